@@ -1,0 +1,107 @@
+//! What commands share: the environment, the data folder, the store and the current project.
+
+use std::cell::OnceCell;
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use etcetera::BaseStrategy;
+use wellworn_core::library::Library;
+use wellworn_core::project::{Checkout, Project, Projects};
+use wellworn_core::store::Store;
+use wellworn_core::{Error, files};
+use wellworn_hosts::Environment;
+use wellworn_hosts::intake::Intake;
+
+use crate::Options;
+
+/// The local user's account.
+pub const ACCOUNT: &str = "local";
+
+pub struct App {
+    pub options: Options,
+    pub env: Environment,
+    pub data: PathBuf,
+    store: OnceCell<Store>,
+    current: OnceCell<(Checkout, Project)>,
+}
+
+impl App {
+    pub fn new(options: Options) -> Result<App> {
+        let env = Environment {
+            home: etcetera::home_dir().unwrap_or_default(),
+            variables: std::env::vars_os().collect(),
+        };
+        let data = match env.path("WELLWORN_HOME") {
+            Some(home) => std::path::absolute(home)?,
+            None => etcetera::choose_base_strategy()
+                .context("set HOME or WELLWORN_HOME")?
+                .data_dir()
+                .join("wellworn"),
+        };
+        Ok(App { options, env, data, store: OnceCell::new(), current: OnceCell::new() })
+    }
+
+    pub fn store(&self) -> Result<&Store> {
+        get_or_try(&self.store, || {
+            files::create_private_folder(&self.data).map_err(Error::file(&self.data))?;
+            let store = match self.env.get("WELLWORN_DATABASE_URL") {
+                Some(url) => Store::open_url(url)?,
+                None => Store::open_file(&self.data.join("wellworn.db"))?,
+            };
+            store.ensure_account(ACCOUNT)?;
+            Ok(store)
+        })
+    }
+
+    fn current(&self) -> Result<&(Checkout, Project)> {
+        get_or_try(&self.current, || {
+            let checkout = Checkout::of(self.options.project.as_deref().unwrap_or(Path::new(".")))?;
+            let project = Projects { store: self.store()?, account: ACCOUNT }.open(&checkout)?;
+            Ok((checkout, project))
+        })
+    }
+
+    pub fn intake(&self) -> Result<Intake<'_>> {
+        let (checkout, project) = self.current()?;
+        Ok(Intake { store: self.store()?, account: ACCOUNT, project, checkout })
+    }
+
+    pub fn library(&self) -> Result<Library<'_>> {
+        self.library_of(&self.current()?.1)
+    }
+
+    pub fn library_of(&self, project: &Project) -> Result<Library<'_>> {
+        let (checkout, current) = self.current()?;
+        let tree = if project.id == current.id { &checkout.worktree } else { &project.root };
+        let library = Library::new(self.store()?, ACCOUNT, project.clone(), Some(&self.data));
+        Ok(library.in_checkout(tree.clone(), wellworn_hosts::skill_folders(&self.env, tree)))
+    }
+
+    /// The words that send a suggested command to `project`.
+    pub fn project_flag(&self, project: &Project) -> String {
+        let is_here = self.options.project.is_none()
+            && self.current.get().is_some_and(|(_, current)| current.id == project.id);
+        let root = project.root.to_string_lossy();
+        if is_here {
+            String::new()
+        } else {
+            format!(" --project {}", shlex::try_quote(&root).unwrap_or_default())
+        }
+    }
+
+    /// Whether a person is there to answer a question.
+    pub fn is_interactive(&self) -> bool {
+        !self.options.json
+            && std::io::stdin().is_terminal()
+            && std::io::stdout().is_terminal()
+            && std::io::stderr().is_terminal()
+    }
+}
+
+fn get_or_try<T>(cell: &OnceCell<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+    match cell.get() {
+        Some(value) => Ok(value),
+        None => make().map(|value| cell.get_or_init(|| value)),
+    }
+}

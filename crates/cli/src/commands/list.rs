@@ -1,0 +1,26 @@
+use anyhow::Result;
+
+use crate::app::App;
+use crate::output;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Include archived skills, and those hidden by another of the same name
+    #[arg(long)]
+    all: bool,
+}
+
+pub fn run(app: &App, args: Args) -> Result<()> {
+    let listing = app.library()?.listing(args.all)?;
+    output::warn(&listing.problems);
+    if app.options.json {
+        return output::json(&listing.entries);
+    }
+    if listing.entries.is_empty() {
+        return output::line("No skills yet. `wellworn learn` drafts some from your agents' history.");
+    }
+    let rows = listing.entries.into_iter().map(|it| {
+        [it.name, it.scope.to_string(), it.owner.to_string(), it.state.to_string(), it.description]
+    });
+    output::table(["NAME", "SCOPE", "OWNER", "STATE", "DESCRIPTION"], rows, output::Last::Cut)
+}

@@ -1,0 +1,52 @@
+//! Says what failed, and what to run next.
+
+use std::process::ExitCode;
+
+use wellworn_core::Error;
+
+use crate::output;
+
+/// The command has already said what went wrong.
+#[derive(Debug)]
+pub struct Reported;
+
+/// The command line asks for something that cannot be.
+#[derive(Debug)]
+pub struct Usage(pub String);
+
+impl std::fmt::Display for Reported {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("failed")
+    }
+}
+
+impl std::fmt::Display for Usage {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Reported {}
+impl std::error::Error for Usage {}
+
+pub fn report(error: &anyhow::Error) -> ExitCode {
+    if error.downcast_ref::<std::io::Error>().is_some_and(|it| it.kind() == std::io::ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    if !error.is::<Reported>() {
+        output::tell("error", &format!("{error:#}"));
+    }
+    if let Some(hint) = error.downcast_ref().and_then(hint) {
+        output::tell("hint", hint);
+    }
+    ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+}
+
+fn hint(error: &Error) -> Option<&'static str> {
+    Some(match error {
+        Error::NoSuchSkill(_) => "`wellworn list` shows the skills, and `wellworn pending` the drafts.",
+        Error::NoSuchProposal(_) => "`wellworn pending` shows what is waiting.",
+        Error::NewerFormat { .. } => "Upgrade Wellworn. Nothing was changed.",
+        _ => return None,
+    })
+}

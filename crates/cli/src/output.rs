@@ -1,0 +1,97 @@
+//! Printing. Whatever comes from a skill or a transcript loses its control characters here.
+
+use std::io::{self, Write};
+
+use console::{Term, style};
+use wellworn_core::guard::printable;
+use wellworn_core::text;
+
+const MAX_WARNINGS: usize = 20;
+
+pub fn json(value: &impl serde::Serialize) -> anyhow::Result<()> {
+    let mut document = serde_json::to_vec(value)?;
+    document.push(b'\n');
+    Ok(io::stdout().write_all(&document)?)
+}
+
+/// Prints a line of untrusted text.
+pub fn line(text: impl AsRef<str>) -> anyhow::Result<()> {
+    styled(&printable(text.as_ref()))
+}
+
+/// Prints a line whose untrusted parts have been through `printable` already.
+pub fn styled(text: &str) -> anyhow::Result<()> {
+    Ok(io::stdout().write_all(format!("{}\n", text.trim_end_matches('\n')).as_bytes())?)
+}
+
+pub fn tell(label: &str, message: &str) {
+    let label = match label {
+        "error" => style(label).red(),
+        "warning" => style(label).yellow(),
+        _ => style(label).cyan(),
+    };
+    // With standard error closed there is nobody to tell.
+    let _ = writeln!(io::stderr(), "{}: {}", label.for_stderr().bold(), printable(message));
+}
+
+pub fn warn(warnings: &[String]) {
+    warnings.iter().take(MAX_WARNINGS).for_each(|warning| tell("warning", warning));
+    if warnings.len() > MAX_WARNINGS {
+        tell("warning", &format!("and {} more", warnings.len() - MAX_WARNINGS));
+    }
+}
+
+/// What happens to a table's last column when the terminal is too narrow for it.
+#[derive(PartialEq)]
+pub enum Last {
+    Cut,
+    Whole,
+}
+
+pub fn table<const N: usize>(
+    header: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+    last: Last,
+) -> anyhow::Result<()> {
+    let one_line = |cell: String| printable(&cell).replace(['\n', '\t'], " ");
+    let rows: Vec<[String; N]> = [header.map(str::to_owned)]
+        .into_iter()
+        .chain(rows.into_iter().map(|row| row.map(one_line)))
+        .collect();
+    let widths: Vec<usize> = (0..N - 1)
+        .map(|column| {
+            rows.iter().map(|row| console::measure_text_width(&row[column]) + 2).max().unwrap_or_default()
+        })
+        .collect();
+    let room = Term::stdout()
+        .size_checked()
+        .filter(|_| last == Last::Cut)
+        .map(|(_, columns)| usize::from(columns).saturating_sub(widths.iter().sum()).max(20));
+    let mut lines = rows.iter().map(|row| {
+        let padded = row
+            .iter()
+            .zip(&widths)
+            .map(|(cell, width)| console::pad_str(cell, *width, console::Alignment::Left, None));
+        padded.collect::<String>()
+            + &room.map_or_else(|| row[N - 1].clone(), |room| text::shorten(&row[N - 1], room))
+    });
+    let header = style(lines.next().unwrap_or_default()).bold().to_string();
+    styled(&lines.fold(header, |table, line| table + "\n" + line.trim_end()))
+}
+
+/// Asks for one of `keys` on the terminal. Escape gives `None`.
+pub fn choose(question: &str, keys: &str) -> anyhow::Result<Option<char>> {
+    let term = Term::stderr();
+    term.write_str(&format!("{} ", style(printable(question)).for_stderr().bold()))?;
+    let answer = loop {
+        match term.read_key_raw()? {
+            console::Key::Char(key) if keys.contains(key.to_ascii_lowercase()) => {
+                break Some(key.to_ascii_lowercase());
+            }
+            console::Key::Escape | console::Key::CtrlC | console::Key::Unknown => break None,
+            _ => {}
+        }
+    };
+    term.write_line(&answer.map(String::from).unwrap_or_default())?;
+    Ok(answer)
+}

@@ -1,0 +1,68 @@
+//! Reading and writing files the same way everywhere.
+
+use std::fs::{self, Metadata};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
+
+pub fn read_text(path: &Path) -> io::Result<String> {
+    Ok(crate::text::decode(&fs::read(path)?).into_owned())
+}
+
+/// What is in `folder`, sorted. A folder that cannot be listed has nothing.
+pub fn entries(folder: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<_> =
+        fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}
+
+/// Changes whenever a file's content does.
+pub fn stamp(metadata: &Metadata) -> String {
+    let modified = metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+    format!("{:x}-{:x}", metadata.len(), modified.unwrap_or_default().as_nanos())
+}
+
+/// Replaces a file in one step, so that no reader sees half of it.
+pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
+    // A link is the user's arrangement: the file behind it is the one to replace.
+    let path = &if path.is_symlink() { fs::canonicalize(path)? } else { path.to_owned() };
+    let folder = path.parent().unwrap_or(Path::new("."));
+    fs::create_dir_all(folder)?;
+    let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+    file.write_all(content)?;
+    if let Ok(existing) = fs::metadata(path) {
+        file.as_file().set_permissions(existing.permissions())?;
+    }
+    file.persist(path).map(drop).map_err(|error| error.error)
+}
+
+/// Creates a folder that only its owner can enter. On Windows the user's profile already is one.
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    fs::create_dir_all(path)?;
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::PermissionsExt;
+        if fs::metadata(path)?.permissions().mode() & 0o077 != 0 {
+            fs::set_permissions(path, fs::Permissions::from_mode(0o700))?;
+        }
+    }
+    Ok(())
+}
+
+pub fn is_executable(metadata: &Metadata) -> bool {
+    #[cfg(unix)]
+    return std::os::unix::fs::PermissionsExt::mode(&metadata.permissions()) & 0o100 != 0;
+    #[cfg(not(unix))]
+    return false;
+}
+
+/// Windows has no such bit, and does nothing.
+pub fn set_executable(path: &Path, is_executable: bool) -> io::Result<()> {
+    #[cfg(unix)]
+    fs::set_permissions(
+        path,
+        std::os::unix::fs::PermissionsExt::from_mode(if is_executable { 0o755 } else { 0o644 }),
+    )?;
+    Ok(())
+}

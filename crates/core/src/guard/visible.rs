@@ -1,0 +1,26 @@
+//! Removes what a reader cannot see but a terminal or a model would act on.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+/// Control characters other than newline and tab, and invisible or direction-changing ones.
+/// Joiners and the emoji selector stay: several scripts and emoji cannot be written without them.
+pub fn is_hidden(c: char) -> bool {
+    (c.is_control() && !matches!(c, '\n' | '\t'))
+        || matches!(c, '\u{ad}' | '\u{180e}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{feff}')
+        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{e0000}'..='\u{e01ef}')
+}
+
+/// `text` without terminal escape sequences and hidden characters.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))").expect("valid pattern")
+    });
+    if !text.contains(is_hidden) {
+        return Cow::Borrowed(text);
+    }
+    let unescaped = if text.contains('\x1b') { ESCAPE.replace_all(text, "") } else { Cow::Borrowed(text) };
+    Cow::Owned(unescaped.replace(is_hidden, ""))
+}

@@ -1,0 +1,258 @@
+//! Writes a lesson as a skill, from nothing but what its sightings show.
+
+use std::collections::BTreeSet;
+
+use super::fix::Fix;
+use super::history::{Seen, group, sessions, support};
+use super::lessons::Lesson;
+use super::template::{self, done, in_folder, name_words, numbered};
+use super::{Candidate, Gist};
+use crate::library::{Failure, Support};
+use crate::session::{Cause, Purpose};
+use crate::skill::{SkillFile, Traits};
+use crate::text::{self, code, count};
+
+const MAX_FAILURES_KEPT: usize = 8;
+
+/// The parts that differ with the kind of fix.
+struct Wording {
+    title: String,
+    /// Completes "Use when …".
+    when: String,
+    steps: Vec<String>,
+    avoid: String,
+    gist: Gist,
+}
+
+pub(super) fn candidate(lesson: &Lesson) -> Candidate {
+    let best = lesson.best();
+    let (failing, working) = (failing(lesson), working(lesson));
+    let wording = match &best.fix {
+        Fix::Repair(_) => repair(lesson, &working),
+        fix => change(lesson, fix, &failing, &working),
+    };
+    let file = SkillFile {
+        name: text::slug(&wording.title),
+        description: format!("{}: use when {}.", wording.title, wording.when),
+        traits: Traits { hosts: lesson.host().map(str::to_owned).into_iter().collect(), ..Traits::default() },
+        body: format!("# {}\n\n{}\n## Avoid\n\n{}\n", wording.title, numbered(&wording.steps), wording.avoid),
+    };
+    let failed_in_folder = if best.failure.folder == best.attempt.folder {
+        String::new()
+    } else {
+        in_folder(&best.failure.folder).replace('`', "")
+    };
+    let commands = [format!("{failing}{failed_in_folder} (failed)")]
+        .into_iter()
+        .chain(best.repairs.iter().map(|step| template::typical(&[*step])))
+        .chain([working]);
+    let support = Support { failures: failures(lesson), ..support(&lesson.evidence(), commands) };
+    let failed_in = sessions(lesson.failures.iter().copied());
+    let spent: u32 = lesson.sightings.iter().map(|sighting| sighting.calls_spent().min(10)).sum();
+    Candidate {
+        other_name: text::slug(&format!("{} {}", wording.title, best.attempt.folder)),
+        reason: format!(
+            "It failed this way in {}, and finding the fix again took {}.",
+            count(failed_in, "session"),
+            count(spent as usize, "tool call")
+        ),
+        // Any lesson outranks a routine gate, whose score stays below 1.
+        score: 1.0 + 2.0 * failed_in as f64 + support.sessions as f64 + f64::from(spent) / 2.0,
+        keys: lesson.keys.clone(),
+        folders: vec![best.attempt.folder.to_string()],
+        gist: wording.gist,
+        file,
+        support,
+    }
+}
+
+/// The sightings of the best one's fix and task.
+fn alike<'l, 'h>(lesson: &'l Lesson<'h>) -> impl Iterator<Item = &'l super::sightings::Sighting<'h>> {
+    lesson
+        .sightings
+        .iter()
+        .filter(|it| it.fix == lesson.best().fix && it.failure.task() == lesson.best().failure.task())
+}
+
+fn failing(lesson: &Lesson) -> String {
+    template::typical(&alike(lesson).map(|it| it.failure).collect::<Vec<_>>())
+}
+
+fn working(lesson: &Lesson) -> String {
+    let runs: Vec<Seen> = alike(lesson).filter_map(|it| it.success).collect();
+    let with_uses: Vec<Seen> =
+        runs.iter().chain(lesson.uses.iter().filter(|it| it.task() == runs[0].task())).copied().collect();
+    let is_the_fix = |name: &str| matches!(&lesson.best().fix, Fix::Environment(names) if names.iter().any(|it| it == name));
+    template::main_form(&with_uses, &|name| {
+        is_the_fix(name) || sessions(runs.iter().copied()) > 1 && template::is_usual(&with_uses, name)
+    })
+    .0
+}
+
+/// The most telling of the errors seen, as " with `…`".
+fn with_error(lesson: &Lesson) -> String {
+    let by_error =
+        group(lesson.failures.iter().copied().filter(|it| it.cause() < Cause::Generic), |it| it.signature());
+    let commonest = by_error.into_values().max_by_key(|same| {
+        (
+            sessions(same.iter().copied()),
+            same[0].task() == lesson.best().failure.task(),
+            std::cmp::Reverse(same[0].cause()),
+        )
+    });
+    commonest
+        .and_then(|same| Some(format!(" with {}", template::error(&same[0].error.as_ref()?.line))))
+        .unwrap_or_default()
+}
+
+fn failures(lesson: &Lesson) -> Vec<Failure> {
+    let distinct = group(lesson.failures.iter().copied().filter(|it| it.error.is_some()), |it| {
+        (it.cause(), it.task(), it.signature())
+    });
+    let failure = |it: Seen| {
+        Some(Failure {
+            command: crate::guard::clean(&it.command.head()),
+            error: it.error.as_ref()?.line.clone(),
+        })
+    };
+    distinct.into_values().filter_map(|same| failure(same[0])).take(MAX_FAILURES_KEPT).collect()
+}
+
+fn change(lesson: &Lesson, fix: &Fix, failing: &str, working: &str) -> Wording {
+    let best = lesson.best();
+    let (head, task) = (code(&best.attempt.command.head()), best.attempt.task());
+    let (failing, error) = (code(failing), with_error(lesson));
+    let folder = in_folder(&best.attempt.folder);
+    let sandbox = if lesson.host().is_some() { " in the sandbox" } else { "" };
+    let tasks: BTreeSet<&str> = lesson.sightings.iter().map(|it| it.failure.task()).collect();
+    let programs: BTreeSet<&str> = lesson.sightings.iter().map(|it| it.failure.command.program()).collect();
+    let subject = match (tasks.len(), programs.len()) {
+        (1, _) => task,
+        (_, 1) => best.attempt.command.program(),
+        _ => task,
+    };
+    let run = format!("Run {}{folder}. {}", code(working), done(best.attempt.command.purpose));
+    let mut wording = Wording {
+        title: String::new(),
+        when: format!("running {head}{sandbox}, or when it fails{error}"),
+        steps: vec![run],
+        avoid: format!("{failing} fails{sandbox}{error}."),
+        gist: Gist::Phrases(vec![best.attempt.command.head()]),
+    };
+    match fix {
+        Fix::Unsandboxed => {
+            wording.title = format!("Run {task} outside the sandbox");
+            wording.when = format!("{head} fails in the sandbox{error}");
+            wording.steps.insert(0, "Ask for the user's approval to run the command outside the sandbox. Done when they grant it.".into());
+            wording.avoid =
+                format!("In the sandbox, {failing} fails{error}. Running it there again does not help.");
+            wording.gist = Gist::Phrases(vec![task.to_owned(), "sandbox".into()]);
+        }
+        Fix::Launcher { from, to } if to.is_empty() => {
+            wording.title = format!("Run {} without {}", best.attempt.command.program(), from.join(" "));
+            wording.when =
+                format!("running {head}, or when {} fails{error}", code(&best.failure.command.head()));
+            wording.gist = Gist::Warning(from[0].clone());
+        }
+        Fix::Launcher { to, .. } => {
+            let launcher: Vec<&str> = to
+                .iter()
+                .filter(|word| !word.starts_with('-'))
+                .map(|word| word.trim_start_matches(['.', '/', '~']))
+                .collect();
+            wording.title = format!("Run {subject} with {}", launcher.join(" "));
+            wording.when = format!("running {}, or when it fails{error}", code(&best.failure.command.head()));
+        }
+        Fix::Folder(to) => {
+            let place = |folder: &str| {
+                if folder.is_empty() { "the repository root".to_owned() } else { code(&format!("{folder}/")) }
+            };
+            wording.title =
+                format!("Run {subject} from {}", if to.is_empty() { "the repository root" } else { to });
+            wording.steps = vec![format!(
+                "Run {} from {}. {}",
+                code(working),
+                place(to),
+                done(best.attempt.command.purpose)
+            )];
+            wording.avoid = format!("From {}, {failing} fails{error}.", place(&best.failure.folder));
+            wording.gist =
+                Gist::Phrases(vec![task.to_owned(), if to.is_empty() { "root".into() } else { to.clone() }]);
+        }
+        Fix::Environment(names) => {
+            wording.title = format!("Set {} for {subject}", names[0]);
+            wording.avoid = format!(
+                "Without {}, {head} fails{sandbox}{error}.",
+                text::list(&names.iter().map(|it| code(it)).collect::<Vec<_>>(), "and")
+            );
+            wording.gist = Gist::Phrases(vec![names[0].clone()]);
+        }
+        Fix::Flags { added, removed } => {
+            wording.title = match added.first() {
+                Some(flag) => format!("Run {task} with {flag}"),
+                None => format!("Run {task} without {}", removed[0]),
+            };
+            wording.gist = match added.first() {
+                Some(flag) => Gist::Phrases(vec![task.to_owned(), flag.clone()]),
+                None => Gist::Warning(removed[0].clone()),
+            };
+        }
+        Fix::Substitute(_) | Fix::Repair(_) => {
+            wording.title = format!("Use {task} instead of {}", best.failure.task());
+            wording.when =
+                format!("about to run {}, or when it fails{error}", code(&best.failure.command.head()));
+        }
+    }
+    wording
+}
+
+fn repair(lesson: &Lesson, working: &str) -> Wording {
+    let best = lesson.best();
+    let (head, error) = (code(&best.failure.command.head()), with_error(lesson));
+    let repair_step = |index: usize| {
+        let runs: Vec<Seen> = alike(lesson).map(|it| it.repairs[index]).collect();
+        format!("Run {}{}.", code(&template::typical(&runs)), in_folder(&runs[0].folder))
+    };
+    let mut steps: Vec<String> = (0..best.repairs.len()).map(repair_step).collect();
+    let is_autofix = best.repairs.iter().all(|step| step.command.purpose == Purpose::Fix);
+    let other_fixer =
+        lesson.sightings.iter().find(|it| is_autofix && it.fix != best.fix && it.repairs.len() == 1);
+    if let Some(other) = other_fixer {
+        steps[0] += &format!(" {} has worked too.", code(&template::typical(&other.repairs)));
+    }
+    steps.push(format!(
+        "Run {}{} again. {}",
+        code(working),
+        in_folder(&best.attempt.folder),
+        done(best.attempt.command.purpose)
+    ));
+    let last = *best.repairs.last().expect("a repair has a step");
+    let (title, avoid) = match is_autofix {
+        true => (
+            format!("Autofix {} errors", name_words(best.failure)),
+            format!("Fixing these findings by hand first: edit only what {head} still reports after step 1."),
+        ),
+        false => (
+            format!(
+                "Run {} before {}",
+                template::without_ids(&super::sightings::repair_key(last)).replace("/<name>", ""),
+                best.failure.task()
+            ),
+            format!(
+                "Without {}, {head} fails{error}.",
+                if best.repairs.len() == 1 { "step 1" } else { "those steps" }
+            ),
+        ),
+    };
+    let when = if is_autofix {
+        format!("{head} reports formatting or other fixable errors")
+    } else {
+        format!("{head} fails{error}")
+    };
+    let phrases = best
+        .repairs
+        .iter()
+        .map(|step| super::sightings::repair_key(*step))
+        .chain([best.failure.task().to_owned()]);
+    Wording { title, when, steps, avoid, gist: Gist::Phrases(phrases.collect()) }
+}

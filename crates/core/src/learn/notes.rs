@@ -1,0 +1,87 @@
+//! What agents are told already: the project's agent notes and the skills that exist.
+
+use std::path::Path;
+
+use crate::session::Command;
+use crate::{files, text};
+
+const NOTE_FILES: &str = "AGENTS.md AGENTS.override.md CLAUDE.md CLAUDE.local.md GEMINI.md .claude/CLAUDE.md";
+const MAX_NOTE_BYTES: u64 = 1 << 20;
+
+#[derive(Debug, Default)]
+pub struct Notes {
+    pub(crate) documents: Vec<Document>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Document {
+    pub source: String,
+    pub text: String,
+}
+
+impl Notes {
+    /// The agent notes in `folder` of the checkout at `root`, with the files that they import.
+    pub fn read_folder(&mut self, root: &Path, folder: &str) {
+        let mut names: Vec<String> =
+            NOTE_FILES.split(' ').map(|name| crate::session::path::join(folder, name)).collect();
+        while let Some(name) = names.pop() {
+            let is_known = self.documents.iter().any(|document| document.source == name);
+            let Some(text) = read_inside(root, &name).filter(|_| !is_known) else { continue };
+            let imports = text
+                .split_whitespace()
+                .filter_map(|word| word.strip_prefix('@'))
+                .filter(|file| file.ends_with(".md"));
+            names.extend(imports.map(|file| crate::session::path::join(&name, &format!("../{file}"))));
+            self.add(name, text);
+        }
+    }
+
+    pub fn add(&mut self, source: String, text: String) {
+        self.documents.push(Document { source, text });
+    }
+}
+
+/// A file of the checkout. One that a link or `..` leads out of it is not the project's to show.
+pub(crate) fn read_inside(root: &Path, name: &str) -> Option<String> {
+    let path = root
+        .join(name)
+        .canonicalize()
+        .ok()
+        .filter(|path| root.canonicalize().is_ok_and(|root| path.starts_with(root)))?;
+    path.metadata().ok().filter(|it| it.is_file() && it.len() <= MAX_NOTE_BYTES)?;
+    files::read_text(&path).ok()
+}
+
+impl Document {
+    /// Whether it names this task, however it launches it.
+    pub fn names_task(&self, command: &Command) -> bool {
+        self.has_phrase(command.task())
+    }
+
+    /// Whether a line has these words in a row. `run` is skipped, as package managers allow.
+    pub fn has_phrase(&self, phrase: &str) -> bool {
+        let wanted: Vec<&str> = tokens(phrase).collect();
+        let Some(last) = wanted.last() else { return false };
+        let mut lines = self.text.lines().filter(|line| line.contains(last));
+        self.text.contains(last)
+            && lines.any(|line| {
+                tokens(line).collect::<Vec<_>>().windows(wanted.len()).any(|window| window == wanted)
+            })
+    }
+
+    /// Whether a line that names `word` tells the reader not to do something.
+    pub fn warns_of(&self, word: &str) -> bool {
+        let is_negative = |line: &str| {
+            text::words(&line.to_lowercase())
+                .any(|word| text::among(word, "not never don doesn avoid without no instead"))
+        };
+        self.text.lines().any(|line| tokens(line).any(|token| token == word) && is_negative(line))
+    }
+}
+
+fn tokens(line: &str) -> impl Iterator<Item = &str> {
+    let tokens = line.split(|c: char| c.is_whitespace() || "`\"'()*,;=|".contains(c));
+    tokens
+        .map(|token| token.trim_start_matches("./").trim_end_matches(['.', ':', '/']))
+        .filter(|token| !token.is_empty() && *token != "run")
+}

@@ -1,0 +1,19 @@
+//! Every rule of Wellworn. This crate prints nothing, reads no environment, speaks no HTTP and knows
+//! no agent by name: front ends pass all that in, so that they behave alike.
+//!
+//! Data flows from a [`session::Session`] through [`learn`] into the [`library::Library`].
+
+pub mod digest;
+mod error;
+pub mod files;
+pub mod guard;
+pub mod learn;
+pub mod library;
+pub mod project;
+pub mod session;
+pub mod skill;
+pub mod store;
+pub mod text;
+pub mod time;
+
+pub use error::{Error, Result};

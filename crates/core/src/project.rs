@@ -1,0 +1,227 @@
+//! Which project a folder belongs to. Nothing is written into a repository, so a moved one is known
+//! again by marks that it carries anyway.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use crate::store::{Store, Value, params};
+use crate::{Error, Result, digest, files, text};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+pub struct Project {
+    /// Unique within its account, and safe as a folder's name.
+    pub id: String,
+    pub name: String,
+    pub root: PathBuf,
+}
+
+/// A folder's place in its repository, read from disk.
+#[derive(Clone, Debug)]
+pub struct Checkout {
+    pub folder: PathBuf,
+    /// The main working tree; outside git, the folder itself.
+    pub root: PathBuf,
+    /// The working tree that holds the folder.
+    pub worktree: PathBuf,
+    git_folder: Option<PathBuf>,
+}
+
+impl Checkout {
+    pub fn of(folder: &Path) -> Result<Checkout> {
+        let folder = dunce::canonicalize(folder).map_err(Error::file(folder))?;
+        if !folder.is_dir() {
+            return Err(Error::File { path: folder, cause: std::io::ErrorKind::NotADirectory.into() });
+        }
+        let Some(worktree) =
+            folder.ancestors().find(|it| it.join(".git").is_file() || it.join(".git/HEAD").is_file())
+        else {
+            return Ok(Checkout { root: folder.clone(), worktree: folder.clone(), folder, git_folder: None });
+        };
+        let dot_git = worktree.join(".git");
+        let private = gix_discover::path::from_gitdir_file(&dot_git).unwrap_or(dot_git);
+        let common = files::read_text(&private.join("commondir"))
+            .ok()
+            .and_then(|it| dunce::canonicalize(private.join(it.trim())).ok());
+        let root =
+            common.clone().map_or_else(|| worktree.to_owned(), gix_discover::path::without_dot_git_dir);
+        Ok(Checkout {
+            root,
+            worktree: worktree.to_owned(),
+            git_folder: Some(common.unwrap_or(private)),
+            folder,
+        })
+    }
+
+    pub fn is_repository(&self) -> bool {
+        self.git_folder.is_some()
+    }
+
+    /// What survives a move, from the most particular to the least.
+    fn marks(&self) -> Vec<String> {
+        let read = |name: &str| files::read_text(&self.git_folder.as_ref()?.join(name)).ok();
+        let first_entry = self.git_folder.as_ref().and_then(|git| {
+            let log = std::io::BufReader::new(std::fs::File::open(git.join("logs/HEAD")).ok()?);
+            std::io::BufRead::lines(log).next()?.ok()
+        });
+        let origin = read("config").and_then(|config| {
+            let section = config.split_once("[remote \"origin\"]")?.1.split("\n[").next()?;
+            section
+                .lines()
+                .find_map(|line| Some(line.trim().strip_prefix("url")?.split_once('=')?.1.trim().to_owned()))
+        });
+        let marks = [("folder", folder_identity(&self.root)), ("reflog", first_entry), ("origin", origin)];
+        marks
+            .into_iter()
+            .filter_map(|(kind, value)| Some(format!("{kind}:{}", digest::marker(&[&value?]))))
+            .collect()
+    }
+}
+
+/// The same after a rename. An inode alone would not do: they are reused.
+fn folder_identity(folder: &Path) -> Option<String> {
+    let metadata = folder.metadata().ok()?;
+    #[cfg(unix)]
+    let number = std::os::unix::fs::MetadataExt::ino(&metadata);
+    #[cfg(not(unix))]
+    let number = 0;
+    Some(format!(
+        "{number}-{}",
+        metadata.created().ok()?.duration_since(std::time::UNIX_EPOCH).ok()?.as_nanos()
+    ))
+}
+
+struct Known {
+    project: Project,
+    marks: Vec<String>,
+    former_roots: Vec<PathBuf>,
+}
+
+/// One account's projects.
+pub struct Projects<'s> {
+    pub store: &'s Store,
+    pub account: &'s str,
+}
+
+impl Projects<'_> {
+    /// The checkout's project, which is created or follows a move as needed.
+    pub fn open(&self, checkout: &Checkout) -> Result<Project> {
+        let marks = checkout.marks();
+        if let Some(known) = self.at(&checkout.root)?.filter(|known| known.marks == marks) {
+            return Ok(known.project);
+        }
+        self.store.write(self.account, || {
+            let mut known = match self.at(&checkout.root)? {
+                Some(known) if !are_unrelated(&known.marks, &marks) => known,
+                replaced => {
+                    if let Some(mut replaced) = replaced {
+                        replaced.project.root.clear();
+                        self.save(&replaced)?;
+                    }
+                    self.moved(&marks)?.unwrap_or_else(|| Known::new(&checkout.root))
+                }
+            };
+            let old_root = std::mem::replace(&mut known.project.root, checkout.root.clone());
+            known
+                .former_roots
+                .extend(Some(old_root).filter(|old| *old != checkout.root && !old.as_os_str().is_empty()));
+            known.marks = marks;
+            self.save(&known)?;
+            Ok(known.project)
+        })
+    }
+
+    /// The project of a folder that is not on this machine, created if need be.
+    pub fn by_root(&self, root: &Path) -> Result<Project> {
+        if let Some(known) = self.at(root)? {
+            return Ok(known.project);
+        }
+        self.store.write(self.account, || {
+            let known = self.at(root)?.unwrap_or_else(|| Known::new(root));
+            self.save(&known).map(|()| known.project)
+        })
+    }
+
+    pub fn all(&self) -> Result<Vec<Project>> {
+        Ok(self.known("")?.into_iter().map(|known| known.project).collect())
+    }
+
+    /// Where projects were before they moved.
+    pub fn former_roots(&self) -> Result<Vec<(PathBuf, Project)>> {
+        let known = self.known("")?.into_iter();
+        Ok(known
+            .flat_map(|known| known.former_roots.into_iter().map(move |root| (root, known.project.clone())))
+            .collect())
+    }
+
+    fn at(&self, root: &Path) -> Result<Option<Known>> {
+        Ok(self.known(&root.to_string_lossy())?.pop())
+    }
+
+    /// The project with one of these marks that is no longer where it was. A copy is not a move.
+    fn moved(&self, marks: &[String]) -> Result<Option<Known>> {
+        let mut known = self.known("")?;
+        let is_gone = |known: &Known| match Checkout::of(&known.project.root) {
+            Ok(checkout) => {
+                checkout.root != known.project.root
+                    || !checkout.marks().iter().any(|mark| known.marks.contains(mark))
+            }
+            Err(_) => true,
+        };
+        let found = marks
+            .iter()
+            .find_map(|mark| known.iter().position(|known| known.marks.contains(mark) && is_gone(known)));
+        Ok(found.map(|index| known.swap_remove(index)))
+    }
+
+    /// The projects at `root`, or all of them if it is empty.
+    fn known(&self, root: &str) -> Result<Vec<Known>> {
+        let filter = if root.is_empty() { "root >= $2" } else { "root = $2" };
+        let sql = format!(
+            "SELECT id, name, root, marks, former_roots FROM projects WHERE account_id = $1 AND {filter} ORDER BY id"
+        );
+        self.store.all(&sql, params![self.account, root], |row| {
+            let project = Project { id: row.text()?, name: row.text()?, root: row.text()?.into() };
+            Ok(Known { project, marks: row.json()?, former_roots: row.json()? })
+        })
+    }
+
+    fn save(&self, Known { project, marks, former_roots }: &Known) -> Result<()> {
+        let former_roots: Vec<_> = former_roots.iter().map(|root| root.to_string_lossy()).collect();
+        let sql = "INSERT INTO projects (account_id, id, name, root, marks, former_roots) VALUES ($1, $2, $3, $4, $5, $6)
+                   ON CONFLICT (account_id, id) DO UPDATE SET root = $4, marks = $5, former_roots = $6";
+        let root = project.root.to_string_lossy().into_owned();
+        self.store
+            .execute(
+                sql,
+                params![
+                    self.account,
+                    &project.id,
+                    &project.name,
+                    root,
+                    Value::json(marks),
+                    Value::json(&former_roots)
+                ],
+            )
+            .map(drop)
+    }
+}
+
+/// Whether another repository has taken this one's place. Without git history on both sides there
+/// is no telling, and the path decides.
+fn are_unrelated(old: &[String], new: &[String]) -> bool {
+    let has_history = |marks: &[String]| marks.iter().any(|mark| !mark.starts_with("folder:"));
+    has_history(old) && has_history(new) && !old.iter().any(|mark| new.contains(mark))
+}
+
+impl Known {
+    fn new(root: &Path) -> Known {
+        let name = crate::session::path::file_name(&root.to_string_lossy()).to_owned();
+        let id = text::slug(&format!("{} {}", text::shorten(&name, 40), digest::random_id(4)));
+        Known {
+            project: Project { id, name, root: root.to_owned() },
+            marks: Vec::new(),
+            former_roots: Vec::new(),
+        }
+    }
+}

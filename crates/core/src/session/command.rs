@@ -1,0 +1,273 @@
+//! One simple command: its original words, and a normal form with slots for what varies.
+
+use super::role::{Purpose, Role};
+use super::task::Task;
+use crate::guard::looks_random;
+use crate::text::among;
+
+/// A longer word is a message, a script or a list of files.
+const MAX_WORD_BYTES: usize = 200;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Command {
+    /// `NAME=value` words, as written.
+    pub env: Vec<String>,
+    /// The program and its arguments, as written, quotes included.
+    pub words: Vec<String>,
+    pub role: Role,
+    pub purpose: Purpose,
+    task: Task,
+}
+
+impl Command {
+    pub(super) fn new(env: Vec<String>, words: Vec<String>) -> Command {
+        let values: Vec<String> = words.iter().map(|word| unquote(word)).collect();
+        let task = Task::of(&values);
+        let arguments: Vec<&str> = task.arguments.iter().map(|index| values[*index].as_str()).collect();
+        Command {
+            role: Role::of(&task, &arguments),
+            purpose: Purpose::of(&task, &arguments),
+            env,
+            words,
+            task,
+        }
+    }
+
+    /// Reads back what [`Command::text`] wrote.
+    pub fn parse(text: &str) -> Option<Command> {
+        super::shell::simple_commands(text)?.into_iter().next()
+    }
+
+    /// The command as written, with its environment prefix and without redirections.
+    pub fn text(&self) -> String {
+        self.env.iter().chain(&self.words).map(String::as_str).collect::<Vec<_>>().join(" ")
+    }
+
+    /// What is being done, however it is launched: `uv run pytest -x` and `pytest` share a task.
+    pub fn task(&self) -> &str {
+        &self.task.name
+    }
+
+    pub fn program(&self) -> &str {
+        self.task.program()
+    }
+
+    /// Whether the task is the project's own: a package script, a make target or a script file.
+    pub fn is_project_task(&self) -> bool {
+        self.task.is_defined_by_project
+    }
+
+    /// The words up to and including the program: wrappers, runners and its path.
+    pub fn launcher(&self) -> &[String] {
+        &self.words[..self.words.len().min(self.task.program_index + 1)]
+    }
+
+    /// The command without its environment and arguments.
+    pub fn head(&self) -> String {
+        let words = self.words.iter().enumerate().filter(|(index, _)| !self.task.arguments.contains(index));
+        words.map(|(_, word)| word.as_str()).collect::<Vec<_>>().join(" ")
+    }
+
+    /// The words that are neither launcher nor task, unquoted.
+    pub fn arguments(&self) -> Vec<String> {
+        self.task.arguments.iter().map(|index| unquote(&self.words[*index])).collect()
+    }
+
+    /// The arguments that do more than change how much is printed.
+    pub fn significant_arguments(&self) -> impl Iterator<Item = String> {
+        self.arguments().into_iter().filter(|argument| !is_verbosity(argument))
+    }
+
+    /// Each word of the normal form beside its original. Flags that only change how much is printed
+    /// are left out.
+    pub fn normal_words(&self) -> Vec<Word> {
+        let mut normal: Vec<Word> = Vec::new();
+        for (index, original) in self.words.iter().enumerate() {
+            let value = unquote(original);
+            let mut word = Word { original: original.clone(), normal: original.clone(), is_specific: false };
+            if self.task.arguments.contains(&index) {
+                if is_verbosity(&value) {
+                    continue;
+                }
+                let flag = index.checked_sub(1).map_or("", |before| self.words[before].as_str());
+                if let Some((slot, is_specific)) = slot(&value, flag, self.purpose) {
+                    (word.normal, word.is_specific) = (slot, is_specific);
+                }
+            }
+            match normal.last_mut() {
+                Some(last) if last.normal == word.normal && word.normal.starts_with('<') => {
+                    last.original = format!("{} {}", last.original, word.original);
+                    last.is_specific |= word.is_specific;
+                }
+                _ => normal.push(word),
+            }
+        }
+        normal
+    }
+
+    pub fn normal_form(&self) -> String {
+        self.normal_words().into_iter().map(|word| word.normal).collect::<Vec<_>>().join(" ")
+    }
+
+    /// The command with slots in place of messages and scripts, quoted so that it still parses.
+    pub fn brief_text(&self) -> String {
+        let is_long = |word: &Word| {
+            word.original.len() > MAX_WORD_BYTES || word.original.contains('\n') || word.normal == "<message>"
+        };
+        let words = self
+            .normal_words()
+            .into_iter()
+            .map(|word| if is_long(&word) { format!("'{}'", slot_of(&word)) } else { word.original });
+        self.env
+            .iter()
+            .filter(|it| it.len() <= MAX_WORD_BYTES)
+            .cloned()
+            .chain(words)
+            .collect::<Vec<_>>()
+            .join(" ")
+    }
+}
+
+fn slot_of(word: &Word) -> &str {
+    if word.normal == word.original { "<text>" } else { &word.normal }
+}
+
+#[derive(Clone, Debug)]
+pub struct Word {
+    pub original: String,
+    /// The original, or a slot such as `<file>`.
+    pub normal: String,
+    /// The original belongs to one occasion or machine, and has no place in a skill.
+    pub is_specific: bool,
+}
+
+pub(super) fn unquote(word: &str) -> String {
+    let is_windows_path = word.contains(":\\") || word.starts_with(".\\");
+    match word.contains(['"', '\'', '\\']) && !is_windows_path {
+        true => shlex::split(word).map_or_else(|| word.to_owned(), |parts| parts.join(" ")),
+        false => word.trim_matches(['"', '\'']).to_owned(),
+    }
+}
+
+pub(crate) fn is_test_filter(flag: &str) -> bool {
+    among(
+        flag,
+        "-run -k -t -g -m --grep --filter --test --tests --testNamePattern --test-name-pattern --example",
+    )
+}
+
+fn is_verbosity(flag: &str) -> bool {
+    among(
+        flag,
+        "-v -vv -vvv -q -s -x -xvs -sv --verbose --quiet --silent --nocapture --no-color --no-pager -count=1",
+    ) || ["--tb=", "--color", "--reporter="].iter().any(|start| flag.starts_with(start))
+}
+
+/// The slot for an argument that varies, and whether its value is specific to the occasion.
+fn slot(value: &str, flag: &str, purpose: Purpose) -> Option<(String, bool)> {
+    if let Some((name, inner)) = value.split_once('=').filter(|(name, _)| !name.contains([' ', '/', ':'])) {
+        return slot(inner, name, purpose).map(|(slot, is_specific)| (format!("{name}={slot}"), is_specific));
+    }
+    let is_version = |text: &str| {
+        let digits = text.trim_start_matches(['v', '^', '~', '=']);
+        digits.starts_with(|c: char| c.is_ascii_digit())
+            && digits.split('.').nth(1).is_some_and(|minor| minor.starts_with(|c: char| c.is_ascii_digit()))
+    };
+    let last = super::path::file_name(value);
+    let (slot, is_specific) = if value.starts_with('-') && !value.contains(char::is_whitespace) {
+        return None;
+    } else if value.starts_with('<') && value.ends_with('>') {
+        (value, true)
+    } else if value.contains(crate::guard::REDACTED) {
+        ("<secret>", true)
+    } else if purpose == Purpose::Test && is_test_filter(flag) {
+        ("<pattern>", false)
+    } else if let Some(start) = date_start(value).filter(|_| !value.contains(['/', ' '])) {
+        let quote = if value.contains(['<', '>']) { "\"" } else { "" };
+        return Some((format!("{quote}{}<date>{quote}", &value[..start]), true));
+    } else if value.contains(char::is_whitespace) || value.contains(['$', '`', '|']) {
+        (if among(flag, "-m --message") { "<message>" } else { "<text>" }, true)
+    } else if value.contains("://") {
+        ("<url>", value.contains(['?', '@']))
+    } else if value
+        .rsplit_once(['@', '='])
+        .is_some_and(|(name, version)| !name.is_empty() && is_version(version))
+    {
+        ("<package>@<version>", true)
+    } else if is_version(last) {
+        return Some((
+            format!(
+                "{}{}<version>",
+                &value[..value.len() - last.len()],
+                if last.starts_with('v') { "v" } else { "" }
+            ),
+            true,
+        ));
+    } else if value.trim_start_matches('#').parse::<u64>().is_ok() {
+        ("<number>", !flag.starts_with('-'))
+    } else if among(value, ". ./ ./...") {
+        return None;
+    } else if value.contains('/') || value.contains('.') {
+        (
+            if last.trim_matches('.').contains('.') { "<file>" } else { "<path>" },
+            value.starts_with('~') || has_id(value),
+        )
+    } else if has_id(value) {
+        ("<id>", true)
+    } else if among(flag, "--name --title -b") {
+        ("<name>", false)
+    } else {
+        return None;
+    };
+    Some((slot.to_owned(), is_specific))
+}
+
+/// Whether `value` holds a hash or a ticket number such as `SHOP-142`.
+fn has_id(value: &str) -> bool {
+    let parts: Vec<&str> = crate::text::words(value).collect();
+    let is_ticket = |pair: &[&str]| {
+        pair[0].len() >= 2
+            && pair[0].bytes().all(|byte| byte.is_ascii_uppercase())
+            && pair[1].len() >= 2
+            && pair[1].parse::<u32>().is_ok()
+    };
+    parts.iter().any(|part| looks_random(part)) || parts.windows(2).any(is_ticket)
+}
+
+fn date_start(value: &str) -> Option<usize> {
+    let fits = |(byte, shape): (&u8, u8)| if shape == b'0' { byte.is_ascii_digit() } else { *byte == shape };
+    value.as_bytes().windows(10).position(|window| window.iter().zip(*b"0000-00-00").all(fits))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn normal_forms_have_slots() {
+        for (text, task, normal) in [
+            ("uv run pytest tests/a.py tests/b.py -v", "pytest", "uv run pytest <file>"),
+            ("npm run test -- --grep 'cart total'", "npm test", "npm run test -- --grep <pattern>"),
+            ("go get example.com/x/net@v0.5.0", "go get", "go get <package>@<version>"),
+            ("git -C web commit -m 'Fix it'", "git commit", "git -C web commit -m <message>"),
+            ("git tag release/1.4.0", "git tag", "git tag release/<version>"),
+            ("bash ./scripts/ship.sh 3f9a21c SHOP-142", "scripts/ship.sh", "bash ./scripts/ship.sh <id>"),
+            (
+                "python3 manage.py migrate --database=main",
+                "manage.py migrate",
+                "python3 manage.py migrate --database=main",
+            ),
+            (
+                "docker compose exec -T web bin/rails test",
+                "bin/rails test",
+                "docker compose exec -T web bin/rails test",
+            ),
+            ("shim cargo +nightly fmt", "cargo fmt", "shim cargo +nightly fmt"),
+            ("brew install git", "brew install", "brew install git"),
+        ] {
+            let command = Command::parse(text).unwrap();
+            assert_eq!((command.task(), command.normal_form().as_str()), (task, normal));
+            assert_eq!(command.text(), text);
+        }
+    }
+}

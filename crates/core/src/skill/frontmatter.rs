@@ -1,0 +1,138 @@
+//! Finds the frontmatter, and its entries as lines of text.
+
+use std::ops::Range;
+
+use super::Problem;
+use super::yaml::{self, Node};
+
+/// A skill file in pieces.
+pub(super) struct Split<'t> {
+    pub opening: &'t str,
+    pub header: &'t str,
+    pub body: &'t str,
+}
+
+/// A `key: value` entry with the lines that continue it.
+pub(super) struct Entry<'t> {
+    pub key: &'t str,
+    pub indent: &'t str,
+    pub value: &'t str,
+    pub lines: Range<usize>,
+}
+
+impl<'t> Split<'t> {
+    pub fn of(text: &'t str) -> Option<Split<'t>> {
+        let mut end = 0;
+        let mut lines = text.split_inclusive('\n').map(|line| {
+            end += line.len();
+            (line.trim_start_matches('\u{feff}').trim_end(), end - line.len()..end)
+        });
+        let (_, opening) = lines.find(|(line, _)| !line.is_empty()).filter(|(line, _)| *line == "---")?;
+        let (_, closing) = lines.find(|(line, _)| *line == "---")?;
+        let body = &text[closing.end..];
+        Some(Split { opening: &text[..opening.end], header: &text[opening.end..closing.start], body })
+    }
+
+    pub fn fields(&self) -> Result<Node, Problem> {
+        Node::parse(self.header)
+            .or_else(|error| Node::parse(&self.mended_header()).map_err(|_| Problem::Yaml(error)))
+    }
+
+    /// The header with quotes around the values that hosts accept bare but YAML does not.
+    pub fn mended_header(&self) -> String {
+        let mut mended = String::new();
+        let mut copied = 0;
+        for entry in entries(self.header) {
+            mended += &self.header[copied..entry.lines.start];
+            mended += &self.mended_entry(&self.header[entry.lines.clone()], &entry);
+            copied = entry.lines.end;
+        }
+        mended + &self.header[copied..]
+    }
+
+    fn mended_entry(&self, text: &str, entry: &Entry) -> String {
+        if Node::parse(text).is_ok() {
+            return text.to_owned();
+        }
+        let opens_block = entry.value.lines().next().is_none_or(|first| first.trim().is_empty());
+        if opens_block
+            && text
+                .lines()
+                .skip(1)
+                .all(|line| line.contains(':') || line.trim_start().starts_with(['-', '#']))
+        {
+            return text.split_inclusive('\n').map(|line| self.mended_line(line)).collect();
+        }
+        let value = entry.value.split_whitespace().collect::<Vec<_>>().join(" ");
+        // A quote or bracket left open is a mistake to report, not a style to accept.
+        let is_unclosed = [('"', '"'), ('\'', '\''), ('[', ']'), ('{', '}')]
+            .iter()
+            .any(|(open, close)| value.strip_prefix(*open).is_some_and(|rest| !rest.contains(*close)));
+        if is_unclosed {
+            return text.to_owned();
+        }
+        let items = value
+            .strip_prefix('[')
+            .and_then(|rest| rest.strip_suffix(']'))
+            .filter(|inner| !inner.contains(['[', ']']));
+        let value = match items {
+            Some(items) => format!(
+                "[{}]",
+                items
+                    .split(',')
+                    .map(|item| yaml::quoted(item.trim().trim_matches(['"', '\''])))
+                    .collect::<Vec<_>>()
+                    .join(", ")
+            ),
+            None => yaml::quoted(&value),
+        };
+        format!("{}{}: {value}{}", entry.indent, entry.key, self.newline())
+    }
+
+    fn mended_line(&self, line: &str) -> String {
+        let content = line.trim();
+        let indent = line[..line.len() - line.trim_start().len()].replace('\t', "  ");
+        let label =
+            content.strip_prefix("- ").map(|_| 2).or_else(|| content.find(": ").map(|colon| colon + 2));
+        match label.filter(|_| Node::parse(content).is_err()) {
+            Some(end) => format!(
+                "{indent}{}{}{}",
+                &content[..end],
+                yaml::quoted(content[end..].trim()),
+                self.newline()
+            ),
+            None => format!("{indent}{}", line.trim_start()),
+        }
+    }
+
+    pub fn newline(&self) -> &'static str {
+        if self.opening.ends_with("\r\n") { "\r\n" } else { "\n" }
+    }
+}
+
+/// The entries of a block mapping. Comments and blank lines after an entry are not part of it.
+pub(super) fn entries(block: &str) -> Vec<Entry<'_>> {
+    let mut entries: Vec<Entry> = Vec::new();
+    let mut end = 0;
+    for line in block.split_inclusive('\n') {
+        let start = end;
+        end += line.len();
+        let content = line.trim_start();
+        let indent = &line[..line.len() - content.len()];
+        let is_deeper = entries.first().is_some_and(|first| indent.len() > first.indent.len());
+        if content.is_empty() || content.starts_with('#') && !is_deeper {
+            continue;
+        }
+        let key =
+            content.split_once(':').map(|(key, _)| key).filter(|key| !is_deeper && !key.starts_with("- "));
+        match (key, entries.last_mut()) {
+            (Some(key), _) => entries.push(Entry { key, indent, value: "", lines: start..end }),
+            (None, Some(last)) => last.lines.end = end,
+            (None, None) => {}
+        }
+    }
+    for entry in &mut entries {
+        entry.value = &block[entry.lines.start + entry.indent.len() + entry.key.len() + 1..entry.lines.end];
+    }
+    entries
+}

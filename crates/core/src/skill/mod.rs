@@ -1,0 +1,144 @@
+//! The skill file: read leniently, written strictly.
+//!
+//! A file's text is kept verbatim. [`SkillFile`] is a reading of it, and edits touch only the
+//! lines that they must.
+
+mod frontmatter;
+mod yaml;
+
+use serde::Serialize;
+
+use crate::text;
+use frontmatter::Split;
+use yaml::Node;
+
+pub const MAX_FILE_BYTES: usize = 1 << 20;
+pub const MAX_NAME_CHARS: usize = 64;
+
+/// Why a file is not a skill.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Problem {
+    #[error("it is larger than the limit of 1 MB")]
+    TooLarge,
+    #[error("it is not UTF-8 text; save it as UTF-8")]
+    NotText,
+    #[error("it does not start with frontmatter between two `---` lines")]
+    NoFrontmatter,
+    #[error("its frontmatter is not valid YAML: {0}")]
+    Yaml(String),
+    #[error("its frontmatter has no `description`")]
+    NoDescription,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct SkillFile {
+    /// As the file has it. The library goes by the folder's name.
+    #[serde(skip)]
+    pub name: String,
+    pub description: String,
+    #[serde(flatten)]
+    pub traits: Traits,
+    pub body: String,
+}
+
+/// The fields that decide when a skill is offered.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Traits {
+    pub triggers: Vec<String>,
+    pub engine: Option<String>,
+    pub engine_version: Option<String>,
+    pub version: Option<String>,
+    pub always_on: bool,
+    /// The hosts that it is limited to; empty for all.
+    pub hosts: Vec<String>,
+    /// The operating system that it is limited to.
+    pub platform: Option<String>,
+    /// Started only by name.
+    pub is_manual: bool,
+}
+
+impl SkillFile {
+    pub fn read(bytes: &[u8]) -> Result<SkillFile, Problem> {
+        SkillFile::parse(&decode(bytes)?)
+    }
+
+    pub fn parse(text: &str) -> Result<SkillFile, Problem> {
+        let split = Split::of(text).ok_or(Problem::NoFrontmatter)?;
+        let fields = split.fields()?;
+        let metadata = fields.get("metadata");
+        let field = |key: &str| fields.get(key).or_else(|| metadata?.get(key));
+        let value = |key: &str| {
+            field(key).and_then(Node::text).map(str::trim).filter(|it| !it.is_empty()).map(str::to_owned)
+        };
+        let is_on = |key: &str| value(key).is_some_and(|it| text::among(&it.to_lowercase(), "true yes on"));
+        let traits = Traits {
+            triggers: field("triggers").map(Node::list).unwrap_or_default(),
+            engine: field("engine").map(|engine| engine.list().join(", ")).filter(|it| !it.is_empty()),
+            engine_version: value("engine_version"),
+            version: value("version"),
+            always_on: is_on("always_on"),
+            hosts: field("hosts").map(Node::list).unwrap_or_default(),
+            platform: metadata.and_then(|it| it.get("only_on")?.text()).map(str::to_owned),
+            is_manual: is_on("disable-model-invocation"),
+        };
+        let description = value("description")
+            .or_else(|| Some(fields.get("description")?.list().join(", ")))
+            .filter(|it| !it.is_empty());
+        Ok(SkillFile {
+            name: value("name").unwrap_or_default(),
+            description: description.ok_or(Problem::NoDescription)?,
+            traits,
+            body: split.body.trim_start_matches(['\r', '\n']).to_owned(),
+        })
+    }
+
+    /// A valid Agent Skills file, with our own fields under `metadata`.
+    pub fn render(&self) -> String {
+        let mut text = format!(
+            "---\nname: {}\ndescription: {}\n",
+            yaml::scalar(&self.name),
+            yaml::quoted(&self.description)
+        );
+        let metadata = self.traits.metadata();
+        if !metadata.is_empty() {
+            text.push_str("metadata:\n");
+            text.extend(metadata.iter().map(|(key, value)| format!("  {key}: {}\n", yaml::quoted(value))));
+        }
+        format!("{text}---\n\n{}\n", self.body.trim_end())
+    }
+}
+
+impl Traits {
+    /// As `metadata` holds them: the specification allows only strings there.
+    fn metadata(&self) -> Vec<(&'static str, String)> {
+        let list =
+            |items: &[String]| match items.iter().any(|item| item.contains(',') || item.starts_with('[')) {
+                true => serde_json::to_string(items).ok(),
+                false => (!items.is_empty()).then(|| items.join(", ")),
+            };
+        let fields = [
+            ("triggers", list(&self.triggers)),
+            ("engine", self.engine.clone()),
+            ("engine_version", self.engine_version.clone()),
+            ("version", self.version.clone()),
+            ("always_on", self.always_on.then(|| "true".to_owned())),
+            ("hosts", list(&self.hosts)),
+            ("only_on", self.platform.clone()),
+            ("disable-model-invocation", self.is_manual.then(|| "true".to_owned())),
+        ];
+        fields.into_iter().filter_map(|(key, value)| Some((key, value?))).collect()
+    }
+}
+
+pub fn decode(bytes: &[u8]) -> Result<std::borrow::Cow<'_, str>, Problem> {
+    if bytes.len() > MAX_FILE_BYTES {
+        return Err(Problem::TooLarge);
+    }
+    let (text, _, had_bad_bytes) = encoding_rs::UTF_8.decode(bytes);
+    if had_bad_bytes || text.contains('\0') { Err(Problem::NotText) } else { Ok(text) }
+}
+
+/// Whether the Agent Skills specification allows `name`.
+pub fn is_valid_name(name: &str) -> bool {
+    !name.is_empty() && name.chars().count() <= MAX_NAME_CHARS && text::slug(name) == name
+}

@@ -1,0 +1,121 @@
+-- One text serves SQLite and PostgreSQL: keep to TEXT, BIGINT and BYTEA.
+
+CREATE TABLE accounts (
+    id TEXT PRIMARY KEY,
+    created_at BIGINT NOT NULL
+);
+
+CREATE TABLE projects (
+    account_id TEXT NOT NULL REFERENCES accounts ON DELETE CASCADE,
+    id TEXT NOT NULL,
+    name TEXT NOT NULL,
+    root TEXT NOT NULL,
+    -- What the repository is known by after a move, and where it used to be; JSON lists.
+    marks TEXT NOT NULL,
+    former_roots TEXT NOT NULL,
+    PRIMARY KEY (account_id, id)
+);
+CREATE INDEX projects_by_root ON projects (account_id, root);
+
+-- A skill's current state, copied from its last revision so that listing reads one table.
+CREATE TABLE skills (
+    id TEXT PRIMARY KEY,
+    account_id TEXT NOT NULL REFERENCES accounts ON DELETE CASCADE,
+    scope TEXT NOT NULL,
+    project_id TEXT NOT NULL,
+    name TEXT NOT NULL,
+    description TEXT NOT NULL,
+    problem TEXT,
+    owner TEXT NOT NULL,
+    state TEXT NOT NULL,
+    generation BIGINT NOT NULL,
+    digest TEXT NOT NULL,
+    is_flat BIGINT NOT NULL,
+    updated_at BIGINT NOT NULL,
+    -- What is on disk. A crash can leave it behind `generation`.
+    published_generation BIGINT NOT NULL DEFAULT 0,
+    published_stamp TEXT NOT NULL DEFAULT '',
+    UNIQUE (account_id, scope, project_id, name)
+);
+
+CREATE INDEX unpublished_skills ON skills (account_id) WHERE published_generation <> generation;
+
+CREATE TABLE revisions (
+    skill_id TEXT NOT NULL REFERENCES skills ON DELETE CASCADE,
+    generation BIGINT NOT NULL,
+    scope TEXT NOT NULL,
+    project_id TEXT NOT NULL,
+    owner TEXT NOT NULL,
+    state TEXT NOT NULL,
+    action TEXT NOT NULL,
+    actor TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    proposal_id TEXT,
+    -- The generation that this one brings back, for an undo or a revert.
+    restores BIGINT,
+    created_at BIGINT NOT NULL,
+    is_flat BIGINT NOT NULL,
+    -- A package's other files, by path, as JSON; their bytes are in `attachments`.
+    attachments TEXT NOT NULL,
+    file BYTEA NOT NULL,
+    PRIMARY KEY (skill_id, generation)
+);
+
+CREATE TABLE attachments (
+    account_id TEXT NOT NULL REFERENCES accounts ON DELETE CASCADE,
+    digest TEXT NOT NULL,
+    content BYTEA NOT NULL,
+    PRIMARY KEY (account_id, digest)
+);
+
+CREATE TABLE proposals (
+    id TEXT PRIMARY KEY,
+    account_id TEXT NOT NULL REFERENCES accounts ON DELETE CASCADE,
+    project_id TEXT NOT NULL,
+    name TEXT NOT NULL,
+    status TEXT NOT NULL,
+    position BIGINT NOT NULL,
+    content TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    decided_at BIGINT
+);
+CREATE INDEX proposals_by_project ON proposals (account_id, project_id, position);
+CREATE UNIQUE INDEX one_open_proposal ON proposals (account_id, project_id, name) WHERE status = 'open';
+
+-- Transcripts are known by a SHA-256 marker of their path.
+CREATE TABLE transcript_folders (
+    account_id TEXT NOT NULL REFERENCES accounts ON DELETE CASCADE,
+    marker TEXT NOT NULL,
+    folder TEXT NOT NULL,
+    PRIMARY KEY (account_id, marker)
+);
+
+CREATE TABLE transcripts (
+    account_id TEXT NOT NULL REFERENCES accounts ON DELETE CASCADE,
+    project_id TEXT NOT NULL,
+    marker TEXT NOT NULL,
+    stamp TEXT NOT NULL,
+    -- Last, so that SQLite reads the stamps without touching it. NULL for a file that is no transcript.
+    evidence TEXT,
+    PRIMARY KEY (account_id, project_id, marker)
+);
+
+-- Small named values of a project: counters and cursors.
+CREATE TABLE notes (
+    account_id TEXT NOT NULL REFERENCES accounts ON DELETE CASCADE,
+    project_id TEXT NOT NULL,
+    name TEXT NOT NULL,
+    value TEXT NOT NULL,
+    PRIMARY KEY (account_id, project_id, name)
+);
+
+CREATE TABLE log (
+    account_id TEXT NOT NULL REFERENCES accounts ON DELETE CASCADE,
+    project_id TEXT NOT NULL,
+    position BIGINT NOT NULL,
+    at BIGINT NOT NULL,
+    kind TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    detail TEXT NOT NULL,
+    PRIMARY KEY (account_id, project_id, position)
+);

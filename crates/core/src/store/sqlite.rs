@@ -1,0 +1,96 @@
+use std::path::Path;
+use std::time::Duration;
+
+use rusqlite::types::{Assign, ValueRef};
+use rusqlite::{Connection, ErrorCode, ToSql};
+
+use super::{Driver, Failure, Row, Value};
+
+const LOCK_WAIT: Duration = Duration::from_secs(60);
+
+pub(super) struct Sqlite(Connection);
+
+impl Sqlite {
+    pub fn open(path: &Path) -> Result<Sqlite, Failure> {
+        let connection = Connection::open(path)?;
+        connection.busy_timeout(LOCK_WAIT)?;
+        connection.set_prepared_statement_cache_capacity(64);
+        if connection.pragma_query_value(None, "journal_mode", |row| row.get::<_, String>(0))? != "wal" {
+            // Switching to WAL does not wait for other connections, so first runs take turns.
+            let turn = std::fs::File::create(path.with_extension("lock"))
+                .and_then(|file| file.lock().map(|()| file));
+            let _turn = turn.map_err(|error| Failure::Unavailable(error.to_string()))?;
+            while let Err(error) = connection.pragma_update(None, "journal_mode", "wal") {
+                if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) {
+                    return Err(error.into());
+                }
+                std::thread::sleep(Duration::from_millis(2));
+            }
+        }
+        connection.execute_batch(
+            "PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON",
+        )?;
+        Ok(Sqlite(connection))
+    }
+}
+
+impl Driver for Sqlite {
+    fn run(
+        &self,
+        sql: &str,
+        params: &[Value],
+        each: &mut dyn FnMut(Row) -> Result<(), Failure>,
+    ) -> Result<u64, Failure> {
+        // To SQLite `$2` is a name, numbered in order of appearance; `?2` is a position.
+        let mut statement = self.0.prepare_cached(&sql.replace('$', "?"))?;
+        let columns = statement.column_count();
+        let mut rows = statement.query(rusqlite::params_from_iter(params))?;
+        while let Some(row) = rows.next()? {
+            let values = (0..columns).map(|column| match row.get_ref_unwrap(column) {
+                ValueRef::Integer(number) => Value::Int(number),
+                ValueRef::Text(text) => crate::text::decode(text).into_owned().into(),
+                ValueRef::Blob(bytes) => Value::Bytes(bytes.to_vec().into()),
+                ValueRef::Null | ValueRef::Real(_) => Value::Null,
+            });
+            each(Row(values.collect::<Vec<_>>().into_iter()))?;
+        }
+        Ok(self.0.changes())
+    }
+
+    fn batch(&self, sql: &str) -> Result<(), Failure> {
+        Ok(self.0.execute_batch(sql)?)
+    }
+
+    fn begin_write(&self, _lock: &str) -> Result<(), Failure> {
+        self.batch("BEGIN IMMEDIATE")
+    }
+
+    fn begin_read(&self) -> Result<(), Failure> {
+        self.batch("BEGIN")
+    }
+
+    fn has_table(&self, name: &str) -> Result<bool, Failure> {
+        Ok(self.0.table_exists(None, name)?)
+    }
+}
+
+impl ToSql for Value<'_> {
+    fn to_sql(&self, assign: Assign) -> rusqlite::Result<()> {
+        let value = match self {
+            Value::Null => ValueRef::Null,
+            Value::Int(number) => ValueRef::Integer(*number),
+            Value::Text(text) => ValueRef::Text(text.as_bytes()),
+            Value::Bytes(bytes) => ValueRef::Blob(bytes),
+        };
+        value.to_sql(assign)
+    }
+}
+
+impl From<rusqlite::Error> for Failure {
+    fn from(error: rusqlite::Error) -> Failure {
+        match error.sqlite_error_code() {
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => Failure::Damaged(error.to_string()),
+            _ => Failure::Unavailable(error.to_string()),
+        }
+    }
+}

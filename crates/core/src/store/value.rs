@@ -1,0 +1,105 @@
+//! The values that both databases hold alike.
+
+use std::borrow::Cow;
+
+use super::Failure;
+
+#[derive(Clone, Debug)]
+pub(crate) enum Value<'a> {
+    Null,
+    Int(i64),
+    Text(Cow<'a, str>),
+    Bytes(Cow<'a, [u8]>),
+}
+
+/// A row, whose columns are taken in order.
+pub(crate) struct Row(pub(super) std::vec::IntoIter<Value<'static>>);
+
+macro_rules! params {
+    ($($value:expr),* $(,)?) => { &[$($crate::store::Value::from($value)),*] };
+}
+pub(crate) use params;
+
+/// Stores an enum by the name that `strum` gives it.
+macro_rules! stored_as_text {
+    ($($name:ty),*) => {$(
+        impl From<$name> for $crate::store::Value<'_> {
+            fn from(value: $name) -> Self {
+                value.to_string().into()
+            }
+        }
+    )*};
+}
+pub(crate) use stored_as_text;
+
+macro_rules! convert {
+    ($($from:ty => $value:expr),*) => {$(
+        impl<'a> From<$from> for Value<'a> {
+            fn from(value: $from) -> Self {
+                $value(value.into())
+            }
+        }
+    )*};
+}
+convert!(i64 => Value::Int, bool => Value::Int, &'a str => Value::Text, &'a String => Value::Text, String => Value::Text, &'a [u8] => Value::Bytes);
+
+impl<'a, T: Into<Value<'a>>> From<Option<T>> for Value<'a> {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Value::Null, Into::into)
+    }
+}
+
+impl Value<'_> {
+    pub fn json(value: &impl serde::Serialize) -> Value<'static> {
+        serde_json::to_string(value).expect("our own types serialise").into()
+    }
+}
+
+impl Row {
+    pub fn optional_int(&mut self) -> Result<Option<i64>, Failure> {
+        match self.0.next() {
+            Some(Value::Int(number)) => Ok(Some(number)),
+            Some(Value::Null) => Ok(None),
+            _ => Err(mismatch("a number")),
+        }
+    }
+
+    pub fn optional_text(&mut self) -> Result<Option<String>, Failure> {
+        match self.0.next() {
+            Some(Value::Text(text)) => Ok(Some(text.into_owned())),
+            Some(Value::Null) => Ok(None),
+            _ => Err(mismatch("text")),
+        }
+    }
+
+    pub fn int(&mut self) -> Result<i64, Failure> {
+        self.optional_int()?.ok_or_else(|| mismatch("a number"))
+    }
+
+    pub fn flag(&mut self) -> Result<bool, Failure> {
+        Ok(self.int()? != 0)
+    }
+
+    pub fn text(&mut self) -> Result<String, Failure> {
+        self.optional_text()?.ok_or_else(|| mismatch("text"))
+    }
+
+    pub fn bytes(&mut self) -> Result<Vec<u8>, Failure> {
+        match self.0.next() {
+            Some(Value::Bytes(bytes)) => Ok(bytes.into_owned()),
+            _ => Err(mismatch("bytes")),
+        }
+    }
+
+    pub fn parsed<T: std::str::FromStr>(&mut self) -> Result<T, Failure> {
+        self.text()?.parse().map_err(|_| mismatch(std::any::type_name::<T>()))
+    }
+
+    pub fn json<T: serde::de::DeserializeOwned>(&mut self) -> Result<T, Failure> {
+        serde_json::from_str(&self.text()?).map_err(|_| mismatch(std::any::type_name::<T>()))
+    }
+}
+
+fn mismatch(expected: &str) -> Failure {
+    Failure::Damaged(format!("a column does not hold {expected}"))
+}

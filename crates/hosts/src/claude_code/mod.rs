@@ -1,0 +1,47 @@
+//! Claude Code.
+
+mod transcript;
+
+use std::path::{Path, PathBuf};
+
+use crate::reading::{File, Probe, Reader};
+use crate::{Environment, Host};
+
+pub struct ClaudeCode;
+
+fn config_folder(env: &Environment) -> PathBuf {
+    env.folder("CLAUDE_CONFIG_DIR", ".claude")
+}
+
+impl Host for ClaudeCode {
+    fn name(&self) -> &'static str {
+        "claude-code"
+    }
+
+    fn history(&self, env: &Environment) -> Vec<PathBuf> {
+        // Some 1.0 releases followed the XDG convention.
+        vec![
+            config_folder(env).join("projects"),
+            env.folder("XDG_CONFIG_HOME", ".config").join("claude/projects"),
+        ]
+    }
+
+    fn skill_folders(&self, env: &Environment, root: &Path) -> Vec<PathBuf> {
+        vec![root.join(".claude/skills"), config_folder(env).join("skills")]
+    }
+
+    fn reader(&self, record: &Probe, _: &File) -> Option<Box<dyn Reader>> {
+        let kind = record.r#type.name();
+        let is_turn = matches!(kind, "user" | "assistant") && record.message.is_present();
+        let is_row = !kind.is_empty() && record.session_id.is_present();
+        (is_turn || is_row || matches!(kind, "summary" | "file-history-snapshot"))
+            .then(|| Box::new(transcript::Rows::default()) as _)
+    }
+
+    fn names_file(&self, name: &str) -> bool {
+        let is_uuid = |stem: &str| {
+            stem.len() == 36 && stem.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-')
+        };
+        name.strip_suffix(".jsonl").is_some_and(|stem| is_uuid(stem) || stem.starts_with("agent-"))
+    }
+}

@@ -1,0 +1,43 @@
+//! Codex.
+
+mod calls;
+mod rollout;
+
+use std::path::{Path, PathBuf};
+
+use wellworn_core::text::among;
+
+use crate::reading::{File, Probe, Reader};
+use crate::{Environment, Host};
+
+pub struct Codex;
+
+fn config_folder(env: &Environment) -> PathBuf {
+    env.folder("CODEX_HOME", ".codex")
+}
+
+impl Host for Codex {
+    fn name(&self) -> &'static str {
+        "codex"
+    }
+
+    fn history(&self, env: &Environment) -> Vec<PathBuf> {
+        vec![config_folder(env).join("sessions"), config_folder(env).join("archived_sessions")]
+    }
+
+    fn skill_folders(&self, env: &Environment, root: &Path) -> Vec<PathBuf> {
+        vec![root.join(".agents/skills"), env.home.join(".agents/skills"), config_folder(env).join("skills")]
+    }
+
+    fn reader(&self, record: &Probe, _: &File) -> Option<Box<dyn Reader>> {
+        let is_wrapped = record.payload.is_present()
+            && among(record.r#type.name(), "session_meta response_item event_msg turn_context");
+        let is_first_layout =
+            !record.r#type.is_present() && record.id.is_present() && !record.instructions.raw().is_empty();
+        (is_wrapped || is_first_layout).then(|| Box::new(rollout::Rollout::new(is_wrapped)) as _)
+    }
+
+    fn names_file(&self, name: &str) -> bool {
+        name.starts_with("rollout-")
+    }
+}

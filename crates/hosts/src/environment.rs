@@ -1,0 +1,30 @@
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+/// The home folder and variables that decide where hosts keep things. The front end passes them in.
+#[derive(Clone, Debug, Default)]
+pub struct Environment {
+    pub home: PathBuf,
+    pub variables: HashMap<OsString, OsString>,
+}
+
+impl Environment {
+    /// A variable's value, unless it is unset or empty.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.variables.get(&OsString::from(name))?.to_str().filter(|value| !value.is_empty())
+    }
+
+    pub fn path(&self, name: &str) -> Option<PathBuf> {
+        self.get(name).map(|value| self.expand(value))
+    }
+
+    /// The folder that a variable names, or else `default` below the home folder.
+    pub fn folder(&self, name: &str, default: &str) -> PathBuf {
+        self.path(name).unwrap_or_else(|| self.home.join(default))
+    }
+
+    pub fn expand(&self, path: &str) -> PathBuf {
+        path.strip_prefix("~/").map_or_else(|| PathBuf::from(path), |rest| self.home.join(rest))
+    }
+}

@@ -1,0 +1,57 @@
+//! Gemini CLI.
+
+mod transcript;
+
+use std::path::{Path, PathBuf};
+
+use wellworn_core::{digest, files};
+
+use crate::reading::{File, Json, Probe, Reader};
+use crate::{Environment, Host};
+
+pub struct GeminiCli;
+
+fn config_folder(env: &Environment) -> PathBuf {
+    env.folder("GEMINI_CLI_HOME", "").join(".gemini")
+}
+
+impl Host for GeminiCli {
+    fn name(&self) -> &'static str {
+        "gemini-cli"
+    }
+
+    fn history(&self, env: &Environment) -> Vec<PathBuf> {
+        files::entries(&config_folder(env).join("tmp"))
+            .into_iter()
+            .map(|project| project.join("chats"))
+            .collect()
+    }
+
+    fn skill_folders(&self, env: &Environment, root: &Path) -> Vec<PathBuf> {
+        vec![root.join(".gemini/skills"), config_folder(env).join("skills")]
+    }
+
+    fn reader(&self, record: &Probe, file: &File) -> Option<Box<dyn Reader>> {
+        let is_header = record.session_id.is_present() && record.project_hash.is_present();
+        let is_message = matches!(record.r#type.name(), "user" | "gemini")
+            && record.id.is_present()
+            && record.timestamp.is_present();
+        (is_header || is_message).then(|| {
+            let parent =
+                file.path.parent().filter(|folder| !folder.ends_with("chats")).and_then(Path::file_name);
+            let parent = parent.map(|name| name.to_string_lossy().into_owned());
+            Box::new(transcript::Log::new(launch_folder(record.project_hash.name(), file), parent)) as _
+        })
+    }
+}
+
+/// A transcript names its folder only by hash. The files beside it, or a folder we know, may tell.
+fn launch_folder(hash: &str, file: &File) -> Option<String> {
+    let project = file.path.ancestors().find(|folder| folder.ends_with("chats")).and_then(Path::parent);
+    let read = |name: &str| files::read_text(&project?.join(name)).ok();
+    read(".project_root").map(|root| root.trim().to_owned()).or_else(|| {
+        let registered = Json::new(&read("../../projects.json").unwrap_or_default()).get("projects").keys();
+        let known = file.folders.iter().map(|folder| folder.to_string_lossy().into_owned());
+        known.chain(registered).find(|folder| digest::sha256(folder) == hash)
+    })
+}

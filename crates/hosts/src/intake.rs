@@ -1,0 +1,227 @@
+//! Decides which project each transcript belongs to, and reads those that are new into the store.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+use wellworn_core::learn::{Evidence, Ledger, Reading};
+use wellworn_core::project::{Checkout, Project, Projects};
+use wellworn_core::store::Store;
+use wellworn_core::{Result, digest};
+
+use crate::{Depth, ReadError, Transcript};
+
+/// Transcripts read between two writes. It bounds memory, and what an interruption loses.
+const BATCH: usize = 256;
+
+/// Which transcripts to take, and for which project.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Selection {
+    /// Those that ran in the current project.
+    RanHere,
+    /// All of them, each for the project in which it ran.
+    Everywhere,
+    /// All of them, for the current project.
+    Adopted,
+    /// As `Everywhere`, unless none ran on this machine: then they were brought for this project.
+    Named,
+}
+
+pub struct Intake<'a> {
+    pub store: &'a Store,
+    pub account: &'a str,
+    pub project: &'a Project,
+    pub checkout: &'a Checkout,
+}
+
+pub struct Assigned {
+    pub transcript: Transcript,
+    pub project: Project,
+    pub marker: String,
+}
+
+#[derive(Default)]
+pub struct Tally {
+    pub read: usize,
+    pub unchanged: usize,
+    pub warnings: Vec<String>,
+}
+
+impl Intake<'_> {
+    fn ledger(&self) -> Ledger<'_> {
+        Ledger { store: self.store, account: self.account }
+    }
+
+    fn projects(&self) -> Projects<'_> {
+        Projects { store: self.store, account: self.account }
+    }
+
+    /// The folders that a host which records only a hash may mean.
+    pub fn known_folders(&self) -> Result<Vec<PathBuf>> {
+        let former = self.projects().former_roots()?.into_iter().map(|(root, _)| root);
+        let roots = self.projects().all()?.into_iter().map(|project| project.root);
+        Ok(roots
+            .chain(former)
+            .chain([self.checkout.worktree.clone(), self.checkout.folder.clone()])
+            .collect())
+    }
+
+    pub fn assign(&self, transcripts: Vec<Transcript>, selection: Selection) -> Result<Vec<Assigned>> {
+        let marked = transcripts.into_iter().map(|transcript| {
+            let path = std::path::absolute(&transcript.path).unwrap_or_default();
+            (
+                digest::marker(&[&path.to_string_lossy(), transcript.session.as_deref().unwrap_or_default()]),
+                transcript,
+            )
+        });
+        let marked: Vec<(String, Transcript)> = marked.collect();
+        let folders = if selection == Selection::Adopted { HashMap::new() } else { self.folders(&marked)? };
+        let former_roots = self.projects().former_roots()?;
+        let mut owners = HashMap::new();
+        for folder in marked.iter().filter_map(|(marker, _)| folders.get(marker)) {
+            if !owners.contains_key(folder) {
+                owners.insert(
+                    folder,
+                    self.owner(Path::new(folder), &former_roots, selection != Selection::RanHere)?,
+                );
+            }
+        }
+        let adopts = selection == Selection::Adopted
+            || selection == Selection::Named && owners.values().all(Option::is_none);
+        let mut assigned = Vec::new();
+        for (marker, transcript) in marked {
+            let project = match folders.get(&marker).map(|folder| (folder, &owners[folder])) {
+                _ if adopts => Some(self.project.clone()),
+                Some((_, Some(project))) => Some(project.clone())
+                    .filter(|it| selection != Selection::RanHere || it.id == self.project.id),
+                Some((folder, None)) if selection != Selection::RanHere => {
+                    self.projects().by_root(Path::new(folder))?.into()
+                }
+                _ => transcript.is_named.then(|| self.project.clone()),
+            };
+            assigned.extend(project.map(|project| Assigned { transcript, project, marker }));
+        }
+        Ok(assigned)
+    }
+
+    /// The folder in which each session started, by marker. It never changes, so it is read once.
+    fn folders(&self, marked: &[(String, Transcript)]) -> Result<HashMap<String, String>> {
+        let mut folders = self.ledger().folders()?;
+        let known = self.known_folders()?;
+        let unseen = marked.par_iter().filter(|(marker, _)| !folders.contains_key(marker));
+        let found: Vec<(String, String)> = unseen
+            .filter_map(|(marker, it)| {
+                Some((marker.clone(), it.read(Depth::Header, &known).ok()?.session.folder?))
+            })
+            .collect();
+        self.ledger().remember_folders(&found)?;
+        folders.extend(found);
+        Ok(folders)
+    }
+
+    /// The project on this machine that `folder` is or was part of.
+    fn owner(
+        &self,
+        folder: &Path,
+        former_roots: &[(PathBuf, Project)],
+        takes_others: bool,
+    ) -> Result<Option<Project>> {
+        let checkout =
+            match (Checkout::of(folder), former_roots.iter().find(|(root, _)| folder.starts_with(root))) {
+                (Ok(checkout), _) => Some(checkout),
+                (Err(_), Some((_, project))) => return Ok(Some(project.clone())),
+                // A removed subfolder or worktree still lies inside its repository.
+                _ => folder
+                    .ancestors()
+                    .filter(|it| it.is_absolute())
+                    .find_map(|it| Checkout::of(it).ok())
+                    .filter(Checkout::is_repository),
+            };
+        match checkout.filter(|_| folder.is_absolute()) {
+            Some(checkout) if checkout.root == self.project.root => Ok(Some(self.project.clone())),
+            Some(checkout) if takes_others => self.projects().open(&checkout).map(Some),
+            _ => Ok(None),
+        }
+    }
+
+    /// Reads what is new or changed. `progress` hears of each file, with the number to read.
+    pub fn read_new(
+        &self,
+        assigned: &[Assigned],
+        progress: &(dyn Fn(usize) + Sync),
+    ) -> Result<Result<Tally, ReadError>> {
+        let mut stamps = HashMap::new();
+        for Assigned { project, .. } in assigned {
+            if !stamps.contains_key(&project.id) {
+                stamps.insert(&project.id, self.ledger().stamps(&project.id)?);
+            }
+        }
+        let (mut tally, mut new) = (Tally::default(), Vec::new());
+        for it in assigned {
+            match stamps[&it.project.id].get(&it.marker).filter(|(stamp, _)| *stamp == it.transcript.stamp) {
+                Some((_, true)) => tally.unchanged += 1,
+                Some((_, false)) if !it.transcript.is_named => {}
+                _ => new.push(it),
+            }
+        }
+        let former_roots = self.projects().former_roots()?;
+        for batch in new.chunks(BATCH) {
+            let read = |it: &&Assigned| {
+                let reading = it.transcript.read(Depth::Actions, &[]);
+                progress(new.len());
+                reading.map(|reading| {
+                    let root = session_root(
+                        reading.session.folder.as_deref().unwrap_or_default(),
+                        &it.project,
+                        &former_roots,
+                    );
+                    (Evidence::of(&reading.session, &root), reading.warning)
+                })
+            };
+            let mut readings = Vec::new();
+            for (it, outcome) in
+                batch.iter().zip(batch.par_iter().with_max_len(1).map(read).collect::<Vec<_>>())
+            {
+                let evidence = match outcome {
+                    Ok((evidence, warning)) => {
+                        tally.read += 1;
+                        tally.warnings.extend(warning);
+                        Some(evidence)
+                    }
+                    Err(error) if it.transcript.is_named => return Ok(Err(error)),
+                    Err(error) if error.is_other_file() => None,
+                    Err(error) => {
+                        tally.warnings.push(error.to_string());
+                        continue;
+                    }
+                };
+                readings.push(Reading {
+                    project: it.project.id.clone(),
+                    marker: it.marker.clone(),
+                    stamp: it.transcript.stamp.clone(),
+                    evidence,
+                });
+            }
+            self.ledger().record(&readings)?;
+        }
+        Ok(Ok(tally))
+    }
+}
+
+/// The working tree that holds a session's folder, spelled as the session spells it.
+pub fn session_root(folder: &str, project: &Project, former_roots: &[(PathBuf, Project)]) -> String {
+    let path = Path::new(folder);
+    let root = match Checkout::of(path).ok().filter(Checkout::is_repository) {
+        Some(checkout) => path
+            .ancestors()
+            .nth(checkout.folder.components().count() - checkout.worktree.components().count()),
+        // A worktree that was removed is its own root, though it lay inside the main one.
+        None if folder.contains("worktree") => None,
+        None => former_roots
+            .iter()
+            .map(|(root, _)| root.as_path())
+            .chain([project.root.as_path()])
+            .find(|root| path.starts_with(root)),
+    };
+    root.and_then(Path::to_str).filter(|root| !root.is_empty()).unwrap_or(folder).to_owned()
+}

@@ -1,0 +1,45 @@
+//! OpenCode.
+
+pub(crate) mod database;
+mod storage;
+mod transcript;
+
+use std::path::{Path, PathBuf};
+
+use wellworn_core::files;
+
+use crate::reading::{File, Probe, Reader};
+use crate::{Environment, Host};
+
+pub struct OpenCode;
+
+impl Host for OpenCode {
+    fn name(&self) -> &'static str {
+        "opencode"
+    }
+
+    fn history(&self, env: &Environment) -> Vec<PathBuf> {
+        let data = env.folder("XDG_DATA_HOME", ".local/share").join("opencode");
+        // Each release channel has a database of its own.
+        let is_database = |name: &str| name.starts_with("opencode") && name.ends_with(".db");
+        let mut places = files::entries(&data);
+        places.retain(|path| path.file_name().and_then(|name| name.to_str()).is_some_and(is_database));
+        places.extend(env.path("OPENCODE_DB").map(|path| data.join(path)));
+        places.push(data.join("storage/session"));
+        places
+    }
+
+    fn skill_folders(&self, env: &Environment, root: &Path) -> Vec<PathBuf> {
+        vec![root.join(".opencode/skills"), env.folder("XDG_CONFIG_HOME", ".config").join("opencode/skills")]
+    }
+
+    fn reader(&self, record: &Probe, file: &File) -> Option<Box<dyn Reader>> {
+        if record.info.get("id").is_present()
+            && record.info.get("directory").or(record.info.get("time")).is_present()
+        {
+            return Some(Box::new(transcript::Export));
+        }
+        let is_stored_session = record.id.name().starts_with("ses") && record.project_id.is_present();
+        is_stored_session.then(|| Box::new(storage::SessionFile::new(file.path)) as _)
+    }
+}

@@ -1,0 +1,39 @@
+//! Pi.
+
+mod transcript;
+
+use std::path::{Path, PathBuf};
+
+use crate::reading::{File, Json, Probe, Reader};
+use crate::{Environment, Host};
+
+pub struct Pi;
+
+fn agent_folder(env: &Environment) -> PathBuf {
+    env.folder("PI_CODING_AGENT_DIR", ".pi/agent")
+}
+
+impl Host for Pi {
+    fn name(&self) -> &'static str {
+        "pi"
+    }
+
+    fn history(&self, env: &Environment) -> Vec<PathBuf> {
+        let settings =
+            wellworn_core::files::read_text(&agent_folder(env).join("settings.json")).unwrap_or_default();
+        let configured = Json::new(&settings).get("sessionDir").string().map(|folder| env.expand(&folder));
+        let places =
+            [Some(agent_folder(env).join("sessions")), env.path("PI_CODING_AGENT_SESSION_DIR"), configured];
+        places.into_iter().flatten().collect()
+    }
+
+    fn skill_folders(&self, env: &Environment, root: &Path) -> Vec<PathBuf> {
+        vec![root.join(".pi/skills"), agent_folder(env).join("skills")]
+    }
+
+    fn reader(&self, record: &Probe, _: &File) -> Option<Box<dyn Reader>> {
+        let is_header = record.r#type.name() == "session" && record.id.is_present();
+        let is_message = record.r#type.name() == "message" && record.message.get("role").is_present();
+        (is_header || is_message).then(|| Box::new(transcript::Rows) as _)
+    }
+}

@@ -1,0 +1,65 @@
+//! Splits a transcript that is one JSON document into a header and its `messages`, keeping all
+//! that comes before any damage.
+
+use std::collections::BTreeMap;
+
+use serde::Deserializer;
+use serde::de::{DeserializeSeed, MapAccess, SeqAccess, Visitor};
+use serde_json::value::RawValue;
+
+use super::{Depth, File, Open, recognise};
+
+#[derive(Default)]
+struct Parts<'a> {
+    header: BTreeMap<String, &'a RawValue>,
+    messages: Vec<&'a RawValue>,
+}
+
+pub(super) fn read(text: &str, file: &File, depth: Depth) -> Option<Open> {
+    let mut parts = Parts::default();
+    let outcome = serde_json::Deserializer::from_str(text).deserialize_map(&mut parts);
+    let header = serde_json::to_string(&parts.header).ok()?;
+    let (mut reader, mut out) = recognise(&serde_json::from_str(&header).ok()?, file, depth)?;
+    out.feed(&mut *reader, &header, &format_args!("the header"));
+    for (index, message) in parts.messages.iter().enumerate().filter(|_| depth != Depth::Header) {
+        out.feed(&mut *reader, message.get(), &format_args!("message {}", index + 1));
+    }
+    if outcome.is_err() {
+        out.damage(format_args!("it is cut off or damaged after message {}", parts.messages.len()));
+    }
+    Some((reader, out))
+}
+
+impl<'de> Visitor<'de> for &mut Parts<'de> {
+    type Value = ();
+
+    fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("a transcript")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
+        while let Some(key) = map.next_key::<String>()? {
+            if key == "messages" {
+                map.next_value_seed(&mut *self)?;
+            } else {
+                self.header.insert(key, map.next_value()?);
+            }
+        }
+        Ok(())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut messages: A) -> Result<(), A::Error> {
+        while let Some(message) = messages.next_element()? {
+            self.messages.push(message);
+        }
+        Ok(())
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for &mut Parts<'de> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_seq(self)
+    }
+}

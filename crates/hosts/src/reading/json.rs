@@ -1,0 +1,167 @@
+//! JSON values that are decoded only when asked for. Most of a transcript is never needed, and a
+//! field whose type a host has changed must not cost the whole record.
+
+use std::borrow::Cow;
+use std::marker::PhantomData;
+
+use serde::de::{MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+use wellworn_core::time::Millis;
+
+/// Any JSON value, or none. Asking for the wrong type gives an empty answer.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Json<'a>(&'a str);
+
+impl<'de: 'a, 'a> Deserialize<'de> for Json<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        <&RawValue>::deserialize(deserializer).map(|raw| Json(raw.get()))
+    }
+}
+
+impl<'a> Json<'a> {
+    pub fn new(json: &'a str) -> Self {
+        Json(json.trim())
+    }
+
+    /// The value as it stands in the file.
+    pub fn raw(self) -> &'a str {
+        self.0
+    }
+
+    pub fn is_present(self) -> bool {
+        !matches!(self.0, "" | "null")
+    }
+
+    pub fn is_true(self) -> bool {
+        self.0 == "true"
+    }
+
+    /// A string without escapes, such as an id or a type, undecoded.
+    pub fn name(self) -> &'a str {
+        self.0.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or_default()
+    }
+
+    pub fn or(self, other: Self) -> Self {
+        if self.is_present() { self } else { other }
+    }
+
+    pub fn int(self) -> Option<i64> {
+        self.0.parse().ok()
+    }
+
+    pub fn time(self) -> Millis {
+        self.int()
+            .or_else(|| Some(self.name().parse::<jiff::Timestamp>().ok()?.as_millisecond()))
+            .unwrap_or_default()
+    }
+
+    pub fn string(self) -> Option<String> {
+        Some(self.text().into_owned()).filter(|text| !text.is_empty())
+    }
+
+    /// A string, or the texts of a list of content blocks, a line each.
+    pub fn text(self) -> Cow<'a, str> {
+        match self.0.as_bytes().first() {
+            Some(b'"') if !self.0.contains('\\') => Cow::Borrowed(self.name()),
+            Some(b'"') => serde_json::from_str::<Content<Json>>(self.0)
+                .map(|content| content.text)
+                .unwrap_or_default()
+                .into(),
+            Some(b'[') => {
+                let texts = self
+                    .items()
+                    .into_iter()
+                    .map(|block| block.get("text").text())
+                    .filter(|text| !text.is_empty());
+                texts.collect::<Vec<_>>().join("\n").into()
+            }
+            _ => Cow::Borrowed(""),
+        }
+    }
+
+    pub fn items(self) -> Vec<Json<'a>> {
+        self.parse().unwrap_or_default()
+    }
+
+    pub fn parse<T: Deserialize<'a>>(self) -> Option<T> {
+        self.is_present().then(|| serde_json::from_str(self.0).ok()).flatten()
+    }
+
+    /// One field of an object. Each call scans the object: for several fields, parse a struct.
+    pub fn get(self, key: &str) -> Json<'a> {
+        if !self.0.starts_with('{') {
+            return Json::default();
+        }
+        serde_json::Deserializer::from_str(self.0).deserialize_map(Field(key)).unwrap_or_default()
+    }
+
+    pub fn keys(self) -> Vec<String> {
+        self.parse::<std::collections::BTreeMap<String, Json>>().unwrap_or_default().into_keys().collect()
+    }
+}
+
+struct Field<'k>(&'k str);
+
+impl<'de> Visitor<'de> for Field<'_> {
+    type Value = Json<'de>;
+
+    fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Json<'de>, A::Error> {
+        let mut found = Json::default();
+        while let Some((key, value)) = map.next_entry::<Json, Json>()? {
+            if key.name() == self.0 {
+                found = value;
+            }
+        }
+        Ok(found)
+    }
+}
+
+/// A message's content, which is a string or a list of blocks, read in one pass.
+pub struct Content<B> {
+    pub text: String,
+    pub blocks: Vec<B>,
+}
+
+impl<B> Default for Content<B> {
+    fn default() -> Self {
+        Content { text: String::new(), blocks: Vec::new() }
+    }
+}
+
+impl<'de, B: Deserialize<'de>> Deserialize<'de> for Content<B> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        // As bytes, because hosts cut text between the halves of a surrogate pair.
+        deserializer.deserialize_bytes(ContentVisitor(PhantomData))
+    }
+}
+
+struct ContentVisitor<B>(PhantomData<B>);
+
+impl<'de, B: Deserialize<'de>> Visitor<'de> for ContentVisitor<B> {
+    type Value = Content<B>;
+
+    fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("text or a list of blocks")
+    }
+
+    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Content<B>, E> {
+        Ok(Content { text: wellworn_core::text::decode(bytes).into_owned(), blocks: Vec::new() })
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, blocks: A) -> Result<Content<B>, A::Error> {
+        let blocks = Vec::deserialize(serde::de::value::SeqAccessDeserializer::new(blocks))?;
+        Ok(Content { text: String::new(), blocks })
+    }
+}
+
+/// Reads `null` as the default value.
+pub fn nullable<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}
