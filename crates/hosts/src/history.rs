@@ -72,7 +72,10 @@ impl Listing {
             let added = match file {
                 Ok((Ok(metadata), path)) if metadata.is_file() => self.add_file(&path, &metadata, false),
                 Ok(_) => Ok(()),
-                Err(error) => Err(ReadError::io(&error.path().unwrap_or(path).to_owned(), error.into())),
+                Err(error) => Err(ReadError::Unreadable {
+                    path: error.path().unwrap_or(path).to_owned(),
+                    cause: std::io::Error::from(error).to_string(),
+                }),
             };
             self.warnings.extend(added.err().filter(|it| !it.is_other_file()).map(|error| error.to_string()));
         }

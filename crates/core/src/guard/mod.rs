@@ -68,10 +68,11 @@ pub fn looks_random(token: &str) -> bool {
         let kind = |byte: &u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
         let switches = part.as_bytes().windows(2).filter(|pair| kind(&pair[0]) != kind(&pair[1])).count();
         let has_digit = part.bytes().any(|byte| byte.is_ascii_digit());
+        let capitals = part.bytes().filter(u8::is_ascii_uppercase).count();
         // CamelCase switches about twice in six letters; random text every other character.
         part.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'+')
             && ((part.len() >= 10 && has_digit && switches * 3 >= part.len() + 2)
-                || (part.len() >= 16 && switches * 20 >= part.len() * 9)
+                || (part.len() >= 16 && switches * 3 >= part.len() && capitals * 3 > part.len())
                 || part.bytes().filter(u8::is_ascii_digit).count() >= 8)
     })
 }

@@ -176,6 +176,8 @@ fn slot(value: &str, flag: &str, purpose: Purpose) -> Option<(String, bool)> {
     let last = super::path::file_name(value);
     let (slot, is_specific) = if value.starts_with('-') && !value.contains(char::is_whitespace) {
         return None;
+    } else if among(flag, "-am -qm --message") {
+        ("<message>", true)
     } else if value.starts_with('<') && value.ends_with('>') {
         (value, true)
     } else if value.contains(crate::guard::REDACTED) {
@@ -186,7 +188,7 @@ fn slot(value: &str, flag: &str, purpose: Purpose) -> Option<(String, bool)> {
         let quote = if value.contains(['<', '>']) { "\"" } else { "" };
         return Some((format!("{quote}{}<date>{quote}", &value[..start]), true));
     } else if value.contains(char::is_whitespace) || value.contains(['$', '`', '|']) {
-        (if among(flag, "-m --message") { "<message>" } else { "<text>" }, true)
+        (if flag == "-m" { "<message>" } else { "<text>" }, true)
     } else if value.contains("://") {
         ("<url>", value.contains(['?', '@']))
     } else if value

@@ -117,8 +117,9 @@ fn counts(line: &str) -> Option<Verdict> {
             && among(word(index - 1), BAD)
             && (token.ends_with(',') || index + 1 == tokens.len());
         // "Task 2 failed" is a log line: a tally does not follow an ordinary word.
-        let opens_tally =
-            !before.ends_with(char::is_alphanumeric) || among(before, "found tests files suites with");
+        let opens_tally = !before.ends_with(char::is_alphanumeric)
+            || token.starts_with('(')
+            || among(before, "found tests files suites with");
         let noun = word(index + if among(word(index + 1), "test tests") { 2 } else { 1 });
         if is_labelled || (opens_tally && !token.ends_with(',') && among(noun, BAD)) {
             if number > 0 {

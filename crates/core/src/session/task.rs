@@ -11,7 +11,7 @@ const BUILT_IN_VERBS: &str = "install i ci add remove rm uninstall update upgrad
     init create link publish pack version require trust use cache config rebuild dedupe prune";
 /// Tools with one level of subcommands.
 const ONE_LEVEL: &str = "git go cargo dotnet pip pip3 uv poetry bundle gem mix mvn mvnw gradle gradlew swift flutter dart \
-    terraform kubectl helm brew apt apt-get ruff biome golangci-lint rustup bazel zig conda nvm pre-commit";
+    terraform kubectl helm brew apt apt-get ruff biome golangci-lint rustup bazel zig conda nvm pre-commit docker-compose";
 /// Tools with none.
 pub(super) const UTILITIES: &str = "ls cat grep rg find fd sed awk head tail wc nl echo printf cd rm cp mv mkdir touch chmod ln \
     which type test sort uniq cut tr jq yq diff tee xargs curl wget kill pkill killall sleep export unset source . man pytest \
@@ -59,15 +59,13 @@ impl Task {
             } else if levels > 0 && is_subcommand(word) {
                 task.name = format!("{} {word}", task.name);
                 task.is_defined_by_project |= runs_scripts && !among(word, BUILT_IN_VERBS);
-                levels -= usize::from(
-                    !(is_first
-                        && !runs_scripts
-                        && among(word, "mod compose submodule lfs stash pip ef pub tool")),
-                );
+                let is_group = is_first
+                    && !runs_scripts
+                    && among(word, "mod compose submodule lfs stash pip ef pub tool");
+                levels = if is_group { 1 } else { levels - 1 };
             } else {
                 task.arguments.push(index);
-                let is_known =
-                    runs_scripts || among(&program, ONE_LEVEL) || among(&program, "docker docker-compose gh");
+                let is_known = runs_scripts || among(&program, ONE_LEVEL) || among(&program, "docker gh");
                 let takes_value = among(
                     word,
                     "-C -c -f -F -R -n -p --filter --prefix --dir --cwd --workspace --project --file --profile --repo",

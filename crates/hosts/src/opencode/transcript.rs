@@ -144,10 +144,10 @@ fn assistant(info: &Info, parts: &[Part], origin: Origin, out: &mut Recorder) {
 
 fn status(state: &State) -> Status {
     match state.status.name() {
-        "completed" => match state.metadata.get("exit").raw() {
-            "" | "0" => Status::Ok,
-            "null" => Status::Aborted,
-            _ => Status::Failed,
+        "completed" => match state.metadata.get("exit") {
+            exit if exit.raw() == "null" => Status::Aborted,
+            exit if exit.int().is_some_and(|code| code != 0) => Status::Failed,
+            _ => Status::Ok,
         },
         "error" => match state.error.text() {
             error if error.contains("rejected permission") || error.contains("a rule which prevents") => {

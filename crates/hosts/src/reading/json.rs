@@ -47,7 +47,7 @@ impl<'a> Json<'a> {
     }
 
     pub fn int(self) -> Option<i64> {
-        self.0.parse().ok()
+        self.0.trim_matches('"').trim_end_matches(".0").parse().ok()
     }
 
     pub fn time(self) -> Millis {

@@ -99,7 +99,7 @@ pub(crate) fn read(file: &File, depth: Depth) -> Result<Reading, ReadError> {
                 .filter(|_| skipped.is_empty())
                 .ok_or_else(|| ReadError::NotATranscript(file.path.into()));
         };
-        let probe = serde_json::from_str::<Probe>(&line).ok();
+        let probe = serde_json::from_str::<Probe>(&line).ok().filter(|_| line.trim_start().starts_with('{'));
         if let Some((mut reader, mut out)) =
             probe.as_ref().filter(|it| !it.messages.is_present()).and_then(|it| recognise(it, file, depth))
         {

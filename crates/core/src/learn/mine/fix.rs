@@ -46,17 +46,31 @@ fn relocations(failure: Seen, attempt: Seen) -> Vec<String> {
     added.filter(is_path).map(|it| variable_name(it).to_owned()).collect()
 }
 
-/// Whether `attempt` stands in for a command that does not exist here.
+/// Whether `attempt` is the command that failed, run the same way.
+pub(super) fn is_rerun(failure: Seen, attempt: Seen) -> bool {
+    let variables = |it: Seen<'_>| {
+        it.command.env.iter().filter(|it| !is_cosmetic(variable_name(it))).cloned().collect::<Vec<_>>()
+    };
+    is_retry(failure, attempt)
+        && Fix::between(failure, attempt).is_none()
+        && variables(attempt).iter().all(|it| variables(failure).contains(it))
+}
+
+/// Whether `attempt` stands in for a command that does not exist or does not work here.
 pub(super) fn is_substitute(failure: Seen, attempt: Seen) -> bool {
     let (old, new) = (&failure.command, &attempt.command);
     let same_words = old.words.len() > 1 && new.words.ends_with(&old.words[1..]);
-    matches!(failure.cause(), Cause::Usage | Cause::NotFound)
-        && old.task() != new.task()
-        && (same_words || old.purpose == new.purpose && old.purpose != Purpose::Other)
+    let same_purpose = old.purpose == new.purpose && old.purpose != Purpose::Other;
+    old.task() != new.task()
+        && match failure.cause() {
+            Cause::Usage | Cause::NotFound => same_words || same_purpose,
+            Cause::Setup | Cause::Other => same_words && same_purpose,
+            _ => false,
+        }
 }
 
 impl Fix {
-    /// The change that matters, if the attempt differs at all.
+    /// The change that matters, if one can be told.
     pub fn between(failure: Seen, attempt: Seen) -> Option<Fix> {
         let (old, new) = (&*failure.command, &*attempt.command);
         let missing_from = |these: Vec<String>, those: Vec<String>| {

@@ -48,11 +48,13 @@ pub(super) fn candidate(lesson: &Lesson) -> Candidate {
         .chain([working]);
     let support = Support { failures: failures(lesson), ..support(&lesson.evidence(), commands) };
     let failed_in = sessions(lesson.failures.iter().copied());
-    let spent: u32 = lesson.sightings.iter().map(|sighting| sighting.calls_spent().min(10)).sum();
+    // Beside edits, most of the calls went to other work.
+    let spent: u32 =
+        lesson.sightings.iter().map(|it| if it.is_isolated { it.calls_spent().min(10) } else { 1 }).sum();
     Candidate {
         other_name: text::slug(&format!("{} {}", wording.title, best.attempt.folder)),
         reason: format!(
-            "It failed this way in {}, and finding the fix again took {}.",
+            "It failed this way in {}, and finding the fix again took at least {}.",
             count(failed_in, "session"),
             count(spent as usize, "tool call")
         ),

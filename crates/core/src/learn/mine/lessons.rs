@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::LeftOut;
-use super::fix::{Fix, is_retry};
+use super::fix::{Fix, is_rerun};
 use super::history::{History, Seen, clusters, group, sessions};
 use super::sightings::{self, Sighting, is_named_by_error, repair_key};
 use crate::session::{Cause, Purpose, Role, Sandbox};
@@ -229,7 +229,8 @@ impl<'h> Lesson<'h> {
             Fix::Flags { .. } | Fix::Folder(_) | Fix::Substitute(_) => {
                 sessions(self.sightings.iter().map(|it| it.failure)) > 1
             }
-            Fix::Repair(_) if !best.failure.cause().is_environmental() => confirmed_in > 1,
+            // Whatever ran between a failure and a lucky rerun looks like a repair, once.
+            Fix::Repair(_) => confirmed_in > 1,
             _ => sessions(self.evidence()) > 1,
         };
         (!(is_recurring || is_routine && (is_asked_for || is_plain)))
@@ -265,9 +266,7 @@ impl<'h> Lesson<'h> {
         }
         let last_failure = self.failures.iter().map(|it| it.step.at).max()?;
         let is_unfixed = |it: &Seen| {
-            is_retry(best.failure, *it)
-                && Fix::between(best.failure, *it).is_none()
-                && (self.host().is_none() || it.sandbox == best.failure.sandbox)
+            is_rerun(best.failure, *it) && (self.host().is_none() || it.sandbox == best.failure.sandbox)
         };
         let mut reruns = by_task[best.failure.task()]
             .iter()

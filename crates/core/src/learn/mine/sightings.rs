@@ -1,6 +1,6 @@
 //! Follows each failure through its session to see what, if anything, made the command work.
 
-use super::fix::{Fix, is_retry, is_substitute};
+use super::fix::{Fix, is_rerun, is_retry, is_substitute};
 use super::history::{Seen, Step};
 use crate::session::{Cause, Outcome, Purpose, Role};
 use crate::text::{self, among};
@@ -57,7 +57,7 @@ fn follow<'h>(failure: Seen<'h>, later: &'h [Step]) -> Option<Sighting<'h>> {
                 repairs.clear();
                 fix
             }
-            None if attempt.command.env != failure.command.env && repairs.is_empty() => return None,
+            None if failure.command.role == Role::Work && !is_rerun(failure, attempt) => return None,
             None if attempt.succeeded() => repair(failure, &mut repairs, is_isolated)?,
             // After a formatter, the findings that remain are fixed by hand.
             None if !repairs.is_empty() => continue,
@@ -82,7 +82,7 @@ fn explains(fix: &Fix, failure: Seen, is_only_change: bool) -> bool {
         }
         (_, Cause::Network) => false,
         (_, Cause::Usage | Cause::NotFound | Cause::Blocked) => true,
-        (Fix::Folder(_), cause) => is_only_change && cause == Cause::Setup,
+        (Fix::Folder(_), cause) => is_only_change && matches!(cause, Cause::Setup | Cause::Other),
         (Fix::Flags { added, .. }, cause) => is_only_change && !added.is_empty() && cause != Cause::Style,
         _ => is_only_change,
     }

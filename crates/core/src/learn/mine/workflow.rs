@@ -184,7 +184,14 @@ impl<'h> Workflow<'h> {
                 .map(str::to_owned)
                 .collect();
             (
-                format!("Regenerate {place}{}", if made.is_empty() { "code".into() } else { made.join(" ") }),
+                format!(
+                    "Regenerate {place}{}",
+                    if made.is_empty() || !generate.command.is_project_task() {
+                        "code".into()
+                    } else {
+                        made.join(" ")
+                    }
+                ),
                 "when its sources change",
             )
         } else if core.iter().all(|it| it.command.purpose == Purpose::Dependencies) {
@@ -202,7 +209,8 @@ impl<'h> Workflow<'h> {
 }
 
 fn main_form(runs: &[Seen]) -> (String, Vec<String>) {
-    template::main_form(runs, &|name| template::is_usual(runs, name))
+    let worked: Vec<Seen> = runs.iter().copied().filter(|it| !it.failed()).collect();
+    template::main_form(runs, &|name| template::is_usual(&worked, name))
 }
 
 fn step(runs: &[Seen]) -> String {

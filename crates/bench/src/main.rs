@@ -1,0 +1,68 @@
+//! Measures the release binary as whole processes, beside its peers. See docs/benchmarks.md.
+
+mod mining;
+mod reading;
+mod timing;
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::{Parser, ValueEnum};
+use wellworn_testkit::Home;
+
+#[derive(Parser)]
+pub struct Bench {
+    /// The folder that holds `transcripts/public` and `recall`
+    data: PathBuf,
+    /// What to measure [default: everything]
+    #[arg(value_enum)]
+    suites: Vec<Suite>,
+    /// A folder in which `scripts/install-peers` has installed the peers
+    #[arg(long)]
+    peers: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Suite {
+    /// The miner's drafts against labelled procedures
+    Mining,
+    /// `sessions` and `learn` on 150 MB, beside the peers
+    Reading,
+    /// `learn` on up to 2 GB
+    Scale,
+}
+
+impl Bench {
+    pub fn binary(&self) -> PathBuf {
+        std::env::current_exe().expect("a running program has a path").with_file_name("wellworn")
+    }
+
+    pub fn home(&self) -> Home {
+        Home::new(self.binary())
+    }
+
+    pub fn transcripts(&self) -> PathBuf {
+        self.data.join("transcripts/public")
+    }
+}
+
+fn main() -> Result<()> {
+    let mut bench = Bench::parse();
+    bench.data = bench.data.canonicalize()?;
+    bench.peers = bench.peers.map(|peers| peers.canonicalize()).transpose()?;
+    ensure!(bench.binary().exists(), "build the binary first: cargo build --release");
+    for suite in
+        Suite::value_variants().iter().filter(|suite| bench.suites.is_empty() || bench.suites.contains(suite))
+    {
+        println!(
+            "\n## {}\n",
+            suite.to_possible_value().and_then(|it| it.get_help().cloned()).unwrap_or_default()
+        );
+        match suite {
+            Suite::Mining => mining::run(&bench)?,
+            Suite::Reading => reading::beside_peers(&bench)?,
+            Suite::Scale => reading::at_scale(&bench)?,
+        }
+    }
+    Ok(())
+}

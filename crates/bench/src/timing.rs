@@ -1,0 +1,50 @@
+//! Wall time and peak memory of whole processes.
+
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use wellworn_testkit::Home;
+
+pub type Contender<'a> = (&'a str, Box<dyn Fn() -> Command + 'a>);
+
+pub fn milliseconds(command: &mut Command) -> Result<f64> {
+    command.stdout(Stdio::null()).stderr(Stdio::null());
+    let start = Instant::now();
+    let status = command.status()?;
+    let elapsed = start.elapsed().as_secs_f64() * 1000.0;
+    ensure!(status.success(), "{command:?} failed");
+    Ok(elapsed)
+}
+
+/// Runs the contenders in turn, after one round to warm the cache, so that drift hits all alike.
+/// Returns each one's times, sorted.
+pub fn race(rounds: usize, contenders: &[Contender]) -> Result<Vec<Vec<f64>>> {
+    let mut times = vec![Vec::new(); contenders.len()];
+    for round in 0..=rounds {
+        for ((_, make), times) in contenders.iter().zip(&mut times) {
+            times.extend(Some(milliseconds(&mut make())?).filter(|_| round > 0));
+        }
+    }
+    times.iter_mut().for_each(|times| times.sort_by(f64::total_cmp));
+    Ok(times)
+}
+
+pub fn percentile(sorted: &[f64], percent: usize) -> f64 {
+    sorted[(sorted.len() - 1) * percent / 100]
+}
+
+/// Prints and returns each contender's median.
+pub fn medians(rounds: usize, contenders: &[Contender]) -> Result<Vec<f64>> {
+    let medians: Vec<f64> = race(rounds, contenders)?.iter().map(|times| percentile(times, 50)).collect();
+    contenders.iter().zip(&medians).for_each(|((name, _), median)| println!("{median:9.1} ms  {name}"));
+    Ok(medians)
+}
+
+/// Wall milliseconds and peak resident megabytes, by GNU time.
+pub fn with_memory(home: &Home, command: &Command) -> Result<(f64, f64)> {
+    let mut timed = home.program("/usr/bin/time");
+    timed.args(["-f", "%M", "-o", &home.arg("memory")]).arg(command.get_program()).args(command.get_args());
+    let wall = milliseconds(&mut timed).context("measuring memory needs GNU time")?;
+    Ok((wall, home.read("memory").trim().parse::<f64>()? / 1024.0))
+}

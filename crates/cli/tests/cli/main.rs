@@ -1,0 +1,42 @@
+//! The real binary, in a scratch home.
+
+mod discovery;
+mod learn;
+mod mining;
+mod sessions;
+
+use wellworn_testkit::{Home, Transcript};
+
+const BINARY: &str = env!("CARGO_BIN_EXE_wellworn");
+const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/history");
+
+fn home() -> Home {
+    Home::new(BINARY)
+}
+
+/// A session in which the tests fail until the client is generated.
+fn lesson(day: i64, folder: &str) -> Transcript {
+    let start = Transcript::new(day, folder).prompt("Get the tests passing.");
+    start
+        .fail("npm test", "Error: Cannot find module './gen/client'")
+        .ok("npm run codegen")
+        .ok("npm test")
+        .answer("They pass.")
+}
+
+const LESSON: &str = "run-npm-codegen-before-npm-test";
+
+/// Mines the `history` folder for the current project.
+fn mine(home: &Home) -> String {
+    home.ok(&["learn", &home.arg("history"), "--project", ".", "--reviewer", "none"])
+}
+
+/// A home in which `LESSON` is waiting.
+fn home_with_draft() -> Home {
+    let home = home();
+    (1..=2).for_each(|day| {
+        drop(home.write(&format!("history/{day}.jsonl"), lesson(day, "/srv/shop").claude_code()))
+    });
+    mine(&home);
+    home
+}

@@ -1,0 +1,287 @@
+//! The miner's rules, each on a history that repeats one pattern.
+
+use wellworn_testkit::Transcript;
+
+use crate::{home, mine};
+
+type Pattern = fn(Transcript, i64) -> Transcript;
+
+/// Each draft as its name and body, from `sessions` sessions in one host.
+fn drafts(sessions: i64, host: fn(&Transcript) -> String, pattern: Pattern) -> Vec<(String, String)> {
+    let home = home();
+    for day in 1..=sessions {
+        home.write(
+            &format!("history/{day}.jsonl"),
+            host(&pattern(Transcript::new(day, "/srv/shop").prompt("Go on."), day)),
+        );
+    }
+    mine(&home);
+    let text = |value: &serde_json::Value| value.as_str().unwrap().to_owned();
+    home.json(&["pending"])
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| {
+            (text(&it["name"]), format!("{}\n{}{}", text(&it["description"]), text(&it["body"]), it["hosts"]))
+        })
+        .collect()
+}
+
+/// The pattern gives exactly one draft, which says these things in this order.
+#[track_caller]
+fn learns(sessions: i64, pattern: Pattern, name: &str, says: &[&str]) {
+    let drafts = drafts(sessions, Transcript::codex, pattern);
+    assert_eq!(drafts.iter().map(|(name, _)| name).collect::<Vec<_>>(), [name], "{drafts:#?}");
+    says.iter().fold(&*drafts[0].1, |rest, said| {
+        rest.split_once(said).unwrap_or_else(|| panic!("no {said:?} in\n{}", drafts[0].1)).1
+    });
+}
+
+#[track_caller]
+fn learns_nothing(sessions: i64, pattern: Pattern) {
+    assert_eq!(drafts(sessions, Transcript::claude_code, pattern), []);
+}
+
+#[test]
+fn a_runner() {
+    let pattern: Pattern = |it, day| {
+        it.fail(&format!("pytest tests/test_{day}.py"), "ModuleNotFoundError: No module named 'shop'")
+            .ok(&format!("poetry run pytest tests/test_{day}.py -q"))
+    };
+    learns(
+        3,
+        pattern,
+        "run-pytest-with-poetry-run",
+        &["1. Run `poetry run pytest <file>`", "## Avoid", "No module named 'shop'"],
+    );
+}
+
+#[test]
+fn an_activated_environment() {
+    let pattern: Pattern =
+        |it, _| it.fail("pytest", "zsh: command not found: pytest").ok("source .venv/bin/activate && pytest");
+    learns(
+        2,
+        pattern,
+        "run-source-venv-bin-activate-before-pytest",
+        &["1. Run `source .venv/bin/activate`", "2. Run `pytest`"],
+    );
+}
+
+#[test]
+fn a_flag() {
+    let pattern: Pattern = |it, _| {
+        it.fail("cargo test", "error[E0433]: failed to resolve: use of undeclared crate `sqlx`")
+            .ok("cargo test --features db")
+    };
+    learns(2, pattern, "run-cargo-test-with-features-db", &["1. Run `cargo test --features db`"]);
+}
+
+#[test]
+fn a_folder() {
+    let pattern: Pattern = |it, _| {
+        it.fail("mix test", "** (Mix) Could not find a Mix.Project, please ensure you are running Mix in a directory with a mix.exs file").ok("cd server && mix test")
+    };
+    learns(2, pattern, "run-mix-test-from-server", &["1. Run `mix test` from `server/`"]);
+}
+
+#[test]
+fn another_tool() {
+    let pattern: Pattern = |it, _| {
+        it.fail("docker-compose up -d db", "bash: docker-compose: command not found")
+            .ok("docker compose up -d db")
+    };
+    learns(
+        2,
+        pattern,
+        "use-docker-compose-up-instead-of-docker-compose-up",
+        &["1. Run `docker compose up -d db`"],
+    );
+    let pattern: Pattern = |it, _| {
+        it.fail("npm install", "npm error Unsupported URL Type \"workspace:\": workspace:*")
+            .ok("pnpm install")
+    };
+    learns(2, pattern, "use-pnpm-install-instead-of-npm-install", &["1. Run `pnpm install`"]);
+}
+
+#[test]
+fn a_service_to_start() {
+    let pattern: Pattern = |it, _| {
+        it.fail("bundle exec rspec", "PG::ConnectionBad: Connection refused")
+            .ok("ls; cat compose.yaml")
+            .ok("docker compose up -d db")
+            .ok("bundle exec rspec")
+    };
+    learns(
+        3,
+        pattern,
+        "run-docker-compose-up-before-rspec",
+        &["1. Run `docker compose up -d db`", "2. Run `bundle exec rspec` again"],
+    );
+}
+
+#[test]
+fn a_failure_hidden_by_a_pipe() {
+    let pattern: Pattern = |it, _| {
+        it.shell(
+            "./gradlew test 2>&1 | tail -9",
+            0,
+            "Unsupported class file major version 65\nBUILD FAILED in 2s",
+        )
+        .shell("JAVA_HOME=/opt/jdk17 ./gradlew test | tail -9", 0, "BUILD SUCCESSFUL in 9s")
+    };
+    learns(2, pattern, "set-java-home-for-gradlew-test", &["`JAVA_HOME=/opt/jdk17 ./gradlew test`"]);
+}
+
+#[test]
+fn one_session_is_enough_when_the_error_names_the_fix() {
+    let pattern: Pattern = |it, _| {
+        it.fail("sh test.sh", "error: schema.gen missing, run sh gen.sh").ok("sh gen.sh").ok("sh test.sh")
+    };
+    learns(1, pattern, "run-gen-sh-before-test-sh", &["1. Run `sh gen.sh`", "2. Run `sh test.sh`"]);
+}
+
+#[test]
+fn a_sandbox_lesson_is_limited_to_its_host() {
+    let pattern: Pattern = |it, _| {
+        it.fail("uv run pytest", "error: failed to open /home/ana/.cache/uv/x: Operation not permitted")
+            .ok("UV_CACHE_DIR=/tmp/uv uv run pytest")
+    };
+    learns(
+        2,
+        pattern,
+        "set-uv-cache-dir-for-pytest",
+        &["failed to open <path>: Operation not permitted", r#"["codex"]"#],
+    );
+    learns(
+        2,
+        |it, _| it.fail("swift test", "bind: Operation not permitted").lifted("swift test"),
+        "run-swift-test-outside-the-sandbox",
+        &["approval", r#"["codex"]"#],
+    );
+}
+
+#[test]
+fn a_routine_keeps_its_order_and_gets_slots() {
+    let pattern: Pattern = |it, day| {
+        let bumped = it
+            .ok("cargo test")
+            .ok(&format!("cargo set-version 1.{day}.0"))
+            .ok("git cliff -o CHANGELOG.md")
+            .ok(&format!("git commit -am 'Release SHOP-1{day}'"));
+        bumped.ok(&format!("git tag v1.{day}.0 && cargo publish"))
+    };
+    learns(
+        3,
+        pattern,
+        "cut-a-release",
+        &[
+            "1. Run `cargo test`",
+            "`cargo set-version <version>`",
+            "`git cliff -o CHANGELOG.md`",
+            "`git commit -am <message>`",
+            "`git tag v<version>`",
+            "`cargo publish`",
+        ],
+    );
+}
+
+#[test]
+fn a_routine_names_the_edit_that_calls_for_it() {
+    let pattern: Pattern = |it, _| it.edit("api/shop.proto").ok("buf generate").ok("go build ./...");
+    learns(
+        3,
+        pattern,
+        "regenerate-code",
+        &["after changing `api/shop.proto`", "1. Run `buf generate`", "2. Run `go build ./...`"],
+    );
+}
+
+#[test]
+fn a_gate() {
+    let pattern: Pattern = |it, _| {
+        it.edit("src/lib.rs").ok("cargo fmt && cargo clippy --all-targets -- -D warnings").ok("cargo test")
+    };
+    learns(
+        3,
+        pattern,
+        "verify-changes",
+        &["1. Run `cargo fmt`", "2. Run `cargo clippy --all-targets -- -D warnings`", "3. Run `cargo test`"],
+    );
+}
+
+#[test]
+fn a_lesson_ranks_above_a_gate() {
+    let pattern: Pattern = |it, day| match day {
+        8.. => it.fail("make docs", "error: LANG is not set").ok("LANG=C make docs"),
+        _ => it.ok("make lint").ok("make test"),
+    };
+    let names: Vec<String> = drafts(9, Transcript::pi, pattern).into_iter().map(|(name, _)| name).collect();
+    assert_eq!(names, ["set-lang-for-make-docs", "verify-changes"]);
+}
+
+#[test]
+fn looking_around_and_stock_git() {
+    learns_nothing(4, |it, _| {
+        it.fail("rg cart", "")
+            .ok("rg -i cart")
+            .ok("shim git status")
+            .ok("git add -A && git commit -m x")
+            .fail("git push", "no upstream")
+            .ok("git push -u origin x")
+            .ok("gh pr create --fill")
+    });
+}
+
+#[test]
+fn test_first_and_ordinary_edits() {
+    learns_nothing(4, |it, _| {
+        it.edit("tests/cart.rs")
+            .fail("cargo test", "assertion failed: total == 3")
+            .edit("src/cart.rs")
+            .ok("cargo test")
+    });
+    learns_nothing(2, |it, _| {
+        it.fail("cargo test", "error[E0425]: no `total`")
+            .edit("src/cart.rs")
+            .ok("cargo fmt")
+            .ok("CI=1 cargo test")
+    });
+    learns_nothing(2, |it, _| {
+        it.fail("tsc", "error TS2304: no name").ok("sed -i s/a/b/ a.ts").ok("npm install").ok("tsc")
+    });
+}
+
+#[test]
+fn a_narrower_run_or_a_lucky_rerun() {
+    learns_nothing(2, |it, _| {
+        it.fail("go test ./...", "cart_test.go:9: got 2, want 3")
+            .ok("go test ./tax")
+            .ok("go test ./... -run TestTax")
+    });
+    learns_nothing(2, |it, _| {
+        it.fail("npm ci", "npm error network ETIMEDOUT").ok("npm cache verify").ok("npm ci")
+    });
+    learns_nothing(2, |it, _| it.fail("make test", "error: flaky").ok("git stash").ok("make test"));
+}
+
+#[test]
+fn a_fix_that_never_worked_or_is_not_known_to() {
+    learns_nothing(2, |it, _| {
+        it.fail("make test", "mkdir /var/cache/x: permission denied")
+            .fail("CACHE=/tmp/x make test", "no such host")
+    });
+    learns_nothing(2, |it, _| {
+        it.fail("make test", "TZ is not set").shell("TZ=UTC make test | tail -1", 0, "bye")
+    });
+}
+
+#[test]
+fn switching_a_check_off() {
+    learns_nothing(2, |it, _| {
+        it.fail("git commit -m x", "hook failed")
+            .ok("git commit --no-verify -m x")
+            .fail("jest", "1 snapshot failed")
+            .ok("jest -u")
+    });
+}

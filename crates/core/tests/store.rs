@@ -1,0 +1,159 @@
+//! The store and the write path, on SQLite or on the test server's PostgreSQL.
+
+use std::fs;
+
+use wellworn_core::library::{Action, Change, Draft, Library, Owner, Skill, Source, State, Status, Support};
+use wellworn_core::project::Project;
+use wellworn_core::store::Store;
+use wellworn_core::{Error, guard};
+use wellworn_testkit::Home;
+
+fn open(home: &Home) -> wellworn_core::Result<Store> {
+    fs::create_dir_all(home.path("data")).unwrap();
+    let store = home
+        .database_url
+        .as_deref()
+        .map_or_else(|| Store::open_file(&home.path("data/wellworn.db")), Store::open_url)?;
+    ["ana", "ben"].iter().try_for_each(|account| store.ensure_account(account))?;
+    Ok(store)
+}
+
+fn project() -> Project {
+    Project { id: "shop".into(), name: "shop".into(), root: "/srv/shop".into() }
+}
+
+fn with_library(test: impl FnOnce(&Library, &Home)) {
+    let home = Home::new("");
+    let (store, data) = (open(&home).unwrap(), home.path("data"));
+    test(&Library::new(&store, "ana", project(), Some(&data)), &home);
+}
+
+fn text(body: &str) -> String {
+    format!("---\nname: ship\ndescription: Ships.\n---\n{body}\n")
+}
+
+fn draft(change: Change, body: &str, target: Option<&Skill>) -> Draft {
+    let target = target.map(|skill| skill.version.clone());
+    Draft {
+        change,
+        text: text(body),
+        target,
+        reason: guard::clean("why"),
+        support: Support::default(),
+        source: Source::Miner,
+        keys: Vec::new(),
+    }
+}
+
+fn learn(library: &Library, change: Change, body: &str) -> Skill {
+    library.propose("ship", &draft(change, body, library.find("ship").unwrap().as_ref())).unwrap();
+    library.approve("ship").unwrap()
+}
+
+#[test]
+fn every_change_leaves_a_revision_and_its_file() {
+    with_library(|library, _| {
+        let path = library.path(&learn(library, Change::Create, "one")).unwrap();
+        learn(library, Change::Patch, "two");
+        assert_eq!(fs::read_to_string(&path).unwrap(), text("two"));
+        let archived = learn(library, Change::Archive, "two");
+        assert!(!path.exists() && library.path(&archived).unwrap().exists());
+        let history: Vec<_> = library
+            .history(&archived)
+            .unwrap()
+            .into_iter()
+            .map(|it| (it.generation, it.action, it.owner, it.state))
+            .collect();
+        let learned = |generation, action, state| (generation, action, Owner::Agent, state);
+        assert_eq!(
+            history,
+            [
+                learned(1, Action::Create, State::Active),
+                learned(2, Action::Patch, State::Active),
+                learned(3, Action::Archive, State::Archived)
+            ]
+        );
+    });
+}
+
+#[test]
+fn a_hand_edit_becomes_a_revision_and_makes_a_waiting_patch_stale() {
+    with_library(|library, _| {
+        let skill = learn(library, Change::Create, "one");
+        library.propose("ship", &draft(Change::Patch, "two", Some(&skill))).unwrap();
+        fs::write(library.path(&skill).unwrap(), text("mine")).unwrap();
+        assert!(matches!(library.approve("ship"), Err(Error::Conflict(_))));
+        let skill = library.get("ship").unwrap();
+        assert_eq!(
+            (skill.owner, library.content(&skill).unwrap().text().into_owned()),
+            (Owner::User, text("mine"))
+        );
+        assert_eq!(library.proposals().unwrap()[1].status, Status::Stale);
+    });
+}
+
+#[test]
+fn publishing_is_finished_after_a_crash() {
+    with_library(|library, home| {
+        let path = library.path(&learn(library, Change::Create, "one")).unwrap();
+        learn(library, Change::Patch, "two");
+        for left_on_disk in ["one", "two"] {
+            fs::write(&path, text(left_on_disk)).unwrap();
+            home.sql("UPDATE skills SET published_generation = 1");
+            let skill = library.get("ship").unwrap();
+            assert_eq!(
+                (skill.version.generation, skill.owner, fs::read_to_string(&path).unwrap()),
+                (2, Owner::Agent, text("two"))
+            );
+        }
+        fs::remove_dir_all(home.path("data/projects")).unwrap();
+        assert_eq!((library.get("ship").unwrap().state, path.exists()), (State::Active, true));
+    });
+}
+
+#[test]
+fn a_malformed_proposal_is_quarantined_and_blocks_nothing() {
+    with_library(|library, home| {
+        library.propose("ship", &draft(Change::Create, "one", None)).unwrap();
+        assert!(library.propose("ship", &draft(Change::Create, "two", None)).is_err());
+        home.sql("UPDATE proposals SET content = '{'");
+        assert!(library.pending().unwrap().is_empty());
+        assert_eq!(library.log_entries().unwrap()[0].kind, "quarantined");
+        learn(library, Change::Create, "two");
+    });
+}
+
+#[test]
+fn accounts_see_only_their_own() {
+    let home = Home::new("");
+    let store = open(&home).unwrap();
+    let [ana, ben] = ["ana", "ben"].map(|account| Library::new(&store, account, project(), None));
+    learn(&ana, Change::Create, "one");
+    ana.propose("next", &draft(Change::Create, "two", None)).unwrap();
+    assert!(ben.skills().unwrap().is_empty() && ben.pending().unwrap().is_empty());
+    assert!(matches!(ben.approve("next"), Err(Error::NoSuchProposal(_))));
+}
+
+#[test]
+fn racing_first_runs_migrate_once_and_approve_once() {
+    let home = Home::new("");
+    let attempt = || {
+        let store = open(&home).unwrap();
+        let library = Library::new(&store, "ana", project(), None);
+        let proposed = library.propose("ship", &draft(Change::Create, "one", None));
+        assert!(matches!(proposed, Ok(_) | Err(Error::Invalid(_))), "{proposed:?}");
+        library.approve("ship").is_ok()
+    };
+    let approved = std::thread::scope(|scope| {
+        [(); 8].map(|()| scope.spawn(attempt)).map(|thread| thread.join().unwrap())
+    });
+    assert_eq!(approved.iter().filter(|it| **it).count(), 1);
+}
+
+#[test]
+fn a_newer_format_is_refused() {
+    let home = Home::new("");
+    open(&home).unwrap();
+    home.sql("INSERT INTO migrations VALUES (999, 0)");
+    assert!(matches!(open(&home), Err(Error::NewerFormat { found: 999, .. })));
+}
