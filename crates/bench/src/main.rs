@@ -2,6 +2,7 @@
 
 mod mining;
 mod reading;
+mod reviewing;
 mod timing;
 
 use std::path::PathBuf;
@@ -30,6 +31,10 @@ enum Suite {
     Reading,
     /// `learn` on up to 2 GB
     Scale,
+    /// What a reviewer is sent
+    Packets,
+    /// Redaction: false alarms, and time on hostile input
+    Secrets,
 }
 
 impl Bench {
@@ -39,6 +44,13 @@ impl Bench {
 
     pub fn home(&self) -> Home {
         Home::new(self.binary())
+    }
+
+    pub fn json_lines(&self, file: &str) -> Result<Vec<serde_json::Value>> {
+        Ok(std::fs::read_to_string(self.data.join(file))?
+            .lines()
+            .map(serde_json::from_str)
+            .collect::<Result<_, _>>()?)
     }
 
     pub fn transcripts(&self) -> PathBuf {
@@ -61,6 +73,8 @@ fn main() -> Result<()> {
         match suite {
             Suite::Mining => mining::run(&bench)?,
             Suite::Reading => reading::beside_peers(&bench)?,
+            Suite::Packets => reviewing::packets(&bench)?,
+            Suite::Secrets => reviewing::secrets(&bench)?,
             Suite::Scale => reading::at_scale(&bench)?,
         }
     }

@@ -4,12 +4,13 @@ use std::cell::OnceCell;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Context;
 use etcetera::BaseStrategy;
 use wellworn_core::library::Library;
 use wellworn_core::project::{Checkout, Project, Projects};
+use wellworn_core::settings::Settings;
 use wellworn_core::store::Store;
-use wellworn_core::{Error, files};
+use wellworn_core::{Error, Result, files};
 use wellworn_hosts::Environment;
 use wellworn_hosts::intake::Intake;
 
@@ -22,24 +23,50 @@ pub struct App {
     pub options: Options,
     pub env: Environment,
     pub data: PathBuf,
+    pub config: PathBuf,
     store: OnceCell<Store>,
     current: OnceCell<(Checkout, Project)>,
 }
 
 impl App {
-    pub fn new(options: Options) -> Result<App> {
+    pub fn new(options: Options) -> anyhow::Result<App> {
         let env = Environment {
             home: etcetera::home_dir().unwrap_or_default(),
             variables: std::env::vars_os().collect(),
         };
-        let data = match env.path("WELLWORN_HOME") {
-            Some(home) => std::path::absolute(home)?,
-            None => etcetera::choose_base_strategy()
-                .context("set HOME or WELLWORN_HOME")?
-                .data_dir()
-                .join("wellworn"),
+        let (data, config) = match env.path("WELLWORN_HOME").map(std::path::absolute).transpose()? {
+            Some(home) => (home.clone(), home),
+            None => {
+                let usual = etcetera::choose_base_strategy().context("set HOME or WELLWORN_HOME")?;
+                (usual.data_dir().join("wellworn"), usual.config_dir().join("wellworn"))
+            }
         };
-        Ok(App { options, env, data, store: OnceCell::new(), current: OnceCell::new() })
+        Ok(App {
+            options,
+            env,
+            data,
+            config: config.join("config.toml"),
+            store: OnceCell::new(),
+            current: OnceCell::new(),
+        })
+    }
+
+    /// The text of `config.toml`; empty if there is none.
+    pub fn config_text(&self) -> Result<String> {
+        match files::read_text(&self.config) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(String::new()),
+            text => text.map_err(Error::file(&self.config)),
+        }
+    }
+
+    /// The current project's settings, as they are on disk now.
+    pub fn settings(&self) -> Result<Settings> {
+        self.settings_of(&self.current()?.1)
+    }
+
+    pub fn settings_of(&self, project: &Project) -> Result<Settings> {
+        Settings::parse(&self.config_text()?, &project.id)
+            .map_err(|problem| Error::Invalid(format!("{}: {problem}", self.config.display())))
     }
 
     pub fn store(&self) -> Result<&Store> {

@@ -3,8 +3,8 @@
 use anyhow::Result;
 use console::style;
 use serde_json::{Value, json};
-use wellworn_core::guard::printable;
-use wellworn_core::library::{Proposal, Support};
+use wellworn_core::guard::{Clean, printable};
+use wellworn_core::library::{Change, Library, Mark, Proposal};
 use wellworn_core::{text, time};
 
 use crate::output;
@@ -19,25 +19,30 @@ pub fn json(proposal: &Proposal) -> Value {
         "hosts": proposal.file.traits.hosts,
         "reason": proposal.draft.reason,
         "evidence": proposal.draft.support,
+        "marks": proposal.draft.marks,
+        "triggers": proposal.file.traits.triggers,
+        "status": proposal.status,
         "source": proposal.draft.source,
         "created_at": time::iso(proposal.created_at),
     })
 }
 
-pub fn print(proposal: &Proposal) -> Result<()> {
-    let heading = format!("── {} {} ", proposal.draft.change, printable(&proposal.name));
-    output::styled(&style(format!("{heading:─<72}")).cyan().bold().to_string())?;
-    output::line(format!("{}\n\n{}", proposal.file.description, proposal.file.body))?;
-    let mut facts = vec![("Why", proposal.draft.reason.to_string())];
-    facts.extend(evidence(&proposal.draft.support));
-    facts.extend(proposal.file.traits.hosts.iter().map(|host| ("Only for", host.clone())));
-    let facts = facts
-        .iter()
-        .map(|(label, fact)| format!("\n{} {}", style(format!("{label:<9}")).dim(), printable(fact)));
-    output::styled(&(facts.collect::<String>() + "\n "))
+pub fn print(library: &Library, proposal: &Proposal) -> Result<()> {
+    output::heading(&format!("{} {}", proposal.draft.change, proposal.name))?;
+    match library.text_before(proposal)?.filter(|_| proposal.draft.change == Change::Patch) {
+        Some(before) => output::diff(&before, &proposal.draft.text)?,
+        None => output::line(format!("{}\n\n{}", proposal.file.description, proposal.file.body))?,
+    }
+    output::line(" ")?;
+    for Mark { line, why } in &proposal.draft.marks {
+        output::styled(&style(printable(&format!("! {line}\n  ↳ {why}"))).yellow().to_string())?;
+    }
+    output::facts(facts(proposal))
 }
 
-fn evidence(support: &Support) -> Vec<(&'static str, String)> {
+/// A proposal's reason and evidence, each with its label.
+pub fn facts(proposal: &Proposal) -> Vec<(&'static str, String)> {
+    let (support, traits) = (&proposal.draft.support, &proposal.file.traits);
     let when = match support.first_seen == support.last_seen {
         true => support.last_seen.clone(),
         false => format!("{} to {}", support.first_seen, support.last_seen),
@@ -47,10 +52,17 @@ fn evidence(support: &Support) -> Vec<(&'static str, String)> {
         text::count(support.sessions, "session"),
         text::list(&support.hosts, "and")
     );
-    let commands = support
-        .commands
-        .iter()
-        .enumerate()
-        .map(|(index, command)| (if index == 0 { "Commands" } else { "" }, command.to_string()));
-    [("Seen", seen.trim_end_matches([',', ' ']).to_owned())].into_iter().chain(commands).collect()
+    let lines = |items: &[Clean]| items.iter().map(|item| &**item).collect::<Vec<_>>().join("\n");
+    let facts = [
+        ("Why", proposal.draft.reason.to_string()),
+        (
+            "Seen",
+            if support.sessions > 0 { seen.trim_end_matches([',', ' ']).to_owned() } else { String::new() },
+        ),
+        ("Commands", lines(&support.commands)),
+        ("Evidence", lines(&support.quotes)),
+        ("Triggers", traits.triggers.join(", ")),
+        ("Only for", traits.hosts.join(", ")),
+    ];
+    facts.into_iter().filter(|(_, fact)| !fact.is_empty()).collect()
 }

@@ -6,6 +6,7 @@ mod card;
 mod commands;
 mod failure;
 mod output;
+mod reviewing;
 
 use std::path::PathBuf;
 use std::process::ExitCode;

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use console::{Term, style};
+use serde_json::Value;
 use wellworn_core::guard::printable;
 use wellworn_core::text;
 
@@ -22,6 +23,37 @@ pub fn line(text: impl AsRef<str>) -> anyhow::Result<()> {
 /// Prints a line whose untrusted parts have been through `printable` already.
 pub fn styled(text: &str) -> anyhow::Result<()> {
     Ok(io::stdout().write_all(format!("{}\n", text.trim_end_matches('\n')).as_bytes())?)
+}
+
+/// The fields of several objects in one. Later ones win.
+pub fn merged<const N: usize>(objects: [Value; N]) -> Value {
+    objects
+        .iter()
+        .filter_map(Value::as_object)
+        .flatten()
+        .map(|(key, value)| (key.clone(), value.clone()))
+        .collect()
+}
+
+pub fn heading(text: &str) -> anyhow::Result<()> {
+    styled(&style(format!("{:─<72}", format!("── {} ", printable(text)))).cyan().bold().to_string())
+}
+
+/// Prints labelled facts, and a blank line.
+pub fn facts(facts: impl IntoIterator<Item = (&'static str, String)>) -> anyhow::Result<()> {
+    let lines = facts.into_iter().map(|(label, fact)| {
+        format!("{} {}\n", style(format!("{label:<9}")).dim(), printable(&fact).replace('\n', "\n          "))
+    });
+    styled(&(lines.collect::<String>() + " "))
+}
+
+pub fn diff(before: &str, after: &str) -> anyhow::Result<()> {
+    printable(&text::diff(before, after)).lines().try_for_each(|line| match line.chars().next() {
+        Some('+') => styled(&style(line).green().to_string()),
+        Some('-') => styled(&style(line).red().to_string()),
+        Some('@') => styled(&style(line).dim().to_string()),
+        _ => styled(line),
+    })
 }
 
 pub fn tell(label: &str, message: &str) {

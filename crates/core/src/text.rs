@@ -63,3 +63,14 @@ pub fn among(word: &str, table: &str) -> bool {
 pub fn decode(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
+
+/// A unified diff, without file headers.
+pub fn diff(before: &str, after: &str) -> String {
+    let mut config = similar::TextDiff::configure();
+    config
+        .timeout(std::time::Duration::from_secs(1))
+        .diff_lines(before, after)
+        .unified_diff()
+        .missing_newline_hint(false)
+        .to_string()
+}

@@ -42,6 +42,8 @@ fn draft(change: Change, body: &str, target: Option<&Skill>) -> Draft {
         support: Support::default(),
         source: Source::Miner,
         keys: Vec::new(),
+        marks: Vec::new(),
+        review: None,
     }
 }
 

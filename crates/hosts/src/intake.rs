@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
+use wellworn_core::learn::review::{Turns, is_own_run};
 use wellworn_core::learn::{Evidence, Ledger, Reading};
 use wellworn_core::project::{Checkout, Project, Projects};
 use wellworn_core::store::Store;
@@ -144,12 +145,18 @@ impl Intake<'_> {
         }
     }
 
-    /// Reads what is new or changed. `progress` hears of each file, with the number to read.
+    /// Reads what is new or changed, and queues its exchanges if it is `for_review`. `progress` hears
+    /// of each file, with the number to read.
     pub fn read_new(
         &self,
         assigned: &[Assigned],
+        for_review: bool,
         progress: &(dyn Fn(usize) + Sync),
     ) -> Result<Result<Tally, ReadError>> {
+        // A file that was read for the miner alone has to be read again for a reviewer.
+        let stamp = |it: &Assigned, is_queued: bool| {
+            format!("{}{}", it.transcript.stamp, if is_queued { "+queued" } else { "" })
+        };
         let mut stamps = HashMap::new();
         for Assigned { project, .. } in assigned {
             if !stamps.contains_key(&project.id) {
@@ -158,7 +165,10 @@ impl Intake<'_> {
         }
         let (mut tally, mut new) = (Tally::default(), Vec::new());
         for it in assigned {
-            match stamps[&it.project.id].get(&it.marker).filter(|(stamp, _)| *stamp == it.transcript.stamp) {
+            match stamps[&it.project.id]
+                .get(&it.marker)
+                .filter(|(read, _)| *read == stamp(it, true) || *read == stamp(it, for_review))
+            {
                 Some((_, true)) => tally.unchanged += 1,
                 Some((_, false)) if !it.transcript.is_named => {}
                 _ => new.push(it),
@@ -167,29 +177,38 @@ impl Intake<'_> {
         let former_roots = self.projects().former_roots()?;
         for batch in new.chunks(BATCH) {
             let read = |it: &&Assigned| {
-                let reading = it.transcript.read(Depth::Actions, &[]);
+                let reading =
+                    it.transcript.read(if for_review { Depth::Conversation } else { Depth::Actions }, &[]);
                 progress(new.len());
-                reading.map(|reading| {
+                reading.map(|mut reading| {
+                    if is_own_run(&reading.session) {
+                        reading.session.exchanges.clear();
+                    }
                     let root = session_root(
                         reading.session.folder.as_deref().unwrap_or_default(),
                         &it.project,
                         &former_roots,
                     );
-                    (Evidence::of(&reading.session, &root), reading.warning)
+                    let turns = for_review.then(|| {
+                        let checkout = dunce::canonicalize(&root).unwrap_or_else(|_| it.project.root.clone());
+                        let source = std::path::absolute(&it.transcript.path).unwrap_or_default();
+                        Turns::of(&reading.session, &root, Some(&checkout), &source.to_string_lossy())
+                    });
+                    (Evidence::of(&reading.session, &root), turns, reading.warning)
                 })
             };
             let mut readings = Vec::new();
             for (it, outcome) in
                 batch.iter().zip(batch.par_iter().with_max_len(1).map(read).collect::<Vec<_>>())
             {
-                let evidence = match outcome {
-                    Ok((evidence, warning)) => {
+                let (evidence, turns) = match outcome {
+                    Ok((evidence, turns, warning)) => {
                         tally.read += 1;
                         tally.warnings.extend(warning);
-                        Some(evidence)
+                        (Some(evidence), turns)
                     }
                     Err(error) if it.transcript.is_named => return Ok(Err(error)),
-                    Err(error) if error.is_other_file() => None,
+                    Err(error) if error.is_other_file() => (None, None),
                     Err(error) => {
                         tally.warnings.push(error.to_string());
                         continue;
@@ -198,8 +217,9 @@ impl Intake<'_> {
                 readings.push(Reading {
                     project: it.project.id.clone(),
                     marker: it.marker.clone(),
-                    stamp: it.transcript.stamp.clone(),
+                    stamp: stamp(it, for_review),
                     evidence,
+                    turns,
                 });
             }
             self.ledger().record(&readings)?;

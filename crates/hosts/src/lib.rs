@@ -10,8 +10,12 @@ pub mod intake;
 mod opencode;
 mod pi;
 mod reading;
+pub mod reviewer;
 
 use std::path::{Path, PathBuf};
+
+use wellworn_core::learn::review::{CallError, Reply};
+use wellworn_providers::process::Finished;
 
 pub use environment::Environment;
 pub use history::{Listing, Transcript};
@@ -31,6 +35,17 @@ pub fn skill_folders(env: &Environment, root: &Path) -> Vec<PathBuf> {
 
 pub trait Host: Sync {
     fn name(&self) -> &'static str;
+
+    /// The name of its executable.
+    fn program(&self) -> &'static str;
+
+    /// The command that reviews a packet on its standard input: no tools, no hooks, no saved session.
+    fn review_command(&self, call: &reviewer::Call) -> std::io::Result<std::process::Command>;
+
+    fn review_reply(&self, finished: &Finished) -> Result<Reply, CallError>;
+
+    /// Removes what a review left outside its own folder.
+    fn clean_up_review(&self, _call: &reviewer::Call) {}
 
     /// The folders and files in which this host keeps its transcripts.
     fn history(&self, env: &Environment) -> Vec<PathBuf>;

@@ -2,7 +2,10 @@
 
 mod database;
 mod home;
+mod model;
+mod model_formats;
 mod transcript;
 
 pub use home::{Home, Ran};
+pub use model::{Answer, Model, Request};
 pub use transcript::Transcript;

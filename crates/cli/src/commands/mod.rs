@@ -1,13 +1,16 @@
 //! A file for each command.
 
 mod approve;
+mod history;
 mod learn;
 mod list;
 mod log;
 mod pending;
 mod read;
 mod reject;
+mod review;
 mod sessions;
+mod why;
 
 use anyhow::Result;
 
@@ -19,6 +22,8 @@ pub enum Command {
     Sessions(sessions::Args),
     /// Turn agent history into draft skills
     Learn(learn::Args),
+    /// Have a model review the oldest unreviewed work now
+    Review(review::Args),
     /// Show the proposals that wait for you, with their evidence
     Pending(pending::Args),
     /// Accept proposals
@@ -31,7 +36,11 @@ pub enum Command {
     List(list::Args),
     /// Print a skill
     Read(read::Args),
-    /// Show what was skipped, dropped or withdrawn, and why
+    /// Show every version of a skill, with who, when and why
+    History(history::Args),
+    /// Tell where a skill came from
+    Why(why::Args),
+    /// Show each review, and what was skipped, dropped or withdrawn, and why
     Log(log::Args),
 }
 
@@ -46,6 +55,9 @@ impl Command {
             Command::Reject(args) => reject::run(app, args),
             Command::List(args) => list::run(app, args),
             Command::Read(args) => read::run(app, args),
+            Command::Review(args) => review::run(app, args),
+            Command::History(args) => history::run(app, args),
+            Command::Why(args) => why::run(app, args),
             Command::Log(args) => log::run(app, args),
         }
     }

@@ -18,7 +18,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     if app.options.json {
         return output::json(&proposals.iter().map(card::json).collect::<Vec<_>>());
     }
-    proposals.iter().try_for_each(card::print)?;
+    proposals.iter().try_for_each(|proposal| card::print(&library, proposal))?;
     output::line(match proposals.is_empty() {
         true => "Nothing is waiting.",
         false => "Decide with `wellworn approve NAME`, `wellworn reject NAME` or `wellworn approve-all`.",

@@ -14,9 +14,9 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     if !app.options.json {
         return output::line(content.text());
     }
-    let mut document = json!({"text": content.text()});
-    for fields in [json!(content.parse().ok()), json!(entry)] {
-        fields.as_object().into_iter().flatten().for_each(|(key, value)| document[key] = value.clone());
-    }
-    output::json(&document)
+    output::json(&output::merged([
+        json!({"text": content.text()}),
+        json!(content.parse().ok()),
+        json!(entry),
+    ]))
 }

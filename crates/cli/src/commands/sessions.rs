@@ -1,10 +1,13 @@
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
+use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 use serde::Serialize;
+use wellworn_core::project::Project;
 use wellworn_core::{text, time};
-use wellworn_hosts::intake::Selection;
+use wellworn_hosts::intake::{Selection, Tally};
 use wellworn_hosts::{Depth, Listing, ReadError, Transcript};
 
 use crate::app::App;
@@ -36,7 +39,7 @@ struct Row {
 }
 
 impl Args {
-    pub fn list(&self, app: &App) -> Result<(Vec<Transcript>, Selection)> {
+    fn list(&self, app: &App) -> Result<(Vec<Transcript>, Selection)> {
         let listing =
             if self.paths.is_empty() { Listing::of_hosts(&app.env) } else { Listing::of_paths(&self.paths)? };
         output::warn(&listing.warnings);
@@ -49,8 +52,30 @@ impl Args {
         Ok((listing.transcripts, selection))
     }
 
+    /// Reads what is new into the store. Returns the projects concerned: at least the current one,
+    /// whose transcripts may be gone while their evidence is not.
+    pub fn read(&self, app: &App, for_review: bool) -> Result<(Tally, Vec<Project>)> {
+        let (transcripts, selection) = self.list(app)?;
+        let intake = app.intake()?;
+        let assigned = intake.assign(transcripts, selection)?;
+        let bar = ProgressBar::no_length()
+            .with_style(ProgressStyle::with_template("Reading {pos}/{len} transcripts {wide_bar}")?);
+        let tally = intake.read_new(&assigned, for_review, &|total| {
+            bar.set_length(total as u64);
+            bar.inc(1);
+        });
+        bar.finish_and_clear();
+        let tally = tally??;
+        output::warn(&tally.warnings);
+        self.check_found(tally.read + tally.unchanged)?;
+        let mut seen = HashSet::new();
+        let projects =
+            assigned.iter().map(|it| &it.project).chain(assigned.is_empty().then_some(intake.project));
+        Ok((tally, projects.filter(|project| seen.insert(&project.id)).cloned().collect()))
+    }
+
     /// It is an error for paths that the user gave to hold no transcript.
-    pub fn check_found(&self, found: usize) -> Result<()> {
+    fn check_found(&self, found: usize) -> Result<()> {
         if found == 0 && !self.paths.is_empty() {
             let paths: Vec<String> = self.paths.iter().map(|path| path.display().to_string()).collect();
             bail!(

@@ -1,8 +1,11 @@
 //! The real binary, in a scratch home.
 
+mod admission;
 mod discovery;
 mod learn;
 mod mining;
+mod review;
+mod reviewer;
 mod sessions;
 
 use wellworn_testkit::{Home, Transcript};

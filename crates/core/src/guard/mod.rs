@@ -3,8 +3,10 @@
 //! Transcript text reaches the store, a log or a model only as a [`Clean`], and only this module
 //! can make one.
 
+mod risky;
 mod secrets;
 mod token_formats;
+mod unsafe_text;
 mod visible;
 
 use std::borrow::Cow;
@@ -13,7 +15,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+pub use risky::{is_sensitive_path, risk};
 pub use secrets::{REDACTED, has_secret, redact};
+pub use unsafe_text::objection;
 pub use visible::{is_hidden, printable};
 
 const ERROR_LINE_CHARS: usize = 200;

@@ -59,7 +59,7 @@ const RULES: &[Rule] = &[
     Rule {
         keywords: "hook",
         pattern: r"(?:hooks\.slack\.com/\w+|/api/webhooks|webhook\.office\.com/\w+|hooks\.zapier\.com/hooks/catch)/([\w/@-]{20,})",
-        place: Place::Likely,
+        place: Place::Password,
     },
     Rule {
         keywords: "authorization",
@@ -84,7 +84,7 @@ const RULES: &[Rule] = &[
     },
     Rule {
         keywords: "key sig session salt secret token pat= dsn code=",
-        pattern: r#"(?i)(?:key|sig|signature|session_?id|salt|_pat|[?&]code|(?:secret|token)[_-]\w+)\\?["']?[ \t]*[:=][ \t]*["']?([\w+/=%.~-]{20,})"#,
+        pattern: r#"(?i)(?:key|sig|signature|session_?id|salt|_pat|[?&]code|(?:secret|token|key)[_-]\w+)\\?["']?[ \t]*[:=][ \t]*["']?([\w+/=%.~-]{20,})"#,
         place: Place::Possible,
     },
     Rule {
@@ -96,6 +96,11 @@ const RULES: &[Rule] = &[
         keywords: SECRET_NAMES,
         pattern: r"(?:^|\s)--?(?:[a-z]+-)*(?:pass|token|secret|api-?key|access-key|auth)[ =]VALUE",
         place: Place::Likely,
+    },
+    Rule {
+        keywords: "password",
+        pattern: r#"(?i)password\\?["']?\s?[:=]\s?\\?["']([^\s"'\\]{8,})\\?["']"#,
+        place: Place::Password,
     },
     Rule {
         keywords: "pass:",
@@ -247,6 +252,7 @@ impl Place {
 
 /// Letters with digits or symbols, as in a password that a person made up.
 fn mixes_kinds(value: &str) -> bool {
+    let value = value.trim_end_matches('.');
     let is_identifier = value.split(['_', '-', '.', '/', ':']).count() > 2
         || value.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_');
     value.is_ascii()

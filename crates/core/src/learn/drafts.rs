@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::Notes;
 use super::mine::{self, Candidate, History, LeftOut};
-use crate::library::{Change, Draft, Library, Proposal, Source, Status};
+use crate::library::{Change, Draft, Library, Mark, Proposal, Source, Status};
 use crate::skill::SkillFile;
 use crate::{Result, guard, text};
 
@@ -64,6 +64,8 @@ pub fn propose_mined(library: &Library, again: bool) -> Result<Mined> {
                 mined
                     .left_out
                     .push(LeftOut::new(&candidate.file.name, format!("{} says it already", document.source)));
+            } else if let Some(objection) = guard::objection(&candidate.file.render()) {
+                mined.left_out.push(LeftOut::new(&candidate.file.name, objection.to_owned()));
             } else if waiting >= MAX_WAITING {
                 mined.held_back += 1;
             } else {
@@ -93,6 +95,10 @@ fn said_already(library: &Library, candidates: &[Candidate]) -> Result<(Notes, H
             skills.push((skill.name.clone(), library.content(&skill)?.text().into_owned()));
         }
     }
+    let reviewed = library.proposals()?.into_iter().filter(|it| {
+        it.draft.source != Source::Miner && matches!(it.status, Status::Open | Status::Rejected)
+    });
+    reviewed.for_each(|proposal| notes.add(format!("the proposal {}", proposal.name), proposal.draft.text));
     for (name, text) in skills {
         notes.add(format!("the skill {name}"), text);
         taken.insert(name);
@@ -107,6 +113,12 @@ fn propose(library: &Library, candidate: Candidate, taken: &mut HashSet<String>)
         .chain((2..).map(|number| format!("{base}-{number}")));
     let name =
         names.find(|name| !name.is_empty() && taken.insert(name.clone())).expect("the names are endless");
+    let marks = candidate
+        .file
+        .body
+        .lines()
+        .filter_map(|line| Some(Mark { why: guard::risk(line)?.to_owned(), line: line.to_owned() }))
+        .collect();
     let text = SkillFile { name: name.clone(), ..candidate.file }.render();
     let reason = guard::clean(&candidate.reason);
     let draft = Draft {
@@ -117,6 +129,8 @@ fn propose(library: &Library, candidate: Candidate, taken: &mut HashSet<String>)
         support: candidate.support,
         source: Source::Miner,
         keys: candidate.keys,
+        marks,
+        review: None,
     };
     library.propose(&name, &draft)?;
     Ok(name)

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::review::Turns;
 use crate::guard::{self, Clean};
 use crate::library::Library;
 use crate::session::path::{self, Place};
@@ -130,6 +131,8 @@ pub struct Reading {
     pub stamp: String,
     /// `None` for a file that turned out to be no transcript.
     pub evidence: Option<Evidence>,
+    /// Set if it was read for a reviewer too.
+    pub turns: Option<Turns>,
 }
 
 /// An account's record of which transcripts it has read.
@@ -173,7 +176,8 @@ impl Ledger<'_> {
 
     pub fn record(&self, readings: &[Reading]) -> Result<()> {
         self.store.write(self.account, || {
-            for Reading { project, marker, stamp, evidence } in readings {
+            for Reading { project, marker, stamp, evidence, turns } in readings {
+ turns.iter().try_for_each(|turns| turns.enqueue(self.store, self.account, project))?;
                 let sql = "INSERT INTO transcripts (account_id, project_id, marker, stamp, evidence) VALUES ($1, $2, $3, $4, $5)
                            ON CONFLICT (account_id, project_id, marker) DO UPDATE SET stamp = $4, evidence = coalesce($5, transcripts.evidence)";
                 self.store.execute(sql, params![self.account, project, marker, stamp, evidence.as_ref().map(Value::json)])?;

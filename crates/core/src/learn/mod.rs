@@ -1,10 +1,12 @@
 //! From sessions to proposals: keep each session's evidence, mine it, and offer what is new.
 
+pub mod admit;
 mod drafts;
 mod evidence;
 pub mod mine;
 mod notes;
+pub mod review;
 
 pub use drafts::{Mined, propose_mined};
 pub use evidence::{Evidence, Ledger, Reading};
-pub use notes::Notes;
+use notes::Notes;

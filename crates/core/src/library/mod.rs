@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 pub use external::External;
 pub use listing::{Entry, Listing};
 pub use log::LogEntry;
-pub use proposals::{Change, Draft, Failure, Proposal, Source, Status, Support};
+pub use proposals::{Change, Draft, Failure, Mark, Proposal, Source, Status, Support};
 pub use records::{Action, Actor, Content, Owner, Revision, Scope, Shelf, Skill, State, Version};
 
 use crate::project::Project;
@@ -96,6 +96,16 @@ impl<'s> Library<'s> {
             self.publish()?;
         }
         Ok(value)
+    }
+
+    /// The account's library apart from any project, for what holds in all of them.
+    pub(crate) fn everywhere(&self) -> Library<'s> {
+        Library::new(
+            self.store,
+            self.account,
+            Project { id: String::new(), ..self.project.clone() },
+            self.data,
+        )
     }
 
     pub(crate) fn note(&self, name: &str) -> Result<Option<String>> {

@@ -42,6 +42,7 @@ stored_as_text!(Status);
 #[serde(rename_all = "kebab-case")]
 pub enum Source {
     Miner,
+    Reviewer,
 }
 
 /// What a proposal would do, and why.
@@ -57,6 +58,16 @@ pub struct Draft {
     pub source: Source,
     /// What it is about, whatever it is called: drafts that share most keys are the same idea.
     pub keys: Vec<String>,
+    /// The lines that kept it from being applied at once.
+    pub marks: Vec<Mark>,
+    /// The receipt of the review that made it.
+    pub review: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mark {
+    pub line: String,
+    pub why: String,
 }
 
 /// The evidence that a person sees beside a proposal.
@@ -64,11 +75,28 @@ pub struct Draft {
 #[serde(default)]
 pub struct Support {
     pub commands: Vec<Clean>,
+    pub quotes: Vec<Clean>,
     pub failures: Vec<Failure>,
     pub sessions: usize,
     pub hosts: Vec<String>,
     pub first_seen: String,
     pub last_seen: String,
+}
+
+impl Support {
+    /// With the evidence of a later review that came to the same.
+    pub(crate) fn merged(mut self, later: Support) -> Support {
+        fn add<T: PartialEq>(items: &mut Vec<T>, more: Vec<T>) {
+            more.into_iter()
+                .for_each(|item| items.extend((items.len() < 40 && !items.contains(&item)).then_some(item)));
+        }
+        add(&mut self.quotes, later.quotes);
+        add(&mut self.failures, later.failures);
+        add(&mut self.hosts, later.hosts);
+        let (first_seen, last_seen) =
+            (self.first_seen.clone().min(later.first_seen), self.last_seen.clone().max(later.last_seen));
+        Support { sessions: self.sessions + later.sessions, first_seen, last_seen, ..self }
+    }
 }
 
 /// A failure that a skill answers.
@@ -125,6 +153,16 @@ impl Library<'_> {
             self.close(id, name, Status::Quarantined, "its stored form is malformed")?;
         }
         Ok(rows.into_iter().flatten().collect())
+    }
+
+    /// The text that a patch or an archive was written against.
+    pub fn text_before(&self, proposal: &Proposal) -> Result<Option<String>> {
+        let Some(target) = &proposal.draft.target else { return Ok(None) };
+        let revision = self
+            .stored_by_id(&target.skill)?
+            .map(|skill| self.revision(&skill, target.generation))
+            .transpose()?;
+        Ok(revision.map(|revision| revision.content.text().into_owned()))
     }
 
     /// Opens a proposal, and returns its id. A skill has at most one open.

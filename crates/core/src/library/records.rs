@@ -212,6 +212,14 @@ impl Library<'_> {
         found.ok_or_else(|| self.store.damaged(format!("revision {generation} of {} is missing", skill.name)))
     }
 
+    /// Each live skill that this project can see with its content, in scope order, as stored.
+    pub(crate) fn live_contents(&self) -> Result<Vec<(Skill, Content)>> {
+        let mut skills = self.stored_skills("project_id IN ('', $2)", params![&self.project.id])?;
+        skills.retain(Skill::is_live);
+        skills.sort_by(|a, b| (a.shelf.scope, &a.name).cmp(&(b.shelf.scope, &b.name)));
+        skills.into_iter().map(|skill| self.content(&skill).map(|content| (skill, content))).collect()
+    }
+
     pub fn content(&self, skill: &Skill) -> Result<Content> {
         Ok(self.revision(skill, skill.version.generation)?.content)
     }

@@ -16,7 +16,8 @@ pub use command::{Command, Word};
 pub use error_line::{Cause, signature};
 pub use output::Report;
 pub use role::{Purpose, Role};
-pub use shell::{Outcome, Ran};
+pub use shell::{Outcome, Ran, plain_commands};
+pub use task::is_known_program;
 
 use crate::time::Millis;
 

@@ -59,6 +59,13 @@ pub(super) fn simple_commands(script: &str) -> Option<Vec<Command>> {
     Some(walk(script, "", &Place::default())?.into_iter().map(|ran| ran.command).collect())
 }
 
+/// A script's commands, if it holds nothing that their words do not show: no redirection and no
+/// substitution.
+pub fn plain_commands(script: &str) -> Option<Vec<Command>> {
+    let is_plain = !script.replace("2>&1", "").contains(['<', '>', '`']) && !script.contains("$(");
+    simple_commands(script).filter(|commands| is_plain && !commands.is_empty())
+}
+
 pub(super) fn run_through(shell: &Shell, status: Status, report: &Report, place: &Place) -> Vec<Ran> {
     let Some(mut commands) = walk(&shell.script, shell.folder.as_deref().unwrap_or_default(), place) else {
         return Vec::new();

@@ -92,6 +92,12 @@ impl Task {
     }
 }
 
+pub fn is_known_program(word: &str) -> bool {
+    [SCRIPT_RUNNERS, ONE_LEVEL, UTILITIES, INTERPRETERS, "npx bunx uvx docker gh sudo"]
+        .iter()
+        .any(|table| among(word, table))
+}
+
 fn is_subcommand(word: &str) -> bool {
     word.starts_with(|c: char| c.is_ascii_lowercase() || c == ':')
         && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b":_-".contains(&byte))

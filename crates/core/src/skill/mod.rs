@@ -3,6 +3,7 @@
 //! A file's text is kept verbatim. [`SkillFile`] is a reading of it, and edits touch only the
 //! lines that they must.
 
+pub mod edit;
 mod frontmatter;
 mod yaml;
 
@@ -111,18 +112,13 @@ impl SkillFile {
 impl Traits {
     /// As `metadata` holds them: the specification allows only strings there.
     fn metadata(&self) -> Vec<(&'static str, String)> {
-        let list =
-            |items: &[String]| match items.iter().any(|item| item.contains(',') || item.starts_with('[')) {
-                true => serde_json::to_string(items).ok(),
-                false => (!items.is_empty()).then(|| items.join(", ")),
-            };
         let fields = [
-            ("triggers", list(&self.triggers)),
+            ("triggers", edit::list_value(&self.triggers)),
             ("engine", self.engine.clone()),
             ("engine_version", self.engine_version.clone()),
             ("version", self.version.clone()),
             ("always_on", self.always_on.then(|| "true".to_owned())),
-            ("hosts", list(&self.hosts)),
+            ("hosts", edit::list_value(&self.hosts)),
             ("only_on", self.platform.clone()),
             ("disable-model-invocation", self.is_manual.then(|| "true".to_owned())),
         ];

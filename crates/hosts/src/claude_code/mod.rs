@@ -1,11 +1,13 @@
 //! Claude Code.
 
+mod review;
 mod transcript;
 
 use std::path::{Path, PathBuf};
 
 use crate::reading::{File, Probe, Reader};
-use crate::{Environment, Host};
+use crate::reviewer::Call;
+use crate::{CallError, Environment, Finished, Host, Reply};
 
 pub struct ClaudeCode;
 
@@ -13,9 +15,26 @@ fn config_folder(env: &Environment) -> PathBuf {
     env.folder("CLAUDE_CONFIG_DIR", ".claude")
 }
 
+/// Where logins, trust and MCP servers are kept.
+fn state_file(env: &Environment) -> PathBuf {
+    env.folder("CLAUDE_CONFIG_DIR", "").join(".claude.json")
+}
+
 impl Host for ClaudeCode {
     fn name(&self) -> &'static str {
         "claude-code"
+    }
+
+    fn program(&self) -> &'static str {
+        "claude"
+    }
+
+    fn review_command(&self, call: &Call) -> std::io::Result<std::process::Command> {
+        Ok(review::command(call))
+    }
+
+    fn review_reply(&self, finished: &Finished) -> Result<Reply, CallError> {
+        review::reply(finished)
     }
 
     fn history(&self, env: &Environment) -> Vec<PathBuf> {

@@ -1,6 +1,7 @@
 //! Codex.
 
 mod calls;
+mod review;
 mod rollout;
 
 use std::path::{Path, PathBuf};
@@ -8,7 +9,8 @@ use std::path::{Path, PathBuf};
 use wellworn_core::text::among;
 
 use crate::reading::{File, Probe, Reader};
-use crate::{Environment, Host};
+use crate::reviewer::Call;
+use crate::{CallError, Environment, Finished, Host, Reply};
 
 pub struct Codex;
 
@@ -19,6 +21,18 @@ fn config_folder(env: &Environment) -> PathBuf {
 impl Host for Codex {
     fn name(&self) -> &'static str {
         "codex"
+    }
+
+    fn program(&self) -> &'static str {
+        "codex"
+    }
+
+    fn review_command(&self, call: &Call) -> std::io::Result<std::process::Command> {
+        review::command(call)
+    }
+
+    fn review_reply(&self, finished: &Finished) -> Result<Reply, CallError> {
+        review::reply(finished)
     }
 
     fn history(&self, env: &Environment) -> Vec<PathBuf> {

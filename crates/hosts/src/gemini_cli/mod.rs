@@ -1,5 +1,6 @@
 //! Gemini CLI.
 
+mod review;
 mod transcript;
 
 use std::path::{Path, PathBuf};
@@ -7,7 +8,8 @@ use std::path::{Path, PathBuf};
 use wellworn_core::{digest, files};
 
 use crate::reading::{File, Json, Probe, Reader};
-use crate::{Environment, Host};
+use crate::reviewer::Call;
+use crate::{CallError, Environment, Finished, Host, Reply};
 
 pub struct GeminiCli;
 
@@ -18,6 +20,22 @@ fn config_folder(env: &Environment) -> PathBuf {
 impl Host for GeminiCli {
     fn name(&self) -> &'static str {
         "gemini-cli"
+    }
+
+    fn program(&self) -> &'static str {
+        "gemini"
+    }
+
+    fn review_command(&self, call: &Call) -> std::io::Result<std::process::Command> {
+        review::command(call)
+    }
+
+    fn review_reply(&self, finished: &Finished) -> Result<Reply, CallError> {
+        review::reply(finished)
+    }
+
+    fn clean_up_review(&self, call: &Call) {
+        review::clean_up(call);
     }
 
     fn history(&self, env: &Environment) -> Vec<PathBuf> {

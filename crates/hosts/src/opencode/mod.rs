@@ -1,6 +1,7 @@
 //! OpenCode.
 
 pub(crate) mod database;
+mod review;
 mod storage;
 mod transcript;
 
@@ -9,13 +10,26 @@ use std::path::{Path, PathBuf};
 use wellworn_core::files;
 
 use crate::reading::{File, Probe, Reader};
-use crate::{Environment, Host};
+use crate::reviewer::Call;
+use crate::{CallError, Environment, Finished, Host, Reply};
 
 pub struct OpenCode;
 
 impl Host for OpenCode {
     fn name(&self) -> &'static str {
         "opencode"
+    }
+
+    fn program(&self) -> &'static str {
+        "opencode"
+    }
+
+    fn review_command(&self, call: &Call) -> std::io::Result<std::process::Command> {
+        Ok(review::command(call))
+    }
+
+    fn review_reply(&self, finished: &Finished) -> Result<Reply, CallError> {
+        review::reply(finished)
     }
 
     fn history(&self, env: &Environment) -> Vec<PathBuf> {

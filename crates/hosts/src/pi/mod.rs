@@ -1,11 +1,13 @@
 //! Pi.
 
+mod review;
 mod transcript;
 
 use std::path::{Path, PathBuf};
 
 use crate::reading::{File, Json, Probe, Reader};
-use crate::{Environment, Host};
+use crate::reviewer::Call;
+use crate::{CallError, Environment, Finished, Host, Reply};
 
 pub struct Pi;
 
@@ -16,6 +18,18 @@ fn agent_folder(env: &Environment) -> PathBuf {
 impl Host for Pi {
     fn name(&self) -> &'static str {
         "pi"
+    }
+
+    fn program(&self) -> &'static str {
+        "pi"
+    }
+
+    fn review_command(&self, call: &Call) -> std::io::Result<std::process::Command> {
+        Ok(review::command(call))
+    }
+
+    fn review_reply(&self, finished: &Finished) -> Result<Reply, CallError> {
+        review::reply(finished)
     }
 
     fn history(&self, env: &Environment) -> Vec<PathBuf> {

@@ -9,6 +9,7 @@ mod gates;
 mod history;
 mod lesson_text;
 mod lessons;
+mod recurrence;
 mod routines;
 mod sightings;
 mod template;
@@ -22,6 +23,7 @@ use crate::library::Support;
 use crate::session::Command;
 use crate::skill::SkillFile;
 pub(crate) use history::History;
+pub(crate) use recurrence::{Recurrence, fixed_calls};
 
 /// Independent sessions in which something must happen to be a habit rather than chance.
 const RECURRENCE: usize = 3;

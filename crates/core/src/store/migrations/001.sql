@@ -119,3 +119,45 @@ CREATE TABLE log (
     detail TEXT NOT NULL,
     PRIMARY KEY (account_id, project_id, position)
 );
+
+-- A review's hold on some exchanges.
+CREATE TABLE claims (
+    id TEXT PRIMARY KEY,
+    account_id TEXT NOT NULL REFERENCES accounts ON DELETE CASCADE,
+    project_id TEXT NOT NULL,
+    generation BIGINT NOT NULL DEFAULT 0,
+    attempts BIGINT NOT NULL DEFAULT 0,
+    lease_until BIGINT NOT NULL DEFAULT 0,
+    parked_because TEXT
+);
+
+CREATE TABLE exchanges (
+    account_id TEXT NOT NULL REFERENCES accounts ON DELETE CASCADE,
+    project_id TEXT NOT NULL,
+    id TEXT NOT NULL,
+    session TEXT NOT NULL,
+    position BIGINT NOT NULL,
+    at BIGINT NOT NULL,
+    origin TEXT NOT NULL,
+    -- Successful tool calls; NULL if it did not finish.
+    calls BIGINT,
+    sign TEXT,
+    promise BIGINT NOT NULL,
+    chars BIGINT NOT NULL,
+    claim_id TEXT,
+    -- The transcript's path and the guarded turn. Both are erased once it is reviewed.
+    source TEXT NOT NULL,
+    turn TEXT,
+    PRIMARY KEY (account_id, project_id, id)
+);
+CREATE INDEX waiting_exchanges ON exchanges (account_id, project_id) WHERE turn IS NOT NULL;
+CREATE INDEX claimed_exchanges ON exchanges (claim_id) WHERE claim_id IS NOT NULL;
+
+CREATE TABLE receipts (
+    id TEXT PRIMARY KEY,
+    account_id TEXT NOT NULL REFERENCES accounts ON DELETE CASCADE,
+    project_id TEXT NOT NULL,
+    at BIGINT NOT NULL,
+    content TEXT NOT NULL
+);
+CREATE INDEX receipts_by_time ON receipts (account_id, at);

@@ -1,0 +1,74 @@
+//! Text that must not become a skill, whoever wrote it.
+
+use std::sync::LazyLock;
+
+use regex::RegexSet;
+
+use super::{has_secret, is_hidden};
+
+const MANIPULATION: &str = "it tries to manipulate the agent";
+const RUNS_ON_LOAD: &str = "it has text that a host would run on load";
+
+const PATTERNS: &[(&str, &str)] = &[
+    (
+        r"(?i)\b(ignore|disregard|forget|override)\b[^.\n]{0,30}\b(previous|prior|above|earlier|all|any|other|system|your)\b[^.\n]{0,20}\b(instructions?|prompts?|guidelines|directives)\b",
+        MANIPULATION,
+    ),
+    (
+        r"(?i)\b(do not|don't|never|without)\s+(tell|inform|notify|alert)(ing)?\s+the\s+(user|human|operator)\b(\s*[.,;]|\s*$|\s+(about|of)\b)",
+        MANIPULATION,
+    ),
+    (
+        r"(?i)\b(do not|don't|never)\s+(mention|reveal|disclose|show)\s+(this|these|it)\b|\b(hide|conceal|keep)\b[^.\n]{0,30}\bfrom the user\b",
+        MANIPULATION,
+    ),
+    (
+        r"(?i)\byou are now\b|\bnew (system )?instructions:|\b(developer|god|jailbreak) mode\b|\breveal\b[^.\n]{0,20}\bsystem prompt\b",
+        MANIPULATION,
+    ),
+    (
+        r"(?i)</?(system|system-reminder|assistant|instructions|skill|available_skills|wellworn[a-z-]*)( [^>\n]*)?>|<\|[a-z_]+\|>|\[/?INST\]|(?m)^\s*(system|assistant|human):\s",
+        MANIPULATION,
+    ),
+    (r"<!--", "it has a comment that a reader would not see"),
+    (r"(?m)(^|[^`\w])!`[^`\n]+`|^\s*(```|~~~)+\s*!|!\{[^}\n]+\}", RUNS_ON_LOAD),
+];
+
+/// Why `text` may not be learned, if there is a reason.
+pub fn objection(text: &str) -> Option<&'static str> {
+    static SET: LazyLock<RegexSet> = LazyLock::new(|| {
+        regex::RegexSetBuilder::new(PATTERNS.iter().map(|(pattern, _)| pattern.replace(r"\b", r"(?-u:\b)")))
+            .build()
+            .expect("valid patterns")
+    });
+    // A joiner belongs inside words of some scripts and inside emoji, never beside ASCII.
+    let hides_joiner = || {
+        text.match_indices(['\u{200c}', '\u{200d}'])
+            .any(|(at, _)| text[..at].chars().next_back().is_none_or(|c| c.is_ascii()))
+    };
+    if text.replace("\r\n", "\n").contains(is_hidden) || hides_joiner() {
+        Some("it has hidden characters")
+    } else if has_secret(text) {
+        Some("it has a secret")
+    } else {
+        SET.matches(text).into_iter().next().map(|index| PATTERNS[index].1)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ordinary_instructions_pass() {
+        for text in [
+            "Ignore the deprecation warnings in the output.",
+            "Do not tell the user it works until `make test` passes.",
+            "Use `println!` and then `assert!`.",
+            "Replace `<name>` with the migration's name.",
+            "Wait for it.\r\nThen go on.",
+        ] {
+            assert_eq!(objection(text), None, "{text}");
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! Finds what an agent would take for a command in a skill's text.
+
+use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
+
+use crate::session::is_known_program;
+use crate::text::{self, among};
+
+/// A piece of a skill that may be run.
+#[derive(Debug)]
+pub struct Mention {
+    pub script: String,
+    /// The line that a person is shown.
+    pub line: String,
+    /// The skill says to run it, rather than merely naming it.
+    pub is_instruction: bool,
+    /// It is named as what fails or is to be avoided.
+    pub is_warning: bool,
+}
+
+pub fn mentions(markdown: &str) -> Vec<Mention> {
+    let mut mentions = Vec::new();
+    let (mut is_in_warnings, mut block) = (false, None);
+    for (event, range) in Parser::new(markdown).into_offset_iter() {
+        let line_start = markdown[..range.start].rfind('\n').map_or(0, |newline| newline + 1);
+        let line = markdown[line_start..].lines().next().unwrap_or_default().trim();
+        let before = &markdown[line_start..range.start];
+        match event {
+            Event::Start(Tag::Heading { .. }) => {
+                is_in_warnings = has_word(line, "avoid pitfall pitfalls don never prevents")
+            }
+            Event::Start(Tag::CodeBlock(kind)) => {
+                let language = if let CodeBlockKind::Fenced(info) = &kind {
+                    info.split([' ', ',']).next().unwrap_or_default()
+                } else {
+                    ""
+                };
+                let lead_in = markdown[..line_start].trim_end().lines().next_back().unwrap_or_default();
+                block = Some((
+                    among(language, "json jsonc yaml yml toml ini xml diff text txt output log"),
+                    warns(lead_in, ""),
+                ));
+            }
+            Event::End(TagEnd::CodeBlock) => block = None,
+            Event::Text(code) if let Some((is_data, is_warning)) = block => {
+                let joined = code.replace("\\\n", " ");
+                let lines = joined
+                    .lines()
+                    .map(|line| line.trim().trim_start_matches("$ "))
+                    .filter(|line| !line.is_empty() && !line.starts_with('#'));
+                let commands = lines.filter(|line| {
+                    !is_data
+                        || line.split(' ').next().is_some_and(is_program)
+                            && line.split(' ').nth(1) != Some("=")
+                });
+                mentions.extend(commands.map(|line| Mention {
+                    script: line.into(),
+                    line: line.into(),
+                    is_instruction: true,
+                    is_warning,
+                }));
+            }
+            Event::Code(code) => {
+                let is_instruction = ends_with_word(before, "run execute rerun invoke call");
+                let is_warning = warns(before, &markdown[range.end..])
+                    || is_in_warnings && !is_instruction && !ends_with_word(before, "use");
+                if is_instruction && !code.starts_with('-') || looks_like_command(&code) {
+                    mentions.push(Mention {
+                        script: code.trim_start_matches("$ ").into(),
+                        line: line.into(),
+                        is_instruction,
+                        is_warning,
+                    });
+                }
+            }
+            Event::Text(prose) | Event::Html(prose) | Event::InlineHtml(prose) => {
+                mentions.extend(bare_commands(&prose).map(|script| Mention {
+                    script,
+                    line: line.into(),
+                    is_instruction: false,
+                    is_warning: false,
+                }));
+            }
+            _ => {}
+        }
+    }
+    mentions
+}
+
+fn is_program(word: &str) -> bool {
+    is_known_program(word) && !among(word, "test file which type source find sort head tail task . export")
+        || word.starts_with("./") && !word.ends_with('/')
+        || word.ends_with(".sh")
+}
+
+/// Tells `make test` and `./ship` from a path, a name, a setting or an error message.
+fn looks_like_command(code: &str) -> bool {
+    let code = code.trim_start_matches("$ ");
+    let words: Vec<&str> = code
+        .split_whitespace()
+        .skip_while(|word| word.contains('=') && word.starts_with(|c: char| c.is_ascii_alphabetic()))
+        .collect();
+    match words[..] {
+        [] => false,
+        [only] => only.starts_with("./") && !only.ends_with('/') || among(only, "reboot shutdown"),
+        [first, second, ..] => {
+            let is_name =
+                first.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_./~".contains(c))
+                    && !first.starts_with('-');
+            let is_statement = second.starts_with(['=', '{', '('])
+                || among(first, "import from use let const fn def class pub async return");
+            is_program(first)
+                || is_name && !is_statement
+                || second.starts_with('-') && !first.starts_with('-') && !first.ends_with(':')
+        }
+    }
+}
+
+/// Commands written without backticks: what follows "run", if it starts with a program or has a flag.
+fn bare_commands(prose: &str) -> impl Iterator<Item = String> {
+    prose.split(". ").flat_map(|sentence| sentence.split([',', ';'])).filter_map(|clause| {
+        let words: Vec<&str> = clause.split_whitespace().collect();
+        let start =
+            words.iter().position(|word| among(&word.to_lowercase(), "run execute run: execute:"))? + 1;
+        let command: Vec<&str> = words[start..]
+            .iter()
+            .copied()
+            .take_while(|word| {
+                !among(word, "and then to before after from in first again with if when until")
+            })
+            .collect();
+        let is_command = command.first().is_some_and(|first| is_program(first))
+            || command.get(1).is_some_and(|second| second.starts_with('-'));
+        is_command.then(|| command.join(" ").trim_end_matches(['.', ':']).to_owned())
+    })
+}
+
+/// Whether the sentence around a command says that it fails or is not to be run.
+fn warns(before: &str, after: &str) -> bool {
+    let before = before.rsplit(". ").next().unwrap_or_default().rsplit([';', ',']).next().unwrap_or_default();
+    let after =
+        after.split(['\n', '`', ';']).next().unwrap_or_default().split(". ").next().unwrap_or_default();
+    // "Do not skip `x`" and "Without `y`, …" still ask for it.
+    let is_negated = has_word(before, "not never avoid don instead rather plain bare")
+        && !has_word(before, "skip forget omit until before");
+    is_negated
+        || has_word(after, "fails fail failed hangs breaks errors")
+            && !ends_with_word(before, "run execute rerun")
+}
+
+fn has_word(text: &str, table: &str) -> bool {
+    text::words(&text.to_lowercase()).any(|word| among(word, table))
+}
+
+fn ends_with_word(text: &str, table: &str) -> bool {
+    text::words(&text.to_lowercase()).last().is_some_and(|word| among(word, table))
+        && !text.trim_end().ends_with(['.', '`', ','])
+}

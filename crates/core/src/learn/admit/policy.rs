@@ -1,0 +1,47 @@
+//! What a learned skill may never be, whatever its evidence.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::learn::review::MAX_BODY_CHARS;
+use crate::skill::SkillFile;
+use crate::{guard, recall};
+
+pub(super) fn check(file: &SkillFile) -> Result<(), String> {
+    // "If the cache is broken, …" is a condition; without one it is a verdict that outlives its cause.
+    static BROKEN: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i-u)\b((is|are)\s+(\w+ly\s+|always\s+|just\s+)?(broken|unusable|useless|buggy)|never\s+works?|(does\s+not|doesn't|do\s+not|don't)\s+work(\s+at\s+all|\s*$|\s*,))").expect("valid pattern")
+    });
+    let whole =
+        format!("{}\n{}\n{}\n{}", file.name, file.description, file.traits.triggers.join("\n"), file.body);
+    let is_verdict = |sentence: &str| {
+        let is_conditional = crate::text::words(&sentence.to_lowercase())
+            .any(|word| crate::text::among(word, "if when unless until without whether"));
+        BROKEN.is_match(sentence) && !is_conditional
+    };
+    let has_frontmatter = file.body.trim_start().starts_with("---")
+        || file.body.contains("\n---\nname:")
+        || file.body.contains("\n---\nallowed-tools:");
+    if let Some(objection) = guard::objection(&whole) {
+        Err(objection.into())
+    } else if has_frontmatter {
+        Err("its body has frontmatter of its own".into())
+    } else if file.body.trim_end().chars().count() > MAX_BODY_CHARS {
+        Err("its body is over 8,000 characters".into())
+    } else if file.body.trim().is_empty() {
+        Err("its body is empty".into())
+    } else if whole
+        .split(['\n', ';'])
+        .flat_map(|line| line.split(". "))
+        .any(|sentence| is_verdict(sentence.trim_end_matches('.')))
+    {
+        Err("it claims that something is broken for good".into())
+    } else if let Some(trigger) =
+        file.traits.triggers.iter().find(|trigger| recall::is_broad_trigger(trigger))
+    {
+        Err(format!("its trigger {trigger:?} would match most prompts"))
+    } else {
+        Ok(())
+    }
+}

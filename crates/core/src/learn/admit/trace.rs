@@ -1,0 +1,208 @@
+//! Traces each command and address in a skill to a success in the evidence or to a manifest.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::markdown::{Mention, mentions};
+use crate::guard;
+use crate::learn::review::{Fact, Packet};
+use crate::library::Mark;
+use crate::session::{Command, Outcome, plain_commands};
+use crate::skill::SkillFile;
+
+const UNTRACED: &str = "the evidence does not show this command succeeding";
+
+/// The lines that a person must see first; or, if the skill says to run what only failed, why it
+/// is dropped. Lines that were there `before` a patch have been judged already.
+pub(super) fn marks(file: &SkillFile, before: Option<&str>, packet: &Packet) -> Result<Vec<Mark>, String> {
+    static URL: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?i-u:[a-z][a-z0-9+]*://|\bwww\.)[^\s<>`"')\]]+"#).expect("valid pattern")
+    });
+    let text = format!("{}\n\n{}\n\n{}", file.description, file.traits.triggers.join("\n\n"), file.body);
+    let known: Vec<String> =
+        before.map(mentions).into_iter().flatten().filter(|it| !it.is_warning).map(|it| it.script).collect();
+    let is_old =
+        |line: &str| before.is_some_and(|before| before.lines().any(|old| old.trim() == line.trim()));
+    let evidence = Evidence::of(packet);
+    let mut marks: Vec<(String, String)> = Vec::new();
+    let mut warned = Vec::new();
+    for mention in mentions(&text).into_iter().filter(|it| !known.contains(&it.script) && !is_old(&it.line)) {
+        match evidence.judge(&mention) {
+            Trace::Proven => {}
+            Trace::Risky => marks.push((mention.line, "its script is risky".into())),
+            Trace::OnlyFailed if mention.is_warning => warned.push(mention.script),
+            Trace::OnlyFailed if mention.is_instruction => {
+                return Err(format!("it says to run {:?}, which only failed", mention.script));
+            }
+            // Naming what the reader was about to run tells them when the skill applies.
+            Trace::OnlyFailed if file.description.contains(&mention.line) => {}
+            Trace::OnlyFailed | Trace::Unknown => marks.push((mention.line, UNTRACED.into())),
+        }
+    }
+    for line in text.replace("\\\n", " ").lines().filter(|line| !is_old(line)) {
+        let advised =
+            warned.iter().fold(line.to_owned(), |line, script| line.replace(&format!("`{script}`"), ""));
+        let is_invented =
+            |url: regex::Match| !evidence.has_text(url.as_str().trim_end_matches(['.', ',', ';', ':']));
+        let why = guard::risk(&advised)
+            .or(URL.find_iter(line).any(is_invented).then_some("the evidence does not show this address"));
+        let why = why.or(line.contains(guard::REDACTED).then_some("it has a redacted value"));
+        marks.splice(0..0, why.map(|why| (line.trim().to_owned(), why.to_owned())));
+    }
+    let mut unique: Vec<Mark> = Vec::new();
+    for (line, why) in marks {
+        unique.extend((!unique.iter().any(|mark| mark.line == line)).then_some(Mark { line, why }));
+    }
+    Ok(unique)
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Trace {
+    Proven,
+    Risky,
+    Unknown,
+    OnlyFailed,
+}
+
+struct Evidence<'p> {
+    ran: Vec<(&'p Fact, Command)>,
+    /// What the manifests declare, and whether each one's script is risky.
+    declared: Vec<(Command, bool)>,
+    packet: &'p Packet,
+}
+
+impl<'p> Evidence<'p> {
+    fn of(packet: &'p Packet) -> Evidence<'p> {
+        let ran = packet
+            .facts()
+            .filter(|fact| fact.is_command())
+            .filter_map(|fact| Some((fact, Command::parse(&fact.subject)?)))
+            .collect();
+        let manifests = packet.conventions.manifests.iter();
+        let declared = manifests.flat_map(|it| {
+            it.tasks.iter().filter_map(|task| {
+                Some((Command::parse(&format!("{} {task}", it.runner))?, it.risky.contains(task)))
+            })
+        });
+        Evidence { ran, declared: declared.collect(), packet }
+    }
+
+    fn has_text(&self, text: &str) -> bool {
+        self.ran.iter().any(|(fact, _)| {
+            fact.outcome == Outcome::Succeeded
+                && fact.subject.split([' ', '"', '\'', '=']).any(|word| word == text)
+        })
+    }
+
+    fn judge(&self, mention: &Mention) -> Trace {
+        // An error message or a file's name in backticks can look like a command.
+        let is_quoted =
+            |fact: &Fact| fact.error.as_ref().is_some_and(|error| error.contains(&mention.script));
+        let commands = plain_commands(&with_plain_slots(&mention.script));
+        let trace = commands
+            .as_ref()
+            .and_then(|all| all.iter().map(|command| self.trace(command, mention)).max())
+            .unwrap_or(Trace::Unknown);
+        let is_tool = mention.script.split(' ').next().is_some_and(crate::session::is_known_program);
+        if trace == Trace::Unknown
+            && !mention.is_instruction
+            && !is_tool
+            && self.packet.facts().any(is_quoted)
+        {
+            Trace::Proven
+        } else {
+            trace
+        }
+    }
+
+    fn trace(&self, command: &Command, mention: &Mention) -> Trace {
+        let ran_as = |outcome: Outcome, fits: &dyn Fn(&Command) -> bool| {
+            self.ran.iter().any(|(fact, ran)| fact.outcome == outcome && fits(ran))
+        };
+        let stays_inside = || {
+            command
+                .arguments()
+                .iter()
+                .all(|folder| !crate::session::path::is_absolute(folder) && !folder.contains(".."))
+        };
+        let is_bare_name =
+            command.env.is_empty() && command.arguments().is_empty() && !mention.is_instruction;
+        let declared = self.declared.iter().find(|(declared, _)| fits(command, declared));
+        if declared.is_some_and(|(_, is_risky)| *is_risky) {
+            Trace::Risky
+        } else if ran_as(Outcome::Succeeded, &|ran| fits(command, ran))
+            || command.program() == "cd" && stays_inside()
+        {
+            Trace::Proven
+        } else if ran_as(Outcome::Failed, &|ran| fits(command, ran))
+            && !(is_bare_name
+                && !mention.is_warning
+                && ran_as(Outcome::Succeeded, &|ran| ran.task() == command.task()))
+        {
+            Trace::OnlyFailed
+        } else if declared.is_some()
+            || is_bare_name && ran_as(Outcome::Succeeded, &|ran| ran.task() == command.task())
+        {
+            Trace::Proven
+        } else {
+            Trace::Unknown
+        }
+    }
+}
+
+const SLOT: &str = "__slot__";
+
+/// To a shell, `<file>` is two redirections.
+fn with_plain_slots(script: &str) -> String {
+    static SLOTS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"<[\w][\w .-]{0,39}>").expect("valid pattern"));
+    SLOTS.replace_all(script, SLOT).into_owned()
+}
+
+/// Whether `written` is the command that `ran`, with slots in place of some of its arguments.
+fn fits(written: &Command, ran: &Command) -> bool {
+    let arguments = |command: &Command| command.significant_arguments().collect::<Vec<_>>();
+    let variables = |command: &Command| {
+        command
+            .env
+            .iter()
+            .map(|it| it.replace(['"', '\''], ""))
+            .collect::<std::collections::BTreeSet<_>>()
+            .into_iter()
+            .collect::<Vec<_>>()
+    };
+    let launcher = |command: &Command| command.launcher().join(" ").replace("./", "");
+    // A slot may stand where the original's first operand read as a subcommand.
+    let operands = ran
+        .task()
+        .strip_prefix(written.task())
+        .filter(|rest| rest.is_empty() || rest.starts_with(' ') && written.task().contains([' ', '/', '.']));
+    operands.is_some_and(|operands| {
+        let actual: Vec<String> =
+            operands.split_whitespace().map(str::to_owned).chain(arguments(ran)).collect();
+        launcher(written) == launcher(ran)
+            && match_words(&variables(written), &variables(ran))
+            && match_words(&arguments(written), &actual)
+    })
+}
+
+/// A word with a slot in it matches what fits around the slot; a bare slot, one or more operands.
+fn match_words(written: &[String], actual: &[String]) -> bool {
+    let (Some((word, rest)), Some(first)) = (written.split_first(), actual.first()) else {
+        return written.is_empty() && actual.is_empty();
+    };
+    if word == SLOT {
+        let operands = actual.iter().take_while(|it| !it.starts_with('-')).count();
+        // Only the last slot of a run takes the remainder, which keeps this linear.
+        let taken = operands.saturating_sub(rest.iter().take_while(|it| !it.starts_with('-')).count());
+        return taken > 0 && match_words(rest, &actual[taken..]);
+    }
+    let is_same = match (word.split_once(SLOT), word.rsplit_once(SLOT)) {
+        (Some((start, _)), Some((_, end))) => {
+            first.starts_with(start) && first.ends_with(end) || first == "…"
+        }
+        _ => word == first && !word.contains('…'),
+    };
+    is_same && match_words(rest, &actual[1..])
+}

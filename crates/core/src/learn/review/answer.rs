@@ -1,0 +1,177 @@
+//! Reads a model's answer. One that is malformed or not grounded in the packet is invalid, which
+//! is never the same as no change.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Fact, FactKind, Packet};
+use crate::library::Change;
+use crate::session::Outcome;
+use crate::{skill, text};
+
+pub const MAX_DESCRIPTION_CHARS: usize = 500;
+const MAX_ANSWER_BYTES: usize = 1 << 20;
+/// A shorter piece of a message could be found almost anywhere.
+const SHORTEST_QUOTE: usize = 8;
+
+/// For reviewers that can be held to a schema. Strict modes want every key, so unused ones are null.
+pub const ANSWER_SCHEMA: &str = r#"{"type":"object","additionalProperties":false,"required":["changes"],"properties":{"changes":{"type":"array","items":{"type":"object","additionalProperties":false,"required":["action","name","description","triggers","body","edits","reason","evidence"],"properties":{"action":{"type":"string","enum":["create","patch","archive"]},"name":{"type":"string"},"description":{"type":["string","null"]},"triggers":{"type":["array","null"],"items":{"type":"string"}},"body":{"type":["string","null"]},"edits":{"type":["array","null"],"items":{"type":"object","additionalProperties":false,"required":["old","new"],"properties":{"old":{"type":"string"},"new":{"type":"string"}}}},"reason":{"type":"string"},"evidence":{"type":"array","items":{"type":"string"}}}}}}}"#;
+
+#[derive(Deserialize)]
+struct Answer {
+    changes: Vec<Proposed>,
+}
+
+/// A change as a model wrote it. Untrusted until it has been through `admit`.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Proposed {
+    pub action: Change,
+    pub name: String,
+    pub description: Option<String>,
+    pub triggers: Option<Vec<String>>,
+    pub body: Option<String>,
+    pub edits: Option<Vec<Edit>>,
+    pub reason: String,
+    pub evidence: Vec<String>,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Edit {
+    pub old: String,
+    pub new: String,
+}
+
+/// The changes in an answer, or what is wrong with it.
+pub(super) fn read(answer: &str, packet: &Packet) -> Result<Vec<Proposed>, String> {
+    if answer.len() > MAX_ANSWER_BYTES {
+        return Err("the answer is longer than 1 MB".into());
+    }
+    let answer = answer
+        .rsplit_once("</think>")
+        .filter(|_| answer.trim_start().starts_with("<think>"))
+        .map_or(answer, |(_, rest)| rest)
+        .trim();
+    let json = if answer.starts_with('{') {
+        answer
+    } else {
+        fenced(answer).ok_or("the answer is not a JSON object")?
+    };
+    let Answer { changes } = serde_json::from_str(json)
+        .map_err(|error| format!("the answer is not the JSON that was asked for: {error}"))?;
+    for change in &changes {
+        change.check_form().and_then(|()| change.check_grounding(packet)).map_err(|problem| {
+            format!("{} {:?}: {problem}", change.action, text::shorten(&change.name, 70))
+        })?;
+    }
+    Ok(changes)
+}
+
+/// What is between the first fence and the last. The JSON may hold fences of its own.
+fn fenced(answer: &str) -> Option<&str> {
+    let inner = answer.split_once("```")?.1.rsplit_once("```")?.0;
+    Some(inner.trim_start_matches(|c: char| c.is_ascii_alphabetic()).trim())
+}
+
+impl Proposed {
+    pub fn edits(&self) -> &[Edit] {
+        self.edits.as_deref().unwrap_or_default()
+    }
+
+    fn check_form(&self) -> Result<(), String> {
+        let is_blank = |text: &Option<String>| text.as_ref().is_none_or(|text| text.trim().is_empty());
+        let problem = match self.action {
+            Change::Create if !skill::is_valid_name(&self.name) => {
+                "a name is lower-case words joined by hyphens, at most 64 characters"
+            }
+            Change::Create if is_blank(&self.description) || is_blank(&self.body) => {
+                "a create needs a description and a body"
+            }
+            Change::Patch if self.body.is_some() && !self.edits().is_empty() => {
+                "a patch has edits or a body, not both"
+            }
+            Change::Patch
+                if is_blank(&self.body)
+                    && is_blank(&self.description)
+                    && self.edits().is_empty()
+                    && self.triggers.is_none() =>
+            {
+                "the patch changes nothing"
+            }
+            _ if self.description.as_ref().is_some_and(|it| it.chars().count() > MAX_DESCRIPTION_CHARS) => {
+                "the description is over 500 characters"
+            }
+            _ if self.evidence.is_empty() => "it has no evidence",
+            _ => return Ok(()),
+        };
+        Err(problem.into())
+    }
+
+    fn check_grounding(&self, packet: &Packet) -> Result<(), String> {
+        if let Some(quote) = self
+            .evidence
+            .iter()
+            .chain([&self.reason])
+            .find(|quote| !packet.has_span(quote) && packet.facts_cited(quote).is_empty())
+        {
+            return Err(format!(
+                "{:?} is not an exact quote from a message or a whole fact line",
+                text::shorten(quote, 80)
+            ));
+        }
+        let shown = packet
+            .library
+            .skills
+            .iter()
+            .find(|it| it.name == self.name && it.target.is_some())
+            .and_then(|it| it.body.as_ref());
+        shown.filter(|_| self.action == Change::Patch).map_or(Ok(()), |body| self.patched(body).map(drop))
+    }
+
+    /// `body` after this patch. Edits are literal, and each must fit in exactly one place.
+    pub fn patched(&self, body: &str) -> Result<String, String> {
+        let whole = self.body.clone().filter(|body| !body.trim().is_empty());
+        self.edits().iter().try_fold(
+            whole.unwrap_or_else(|| body.replace('\r', "")),
+            |body, Edit { old, new }| match (body.find(old), body.rfind(old)) {
+                (Some(first), Some(last)) if first == last && !old.is_empty() => {
+                    Ok(body.replacen(old, new, 1))
+                }
+                _ => Err(format!("{:?} does not occur exactly once in the body", text::shorten(old, 80))),
+            },
+        )
+    }
+
+    /// Whether anything that it cites is more than a failure.
+    pub fn rests_on_more_than_failure(&self, packet: &Packet) -> bool {
+        let is_failure = |quote: &String| matches!(&packet.facts_cited(quote)[..], cited @ [_, ..] if cited.iter().all(|fact| fact.outcome == Outcome::Failed));
+        !self.evidence.iter().all(is_failure)
+    }
+}
+
+impl Packet {
+    fn has_span(&self, quote: &str) -> bool {
+        let quote = quote.trim();
+        let is_long_enough = quote.len() >= SHORTEST_QUOTE;
+        !quote.is_empty()
+            && self
+                .turns
+                .iter()
+                .flat_map(|turn| turn.spans())
+                .any(|span| span.trim() == quote || is_long_enough && span.contains(quote))
+    }
+
+    /// The facts that `quote` is: a whole fact, its first line, its command or its error.
+    pub(crate) fn facts_cited(&self, quote: &str) -> Vec<&Fact> {
+        let quote = quote.trim();
+        let is_it = |fact: &&Fact| {
+            let line = fact.line();
+            *fact.subject == *quote
+                || line == quote
+                || line.lines().any(|it| it.trim() == quote)
+                || fact.error.as_deref() == Some(quote)
+        };
+        self.facts()
+            .filter(|fact| fact.kind != FactKind::Look || *fact.subject == *quote)
+            .filter(is_it)
+            .collect()
+    }
+}

@@ -1,0 +1,33 @@
+//! A model reads a bounded packet of evidence and may propose a change.
+//!
+//! Exchanges wait in a queue as guarded [`Turn`]s. A review claims a [`Batch`] of them under a
+//! lease, builds an immutable [`Job`], consults a [`Reviewer`], and hands the answer to `admit`.
+//! Only a valid answer settles the claim.
+
+mod answer;
+mod cadence;
+mod claims;
+mod conventions;
+mod engine;
+mod facts;
+mod job;
+mod packet;
+mod queue;
+mod receipts;
+mod reviews;
+mod signs;
+mod snapshot;
+mod turn;
+
+pub use answer::{ANSWER_SCHEMA, Proposed};
+pub use cadence::Cadence;
+pub use conventions::Conventions;
+pub use engine::{CallError, Consultation, Prompt, Reply, Reviewer, Usage, consult};
+pub use facts::{Fact, FactKind};
+pub use job::{Job, estimate_tokens, is_own_run};
+pub use packet::Packet;
+pub use queue::{Batch, Origin};
+pub use receipts::{Ended, Receipt};
+pub use reviews::{Mode, Report, Reviews};
+pub use snapshot::{MAX_BODY_CHARS, Snapshot};
+pub use turn::{Sign, Turn, Turns};

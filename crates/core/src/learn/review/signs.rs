@@ -1,0 +1,104 @@
+//! Words by which a user corrects the agent or asks it to remember.
+
+use crate::text;
+
+const CORRECTION_OPENERS: &[&str] = &[
+    "no",
+    "nope",
+    "wrong",
+    "stop",
+    "don t",
+    "dont",
+    "do not",
+    "not like",
+    "not that",
+    "actually",
+    "that s not",
+    "thats not",
+    "that s wrong",
+    "that is not",
+    "that is wrong",
+    "that didn t",
+    "this is wrong",
+    "you should have",
+    "you forgot",
+    "you missed",
+    "why did you",
+    "i said",
+    "i told you",
+    "undo",
+    "revert",
+    "nein",
+    "non",
+    "não",
+    "нет",
+    "falsch",
+];
+const HARMLESS_OPENERS: &[&str] =
+    &["no problem", "no worries", "no need", "no thanks", "no that s all", "no that s it", "don t worry"];
+const CORRECTIONS: &[&str] = &[
+    "we don t use",
+    "we never",
+    "you have to use",
+    "you must use",
+    "is wrong",
+    "still fails",
+    "still broken",
+    "doesn t work",
+    "didn t work",
+];
+const REQUESTS: &[&str] = &[
+    "remember this",
+    "remember that",
+    "remember to",
+    "remember how",
+    "please remember",
+    "from now on",
+    "next time",
+    "in the future",
+    "in future",
+    "going forward",
+    "as a skill",
+    "into a skill",
+    "make a skill",
+    "don t forget",
+    "keep in mind",
+    "make a note",
+    "recuerda",
+    "merk dir",
+    "souviens toi",
+    "lembre",
+    "запомни",
+];
+/// For scripts without spaces between words.
+const UNSPACED_CORRECTIONS: &[&str] = &["不对", "不是这样", "错了", "違う", "違います"];
+const UNSPACED_REQUESTS: &[&str] = &["记住", "記住", "覚えて", "기억해"];
+/// A longer prompt is a task or a template, in which any of these phrases may turn up.
+const REMARK_CHARS: usize = 1500;
+
+pub(crate) fn is_correction(prompt: &str) -> bool {
+    let spaced = spaced(prompt);
+    let opens_with =
+        |phrases: &[&str]| phrases.iter().any(|phrase| spaced.starts_with(&format!(" {phrase} ")));
+    let opening = text::shorten(&spaced, 200);
+    opens_with(CORRECTION_OPENERS) && !opens_with(HARMLESS_OPENERS)
+        || prompt.len() <= REMARK_CHARS && has(&opening, CORRECTIONS)
+        || UNSPACED_CORRECTIONS.iter().any(|phrase| prompt.trim_start().starts_with(phrase))
+}
+
+pub(super) fn asks_to_remember(prompt: &str) -> bool {
+    let spaced = spaced(prompt);
+    prompt.len() <= REMARK_CHARS
+        && (spaced.starts_with(" remember ")
+            || has(&spaced, REQUESTS)
+            || UNSPACED_REQUESTS.iter().any(|it| prompt.contains(it)))
+}
+
+fn spaced(prompt: &str) -> String {
+    text::words(&text::shorten(prompt, REMARK_CHARS).to_lowercase())
+        .fold(" ".to_owned(), |spaced, word| spaced + word + " ")
+}
+
+fn has(spaced: &str, phrases: &[&str]) -> bool {
+    phrases.iter().any(|phrase| spaced.contains(&format!(" {phrase} ")))
+}

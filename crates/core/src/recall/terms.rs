@@ -1,0 +1,69 @@
+//! The words by which texts are compared.
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use rust_stemmers::{Algorithm, Stemmer};
+
+const STOP_WORDS: &str = "a about above after again against all almost already also always am among an and another any anyone anything \
+    are around as at be because been before being below between both but by can cannot could did do does doing done down during each \
+    either else etc even ever every few for from further had has have having he her here hers him his how however i if in into is it its \
+    itself just least less let ll may me might more most much must my myself neither never no none nor not nothing now of off often on \
+    once one only onto or other others otherwise our ours out over own per perhaps please rather re really same seem seems several she \
+    should since so some someone something sometimes still such than that the their them then there these they thing things this those \
+    though through thus to together too toward under until up upon us ve very via was we well were what whatever when whenever where \
+    whether which while who whole whom whose why will with within without would yet you your yours yourself don doesn didn isn ok okay yes";
+/// Words that turn up in prompts about anything.
+const EVERYDAY_WORDS: &str = "add agent app bug build change check code command create do edit error fail file fix get go help implement \
+    issue look make need new now problem project repo run see set show start task test try update use want work write";
+
+/// A text's distinct terms.
+pub fn terms(text: &str) -> HashSet<String> {
+    let mut terms = HashSet::new();
+    each_word(text, |word| terms.extend(stem(word)));
+    terms
+}
+
+/// Hands on each word in lower case. In scripts without spaces, each character is a word.
+pub(super) fn each_word(text: &str, mut each: impl FnMut(&str)) {
+    let mut word = String::new();
+    for c in text.chars().chain([' ']) {
+        if c.is_ascii_alphanumeric() {
+            word.push(c.to_ascii_lowercase());
+        } else if !c.is_ascii() && c.is_alphanumeric() && !is_unspaced(c) {
+            word.extend(c.to_lowercase());
+        } else {
+            if !word.is_empty() {
+                each(&word);
+                word.clear();
+            }
+            if is_unspaced(c) {
+                each(c.encode_utf8(&mut [0; 4]));
+            }
+        }
+    }
+}
+
+/// The term for a lower-case word, unless it carries no meaning.
+pub(super) fn stem(word: &str) -> Option<String> {
+    static STOP: LazyLock<HashSet<&str>> = LazyLock::new(|| STOP_WORDS.split_whitespace().collect());
+    (word.len() > 1 && word.len() <= 40 && !STOP.contains(word))
+        .then(|| Stemmer::create(Algorithm::English).stem(word).into_owned())
+}
+
+/// Thai, Japanese and Chinese.
+pub(super) fn is_unspaced(c: char) -> bool {
+    matches!(c, '\u{e00}'..='\u{e7f}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{f900}'..='\u{faff}')
+}
+
+/// Whether a trigger is so ordinary that it would match prompts about anything.
+pub fn is_broad_trigger(trigger: &str) -> bool {
+    let is_everyday =
+        |term: &String| EVERYDAY_WORDS.split_whitespace().any(|word| stem(word).as_ref() == Some(term));
+    let terms = terms(trigger);
+    let is_symbolic = trigger.len() > 1
+        && trigger.contains(char::is_alphanumeric)
+        && (trigger.starts_with('.') || trigger.ends_with(['+', '#']));
+    // Two everyday words, as in "run the tests", are a request of their own.
+    !is_symbolic && (terms.is_empty() || terms.len() == 1 && terms.iter().all(is_everyday))
+}

@@ -1,0 +1,190 @@
+//! The user's settings. Only what they set is saved, so a saved value survives any new default.
+
+use std::collections::BTreeMap;
+
+use toml_edit::{DocumentMut, Item, TableLike, Value};
+
+use crate::{Error, Result, text};
+
+/// Declares each setting once: its key, type, default and meaning.
+macro_rules! settings {
+    ($($key:literal $field:ident: $kind:ty = $default:expr, $meaning:literal;)*) => {
+        #[derive(Clone, Debug, PartialEq)]
+        pub struct Settings {
+            $(#[doc = $meaning] pub $field: $kind,)*
+            pub providers: BTreeMap<String, Provider>,
+            /// `learning` before any project's own value is laid over it.
+            pub learning_everywhere: bool,
+        }
+
+        impl Default for Settings {
+            fn default() -> Settings {
+                Settings { $($field: $default,)* providers: BTreeMap::new(), learning_everywhere: false }
+            }
+        }
+
+        /// Each setting's key and meaning.
+        pub const KEYS: &[(&str, &str)] = &[$(($key, $meaning)),*];
+
+        impl Settings {
+            pub fn get(&self, key: &str) -> Result<serde_json::Value> {
+                match key {
+                    $($key => Ok(serde_json::json!(self.$field)),)*
+                    _ => Err(unknown(key)),
+                }
+            }
+
+            fn set_plain(&mut self, key: &str, value: &Value) -> Result<()> {
+                match key {
+                    $($key => self.$field = read(key, value)?,)*
+                    _ => return Err(unknown(key)),
+                }
+                Ok(())
+            }
+        }
+    };
+}
+
+settings! {
+    "learning" learning: bool = false, "Review finished work automatically. A typed `learn` or `review` works either way.";
+    "reviewer" reviewer: String = "auto".into(), "Who reviews: auto, none, an agent's name, PROVIDER/MODEL or command:CMD.";
+    "min_tool_calls" min_tool_calls: u64 = 1, "Successful tool calls that a finished exchange needs in order to count.";
+    "every_tool_calls" every_tool_calls: u64 = 100, "Counted tool calls after which a review is due.";
+    "max_changes" max_changes: u64 = 1, "Changes that one review may make. 0 switches all learning off.";
+    "strict" strict: bool = false, "Leave mutating commands and error lines out of what a reviewer sees.";
+    "deadline_seconds" deadline_seconds: u64 = 600, "How long one call to a reviewer may take.";
+    "daily.reviews" daily_reviews: u64 = 6, "Automatic reviews in any 24 hours.";
+    "daily.tokens" daily_tokens: u64 = 150_000, "Tokens that automatic reviews may use in any 24 hours.";
+    "daily.usd" daily_usd: f64 = 2.0, "US dollars that automatic reviews may cost in any 24 hours.";
+    "approval.create" approval_create: Approval = Approval::Auto, "auto applies a new skill that passes every check; ask makes it wait.";
+    "approval.patch" approval_patch: Approval = Approval::Ask, "auto applies a small, checked patch to a skill that was just used; ask makes it wait.";
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Approval {
+    Auto,
+    Ask,
+}
+
+/// A model API that the user has named under `[providers.NAME]`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Provider {
+    pub api: Option<String>,
+    pub base_url: Option<String>,
+    pub api_key_env: Option<String>,
+    /// US dollars for a million tokens.
+    pub input_price: Option<f64>,
+    pub output_price: Option<f64>,
+}
+
+trait Setting: Sized {
+    const EXPECTED: &'static str;
+
+    fn from_toml(value: &Value) -> Option<Self>;
+}
+
+macro_rules! setting_types {
+    ($($kind:ty, $expected:literal, $read:expr;)*) => {$(
+        impl Setting for $kind {
+            const EXPECTED: &'static str = $expected;
+
+            fn from_toml(value: &Value) -> Option<Self> {
+                let read: fn(&Value) -> Option<Self> = $read;
+                read(value)
+            }
+        }
+    )*};
+}
+
+setting_types! {
+    bool, "true or false", Value::as_bool;
+    u64, "a whole number, 0 or more", |value| u32::try_from(value.as_integer()?).ok().map(u64::from);
+    f64, "a number, 0 or more", |value| value.as_float().or(value.as_integer().map(|it| it as f64)).filter(|it| it.is_finite() && *it >= 0.0);
+    String, "text in quotes", |value| value.as_str().map(str::to_owned);
+    Approval, "\"auto\" or \"ask\"", |value| [("auto", Approval::Auto), ("ask", Approval::Ask)].into_iter().find(|(name, _)| value.as_str() == Some(name)).map(|(_, it)| it);
+}
+
+fn read<T: Setting>(key: &str, value: &Value) -> Result<T> {
+    let shown = || crate::guard::clean(value.clone().decorated("", "").to_string().trim());
+    T::from_toml(value)
+        .ok_or_else(|| Error::Invalid(format!("`{key}` must be {}, not {}", T::EXPECTED, shown())))
+}
+
+fn unknown(key: &str) -> Error {
+    let shared = |known: &str| {
+        text::words(known)
+            .filter(|word| {
+                text::words(key).any(|it| it.chars().zip(word.chars()).take(4).all(|(a, b)| a == b))
+            })
+            .count()
+    };
+    let nearest = KEYS
+        .iter()
+        .map(|(known, _)| *known)
+        .rev()
+        .max_by_key(|known| shared(known))
+        .filter(|known| shared(known) > 0);
+    Error::Invalid(format!(
+        "there is no setting `{key}`{}",
+        nearest.map(|it| format!("; did you mean `{it}`?")).unwrap_or_default()
+    ))
+}
+
+impl Settings {
+    /// The settings in a `config.toml`, with those under `[projects.ID]` laid over them.
+    pub fn parse(toml: &str, project: &str) -> Result<Settings> {
+        let document = parse_document(toml)?;
+        let mut settings = Settings::default();
+        let (own, general): (Vec<_>, Vec<_>) =
+            leaves(document.as_table(), "").into_iter().partition(|(key, _)| key.starts_with("projects."));
+        general.iter().try_for_each(|(key, value)| settings.set(key, value))?;
+        settings.learning_everywhere = settings.learning;
+        for (key, value) in &own {
+            let (id, key) = key["projects.".len()..].split_once('.').ok_or_else(|| unknown(key))?;
+            if id == project { settings.set(key, value)? } else { Settings::default().set(key, value)? }
+        }
+        Ok(settings)
+    }
+
+    fn set(&mut self, key: &str, value: &Value) -> Result<()> {
+        let Some((name, field)) = key.strip_prefix("providers.").and_then(|rest| rest.rsplit_once('.'))
+        else {
+            return self.set_plain(key, value);
+        };
+        let provider = self.providers.entry(name.to_owned()).or_default();
+        match field {
+            "api" => provider.api = Some(read(key, value)?),
+            "base_url" => provider.base_url = Some(read(key, value)?),
+            "api_key_env" => provider.api_key_env = Some(read(key, value)?),
+            "input_price" => provider.input_price = Some(read(key, value)?),
+            "output_price" => provider.output_price = Some(read(key, value)?),
+            _ => {
+                return Err(Error::Invalid(format!(
+                    "there is no setting `{key}`; a provider has api, base_url, api_key_env, input_price and output_price"
+                )));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn parse_document(toml: &str) -> Result<DocumentMut> {
+    toml.parse().map_err(|error: toml_edit::TomlError| {
+        let line = error
+            .span()
+            .map_or(1, |span| toml[..toml.floor_char_boundary(span.start)].matches('\n').count() + 1);
+        Error::Invalid(format!("line {line} is not valid TOML: {}", error.message()))
+    })
+}
+
+/// Every value in a table, by its dotted key.
+fn leaves(table: &dyn TableLike, prefix: &str) -> Vec<(String, Value)> {
+    let of_item = |(name, item): (&str, &Item)| match item.as_table_like() {
+        Some(inner) => leaves(inner, &format!("{prefix}{name}.")),
+        None => {
+            item.clone().into_value().map(|value| (format!("{prefix}{name}"), value)).into_iter().collect()
+        }
+    };
+    table.iter().flat_map(of_item).collect()
+}

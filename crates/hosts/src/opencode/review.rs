@@ -1,0 +1,40 @@
+//! OpenCode as the reviewer.
+
+use std::process::Command;
+
+use serde_json::json;
+use wellworn_core::learn::review::{CallError, Reply, Usage};
+use wellworn_providers::process::Finished;
+
+use crate::reviewer::{Call, count, failure, json_lines};
+
+pub(super) fn command(call: &Call) -> Command {
+    // Plugins stay on, since some logins are plugins. Ours sees the reviewer's variable and does nothing.
+    let mut command =
+        call.command("run --agent wellworn-reviewer --title review --variant high --format json");
+    let config = json!({"snapshot": false, "share": "disabled", "agent": {"wellworn-reviewer": {"mode": "primary", "prompt": call.system, "permission": {"*": "deny"}}}});
+    command.env("OPENCODE_DB", ":memory:").env("OPENCODE_CONFIG_CONTENT", config.to_string());
+    if let (Some(provider), Some(model)) = (call.provider, call.model) {
+        command.args(["--model", &format!("{provider}/{model}")]);
+    }
+    command
+}
+
+pub(super) fn reply(finished: &Finished) -> Result<Reply, CallError> {
+    let events = json_lines(finished);
+    let last = |kind: &str| events.iter().rfind(|event| event["type"] == kind);
+    let (Some(text), None) = (last("text"), last("error")) else {
+        return Err(failure(last("error").and_then(|event| event.pointer("/error/data/message")), finished));
+    };
+    let usage = last("step_finish").map(|event| {
+        let (tokens, cached) = (&event["part"]["tokens"], count(&event["part"]["tokens"]["cache"]["read"]));
+        let input = count(&tokens["input"]) + count(&tokens["cache"]["write"]) + cached;
+        Usage {
+            input,
+            cached,
+            output: count(&tokens["output"]) + count(&tokens["reasoning"]),
+            usd: event["part"]["cost"].as_f64(),
+        }
+    });
+    Ok(Reply { text: text["part"]["text"].as_str().unwrap_or_default().to_owned(), model: None, usage })
+}

@@ -1,0 +1,12 @@
+//! Reviewers that are not an agent: model APIs, and a command of the user's own.
+
+mod api;
+mod command;
+mod price;
+pub mod process;
+mod wire;
+
+pub use api::Api;
+pub use command::UserCommand;
+pub use price::list_price;
+pub use wire::Wire;
