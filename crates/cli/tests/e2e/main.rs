@@ -1,0 +1,70 @@
+//! End-to-end tests against the real hosts and a scripted model. Run them with `scripts/end-to-end`.
+
+mod hosts;
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use serde_json::json;
+use wellworn_testkit::{Answer, Home, Model};
+
+use hosts::{HOSTS, ask, machine};
+
+const TASK: &str = "Get the tests passing.";
+const SKILL: &str = "generate-schema";
+
+/// Asked to do `TASK`, it fails, generates the schema and passes. As a reviewer it writes `SKILL`.
+fn model() -> Model {
+    let step = AtomicUsize::new(0);
+    Model::start(move |request| {
+        if request.is_review() {
+            let body = "1. Run `sh gen.sh`. Done when it prints generated.\n2. Run `sh test.sh`. Done when it passes.";
+            let change = json!({"action": "create", "name": SKILL, "description": "Schema generation: use before running the tests.", "triggers": ["schema"], "body": body, "reason": TASK, "evidence": ["sh gen.sh"]});
+            return Answer::Say(json!({"changes": [change]}).to_string());
+        }
+        let is_working = request.text.contains(TASK) && request.text.contains(r#""tools":"#)
+            || request.text.contains(TASK) && request.text.contains("additional_tools");
+        match if is_working { step.fetch_add(1, Ordering::SeqCst) } else { usize::MAX } {
+            0 | 2 => Answer::Run("sh test.sh".into()),
+            1 => Answer::Run("sh gen.sh".into()),
+            _ => Answer::Say("All done.".into()),
+        }
+    })
+}
+
+fn work_that_fails_and_is_fixed(home: &Home, host: &str) {
+    home.write(
+        "shop/test.sh",
+        "[ -f schema.gen ] || { echo 'error: the schema is not installed'; exit 2; }\necho '3 passed'\n",
+    );
+    home.write("shop/gen.sh", "touch schema.gen; echo generated\n");
+    ask(home, host, "shop", TASK);
+}
+
+#[test]
+fn each_host_reviews_its_own_session_in_one_request_with_no_tools() {
+    for host in HOSTS {
+        let model = model();
+        let home = machine(&model, &[host]);
+        work_that_fails_and_is_fixed(&home, host);
+        let sessions = home.json(&["sessions", "--all"]);
+        assert_eq!(
+            (&sessions[0]["tool_calls"], &sessions[0]["failed_tool_calls"]),
+            (&json!(3), &json!(1)),
+            "{host}"
+        );
+        let conversation = model.requests().pop().unwrap();
+
+        assert!(home.ok(&["review"]).contains("saved"), "{host}");
+        let reviews: Vec<_> = model.requests().into_iter().filter(|request| request.is_review()).collect();
+        assert_eq!((reviews.len(), &reviews[0].body["model"]), (1, &conversation.body["model"]), "{host}");
+        assert!(
+            reviews[0].text.contains("Most reviews should end in no change")
+                && !reviews[0].text.contains(r#""description":""#),
+            "{host}: {}",
+            reviews[0].text
+        );
+        let usage = &home.json(&["why", SKILL])["proposals"][0]["receipt"]["usage"];
+        assert_eq!([&usage["input"], &usage["cached"], &usage["output"]], [1200, 800, 50], "{host}");
+        assert_eq!(home.json(&["sessions", "--all"]), sessions, "{host} saved the review");
+    }
+}
