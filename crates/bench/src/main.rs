@@ -1,5 +1,6 @@
 //! Measures the release binary as whole processes, beside its peers. See docs/benchmarks.md.
 
+mod library;
 mod mining;
 mod reading;
 mod reviewing;
@@ -35,6 +36,8 @@ enum Suite {
     Packets,
     /// Redaction: false alarms, and time on hostile input
     Secrets,
+    /// Importing, listing and changing real skills
+    Library,
 }
 
 impl Bench {
@@ -75,6 +78,7 @@ fn main() -> Result<()> {
             Suite::Reading => reading::beside_peers(&bench)?,
             Suite::Packets => reviewing::packets(&bench)?,
             Suite::Secrets => reviewing::secrets(&bench)?,
+            Suite::Library => library::run(&bench)?,
             Suite::Scale => reading::at_scale(&bench)?,
         }
     }

@@ -8,13 +8,14 @@ use anyhow::Context;
 use etcetera::BaseStrategy;
 use wellworn_core::library::Library;
 use wellworn_core::project::{Checkout, Project, Projects};
-use wellworn_core::settings::Settings;
+use wellworn_core::settings::{self, Settings};
 use wellworn_core::store::Store;
 use wellworn_core::{Error, Result, files};
 use wellworn_hosts::Environment;
 use wellworn_hosts::intake::Intake;
 
-use crate::Options;
+use crate::failure::Usage;
+use crate::{Options, output};
 
 /// The local user's account.
 pub const ACCOUNT: &str = "local";
@@ -69,6 +70,32 @@ impl App {
             .map_err(|problem| Error::Invalid(format!("{}: {problem}", self.config.display())))
     }
 
+    /// Saves or removes a setting, for all projects or only `here`.
+    pub fn change_setting(&self, key: &str, value: Option<&str>, here: bool) -> Result<()> {
+        let library = self.library()?;
+        // The store's lock keeps two commands from losing each other's change.
+        self.store()?.write(ACCOUNT, || {
+            let changed =
+                settings::changed(&self.config_text()?, here.then_some(&*library.project.id), key, value)?;
+            files::replace(&self.config, changed.as_bytes()).map_err(Error::file(&self.config))?;
+            library.learning_since(&self.settings()?).map(drop)
+        })
+    }
+
+    /// Goes on only if the user agrees, or has passed `--yes`.
+    pub fn confirm(&self, question: &str) -> anyhow::Result<()> {
+        match self.options.yes {
+            true => Ok(()),
+            false if !self.is_interactive() => {
+                Err(Usage(format!("{question} There is no terminal to ask on: pass --yes.")).into())
+            }
+            false => output::choose(&format!("{question} [y/n]"), "yn")?
+                .filter(|key| *key == 'y')
+                .map(drop)
+                .context("nothing was changed"),
+        }
+    }
+
     pub fn store(&self) -> Result<&Store> {
         get_or_try(&self.store, || {
             files::create_private_folder(&self.data).map_err(Error::file(&self.data))?;
@@ -102,6 +129,7 @@ impl App {
         let (checkout, current) = self.current()?;
         let tree = if project.id == current.id { &checkout.worktree } else { &project.root };
         let library = Library::new(self.store()?, ACCOUNT, project.clone(), Some(&self.data));
+        library.install_bundled()?.iter().for_each(|notice| output::tell("note", notice));
         Ok(library.in_checkout(tree.clone(), wellworn_hosts::skill_folders(&self.env, tree)))
     }
 

@@ -46,6 +46,7 @@ fn hint(error: &Error) -> Option<&'static str> {
     Some(match error {
         Error::NoSuchSkill(_) => "`wellworn list` shows the skills, and `wellworn pending` the drafts.",
         Error::NoSuchProposal(_) => "`wellworn pending` shows what is waiting.",
+        Error::NameTaken(_) => "`wellworn edit NAME` changes it.",
         Error::NewerFormat { .. } => "Upgrade Wellworn. Nothing was changed.",
         _ => return None,
     })

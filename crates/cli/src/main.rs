@@ -2,8 +2,10 @@
 //! shows the result.
 
 mod app;
+mod browser;
 mod card;
 mod commands;
+mod editor;
 mod failure;
 mod output;
 mod reviewing;
@@ -21,11 +23,11 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[command(
     name = "wellworn",
     version,
-    after_help = "Start with `wellworn learn` in a project that you have used an agent in."
+    after_help = "Start with `wellworn learn` in a project that you have used an agent in. With no command, `wellworn` opens the browser."
 )]
 struct Cli {
     #[command(subcommand)]
-    command: commands::Command,
+    command: Option<commands::Command>,
     #[command(flatten)]
     options: Options,
 }
@@ -46,7 +48,7 @@ pub struct Options {
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    match app::App::new(cli.options).and_then(|app| cli.command.run(&app)) {
+    match app::App::new(cli.options).and_then(|app| commands::run(&app, cli.command)) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => failure::report(&error),
     }

@@ -30,7 +30,7 @@ macro_rules! settings {
             pub fn get(&self, key: &str) -> Result<serde_json::Value> {
                 match key {
                     $($key => Ok(serde_json::json!(self.$field)),)*
-                    _ => Err(unknown(key)),
+                    _ => self.provider_field(key).ok_or_else(|| unknown(key)),
                 }
             }
 
@@ -68,7 +68,7 @@ pub enum Approval {
 }
 
 /// A model API that the user has named under `[providers.NAME]`.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize)]
 pub struct Provider {
     pub api: Option<String>,
     pub base_url: Option<String>,
@@ -147,6 +147,11 @@ impl Settings {
         Ok(settings)
     }
 
+    fn provider_field(&self, key: &str) -> Option<serde_json::Value> {
+        let (name, field) = key.strip_prefix("providers.")?.rsplit_once('.')?;
+        serde_json::json!(self.providers.get(name).cloned().unwrap_or_default()).get(field).cloned()
+    }
+
     fn set(&mut self, key: &str, value: &Value) -> Result<()> {
         let Some((name, field)) = key.strip_prefix("providers.").and_then(|rest| rest.rsplit_once('.'))
         else {
@@ -187,4 +192,41 @@ fn leaves(table: &dyn TableLike, prefix: &str) -> Vec<(String, Value)> {
         }
     };
     table.iter().flat_map(of_item).collect()
+}
+
+/// `toml` with `key` set to `value`, or removed, and all else as it was. With a `project`, only for that one.
+pub fn changed(toml: &str, project: Option<&str>, key: &str, value: Option<&str>) -> Result<String> {
+    let mut document = parse_document(toml)?;
+    let value = value.map(|text| {
+        let typed = text
+            .parse::<Value>()
+            .ok()
+            .filter(|typed| Settings::default().set(key, typed).is_ok())
+            .unwrap_or_else(|| text.into());
+        Settings::default().set(key, &typed).map(|()| typed)
+    });
+    let value = value.transpose()?;
+    let mut path: Vec<&str> =
+        project.into_iter().flat_map(|id| ["projects", id]).chain(key.split('.')).collect();
+    let name = path.pop().unwrap_or_default();
+    let mut table: &mut dyn TableLike = document.as_table_mut();
+    for part in path {
+        let mut empty = toml_edit::Table::new();
+        empty.set_implicit(true);
+        table = table
+            .entry(part)
+            .or_insert(Item::Table(empty))
+            .as_table_like_mut()
+            .ok_or_else(|| unknown(key))?;
+    }
+    match (value, table.get_mut(name).and_then(Item::as_value_mut)) {
+        (Some(mut value), Some(old)) => {
+            *value.decor_mut() = old.decor().clone();
+            *old = value;
+        }
+        (Some(value), None) => drop(table.insert(name, Item::Value(value))),
+        (None, Some(_)) => drop(table.remove(name)),
+        (None, None) => drop(Settings::default().get(key)?),
+    }
+    Ok(document.to_string())
 }

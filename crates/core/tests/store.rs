@@ -159,3 +159,20 @@ fn a_newer_format_is_refused() {
     home.sql("INSERT INTO migrations VALUES (999, 0)");
     assert!(matches!(open(&home), Err(Error::NewerFormat { found: 999, .. })));
 }
+
+#[test]
+fn a_bundled_skill_is_replaced_only_when_its_version_rises() {
+    with_library(|library, _| {
+        let install = |version, body| library.install_pack(&[("ship", version, &text(body))]).unwrap();
+        let body = || library.open("ship").unwrap().1.parse().unwrap().body;
+        install(1, "one");
+        fs::write(library.path(&library.get("ship").unwrap()).unwrap(), text("mine")).unwrap();
+        assert_eq!((install(1, "one").len(), body()), (0, "mine\n".into()));
+        assert!(install(2, "two")[0].contains("replaced your edit"));
+        assert_eq!(library.history(&library.get("ship").unwrap()).unwrap()[1].content.text(), text("mine"));
+        assert_eq!((install(3, "three").len(), install(2, "two").len(), body()), (0, 0, "three\n".into()));
+        library.delete(&library.get("ship").unwrap()).unwrap();
+        install(4, "four");
+        assert_eq!(library.get("ship").unwrap().state, State::Archived);
+    });
+}

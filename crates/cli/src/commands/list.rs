@@ -3,7 +3,7 @@ use anyhow::Result;
 use crate::app::App;
 use crate::output;
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct Args {
     /// Include archived skills, and those hidden by another of the same name
     #[arg(long)]
@@ -16,8 +16,11 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     if app.options.json {
         return output::json(&listing.entries);
     }
-    if listing.entries.is_empty() {
-        return output::line("No skills yet. `wellworn learn` drafts some from your agents' history.");
+    if listing.entries.iter().all(|entry| entry.scope == wellworn_core::library::Scope::Bundled) {
+        output::tell(
+            "note",
+            "you have no skills of your own yet; `wellworn learn` drafts some from your agents' history",
+        );
     }
     let rows = listing.entries.into_iter().map(|it| {
         [it.name, it.scope.to_string(), it.owner.to_string(), it.state.to_string(), it.description]

@@ -1,20 +1,34 @@
 //! A file for each command.
 
 mod approve;
-mod history;
+mod check;
+mod config;
+mod delete;
+mod edit;
+mod export;
+mod forget;
+pub mod history;
+mod import;
 mod learn;
 mod list;
 mod log;
+mod new;
 mod pending;
+mod promote;
 mod read;
 mod reject;
+mod restore;
 mod review;
 mod sessions;
+mod set;
+mod undo;
 mod why;
 
 use anyhow::Result;
+use wellworn_core::library::{Library, Scope, Skill};
 
 use crate::app::App;
+use crate::{browser, output};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -24,6 +38,8 @@ pub enum Command {
     Learn(learn::Args),
     /// Have a model review the oldest unreviewed work now
     Review(review::Args),
+    /// Erase the stored evidence of this project
+    Forget,
     /// Show the proposals that wait for you, with their evidence
     Pending(pending::Args),
     /// Accept proposals
@@ -36,29 +52,95 @@ pub enum Command {
     List(list::Args),
     /// Print a skill
     Read(read::Args),
+    /// Write a new skill
+    New(new::Args),
+    /// Change a skill
+    Edit(edit::Args),
+    /// Take a skill out of use, and keep an archived copy
+    Delete(delete::Args),
+    /// Bring back a deleted skill, or take back a rejection
+    Restore(restore::Args),
+    /// Take back the last change to a skill
+    Undo(undo::Args),
+    /// Go back to any revision of a skill
+    Revert(undo::RevertArgs),
+    /// Make a learned skill a curated one, which the learner leaves alone
+    Promote(promote::Args),
+    /// Change how a skill is started, or who keeps it
+    Set(set::Args),
+    /// Bring in skills from files
+    Import(import::Args),
+    /// Write skills out as Agent Skills packages
+    Export(export::Args),
+    /// Lint skills
+    Check(check::Args),
     /// Show every version of a skill, with who, when and why
     History(history::Args),
     /// Tell where a skill came from
     Why(why::Args),
     /// Show each review, and what was skipped, dropped or withdrawn, and why
     Log(log::Args),
+    /// Get, set and explain settings
+    Config(config::Args),
 }
 
-impl Command {
-    pub fn run(self, app: &App) -> Result<()> {
-        match self {
-            Command::Sessions(args) => sessions::run(app, args),
-            Command::Learn(args) => learn::run(app, args),
-            Command::Pending(args) => pending::run(app, args),
-            Command::Approve(args) => approve::run(app, args),
-            Command::ApproveAll => approve::run_all(app),
-            Command::Reject(args) => reject::run(app, args),
-            Command::List(args) => list::run(app, args),
-            Command::Read(args) => read::run(app, args),
-            Command::Review(args) => review::run(app, args),
-            Command::History(args) => history::run(app, args),
-            Command::Why(args) => why::run(app, args),
-            Command::Log(args) => log::run(app, args),
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+pub enum ScopeArg {
+    /// For this project
+    #[default]
+    Project,
+    /// For all your projects
+    Personal,
+}
+
+impl From<ScopeArg> for Scope {
+    fn from(scope: ScopeArg) -> Scope {
+        match scope {
+            ScopeArg::Project => Scope::Project,
+            ScopeArg::Personal => Scope::Personal,
         }
+    }
+}
+
+pub fn run(app: &App, command: Option<Command>) -> Result<()> {
+    let Some(command) = command else {
+        return if app.is_interactive() { browser::run(app) } else { list::run(app, list::Args::default()) };
+    };
+    match command {
+        Command::Sessions(args) => sessions::run(app, args),
+        Command::Learn(args) => learn::run(app, args),
+        Command::Review(args) => review::run(app, args),
+        Command::Pending(args) => pending::run(app, args),
+        Command::Approve(args) => approve::run(app, args),
+        Command::Reject(args) => reject::run(app, args),
+        Command::List(args) => list::run(app, args),
+        Command::Read(args) => read::run(app, args),
+        Command::New(args) => new::run(app, args),
+        Command::Edit(args) => edit::run(app, args),
+        Command::Delete(args) => delete::run(app, args),
+        Command::Restore(args) => restore::run(app, args),
+        Command::Undo(args) => undo::run(app, args),
+        Command::Promote(args) => promote::run(app, args),
+        Command::Set(args) => set::run(app, args),
+        Command::Import(args) => import::run(app, args),
+        Command::Export(args) => export::run(app, args),
+        Command::Check(args) => check::run(app, args),
+        Command::History(args) => history::run(app, args),
+        Command::Why(args) => why::run(app, args),
+        Command::Log(args) => log::run(app, args),
+        Command::Config(args) => config::run(app, args),
+        Command::Forget => forget::run(app),
+        Command::ApproveAll => approve::run_all(app),
+        Command::Revert(args) => undo::revert(app, args),
+    }
+}
+
+/// Reports a skill that a command has changed.
+fn changed(app: &App, library: &Library, verb: &str, skill: Skill) -> Result<()> {
+    let entry = library.entry(skill);
+    if app.options.json {
+        output::json(&entry)
+    } else {
+        output::line(format!("{verb} {}: {}", entry.name, entry.path.unwrap_or_default().display()))
     }
 }

@@ -20,5 +20,9 @@ pub fn run(app: &App, args: Args) -> Result<()> {
             &names.iter().map(|name| json!({"name": name, "result": "rejected"})).collect::<Vec<_>>(),
         );
     }
-    names.iter().try_for_each(|name| output::line(format!("Rejected {name}. It will not be proposed again.")))
+    names.iter().try_for_each(|name| {
+        output::line(format!(
+            "Rejected {name}. It will not be proposed again; `wellworn restore {name}` takes this back."
+        ))
+    })
 }

@@ -26,13 +26,18 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         return Err(Error::NoSuchSkill(args.name).into());
     }
     let revisions = skill.as_ref().map(|skill| library.history(skill)).transpose()?.unwrap_or_default();
+    let imported = skill.as_ref().map(|skill| library.imported_counts(skill)).transpose()?.flatten();
     if app.options.json {
+        let imported = imported
+            .map(|(invocations, successes)| json!({"invocations": invocations, "successes": successes}));
         let proposals: Vec<Value> = proposals
             .iter()
             .map(|(receipt, proposal)| output::merged([card::json(proposal), json!({"receipt": receipt})]))
             .collect();
         let revisions: Vec<Value> = revisions.iter().map(super::history::json).collect();
-        return output::json(&json!({"name": args.name, "proposals": proposals, "revisions": revisions}));
+        return output::json(
+            &json!({"name": args.name, "proposals": proposals, "revisions": revisions, "imported": imported}),
+        );
     }
     for (receipt, proposal) in &proposals {
         let draft = &proposal.draft;

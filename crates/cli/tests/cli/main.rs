@@ -3,10 +3,13 @@
 mod admission;
 mod discovery;
 mod learn;
+mod library;
 mod mining;
 mod review;
 mod reviewer;
 mod sessions;
+mod settings;
+mod transfer;
 
 use wellworn_testkit::{Home, Transcript};
 
@@ -42,4 +45,20 @@ fn home_with_draft() -> Home {
     });
     mine(&home);
     home
+}
+
+fn skill(name: &str, body: &str) -> String {
+    format!("---\nname: {name}\ndescription: Use for {name}.\n---\n{body}\n")
+}
+
+#[track_caller]
+fn new_skill(home: &Home, name: &str, text: &str) {
+    home.ok(&["new", name, "--file", &home.write("input.md", text)]);
+}
+
+/// A field of the skill as `read` shows it.
+#[track_caller]
+fn field(home: &Home, name: &str, key: &str) -> String {
+    let value = home.json(&["read", name])[key].take();
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }

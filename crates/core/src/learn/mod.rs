@@ -3,6 +3,7 @@
 pub mod admit;
 mod drafts;
 mod evidence;
+mod forget;
 pub mod mine;
 mod notes;
 pub mod review;

@@ -3,9 +3,13 @@
 //! The database is the record. Each change is one [`write::Operation`], which leaves a revision.
 //! Files are published afterwards, and a file that a person changed becomes a revision first.
 
+mod bundled;
+mod export;
 mod external;
+mod import;
 mod listing;
 mod log;
+mod operations;
 mod package;
 mod proposals;
 mod publish;
@@ -15,8 +19,10 @@ mod write;
 use std::path::{Path, PathBuf};
 
 pub use external::External;
+pub use import::{Found, Transfer, Transferred, find_skills};
 pub use listing::{Entry, Listing};
 pub use log::LogEntry;
+pub use operations::Planned;
 pub use proposals::{Change, Draft, Failure, Mark, Proposal, Source, Status, Support};
 pub use records::{Action, Actor, Content, Owner, Revision, Scope, Shelf, Skill, State, Version};
 

@@ -168,9 +168,7 @@ impl Library<'_> {
     /// Opens a proposal, and returns its id. A skill has at most one open.
     pub fn propose(&self, name: &str, draft: &Draft) -> Result<String> {
         self.write(|| {
-            if self.pending_named(name).is_ok() {
-                return Err(Error::Invalid(format!("a proposal for {name} is already waiting")));
-            }
+            self.check_none_waits(name)?;
             let id = digest::random_id(6);
             let sql = "INSERT INTO proposals (id, account_id, project_id, name, status, position, content, created_at)
                        SELECT $1, $2, $3, $4, 'open', coalesce(max(position), 0) + 1, $5, $6 FROM proposals WHERE account_id = $2 AND project_id = $3";
@@ -246,6 +244,27 @@ impl Library<'_> {
             self.set_status(&proposal.id, Status::Rejected)?;
             Ok(Proposal { status: Status::Rejected, ..proposal })
         })
+    }
+
+    /// Takes back the last rejection of a proposal with this name, if there is one.
+    pub fn reopen(&self, name: &str) -> Result<Option<Proposal>> {
+        self.write(|| {
+            let Some(proposal) =
+                self.proposals_where("status = 'rejected' AND (name = $3 OR id = $3)", params![name])?.pop()
+            else {
+                return Ok(None);
+            };
+            self.check_none_waits(&proposal.name)?;
+            self.set_status(&proposal.id, Status::Open)?;
+            Ok(Some(Proposal { status: Status::Open, ..proposal }))
+        })
+    }
+
+    fn check_none_waits(&self, name: &str) -> Result<()> {
+        match self.proposals_where("status = 'open' AND name = $3", params![name])?.is_empty() {
+            true => Ok(()),
+            false => Err(Error::Invalid(format!("a proposal for {name} is already waiting"))),
+        }
     }
 
     /// Closes a proposal that no person decided, and records why.

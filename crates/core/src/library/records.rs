@@ -52,6 +52,14 @@ pub enum Action {
     Patch,
     Archive,
     HandEdit,
+    Edit,
+    Restore,
+    Undo,
+    Revert,
+    Promote,
+    Set,
+    Import,
+    Install,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize)]
@@ -155,6 +163,11 @@ impl Content {
 
     pub fn parse(&self) -> Result<SkillFile, Problem> {
         SkillFile::read(&self.file)
+    }
+
+    /// Whether the files are the same, flat or not.
+    pub(super) fn is_same_package(&self, other: &Content) -> bool {
+        self.file == other.file && self.attachments == other.attachments
     }
 
     pub(super) fn digest(&self) -> String {

@@ -51,9 +51,8 @@ impl Operation {
 impl Library<'_> {
     pub(crate) fn apply(&self, operation: Operation) -> Result<Skill> {
         let name = operation.name.clone();
-        if operation.expects.is_none() && !skill::is_valid_name(&name) {
-            let rule = "use lower-case letters, digits and single hyphens, at most 64 characters";
-            return Err(Error::Invalid(format!("{name:?} cannot be a skill's name: {rule}")));
+        if operation.expects.is_none() {
+            skill::check_name(&name)?;
         }
         if operation.state != State::Archived {
             operation

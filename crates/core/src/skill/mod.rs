@@ -5,12 +5,14 @@
 
 pub mod edit;
 mod frontmatter;
+mod standard;
 mod yaml;
 
 use serde::Serialize;
 
 use crate::text;
 use frontmatter::Split;
+pub use standard::{Finding, Level, lint, standardised};
 use yaml::Node;
 
 pub const MAX_FILE_BYTES: usize = 1 << 20;
@@ -137,4 +139,13 @@ pub fn decode(bytes: &[u8]) -> Result<std::borrow::Cow<'_, str>, Problem> {
 /// Whether the Agent Skills specification allows `name`.
 pub fn is_valid_name(name: &str) -> bool {
     !name.is_empty() && name.chars().count() <= MAX_NAME_CHARS && text::slug(name) == name
+}
+
+pub fn check_name(name: &str) -> crate::Result<()> {
+    let rule = "use lower-case letters, digits and single hyphens, at most 64 characters";
+    if is_valid_name(name) {
+        Ok(())
+    } else {
+        Err(crate::Error::Invalid(format!("{name:?} cannot be a skill's name: {rule}")))
+    }
 }

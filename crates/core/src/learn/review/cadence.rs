@@ -13,7 +13,7 @@ const MINUTE: Millis = 60_000;
 const DAY: Millis = 24 * 60 * MINUTE;
 const FIRST_BACKOFF: Millis = 5 * MINUTE;
 const LONGEST_BACKOFF: Millis = 60 * MINUTE;
-const LEARNING_SINCE: &str = "learning-since";
+pub(crate) const LEARNING_SINCE: &str = "learning-since";
 
 #[derive(Debug, Serialize)]
 pub struct Cadence {

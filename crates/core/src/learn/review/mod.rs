@@ -21,6 +21,7 @@ mod turn;
 
 pub use answer::{ANSWER_SCHEMA, Proposed};
 pub use cadence::Cadence;
+pub(crate) use cadence::LEARNING_SINCE;
 pub use conventions::Conventions;
 pub use engine::{CallError, Consultation, Prompt, Reply, Reviewer, Usage, consult};
 pub use facts::{Fact, FactKind};

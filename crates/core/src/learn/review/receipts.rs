@@ -49,7 +49,7 @@ pub struct Receipt {
 }
 
 impl Library<'_> {
-    pub(super) fn save_receipt(&self, receipt: &Receipt) -> Result<()> {
+    pub(crate) fn save_receipt(&self, receipt: &Receipt) -> Result<()> {
         let sql = "INSERT INTO receipts (id, account_id, project_id, at, content) VALUES ($1, $2, $3, $4, $5) ON CONFLICT (id) DO UPDATE SET content = $5";
         self.store
             .execute(

@@ -161,3 +161,10 @@ CREATE TABLE receipts (
     content TEXT NOT NULL
 );
 CREATE INDEX receipts_by_time ON receipts (account_id, at);
+
+-- What another tool had counted for a skill before it was imported.
+CREATE TABLE imported_counts (
+    skill_id TEXT PRIMARY KEY REFERENCES skills ON DELETE CASCADE,
+    invocations BIGINT NOT NULL,
+    successes BIGINT NOT NULL
+);

@@ -1,0 +1,83 @@
+use anyhow::Result;
+use serde_json::{Value, json};
+use wellworn_core::settings::{KEYS, Settings};
+
+use crate::app::App;
+use crate::output;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Option<Action>,
+    /// Change the setting for this project only
+    #[arg(long, global = true)]
+    here: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Print a setting's value
+    Get { key: String },
+    /// Save a value
+    Set {
+        key: String,
+        #[arg(allow_hyphen_values = true)]
+        value: String,
+    },
+    /// Go back to the default
+    Unset { key: String },
+    /// Say what a setting does; with no KEY, all of them
+    #[command(visible_alias = "list")]
+    Explain { key: Option<String> },
+    /// Print where config.toml is
+    Path,
+}
+
+pub fn run(app: &App, args: Args) -> Result<()> {
+    let print = |value: Value| {
+        if app.options.json {
+            output::json(&value)
+        } else {
+            output::line(value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+        }
+    };
+    match args.action.unwrap_or(Action::Explain { key: None }) {
+        Action::Get { key } => print(app.settings()?.get(&key)?),
+        Action::Set { key, value } => app
+            .change_setting(&key, Some(&value), args.here)
+            .map_err(Into::into)
+            .and_then(|()| saved(app, &key)),
+        Action::Unset { key } => {
+            app.change_setting(&key, None, args.here).map_err(Into::into).and_then(|()| saved(app, &key))
+        }
+        Action::Explain { key } => explain(app, key.as_deref()),
+        Action::Path => print(json!(app.config)),
+    }
+}
+
+fn saved(app: &App, key: &str) -> Result<()> {
+    let value = app.settings()?.get(key)?;
+    if app.options.json {
+        output::json(&json!({"key": key, "value": value}))
+    } else {
+        output::line(format!("{key} = {value}"))
+    }
+}
+
+fn explain(app: &App, only: Option<&str>) -> Result<()> {
+    let settings = app.settings()?;
+    only.map(|key| settings.get(key)).transpose()?;
+    let rows = KEYS.iter().filter(|(key, _)| only.is_none_or(|only| only == *key));
+    let rows = rows
+        .map(|(key, meaning)| Ok((key, settings.get(key)?, Settings::default().get(key)?, meaning)))
+        .collect::<Result<Vec<_>>>()?;
+    if app.options.json {
+        return output::json(&rows.iter().map(|(key, value, default, meaning)| json!({"key": key, "value": value, "default": default, "meaning": meaning})).collect::<Vec<_>>());
+    }
+    rows.iter().try_for_each(|(key, value, default, meaning)| {
+        output::line(format!(
+            "{key} = {value}{}\n    {meaning}",
+            if value == default { String::new() } else { format!(" (default: {default})") }
+        ))
+    })
+}
