@@ -1,8 +1,10 @@
 //! Measures the release binary as whole processes, beside its peers. See docs/benchmarks.md.
 
+mod hooks;
 mod library;
 mod mining;
 mod reading;
+mod recall;
 mod reviewing;
 mod timing;
 
@@ -22,6 +24,9 @@ pub struct Bench {
     /// A folder in which `scripts/install-peers` has installed the peers
     #[arg(long)]
     peers: Option<PathBuf>,
+    /// Print the table that is shipped as `word_counts.txt`, and measure nothing
+    #[arg(long)]
+    word_counts: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -38,6 +43,10 @@ enum Suite {
     Secrets,
     /// Importing, listing and changing real skills
     Library,
+    /// Ranking and the threshold, in large and small libraries
+    Recall,
+    /// Hooks as whole processes
+    Hooks,
 }
 
 impl Bench {
@@ -65,6 +74,10 @@ fn main() -> Result<()> {
     let mut bench = Bench::parse();
     bench.data = bench.data.canonicalize()?;
     bench.peers = bench.peers.map(|peers| peers.canonicalize()).transpose()?;
+    if bench.word_counts {
+        print!("{}", wellworn_core::recall::word_counts(&recall::skills(&bench)?));
+        return Ok(());
+    }
     ensure!(bench.binary().exists(), "build the binary first: cargo build --release");
     for suite in
         Suite::value_variants().iter().filter(|suite| bench.suites.is_empty() || bench.suites.contains(suite))
@@ -79,6 +92,8 @@ fn main() -> Result<()> {
             Suite::Packets => reviewing::packets(&bench)?,
             Suite::Secrets => reviewing::secrets(&bench)?,
             Suite::Library => library::run(&bench)?,
+            Suite::Recall => recall::quality(&bench)?,
+            Suite::Hooks => hooks::run(&bench)?,
             Suite::Scale => reading::at_scale(&bench)?,
         }
     }

@@ -66,3 +66,9 @@ pub fn set_executable(path: &Path, is_executable: bool) -> io::Result<()> {
     )?;
     Ok(())
 }
+
+/// Opens a file for adding to it, creating it and its folder if need be.
+pub fn open_to_append(path: &Path) -> io::Result<fs::File> {
+    let open = || fs::OpenOptions::new().create(true).append(true).open(path);
+    open().or_else(|_| fs::create_dir_all(path.parent().unwrap_or(path)).and_then(|()| open()))
+}

@@ -17,5 +17,6 @@ pub mod skill;
 pub mod store;
 pub mod text;
 pub mod time;
+pub mod upkeep;
 
 pub use error::{Error, Result};

@@ -53,6 +53,28 @@ impl Checkout {
         })
     }
 
+    /// The id of this checkout's project, as [`Checkout::remember`] left it in the data folder. This is
+    /// how a hook finds its project without the database.
+    pub fn remembered(&self, data: &Path) -> Option<String> {
+        let note = files::read_text(&self.note(data)).ok()?;
+        note.split_once('\n')
+            .filter(|(_, marks)| *marks == self.marks().join(" "))
+            .map(|(id, _)| id.to_owned())
+    }
+
+    pub fn remember(&self, data: &Path, project: &Project) -> Result<()> {
+        let (path, note) = (self.note(data), format!("{}\n{}", project.id, self.marks().join(" ")));
+        if files::read_text(&path).is_ok_and(|old| old == note) {
+            Ok(())
+        } else {
+            files::replace(&path, note.as_bytes()).map_err(Error::file(&path))
+        }
+    }
+
+    fn note(&self, data: &Path) -> PathBuf {
+        data.join("roots").join(digest::marker(&[&self.root.to_string_lossy()]))
+    }
+
     pub fn is_repository(&self) -> bool {
         self.git_folder.is_some()
     }

@@ -56,6 +56,15 @@ settings! {
     "daily.reviews" daily_reviews: u64 = 6, "Automatic reviews in any 24 hours.";
     "daily.tokens" daily_tokens: u64 = 150_000, "Tokens that automatic reviews may use in any 24 hours.";
     "daily.usd" daily_usd: f64 = 2.0, "US dollars that automatic reviews may cost in any 24 hours.";
+    "engine" engine: String = String::new(), "The project's engines and languages, such as \"godot 4.2, rust\", in place of those detected.";
+    "recall.push" recall_push: bool = true, "Send bodies and suggestions unasked. With false, only the catalogue and skills that you name are sent.";
+    "recall.suggest" recall_suggest: bool = true, "Suggest up to three skills that may fit a prompt.";
+    "review_mode" review_mode: ReviewMode = ReviewMode::Packet, "packet sends a small, guarded digest. replay appends the review to the whole conversation, with nothing removed, on the model and account that held it.";
+    "daily.alone" daily_alone: bool = false, "Let the daily caps alone govern a subscription whose agent cannot report its weekly usage.";
+    "weekly_percent" weekly_percent: u64 = 90, "Skip automatic reviews once this much of a subscription's week is used.";
+    "dormant.below_percent" dormant_below_percent: u64 = 70, "A learned skill goes dormant under this success rate.";
+    "dormant.after" dormant_after: u64 = 5, "Invocations that a success rate needs before it counts.";
+    "idle_sessions" idle_sessions: u64 = 20, "Sessions without a use after which archiving a learned skill is proposed, and for which a rejection snoozes that. 0 is never.";
     "approval.create" approval_create: Approval = Approval::Auto, "auto applies a new skill that passes every check; ask makes it wait.";
     "approval.patch" approval_patch: Approval = Approval::Ask, "auto applies a small, checked patch to a skill that was just used; ask makes it wait.";
 }
@@ -67,6 +76,13 @@ pub enum Approval {
     Ask,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ReviewMode {
+    Packet,
+    Replay,
+}
+
 /// A model API that the user has named under `[providers.NAME]`.
 #[derive(Clone, Debug, Default, PartialEq, serde::Serialize)]
 pub struct Provider {
@@ -76,6 +92,7 @@ pub struct Provider {
     /// US dollars for a million tokens.
     pub input_price: Option<f64>,
     pub output_price: Option<f64>,
+    pub max_output_tokens: Option<u64>,
 }
 
 trait Setting: Sized {
@@ -102,6 +119,7 @@ setting_types! {
     u64, "a whole number, 0 or more", |value| u32::try_from(value.as_integer()?).ok().map(u64::from);
     f64, "a number, 0 or more", |value| value.as_float().or(value.as_integer().map(|it| it as f64)).filter(|it| it.is_finite() && *it >= 0.0);
     String, "text in quotes", |value| value.as_str().map(str::to_owned);
+    ReviewMode, "\"packet\" or \"replay\"", |value| [("packet", ReviewMode::Packet), ("replay", ReviewMode::Replay)].into_iter().find(|(name, _)| value.as_str() == Some(name)).map(|(_, it)| it);
     Approval, "\"auto\" or \"ask\"", |value| [("auto", Approval::Auto), ("ask", Approval::Ask)].into_iter().find(|(name, _)| value.as_str() == Some(name)).map(|(_, it)| it);
 }
 
@@ -164,9 +182,10 @@ impl Settings {
             "api_key_env" => provider.api_key_env = Some(read(key, value)?),
             "input_price" => provider.input_price = Some(read(key, value)?),
             "output_price" => provider.output_price = Some(read(key, value)?),
+            "max_output_tokens" => provider.max_output_tokens = Some(read(key, value)?),
             _ => {
                 return Err(Error::Invalid(format!(
-                    "there is no setting `{key}`; a provider has api, base_url, api_key_env, input_price and output_price"
+                    "there is no setting `{key}`; a provider has api, base_url, api_key_env, input_price, output_price and max_output_tokens"
                 )));
             }
         }

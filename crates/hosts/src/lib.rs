@@ -21,6 +21,9 @@ pub use environment::Environment;
 pub use history::{Listing, Transcript};
 pub use reading::{Depth, ReadError, Reading};
 
+/// The agent's tool that loads a skill. Hosts put their own prefix before it.
+pub const LOAD_TOOL: &str = "load_skill";
+
 pub static HOSTS: &[&dyn Host] =
     &[&claude_code::ClaudeCode, &codex::Codex, &pi::Pi, &opencode::OpenCode, &gemini_cli::GeminiCli];
 

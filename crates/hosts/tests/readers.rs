@@ -84,7 +84,7 @@ fn claude_code() {
         "web$ make css Ok",
         "web$ make lint Failed make: *** No rule to make target 'lint'",
         "$ make serve Detached",
-        "$ make ship Denied",
+        "$ make ship Refused",
         "Aborted",
         "> Wait.",
         "ProviderError",
@@ -143,7 +143,7 @@ fn codex_paginated() {
         "> Use $ship.",
         "my app$ make test Failed no schema",
         "$ make cache Failed Read-only file system",
-        "$ make ship Denied",
+        "$ make ship Refused",
         "skill ship",
         "ProviderError",
     ];
@@ -246,7 +246,7 @@ fn gemini_cli_keeps_what_was_rewound_and_skips_what_compaction_copies() {
     ];
     assert_eq!(
         read(&rows),
-        ["> Ship it.", "$ make ship Denied", "Aborted", "> Ship it.", "said No.", "Finished"]
+        ["> Ship it.", "$ make ship Refused", "Aborted", "> Ship it.", "said No.", "Finished"]
     );
 }
 
@@ -280,7 +280,7 @@ fn opencode() {
         read(&[export]),
         [
             "> Now.",
-            "api$ make test Denied",
+            "api$ make test Refused",
             "api$ make test Aborted",
             "skill ship",
             "Aborted",

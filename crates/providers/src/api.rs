@@ -66,7 +66,8 @@ impl Api {
         {
             return Err(format!("{model:?} is not a model's name"));
         }
-        let max_output_tokens = if wire == Wire::Compatible { 4096 } else { 16_000 };
+        let max_output_tokens =
+            own.max_output_tokens.unwrap_or(if wire == Wire::Compatible { 4096 } else { 16_000 });
         let (url, prices) = (wire.url(&base, model), own.input_price.zip(own.output_price));
         Ok(Api {
             wire,

@@ -22,6 +22,7 @@ pub struct Mined {
     /// Drafts that a later run will offer, once there is room.
     pub held_back: usize,
     pub left_out: Vec<LeftOut>,
+    pub backtest: Option<mine::Backtest>,
 }
 
 /// Mines the project's evidence, unless none is new and `again` is not set.
@@ -35,7 +36,7 @@ pub fn propose_mined(library: &Library, again: bool) -> Result<Mined> {
     let history = History::load(library)?;
     let (candidates, left_out) = mine::mine(&history);
     let (notes, mut taken) = said_already(library, &candidates)?;
-    let mut mined = Mined { left_out, ..Mined::default() };
+    let mut mined = Mined { left_out, backtest: Some(mine::Backtest::replay(&history)), ..Mined::default() };
     library.write(|| {
         let mut earlier = library.proposals()?;
         earlier.retain(|proposal| proposal.status != Status::Withdrawn);
@@ -122,15 +123,9 @@ fn propose(library: &Library, candidate: Candidate, taken: &mut HashSet<String>)
     let text = SkillFile { name: name.clone(), ..candidate.file }.render();
     let reason = guard::clean(&candidate.reason);
     let draft = Draft {
-        change: Change::Create,
-        text,
-        target: None,
-        reason,
-        support: candidate.support,
-        source: Source::Miner,
         keys: candidate.keys,
         marks,
-        review: None,
+        ..Draft::new(Change::Create, text, reason, candidate.support, Source::Miner)
     };
     library.propose(&name, &draft)?;
     Ok(name)

@@ -17,6 +17,7 @@ impl Library<'_> {
             let transcripts = run("DELETE FROM transcripts WHERE OURS")?;
             run("DELETE FROM exchanges WHERE OURS AND turn IS NOT NULL")?;
             run("DELETE FROM claims WHERE OURS")?;
+            run("DELETE FROM sessions WHERE OURS")?;
             run("DELETE FROM log WHERE OURS")?;
             run("DELETE FROM proposals WHERE OURS AND status = 'quarantined'")?;
             run("UPDATE revisions SET reason = 'its evidence was forgotten' WHERE proposal_id IN (SELECT id FROM proposals WHERE OURS)")?;

@@ -162,7 +162,7 @@ impl Library<'_> {
         // Live skills first: an archived one of the same name must not take their place.
         found.sort_by_key(|skill| skill.is_archived);
         let (shelf, mut transfers) = (self.shelf(scope), Vec::new());
-        for batch in found.chunks(BATCH) {
+        let import = |batch: &[Found]| {
             self.write(|| {
                 for skill in batch {
                     let (result, cause) =
@@ -181,8 +181,9 @@ impl Library<'_> {
                     });
                 }
                 Ok(())
-            })?;
-        }
+            })
+        };
+        self.in_bulk(&shelf, || found.chunks(BATCH).try_for_each(import))?;
         Ok(transfers)
     }
 

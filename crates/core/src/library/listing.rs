@@ -17,6 +17,9 @@ pub struct Entry {
     pub path: Option<PathBuf>,
     /// A skill of the same name in an earlier scope is used in its place.
     pub is_shadowed: bool,
+    /// Why it is dormant.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
 }
 
 #[derive(Debug, Default)]
@@ -69,6 +72,11 @@ impl Library<'_> {
 
     pub fn entry(&self, skill: Skill) -> Entry {
         let path = self.path(&skill);
+        let reason = (skill.state == State::Dormant).then(|| {
+            self.revision(&skill, skill.version.generation)
+                .map(|it| it.reason)
+                .unwrap_or_else(|error| error.to_string())
+        });
         Entry {
             name: skill.name,
             description: skill.description,
@@ -77,6 +85,7 @@ impl Library<'_> {
             state: skill.state,
             path,
             is_shadowed: false,
+            reason,
         }
     }
 }
@@ -96,6 +105,7 @@ fn external_entry(external: &External) -> (Option<String>, Entry) {
             state: State::Active,
             path,
             is_shadowed: false,
+            reason: None,
         },
     )
 }

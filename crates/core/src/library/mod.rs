@@ -7,6 +7,7 @@ mod bundled;
 mod export;
 mod external;
 mod import;
+mod index;
 mod listing;
 mod log;
 mod operations;
@@ -16,15 +17,20 @@ mod publish;
 mod records;
 mod write;
 
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
 pub use external::External;
 pub use import::{Found, Transfer, Transferred, find_skills};
+pub(crate) use index::BULK_LOCK;
 pub use listing::{Entry, Listing};
 pub use log::LogEntry;
 pub use operations::Planned;
 pub use proposals::{Change, Draft, Failure, Mark, Proposal, Source, Status, Support};
+pub use publish::skills_folder;
+pub(crate) use publish::{read_skill, skill_file, skill_name};
 pub use records::{Action, Actor, Content, Owner, Revision, Scope, Shelf, Skill, State, Version};
+pub(crate) use write::Operation;
 
 use crate::project::Project;
 use crate::store::{Store, params};
@@ -40,11 +46,22 @@ pub struct Library<'s> {
     /// The working tree that is in use. A server has none.
     pub(crate) checkout: Option<PathBuf>,
     external_folders: Vec<PathBuf>,
+    defers_indexing: Cell<bool>,
+    is_untidy: Cell<bool>,
 }
 
 impl<'s> Library<'s> {
     pub fn new(store: &'s Store, account: &'s str, project: Project, data: Option<&'s Path>) -> Library<'s> {
-        Library { store, account, project, data, checkout: None, external_folders: Vec::new() }
+        Library {
+            store,
+            account,
+            project,
+            data,
+            checkout: None,
+            external_folders: Vec::new(),
+            defers_indexing: Cell::new(false),
+            is_untidy: Cell::new(false),
+        }
     }
 
     /// The library as seen from a working tree, beside other tools' skills in `external_folders`.
@@ -106,10 +123,15 @@ impl<'s> Library<'s> {
 
     /// The account's library apart from any project, for what holds in all of them.
     pub(crate) fn everywhere(&self) -> Library<'s> {
+        self.on_shelf(&self.shelf(Scope::Personal))
+    }
+
+    /// The library of the project that a shelf belongs to.
+    fn on_shelf(&self, shelf: &Shelf) -> Library<'s> {
         Library::new(
             self.store,
             self.account,
-            Project { id: String::new(), ..self.project.clone() },
+            Project { id: shelf.project.clone(), ..self.project.clone() },
             self.data,
         )
     }

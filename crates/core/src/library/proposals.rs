@@ -43,6 +43,11 @@ stored_as_text!(Status);
 pub enum Source {
     Miner,
     Reviewer,
+    /// Through its tools.
+    Agent,
+    /// An edit that an agent made to a skill's file, and that was undone.
+    AgentEdit,
+    Retention,
 }
 
 /// What a proposal would do, and why.
@@ -81,6 +86,22 @@ pub struct Support {
     pub hosts: Vec<String>,
     pub first_seen: String,
     pub last_seen: String,
+}
+
+impl Draft {
+    pub fn new(change: Change, text: String, reason: Clean, support: Support, source: Source) -> Draft {
+        Draft {
+            change,
+            text,
+            target: None,
+            reason,
+            support,
+            source,
+            keys: Vec::new(),
+            marks: Vec::new(),
+            review: None,
+        }
+    }
 }
 
 impl Support {
@@ -124,7 +145,11 @@ impl Library<'_> {
     }
 
     pub fn pending(&self) -> Result<Vec<Proposal>> {
-        self.proposals_where("status = 'open'", &[])
+        self.proposals_with(Status::Open)
+    }
+
+    pub(crate) fn proposals_with(&self, status: Status) -> Result<Vec<Proposal>> {
+        self.proposals_where("status = $3", params![status])
     }
 
     /// The open proposal with this name or id.
@@ -205,6 +230,7 @@ impl Library<'_> {
     fn carry_out(&self, Proposal { id, name, draft, .. }: &Proposal) -> Result<Skill> {
         let conflict = || Error::Conflict(name.clone());
         let current = self.find(name)?.filter(|skill| skill.state != State::Archived);
+        let owner = current.as_ref().map_or(Owner::Agent, |skill| skill.owner);
         let operation = match (draft.change, current) {
             (Change::Create, None) if self.external(name).is_none() => Operation::create(
                 name,
@@ -214,7 +240,8 @@ impl Library<'_> {
                 &draft.reason,
             ),
             (_, Some(skill))
-                if draft.target.as_ref() != Some(&skill.version) || skill.owner != Owner::Agent =>
+                if draft.target.as_ref() != Some(&skill.version)
+                    || skill.owner != Owner::Agent && draft.source != Source::AgentEdit =>
             {
                 return Err(conflict());
             }
@@ -230,12 +257,7 @@ impl Library<'_> {
             },
             _ => return Err(conflict()),
         };
-        self.apply(Operation {
-            owner: Owner::Agent,
-            actor: Actor::Agent,
-            proposal: Some(id.clone()),
-            ..operation
-        })
+        self.apply(Operation { owner, actor: Actor::Agent, proposal: Some(id.clone()), ..operation })
     }
 
     pub fn reject(&self, name: &str) -> Result<Proposal> {

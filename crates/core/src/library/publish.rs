@@ -3,14 +3,14 @@
 //! Each skill remembers which revision is on disk. Files that match neither that revision nor a
 //! later one are a person's work, and become a revision before anything overwrites them.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::package::{Location, Package};
 use super::write::Operation;
 use super::{Action, Content, Library, Revision, Scope, Shelf, Skill, State};
-use crate::skill::MAX_FILE_BYTES;
+use crate::skill::{MAX_FILE_BYTES, SkillFile};
 use crate::store::params;
 use crate::{Error, Result, files};
 
@@ -24,12 +24,26 @@ pub(super) fn folder(data: &Path, shelf: &Shelf, state: State) -> PathBuf {
     base.join(if state == State::Archived { "archive" } else { "skills" })
 }
 
+/// Where the live skills of a scope are published.
+pub fn skills_folder(data: &Path, scope: Scope, project: &str) -> PathBuf {
+    folder(data, &Shelf { scope, project: project.to_owned() }, State::Active)
+}
+
+/// The file of the skill named `name` in `folder`, and its stamp.
+pub(crate) fn skill_file(folder: &Path, name: &str) -> Option<(PathBuf, String)> {
+    find_in(folder, name, false).map(|(location, stamp)| (location.file, stamp))
+}
+
+pub(crate) fn read_skill(file: &Path) -> Option<SkillFile> {
+    SkillFile::read(&Location { file: file.to_owned(), is_flat: true }.read_file().ok()?).ok()
+}
+
 fn location(data: &Path, name: &str, revision: &Revision) -> Location {
     Location::within(&folder(data, &revision.shelf, revision.state), name, revision.content.is_flat)
 }
 
 /// The name of the skill that a folder's entry would be.
-pub(super) fn skill_name(entry: &Path) -> Option<&str> {
+pub(crate) fn skill_name(entry: &Path) -> Option<&str> {
     let name = entry.file_name()?.to_str()?;
     let is_skill = !name.starts_with('.')
         && !crate::text::among(&name.to_lowercase(), "readme.md license.md changelog.md skill.md");
@@ -75,7 +89,10 @@ impl Library<'_> {
         if changed.is_empty() {
             return Ok(skills);
         }
-        self.write(|| changed.iter().try_for_each(|name| self.take_in(shelf, name).map(drop)))?;
+        self.write(|| {
+            changed.iter().try_for_each(|name| self.take_in(shelf, name).map(drop))?;
+            self.refresh_index(shelf)
+        })?;
         stored()
     }
 
@@ -86,7 +103,16 @@ impl Library<'_> {
         // A package's other files leave no trace in its stamp.
         let has_attachments = skill.is_some() && files::entries(&live.join(name)).len() > 1;
         if has_attachments || has_changed(&live, name, skill.as_ref()) {
-            self.write(|| self.take_in(shelf, name))
+            self.write(|| {
+                let taken = self.take_in(shelf, name)?;
+                let stamps = |skill: &Option<Skill>| {
+                    skill.as_ref().map(|it| (it.version.generation, it.published_stamp.clone()))
+                };
+                if stamps(&taken) != stamps(&skill) {
+                    self.refresh_index(shelf)?;
+                }
+                Ok(taken)
+            })
         } else {
             Ok(skill)
         }
@@ -175,8 +201,21 @@ impl Library<'_> {
         if behind()?.is_empty() {
             return Ok(());
         }
-        self.store
-            .write(self.account, || behind()?.into_iter().try_for_each(|skill| self.publish_one(data, skill)))
+        self.store.write(self.account, || {
+            let mut shelves = HashSet::new();
+            for skill in behind()? {
+                // A skill that has moved leaves a gap in the index of the shelf that it was on.
+                shelves.extend(
+                    (skill.published_generation > 0)
+                        .then(|| self.revision(&skill, skill.published_generation))
+                        .transpose()?
+                        .map(|it| it.shelf),
+                );
+                shelves.insert(skill.shelf.clone());
+                self.publish_one(data, skill)?;
+            }
+            shelves.iter().try_for_each(|shelf| self.refresh_index(shelf))
+        })
     }
 
     fn publish_one(&self, data: &Path, skill: Skill) -> Result<()> {

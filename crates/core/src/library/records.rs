@@ -35,7 +35,7 @@ pub enum Owner {
     User,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize, Deserialize)]
 #[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "kebab-case")]
 pub enum State {
@@ -60,6 +60,8 @@ pub enum Action {
     Set,
     Import,
     Install,
+    Sleep,
+    Revive,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize)]
@@ -105,6 +107,8 @@ pub struct Skill {
     pub owner: Owner,
     pub state: State,
     pub updated_at: Millis,
+    /// When it was last changed or used.
+    pub(crate) touched_at: Millis,
     /// Published as `<name>.md`, as the user dropped it in.
     pub(super) is_flat: bool,
     pub(super) published_generation: i64,
@@ -175,13 +179,13 @@ impl Content {
     }
 }
 
-const SKILL_COLUMNS: &str = "id, generation, digest, scope, project_id, name, description, problem, owner, state, updated_at, \
+const SKILL_COLUMNS: &str = "id, generation, digest, scope, project_id, name, description, problem, owner, state, updated_at, touched_at, \
     is_flat, published_generation, published_stamp";
 const REVISION_COLUMNS: &str = "generation, scope, project_id, owner, state, action, actor, reason, proposal_id, restores, created_at, file, attachments, is_flat";
 
 impl Library<'_> {
     /// The account's skills that meet `condition`, whose parameters start at `$2`.
-    pub(super) fn stored_skills(&self, condition: &str, values: &[Value]) -> Result<Vec<Skill>> {
+    pub(crate) fn stored_skills(&self, condition: &str, values: &[Value]) -> Result<Vec<Skill>> {
         let sql = format!("SELECT {SKILL_COLUMNS} FROM skills WHERE account_id = $1 AND {condition}");
         self.store.all(&sql, &[&[self.account.into()], values].concat(), |row| {
             Ok(Skill {
@@ -193,6 +197,7 @@ impl Library<'_> {
                 owner: row.parsed()?,
                 state: row.parsed()?,
                 updated_at: row.int()?,
+                touched_at: row.int()?,
                 is_flat: row.flag()?,
                 published_generation: row.int()?,
                 published_stamp: row.text()?,
@@ -231,6 +236,16 @@ impl Library<'_> {
         skills.retain(Skill::is_live);
         skills.sort_by(|a, b| (a.shelf.scope, &a.name).cmp(&(b.shelf.scope, &b.name)));
         skills.into_iter().map(|skill| self.content(&skill).map(|content| (skill, content))).collect()
+    }
+
+    /// What a skill's steps have been seen to rely on in the checkout.
+    pub(crate) fn relies_on(&self, skill: &Skill) -> Result<Vec<crate::upkeep::Reference>> {
+        Ok(self
+            .store
+            .first("SELECT relies_on FROM skills WHERE id = $1", params![&skill.version.skill], |row| {
+                row.json()
+            })?
+            .unwrap_or_default())
     }
 
     pub fn content(&self, skill: &Skill) -> Result<Content> {

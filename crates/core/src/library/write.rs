@@ -86,6 +86,14 @@ impl Library<'_> {
     pub(super) fn record(&self, current: Option<&Skill>, operation: Operation) -> Result<Skill> {
         let Operation { name, shelf, content, owner, state, .. } = operation;
         let parsed = content.parse();
+        let before = current.map(|skill| self.relies_on(skill)).transpose()?.unwrap_or_default();
+        let relies_on = match (&parsed, &self.checkout) {
+            _ if shelf.scope != super::Scope::Project => Vec::new(),
+            (Ok(file), Some(checkout)) if shelf.project == self.project.id => {
+                crate::upkeep::relied_on(&file.body, checkout, &before)
+            }
+            _ => before,
+        };
         let skill = Skill {
             version: Version {
                 skill: current.map_or_else(|| digest::random_id(12), |skill| skill.version.skill.clone()),
@@ -95,6 +103,7 @@ impl Library<'_> {
             problem: parsed.as_ref().err().map(ToString::to_string),
             description: parsed.map(|file| file.description).unwrap_or_default(),
             updated_at: time::now(),
+            touched_at: time::now(),
             is_flat: content.is_flat,
             published_generation: current.map_or(0, |skill| skill.published_generation),
             published_stamp: current.map(|skill| skill.published_stamp.clone()).unwrap_or_default(),
@@ -106,11 +115,11 @@ impl Library<'_> {
         let (Version { skill: id, generation, digest }, Shelf { scope, project }) =
             (&skill.version, &skill.shelf);
         self.store.execute(
-            "INSERT INTO skills (id, account_id, scope, project_id, name, description, problem, owner, state, generation, digest, is_flat, updated_at)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
+            "INSERT INTO skills (id, account_id, scope, project_id, name, description, problem, owner, state, generation, digest, is_flat, updated_at, touched_at, relies_on)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $13, $14)
              ON CONFLICT (id) DO UPDATE SET scope = $3, project_id = $4, description = $6, problem = $7, owner = $8, state = $9,
-                 generation = $10, digest = $11, is_flat = $12, updated_at = $13",
-            params![id, self.account, *scope, project, &skill.name, &skill.description, skill.problem.as_ref(), owner, state, *generation, digest, skill.is_flat, skill.updated_at],
+                 generation = $10, digest = $11, is_flat = $12, updated_at = $13, touched_at = $13, relies_on = $14",
+            params![id, self.account, *scope, project, &skill.name, &skill.description, skill.problem.as_ref(), owner, state, *generation, digest, skill.is_flat, skill.updated_at, Value::json(&relies_on)],
         )?;
         self.store.execute(
             "INSERT INTO revisions (skill_id, generation, scope, project_id, owner, state, action, actor, reason, proposal_id, restores, created_at, is_flat, attachments, file)

@@ -16,7 +16,7 @@ pub use command::{Command, Word};
 pub use error_line::{Cause, signature};
 pub use output::Report;
 pub use role::{Purpose, Role};
-pub use shell::{Outcome, Ran, plain_commands};
+pub use shell::{Outcome, Ran, plain_commands, simple_commands};
 pub use task::is_known_program;
 
 use crate::time::Millis;
@@ -119,7 +119,9 @@ pub enum Status {
     /// Went on in the background, so the result says nothing of how it ended.
     Detached,
     Failed,
-    /// Refused by the user or by a rule.
+    /// The user said no.
+    Refused,
+    /// A rule or a hook said no.
     Denied,
     /// Interrupted, timed out or cancelled.
     Aborted,
@@ -139,7 +141,7 @@ impl Session {
     }
 
     pub fn failed_tool_calls(&self) -> usize {
-        let failed = [Status::Failed, Status::Denied, Status::Aborted];
+        let failed = [Status::Failed, Status::Refused, Status::Denied, Status::Aborted];
         self.calls().filter(|call| !call.is_nested && failed.contains(&call.status)).count()
     }
 }
@@ -181,7 +183,22 @@ impl ToolCall {
         match &self.action {
             Action::LoadSkill(name) => vec![name.clone()],
             Action::Read(file) => path::skill_name(file).into_iter().collect(),
-            Action::Shell(shell) if shell.script.contains("SKILL.md") => {
+            Action::Shell(shell) if shell.script.contains("wellworn read") => {
+                let commands = self.commands(&path::Place::default());
+                commands
+                    .iter()
+                    .filter_map(|ran| {
+                        ran.command
+                            .words
+                            .windows(2)
+                            .find(|pair| pair[0] == "read" && ran.command.program() == "wellworn")
+                            .map(|pair| pair[1].clone())
+                    })
+                    .collect()
+            }
+            Action::Shell(shell)
+                if shell.script.contains("SKILL.md") || shell.script.contains("/skills/") =>
+            {
                 let commands = self.commands(&path::Place::default());
                 let printers = commands
                     .iter()

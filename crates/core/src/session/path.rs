@@ -85,8 +85,15 @@ pub fn file_name(path: &str) -> &str {
     path.rsplit(['/', '\\']).next().unwrap_or(path)
 }
 
-/// The skill that `file` holds, if it is a `<name>/SKILL.md`.
+/// The skill that `file` holds, if it is a `<name>/SKILL.md` or a `skills/<name>.md`.
 pub fn skill_name(file: &str) -> Option<String> {
+    if let Some(name) = file
+        .rsplit_once("/skills/")
+        .and_then(|(_, rest)| rest.strip_suffix(".md"))
+        .filter(|name| !name.contains('/'))
+    {
+        return Some(name.to_owned());
+    }
     let folder = file.strip_suffix("SKILL.md")?.strip_suffix(['/', '\\'])?;
     Some(file_name(folder).to_owned())
 }

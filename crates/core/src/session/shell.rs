@@ -55,7 +55,7 @@ struct Walk<'a> {
     found: Vec<Ran>,
 }
 
-pub(super) fn simple_commands(script: &str) -> Option<Vec<Command>> {
+pub fn simple_commands(script: &str) -> Option<Vec<Command>> {
     Some(walk(script, "", &Place::default())?.into_iter().map(|ran| ran.command).collect())
 }
 

@@ -46,7 +46,7 @@ pub fn with_trait(text: &str, key: &str, value: Option<&str>) -> Result<String, 
     })
 }
 
-pub(super) fn with_header(text: &str, change: impl FnOnce(&Split) -> String) -> Result<String, Problem> {
+pub(crate) fn with_header(text: &str, change: impl FnOnce(&Split) -> String) -> Result<String, Problem> {
     let split = Split::of(text).ok_or(Problem::NoFrontmatter)?;
     Ok(format!("{}{}{}", split.opening, change(&split), &text[split.opening.len() + split.header.len()..]))
 }

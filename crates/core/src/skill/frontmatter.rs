@@ -6,7 +6,7 @@ use super::Problem;
 use super::yaml::{self, Node};
 
 /// A skill file in pieces.
-pub(super) struct Split<'t> {
+pub(crate) struct Split<'t> {
     pub opening: &'t str,
     pub header: &'t str,
     pub body: &'t str,
@@ -33,7 +33,7 @@ impl<'t> Split<'t> {
         Some(Split { opening: &text[..opening.end], header: &text[opening.end..closing.start], body })
     }
 
-    pub fn fields(&self) -> Result<Node, Problem> {
+    pub(super) fn fields(&self) -> Result<Node, Problem> {
         Node::parse(self.header)
             .or_else(|error| Node::parse(&self.mended_header()).map_err(|_| Problem::Yaml(error)))
     }

@@ -45,7 +45,7 @@ pub struct SkillFile {
 }
 
 /// The fields that decide when a skill is offered.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, serde::Deserialize)]
 pub struct Traits {
     pub triggers: Vec<String>,
     pub engine: Option<String>,

@@ -214,7 +214,7 @@ fn assistant(row: &Row, origin: Origin, out: &mut Recorder) -> Vec<CallRef> {
     calls
 }
 
-fn action(tool: &str, input: Json, cwd: Json) -> Action {
+pub(super) fn action(tool: &str, input: Json, cwd: Json) -> Action {
     match tool {
         "Bash" | "PowerShell" => Action::Shell(Shell {
             script: input.get("command").text().into_owned(),
@@ -229,13 +229,13 @@ fn action(tool: &str, input: Json, cwd: Json) -> Action {
         "Edit" | "MultiEdit" | "Write" => Action::Edit(input.get("file_path").string().into_iter().collect()),
         "NotebookEdit" => Action::Edit(input.get("notebook_path").string().into_iter().collect()),
         "Skill" => Action::LoadSkill(input.get("skill").or(input.get("command")).text().into_owned()),
+        tool if tool.ends_with(crate::LOAD_TOOL) => Action::LoadSkill(input.get("name").text().into_owned()),
         _ => Action::Other,
     }
 }
 
 fn result(row: &Row, block: &Block, out: &mut Recorder) {
     const DENIALS: &[&str] = &[
-        "The user doesn't want to",
         "Permission to use",
         "This command requires approval",
         "Claude requested permissions",
@@ -265,6 +265,9 @@ fn result(row: &Row, block: &Block, out: &mut Recorder) {
         }
         false => Status::Ok,
         true if mentions(CANCELLATIONS) => Status::Aborted,
+        true if row.tool_denial_kind.name() == "user-rejected" || mentions(&["The user doesn't want to"]) => {
+            Status::Refused
+        }
         true if row.tool_denial_kind.is_present() => Status::Denied,
         true if !start.contains("Exit code")
             && (mentions(DENIALS) || mentions(&["was blocked. For security"])) =>

@@ -80,6 +80,9 @@ impl Calls {
                 )
             }
             "apply_patch" => Action::Edit(patched_files(&item.input.or(arguments.get("input")).text())),
+            tool if tool.ends_with(crate::LOAD_TOOL) => {
+                Action::LoadSkill(arguments.get("name").text().into_owned())
+            }
             _ => Action::Other,
         }
     }
@@ -152,11 +155,8 @@ impl Calls {
             Some(code) => exit_status(code),
             None if running.is_some() => Status::Detached,
             None if text.starts_with("aborted") => Status::Aborted,
-            None if text.contains("rejected by user")
-                || text.starts_with("exec_command failed") && text.contains("Rejected(") =>
-            {
-                Status::Denied
-            }
+            None if text.contains("rejected by user") => Status::Refused,
+            None if text.starts_with("exec_command failed") && text.contains("Rejected(") => Status::Denied,
             None if HOST_ERRORS.iter().any(|start| text.starts_with(start)) => Status::Failed,
             None => Status::Ok,
         };
@@ -208,10 +208,19 @@ impl Calls {
     pub fn event(&mut self, event: &Payload, origin: Origin, out: &mut Recorder) {
         let kind = event.r#type.name();
         let is_command = matches!(kind, "exec_command_end" | "CommandExecution");
+        if kind == "McpToolCall"
+            && event.tool.name() == crate::LOAD_TOOL
+            && event.status.name() == "completed"
+        {
+            let call = out.call(origin, event.id.name(), || {
+                Action::LoadSkill(event.arguments.get("name").text().into_owned())
+            });
+            (out.at(call).is_nested, out.at(call).status) = (self.script.is_some(), Status::Ok);
+        }
         let is_patch = matches!(kind, "patch_apply_end" | "FileChange");
         let status = match (event.status.name(), event.exit_code.int()) {
             _ if !is_command && !is_patch && kind != "mcp_tool_call_end" => return,
-            ("declined", _) => Status::Denied,
+            ("declined", _) => Status::Refused,
             (_, Some(code)) => exit_status(code),
             ("failed", _) => Status::Failed,
             _ if event.success.raw() == "false" || event.result.get("Err").is_present() => Status::Failed,

@@ -37,6 +37,7 @@ pub(super) struct Payload<'a> {
     pub id: Json<'a>,
     pub call_id: Json<'a>,
     pub name: Json<'a>,
+    pub tool: Json<'a>,
     pub arguments: Json<'a>,
     pub input: Json<'a>,
     pub action: Json<'a>,

@@ -84,7 +84,7 @@ impl Log {
             out.end(Ending::Finished);
         }
         for call in calls {
-            let position = out.call(origin, call.id.name(), || action(call));
+            let position = out.call(origin, call.id.name(), || action(call.name.name(), call.args));
             let response = call
                 .result
                 .items()
@@ -100,7 +100,8 @@ impl Log {
                 "success" if exit_code.is_some_and(|code| code != 0) => Status::Failed,
                 "success" if call.args.get("is_background").is_true() => Status::Detached,
                 "success" => Status::Ok,
-                "error" | "cancelled" if response.get("error").text().contains("denied") => Status::Denied,
+                "cancelled" if response.get("error").text().contains("denied") => Status::Refused,
+                "error" if response.get("error").text().contains("denied") => Status::Denied,
                 "error" => Status::Failed,
                 "cancelled" => Status::Aborted,
                 _ => Status::Pending,
@@ -136,23 +137,24 @@ impl Reader for Log {
     }
 }
 
-fn action(call: &Call) -> Action {
-    let file = || call.args.get("file_path").or(call.args.get("absolute_path")).string();
-    match call.name.name() {
+pub(super) fn action(tool: &str, args: Json) -> Action {
+    let file = || args.get("file_path").or(args.get("absolute_path")).string();
+    match tool {
         "run_shell_command" => Action::Shell(Shell {
-            script: call.args.get("command").text().into_owned(),
-            folder: call.args.get("dir_path").or(call.args.get("directory")).string(),
+            script: args.get("command").text().into_owned(),
+            folder: args.get("dir_path").or(args.get("directory")).string(),
             ..Shell::default()
         }),
         "read_file" => Action::Read(file().unwrap_or_default()),
         "write_file" | "replace" => Action::Edit(file().into_iter().collect()),
-        "activate_skill" => Action::LoadSkill(call.args.get("name").text().into_owned()),
+        "activate_skill" => Action::LoadSkill(args.get("name").text().into_owned()),
+        tool if tool.ends_with(crate::LOAD_TOOL) => Action::LoadSkill(args.get("name").text().into_owned()),
         _ => Action::Other,
     }
 }
 
 /// Separates what the command printed from the labels around it.
-fn shell_output(result: &str) -> (&str, Option<i64>) {
+pub(super) fn shell_output(result: &str) -> (&str, Option<i64>) {
     let printed = ["Output: ", "Stdout: "]
         .iter()
         .find_map(|label| result.split_once(label))

@@ -150,9 +150,8 @@ fn status(state: &State) -> Status {
             _ => Status::Ok,
         },
         "error" => match state.error.text() {
-            error if error.contains("rejected permission") || error.contains("a rule which prevents") => {
-                Status::Denied
-            }
+            error if error.contains("rejected permission") => Status::Refused,
+            error if error.contains("a rule which prevents") => Status::Denied,
             error if error.contains("aborted") => Status::Aborted,
             _ => Status::Failed,
         },
@@ -160,7 +159,7 @@ fn status(state: &State) -> Status {
     }
 }
 
-fn action(tool: &str, input: Json) -> Action {
+pub(super) fn action(tool: &str, input: Json) -> Action {
     match tool {
         "bash" => Action::Shell(Shell {
             script: input.get("command").text().into_owned(),
@@ -173,6 +172,7 @@ fn action(tool: &str, input: Json) -> Action {
             Action::Edit(crate::reading::patched_files(&input.get("patchText").text()))
         }
         "skill" => Action::LoadSkill(input.get("name").text().into_owned()),
+        tool if tool.ends_with(crate::LOAD_TOOL) => Action::LoadSkill(input.get("name").text().into_owned()),
         _ => Action::Other,
     }
 }

@@ -102,13 +102,16 @@ fn assistant(message: &Message, origin: Origin, out: &mut Recorder) {
     });
 }
 
-fn action(tool: &str, arguments: Json) -> Action {
+pub(super) fn action(tool: &str, arguments: Json) -> Action {
     match tool {
         "bash" => {
             Action::Shell(Shell { script: arguments.get("command").text().into_owned(), ..Shell::default() })
         }
         "read" => Action::Read(arguments.get("path").text().into_owned()),
         "edit" | "write" => Action::Edit(arguments.get("path").string().into_iter().collect()),
+        tool if tool.ends_with(crate::LOAD_TOOL) => {
+            Action::LoadSkill(arguments.get("name").text().into_owned())
+        }
         _ => Action::Other,
     }
 }

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::markdown::mentions;
+use super::markdown::advised_commands;
 use crate::library::{Change, Draft, Library, Proposal, State, Status};
-use crate::session::{Role, plain_commands};
+use crate::session::Role;
 use crate::skill::SkillFile;
 use crate::{Result, recall};
 
@@ -91,10 +91,8 @@ fn terms(file: &SkillFile) -> HashSet<String> {
 }
 
 fn commands(file: &SkillFile) -> BTreeSet<String> {
-    let advised = mentions(&file.body).into_iter().filter(|mention| !mention.is_warning);
-    let commands =
-        advised.flat_map(|mention| plain_commands(&mention.script.replace(['<', '>'], "_"))).flatten();
-    commands
+    advised_commands(&file.body)
+        .into_iter()
         .filter(|command| command.role == Role::Work)
         .map(|command| format!("{} {}", command.env.join(" "), command.head()))
         .collect()

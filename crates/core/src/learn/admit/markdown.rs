@@ -2,7 +2,7 @@
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 
-use crate::session::is_known_program;
+use crate::session::{Command, is_known_program, simple_commands};
 use crate::text::{self, among};
 
 /// A piece of a skill that may be run.
@@ -154,4 +154,25 @@ fn has_word(text: &str, table: &str) -> bool {
 fn ends_with_word(text: &str, table: &str) -> bool {
     text::words(&text.to_lowercase()).last().is_some_and(|word| among(word, table))
         && !text.trim_end().ends_with(['.', '`', ','])
+}
+
+/// The commands that a skill says to run, with its slots read as plain words.
+pub fn advised_commands(markdown: &str) -> Vec<Command> {
+    let advised = mentions(markdown).into_iter().filter(|mention| !mention.is_warning).take(100);
+    advised.flat_map(|mention| simple_commands(&mention.script.replace(['<', '>'], "_"))).flatten().collect()
+}
+
+/// All that is set as code.
+pub fn code_spans(markdown: &str) -> Vec<String> {
+    let mut is_in_block = false;
+    let spans = Parser::new(markdown).filter_map(|event| {
+        is_in_block = (is_in_block || matches!(event, Event::Start(Tag::CodeBlock(_))))
+            && event != Event::End(TagEnd::CodeBlock);
+        match event {
+            Event::Code(code) => Some(code.into_string()),
+            Event::Text(code) if is_in_block => Some(code.into_string()),
+            _ => None,
+        }
+    });
+    spans.collect()
 }

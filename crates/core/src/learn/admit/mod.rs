@@ -5,10 +5,15 @@ mod duplicates;
 mod markdown;
 mod policy;
 mod trace;
+mod unreviewed;
 
 use std::collections::BTreeSet;
 
 use serde::Serialize;
+
+pub(crate) use markdown::{advised_commands, code_spans};
+pub use unreviewed::Offer;
+pub(crate) use unreviewed::check_unreviewed;
 
 use super::review::{Packet, Proposed};
 use crate::guard::{self, Clean};

@@ -84,7 +84,7 @@ fn gather<'h>(history: &'h History, by_task: &ByTask<'h>) -> Vec<Vec<Sighting<'h
         .collect()
 }
 
-fn keys(sighting: &Sighting) -> Vec<String> {
+pub(super) fn keys(sighting: &Sighting) -> Vec<String> {
     let (task, program) = (sighting.failure.task(), sighting.failure.command.program());
     match &sighting.fix {
         Fix::Unsandboxed => vec![format!("unsandboxed:{}:{task}", sighting.failure.step.host)],

@@ -4,6 +4,7 @@
 //! that recur, in order, across independent sessions. No rule here knows a project: they go by
 //! what commands are for and by what happened to them.
 
+mod backtest;
 mod fix;
 mod gates;
 mod history;
@@ -22,6 +23,7 @@ use crate::guard::{self, Clean};
 use crate::library::Support;
 use crate::session::Command;
 use crate::skill::SkillFile;
+pub use backtest::Backtest;
 pub(crate) use history::History;
 pub(crate) use recurrence::{Recurrence, fixed_calls};
 

@@ -6,7 +6,7 @@ use crate::session::{Cause, Outcome, Purpose, Role};
 use crate::text::{self, among};
 
 /// How many steps after a failure may still belong to it.
-const REACH: usize = 25;
+pub(super) const REACH: usize = 25;
 const MAX_REPAIRS: usize = 3;
 
 /// One failure, and what was done about it.

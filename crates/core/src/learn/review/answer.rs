@@ -76,7 +76,7 @@ impl Proposed {
         self.edits.as_deref().unwrap_or_default()
     }
 
-    fn check_form(&self) -> Result<(), String> {
+    pub(crate) fn check_form(&self) -> Result<(), String> {
         let is_blank = |text: &Option<String>| text.as_ref().is_none_or(|text| text.trim().is_empty());
         let problem = match self.action {
             Change::Create if !skill::is_valid_name(&self.name) => {

@@ -1,9 +1,9 @@
 //! A claim binds a batch to one review at a time. Its holder renews a short lease, so a killed
 //! review blocks nothing for long, and its generation keeps a late answer from settling anything.
 
-use super::Batch;
+use super::{Batch, Job, Receipt};
 use crate::library::Library;
-use crate::store::params;
+use crate::store::{Value, params};
 use crate::time::{self, Millis};
 use crate::{Result, digest};
 
@@ -34,11 +34,33 @@ impl Library<'_> {
                 let bind = "UPDATE exchanges SET claim_id = $4 WHERE account_id = $1 AND project_id = $2 AND id = $3";
                 batch.keys.iter().try_for_each(|key| self.store.execute(bind, params![self.account, &self.project.id, key, &id]).map(drop))?;
             }
-            let take = "UPDATE claims SET generation = generation + 1, attempts = attempts + 1, lease_until = $2
+            let take = "UPDATE claims SET generation = generation + 1, attempts = attempts + 1, lease_until = $2, job = NULL
                         WHERE id = $1 AND lease_until <= $3 AND parked_because IS NULL RETURNING generation, attempts";
             let now = time::now();
             self.store.first(take, params![&id, now + lease, now], |row| Ok(Claim { id: id.clone(), generation: row.int()?, attempts: row.int()? }))
         })
+    }
+
+    /// Stores a job with its claim, and returns the ticket by which to take it back.
+    pub(super) fn keep_job(&self, job: &Job, receipt: &Receipt) -> Result<String> {
+        self.store.execute(
+            "UPDATE claims SET job = $2 WHERE id = $1",
+            params![&job.claim.id, Value::json(&(job, receipt))],
+        )?;
+        Ok(format!("{}-{}", job.claim.id, job.claim.generation))
+    }
+
+    /// A ticket is good once.
+    pub(super) fn take_job(&self, ticket: &str) -> Result<Option<(Job, Receipt)>> {
+        let (id, generation) = ticket
+            .split_once('-')
+            .and_then(|(id, generation)| Some((id, generation.parse::<i64>().ok()?)))
+            .unwrap_or_default();
+        let ours =
+            "WHERE id = $1 AND generation = $2 AND account_id = $3 AND project_id = $4 AND job IS NOT NULL";
+        let values = params![id, generation, self.account, &self.project.id];
+        let job = self.store.first(&format!("SELECT job FROM claims {ours}"), values, |row| row.json())?;
+        self.store.execute(&format!("UPDATE claims SET job = NULL {ours}"), values).map(|_| job)
     }
 
     /// Extends the lease, and tells whether the claim is still ours.

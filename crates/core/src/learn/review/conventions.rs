@@ -40,16 +40,6 @@ impl Conventions {
 
     /// `file` gives the text of a file at the project's root.
     pub fn of(file: &dyn Fn(&str) -> Option<String>, notes: &str) -> Conventions {
-        let json_scripts = |text: &str| {
-            let scripts =
-                serde_json::from_str::<serde_json::Value>(text).unwrap_or_default()["scripts"].take();
-            scripts
-                .as_object()
-                .into_iter()
-                .flatten()
-                .map(|(name, script)| (name.clone(), script.to_string()))
-                .collect()
-        };
         let lock = [("pnpm-lock.yaml", "pnpm run"), ("yarn.lock", "yarn run"), ("bun.lock", "bun run")]
             .into_iter()
             .find(|(lock, _)| file(lock).is_some());
@@ -94,6 +84,26 @@ impl Conventions {
         });
         Conventions { manifests: manifests.collect(), beliefs: excerpt(notes) }
     }
+}
+
+/// The names of the tasks that the manifest called `file` declares.
+pub(crate) fn declared_tasks(file: &str, text: &str) -> Vec<String> {
+    let tasks = match file.rsplit('.').next() {
+        Some("json") => json_scripts(text),
+        Some("toml") => toml_tables(text, "tasks"),
+        _ => recipes(text),
+    };
+    tasks.into_iter().map(|(name, _)| name).collect()
+}
+
+fn json_scripts(text: &str) -> Vec<(String, String)> {
+    let package = serde_json::from_str::<serde_json::Value>(text).unwrap_or_default();
+    package["scripts"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(|(name, script)| (name.clone(), script.to_string()))
+        .collect()
 }
 
 /// The targets of a Makefile or justfile, each with its recipe.

@@ -75,7 +75,7 @@ impl Ground<'_> {
             Status::Failed => Outcome::Failed,
             Status::Detached => Outcome::Unknown,
             // It never ran to an end, or its result cannot be told from another's.
-            Status::Pending | Status::Denied | Status::Aborted => return Vec::new(),
+            Status::Pending | Status::Refused | Status::Denied | Status::Aborted => return Vec::new(),
         };
         let on_file = |kind, file: &String| {
             let subject = guard::clean(

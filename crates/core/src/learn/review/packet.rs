@@ -17,6 +17,8 @@ pub struct Packet {
     pub library: Snapshot,
     pub conventions: Conventions,
     pub max_changes: u64,
+    /// The messages are in the conversation that this is appended to.
+    pub is_replay: bool,
 }
 
 /// Leaves out mutating commands and error lines.
@@ -86,6 +88,12 @@ impl Packet {
                 skill.body.as_deref().unwrap_or_default(),
             );
         }
+        if !library.stale.is_empty() {
+            section(
+                "skills that rely on something missing (it may be only this branch)",
+                &lines(&library.stale),
+            );
+        }
         if library.skills.is_empty() {
             section("no skills yet", "");
         }
@@ -105,22 +113,25 @@ impl Packet {
         }
         for (number, turns) in self.turns.chunk_by(|a, b| a.session == b.session).enumerate() {
             section(&format!("session {}", number + 1), "");
-            turns.iter().for_each(|turn| render_turn(turn, &mut section));
+            turns.iter().for_each(|turn| render_turn(turn, self.is_replay, &mut section));
         }
         text
     }
 }
 
-fn render_turn(turn: &Turn, section: &mut impl FnMut(&str, &str)) {
+fn render_turn(turn: &Turn, is_replay: bool, section: &mut impl FnMut(&str, &str)) {
     section(
         if turn.prompt.is_some() { "user" } else { "delegated task" },
-        turn.prompt.as_deref().unwrap_or_default(),
+        &crate::text::shorten(
+            turn.prompt.as_deref().unwrap_or_default(),
+            if is_replay { 80 } else { usize::MAX },
+        ),
     );
     turn.skills_loaded.iter().for_each(|name| section(&format!("skill loaded: {name}"), ""));
     let shown: Vec<&Item> = turn
         .items
         .iter()
-        .filter(|item| !matches!(item, Item::Did(fact) if fact.kind == FactKind::Look))
+        .filter(|item| if let Item::Did(fact) = item { fact.kind != FactKind::Look } else { !is_replay })
         .collect();
     for items in shown.chunk_by(|a, b| std::mem::discriminant(*a) == std::mem::discriminant(*b)) {
         let lines = items.iter().map(|item| match item {

@@ -90,9 +90,18 @@ impl Turns {
 }
 
 impl Library<'_> {
-    /// All that waits for review from `since` on, oldest first. Parked evidence does not wait.
-    pub fn batches(&self, settings: &Settings, since: Millis) -> Result<Vec<Batch>> {
+    /// All that waits for review from `since` on, or only one `session`'s, oldest first. Parked evidence does not wait.
+    pub fn batches(&self, settings: &Settings, since: Millis, session: Option<&str>) -> Result<Vec<Batch>> {
         let mut waiting = self.waiting(settings, since)?;
+        let shared: Vec<String> = waiting
+            .iter()
+            .filter(|it| session.is_some_and(|session| it.session != session))
+            .filter_map(|it| it.alone.claim.clone())
+            .collect();
+        waiting.retain(|it| {
+            session.is_none_or(|session| it.session == session)
+                && it.alone.claim.as_ref().is_none_or(|claim| !shared.contains(claim))
+        });
         let mut started = HashMap::new();
         for it in &waiting {
             started.entry(it.session.clone()).or_insert(it.alone.at);

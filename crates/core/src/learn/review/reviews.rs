@@ -9,8 +9,8 @@ use serde::Serialize;
 use super::claims::{Claim, LEASE, MAX_ATTEMPTS};
 use super::job::PROMPT_VERSION;
 use super::{
-    Batch, CallError, Consultation, Conventions, Ended, Job, Packet, Receipt, Reviewer, Snapshot, Usage,
-    consult, packet,
+    Batch, CallError, Consultation, Conventions, Ended, Job, Packet, Receipt, Reply, Reviewer, Snapshot,
+    Usage, consult, packet,
 };
 use crate::guard::{self, Clean};
 use crate::learn::admit::{self, Admission, Verdict};
@@ -33,6 +33,8 @@ pub enum Mode {
 pub struct Reviews<'a> {
     pub library: &'a Library<'a>,
     pub mode: Mode,
+    /// The reviewer already has the conversation, so packets leave its messages out.
+    pub is_replay: bool,
     /// Read afresh each time: a limit can change while a model thinks.
     settings: &'a dyn Fn() -> Result<Settings>,
     conventions: OnceCell<Conventions>,
@@ -56,7 +58,14 @@ impl<'a> Reviews<'a> {
         settings: &'a dyn Fn() -> Result<Settings>,
         mode: Mode,
     ) -> Reviews<'a> {
-        Reviews { library, mode, settings, conventions: OnceCell::new(), recurrence: OnceCell::new() }
+        Reviews {
+            library,
+            mode,
+            is_replay: false,
+            settings,
+            conventions: OnceCell::new(),
+            recurrence: OnceCell::new(),
+        }
     }
 
     pub fn settings(&self) -> Result<Settings> {
@@ -75,13 +84,17 @@ impl<'a> Reviews<'a> {
 
     /// What this mode may review, oldest first.
     pub fn batches(&self) -> Result<Vec<Batch>> {
+        self.batches_of(None)
+    }
+
+    pub fn batches_of(&self, session: Option<&str>) -> Result<Vec<Batch>> {
         let settings = self.settings()?;
         let since = if self.mode == Mode::Typed {
             Some(time::Millis::MIN)
         } else {
             self.library.learning_since(&settings)?
         };
-        since.map_or(Ok(Vec::new()), |since| self.library.batches(&settings, since))
+        since.map_or(Ok(Vec::new()), |since| self.library.batches(&settings, since, session))
     }
 
     pub fn estimate(batch: &Batch) -> Usage {
@@ -115,6 +128,7 @@ impl<'a> Reviews<'a> {
             recurrence,
             conventions,
             max_changes: settings.max_changes,
+            is_replay: self.is_replay,
         })
     }
 
@@ -183,6 +197,26 @@ impl<'a> Reviews<'a> {
                 dropped: 0,
             };
             self.library.save_receipt(&receipt).map(|()| Ok((job, receipt)))
+        })
+    }
+
+    /// Starts a review that someone else will answer. Returns its ticket and its job.
+    pub fn hand_out(&self, batch: &Batch, profile: &str) -> Result<Result<(String, Job), Option<Report>>> {
+        let lease = 1000 * self.settings()?.deadline_seconds as time::Millis + LEASE;
+        match self.start(batch, profile, lease)? {
+            Ok((job, receipt)) => self.library.keep_job(&job, &receipt).map(|ticket| Ok((ticket, job))),
+            Err(report) => Ok(Err(report)),
+        }
+    }
+
+    /// Finishes a review that was handed out. `None` if the ticket is not, or no longer, good.
+    pub fn hand_in(&self, ticket: &str, reply: Result<Reply, CallError>) -> Result<Option<Report>> {
+        self.library.write(|| {
+            let Some((job, receipt)) = self.library.take_job(ticket)? else { return Ok(None) };
+            let failed =
+                |error| Consultation { calls: 1, usage: Usage::default(), model: None, answer: Err(error) };
+            self.finish(&job, receipt, reply.map_or_else(failed, |reply| Consultation::of_reply(&job, reply)))
+                .map(Some)
         })
     }
 

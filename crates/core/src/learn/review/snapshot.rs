@@ -4,9 +4,10 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::Turn;
+use super::{FactKind, Turn};
 use crate::guard::{self, Clean};
-use crate::library::{Content, Library, Owner, Status, Version};
+use crate::library::{Content, Library, Owner, Scope, Status, Version};
+use crate::recall::{Card, Indexed, Layer, Segment, Shelves, THRESHOLD};
 use crate::{Result, text};
 
 /// No learned body may be longer, and a longer one is never a target.
@@ -21,6 +22,7 @@ const SUMMARY_CHARS: usize = 160;
 pub struct Snapshot {
     /// The most relevant first.
     pub skills: Vec<Listed>,
+    pub stale: Vec<Clean>,
     pub pending: Vec<Clean>,
     pub rejected: Vec<Clean>,
     /// How many skills, pending and rejected proposals are not shown.
@@ -43,9 +45,14 @@ impl Snapshot {
         library.proposals()?;
         let (stored, proposals) =
             library.store.read(|| Ok((library.live_contents()?, library.proposals()?)))?;
-        let stored = stored.into_iter().map(|(skill, content)| {
-            (skill.name, content, (skill.owner == Owner::Agent).then_some(skill.version))
-        });
+        let mut stale = Vec::new();
+        for (skill, _) in stored.iter().filter(|(skill, _)| skill.owner == Owner::Agent) {
+            stale.extend(library.staleness(skill)?.into_iter().map(|gone| (skill.name.clone(), gone)));
+        }
+        stale.truncate(PROPOSALS);
+        let stored = stored.into_iter().filter(|(skill, _)| skill.shelf.scope != Scope::Bundled).map(
+            |(skill, content)| (skill.name, content, (skill.owner == Owner::Agent).then_some(skill.version)),
+        );
         let mut names = HashSet::new();
         let all = stored.chain(library.externals().into_iter().map(|it| (it.name, it.content, None)));
         let all: Vec<_> = all.filter(|(name, ..)| names.insert(name.clone())).collect();
@@ -66,27 +73,58 @@ impl Snapshot {
         ];
         pending.truncate(PROPOSALS);
         rejected.truncate(PROPOSALS);
-        Ok(Snapshot { skills: ranked(all, turns), pending, rejected, left_out })
+        Ok(Snapshot {
+            skills: ranked(all, turns, &stale),
+            stale: stale.iter().map(|(name, gone)| guard::clean(&format!("{name}: {gone}"))).collect(),
+            pending,
+            rejected,
+            left_out,
+        })
     }
 }
 
-fn ranked(skills: Vec<(String, Content, Option<Version>)>, turns: &[Turn]) -> Vec<Listed> {
-    let said = turns.iter().flat_map(|turn| turn.spans().chain(turn.facts().map(|fact| &fact.subject)));
-    let evidence = said.map(|text| &**text).collect::<Vec<_>>().join("\n");
-    let terms = crate::recall::terms(&evidence);
+/// The skills in order of relevance, by the same ranking as recall. One that was loaded, is named or
+/// is stale comes before all others.
+fn ranked(
+    skills: Vec<(String, Content, Option<Version>)>,
+    turns: &[Turn],
+    stale: &[(String, String)],
+) -> Vec<Listed> {
+    let skills: Vec<_> = skills
+        .into_iter()
+        .filter_map(|(name, content, version)| Some((name, content.parse().ok()?, version)))
+        .collect();
+    let indexed: Vec<Indexed> = skills
+        .iter()
+        .map(|(name, file, _)| Indexed::of(Card::of(name, Scope::Project, file), file.body.clone()))
+        .collect();
+    let shelves = Shelves::new(vec![Layer::of(Segment::of(&indexed))]);
+    let mut scores = vec![0.0f32; skills.len()];
+    for turn in turns {
+        let commands = turn
+            .facts()
+            .filter(|fact| matches!(fact.kind, FactKind::Check | FactKind::Mutating))
+            .map(|fact| &*fact.subject)
+            .collect::<Vec<_>>()
+            .join("\n");
+        for text in turn.spans().map(|span| &**span).chain([&*commands]) {
+            shelves
+                .numbered_scores(text)
+                .for_each(|(number, score)| scores[number] = scores[number].max(score));
+        }
+    }
+    let is_named = |name: &str| {
+        let in_turn = |turn: &Turn| {
+            turn.skills_loaded.iter().any(|it| **it == *name)
+                || name.contains('-') && turn.spans().any(|span| span.contains(name))
+        };
+        turns.iter().any(in_turn) || stale.iter().any(|(it, _)| it == name)
+    };
     let mut scored: Vec<_> = skills
         .into_iter()
-        .filter_map(|(name, content, version)| {
-            let file = content.parse().ok()?;
-            let own = crate::recall::terms(&format!(
-                "{name} {} {}",
-                file.description,
-                text::shorten(&file.body, 2000)
-            ));
-            let is_named = turns.iter().any(|turn| turn.skills_loaded.iter().any(|it| **it == *name))
-                || evidence.contains(&name);
-            let share = own.intersection(&terms).count() as f64 / (own.len() as f64 + 5.0);
-            Some((share + f64::from(u8::from(is_named)), name, file, version))
+        .zip(scores)
+        .map(|((name, file, version), score)| {
+            (score + if is_named(&name) { 100.0 } else { 0.0 }, name, file, version)
         })
         .collect();
     scored.sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.cmp(&b.1)));
@@ -100,7 +138,7 @@ fn ranked(skills: Vec<(String, Content, Option<Version>)>, turns: &[Turn]) -> Ve
         let body =
             if target.is_some() { body } else { guard::clean(&text::shorten(&body, MAX_BODY_CHARS / 4)) };
         let is_shown =
-            (score >= 0.2 || target.is_some() && score > 0.05) && bodies < BODIES && body.len() <= room;
+            (score >= THRESHOLD || target.is_some() && score > 0.0) && bodies < BODIES && body.len() <= room;
         if is_shown {
             (bodies, room) = (bodies + 1, room - body.len());
         }

@@ -133,7 +133,9 @@ impl Turn {
         let trouble = match exchange.ending {
             Ending::Aborted => Some("the user interrupted"),
             Ending::ProviderError => Some("a provider error"),
-            _ if exchange.calls().any(|call| call.status == Status::Denied) => Some("an action was refused"),
+            _ if exchange.calls().any(|call| matches!(call.status, Status::Refused | Status::Denied)) => {
+                Some("an action was refused")
+            }
             _ => None,
         };
         Turn {

@@ -32,6 +32,9 @@ CREATE TABLE skills (
     digest TEXT NOT NULL,
     is_flat BIGINT NOT NULL,
     updated_at BIGINT NOT NULL,
+    touched_at BIGINT NOT NULL,
+    -- Scripts, targets and paths that it names and that have been seen to exist; JSON.
+    relies_on TEXT NOT NULL,
     -- What is on disk. A crash can leave it behind `generation`.
     published_generation BIGINT NOT NULL DEFAULT 0,
     published_stamp TEXT NOT NULL DEFAULT '',
@@ -128,7 +131,9 @@ CREATE TABLE claims (
     generation BIGINT NOT NULL DEFAULT 0,
     attempts BIGINT NOT NULL DEFAULT 0,
     lease_until BIGINT NOT NULL DEFAULT 0,
-    parked_because TEXT
+    parked_because TEXT,
+    -- The job and its receipt, while someone outside this process works on it.
+    job TEXT
 );
 
 CREATE TABLE exchanges (
@@ -167,4 +172,28 @@ CREATE TABLE imported_counts (
     skill_id TEXT PRIMARY KEY REFERENCES skills ON DELETE CASCADE,
     invocations BIGINT NOT NULL,
     successes BIGINT NOT NULL
+);
+
+CREATE TABLE uses (
+    skill_id TEXT NOT NULL REFERENCES skills ON DELETE CASCADE,
+    id TEXT NOT NULL,
+    session TEXT NOT NULL,
+    host TEXT NOT NULL,
+    at BIGINT NOT NULL,
+    generation BIGINT NOT NULL,
+    -- NULL if it counts for nothing.
+    succeeded BIGINT,
+    why TEXT NOT NULL,
+    is_overruled BIGINT NOT NULL DEFAULT 0,
+    PRIMARY KEY (skill_id, id)
+);
+
+-- Completed sessions in which skills were on offer, by marker.
+CREATE TABLE sessions (
+    account_id TEXT NOT NULL REFERENCES accounts ON DELETE CASCADE,
+    project_id TEXT NOT NULL,
+    marker TEXT NOT NULL,
+    host TEXT NOT NULL,
+    at BIGINT NOT NULL,
+    PRIMARY KEY (account_id, project_id, marker)
 );

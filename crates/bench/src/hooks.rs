@@ -1,0 +1,73 @@
+//! Hooks as whole processes, from standard input to exit.
+
+use std::cell::Cell;
+use std::fs::File;
+use std::process::Stdio;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use crate::timing::{self, Contender};
+use crate::{Bench, library};
+
+pub fn run(bench: &Bench) -> Result<()> {
+    let queries = bench.json_lines("recall/queries.jsonl")?;
+    let prompts: Vec<&str> = queries.iter().filter_map(|it| it["query"].as_str()).collect();
+    let long: String = prompts.join(" ").chars().take(20_000).collect();
+    for copies in [0, 1, 10] {
+        let home = bench.home();
+        let skills = library::write_skills(bench, &home, copies)?;
+        home.ok(if copies > 0 { &["import", "../skills"] } else { &["list"] });
+        let round = Cell::new(0);
+        let hook = |event: &str, mut payload: Value| {
+            round.set(round.get() + 1);
+            payload["hook_event_name"] = event.into();
+            payload["session_id"] = round.get().to_string().into();
+            payload["cwd"] = home.arg("shop").into();
+            let mut command = home.command(&["hook", "claude-code"]);
+            command.stdin(
+                File::open(home.write("payload.json", payload.to_string())).expect("it was just written"),
+            );
+            command
+        };
+        let python = || {
+            let mut command = home.program("/usr/bin/python3");
+            command.args(["-c", "0"]);
+            command
+        };
+        let failure = json!({"tool_name": "Bash", "tool_input": {"command": "npm test"}, "error": "Exit code 1\nError: Cannot find module 'x'"});
+        let contenders: [Contender; 6] = [
+            ("python3 -c 0", Box::new(python)),
+            (
+                "prompt",
+                Box::new(|| {
+                    hook("UserPromptSubmit", json!({"prompt": prompts[round.get() % prompts.len()]}))
+                }),
+            ),
+            ("20 KB prompt", Box::new(|| hook("UserPromptSubmit", json!({"prompt": long})))),
+            ("start", Box::new(|| hook("SessionStart", json!({"source": "startup"})))),
+            ("failed command", Box::new(|| hook("PostToolUseFailure", failure.clone()))),
+            ("end of a run", Box::new(|| hook("Stop", json!({})))),
+        ];
+        let show = |label: &str, rounds: usize, contenders: &[Contender]| -> Result<()> {
+            println!("{} skills{label}", skills.len());
+            for ((name, _), times) in contenders.iter().zip(timing::race(rounds, contenders)?) {
+                println!(
+                    "{:9.1} ms, p99 {:5.1}  {name}",
+                    timing::percentile(&times, 50),
+                    timing::percentile(&times, 99)
+                );
+            }
+            Ok(())
+        };
+        show("", 200, &contenders)?;
+        if copies == 1 {
+            library::write_skills(bench, &home, 10)?;
+            let mut import =
+                home.command(&["import", "../skills"]).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+            show(", during an import of ten times as many", 150, &contenders[..2])?;
+            import.wait()?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,128 @@
+//! Recall's quality on labelled prompts, through the code that hooks use.
+
+use std::collections::{BTreeSet, HashMap};
+
+use anyhow::Result;
+use wellworn_core::digest;
+use wellworn_core::library::Scope;
+use wellworn_core::recall::{
+    Audience, Card, Conversation, Indexed, Layer, Message, Recall, Segment, Selection, Shelves, Stack,
+    THRESHOLD,
+};
+use wellworn_core::settings::Settings;
+use wellworn_core::skill::SkillFile;
+
+use crate::Bench;
+
+const FOLDS: usize = 5;
+const SMALL_LIBRARIES: usize = 60;
+
+struct Query {
+    text: String,
+    relevant: Vec<String>,
+}
+
+pub fn skills(bench: &Bench) -> Result<Vec<(Card, String)>> {
+    let parsed = bench.json_lines("recall/skills.jsonl")?.into_iter().filter_map(|skill| {
+        let file = SkillFile::parse(skill["text"].as_str()?).ok()?;
+        Some((Card::of(skill["id"].as_str()?, Scope::Project, &file), file.body))
+    });
+    Ok(parsed.collect())
+}
+
+fn select<'s>(skills: impl Iterator<Item = &'s (Card, String)>, queries: &[&Query]) -> Vec<Selection> {
+    let skills: Vec<_> = skills.collect();
+    let indexed: Vec<Indexed> =
+        skills.iter().map(|(card, body)| Indexed::of(card.clone(), body.clone())).collect();
+    let bodies: HashMap<&str, &String> = skills.iter().map(|(card, body)| (&*card.name, body)).collect();
+    let open = |card: &Card| {
+        let (name, description, traits) = (card.name.clone(), card.description.clone(), card.traits.clone());
+        Some((None, SkillFile { name, description, traits, body: bodies[&*card.name].clone() }))
+    };
+    let shelves = Shelves::new(vec![Layer::of(Segment::of(&indexed))]);
+    let (audience, settings) = (Audience::new(None, "linux", Stack::default), Settings::default());
+    let recall = Recall { shelves: &shelves, audience: &audience, settings: &settings, open: &open };
+    queries
+        .iter()
+        .map(|query| {
+            recall.for_prompt(&query.text, None, &mut Conversation::default(), &mut Message::new(10_000))
+        })
+        .collect()
+}
+
+fn percent(hits: impl Iterator<Item = f64>) -> String {
+    let hits: Vec<f64> = hits.collect();
+    format!("{:.1}", 100.0 * hits.iter().sum::<f64>() / hits.len() as f64)
+}
+
+fn sent(selection: &Selection) -> impl Iterator<Item = &String> {
+    selection.triggered.iter().chain(&selection.suggested)
+}
+
+fn report(label: &str, results: &[(&Query, &Selection)]) {
+    let positives = || results.iter().filter(|(query, _)| !query.relevant.is_empty());
+    let among = |query: &Query, selection: &Selection, top: usize| {
+        selection.ranked.iter().take(top).filter(|it| query.relevant.contains(&it.name)).count() as f64
+    };
+    println!(
+        "{label}: Hit@1 {}, Recall@5 {}, right skill sent {}",
+        percent(positives().map(|(query, it)| among(query, it, 1))),
+        percent(positives().map(|(query, it)| among(query, it, 5) / query.relevant.len() as f64)),
+        percent(positives().map(|(query, it)| f64::from(sent(it).any(|name| query.relevant.contains(name))))),
+    );
+}
+
+fn fired<'s>(selections: impl Iterator<Item = &'s Selection>) -> String {
+    percent(selections.map(|it| f64::from(sent(it).next().is_some())))
+}
+
+pub fn quality(bench: &Bench) -> Result<()> {
+    let skills = skills(bench)?;
+    let queries = bench.json_lines("recall/queries.jsonl")?.into_iter().map(|mut it| {
+        Ok(Query {
+            text: serde_json::from_value(it["query"].take())?,
+            relevant: serde_json::from_value(it["relevant"].take())?,
+        })
+    });
+    let queries: Vec<Query> = queries.collect::<Result<_>>()?;
+    let (negatives, positives): (Vec<&Query>, Vec<&Query>) =
+        queries.iter().partition(|it| it.relevant.is_empty());
+    let all = select(skills.iter(), &[&positives[..], &negatives].concat());
+    let results: Vec<_> = positives.iter().copied().zip(&all).collect();
+    report(&format!("{} skills, threshold {THRESHOLD}", skills.len()), &results);
+    println!("  negatives that get anything: {}", fired(all[positives.len()..].iter()));
+    for fold in 0..FOLDS {
+        let is_in_fold =
+            |query: &Query| usize::from(digest::sha256(&query.relevant[0]).as_bytes()[0]) % FOLDS == fold;
+        report(
+            &format!("  skills of fold {fold}"),
+            &results.iter().copied().filter(|(query, _)| is_in_fold(query)).collect::<Vec<_>>(),
+        );
+    }
+    let labelled: BTreeSet<&String> = positives.iter().flat_map(|it| &it.relevant).collect();
+    for size in [5, 15, 30] {
+        let (mut present, mut absent, mut needless) = (Vec::new(), Vec::new(), Vec::new());
+        for draw in 0..SMALL_LIBRARIES {
+            let mut library: Vec<_> =
+                skills.iter().filter(|(card, _)| labelled.contains(&card.name)).collect();
+            library.sort_by_cached_key(|(card, _)| digest::sha256(format!("{size} {draw} {}", card.name)));
+            library.truncate(size);
+            let (own, others): (Vec<&Query>, Vec<&Query>) = positives
+                .iter()
+                .partition(|query| library.iter().any(|(card, _)| query.relevant.contains(&card.name)));
+            present.extend(own.iter().copied().zip(select(library.iter().copied(), &own)));
+            absent.extend(select(library.iter().copied(), &others));
+            needless.extend(select(library.iter().copied(), &negatives));
+        }
+        report(
+            &format!("{size} skills"),
+            &present.iter().map(|(query, it)| (*query, it)).collect::<Vec<_>>(),
+        );
+        println!(
+            "  prompts whose skill is absent that get anything: {}; negatives: {}",
+            fired(absent.iter()),
+            fired(needless.iter())
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,111 @@
+//! What one conversation has been sent. Hooks keep it in a small file that they only append to.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::time::{self, Millis};
+use crate::{digest, files};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Sent {
+    Catalogue(Millis),
+    Pointer(String),
+    Body {
+        name: String,
+        generation: i64,
+        at: Millis,
+        is_always_on: bool,
+        is_named: bool,
+    },
+    /// The last file that was read or edited.
+    File(String),
+    /// How much of the transcript has been searched for a compaction.
+    Searched(u64),
+    /// All that was sent before is out of the model's sight.
+    Compacted,
+}
+
+#[derive(Debug, Default)]
+pub struct Conversation {
+    pub entries: Vec<Sent>,
+    saved: usize,
+    path: Option<PathBuf>,
+}
+
+impl Conversation {
+    pub fn folder(data: &Path) -> PathBuf {
+        data.join("conversations")
+    }
+
+    pub fn open(data: &Path, host: &str, session: &str) -> Conversation {
+        Conversation::at(Conversation::folder(data).join(digest::marker(&[host, session])))
+    }
+
+    pub fn at(path: PathBuf) -> Conversation {
+        let entries: Vec<Sent> = files::read_text(&path)
+            .unwrap_or_default()
+            .lines()
+            .filter_map(|line| serde_json::from_str(line).ok())
+            .collect();
+        Conversation { saved: entries.len(), entries, path: Some(path) }
+    }
+
+    pub fn save(&mut self) -> std::io::Result<()> {
+        let lines: String = self.entries[self.saved..]
+            .iter()
+            .map(|entry| format!("{}\n", serde_json::json!(entry)))
+            .collect();
+        let Some(path) = self.path.as_ref().filter(|_| !lines.is_empty()) else { return Ok(()) };
+        self.saved = self.entries.len();
+        files::open_to_append(path)?.write_all(lines.as_bytes())
+    }
+
+    fn in_sight(&self) -> impl Iterator<Item = &Sent> {
+        self.entries.iter().rev().take_while(|entry| **entry != Sent::Compacted)
+    }
+
+    /// When it got the catalogue that it still has in sight.
+    pub fn started(&self) -> Option<Millis> {
+        self.in_sight().find_map(|entry| if let Sent::Catalogue(at) = entry { Some(*at) } else { None })
+    }
+
+    pub(super) fn has_body(&self, skill: &str) -> bool {
+        self.in_sight().any(|entry| matches!(entry, Sent::Body { name, .. } if name == skill))
+    }
+
+    pub(super) fn has_pointer(&self, skill: &str) -> bool {
+        self.has_body(skill)
+            || self.in_sight().any(|entry| matches!(entry, Sent::Pointer(name) if name == skill))
+    }
+
+    pub(super) fn note_body(&mut self, card: &super::Card, is_named: bool) {
+        self.entries.push(Sent::Body {
+            name: card.name.clone(),
+            generation: card.generation,
+            at: time::now(),
+            is_always_on: card.traits.always_on,
+            is_named,
+        });
+    }
+
+    /// Notes that the host has itself put a skill's body before the model.
+    pub fn note_loaded(&mut self, name: &str) {
+        self.entries.push(Sent::Body {
+            name: name.to_owned(),
+            generation: 0,
+            at: time::now(),
+            is_always_on: false,
+            is_named: true,
+        });
+    }
+
+    pub fn active_file(&self) -> Option<&str> {
+        self.entries
+            .iter()
+            .rev()
+            .find_map(|entry| if let Sent::File(file) = entry { Some(file.as_str()) } else { None })
+    }
+}

@@ -1,0 +1,126 @@
+//! The text that an agent is sent, within its host's size limit.
+
+use std::path::Path;
+
+use super::Card;
+use crate::guard::printable;
+use crate::text;
+
+const DESCRIPTION_CHARS: usize = 300;
+const HOW_TO_LOAD: &str = "Load one with Wellworn's load_skill tool, or with `wellworn read NAME`.";
+/// Kept free for the wrappers around a list, and for saying how many were left out.
+const LIST_OVERHEAD: usize = 360;
+
+#[derive(Debug)]
+pub struct Message {
+    room: usize,
+    bodies: String,
+    pointers: String,
+    catalogue: String,
+}
+
+/// A skill's body in its wrapper.
+pub fn wrap(name: &str, path: Option<&Path>, body: &str) -> String {
+    let attribute =
+        |value: &str| one_line(value).replace('"', "&quot;").replace('<', "&lt;").replace('>', "&gt;");
+    let path =
+        path.map(|path| format!(" path=\"{}\"", attribute(&path.to_string_lossy()))).unwrap_or_default();
+    format!(
+        "<wellworn-skill name=\"{}\"{path}>\n{}\n</wellworn-skill>\n",
+        attribute(name),
+        contained(body.trim())
+    )
+}
+
+/// `text` with nothing that could open or close our wrappers, or those that hosts put around them.
+fn contained(text: &str) -> String {
+    let text = printable(text);
+    let is_tag = |rest: &str| {
+        let name: String = rest
+            .chars()
+            .filter(|c| c.is_alphanumeric() || !c.is_whitespace() && !"/-_\u{200c}\u{200d}".contains(*c))
+            .take(20)
+            .collect();
+        ["wellworn", "system", "hookcontext", "userpromptsubmit"]
+            .iter()
+            .any(|tag| name.to_lowercase().starts_with(tag))
+    };
+    let mut pieces = text.split('<');
+    let first = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(first, |text, piece| text + if is_tag(piece) { "&lt;" } else { "<" } + piece)
+}
+
+fn one_line(text: &str) -> String {
+    printable(text).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+fn line(card: &Card, path: Option<&Path>) -> String {
+    let path = path.map(|path| format!(" ({})", path.display())).unwrap_or_default();
+    contained(&one_line(&format!(
+        "- {}: {}{path}",
+        card.name,
+        text::shorten(&card.description, DESCRIPTION_CHARS)
+    ))) + "\n"
+}
+
+impl Message {
+    /// `limit` is in bytes, which no host counts more of than there are.
+    pub fn new(limit: usize) -> Message {
+        Message {
+            room: limit.saturating_sub(2 * LIST_OVERHEAD),
+            bodies: String::new(),
+            pointers: String::new(),
+            catalogue: String::new(),
+        }
+    }
+
+    fn take(&mut self, text: String, keep_free: usize, part: fn(&mut Message) -> &mut String) -> bool {
+        let fits = text.len() + keep_free <= self.room;
+        if fits {
+            self.room -= text.len();
+            part(self).push_str(&text);
+        }
+        fits
+    }
+
+    /// Adds a body whole or not at all, leaving `keep_free` bytes for what is still to come.
+    pub(super) fn add_body(
+        &mut self,
+        card: &Card,
+        path: Option<&Path>,
+        body: &str,
+        keep_free: usize,
+    ) -> bool {
+        body.len() < self.room
+            && self.take(wrap(&card.name, path, body), keep_free, |message| &mut message.bodies)
+    }
+
+    pub(super) fn add_pointer(&mut self, card: &Card, path: Option<&Path>) -> bool {
+        self.take(line(card, path), 0, |message| &mut message.pointers)
+    }
+
+    pub(super) fn add_entry(&mut self, card: &Card) -> bool {
+        self.take(line(card, None), 0, |message| &mut message.catalogue)
+    }
+
+    pub(super) fn note_left_out(&mut self, left_out: usize) {
+        if left_out > 0 {
+            self.catalogue += &format!(
+                "{left_out} more are not listed. Find them with Wellworn's search_skills tool, or with `wellworn recall \"WORDS\"`.\n"
+            );
+        }
+    }
+
+    pub fn text(&self) -> String {
+        let list = |tag: &str, lead: &str, lines: &str| {
+            if lines.is_empty() {
+                String::new()
+            } else {
+                format!("<wellworn-{tag}>\n{lead} {HOW_TO_LOAD}\n{lines}</wellworn-{tag}>\n")
+            }
+        };
+        self.bodies.clone()
+            + &list("catalogue", "Skills for this project.", &self.catalogue)
+            + &list("suggestions", "These skills may fit.", &self.pointers)
+    }
+}

@@ -1,0 +1,270 @@
+//! The engines and languages that a project uses.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::files;
+use crate::text::among;
+
+/// Package, and the engine's name.
+const WEB_ENGINES: &[(&str, &str)] = &[
+    ("phaser", "phaser"),
+    ("three", "three"),
+    ("pixi.js", "pixi"),
+    ("@babylonjs/core", "babylon"),
+    ("babylonjs", "babylon"),
+    ("playcanvas", "playcanvas"),
+    ("kaplay", "kaplay"),
+    ("kaboom", "kaboom"),
+    ("excalibur", "excalibur"),
+    ("melonjs", "melon"),
+    ("p5", "p5"),
+    ("aframe", "aframe"),
+];
+const FRAMEWORKS: &str = "typescript react vue svelte next nuxt astro express electron vite";
+/// Manifest, language, and what stands before its version there.
+const LANGUAGES: &[(&str, &str, &str)] = &[
+    ("Cargo.toml", "rust", "\nrust-version"),
+    ("go.mod", "go", "\ngo "),
+    ("pyproject.toml", "python", "\nrequires-python"),
+    ("requirements.txt", "python", ""),
+    ("setup.py", "python", ""),
+    ("Gemfile", "ruby", "\nruby "),
+    ("composer.json", "php", "\"php\""),
+    ("pom.xml", "java", "<java.version>"),
+    ("build.gradle", "java", ""),
+    ("build.gradle.kts", "java", ""),
+    ("build.gradle.kts", "kotlin", ""),
+    ("Package.swift", "swift", "swift-tools-version"),
+    ("mix.exs", "elixir", "elixir:"),
+    ("pubspec.yaml", "dart", " sdk:"),
+    ("CMakeLists.txt", "cpp", ""),
+    ("build.zig", "zig", ""),
+    ("deno.json", "deno", ""),
+    ("tsconfig.json", "typescript", ""),
+];
+const GAME_ENGINES: &str = "godot unity unreal";
+const SUBFOLDERS_SEARCHED: usize = 40;
+
+/// Each engine or language by name, with its version, which is empty if it is not known.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Stack(pub BTreeMap<String, String>);
+
+impl Stack {
+    /// From the manifests between `folder` and the working tree's `root`, and a game's one level down.
+    pub fn detect(folder: &Path, root: &Path) -> Stack {
+        let mut stack = Stack::default();
+        for folder in folder.ancestors().take_while(|it| it.starts_with(root)) {
+            stack.read_game(folder);
+            stack.read_languages(folder);
+        }
+        if !stack.0.keys().any(|name| among(name, GAME_ENGINES)) {
+            files::entries(root)
+                .iter()
+                .take(SUBFOLDERS_SEARCHED)
+                .for_each(|folder| stack.read_markers(folder));
+        }
+        stack
+    }
+
+    /// From a setting such as `godot 4.2, rust`.
+    pub fn named(setting: &str) -> Stack {
+        let parts = setting
+            .split(',')
+            .map(str::trim)
+            .filter(|part| !part.is_empty())
+            .map(|part| part.split_once([' ', '@']).unwrap_or((part, "")));
+        Stack(parts.map(|(name, version)| (canonical(name), version.trim().to_owned())).collect())
+    }
+
+    fn add(&mut self, name: &str, version: &str) {
+        let known = self.0.entry(name.to_owned()).or_default();
+        if known.is_empty() {
+            version.clone_into(known);
+        }
+    }
+
+    fn read_markers(&mut self, folder: &Path) {
+        if let Ok(text) = files::read_text(&folder.join("project.godot")) {
+            // Godot 3 lists no features, and writes format 4.
+            let by_format = [("config_version=5", "4"), ("config_version=4", "3")]
+                .into_iter()
+                .find(|(format, _)| text.contains(format));
+            self.add(
+                "godot",
+                Some(version_after(&text, "config/features"))
+                    .filter(|it| !it.is_empty())
+                    .or(by_format.map(|it| it.1))
+                    .unwrap_or_default(),
+            );
+        }
+        if let Ok(text) = files::read_text(&folder.join("ProjectSettings/ProjectVersion.txt")) {
+            self.add("unity", version_after(&text, "m_EditorVersion:"));
+        }
+    }
+
+    fn read_game(&mut self, folder: &Path) {
+        self.read_markers(folder);
+        for file in files::entries(folder) {
+            match file.extension().and_then(|it| it.to_str()) {
+                Some("uproject") => {
+                    let text = files::read_text(&file).unwrap_or_default();
+                    // A source build is named by a GUID, which is no version.
+                    self.add(
+                        "unreal",
+                        Some(version_after(&text, "EngineAssociation"))
+                            .filter(|it| it.contains('.'))
+                            .unwrap_or_default(),
+                    );
+                }
+                Some("csproj" | "sln" | "fsproj") => self.add("dotnet", ""),
+                _ if file.ends_with("index.html") => self.add("web", ""),
+                _ => {}
+            }
+        }
+    }
+
+    fn read_languages(&mut self, folder: &Path) {
+        for (manifest, language, label) in LANGUAGES {
+            if let Ok(text) = files::read_text(&folder.join(manifest)) {
+                self.add(language, if label.is_empty() { "" } else { version_after(&text, label) });
+            }
+        }
+        let Ok(text) = files::read_text(&folder.join("package.json")) else { return };
+        let package: serde_json::Value = serde_json::from_str(&text).unwrap_or_default();
+        let version = |name: &str| {
+            ["dependencies", "devDependencies", "peerDependencies"]
+                .iter()
+                .find_map(|group| package[group][name].as_str())
+        };
+        self.add("node", package["engines"]["node"].as_str().unwrap_or_default());
+        self.add("javascript", "");
+        for (name, version) in FRAMEWORKS.split(' ').filter_map(|name| Some((name, version(name)?))) {
+            self.add(name, version);
+        }
+        for (engine, version) in
+            WEB_ENGINES.iter().filter_map(|(package, engine)| Some((engine, version(package)?)))
+        {
+            self.add(engine, version);
+            self.add("web", version);
+        }
+    }
+
+    /// Whether a skill for one of `engines`, in `range`, fits. An unknown version is given the benefit of the doubt.
+    pub fn fits(&self, engines: Option<&str>, range: Option<&str>) -> bool {
+        let is_in_range = |version: &String| {
+            range.is_none_or(|range| numbers(version).is_empty() || in_range(&numbers(version), range))
+        };
+        let names: Vec<String> =
+            engines.into_iter().flat_map(|engines| engines.split(',')).map(canonical).collect();
+        if names.is_empty() || names.iter().any(|name| among(name, "any all *")) {
+            return self
+                .0
+                .iter()
+                .filter(|(name, _)| among(name, GAME_ENGINES) || *name == "web")
+                .all(|(_, version)| is_in_range(version));
+        }
+        names.iter().filter_map(|name| self.0.get(name)).any(is_in_range)
+    }
+}
+
+fn canonical(name: &str) -> String {
+    let aliases = [
+        ("unreal", "ue ue4 ue5 unrealengine"),
+        ("unity", "unity3d"),
+        ("go", "golang"),
+        ("javascript", "js"),
+        ("typescript", "ts"),
+        ("cpp", "c++ c"),
+        ("dotnet", "net csharp c#"),
+        ("web", "html5 browser"),
+    ];
+    let name = name.to_lowercase().replace([' ', '.', '-', '_'], "");
+    let name = name.strip_suffix("js").filter(|rest| !rest.is_empty()).unwrap_or(&name);
+    aliases.into_iter().find(|(_, others)| among(name, others)).map_or(name, |(usual, _)| usual).to_owned()
+}
+
+/// The first version on the rest of the line that holds `label`.
+fn version_after<'t>(text: &'t str, label: &str) -> &'t str {
+    let line = text.split_once(label).and_then(|(_, rest)| rest.lines().next()).unwrap_or_default();
+    line.trim_start_matches(|c: char| !c.is_ascii_digit())
+        .split(|c: char| !c.is_ascii_alphanumeric() && c != '.')
+        .next()
+        .unwrap_or_default()
+}
+
+/// `2022.3.10f1` gives 2022, 3 and 10; `^3.60` gives 3 and 60; `4.x` gives 4.
+fn numbers(version: &str) -> Vec<u64> {
+    let parts = version_after(version, "").split('.');
+    parts.map_while(|part| part.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()).collect()
+}
+
+/// Only as many parts are compared as both have, so that `<=4` takes in 4.3.
+fn in_range(version: &[u64], range: &str) -> bool {
+    let holds = |bound: &str| {
+        let (operator, wanted) = (bound.trim_end_matches(|c: char| !"<>=^~".contains(c)), numbers(bound));
+        let order = |parts: usize| {
+            version
+                .iter()
+                .zip(&wanted)
+                .take(parts)
+                .map(|(ours, theirs)| ours.cmp(theirs))
+                .find(|order| order.is_ne())
+                .unwrap_or(std::cmp::Ordering::Equal)
+        };
+        let all = order(usize::MAX);
+        match operator {
+            _ if wanted.is_empty() => true,
+            _ if bound.ends_with('+') => all.is_ge(),
+            ">=" => all.is_ge(),
+            ">" => all.is_gt(),
+            "<=" => all.is_le(),
+            "<" => all.is_lt(),
+            "^" => all.is_ge() && order(if wanted[0] == 0 { 2 } else { 1 }).is_eq(),
+            "~" | "~>" | "~=" => all.is_ge() && order(2).is_eq(),
+            _ => all.is_eq(),
+        }
+    };
+    range.split("||").any(|option| {
+        let option = option
+            .split_once(" - ")
+            .map_or(option.to_owned(), |(low, high)| format!(">={} <={}", low.trim(), high.trim()));
+        ["= ", "> ", "< "]
+            .iter()
+            .fold(option, |option, spaced| option.replace(spaced, spaced.trim()))
+            .split([' ', ','])
+            .all(holds)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Stack;
+
+    #[test]
+    fn versions_compare() {
+        for (version, range, fits) in [
+            ("2022.3.10f1", ">=2021.3", true),
+            ("2022.3.10f1", "<2022.3.9", false),
+            ("6000.0.1f1", ">= 2022, <6000", false),
+            ("^3.60", ">=3", true),
+            ("^3.60", "^3.7", true),
+            ("3.60.0", "^3.70", false),
+            ("0.160.0", "^0.159", false),
+            ("4.3", "4.x", true),
+            ("4.3", "<=4", true),
+            ("4.3", "3 || ~4.2", false),
+            ("4.3", "4.1 - 4.4", true),
+            ("3.5", "4+", false),
+            ("latest", ">=9", true),
+        ] {
+            assert_eq!(
+                Stack::named(&format!("Three.js {version}")).fits(Some("unity, threejs"), Some(range)),
+                fits,
+                "{version} in {range}"
+            );
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! Matching that ignores case and respects words.
+
+use super::terms::is_unspaced;
+
+/// Whether `phrase` stands in `text` as whole words. Both must be [`folded`].
+pub(super) fn contains(text: &str, phrase: &str) -> bool {
+    let is_word = |c: char| (c.is_alphanumeric() || c == '_') && !is_unspaced(c);
+    // An edge that is no letter, as in `.gd` or `c++`, needs no boundary beside it.
+    let joins =
+        |edge: Option<char>, beside: Option<char>| edge.is_some_and(is_word) && beside.is_some_and(is_word);
+    !phrase.is_empty()
+        && text.match_indices(phrase).any(|(start, _)| {
+            let after = &text[start + phrase.len()..];
+            let is_other_language = phrase.len() == 1 && after.starts_with(['+', '#']);
+            !joins(phrase.chars().next(), text[..start].chars().next_back())
+                && !joins(phrase.chars().next_back(), after.chars().next())
+                && !is_other_language
+        })
+}
+
+/// Lower case, with single spaces and forward slashes.
+pub(super) fn folded(text: &str) -> String {
+    text.to_lowercase().replace('\\', "/").split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// A trigger as it is matched: `*.gd` means `.gd`.
+pub(super) fn phrase(trigger: &str) -> String {
+    folded(trigger.trim_start_matches(['*', '/']).trim_end_matches('*'))
+}
+
+/// The skill names that a prompt asks for: `/name`, `$name`, `/skill:name`, "the name skill", or a
+/// name with hyphens, which is no ordinary word.
+pub(super) fn names(folded: &str) -> Vec<&str> {
+    let words: Vec<&str> = folded.split(' ').collect();
+    let bare =
+        |index: usize| words.get(index).map_or("", |word| word.trim_matches(|c: char| !c.is_alphanumeric()));
+    let named = (0..words.len()).filter_map(|index| {
+        let is_marked = words[index].trim_start_matches(['`', '"', '(']).starts_with(['/', '$']);
+        let name = if is_marked { bare(index).rsplit(':').next()? } else { bare(index) };
+        let is_called_a_skill = bare(index + 1) == "skill" || bare(index.wrapping_sub(1)) == "skill";
+        (is_marked || is_called_a_skill || name.contains('-')).then_some(name)
+    });
+    named.collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn triggers_respect_words() {
+        for (text, trigger, expected) in [
+            ("Our COMMUNITY page", "unity", false),
+            ("in Unity?", "unity", true),
+            ("cut  a\nRelease", "cut a release", true),
+            ("fix player.gd", "*.gd", true),
+            ("fix a.gdshader", ".gd", false),
+            ("port to C++17", "c++", true),
+            ("abc++", "c++", false),
+            ("in C++", "c", false),
+            ("请帮我发布新版本吧", "发布", true),
+            ("用Unity做", "unity", true),
+            ("ÉTÉ chaud", "été", true),
+            ("étéx", "été", false),
+        ] {
+            assert_eq!(contains(&folded(text), &phrase(trigger)), expected, "{trigger} in {text}");
+        }
+    }
+}

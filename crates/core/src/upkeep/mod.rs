@@ -1,0 +1,15 @@
+//! Which skills help, measured from what happened, and what becomes of those that do not.
+
+mod activity;
+mod agent_edits;
+mod references;
+mod retirement;
+mod stats;
+mod uses;
+
+pub use activity::{Activity, Offered, rejection};
+pub use references::Reference;
+pub use stats::{SkillStats, Totals};
+pub use uses::Use;
+
+pub(crate) use references::relied_on;
