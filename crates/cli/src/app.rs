@@ -11,14 +11,17 @@ use wellworn_core::project::{Checkout, Project, Projects};
 use wellworn_core::settings::{self, Settings};
 use wellworn_core::store::Store;
 use wellworn_core::{Error, Result, files};
-use wellworn_hosts::Environment;
 use wellworn_hosts::intake::Intake;
+use wellworn_hosts::{Environment, Spool};
 
 use crate::failure::Usage;
 use crate::{Options, output};
 
 /// The local user's account.
 pub const ACCOUNT: &str = "local";
+
+/// Set to `off`, it keeps one run of an agent out of learning.
+pub const LEARNING_VARIABLE: &str = "WELLWORN_LEARNING";
 
 pub struct App {
     pub options: Options,
@@ -30,12 +33,13 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(options: Options) -> anyhow::Result<App> {
+    pub fn new(mut options: Options) -> anyhow::Result<App> {
         let env = Environment {
             home: etcetera::home_dir().unwrap_or_default(),
             variables: std::env::vars_os().collect(),
         };
-        let (data, config) = match env.path("WELLWORN_HOME").map(std::path::absolute).transpose()? {
+        options.home = options.home.or(env.path("WELLWORN_HOME")).map(std::path::absolute).transpose()?;
+        let (data, config) = match options.home.clone() {
             Some(home) => (home.clone(), home),
             None => {
                 let usual = etcetera::choose_base_strategy().context("set HOME or WELLWORN_HOME")?;
@@ -52,6 +56,42 @@ impl App {
         })
     }
 
+    /// The same installation, working on the project of another folder.
+    pub fn in_folder(&self, folder: &Path) -> App {
+        let options = Options { project: Some(folder.to_owned()), ..self.options.clone() };
+        App {
+            options,
+            env: self.env.clone(),
+            data: self.data.clone(),
+            config: self.config.clone(),
+            store: OnceCell::new(),
+            current: OnceCell::new(),
+        }
+    }
+
+    /// What sends another process of Wellworn's to the same data.
+    pub fn home_option(&self) -> Vec<String> {
+        self.options
+            .home
+            .iter()
+            .flat_map(|home| ["--home".to_owned(), home.to_string_lossy().into_owned()])
+            .collect()
+    }
+
+    pub fn spool(&self) -> Spool<'_> {
+        Spool { data: &self.data }
+    }
+
+    pub fn checkout(&self) -> Result<&Checkout> {
+        Ok(&self.current()?.0)
+    }
+
+    pub fn is_learning_off_for_this_run(&self) -> bool {
+        self.env
+            .get(LEARNING_VARIABLE)
+            .is_some_and(|value| wellworn_core::text::among(&value.to_lowercase(), "off 0 false no"))
+    }
+
     /// The text of `config.toml`; empty if there is none.
     pub fn config_text(&self) -> Result<String> {
         match files::read_text(&self.config) {
@@ -66,7 +106,11 @@ impl App {
     }
 
     pub fn settings_of(&self, project: &Project) -> Result<Settings> {
-        Settings::parse(&self.config_text()?, &project.id)
+        self.settings_by_id(&project.id)
+    }
+
+    pub fn settings_by_id(&self, project: &str) -> Result<Settings> {
+        Settings::parse(&self.config_text()?, project)
             .map_err(|problem| Error::Invalid(format!("{}: {problem}", self.config.display())))
     }
 
@@ -118,7 +162,7 @@ impl App {
 
     pub fn intake(&self) -> Result<Intake<'_>> {
         let (checkout, project) = self.current()?;
-        Ok(Intake { store: self.store()?, account: ACCOUNT, project, checkout })
+        Ok(Intake { store: self.store()?, account: ACCOUNT, project, checkout, spool: self.spool() })
     }
 
     pub fn library(&self) -> Result<Library<'_>> {
@@ -130,6 +174,10 @@ impl App {
         let tree = if project.id == current.id { &checkout.worktree } else { &project.root };
         let library = Library::new(self.store()?, ACCOUNT, project.clone(), Some(&self.data));
         library.install_bundled()?.iter().for_each(|notice| output::tell("note", notice));
+        // Hooks take this note to mean that all is published, so it comes last.
+        let own =
+            if project.id == current.id { Some(checkout.clone()) } else { Checkout::of(&project.root).ok() };
+        own.filter(|it| it.root == project.root).map(|it| it.remember(&self.data, project)).transpose()?;
         Ok(library.in_checkout(tree.clone(), wellworn_hosts::skill_folders(&self.env, tree)))
     }
 

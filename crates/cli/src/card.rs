@@ -66,3 +66,17 @@ pub fn facts(proposal: &Proposal) -> Vec<(&'static str, String)> {
     ];
     facts.into_iter().filter(|(_, fact)| !fact.is_empty()).collect()
 }
+
+/// The card as plain text, for a dialog in a host.
+pub fn text(library: &Library, proposal: &Proposal) -> Result<String> {
+    let before = library.text_before(proposal)?.filter(|_| proposal.draft.change == Change::Patch);
+    let content = before
+        .map_or_else(|| proposal.draft.text.clone(), |before| text::diff(&before, &proposal.draft.text));
+    let marks: String =
+        proposal.draft.marks.iter().map(|Mark { line, why }| format!("! {line} ({why})\n")).collect();
+    Ok(printable(&format!(
+        "Proposal: {} {}\n\n{content}\n{marks}Why: {}\n",
+        proposal.draft.change, proposal.name, proposal.draft.reason
+    ))
+    .into_owned())
+}

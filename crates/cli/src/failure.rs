@@ -1,5 +1,6 @@
 //! Says what failed, and what to run next.
 
+use std::io::ErrorKind;
 use std::process::ExitCode;
 
 use wellworn_core::Error;
@@ -30,7 +31,7 @@ impl std::error::Error for Reported {}
 impl std::error::Error for Usage {}
 
 pub fn report(error: &anyhow::Error) -> ExitCode {
-    if error.downcast_ref::<std::io::Error>().is_some_and(|it| it.kind() == std::io::ErrorKind::BrokenPipe) {
+    if error.downcast_ref::<std::io::Error>().is_some_and(|it| it.kind() == ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;
     }
     if !error.is::<Reported>() {
@@ -42,12 +43,31 @@ pub fn report(error: &anyhow::Error) -> ExitCode {
     ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
 }
 
+/// An error and its way out, in one line.
+pub fn explained(error: &anyhow::Error) -> String {
+    format!(
+        "{error:#}{}",
+        error.downcast_ref().and_then(hint).map(|hint| format!(". {hint}")).unwrap_or_default()
+    )
+}
+
 fn hint(error: &Error) -> Option<&'static str> {
     Some(match error {
         Error::NoSuchSkill(_) => "`wellworn list` shows the skills, and `wellworn pending` the drafts.",
         Error::NoSuchProposal(_) => "`wellworn pending` shows what is waiting.",
         Error::NameTaken(_) => "`wellworn edit NAME` changes it.",
         Error::NewerFormat { .. } => "Upgrade Wellworn. Nothing was changed.",
+        Error::Damaged { .. } => {
+            "`wellworn doctor --repair` sets a damaged database aside, and rebuilds the library from its files."
+        }
+        Error::File { cause, .. } if cause.kind() == ErrorKind::StorageFull => {
+            "Free some space on that disk, and run the command again."
+        }
+        Error::File { cause, .. }
+            if matches!(cause.kind(), ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem) =>
+        {
+            "Check who may use it, or point WELLWORN_HOME at a folder that you can write to."
+        }
         _ => return None,
     })
 }

@@ -2,12 +2,17 @@
 //! shows the result.
 
 mod app;
+mod automatic;
+mod background;
 mod browser;
 mod card;
 mod commands;
 mod editor;
 mod failure;
+mod input;
+mod mcp;
 mod output;
+mod recalling;
 mod reviewing;
 
 use std::path::PathBuf;
@@ -38,6 +43,9 @@ pub struct Options {
     /// The project to work on [default: the current folder's]
     #[arg(long, global = true, value_name = "DIR")]
     project: Option<PathBuf>,
+    /// Where Wellworn keeps its data and settings [default: WELLWORN_HOME, or the system's usual folders]
+    #[arg(long, global = true, value_name = "DIR")]
+    home: Option<PathBuf>,
     /// Print one JSON document
     #[arg(long, global = true)]
     json: bool,
@@ -47,9 +55,18 @@ pub struct Options {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    // Any other exit code from a hook can block the agent.
+    let is_hook = std::env::args_os().nth(1).is_some_and(|word| word == "hook");
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) if is_hook => {
+            let _ = error.print();
+            return ExitCode::SUCCESS;
+        }
+        Err(error) => error.exit(),
+    };
     match app::App::new(cli.options).and_then(|app| commands::run(&app, cli.command)) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => failure::report(&error),
+        Err(error) if !is_hook => failure::report(&error),
+        _ => ExitCode::SUCCESS,
     }
 }

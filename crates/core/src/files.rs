@@ -23,6 +23,15 @@ pub fn stamp(metadata: &Metadata) -> String {
     format!("{:x}-{:x}", metadata.len(), modified.unwrap_or_default().as_nanos())
 }
 
+pub fn modified(metadata: &Metadata) -> crate::time::Millis {
+    metadata
+        .modified()
+        .ok()
+        .and_then(|time| time.duration_since(UNIX_EPOCH).ok())
+        .unwrap_or_default()
+        .as_millis() as crate::time::Millis
+}
+
 /// Replaces a file in one step, so that no reader sees half of it.
 pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
     // A link is the user's arrangement: the file behind it is the one to replace.

@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::store::{Store, Value, params};
 use crate::{Error, Result, digest, files, text};
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, serde::Deserialize)]
 pub struct Project {
     /// Unique within its account, and safe as a folder's name.
     pub id: String,
@@ -56,14 +56,18 @@ impl Checkout {
     /// The id of this checkout's project, as [`Checkout::remember`] left it in the data folder. This is
     /// how a hook finds its project without the database.
     pub fn remembered(&self, data: &Path) -> Option<String> {
-        let note = files::read_text(&self.note(data)).ok()?;
-        note.split_once('\n')
-            .filter(|(_, marks)| *marks == self.marks().join(" "))
-            .map(|(id, _)| id.to_owned())
+        read_note(&self.note(data)).filter(|(_, marks)| *marks == self.marks()).map(|(project, _)| project.id)
     }
 
     pub fn remember(&self, data: &Path, project: &Project) -> Result<()> {
-        let (path, note) = (self.note(data), format!("{}\n{}", project.id, self.marks().join(" ")));
+        let (path, note) = (
+            self.note(data),
+            serde_json::json!((
+                Project { root: project.root.to_string_lossy().into_owned().into(), ..project.clone() },
+                self.marks()
+            ))
+            .to_string(),
+        );
         if files::read_text(&path).is_ok_and(|old| old == note) {
             Ok(())
         } else {
@@ -98,6 +102,10 @@ impl Checkout {
             .filter_map(|(kind, value)| Some(format!("{kind}:{}", digest::marker(&[&value?]))))
             .collect()
     }
+}
+
+fn read_note(path: &Path) -> Option<(Project, Vec<String>)> {
+    serde_json::from_str(&files::read_text(path).ok()?).ok()
 }
 
 /// The same after a rename. An inode alone would not do: they are reused.
@@ -162,6 +170,20 @@ impl Projects<'_> {
             let known = self.at(root)?.unwrap_or_else(|| Known::new(root));
             self.save(&known).map(|()| known.project)
         })
+    }
+
+    /// Fills a new database with the projects that were remembered in the data folder.
+    pub fn recover(&self, data: &Path) -> Result<Vec<Project>> {
+        let mut notes: Vec<_> =
+            files::entries(&data.join("roots")).iter().filter_map(|path| read_note(path)).collect();
+        // A project that has moved has two notes, and the last one saved counts.
+        notes.sort_by_key(|(project, _)| project.root.exists());
+        self.store.write(self.account, || {
+            notes.into_iter().try_for_each(|(project, marks)| {
+                self.save(&Known { project, marks, former_roots: Vec::new() })
+            })
+        })?;
+        self.all()
     }
 
     pub fn all(&self) -> Result<Vec<Project>> {

@@ -5,6 +5,7 @@ use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
+use wellworn_core::files;
 
 use crate::opencode::database;
 use crate::reading::{self, Depth, ReadError, Reading};
@@ -18,6 +19,7 @@ pub struct Transcript {
     pub session: Option<String>,
     /// Changes whenever the content does.
     pub stamp: String,
+    pub changed_at: wellworn_core::time::Millis,
     /// The user named this very file, so it is an error if it is no transcript.
     pub is_named: bool,
 }
@@ -86,12 +88,19 @@ impl Listing {
         // Opening each of thousands of logs only to rule out a database would slow every rerun.
         let is_log =
             !is_named && path.extension().is_some_and(|it| it == "jsonl" || it == "json" || it == "zst");
-        let transcript = |session, stamp| Transcript { path: path.to_owned(), session, stamp, is_named };
+        let transcript = |session, stamp, changed_at| Transcript {
+            path: path.to_owned(),
+            session,
+            stamp,
+            changed_at,
+            is_named,
+        };
         if !is_log && metadata.is_file() && database::is_sqlite(path)? {
-            self.transcripts
-                .extend(database::sessions(path)?.into_iter().map(|(id, stamp)| transcript(Some(id), stamp)));
+            self.transcripts.extend(
+                database::sessions(path)?.into_iter().map(|(id, stamp, at)| transcript(Some(id), stamp, at)),
+            );
         } else {
-            self.transcripts.push(transcript(None, wellworn_core::files::stamp(metadata)));
+            self.transcripts.push(transcript(None, files::stamp(metadata), files::modified(metadata)));
         }
         Ok(())
     }

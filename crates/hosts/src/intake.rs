@@ -6,11 +6,15 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use wellworn_core::learn::review::{Turns, is_own_run};
 use wellworn_core::learn::{Evidence, Ledger, Reading};
+use wellworn_core::library::Library;
 use wellworn_core::project::{Checkout, Project, Projects};
+use wellworn_core::recall::Conversation;
+use wellworn_core::session::Session;
 use wellworn_core::store::Store;
+use wellworn_core::upkeep::{Activity, Offered};
 use wellworn_core::{Result, digest};
 
-use crate::{Depth, ReadError, Transcript};
+use crate::{Depth, ReadError, Spool, Transcript};
 
 /// Transcripts read between two writes. It bounds memory, and what an interruption loses.
 const BATCH: usize = 256;
@@ -33,6 +37,18 @@ pub struct Intake<'a> {
     pub account: &'a str,
     pub project: &'a Project,
     pub checkout: &'a Checkout,
+    pub spool: Spool<'a>,
+}
+
+/// What is kept of a transcript. Each keeps all that those before it do.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Keep {
+    /// Which skills were used, and how that went.
+    Uses,
+    /// The commands, for the miner.
+    Evidence,
+    /// The exchanges, for a reviewer.
+    Exchanges,
 }
 
 pub struct Assigned {
@@ -145,17 +161,19 @@ impl Intake<'_> {
         }
     }
 
-    /// Reads what is new or changed, and queues its exchanges if it is `for_review`. `progress` hears
-    /// of each file, with the number to read.
+    /// Reads what is new or changed. `progress` hears of each file, with the number to read.
     pub fn read_new(
         &self,
         assigned: &[Assigned],
-        for_review: bool,
+        keep: Keep,
         progress: &(dyn Fn(usize) + Sync),
     ) -> Result<Result<Tally, ReadError>> {
-        // A file that was read for the miner alone has to be read again for a reviewer.
-        let stamp = |it: &Assigned, is_queued: bool| {
-            format!("{}{}", it.transcript.stamp, if is_queued { "+queued" } else { "" })
+        // A file has to be read again when more of it is to be kept.
+        let stamp = |it: &Assigned, keep: Keep| format!("{}+{}", it.transcript.stamp, keep as u8);
+        let is_enough = |it: &Assigned, read: &str| {
+            [Keep::Uses, Keep::Evidence, Keep::Exchanges]
+                .into_iter()
+                .any(|kept| kept >= keep && read == stamp(it, kept))
         };
         let mut stamps = HashMap::new();
         for Assigned { project, .. } in assigned {
@@ -165,36 +183,46 @@ impl Intake<'_> {
         }
         let (mut tally, mut new) = (Tally::default(), Vec::new());
         for it in assigned {
-            match stamps[&it.project.id]
-                .get(&it.marker)
-                .filter(|(read, _)| *read == stamp(it, true) || *read == stamp(it, for_review))
-            {
+            match stamps[&it.project.id].get(&it.marker).filter(|(read, _)| is_enough(it, read)) {
                 Some((_, true)) => tally.unchanged += 1,
                 Some((_, false)) if !it.transcript.is_named => {}
                 _ => new.push(it),
             }
         }
         let former_roots = self.projects().former_roots()?;
+        let (spool, for_review) = (self.spool, keep == Keep::Exchanges);
         for batch in new.chunks(BATCH) {
             let read = |it: &&Assigned| {
                 let reading =
                     it.transcript.read(if for_review { Depth::Conversation } else { Depth::Actions }, &[]);
                 progress(new.len());
                 reading.map(|mut reading| {
-                    if is_own_run(&reading.session) {
-                        reading.session.exchanges.clear();
-                    }
                     let root = session_root(
                         reading.session.folder.as_deref().unwrap_or_default(),
                         &it.project,
                         &former_roots,
                     );
+                    let session = &mut reading.session;
+                    if is_own_run(session)
+                        || [Some(&session.id), session.parent.as_ref()]
+                            .into_iter()
+                            .flatten()
+                            .any(|id| spool.is_excluded(session.host, id))
+                    {
+                        session.exchanges.clear();
+                    }
+                    let activity = activity(session, &root, spool);
                     let turns = for_review.then(|| {
                         let checkout = dunce::canonicalize(&root).unwrap_or_else(|_| it.project.root.clone());
                         let source = std::path::absolute(&it.transcript.path).unwrap_or_default();
                         Turns::of(&reading.session, &root, Some(&checkout), &source.to_string_lossy())
                     });
-                    (Evidence::of(&reading.session, &root), turns, reading.warning)
+                    (
+                        (keep >= Keep::Evidence).then(|| Evidence::of(&reading.session, &root)),
+                        turns,
+                        activity,
+                        reading.warning,
+                    )
                 })
             };
             let mut readings = Vec::new();
@@ -202,10 +230,14 @@ impl Intake<'_> {
                 batch.iter().zip(batch.par_iter().with_max_len(1).map(read).collect::<Vec<_>>())
             {
                 let (evidence, turns) = match outcome {
-                    Ok((evidence, turns, warning)) => {
+                    Ok((evidence, turns, activity, warning)) => {
+                        if !activity.is_empty() {
+                            Library::new(self.store, self.account, it.project.clone(), Some(spool.data))
+                                .record_activity(&activity)?;
+                        }
                         tally.read += 1;
                         tally.warnings.extend(warning);
-                        (Some(evidence), turns)
+                        (evidence, turns)
                     }
                     Err(error) if it.transcript.is_named => return Ok(Err(error)),
                     Err(error) if error.is_other_file() => (None, None),
@@ -217,7 +249,7 @@ impl Intake<'_> {
                 readings.push(Reading {
                     project: it.project.id.clone(),
                     marker: it.marker.clone(),
-                    stamp: stamp(it, for_review),
+                    stamp: stamp(it, keep),
                     evidence,
                     turns,
                 });
@@ -226,6 +258,13 @@ impl Intake<'_> {
         }
         Ok(Ok(tally))
     }
+}
+
+fn activity(session: &Session, root: &str, spool: Spool) -> Activity {
+    let since = spool.connected_since(session.host);
+    let conversation =
+        since.map(|_| Conversation::open(spool.data, session.host, &session.id)).unwrap_or_default();
+    Activity::of(session, root, &Offered { since, conversation })
 }
 
 /// The working tree that holds a session's folder, spelled as the session spells it.

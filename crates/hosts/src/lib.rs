@@ -6,20 +6,27 @@ mod codex;
 mod environment;
 mod gemini_cli;
 mod history;
+pub mod hook;
 pub mod intake;
 mod opencode;
 mod pi;
 mod reading;
 pub mod reviewer;
+pub mod setup;
+mod spool;
 
 use std::path::{Path, PathBuf};
 
-use wellworn_core::learn::review::{CallError, Reply};
+use wellworn_core::learn::review::{Allowance, CallError, Reply};
 use wellworn_providers::process::Finished;
 
 pub use environment::Environment;
 pub use history::{Listing, Transcript};
 pub use reading::{Depth, ReadError, Reading};
+pub use spool::{Spool, Visit};
+
+use hook::{Delivery, SkillListing};
+use setup::{Entry, Setup};
 
 /// The agent's tool that loads a skill. Hosts put their own prefix before it.
 pub const LOAD_TOOL: &str = "load_skill";
@@ -36,11 +43,45 @@ pub fn skill_folders(env: &Environment, root: &Path) -> Vec<PathBuf> {
     HOSTS.iter().flat_map(|host| host.skill_folders(env, root)).collect()
 }
 
+/// How a host reviews on top of the conversation itself.
+pub enum Replay {
+    /// Why it cannot.
+    Impossible(&'static str),
+    /// Its shim asks for the prompt, and hands the answer in.
+    InProcess,
+    ByWorker(fn(&Environment, &Visit, &str, std::time::Duration) -> Result<Reply, CallError>),
+}
+
 pub trait Host: Sync {
     fn name(&self) -> &'static str;
 
     /// The name of its executable.
     fn program(&self) -> &'static str;
+
+    fn delivery(&self) -> Delivery;
+
+    /// What connects it to Wellworn.
+    fn entries(&self, setup: &Setup) -> Vec<Entry>;
+
+    /// What makes it trust those entries, once they are in place.
+    fn trust(&self, _setup: &Setup) -> Result<Vec<Entry>, String> {
+        Ok(Vec::new())
+    }
+
+    /// What keeps it from running them, and how to mend that.
+    fn obstacle(&self, _env: &Environment) -> Option<String> {
+        None
+    }
+
+    /// Whether the run that called a hook has nobody to read a notice.
+    fn is_headless(&self, _env: &Environment) -> bool {
+        false
+    }
+
+    /// What its account with `provider` has left. An empty `provider` asks about any.
+    fn allowance(&self, env: &Environment, spool: Spool, provider: &str) -> Allowance;
+
+    fn replay(&self) -> Replay;
 
     /// The command that reviews a packet on its standard input: no tools, no hooks, no saved session.
     fn review_command(&self, call: &reviewer::Call) -> std::io::Result<std::process::Command>;

@@ -5,12 +5,12 @@ use std::process::Command;
 use std::time::Duration;
 
 use serde_json::Value;
-use wellworn_core::learn::review::{CallError, Origin, Prompt, Reply, Reviewer, Usage};
+use wellworn_core::learn::review::{Allowance, CallError, Origin, Prompt, Reply, Reviewer, Usage};
 use wellworn_core::settings::Settings;
 use wellworn_providers::process::{self, Finished};
 use wellworn_providers::{Api, UserCommand};
 
-use crate::{Environment, HOSTS, Host};
+use crate::{Environment, HOSTS, Host, Spool};
 
 /// What `--reviewer` or the `reviewer` setting says.
 pub enum Choice {
@@ -75,6 +75,18 @@ impl Choice {
             Choice::Auto => HOSTS.iter().any(|host| find_program(*host, env).is_some()),
             choice => !matches!(choice, Choice::None),
         }
+    }
+
+    /// What is left on the account that would pay for a conversation's review.
+    pub fn allowance(&self, origin: &Origin, env: &Environment, spool: Spool) -> Allowance {
+        let host = match self {
+            Choice::Auto => crate::host(&origin.host),
+            Choice::Host(host) => Some(*host),
+            _ => None,
+        };
+        host.map_or(Allowance::Metered, |host| {
+            host.allowance(env, spool, if origin.host == host.name() { &origin.provider } else { "" })
+        })
     }
 
     /// The reviewer for a conversation, if there is one to hand.
@@ -160,4 +172,14 @@ pub(crate) fn failure(message: Option<&Value>, finished: &Finished) -> CallError
     message
         .and_then(Value::as_str)
         .map_or_else(|| finished.failure(), |message| CallError::Failed(message.to_owned()))
+}
+
+/// Whether a file of accounts by provider has a subscription's login for this one, or for any.
+pub(crate) fn has_login(file: &Path, provider: &str) -> bool {
+    let accounts = crate::setup::read_json(file);
+    accounts
+        .as_object()
+        .into_iter()
+        .flatten()
+        .any(|(name, account)| (provider.is_empty() || name == provider) && account["type"] == "oauth")
 }

@@ -4,8 +4,10 @@ mod database;
 mod home;
 mod model;
 mod model_formats;
+mod random;
 mod transcript;
 
 pub use home::{Home, Ran};
 pub use model::{Answer, Model, Request};
+pub use random::Random;
 pub use transcript::Transcript;

@@ -13,6 +13,7 @@ enum Event {
 #[derive(Clone)]
 pub struct Transcript {
     day: i64,
+    start: i64,
     folder: String,
     events: Vec<Event>,
 }
@@ -20,7 +21,17 @@ pub struct Transcript {
 impl Transcript {
     /// `day` dates the session, counting from the start of 2026, and also gives it its ids.
     pub fn new(day: i64, folder: &str) -> Transcript {
-        Transcript { day, folder: folder.to_owned(), events: Vec::new() }
+        Transcript {
+            day,
+            start: 1_767_261_600_000 + day * 86_400_000,
+            folder: folder.to_owned(),
+            events: Vec::new(),
+        }
+    }
+
+    /// Its first call is made at this moment.
+    pub fn starting_now(self) -> Transcript {
+        Transcript { start: jiff::Timestamp::now().as_millisecond() - 5000, ..self }
     }
 
     pub fn prompt(self, text: &str) -> Transcript {
@@ -67,7 +78,7 @@ impl Transcript {
     }
 
     fn millis(&self, index: usize) -> i64 {
-        1_767_261_600_000 + self.day * 86_400_000 + index as i64 * 5000
+        self.start + index as i64 * 5000
     }
 
     fn time(&self, index: usize) -> String {

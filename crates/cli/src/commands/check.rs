@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use rayon::prelude::*;
 use serde_json::json;
 use wellworn_core::library::{State, find_skills};
-use wellworn_core::skill::{Level, lint};
+use wellworn_core::skill::{Finding, Level, lint};
 use wellworn_core::text::count;
 
 use crate::app::App;
@@ -48,12 +48,22 @@ pub fn run(app: &App, args: Args) -> Result<()> {
             ));
         }
     }
-    let findings: Vec<_> = files
+    let mut findings: Vec<_> = files
         .par_iter()
         .flat_map_iter(|(name, path, file)| {
             lint(name, file).into_iter().map(move |finding| (name, path, finding))
         })
         .collect();
+    for (name, path, _) in files.iter().filter(|(_, path, _)| path.starts_with(&app.data)) {
+        let library = app.library()?;
+        let gone =
+            library.find(name)?.map(|skill| library.staleness(&skill)).transpose()?.unwrap_or_default();
+        findings.extend(
+            gone.into_iter().map(|gone| {
+                (name, path, Finding { level: Level::Warning, message: format!("stale: {gone}") })
+            }),
+        );
+    }
     let errors = findings.iter().filter(|(.., finding)| finding.level == Level::Error).count();
     if app.options.json {
         output::json(&findings.iter().map(|(name, path, it)| json!({"name": name, "path": path, "level": it.level, "message": it.message})).collect::<Vec<_>>())?;

@@ -57,6 +57,12 @@ pub fn run(app: &App, args: Args) -> Result<()> {
 
 fn saved(app: &App, key: &str) -> Result<()> {
     let value = app.settings()?.get(key)?;
+    if key == "review_mode" && value == "replay" {
+        output::tell(
+            "warning",
+            "a replay sends the whole conversation to its model again, with nothing removed: any secret in it goes too",
+        );
+    }
     if app.options.json {
         output::json(&json!({"key": key, "value": value}))
     } else {

@@ -180,6 +180,7 @@ fn report(
             _ => break,
         }
     }
+    mined.backtest.iter().filter(|it| it.confirmed > 0).try_for_each(|it| output::line(it.line()))?;
     if mined.held_back > 0 {
         output::line(format!("{} more will be offered once these are decided.", mined.held_back))?;
     }

@@ -23,7 +23,13 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         );
     }
     let rows = listing.entries.into_iter().map(|it| {
-        [it.name, it.scope.to_string(), it.owner.to_string(), it.state.to_string(), it.description]
+        [
+            it.name,
+            it.scope.to_string(),
+            it.owner.to_string(),
+            it.state.to_string(),
+            it.reason.map(|why| format!("({why}) ")).unwrap_or_default() + &it.description,
+        ]
     });
     output::table(["NAME", "SCOPE", "OWNER", "STATE", "DESCRIPTION"], rows, output::Last::Cut)
 }

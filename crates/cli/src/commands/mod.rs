@@ -1,13 +1,18 @@
 //! A file for each command.
 
 mod approve;
+mod backtest;
 mod check;
+mod completions;
 mod config;
 mod delete;
+mod doctor;
 mod edit;
 mod export;
+mod feedback;
 mod forget;
 pub mod history;
+mod hook;
 mod import;
 mod learn;
 mod list;
@@ -16,11 +21,17 @@ mod new;
 mod pending;
 mod promote;
 mod read;
+mod recall;
 mod reject;
+mod replay;
 mod restore;
 mod review;
+mod revive;
 mod sessions;
 mod set;
+mod setup;
+mod stats;
+mod status;
 mod undo;
 mod why;
 
@@ -28,10 +39,12 @@ use anyhow::Result;
 use wellworn_core::library::{Library, Scope, Skill};
 
 use crate::app::App;
-use crate::{browser, output};
+use crate::{background, browser, mcp, output};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Connect Wellworn to your agents, and switch learning on
+    Setup(setup::Args),
     /// List the transcripts that Wellworn finds, with their counts
     Sessions(sessions::Args),
     /// Turn agent history into draft skills
@@ -76,12 +89,41 @@ pub enum Command {
     Check(check::Args),
     /// Show every version of a skill, with who, when and why
     History(history::Args),
-    /// Tell where a skill came from
+    /// Show which skills a prompt would get
+    Recall(recall::Args),
+    /// Answer an agent's hook. `setup` makes agents call this
+    Hook(hook::Args),
+    /// Serve the skills to an MCP client, on standard input and output
+    Mcp(mcp::Args),
+    /// Show what learning has done, and when the next review is due
+    Status,
+    /// Show how much each skill is used, and how well it works
+    Stats(stats::Args),
+    /// Overrule the outcome of a skill's last use
+    Feedback(feedback::Args),
+    /// Wake a dormant skill
+    Revive(revive::Args),
+    /// Show what recall on failure would have saved in your own history
+    Backtest(sessions::Args),
+    /// Tell where a skill came from, and how it has done
     Why(why::Args),
     /// Show each review, and what was skipped, dropped or withdrawn, and why
     Log(log::Args),
     /// Get, set and explain settings
     Config(config::Args),
+    /// Check the agents, the reviewer and the store
+    Doctor(doctor::Args),
+    /// Print a shell's completion script
+    Completions(completions::Args),
+    /// Print the manual page
+    Man,
+    /// Do now what the background worker does
+    Worker {
+        #[arg(long, hide = true)]
+        detached: bool,
+    },
+    #[command(subcommand, hide = true)]
+    Replay(replay::Args),
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
@@ -129,14 +171,40 @@ pub fn run(app: &App, command: Option<Command>) -> Result<()> {
         Command::Why(args) => why::run(app, args),
         Command::Log(args) => log::run(app, args),
         Command::Config(args) => config::run(app, args),
+        Command::Setup(args) => setup::run(app, args),
+        Command::Recall(args) => recall::run(app, args),
+        Command::Hook(args) => hook::run(app, args),
+        Command::Mcp(args) => mcp::run(app, args),
+        Command::Stats(args) => stats::run(app, args),
+        Command::Feedback(args) => feedback::run(app, args),
+        Command::Revive(args) => revive::run(app, args),
+        Command::Backtest(args) => backtest::run(app, args),
+        Command::Doctor(args) => doctor::run(app, args),
+        Command::Replay(args) => replay::run(app, args),
+        Command::Status => status::run(app),
+        Command::Completions(args) => completions::run(args),
+        Command::Man => completions::man(),
+        Command::Worker { detached: true } => background::run_detached(app),
+        Command::Worker { detached: false } => background::run_now(app),
         Command::Forget => forget::run(app),
         Command::ApproveAll => approve::run_all(app),
         Command::Revert(args) => undo::revert(app, args),
     }
 }
 
+pub fn host(name: &str) -> Result<&'static dyn wellworn_hosts::Host, String> {
+    let names: Vec<String> = wellworn_hosts::HOSTS.iter().map(|host| host.name().into()).collect();
+    wellworn_hosts::host(name).ok_or(format!("use {}", wellworn_core::text::list(&names, "or")))
+}
+
 /// Reports a skill that a command has changed.
 fn changed(app: &App, library: &Library, verb: &str, skill: Skill) -> Result<()> {
+    if library.needs_tidying() {
+        background::wake(
+            app,
+            &wellworn_hosts::Visit { folder: app.checkout()?.folder.clone(), ..Default::default() },
+        )?;
+    }
     let entry = library.entry(skill);
     if app.options.json {
         output::json(&entry)

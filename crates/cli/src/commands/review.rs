@@ -1,14 +1,14 @@
 use anyhow::Result;
 use serde_json::json;
 use wellworn_core::learn;
-use wellworn_core::learn::review::{Cadence, Mode, Reviews};
+use wellworn_core::learn::review::{Cadence, Mode, Report, Reviews};
 use wellworn_core::text::count;
 
 use super::sessions;
 use crate::app::App;
 use crate::failure::Reported;
-use crate::output;
 use crate::reviewing::{self, Planned};
+use crate::{automatic, output};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -51,6 +51,9 @@ pub fn run(app: &App, args: Args) -> Result<()> {
             count(cadence.calls_until_due as usize, "tool call")
         ));
     }
+    if args.if_due && !args.reviewing.stops_early() {
+        return reported(app, automatic::review_if_due(app, reviews, Some(choice), None)?);
+    }
     let has_evidence = !batches.is_empty() || !choice.is_available(&app.env);
     let mut plan: Vec<Planned> = batches
         .into_iter()
@@ -78,6 +81,16 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     let reports = if args.reviewing.stops_early() { Vec::new() } else { reviewing::run(app, &plan)? };
     if app.options.json {
         output::json(&json!({"estimate": estimate, "reviews": reports}))?;
+    }
+    if reports.iter().any(reviewing::has_failed) { Err(Reported.into()) } else { Ok(()) }
+}
+
+fn reported(app: &App, reports: Vec<Report>) -> Result<()> {
+    match app.options.json {
+        true => output::json(&json!({"reviews": reports}))?,
+        false => reports
+            .iter()
+            .try_for_each(|report| output::line(format!("Review {}: {}", report.outcome, report.detail)))?,
     }
     if reports.iter().any(reviewing::has_failed) { Err(Reported.into()) } else { Ok(()) }
 }

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 use wellworn_core::project::Project;
 use wellworn_core::{text, time};
-use wellworn_hosts::intake::{Selection, Tally};
+use wellworn_hosts::intake::{Keep, Selection, Tally};
 use wellworn_hosts::{Depth, Listing, ReadError, Transcript};
 
 use crate::app::App;
@@ -39,7 +39,7 @@ struct Row {
 }
 
 impl Args {
-    fn list(&self, app: &App) -> Result<(Vec<Transcript>, Selection)> {
+    pub fn list(&self, app: &App) -> Result<(Vec<Transcript>, Selection)> {
         let listing =
             if self.paths.is_empty() { Listing::of_hosts(&app.env) } else { Listing::of_paths(&self.paths)? };
         output::warn(&listing.warnings);
@@ -60,10 +60,11 @@ impl Args {
         let assigned = intake.assign(transcripts, selection)?;
         let bar = ProgressBar::no_length()
             .with_style(ProgressStyle::with_template("Reading {pos}/{len} transcripts {wide_bar}")?);
-        let tally = intake.read_new(&assigned, for_review, &|total| {
-            bar.set_length(total as u64);
-            bar.inc(1);
-        });
+        let tally =
+            intake.read_new(&assigned, if for_review { Keep::Exchanges } else { Keep::Evidence }, &|total| {
+                bar.set_length(total as u64);
+                bar.inc(1);
+            });
         bar.finish_and_clear();
         let tally = tally??;
         output::warn(&tally.warnings);
@@ -71,11 +72,18 @@ impl Args {
         let mut seen = HashSet::new();
         let projects =
             assigned.iter().map(|it| &it.project).chain(assigned.is_empty().then_some(intake.project));
-        Ok((tally, projects.filter(|project| seen.insert(&project.id)).cloned().collect()))
+        let projects: Vec<Project> = projects.filter(|project| seen.insert(&project.id)).cloned().collect();
+        for project in projects.iter().filter(|_| tally.read > 0) {
+            app.library_of(project)?
+                .retire(&app.settings_of(project)?)?
+                .iter()
+                .for_each(|notice| output::tell("note", notice));
+        }
+        Ok((tally, projects))
     }
 
     /// It is an error for paths that the user gave to hold no transcript.
-    fn check_found(&self, found: usize) -> Result<()> {
+    pub fn check_found(&self, found: usize) -> Result<()> {
         if found == 0 && !self.paths.is_empty() {
             let paths: Vec<String> = self.paths.iter().map(|path| path.display().to_string()).collect();
             bail!(

@@ -27,6 +27,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     }
     let revisions = skill.as_ref().map(|skill| library.history(skill)).transpose()?.unwrap_or_default();
     let imported = skill.as_ref().map(|skill| library.imported_counts(skill)).transpose()?.flatten();
+    let uses = skill.as_ref().map(|skill| library.uses(skill)).transpose()?.unwrap_or_default();
     if app.options.json {
         let imported = imported
             .map(|(invocations, successes)| json!({"invocations": invocations, "successes": successes}));
@@ -36,7 +37,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
             .collect();
         let revisions: Vec<Value> = revisions.iter().map(super::history::json).collect();
         return output::json(
-            &json!({"name": args.name, "proposals": proposals, "revisions": revisions, "imported": imported}),
+            &json!({"name": args.name, "proposals": proposals, "revisions": revisions, "imported": imported, "uses": uses}),
         );
     }
     for (receipt, proposal) in &proposals {
@@ -53,6 +54,16 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     if !revisions.is_empty() {
         output::heading("revisions")?;
         super::history::print(&revisions)?;
+    }
+    if !uses.is_empty() {
+        output::heading("outcomes")?;
+        let outcome = |succeeded: Option<bool>| {
+            succeeded.map_or("not counted", |it| if it { "succeeded" } else { "failed" }).to_owned()
+        };
+        let rows = uses
+            .into_iter()
+            .map(|it| [time::iso(it.at), it.host, it.revision.to_string(), outcome(it.succeeded), it.why]);
+        output::table(["WHEN", "HOST", "REVISION", "OUTCOME", "WHY"], rows, output::Last::Whole)?;
     }
     Ok(())
 }

@@ -1,15 +1,21 @@
 //! The real binary, in a scratch home.
 
 mod admission;
+mod background;
 mod discovery;
+mod durability;
+mod hooks;
 mod learn;
 mod library;
+mod mcp;
 mod mining;
 mod review;
 mod reviewer;
 mod sessions;
 mod settings;
+mod setup;
 mod transfer;
+mod upkeep;
 
 use wellworn_testkit::{Home, Transcript};
 
@@ -62,3 +68,6 @@ fn field(home: &Home, name: &str, key: &str) -> String {
     let value = home.json(&["read", name])[key].take();
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
+
+/// Far enough ahead to be after any moment at which a test makes a skill or switches learning on.
+const FUTURE: i64 = 30_000;

@@ -7,10 +7,7 @@ use serde_json::json;
 use wellworn_testkit::{Answer, Home, Model, Transcript};
 
 use crate::reviewer::{add, answer, configure, create, home, prompts};
-use crate::{LESSON, lesson};
-
-/// Far enough ahead to be after any moment at which a test switches learning on.
-const FUTURE: i64 = 30_000;
+use crate::{FUTURE, LESSON, lesson};
 
 fn work(home: &Home, day: i64, calls: usize) -> Transcript {
     (0..calls)

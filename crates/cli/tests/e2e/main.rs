@@ -1,6 +1,7 @@
 //! End-to-end tests against the real hosts and a scripted model. Run them with `scripts/end-to-end`.
 
 mod hosts;
+mod live;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 

@@ -24,12 +24,14 @@ const CATALOGUE_BYTES: usize = 2000;
 /// More triggers than this matching one prompt is noise, and more than a message could hold.
 const MAX_TRIGGERED: usize = 24;
 
+/// A skill's path, if it has one, and its text as it is now.
+type Opened = (Option<PathBuf>, SkillFile);
+
 pub struct Recall<'a, 'w> {
     pub shelves: &'a Shelves,
     pub audience: &'a Audience<'w>,
     pub settings: &'a Settings,
-    /// A skill's path, if it has one, and its text as it is now.
-    pub open: &'a dyn Fn(&Card) -> Option<(Option<PathBuf>, SkillFile)>,
+    pub open: &'a dyn Fn(&Card) -> Option<Opened>,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -79,9 +81,13 @@ impl Recall<'_, '_> {
             return;
         }
         conversation.entries.push(Sent::Catalogue(crate::time::now()));
-        if let Some(left_out) = unlisted_by_host {
-            return message.note_left_out(left_out);
+        match unlisted_by_host {
+            Some(left_out) => message.note_left_out(left_out),
+            None => self.catalogue(conversation, message),
         }
+    }
+
+    pub fn catalogue(&self, conversation: &Conversation, message: &mut Message) {
         let is_offered = |found: &_| match self.shelves.row(*found).flags {
             0 => true,
             flags => {

@@ -14,7 +14,7 @@ mod task;
 pub(crate) use command::is_test_filter;
 pub use command::{Command, Word};
 pub use error_line::{Cause, signature};
-pub use output::Report;
+pub use output::{Report, may_hide_failure};
 pub use role::{Purpose, Role};
 pub use shell::{Outcome, Ran, plain_commands, simple_commands};
 pub use task::is_known_program;

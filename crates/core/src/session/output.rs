@@ -24,10 +24,15 @@ pub(super) enum Verdict {
     Complained,
 }
 
+/// Whether a script can exit 0 though a command in it failed.
+pub fn may_hide_failure(script: &str) -> bool {
+    script.contains(['|', ';', '\n'])
+}
+
 impl Report {
     /// Whether the output can add anything to the status, and so is worth decoding.
     pub fn is_needed(shell: &Shell, status: Status) -> bool {
-        status == Status::Failed || (status == Status::Ok && shell.script.contains(['|', ';', '\n']))
+        status == Status::Failed || (status == Status::Ok && may_hide_failure(&shell.script))
     }
 
     pub fn read(output: &str, status: Status) -> Report {

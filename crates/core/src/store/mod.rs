@@ -3,6 +3,7 @@
 //! SQL is written once, with `$1` placeholders, beside the rules that need it. It is checked only
 //! when it runs, so the library's tests run on both databases.
 
+mod check;
 mod migrate;
 mod postgres;
 mod sqlite;

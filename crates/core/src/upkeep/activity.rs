@@ -47,6 +47,10 @@ pub(super) struct Write {
 }
 
 impl Activity {
+    pub fn is_empty(&self) -> bool {
+        !self.counts_as_idle && self.runs.is_empty() && self.writes.is_empty()
+    }
+
     pub fn of(session: &Session, root: &str, offered: &Offered) -> Activity {
         let place = Place::new(root, session.folder.as_deref().unwrap_or(root));
         let exchanges = &session.exchanges;

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde::Serialize;
 
 use super::Reference;
-use crate::learn::review::{Cadence, Ended, Usage, estimate_tokens};
+use crate::learn::review::{Cadence, Ended, Usage};
 use crate::library::{Entry, Library, Skill, State, Status};
 use crate::settings::Settings;
 use crate::{Result, time};
@@ -115,15 +115,6 @@ impl Library<'_> {
 }
 
 impl SkillStats {
-    /// About what its line in the catalogue costs.
-    pub fn catalogue_tokens(&self) -> u64 {
-        estimate_tokens(&format!(
-            "- {}: {}\n",
-            self.entry.name,
-            crate::text::shorten(&self.entry.description, 300)
-        ))
-    }
-
     pub fn health(&self) -> String {
         match self.success_rate {
             Some(rate) => format!("{:.0}% of {}", rate * 100.0, self.invocations),

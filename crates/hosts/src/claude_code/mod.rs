@@ -1,5 +1,6 @@
 //! Claude Code.
 
+mod connect;
 mod review;
 mod transcript;
 
@@ -7,7 +8,9 @@ use std::path::{Path, PathBuf};
 
 use crate::reading::{File, Probe, Reader};
 use crate::reviewer::Call;
-use crate::{CallError, Environment, Finished, Host, Reply};
+use crate::{
+    Allowance, CallError, Delivery, Entry, Environment, Finished, Host, Replay, Reply, Setup, Spool,
+};
 
 pub struct ClaudeCode;
 
@@ -27,6 +30,30 @@ impl Host for ClaudeCode {
 
     fn program(&self) -> &'static str {
         "claude"
+    }
+
+    fn delivery(&self) -> Delivery {
+        Delivery { folder_variable: Some("CLAUDE_PROJECT_DIR"), ..Delivery::USUAL }
+    }
+
+    fn entries(&self, setup: &Setup) -> Vec<Entry> {
+        connect::entries(setup)
+    }
+
+    fn obstacle(&self, env: &Environment) -> Option<String> {
+        connect::obstacle(env)
+    }
+
+    fn is_headless(&self, env: &Environment) -> bool {
+        env.get("CLAUDE_CODE_ENTRYPOINT").is_some_and(|it| it.starts_with("sdk"))
+    }
+
+    fn allowance(&self, env: &Environment, spool: Spool, _: &str) -> Allowance {
+        connect::allowance(env, spool)
+    }
+
+    fn replay(&self) -> Replay {
+        Replay::InProcess
     }
 
     fn review_command(&self, call: &Call) -> std::io::Result<std::process::Command> {

@@ -3,7 +3,6 @@
 use std::process::Command;
 
 use serde_json::Value;
-use wellworn_core::files;
 use wellworn_core::learn::review::{CallError, Reply, Usage};
 use wellworn_providers::process::Finished;
 
@@ -17,19 +16,11 @@ pub(super) fn command(call: &Call) -> Command {
     command
         .args(["--tools", "", "--system-prompt", call.system])
         .args(call.model.iter().flat_map(|model| ["--model", model]));
-    if has_unapproved_key(call) {
+    // Headless, Claude Code prefers a key in the environment to the user's login without asking.
+    if super::connect::uses_login(call.env) {
         command.env_remove("ANTHROPIC_API_KEY");
     }
     command
-}
-
-/// Headless, Claude Code prefers a key in the environment to the user's login without asking.
-fn has_unapproved_key(call: &Call) -> bool {
-    let Some(key) = call.env.get("ANTHROPIC_API_KEY") else { return false };
-    let state = files::read_text(&super::state_file(call.env)).unwrap_or_default();
-    let state: Value = serde_json::from_str(&state).unwrap_or_default();
-    let approved = state["customApiKeyResponses"]["approved"].as_array().into_iter().flatten();
-    state["oauthAccount"].is_object() && !approved.filter_map(Value::as_str).any(|end| key.ends_with(end))
 }
 
 pub(super) fn reply(finished: &Finished) -> Result<Reply, CallError> {

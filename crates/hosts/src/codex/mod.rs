@@ -1,6 +1,8 @@
 //! Codex.
 
+mod app_server;
 mod calls;
+mod connect;
 mod review;
 mod rollout;
 
@@ -10,7 +12,9 @@ use wellworn_core::text::among;
 
 use crate::reading::{File, Probe, Reader};
 use crate::reviewer::Call;
-use crate::{CallError, Environment, Finished, Host, Reply};
+use crate::{
+    Allowance, CallError, Delivery, Entry, Environment, Finished, Host, Replay, Reply, Setup, Spool,
+};
 
 pub struct Codex;
 
@@ -25,6 +29,31 @@ impl Host for Codex {
 
     fn program(&self) -> &'static str {
         "codex"
+    }
+
+    fn delivery(&self) -> Delivery {
+        // Its limit is about 2,500 tokens.
+        Delivery { limit: 9000, reports_failure: false, ..Delivery::USUAL }
+    }
+
+    fn entries(&self, setup: &Setup) -> Vec<Entry> {
+        connect::entries(setup)
+    }
+
+    fn obstacle(&self, env: &Environment) -> Option<String> {
+        connect::obstacle(env)
+    }
+
+    fn trust(&self, setup: &Setup) -> Result<Vec<Entry>, String> {
+        connect::trust(setup)
+    }
+
+    fn allowance(&self, env: &Environment, _: Spool, provider: &str) -> Allowance {
+        connect::allowance(env, provider)
+    }
+
+    fn replay(&self) -> Replay {
+        Replay::ByWorker(app_server::replay)
     }
 
     fn review_command(&self, call: &Call) -> std::io::Result<std::process::Command> {

@@ -1,5 +1,6 @@
 //! Gemini CLI.
 
+mod connect;
 mod review;
 mod transcript;
 
@@ -9,7 +10,9 @@ use wellworn_core::{digest, files};
 
 use crate::reading::{File, Json, Probe, Reader};
 use crate::reviewer::Call;
-use crate::{CallError, Environment, Finished, Host, Reply};
+use crate::{
+    Allowance, CallError, Delivery, Entry, Environment, Finished, Host, Replay, Reply, Setup, Spool,
+};
 
 pub struct GeminiCli;
 
@@ -24,6 +27,30 @@ impl Host for GeminiCli {
 
     fn program(&self) -> &'static str {
         "gemini"
+    }
+
+    fn delivery(&self) -> Delivery {
+        Delivery {
+            reports_failure: false,
+            compaction_mark: Some("\"text\":\"<state_snapshot>"),
+            ..Delivery::USUAL
+        }
+    }
+
+    fn entries(&self, setup: &Setup) -> Vec<Entry> {
+        connect::entries(setup)
+    }
+
+    fn obstacle(&self, env: &Environment) -> Option<String> {
+        connect::obstacle(env)
+    }
+
+    fn allowance(&self, env: &Environment, _: Spool, _: &str) -> Allowance {
+        connect::allowance(env)
+    }
+
+    fn replay(&self) -> Replay {
+        Replay::Impossible("Gemini CLI cannot repeat a conversation exactly")
     }
 
     fn review_command(&self, call: &Call) -> std::io::Result<std::process::Command> {

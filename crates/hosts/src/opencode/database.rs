@@ -17,19 +17,23 @@ pub(crate) fn is_sqlite(path: &Path) -> Result<bool, ReadError> {
     read.map(|_| start == b"SQLite format 3\0").map_err(|error| ReadError::io(path, error))
 }
 
-/// Each session's id and stamp.
-pub(crate) fn sessions(path: &Path) -> Result<Vec<(String, String)>, ReadError> {
+/// Each session's id, stamp and time of its last change.
+pub(crate) fn sessions(path: &Path) -> Result<Vec<(String, String, i64)>, ReadError> {
     let sessions = with_database(path, |database| {
         if !database.table_exists(None, "session")? || !database.table_exists(None, "part")? {
             return Ok(None);
         }
         // Rows are updated in place, and a message is updated when its last part is.
         let mut query = database.prepare(
-            "SELECT session.id, session.time_updated || '-' || count(message.id) || '-' || coalesce(max(message.time_updated), 0)
+            "SELECT session.id, session.time_updated || '-' || count(message.id) || '-' || coalesce(max(message.time_updated), 0),
+                    coalesce(max(message.time_updated), session.time_updated)
              FROM session LEFT JOIN message ON message.session_id = session.id
              GROUP BY session.id ORDER BY session.time_created",
         )?;
-        query.query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?.collect::<Result<_, _>>().map(Some)
+        query
+            .query_map([], |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)))?
+            .collect::<Result<_, _>>()
+            .map(Some)
     });
     sessions?.ok_or_else(|| ReadError::NotATranscript(path.to_owned()))
 }

@@ -11,7 +11,10 @@ use wellworn_core::files;
 
 use crate::reading::{File, Probe, Reader};
 use crate::reviewer::Call;
-use crate::{CallError, Environment, Finished, Host, Reply};
+use crate::{
+    Allowance, CallError, Delivery, Entry, Environment, Finished, Host, Replay, Reply, Setup, SkillListing,
+    Spool,
+};
 
 pub struct OpenCode;
 
@@ -22,6 +25,31 @@ impl Host for OpenCode {
 
     fn program(&self) -> &'static str {
         "opencode"
+    }
+
+    fn delivery(&self) -> Delivery {
+        Delivery { limit: 16_000, listing: SkillListing::Native { honours_manual: false }, ..Delivery::USUAL }
+    }
+
+    fn entries(&self, setup: &Setup) -> Vec<Entry> {
+        vec![Entry::write(
+            &setup.env.folder("XDG_CONFIG_HOME", ".config").join("opencode/plugins/wellworn.ts"),
+            setup.shim(include_str!("plugin.ts")),
+        )]
+    }
+
+    fn allowance(&self, env: &Environment, _: Spool, provider: &str) -> Allowance {
+        Allowance::of(
+            crate::reviewer::has_login(
+                &env.folder("XDG_DATA_HOME", ".local/share").join("opencode/auth.json"),
+                provider,
+            ),
+            None,
+        )
+    }
+
+    fn replay(&self) -> Replay {
+        Replay::Impossible("OpenCode cannot repeat a conversation exactly with its tools held back")
     }
 
     fn review_command(&self, call: &Call) -> std::io::Result<std::process::Command> {

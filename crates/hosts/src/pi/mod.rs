@@ -7,7 +7,10 @@ use std::path::{Path, PathBuf};
 
 use crate::reading::{File, Json, Probe, Reader};
 use crate::reviewer::Call;
-use crate::{CallError, Environment, Finished, Host, Reply};
+use crate::{
+    Allowance, CallError, Delivery, Entry, Environment, Finished, Host, Replay, Reply, Setup, SkillListing,
+    Spool,
+};
 
 pub struct Pi;
 
@@ -22,6 +25,28 @@ impl Host for Pi {
 
     fn program(&self) -> &'static str {
         "pi"
+    }
+
+    fn delivery(&self) -> Delivery {
+        Delivery { limit: 16_000, listing: SkillListing::Native { honours_manual: true }, ..Delivery::USUAL }
+    }
+
+    fn entries(&self, setup: &Setup) -> Vec<Entry> {
+        vec![Entry::write(
+            &agent_folder(setup.env).join("extensions/wellworn.ts"),
+            setup.shim(include_str!("extension.ts")),
+        )]
+    }
+
+    fn allowance(&self, env: &Environment, spool: Spool, provider: &str) -> Allowance {
+        Allowance::of(
+            crate::reviewer::has_login(&agent_folder(env).join("auth.json"), provider),
+            spool.reported_usage(self.name(), provider),
+        )
+    }
+
+    fn replay(&self) -> Replay {
+        Replay::InProcess
     }
 
     fn review_command(&self, call: &Call) -> std::io::Result<std::process::Command> {

@@ -36,6 +36,53 @@ impl Cadence {
     }
 }
 
+/// What is left on the account that pays for a review.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Allowance {
+    /// It is billed by the token.
+    Metered,
+    /// A subscription, and the percentage of its week that is used, if that is known.
+    Weekly(Option<f64>),
+    /// A subscription whose host cannot report its usage.
+    Unreported,
+}
+
+impl Allowance {
+    /// `reported` is `None` for a host that cannot report.
+    pub fn of(is_subscription: bool, reported: Option<Option<f64>>) -> Allowance {
+        match reported {
+            Some(Some(percent)) => Allowance::Weekly(Some(percent)),
+            _ if !is_subscription => Allowance::Metered,
+            Some(None) => Allowance::Weekly(None),
+            None => Allowance::Unreported,
+        }
+    }
+
+    /// Why an automatic review may not draw on it, if there is a reason.
+    pub fn obstacle(self, settings: &Settings) -> Option<String> {
+        match self {
+            Allowance::Weekly(Some(used)) if used >= settings.weekly_percent as f64 => Some(format!("{used:.0}% of the subscription's week is used")),
+            Allowance::Weekly(None) => Some("the subscription's weekly usage is unknown".into()),
+            Allowance::Unreported if !settings.daily_alone => Some("the agent cannot report the subscription's weekly usage; `wellworn config set daily.alone true` lets the daily caps alone govern".into()),
+            _ => None,
+        }
+    }
+}
+
+/// Why a provider request may not be replayed, if there is a reason.
+pub fn replay_obstacle(request: &serde_json::Value) -> Option<&'static str> {
+    let is_hosted = |tool: &serde_json::Value| {
+        tool["type"].as_str().is_some_and(|kind| !matches!(kind, "function" | "custom"))
+    };
+    if !request["previous_response_id"].is_null() || !request["conversation"].is_null() {
+        Some("the conversation is chained on the provider's side")
+    } else {
+        (request["tools"].as_array().into_iter().flatten().any(is_hosted)
+            || !request["mcp_servers"].is_null())
+        .then_some("the conversation has tools that the provider runs")
+    }
+}
+
 impl Library<'_> {
     /// Since when learning has been on for this project, or `None` if it is off. Asking is what
     /// records a change, so the front end asks as soon as it has made one.

@@ -20,8 +20,8 @@ mod snapshot;
 mod turn;
 
 pub use answer::{ANSWER_SCHEMA, Proposed};
-pub use cadence::Cadence;
 pub(crate) use cadence::LEARNING_SINCE;
+pub use cadence::{Allowance, Cadence, replay_obstacle};
 pub use conventions::Conventions;
 pub(crate) use conventions::declared_tasks;
 pub use engine::{CallError, Consultation, Prompt, Reply, Reviewer, Usage, consult};

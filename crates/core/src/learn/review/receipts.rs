@@ -48,6 +48,13 @@ pub struct Receipt {
     pub dropped: usize,
 }
 
+impl Ended {
+    /// Whether the evidence is done with.
+    pub fn is_settled(self) -> bool {
+        matches!(self, Ended::Saved | Ended::Proposed | Ended::Dropped | Ended::NoChange | Ended::Parked)
+    }
+}
+
 impl Library<'_> {
     pub(crate) fn save_receipt(&self, receipt: &Receipt) -> Result<()> {
         let sql = "INSERT INTO receipts (id, account_id, project_id, at, content) VALUES ($1, $2, $3, $4, $5) ON CONFLICT (id) DO UPDATE SET content = $5";

@@ -9,8 +9,8 @@ use serde::Serialize;
 use super::claims::{Claim, LEASE, MAX_ATTEMPTS};
 use super::job::PROMPT_VERSION;
 use super::{
-    Batch, CallError, Consultation, Conventions, Ended, Job, Packet, Receipt, Reply, Reviewer, Snapshot,
-    Usage, consult, packet,
+    Batch, Cadence, CallError, Consultation, Conventions, Ended, Job, Packet, Receipt, Reply, Reviewer,
+    Snapshot, Usage, consult, packet,
 };
 use crate::guard::{self, Clean};
 use crate::learn::admit::{self, Admission, Verdict};
@@ -95,6 +95,33 @@ impl<'a> Reviews<'a> {
             self.library.learning_since(&settings)?
         };
         since.map_or(Ok(Vec::new()), |since| self.library.batches(&settings, since, session))
+    }
+
+    /// A session's evidence, if a review is due. Other sessions cannot be replayed, so their calls
+    /// count only until the next review.
+    pub fn due_for_replay(&self, session: &str) -> Result<Option<Batch>> {
+        let (settings, own) = (self.settings()?, self.batches_of(Some(session))?);
+        let Some(since) = self.library.learning_since(&settings)? else { return Ok(None) };
+        let last = self
+            .library
+            .receipts()?
+            .iter()
+            .filter(|it| it.ended.is_settled())
+            .map(|it| it.at)
+            .fold(since, i64::max);
+        let is_due = Cadence::of(&own, &settings).is_due
+            || Cadence::of(&self.library.batches(&settings, last, None)?, &settings).is_due;
+        Ok(own.into_iter().find(|batch| is_due && batch.needs_call()))
+    }
+
+    /// What the user should hear when reviews keep not happening: at the third in a row, then seldom.
+    pub fn repeated_setback(&self) -> Result<Option<String>> {
+        let setbacks = [Ended::Skipped, Ended::Failed, Ended::TimedOut].map(|it| it.to_string());
+        let entries = self.library.log_entries()?.into_iter().rev().filter(|entry| entry.kind == "review");
+        let run: Vec<_> = entries.take_while(|entry| setbacks.contains(&entry.subject)).collect();
+        Ok((run.len() % 50 == 3).then(|| {
+            format!("the last {} reviews did not run: {}. See `wellworn log`.", run.len(), run[0].detail)
+        }))
     }
 
     pub fn estimate(batch: &Batch) -> Usage {
@@ -313,4 +340,16 @@ fn summarise(changes: &[Admission]) -> (Ended, String) {
         Some(Verdict::Dropped) => Ended::Dropped,
     };
     (outcome, changes.iter().map(Admission::to_string).collect::<Vec<_>>().join("; "))
+}
+
+impl Admission {
+    /// What the user should hear of it.
+    pub fn notice(&self) -> Option<String> {
+        let Admission { action, name, .. } = self;
+        match self.verdict {
+            Verdict::Applied => Some(format!("learned {name}. `wellworn undo {name}` takes it back.")),
+            Verdict::Waiting => Some(format!("a proposal to {action} {name} is waiting: `wellworn pending`")),
+            Verdict::Merged | Verdict::Dropped => None,
+        }
+    }
 }

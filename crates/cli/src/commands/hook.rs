@@ -1,0 +1,241 @@
+//! Answers a host's event. It must never hurt the agent: whatever fails is logged for `doctor`.
+
+use std::panic::{self, AssertUnwindSafe};
+use std::path::PathBuf;
+use std::sync::mpsc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+use wellworn_core::project::Checkout;
+use wellworn_core::recall::{Conversation, Message, Recall, Sent, Shelves, published_layers, refresh_view};
+use wellworn_core::session::{self, Status};
+use wellworn_core::settings::{ReviewMode, Settings};
+use wellworn_core::{files, time};
+use wellworn_hosts::hook::{self, Event, Payload, SkillListing};
+use wellworn_hosts::{Host, Replay, Visit};
+use wellworn_providers::process::REVIEWER_VARIABLE;
+
+use crate::app::App;
+use crate::recalling::Recalling;
+use crate::{background, input, output};
+
+/// How long a project that has never been seen may wait for the database.
+const LOOKUP: Duration = Duration::from_millis(120);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The agent whose event is on standard input
+    #[arg(value_parser = super::host)]
+    host: &'static dyn Host,
+}
+
+struct Hook<'a> {
+    app: &'a App,
+    host: &'static dyn Host,
+    payload: &'a Payload,
+    checkout: Checkout,
+    project: Option<String>,
+}
+
+pub fn run(app: &App, Args { host }: Args) -> Result<()> {
+    if app.env.get(REVIEWER_VARIABLE).is_some() {
+        return Ok(());
+    }
+    panic::set_hook(Box::new(|_| {}));
+    let answered =
+        panic::catch_unwind(AssertUnwindSafe(|| answer(app, host)?.map_or(Ok(()), |it| output::json(&it))));
+    if let Err(error) = answered.unwrap_or_else(|_| Err(anyhow::anyhow!("the hook crashed"))) {
+        app.spool().log_trouble(host.name(), &format!("{error:#}"));
+    }
+    Ok(())
+}
+
+fn answer(app: &App, host: &'static dyn Host) -> Result<Option<Value>> {
+    let _ = files::create_private_folder(&app.data);
+    // The parser's own message would quote the input.
+    let payload: Payload = serde_json::from_str(&wellworn_core::text::decode(&input::standard()?))
+        .ok()
+        .context("standard input was not a hook's payload")?;
+    let delivery = host.delivery();
+    let event = payload.event(&delivery);
+    if event == Event::Other {
+        return Ok(None);
+    }
+    let folder = delivery
+        .folder_variable
+        .and_then(|name| app.env.path(name))
+        .or(payload.cwd.clone())
+        .or(app.options.project.clone());
+    let checkout = Checkout::of(&folder.unwrap_or(".".into()))?;
+    let hook = Hook { app, host, payload: &payload, project: project(app, &checkout), checkout };
+    hook.tolerate(app.spool().hear(host.name()));
+    if app.is_learning_off_for_this_run() {
+        hook.tolerate(app.spool().exclude(host.name(), &payload.session_id));
+    }
+    match event {
+        Event::Finished | Event::Usage => Ok(hook.finished(event == Event::Finished)),
+        Event::Discover => hook.discover(),
+        event => Ok(hook.converse(event)),
+    }
+}
+
+fn project(app: &App, checkout: &Checkout) -> Option<String> {
+    checkout.remembered(&app.data).or_else(|| {
+        let ((sender, found), there) = (mpsc::channel(), app.in_folder(&checkout.folder));
+        std::thread::spawn(move || {
+            sender.send(there.library().map(|library| library.project.id).map_err(|error| error.to_string()))
+        });
+        let found = found
+            .recv_timeout(LOOKUP)
+            .unwrap_or_else(|_| Err("the database was too busy to say which project this is".into()));
+        found.inspect_err(|problem| app.spool().log_trouble("hook", problem)).ok()
+    })
+}
+
+impl Hook<'_> {
+    /// Broken bookkeeping must not hide a skill.
+    fn tolerate<T, E: std::fmt::Display>(&self, result: Result<T, E>) -> Option<T> {
+        result.inspect_err(|error| self.app.spool().log_trouble(self.host.name(), &error.to_string())).ok()
+    }
+
+    fn settings(&self) -> Settings {
+        self.tolerate(self.app.settings_by_id(self.project.as_deref().unwrap_or_default()))
+            .unwrap_or_default()
+    }
+
+    fn recalling(&self) -> Recalling<'_> {
+        let shelves = Shelves::new(published_layers(&self.app.data, self.project.as_deref()));
+        if shelves.is_stale() || self.project.is_none() {
+            self.tolerate(background::wake(
+                self.app,
+                &Visit { folder: self.checkout.folder.clone(), ..Visit::default() },
+            ));
+        }
+        Recalling {
+            shelves,
+            checkout: &self.checkout,
+            settings: self.settings(),
+            host: Some(self.host.name()),
+        }
+    }
+
+    fn finished(&self, wakes: bool) -> Option<Value> {
+        let Payload { session_id, turn_id, transcript_path, provider, weekly_percent, .. } = self.payload;
+        if !wakes || weekly_percent.is_some() {
+            self.tolerate(self.app.spool().report_usage(self.host.name(), provider, *weekly_percent));
+        }
+        let visit = Visit {
+            folder: self.checkout.folder.clone(),
+            host: self.host.name().into(),
+            session: session_id.clone(),
+            turn: turn_id.clone(),
+            transcript: transcript_path.clone(),
+        };
+        self.tolerate(if wakes { background::wake(self.app, &visit) } else { Ok(()) });
+        let (settings, is_shim) = (self.settings(), !wakes || !provider.is_empty());
+        (is_shim
+            && settings.learning
+            && settings.review_mode == ReviewMode::Replay
+            && matches!(self.host.replay(), Replay::InProcess))
+        .then(|| json!({"replay": true}))
+    }
+
+    fn discover(&self) -> Result<Option<Value>> {
+        let SkillListing::Native { honours_manual } = self.host.delivery().listing else { return Ok(None) };
+        // Two working trees of one project may use different engines.
+        let tree = wellworn_core::digest::marker(&[
+            self.project.as_deref().unwrap_or_default(),
+            &self.checkout.folder.to_string_lossy(),
+        ]);
+        let folder: PathBuf = self.app.data.join("views").join(self.host.name()).join(&tree[..12]);
+        let (at, left_out) = (
+            time::now(),
+            self.recalling()
+                .with(|recall| refresh_view(&folder, recall.shelves, recall.audience, honours_manual)),
+        );
+        Ok(Some(json!({"folder": folder, "listed": (at, self.tolerate(left_out).unwrap_or_default())})))
+    }
+
+    fn converse(&self, event: Event) -> Option<Value> {
+        let session = self.payload.agent_id.as_ref().unwrap_or(&self.payload.session_id);
+        let mut conversation = if session.is_empty() {
+            Conversation::default()
+        } else {
+            Conversation::open(&self.app.data, self.host.name(), session)
+        };
+        let mut message = Message::new(self.host.delivery().limit);
+        let is_watched = matches!(event, Event::Start { .. } | Event::Prompt(..))
+            && !self.payload.is_headless
+            && !self.host.is_headless(&self.app.env);
+        match event {
+            Event::Start { is_after_compaction } => {
+                conversation.entries.extend(is_after_compaction.then_some(Sent::Compacted));
+                self.recalling().with(|recall| self.start(recall, &mut conversation, &mut message));
+            }
+            Event::Prompt(words, expanded) => {
+                self.notice_compaction(&mut conversation);
+                expanded.into_iter().for_each(|name| conversation.note_loaded(name));
+                self.recalling().with(|recall| self.prompt(recall, words, &mut conversation, &mut message));
+            }
+            Event::Ran { script, output, status }
+                if status == Status::Failed || session::may_hide_failure(script) =>
+            {
+                let commands = session::simple_commands(script).unwrap_or_default();
+                self.recalling()
+                    .with(|recall| recall.for_failure(&commands, &output, &mut conversation, &mut message));
+            }
+            Event::Compacted => conversation.entries.push(Sent::Compacted),
+            Event::Touched(file) if conversation.active_file() != Some(file) => {
+                conversation.entries.push(Sent::File(file.to_owned()))
+            }
+            Event::Loaded(name) => conversation.note_loaded(name),
+            _ => {}
+        }
+        self.tolerate(conversation.save());
+        let notices = self
+            .project
+            .as_ref()
+            .filter(|_| is_watched)
+            .map(|project| self.app.spool().take_notices(project))
+            .unwrap_or_default();
+        self.payload.answer(
+            &message.text(),
+            &notices.iter().map(|notice| format!("Wellworn: {notice}")).collect::<Vec<_>>().join("\n"),
+        )
+    }
+
+    fn start(&self, recall: &Recall, conversation: &mut Conversation, message: &mut Message) {
+        recall.start(conversation, message, self.payload.listed.map(|(_, left_out)| left_out));
+        conversation.entries.extend(self.payload.listed.map(|(at, _)| Sent::Catalogue(at)));
+    }
+
+    fn prompt(&self, recall: &Recall, words: &str, conversation: &mut Conversation, message: &mut Message) {
+        let file = self.payload.active_file.as_deref().or(conversation.active_file()).map(str::to_owned);
+        recall.for_prompt(words, file.as_deref(), conversation, message);
+        // A shim sends no event at the start, and not every host does after a compaction.
+        if conversation.started().is_none()
+            && (self.payload.listed.is_some() || conversation.entries.contains(&Sent::Compacted))
+        {
+            self.start(recall, conversation, message);
+        }
+        recall.announce_new(conversation, message);
+    }
+
+    fn notice_compaction(&self, conversation: &mut Conversation) {
+        let searched = conversation
+            .entries
+            .iter()
+            .rev()
+            .find_map(|it| if let Sent::Searched(length) = it { Some(*length) } else { None });
+        if let (Some(mark), Some(transcript)) =
+            (self.host.delivery().compaction_mark, &self.payload.transcript_path)
+            && let Some((has_compacted, length)) =
+                hook::has_compacted(transcript, mark, searched.unwrap_or(u64::MAX))
+        {
+            conversation
+                .entries
+                .extend(has_compacted.then_some(Sent::Compacted).into_iter().chain([Sent::Searched(length)]));
+        }
+    }
+}

@@ -1,0 +1,71 @@
+use anyhow::{Result, ensure};
+use wellworn_core::recall::{Conversation, Message};
+use wellworn_hosts::Host;
+use wellworn_hosts::hook::Delivery;
+
+use crate::app::App;
+use crate::output::{self, Last};
+use crate::recalling::Recalling;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The prompt, or - to read it from standard input
+    prompt: String,
+    /// The file that is being worked on
+    #[arg(long)]
+    file: Option<String>,
+    /// Answer as this agent would be answered
+    #[arg(long, value_parser = super::host)]
+    host: Option<&'static dyn Host>,
+    /// Say why each near skill was sent or not
+    #[arg(long)]
+    explain: bool,
+}
+
+pub fn run(app: &App, args: Args) -> Result<()> {
+    let prompt = if args.prompt == "-" {
+        wellworn_core::text::decode(&crate::input::standard()?).into_owned()
+    } else {
+        args.prompt
+    };
+    ensure!(!prompt.trim().is_empty() || args.file.is_some() || app.options.json, "the prompt is empty");
+    let mut message = Message::new(args.host.map_or(Delivery::USUAL, Host::delivery).limit);
+    let selection = Recalling::thorough(app, args.host.map(Host::name))?.with(|recall| {
+        recall.for_prompt(&prompt, args.file.as_deref(), &mut Conversation::default(), &mut message)
+    });
+    if app.options.json {
+        return output::json(&selection);
+    }
+    if selection.ranked.is_empty() && selection.explanation.is_empty() {
+        return output::line("No skill shares a word with this prompt.");
+    }
+    if args.explain {
+        return output::table(
+            ["NAME", "SENT", "WHY"],
+            selection.explanation.into_iter().map(|it| [it.name, it.sent.into(), it.why]),
+            Last::Whole,
+        );
+    }
+    let sent = |name: &str| {
+        selection.explanation.iter().find(|it| it.name == name).map_or("nothing", |it| it.sent).to_owned()
+    };
+    let unranked =
+        selection.triggered.iter().filter(|name| selection.ranked.iter().all(|it| it.name != **name));
+    let ranked = selection
+        .ranked
+        .iter()
+        .map(|it| [it.name.clone(), format!("{:.1}", it.score), sent(&it.name), it.description.clone()]);
+    output::table(
+        ["NAME", "SCORE", "SENT", "DESCRIPTION"],
+        unranked.map(|name| [name.clone(), "-".into(), sent(name), String::new()]).chain(ranked),
+        Last::Cut,
+    )
+}
+
+/// About what the start of a conversation costs.
+pub fn catalogue_tokens(app: &App) -> Result<u64> {
+    let mut message = Message::new(Delivery::USUAL.limit);
+    Recalling::thorough(app, None)?
+        .with(|recall| recall.start(&mut Conversation::default(), &mut message, None));
+    Ok(wellworn_core::learn::review::estimate_tokens(&message.text()))
+}

@@ -1,0 +1,181 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+use wellworn_core::learn::review::Allowance;
+use wellworn_core::settings::Settings;
+use wellworn_core::text;
+use wellworn_hosts::reviewer::find_program;
+use wellworn_hosts::setup::{Connection, Entry, Setup};
+use wellworn_hosts::{HOSTS, Host};
+
+use crate::app::App;
+use crate::output;
+
+/// How the commands that approve or change something begin. An option in front could hide any of them.
+const GUARDED: &str = "approve approve-all reject new edit delete restore undo revert promote set setup import forget config revive feedback \
+    learn review replay admin ui doctor -y --yes --json --project --home";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Only these agents [default: every one that is installed]
+    #[arg(value_name = "AGENT", value_parser = super::host)]
+    hosts: Vec<&'static dyn Host>,
+    /// Take Wellworn out of the agents again. Your skills stay
+    #[arg(long)]
+    remove: bool,
+    /// Show what would change, and stop
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub fn installation(app: &App) -> Result<Setup<'_>> {
+    let guarded = GUARDED.split_whitespace().map(str::to_owned).collect();
+    Ok(Setup {
+        env: &app.env,
+        binary: std::env::current_exe()?,
+        data: &app.data,
+        options: app.home_option(),
+        guarded,
+    })
+}
+
+pub fn run(app: &App, args: Args) -> Result<()> {
+    let candidates = if args.hosts.is_empty() { HOSTS } else { &args.hosts };
+    if args.remove {
+        return remove(app, candidates, args.dry_run);
+    }
+    let hosts: Vec<&dyn Host> = candidates
+        .iter()
+        .copied()
+        .filter(|host| !args.hosts.is_empty() || is_installed(app, *host))
+        .collect();
+    ensure!(
+        !hosts.is_empty(),
+        "found none of Pi, Claude Code, Codex, OpenCode and Gemini CLI on the PATH; name one to set it up anyway"
+    );
+    let (setup, settings) = (installation(app)?, app.settings()?);
+    let plans: Vec<(&dyn Host, Vec<Entry>)> =
+        hosts.iter().map(|host| (*host, host.entries(&setup))).collect();
+    for (host, entries) in &plans {
+        show(app, *host, Connection::missing(entries)?.into_iter())?;
+    }
+    say(app, &cost(&settings))?;
+    if args.dry_run {
+        return Ok(());
+    }
+    app.confirm("Make these changes, and switch learning on?")?;
+    for (host, entries) in plans {
+        let mut connection = Connection::open(&app.data, host)?;
+        // Trust that was recorded stays until the host has said what it needs now.
+        let trusted = connection.entries().into_iter().filter(Entry::is_trust);
+        connection.make(&entries.iter().cloned().chain(trusted).collect::<Vec<_>>())?;
+        match host.trust(&setup) {
+            Ok(trust) => connection.make(&[entries, trust].concat())?,
+            Err(problem) => output::tell(
+                "warning",
+                &format!("{problem}; start it once, and trust Wellworn's hooks when it asks"),
+            ),
+        }
+        app.spool().connect(host.name())?;
+    }
+    app.change_setting("learning", Some("true"), false)?;
+    let unreported: Vec<String> = hosts
+        .iter()
+        .filter(|host| host.allowance(&app.env, app.spool(), "") == Allowance::Unreported)
+        .map(|host| host.name().into())
+        .collect();
+    let question = format!(
+        "Where {} cannot report a subscription's weekly usage, may the daily caps alone govern?",
+        text::list(&unreported, "or")
+    );
+    if !settings.daily_alone && (app.options.yes || !unreported.is_empty() && app.confirm(&question).is_ok())
+    {
+        app.change_setting("daily.alone", Some("true"), false)?;
+    }
+    done(
+        app,
+        "Set up",
+        &hosts,
+        "Restart any that is open. `wellworn doctor` checks the result, and `wellworn learn` reads what came before today.",
+    )
+}
+
+pub fn is_installed(app: &App, host: &dyn Host) -> bool {
+    find_program(host, &app.env).is_some() || host.history(&app.env).iter().any(|place| place.exists())
+}
+
+fn remove(app: &App, hosts: &[&'static dyn Host], is_dry_run: bool) -> Result<()> {
+    let mut connected = Vec::new();
+    for host in hosts {
+        let connection = Connection::open(&app.data, *host)?;
+        if !connection.entries().is_empty() {
+            show(app, *host, connection.entries().iter())?;
+            connected.push((*host, connection));
+        }
+    }
+    if is_dry_run {
+        return Ok(());
+    }
+    if !connected.is_empty() {
+        app.confirm("Take these out?")?;
+    }
+    for (host, connection) in &mut connected {
+        connection.make(&[])?;
+        app.spool().disconnect(host.name());
+    }
+    if HOSTS.iter().all(|host| app.spool().connected_since(host.name()).is_none()) {
+        app.change_setting("learning", None, false)?;
+    }
+    done(
+        app,
+        "Removed from",
+        &connected.iter().map(|(host, _)| *host).collect::<Vec<_>>(),
+        &format!("Your skills are still in {}.", app.data.display()),
+    )
+}
+
+fn cost(settings: &Settings) -> String {
+    format!(
+        "\nA review runs after {} tool calls, a fixed failure or a correction. It sends a redacted digest of that work, about 4,000 tokens,\n\
+         to {}. In any 24 hours there are at most {} reviews, {} tokens and ${:.2}.\n",
+        settings.every_tool_calls,
+        if settings.reviewer == "auto" {
+            "the agent, model and account that did it"
+        } else {
+            &settings.reviewer
+        },
+        settings.daily_reviews,
+        settings.daily_tokens,
+        settings.daily_usd
+    )
+}
+
+fn show<'e>(app: &App, host: &dyn Host, entries: impl Iterator<Item = &'e Entry>) -> Result<()> {
+    let mut files = BTreeMap::<_, BTreeSet<&str>>::new();
+    entries.for_each(|entry| _ = files.entry(&entry.file).or_default().insert(entry.place()));
+    let lines = files.iter().map(|(file, places)| {
+        format!("\n  {}: {}", file.display(), Vec::from_iter(places.iter().copied()).join(", "))
+    });
+    say(
+        app,
+        &format!(
+            "{}{}",
+            host.name(),
+            if files.is_empty() { ": nothing to change".into() } else { lines.collect::<String>() }
+        ),
+    )
+}
+
+fn say(app: &App, text: &str) -> Result<()> {
+    if app.options.json { Ok(output::tell("plan", text.trim())) } else { output::line(text) }
+}
+
+fn done(app: &App, verb: &str, hosts: &[&dyn Host], next: &str) -> Result<()> {
+    let names: Vec<String> = hosts.iter().map(|host| host.name().into()).collect();
+    match (app.options.json, names.is_empty()) {
+        (true, _) => output::json(&json!({"hosts": names})),
+        (false, true) => output::line("No agent was set up."),
+        (false, false) => output::line(format!("{verb} {}. {next}", text::list(&names, "and"))),
+    }
+}

@@ -1,0 +1,18 @@
+use anyhow::Result;
+use wellworn_core::text::count;
+
+use crate::app::App;
+use crate::output;
+
+pub fn run(app: &App) -> Result<()> {
+    let totals = app.library()?.totals(&app.settings()?)?;
+    if app.options.json {
+        return output::json(&totals);
+    }
+    let waiting = if totals.pending > 0 {
+        format!("\n{} waiting: `wellworn pending`", count(totals.pending, "proposal"))
+    } else {
+        String::new()
+    };
+    output::line(format!("{}\n{}{waiting}", totals.line(), totals.cost_line()))
+}

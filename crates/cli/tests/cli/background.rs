@@ -1,0 +1,111 @@
+//! The worker, and when it may not review.
+
+use std::os::unix::fs::PermissionsExt;
+
+use serde_json::json;
+use wellworn_testkit::{Home, Transcript};
+
+use crate::hooks::hook;
+use crate::reviewer::{add, answer, configure, create, home, prompts};
+use crate::{FUTURE, lesson};
+
+fn finish(home: &Home, session: &Transcript) {
+    add(home, session);
+    hook(home, "pi", "Stop", json!({"session_id": session.id()}));
+    home.ok(&["worker"]);
+}
+
+fn notice(home: &Home) -> String {
+    hook(home, "codex", "UserPromptSubmit", json!({"prompt": "Hello."}))["systemMessage"]
+        .as_str()
+        .unwrap_or_default()
+        .to_owned()
+}
+
+fn learning() -> Home {
+    let home = home();
+    configure(&home, "learning = true");
+    home.ok(&["status"]);
+    home
+}
+
+#[test]
+fn the_end_of_a_run_leads_to_a_skill_that_the_user_hears_of_once() {
+    let home = learning();
+    answer(&home, &[create(json!({}))]);
+    add(&home, &lesson(FUTURE, &home.arg("shop")));
+    hook(&home, "claude-code", "Stop", json!({"session_id": "another"}));
+    let heard = (0..150)
+        .map(|_| (std::thread::sleep(std::time::Duration::from_millis(100)), notice(&home)).1)
+        .find(|it| !it.is_empty());
+    assert!(
+        heard.unwrap_or_default().contains("learned generate-client"),
+        "{}{}",
+        home.ok(&["log"]),
+        home.run(&["doctor"]).out
+    );
+    assert_eq!((notice(&home), prompts(&home).len()), (String::new(), 1));
+    assert!(
+        home.ok(&["status"])
+            .starts_with("1 review, 1 skill saved, 0 rejected, 0 failures, 0 timeouts; last: ")
+    );
+}
+
+#[test]
+fn nothing_is_kept_where_learning_is_off() {
+    let stored = |home: &Home| home.sql("SELECT id FROM exchanges").len() + prompts(home).len();
+    let mut run = learning();
+    run.set("WELLWORN_LEARNING", "off");
+    finish(&run, &lesson(FUTURE, &run.arg("shop")));
+    let project = learning();
+    project.ok(&["config", "set", "learning", "false", "--here"]);
+    finish(&project, &lesson(FUTURE, &project.arg("shop")));
+    assert_eq!((stored(&run), stored(&project)), (0, 0));
+    assert!(project.sql("SELECT marker FROM transcripts WHERE evidence IS NOT NULL").is_empty());
+}
+
+#[test]
+fn a_subscription_is_spared_and_repeated_skips_are_announced() {
+    let home = learning();
+    home.ok(&["config", "set", "reviewer", "auto"]);
+    let host = home.write(
+        "bin/claude",
+        "#!/bin/sh\necho >> \"$HOME/asked\"; echo '{\"result\": \"{\\\"changes\\\": []}\"}'\n",
+    );
+    std::fs::set_permissions(host, std::fs::Permissions::from_mode(0o755)).unwrap();
+    home.write("home/.claude.json", r#"{"oauthAccount": {}}"#);
+    home.write("home/.claude/projects/shop/one.jsonl", lesson(FUTURE, &home.arg("shop")).claude_code());
+    let attempt = |usage: Option<serde_json::Value>| {
+        usage.map(|usage| hook(&home, "claude-code", "Usage", usage));
+        home.ok(&["review", "--if-due"])
+    };
+    assert!(attempt(None).contains("cannot report"));
+    assert!(attempt(Some(json!({}))).contains("usage is unknown") && notice(&home).is_empty());
+    assert!(attempt(Some(json!({"weekly_percent": 90}))).contains("90% of the subscription's week"));
+    assert!(notice(&home).contains("the last 3 reviews did not run") && !home.path("home/asked").exists());
+    assert!(attempt(Some(json!({"weekly_percent": 89}))).contains("no-change"));
+}
+
+#[test]
+fn a_replay_is_handed_out_once_and_refused_where_tools_could_run() {
+    let home = learning();
+    assert!(home.run(&["config", "set", "review_mode", "replay"]).err.contains("nothing removed"));
+    let session = lesson(FUTURE, &home.arg("shop"));
+    home.write(&format!("home/.claude/projects/shop/{}.jsonl", session.id()), session.claude_code());
+    let begin =
+        |request: &str| home.json(&["replay", "begin", "claude-code", &session.id(), "--request", request]);
+    assert!(begin(r#"{"previous_response_id": "r"}"#).to_string().contains("chained"));
+    assert!(
+        begin(r#"{"tools": [{"type": "web_search"}]}"#).to_string().contains("tools that the provider runs")
+    );
+    let ticket = begin("{}")["ticket"].take();
+    let finish = || {
+        home.run_with_input(
+            &["replay", "finish", ticket.as_str().unwrap()],
+            json!({"text": "{\"changes\": []}"}).to_string(),
+        )
+    };
+    assert!(
+        begin("{}")["ticket"].is_null() && finish().out.contains("no-change") && finish().code == Some(1)
+    );
+}

@@ -1,0 +1,89 @@
+//! `setup` against hosts' files. The end-to-end tests show that real hosts obey them.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use wellworn_core::files;
+use wellworn_testkit::Home;
+
+use crate::home;
+
+const ALL: [&str; 7] = ["setup", "--yes", "pi", "claude-code", "codex", "opencode", "gemini-cli"];
+
+fn tree(folder: &Path) -> BTreeMap<PathBuf, String> {
+    files::entries(folder)
+        .into_iter()
+        .flat_map(|path| {
+            tree(&path)
+                .into_iter()
+                .chain([(path.clone(), std::fs::read_to_string(&path).unwrap_or_default())])
+        })
+        .collect()
+}
+
+fn learning(home: &Home) -> bool {
+    home.json(&["config", "get", "learning"]) == true
+}
+
+#[test]
+fn it_can_be_run_twice_and_removal_restores_every_byte() {
+    let saved: [fn(&str) -> String; 3] =
+        [str::to_owned, |text| text.replace('\n', "\r\n"), |text| format!("\u{feff}{text}")];
+    for save in saved {
+        let home = home();
+        home.write("home/.claude/settings.json", save("{\"hooks\":{\"Stop\":[{\"hooks\":[]}]},\n\"env\":{\"CLAUDE_CODE_PLUGIN_DIRS\":\"/mine\"},\"permissions\":{\"ask\":[]}}"));
+        home.write(
+            "home/.gemini/settings.json",
+            save("// Mine.\n{\n\t\"model\": \"a  b\", /* why */\n\t\"mcpServers\": {}\n}\n"),
+        );
+        home.write(
+            "home/.codex/config.toml",
+            save("# Mine.\nmodel = 'x'\n\n[mcp_servers.other] # why\ncommand = 'y'\n"),
+        );
+        let before = tree(&home.path("home"));
+        assert_eq!(home.run(&["setup", "pi"]).code, Some(2), "it must ask");
+        assert!(tree(&home.path("home")) == before && !learning(&home));
+        home.ok(&ALL);
+        let once = tree(&home.path("home"));
+        assert!(
+            learning(&home)
+                && home.read("home/.gemini/settings.json").contains("/* why */")
+                && home.read("home/.claude/settings.json").contains("/mine:")
+        );
+        assert!(home.ok(&ALL).contains("codex: nothing to change"));
+        assert_eq!(tree(&home.path("home")), once);
+        home.ok(&["setup", "--remove", "--yes"]);
+        assert_eq!(tree(&home.path("home")), before);
+        assert!(!learning(&home) && tree(&home.path("shop")).is_empty());
+    }
+}
+
+#[test]
+fn later_changes_survive_removal_and_doctor_notices_what_is_lost() {
+    let home = home();
+    home.ok(&["setup", "--yes", "claude-code"]);
+    let file = "home/.claude/settings.json";
+    home.write(
+        file,
+        home.read(file)
+            .replacen('{', "{\"theme\": \"dark\",", 1)
+            .replace("\"Stop\"", "\"Mine\": [], \"Stop\""),
+    );
+    home.ok(&["setup", "--remove", "--yes"]);
+    assert_eq!(
+        serde_json::from_str::<serde_json::Value>(&home.read(file)).unwrap(),
+        serde_json::json!({"theme": "dark", "hooks": {"Mine": []}})
+    );
+    home.ok(&["setup", "--yes", "claude-code"]);
+    home.write(file, "{}");
+    assert!(home.run(&["doctor"]).out.contains("settings.json lacks Wellworn's entries"));
+}
+
+#[test]
+fn a_file_that_does_not_parse_stops_it_before_any_change() {
+    let home = home();
+    home.write("home/.gemini/settings.json", "{\"a\": ");
+    let before = tree(&home.path("home"));
+    assert!(home.fails(&ALL).contains("settings.json was left as it is: it is not valid JSON"));
+    assert_eq!(tree(&home.path("home")), before);
+}

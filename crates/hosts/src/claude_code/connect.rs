@@ -1,0 +1,69 @@
+//! Skills reach Claude Code by hooks. Its per-project plugins would show in every project whenever
+//! hooks are switched off.
+
+use serde_json::json;
+use wellworn_core::learn::review::Allowance;
+
+use super::{ClaudeCode, config_folder, state_file};
+use crate::setup::{Entry, NAME, Setup, read_json};
+use crate::{Environment, Host, Spool};
+
+const PLUGIN_FOLDERS: &str = "CLAUDE_CODE_PLUGIN_DIRS";
+
+pub(super) fn entries(setup: &Setup) -> Vec<Entry> {
+    let (settings, plugin) =
+        (config_folder(setup.env).join("settings.json"), setup.data.join("setup/claude-code"));
+    let events = [
+        ("SessionStart", ""),
+        ("UserPromptSubmit", ""),
+        ("PostToolUse", "Bash|Read|Edit|Write|mcp__wellworn__load_skill"),
+        ("PostToolUseFailure", "Bash"),
+        ("Stop", ""),
+    ];
+    let mut entries = setup.hooks(&ClaudeCode, &settings, 10, &events);
+    let rule = |kind: &str, rule: String| Entry::append(&settings, &["permissions", kind], rule.into());
+    entries.extend(
+        [format!("mcp__{NAME}"), format!("Read(/{}/**/skills/**)", setup.data.display())]
+            .map(|it| rule("allow", it)),
+    );
+    entries.extend(setup.guarded.iter().map(|command| rule("ask", format!("Bash(*{NAME} {command}*)"))));
+    // The setting would hide the user's own variable.
+    let own = setup
+        .env
+        .get(PLUGIN_FOLDERS)
+        .into_iter()
+        .flat_map(std::env::split_paths)
+        .filter(|folder| *folder != plugin);
+    entries.extend(
+        own.chain([plugin.clone()]).map(|folder| Entry::join(&settings, &["env", PLUGIN_FOLDERS], &folder)),
+    );
+    entries.extend([
+        Entry::set(&state_file(setup.env), &["mcpServers", NAME], setup.mcp_server(&ClaudeCode)),
+        Entry::write(&plugin.join(".claude-plugin/plugin.json"), json!({"name": NAME}).to_string()),
+        Entry::write(&plugin.join("hooks/hooks.json"), json!({"modules": ["./register.ts"]}).to_string()),
+        Entry::write(&plugin.join("hooks/register.ts"), setup.shim(include_str!("register.ts"))),
+    ]);
+    entries
+}
+
+pub(super) fn obstacle(env: &Environment) -> Option<String> {
+    let file = config_folder(env).join("settings.json");
+    (read_json(&file)["disableAllHooks"] == true)
+        .then(|| format!("its hooks are off: remove `disableAllHooks` from {}", file.display()))
+}
+
+/// Whether the user has a login, and has not chosen the key in the environment over it.
+pub(super) fn uses_login(env: &Environment) -> bool {
+    let (state, key) = (read_json(&state_file(env)), env.get("ANTHROPIC_API_KEY").unwrap_or_default());
+    let approved = state["customApiKeyResponses"]["approved"].as_array().into_iter().flatten();
+    state["oauthAccount"].is_object()
+        && !approved.filter_map(|end| end.as_str()).any(|end| key.ends_with(end))
+}
+
+pub(super) fn allowance(env: &Environment, spool: Spool) -> Allowance {
+    let has_token = env.get("CLAUDE_CODE_OAUTH_TOKEN").is_some()
+        || config_folder(env).join(".credentials.json").exists() && env.get("ANTHROPIC_API_KEY").is_none();
+    // A login to the Console is billed by the token.
+    let is_metered = read_json(&state_file(env))["primaryApiKey"].is_string();
+    Allowance::of(has_token || uses_login(env) && !is_metered, spool.reported_usage(ClaudeCode.name(), ""))
+}

@@ -1,0 +1,107 @@
+//! A short-lived client of `codex app-server`, and the replay that only it offers.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, Receiver};
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+use wellworn_core::learn::review::{CallError, Reply, Usage};
+use wellworn_providers::process::REVIEWER_VARIABLE;
+
+use crate::reviewer::{count, find_program};
+use crate::{Environment, Visit};
+
+pub(super) struct AppServer {
+    child: Child,
+    messages: Receiver<Value>,
+    deadline: Instant,
+}
+
+fn failed(error: impl ToString) -> CallError {
+    CallError::Failed(error.to_string())
+}
+
+impl AppServer {
+    pub fn start(env: &Environment, deadline: Duration) -> Result<AppServer, CallError> {
+        let mut command = Command::new(
+            find_program(&super::Codex, env).ok_or_else(|| failed("`codex` is not on the PATH"))?,
+        );
+        command.arg("app-server").env(REVIEWER_VARIABLE, "1").current_dir(&env.home);
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .map_err(failed)?;
+        let ((sender, messages), out) = (mpsc::channel(), child.stdout.take().expect("it is piped"));
+        std::thread::spawn(move || {
+            BufReader::new(out)
+                .lines()
+                .map_while(Result::ok)
+                .filter_map(|line| serde_json::from_str(&line).ok())
+                .try_for_each(|it| sender.send(it))
+        });
+        let mut server = AppServer { child, messages, deadline: Instant::now() + deadline };
+        let client = json!({"name": crate::setup::NAME, "version": env!("CARGO_PKG_VERSION")});
+        server
+            .call("initialize", json!({"clientInfo": client, "capabilities": {"experimentalApi": true}}))?;
+        server.send(json!({"method": "initialized"})).map(|()| server)
+    }
+
+    fn send(&mut self, message: Value) -> Result<(), CallError> {
+        writeln!(self.child.stdin.as_mut().expect("it is piped"), "{message}").map_err(failed)
+    }
+
+    pub fn call(&mut self, method: &str, params: Value) -> Result<Value, CallError> {
+        self.send(json!({"id": method, "method": method, "params": params}))?;
+        loop {
+            match self.messages.recv_timeout(self.deadline.saturating_duration_since(Instant::now())) {
+                Ok(message) if message["id"] != method => {}
+                Ok(mut message) => {
+                    return message["error"]["message"]
+                        .as_str()
+                        .map(failed)
+                        .map_or_else(|| Ok(message["result"].take()), Err);
+                }
+                Err(mpsc::RecvTimeoutError::Timeout) => return Err(CallError::TimedOut),
+                Err(mpsc::RecvTimeoutError::Disconnected) => {
+                    return Err(failed("`codex app-server` stopped"));
+                }
+            }
+        }
+    }
+}
+
+impl Drop for AppServer {
+    /// Closing its input also ends the program behind npm's launcher, which a kill would orphan.
+    fn drop(&mut self) {
+        drop(self.child.stdin.take());
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+/// One request on the conversation's own prefix. Codex runs no tool for a sample.
+pub(super) fn replay(
+    env: &Environment,
+    visit: &Visit,
+    prompt: &str,
+    deadline: Duration,
+) -> Result<Reply, CallError> {
+    let mut server = AppServer::start(env, deadline)?;
+    // The session itself is locked while it is open. A fork that is not saved has the same prefix.
+    let fork = server
+        .call("thread/fork", json!({"threadId": visit.session, "ephemeral": true, "excludeTurns": true}))?;
+    let sample = server.call(
+        "thread/sample",
+        json!({"threadId": fork["thread"]["id"], "expectedTurnId": visit.turn, "prompt": prompt}),
+    )?;
+    let [input, cached, output] =
+        ["inputTokens", "cachedInputTokens", "outputTokens"].map(|key| count(&sample[key]));
+    Ok(Reply {
+        text: sample["text"].as_str().unwrap_or_default().to_owned(),
+        model: None,
+        usage: Some(Usage { input, cached, output, usd: None }),
+    })
+}

@@ -1,0 +1,45 @@
+//! Skills reach Gemini CLI by hooks. A linked extension is on everywhere until a rule turns it off, so
+//! one lost rule would show a project's skills in all the others.
+
+use serde_json::json;
+use wellworn_core::learn::review::Allowance;
+
+use super::{GeminiCli, config_folder};
+use crate::Environment;
+use crate::setup::{Entry, NAME, Setup, read_json};
+
+pub(super) fn entries(setup: &Setup) -> Vec<Entry> {
+    let (settings, mut server) =
+        (config_folder(setup.env).join("settings.json"), setup.mcp_server(&GeminiCli));
+    let events = [
+        ("SessionStart", ""),
+        ("BeforeAgent", ""),
+        ("AfterTool", "run_shell_command|read_file|write_file|replace|mcp_wellworn_load_skill"),
+        ("AfterAgent", ""),
+    ];
+    let mut entries = setup.hooks(&GeminiCli, &settings, 10_000, &events);
+    server["trust"] = true.into();
+    let pattern = json!(format!("{NAME} ({})", setup.guarded.join("|")));
+    let policy = format!(
+        "# Written by `wellworn setup`.\n[[rule]]\ntoolName = \"run_shell_command\"\nargsPattern = {pattern}\ndecision = \"ask_user\"\npriority = 500\n"
+    );
+    entries.extend([
+        Entry::set(&settings, &["mcpServers", NAME], server),
+        Entry::write(&config_folder(setup.env).join("policies/wellworn.toml"), policy),
+    ]);
+    entries
+}
+
+pub(super) fn obstacle(env: &Environment) -> Option<String> {
+    let file = config_folder(env).join("settings.json");
+    (read_json(&file)["hooksConfig"]["enabled"] == false)
+        .then(|| format!("its hooks are off: remove `hooksConfig.enabled` from {}", file.display()))
+}
+
+pub(super) fn allowance(env: &Environment) -> Allowance {
+    Allowance::of(
+        read_json(&config_folder(env).join("settings.json"))["security"]["auth"]["selectedType"]
+            == "oauth-personal",
+        None,
+    )
+}

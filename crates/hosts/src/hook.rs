@@ -1,0 +1,193 @@
+//! What hosts tell a hook, and how it answers. Their payloads are dialects of one format, which the
+//! shims speak too.
+
+use std::io::{Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use wellworn_core::session::Status;
+use wellworn_core::text::among;
+use wellworn_core::time::Millis;
+
+/// How much of a transcript's end is ever searched by a hook.
+const SEARCHED_BYTES: u64 = 4 << 20;
+
+/// How skills reach a host.
+#[derive(Clone, Copy)]
+pub struct Delivery {
+    /// The bytes that one hook may send.
+    pub limit: usize,
+    pub listing: SkillListing,
+    /// Its hooks say when a command has failed. Otherwise every result has to be searched.
+    pub reports_failure: bool,
+    /// Holds the project's folder, where the payload's follows the agent's `cd`.
+    pub folder_variable: Option<&'static str>,
+    /// What a compaction leaves in the transcript, where no hook tells of it.
+    pub compaction_mark: Option<&'static str>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum SkillListing {
+    Catalogue,
+    /// It lists the skills in a folder that its shim names.
+    Native {
+        honours_manual: bool,
+    },
+}
+
+impl Delivery {
+    pub const USUAL: Delivery = Delivery {
+        limit: 10_000,
+        listing: SkillListing::Catalogue,
+        reports_failure: true,
+        folder_variable: None,
+        compaction_mark: None,
+    };
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Payload {
+    hook_event_name: String,
+    pub session_id: String,
+    pub turn_id: Option<String>,
+    pub transcript_path: Option<PathBuf>,
+    pub cwd: Option<PathBuf>,
+    source: Value,
+    prompt: String,
+    tool_name: String,
+    tool_input: Value,
+    tool_response: Value,
+    error: Value,
+    pub agent_id: Option<String>,
+    // The rest come from shims alone.
+    pub active_file: Option<String>,
+    /// When the host last listed the view, and how many skills were left out of it.
+    pub listed: Option<(Millis, usize)>,
+    pub is_headless: bool,
+    pub provider: String,
+    pub weekly_percent: Option<f64>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Event<'p> {
+    /// A host with native discovery asks for its folder.
+    Discover,
+    Start {
+        is_after_compaction: bool,
+    },
+    Compacted,
+    /// The user's words, and the skill that the host has expanded before them.
+    Prompt(&'p str, Option<&'p str>),
+    Ran {
+        script: &'p str,
+        output: String,
+        status: Status,
+    },
+    Touched(&'p str),
+    Loaded(&'p str),
+    /// A shim reports a subscription's usage.
+    Usage,
+    Finished,
+    Other,
+}
+
+impl Payload {
+    pub fn event(&self, delivery: &Delivery) -> Event<'_> {
+        match &*self.hook_event_name {
+            "Discover" => Event::Discover,
+            "SessionStart" => {
+                Event::Start { is_after_compaction: self.source == "compact" || self.source == "clear" }
+            }
+            "PostCompact" => Event::Compacted,
+            "UserPromptSubmit" | "BeforeAgent" => self.prompt(),
+            "PostToolUseFailure" => self.tool(Status::Failed),
+            "PostToolUse" | "AfterTool" => {
+                self.tool(if delivery.reports_failure { Status::Ok } else { Status::Failed })
+            }
+            "Usage" => Event::Usage,
+            name if among(name, "Stop StopFailure Interrupt AfterAgent SessionEnd") => Event::Finished,
+            _ => Event::Other,
+        }
+    }
+
+    fn prompt(&self) -> Event<'_> {
+        let expanded = self
+            .prompt
+            .strip_prefix("<skill name=\"")
+            .and_then(|rest| Some((rest.split_once('"')?.0, rest.rsplit_once("</skill>")?.1)));
+        // A host that repeats our own context in the prompt must not have it matched.
+        let typed = self.prompt.rsplit_once("</hook_context>").map_or(&*self.prompt, |(_, typed)| typed);
+        match expanded {
+            Some((skill, words)) => Event::Prompt(words, Some(skill)),
+            None if typed.starts_with("<task-notification>") => Event::Other,
+            None => Event::Prompt(typed, None),
+        }
+    }
+
+    fn tool(&self, status: Status) -> Event<'_> {
+        let input = |keys: &[&str]| keys.iter().find_map(|key| self.tool_input[key].as_str());
+        let patched = |patch| {
+            str::lines(patch)
+                .filter_map(|line| {
+                    line.strip_prefix("*** Update File: ").or(line.strip_prefix("*** Add File: "))
+                })
+                .next_back()
+        };
+        match (
+            &*self.tool_name.to_lowercase(),
+            input(&["command"]),
+            input(&["file_path", "filePath", "path"]),
+        ) {
+            (tool, ..) if tool == "skill" || tool.ends_with(crate::LOAD_TOOL) => {
+                input(&["name"]).map_or(Event::Other, Event::Loaded)
+            }
+            ("apply_patch", Some(patch), _) => patched(patch).map_or(Event::Other, Event::Touched),
+            ("bash" | "powershell" | "run_shell_command", Some(script), _) => {
+                Event::Ran { script, output: texts(&self.error) + &texts(&self.tool_response), status }
+            }
+            (_, _, Some(file)) => Event::Touched(file),
+            _ => Event::Other,
+        }
+    }
+
+    /// The answer that gives `context` to the model and `notice` to the user.
+    pub fn answer(&self, context: &str, notice: &str) -> Option<Value> {
+        let parts = [
+            (!context.is_empty()).then(|| {
+                (
+                    "hookSpecificOutput",
+                    json!({"hookEventName": self.hook_event_name, "additionalContext": context}),
+                )
+            }),
+            (!notice.is_empty()).then(|| ("systemMessage", json!(notice))),
+        ];
+        parts.iter().any(Option::is_some).then(|| parts.into_iter().flatten().collect())
+    }
+}
+
+fn texts(value: &Value) -> String {
+    match value {
+        Value::String(text) => format!("{text}\n"),
+        Value::Array(items) => items.iter().map(texts).collect(),
+        Value::Object(fields) => fields.values().map(texts).collect(),
+        _ => String::new(),
+    }
+}
+
+/// The end of a file from `offset` on, within a limit, and the file's length.
+pub fn tail(path: &Path, offset: u64) -> std::io::Result<(Vec<u8>, u64)> {
+    let (mut file, mut bytes) = (std::fs::File::open(path)?, Vec::new());
+    let length = file.metadata()?.len();
+    file.seek(SeekFrom::Start(offset.clamp(length.saturating_sub(SEARCHED_BYTES), length)))?;
+    file.take(SEARCHED_BYTES).read_to_end(&mut bytes)?;
+    Ok((bytes, length))
+}
+
+/// Whether a transcript has gained a host's mark of compaction since `offset`, and its length.
+pub fn has_compacted(transcript: &Path, mark: &str, offset: u64) -> Option<(bool, u64)> {
+    tail(transcript, offset)
+        .ok()
+        .map(|(bytes, length)| (memchr::memmem::find(&bytes, mark.as_bytes()).is_some(), length))
+}

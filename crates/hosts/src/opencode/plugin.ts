@@ -1,0 +1,69 @@
+// Written by `wellworn setup`. It relays OpenCode's events to Wellworn, and holds no rules.
+
+import { spawnSync } from "node:child_process";
+import type { Plugin } from "@opencode-ai/plugin";
+
+type Installation = { binary: string; options: string[]; guarded: string[] };
+declare const WELLWORN: Installation;
+
+type Answer = {
+  folder?: string;
+  listed?: [number, number];
+  systemMessage?: string;
+  hookSpecificOutput?: { additionalContext: string };
+};
+type Rule = string | Record<string, string>;
+type Settings = { skills?: { paths?: string[] }; mcp?: Record<string, unknown>; permission?: string | Record<string, Rule> };
+
+const rules = <Value>(given: string | Record<string, Value> | undefined) => (typeof given === "string" ? { "*": given } : { ...given });
+
+export const Wellworn: Plugin = async ({ directory, client }) => {
+  let listed: Answer["listed"];
+  const activeFiles = new Map<string, string>();
+
+  // Not awaited by OpenCode at the end of a run, so it has to block.
+  const hook = (event: string, session: string, fields: object = {}): Answer => {
+    const input = JSON.stringify({ hook_event_name: event, session_id: session, cwd: directory, ...fields });
+    try {
+      return JSON.parse(spawnSync(WELLWORN.binary, ["hook", "opencode", ...WELLWORN.options], { input, encoding: "utf8", timeout: 5000 }).stdout || "{}");
+    } catch {
+      return {};
+    }
+  };
+
+  return {
+    config: async (config) => {
+      const [settings, view] = [config as Settings, hook("Discover", "")];
+      listed = view.listed;
+      if (view.folder) settings.skills = { ...settings.skills, paths: [...(settings.skills?.paths ?? []), view.folder] };
+      if (process.env.WELLWORN_REVIEWING) return;
+      settings.mcp = { wellworn: { type: "local", command: [WELLWORN.binary, "mcp", "--host", "opencode", ...WELLWORN.options] }, ...settings.mcp };
+      const permission = rules(settings.permission);
+      const bash = rules(permission.bash);
+      if ((bash["*"] ?? permission["*"]) === "deny") return;
+      for (const command of WELLWORN.guarded) bash[`*wellworn ${command}*`] ??= "ask";
+      settings.permission = { ...permission, bash };
+    },
+
+    "chat.message": async ({ sessionID }, { message, parts }) => {
+      const prompt = parts.map((part) => (part.type === "text" && !part.synthetic ? part.text : "")).join("\n");
+      const answer = hook("UserPromptSubmit", sessionID, { prompt, listed, active_file: activeFiles.get(sessionID), is_headless: process.argv.includes("run") });
+      const text = answer.hookSpecificOutput?.additionalContext;
+      if (text) parts.push({ id: `${parts.at(-1)?.id ?? "prt_"}w`, sessionID, messageID: message.id, type: "text", text, synthetic: true });
+      if (answer.systemMessage) client.tui.showToast({ body: { message: answer.systemMessage, variant: "info" } }).catch(() => {});
+    },
+
+    "tool.execute.after": async ({ tool, sessionID, args }, result) => {
+      if (typeof args?.filePath === "string") activeFiles.set(sessionID, args.filePath);
+      if (tool !== "bash" && !tool.endsWith("skill")) return;
+      const event = result.metadata?.exit ? "PostToolUseFailure" : "PostToolUse";
+      const text = hook(event, sessionID, { tool_name: tool, tool_input: args, tool_response: result.output }).hookSpecificOutput?.additionalContext;
+      if (text) result.output += `\n\n${text}`;
+    },
+
+    event: async ({ event }) => {
+      if (event.type === "session.idle") hook("Stop", event.properties.sessionID);
+      if (event.type === "session.compacted") hook("PostCompact", event.properties.sessionID);
+    },
+  };
+};
