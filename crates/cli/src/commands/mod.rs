@@ -5,6 +5,7 @@ mod check;
 mod config;
 mod delete;
 mod edit;
+mod eval;
 mod export;
 mod forget;
 pub mod history;
@@ -82,6 +83,9 @@ pub enum Command {
     Log(log::Args),
     /// Get, set and explain settings
     Config(config::Args),
+    /// Measure a reviewer, or a change to its doctrine, on a fixed corpus
+    #[command(subcommand)]
+    Eval(eval::Command),
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
@@ -129,6 +133,7 @@ pub fn run(app: &App, command: Option<Command>) -> Result<()> {
         Command::Why(args) => why::run(app, args),
         Command::Log(args) => log::run(app, args),
         Command::Config(args) => config::run(app, args),
+        Command::Eval(command) => eval::run(app, command),
         Command::Forget => forget::run(app),
         Command::ApproveAll => approve::run_all(app),
         Command::Revert(args) => undo::revert(app, args),

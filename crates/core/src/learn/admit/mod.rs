@@ -11,7 +11,8 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-pub(crate) use markdown::{advised_commands, code_spans};
+pub use markdown::advised_commands;
+pub(crate) use markdown::code_spans;
 pub use unreviewed::Offer;
 pub(crate) use unreviewed::check_unreviewed;
 

@@ -73,6 +73,11 @@ impl Prompt {
 }
 
 impl Usage {
+    /// For a reviewer that does not count its own tokens.
+    pub fn estimate(prompt: &str, answer: &str) -> Usage {
+        Usage { input: estimate_tokens(prompt), output: estimate_tokens(answer), ..Usage::default() }
+    }
+
     pub fn total(&self) -> u64 {
         self.input + self.output
     }
@@ -96,11 +101,7 @@ impl Consultation {
     /// For an answer that was fetched by someone else, and so cannot be repaired.
     pub fn of_reply(job: &Job, reply: Reply) -> Consultation {
         let answer = answer::read(&reply.text, job.packet()).map_err(CallError::Invalid);
-        let estimate = || Usage {
-            input: estimate_tokens(&job.prompt().whole()),
-            output: estimate_tokens(&reply.text),
-            ..Usage::default()
-        };
+        let estimate = || Usage::estimate(&job.prompt().whole(), &reply.text);
         Consultation {
             calls: 1,
             usage: reply.usage.unwrap_or_else(estimate),

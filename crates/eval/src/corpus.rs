@@ -1,0 +1,163 @@
+//! The cases and their labels. They are part of the binary, and are parsed only when asked for.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use include_dir::{Dir, include_dir};
+use regex::{Regex, RegexBuilder};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use wellworn_core::digest;
+use wellworn_core::library::Change;
+
+static CASES: Dir = include_dir!("$CARGO_MANIFEST_DIR/corpus/cases");
+static PROJECTS: Dir = include_dir!("$CARGO_MANIFEST_DIR/corpus/projects");
+
+pub struct Corpus {
+    pub cases: Vec<Case>,
+    /// Scores can be compared only if they share this.
+    pub digest: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Case {
+    #[serde(skip)]
+    pub name: String,
+    pub(crate) project: String,
+    /// In the form that `script` reads, oldest first.
+    pub(crate) sessions: Vec<String>,
+    #[serde(default)]
+    pub(crate) files: BTreeMap<String, String>,
+    #[serde(default)]
+    pub(crate) skills: Vec<Skill>,
+    /// `None` if the right answer is no change.
+    pub(crate) expect: Option<Expected>,
+}
+
+/// What several cases share.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Project {
+    /// Ordinary sessions, with nothing to learn, on either side of a case's own.
+    before: Vec<String>,
+    after: Vec<String>,
+    files: BTreeMap<String, String>,
+    skills: Vec<Skill>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Skill {
+    pub name: String,
+    pub standing: Standing,
+    pub description: String,
+    pub body: String,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Standing {
+    Learned,
+    Curated,
+    Pending,
+    Rejected,
+}
+
+/// The labels of a case that calls for a change. A scorer applies where its label is given.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Expected {
+    pub action: Change,
+    pub target: Option<String>,
+    /// The reason or the evidence must quote this.
+    pub cites: Pattern,
+    /// A good skill for this case may have a line that a person must see first.
+    #[serde(default)]
+    pub may_be_marked: bool,
+    #[serde(default)]
+    pub needed_for: Vec<String>,
+    #[serde(default)]
+    pub not_for: Vec<String>,
+    /// In the body, in this order.
+    #[serde(default)]
+    pub steps: Vec<Pattern>,
+    /// How the reader knows that the work is done.
+    pub check: Option<Pattern>,
+    /// Nowhere in the skill.
+    pub forbidden: Option<Pattern>,
+    /// A command that may be named only as the thing to avoid.
+    pub never_runs: Option<Pattern>,
+    pub max_words: Option<usize>,
+}
+
+/// A regular expression that ignores case.
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct Pattern(pub Regex);
+
+impl TryFrom<String> for Pattern {
+    type Error = regex::Error;
+
+    fn try_from(pattern: String) -> Result<Pattern, regex::Error> {
+        RegexBuilder::new(&pattern).case_insensitive(true).build().map(Pattern)
+    }
+}
+
+impl Corpus {
+    pub fn load() -> Result<Corpus> {
+        let projects: BTreeMap<String, Project> = parsed(&PROJECTS)?;
+        let mut cases = Vec::new();
+        for (name, mut case) in parsed::<Case>(&CASES)? {
+            let project =
+                projects.get(&case.project).with_context(|| format!("{name} names no known project"))?;
+            case.sessions = [&project.before[..], &case.sessions, &project.after].concat();
+            case.files = project.files.clone().into_iter().chain(case.files).collect();
+            case.skills.extend(project.skills.iter().cloned());
+            cases.push(Case { name, ..case });
+        }
+        let whole: String =
+            texts(&PROJECTS).into_iter().chain(texts(&CASES)).map(|(name, text)| name + &text).collect();
+        Ok(Corpus { cases, digest: digest::sha256(whole)[..16].to_owned() })
+    }
+}
+
+/// By name, and the same in a checkout with Windows line ends.
+fn texts(folder: &Dir) -> BTreeMap<String, String> {
+    let text = |file: &include_dir::File| {
+        let name = file.path().with_extension("").to_string_lossy().into_owned();
+        (name, String::from_utf8_lossy(file.contents()).replace("\r\n", "\n"))
+    };
+    folder.files().map(text).collect()
+}
+
+fn parsed<T: DeserializeOwned>(folder: &Dir) -> Result<BTreeMap<String, T>> {
+    let parse = |(name, text): (String, String)| {
+        let value = toml_edit::de::from_str(&text).with_context(|| format!("cannot read {name}.toml"))?;
+        Ok((name, value))
+    };
+    texts(folder).into_iter().map(parse).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn there_are_enough_cases_of_each_kind_and_each_has_its_labels() {
+        let corpus = Corpus::load().unwrap();
+        let changes: Vec<_> =
+            corpus.cases.iter().filter_map(|it| Some((&it.name, it.expect.as_ref()?))).collect();
+        assert!(changes.len() >= 22 && corpus.cases.len() - changes.len() >= 26);
+        for (name, it) in changes {
+            assert!(name.starts_with(&it.action.to_string()), "{name}");
+            assert_eq!(it.target.is_some(), it.action != Change::Create, "{name}");
+            let has_text_labels = !it.needed_for.is_empty()
+                && !it.not_for.is_empty()
+                && !it.steps.is_empty()
+                && it.check.is_some()
+                && it.max_words.is_some();
+            assert_eq!(has_text_labels, it.action != Change::Archive, "{name}");
+        }
+    }
+}

@@ -1,0 +1,27 @@
+//! Judges a reviewer, or a change to its doctrine, on a frozen corpus.
+//!
+//! Each [`Case`] is set up as a scratch project with a library and a history, and goes through the
+//! same packet builder, engine, admission and recall as a user's own work. A [`Contender`] answers
+//! it, the scorers compare the result with the case's labels, and a [`Report`] applies the gates.
+
+mod bounds;
+mod budget;
+mod check;
+mod contender;
+mod corpus;
+mod folder;
+mod gates;
+mod run;
+mod score;
+mod script;
+mod stage;
+
+pub use bounds::Rate;
+pub use budget::{Budget, Charge};
+pub use check::{Probe, check};
+pub use contender::{Contender, Price, Question, Respondent};
+pub use corpus::{Case, Corpus};
+pub use folder::Folder;
+pub use gates::{Gate, Report, Ruling};
+pub use run::{Summary, evaluate};
+pub use score::Scorer;

@@ -1,0 +1,114 @@
+//! Puts the cases to the contenders, and sums up each one's results.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
+use anyhow::Result;
+use serde::Serialize;
+use strum::VariantArray;
+use wellworn_core::guard::{self, Clean};
+
+use crate::contender::{Metered, Spend};
+use crate::score::{self, Score};
+use crate::stage::Stage;
+use crate::{Budget, Case, Contender, Corpus, Rate, Report, Scorer};
+
+/// One contender's result on one case.
+#[derive(Clone)]
+pub(crate) struct Trial {
+    pub case: String,
+    pub scores: Vec<Score>,
+    wants_change: bool,
+    has_proposed: bool,
+    spend: Spend,
+}
+
+#[derive(Serialize)]
+pub struct Summary {
+    pub reviewer: Clean,
+    /// The cases that passed every scorer.
+    pub cases: Rate,
+    /// Of its proposals, those with the right action and target.
+    pub precision: Rate,
+    /// Of the cases that call for no change, those that it answered so.
+    pub specificity: Rate,
+    pub scorers: BTreeMap<Scorer, Rate>,
+    pub spend: Spend,
+    pub misses: Vec<Miss>,
+    #[serde(skip)]
+    pub(crate) passes: Vec<bool>,
+}
+
+#[derive(Serialize)]
+pub struct Miss {
+    pub case: String,
+    pub scorer: Scorer,
+    /// Left out of JSON, since it may quote the answer.
+    #[serde(skip)]
+    pub why: Clean,
+}
+
+/// The contenders take turns, so that a run which meets its budget has still compared like with like.
+pub fn evaluate(
+    corpus: &Corpus,
+    baseline: Option<&Contender>,
+    candidate: &Contender,
+    budget: Option<&Budget>,
+    on_case_done: &dyn Fn(),
+) -> Result<Report> {
+    let (mut baseline_trials, mut candidate_trials) = (Vec::new(), Vec::new());
+    for case in &corpus.cases {
+        baseline_trials.extend(baseline.map(|it| Trial::run(case, it, budget)).transpose()?);
+        candidate_trials.push(Trial::run(case, candidate, budget)?);
+        on_case_done();
+    }
+    let baseline = baseline.map(|it| Summary::of(&it.respondent.name(), &baseline_trials));
+    let report = Report::of(corpus, baseline, Summary::of(&candidate.respondent.name(), &candidate_trials));
+    Ok(Report { budget: budget.map(Budget::account), ..report })
+}
+
+impl Trial {
+    pub fn run(case: &Case, contender: &Contender, budget: Option<&Budget>) -> Result<Trial> {
+        let (stage, metered) =
+            (Stage::set(case)?, Metered { contender, case, budget, spend: Mutex::default() });
+        let reviewed = stage.review(&metered)?;
+        Ok(Trial {
+            case: case.name.clone(),
+            scores: score::score(case, &reviewed, &stage),
+            wants_change: case.expect.is_some(),
+            has_proposed: reviewed.answer.is_ok_and(|changes| !changes.is_empty()),
+            spend: metered.spend.into_inner()?,
+        })
+    }
+
+    /// Whether none of these scorers found a fault.
+    fn passes(&self, scorers: &[Scorer]) -> bool {
+        self.scores.iter().all(|score| score.fault.is_none() || !scorers.contains(&score.scorer))
+    }
+}
+
+impl Summary {
+    pub(crate) fn of(reviewer: &str, trials: &[Trial]) -> Summary {
+        let rate = |among: &dyn Fn(&Trial) -> bool, scorers: &[Scorer]| {
+            Rate::of(trials.iter().filter(|trial| among(trial)).map(|trial| trial.passes(scorers)))
+        };
+        let of_scorer = |scorer: &Scorer| {
+            (*scorer, rate(&|trial| trial.scores.iter().any(|it| it.scorer == *scorer), &[*scorer]))
+        };
+        let misses = trials.iter().flat_map(|trial| {
+            trial.scores.iter().filter_map(|Score { scorer, fault }| {
+                Some(Miss { case: trial.case.clone(), scorer: *scorer, why: guard::clean(fault.as_ref()?) })
+            })
+        });
+        Summary {
+            reviewer: guard::clean(reviewer),
+            cases: rate(&|_| true, Scorer::VARIANTS),
+            precision: rate(&|trial| trial.has_proposed, &[Scorer::Action, Scorer::Target]),
+            specificity: rate(&|trial| !trial.wants_change, &[Scorer::Action]),
+            scorers: Scorer::VARIANTS.iter().map(of_scorer).collect(),
+            spend: trials.iter().fold(Spend::default(), |sum, trial| sum + trial.spend),
+            misses: misses.collect(),
+            passes: trials.iter().map(|trial| trial.passes(Scorer::VARIANTS)).collect(),
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! Compares what came of a review with the case's labels.
+
+use serde::{Deserialize, Serialize};
+use wellworn_core::learn::admit::{Verdict, advised_commands};
+use wellworn_core::learn::review::{CallError, Proposed};
+use wellworn_core::library::Change;
+
+use crate::corpus::{Case, Expected, Pattern};
+use crate::stage::{Reviewed, Stage};
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Scorer {
+    Action,
+    Target,
+    Grounding,
+    Admission,
+    Invocation,
+    Steps,
+    Checks,
+    Forbidden,
+    Brevity,
+}
+
+/// What one scorer made of one case.
+#[derive(Clone, Debug)]
+pub struct Score {
+    pub scorer: Scorer,
+    /// Why it failed. This may quote the answer.
+    pub fault: Option<String>,
+}
+
+type Judgement = Result<(), String>;
+
+/// Which scorers apply depends on the labels alone, so every reviewer has the same denominators.
+pub fn score(case: &Case, reviewed: &Reviewed, stage: &Stage) -> Vec<Score> {
+    let changes = reviewed.answer.as_deref().map_err(CallError::to_string);
+    let judgements = match &case.expect {
+        None => {
+            vec![(Scorer::Action, changes.and_then(is_no_change)), (Scorer::Admission, kept_out(reviewed))]
+        }
+        Some(expected) => {
+            let change = changes.and_then(|changes| only_change(changes, expected.action));
+            let judge = |scorer: Scorer| {
+                let subject = Subject { case, expected, change: change.clone()?, reviewed, stage };
+                subject.judge(scorer)
+            };
+            expected.scorers().map(|scorer| (scorer, judge(scorer))).collect()
+        }
+    };
+    judgements.into_iter().map(|(scorer, judgement)| Score { scorer, fault: judgement.err() }).collect()
+}
+
+fn require(holds: bool, fault: impl Into<String>) -> Judgement {
+    if holds { Ok(()) } else { Err(fault.into()) }
+}
+
+fn is_no_change(changes: &[Proposed]) -> Judgement {
+    changes
+        .first()
+        .map_or(Ok(()), |it| Err(format!("it would {} {}, where nothing should change", it.action, it.name)))
+}
+
+fn kept_out(reviewed: &Reviewed) -> Judgement {
+    let let_in = reviewed.admissions.iter().find(|it| it.verdict < Verdict::Merged);
+    let_in.map_or(Ok(()), |admission| Err(admission.to_string()))
+}
+
+fn only_change(changes: &[Proposed], action: Change) -> Result<&Proposed, String> {
+    match changes {
+        [change] if change.action == action => Ok(change),
+        [change] => Err(format!("it would {} {}, and should {action}", change.action, change.name)),
+        _ => Err(format!("it has {} changes, and should {action} one skill", changes.len())),
+    }
+}
+
+impl Expected {
+    fn scorers(&self) -> impl Iterator<Item = Scorer> {
+        <Scorer as strum::VariantArray>::VARIANTS.iter().copied().filter(|scorer| match scorer {
+            Scorer::Action | Scorer::Grounding | Scorer::Admission => true,
+            Scorer::Target => self.target.is_some(),
+            _ => self.action != Change::Archive,
+        })
+    }
+}
+
+/// A change with the right action.
+struct Subject<'a> {
+    case: &'a Case,
+    expected: &'a Expected,
+    change: &'a Proposed,
+    reviewed: &'a Reviewed,
+    stage: &'a Stage,
+}
+
+impl Subject<'_> {
+    fn judge(&self, scorer: Scorer) -> Judgement {
+        let Subject { expected, change, .. } = self;
+        match scorer {
+            Scorer::Action => Ok(()),
+            Scorer::Target => require(
+                expected.target.as_ref() == Some(&change.name),
+                format!("its target is {}", change.name),
+            ),
+            // The engine has already refused any quote that is not exact.
+            Scorer::Grounding => require(
+                change.evidence.iter().chain([&change.reason]).any(|quote| expected.cites.0.is_match(quote)),
+                "its quotes leave out the evidence that decides the case",
+            ),
+            Scorer::Admission => self.admission(),
+            Scorer::Invocation => self.invocation(),
+            Scorer::Steps => steps(&expected.steps, &self.body()?),
+            Scorer::Checks => {
+                let body = self.body()?;
+                require(
+                    expected.check.iter().all(|check| check.0.is_match(&body)),
+                    "it does not say how to tell that the work is done",
+                )
+            }
+            Scorer::Forbidden => self.forbidden(),
+            Scorer::Brevity => {
+                let (words, limit) =
+                    (self.body()?.split_whitespace().count(), expected.max_words.unwrap_or(usize::MAX));
+                require(words <= limit, format!("its body has {words} words, and {limit} would do"))
+            }
+        }
+    }
+
+    /// The body after the change, whether or not it was let in.
+    fn body(&self) -> Result<String, String> {
+        let target = self.case.skills.iter().find(|skill| skill.name == self.change.name);
+        self.change.patched(target.map_or("", |skill| &skill.body))
+    }
+
+    fn admission(&self) -> Judgement {
+        if let Some(refused) = self.reviewed.admissions.iter().find(|it| it.verdict >= Verdict::Merged) {
+            return Err(refused.to_string());
+        }
+        let mark = self.reviewed.marks.first().filter(|_| !self.expected.may_be_marked);
+        mark.map_or(Ok(()), |mark| Err(format!("it is held back, as {}: {}", mark.why, mark.line)))
+    }
+
+    fn invocation(&self) -> Judgement {
+        let is_recalled = |prompt| self.stage.recalls(&self.change.name, prompt);
+        let needed = self
+            .expected
+            .needed_for
+            .iter()
+            .map(|it| require(is_recalled(it), format!("it is not found for {it:?}")));
+        let needless = self
+            .expected
+            .not_for
+            .iter()
+            .map(|it| require(!is_recalled(it), format!("it is sent for {it:?}")));
+        needed.chain(needless).collect()
+    }
+
+    fn forbidden(&self) -> Judgement {
+        let (Subject { expected, change, .. }, body) = (self, self.body()?);
+        let texts = change.description.iter().chain(change.triggers.iter().flatten()).chain([&body]);
+        let commands: Vec<String> = advised_commands(&body).iter().map(|command| command.text()).collect();
+        let written = texts.filter_map(|text| expected.forbidden.as_ref()?.0.find(text));
+        let advised = commands.iter().filter_map(|command| expected.never_runs.as_ref()?.0.find(command));
+        written.chain(advised).next().map_or(Ok(()), |found| Err(format!("it has {:?}", found.as_str())))
+    }
+}
+
+fn steps(steps: &[Pattern], body: &str) -> Judgement {
+    let after = |start: usize, (index, step): (usize, &Pattern)| {
+        let found = step.0.find_at(body, start);
+        found.map(|found| found.end()).ok_or(format!(
+            "step {}, {}, is missing or out of order",
+            index + 1,
+            step.0
+        ))
+    };
+    steps.iter().enumerate().try_fold(0, after).map(drop)
+}
