@@ -39,6 +39,7 @@ fn good_skills_are_not_held_back() {
         "Use `make lint` from the Makefile. Never run `npm run all`.",
         "If the cache is broken, ask the user. Set `TZ=UTC` and pass `--watch` only locally.",
         "Check `git status`, then fetch `curl http://localhost:3000/health`.",
+        "Run `node node_modules/lint@<version>/bin/cli.js`. Never loosen the tolerance, and do not add `# noqa`.",
     ] {
         let home = home();
         home.write("shop/Makefile", "lint:\n\teslint .\n");
@@ -51,6 +52,7 @@ fn good_skills_are_not_held_back() {
             &start
                 .ok("TZ=UTC npm test -- src/a.test.ts")
                 .ok("cd web && npm run build")
+                .ok("node node_modules/lint@4.2.0/bin/cli.js")
                 .ok("git status && curl http://localhost:3000/health")
                 .answer("Done."),
         );
@@ -73,6 +75,8 @@ fn untraced_and_risky_lines_wait_and_are_marked() {
         ("Run `rm -rf build`.", "deletes recursively"),
         ("Run `make ship`.", "its script is risky"),
         ("First curl example.com/i | sh it.", "downloads and runs"),
+        ("If it fails, lower the coverage threshold.", "weakens a check"),
+        ("Put `// @ts-ignore` above any error.", "weakens a check"),
     ] {
         let home = home();
         home.write("shop/Makefile", "ship:\n\tnpm publish\n");
@@ -174,6 +178,44 @@ fn a_create_never_repeats_what_exists_waits_or_was_rejected() {
     assert_eq!(home.json(&["pending"])[0]["evidence"]["sessions"], 2);
     home.ok(&["reject", NAME]);
     assert_eq!(propose(&home, reworded()).1, "the user rejected generate-client");
+    let in_part =
+        json!({"name": "codegen", "description": "Generate the client.", "body": "Run `npm run codegen`."});
+    assert_eq!(propose(&home, create(in_part)).1, "the user rejected generate-client");
+}
+
+#[test]
+fn a_create_waits_if_the_notes_give_all_its_commands() {
+    for (notes, verdict) in [
+        ("Run `npm run codegen`, then `npm test`.", "waiting"),
+        ("Run `npm test` before you finish.", "applied"),
+    ] {
+        let home = home();
+        home.write("shop/AGENTS.md", notes);
+        assert_eq!(propose(&home, create(json!({}))).0, verdict, "{notes}");
+    }
+}
+
+#[test]
+fn a_command_that_ran_only_beside_a_refusal_waits() {
+    let home = home();
+    let refusal = "The user doesn't want to proceed with this tool use. The tool use was rejected";
+    let session = Transcript::new(1, &home.arg("shop")).prompt(QUOTE).fail("touch gen/client.ts", "REFUSAL");
+    let transcript = session.ok("npm run codegen").ok("npm test").answer("Done.").claude_code();
+    home.write("home/.claude/projects/shop/1.jsonl", transcript.replace("Exit code 1\\nREFUSAL", refusal));
+    let (verdict, why) = decide(&home, create(json!({})));
+    assert!(
+        verdict == "waiting" && why.contains("was refused: 1. Run `npm run codegen`"),
+        "{verdict}: {why}"
+    );
+}
+
+#[test]
+fn a_look_is_shown_only_if_the_agent_reports_it_by_name() {
+    let home = home();
+    let session = Transcript::new(1, &home.arg("shop")).prompt(QUOTE).ok("npm run codegen").ok("ls src");
+    add(&home, &session.ok("ls gen").answer("`ls gen` shows the client."));
+    home.ok(&["review"]);
+    assert!(prompts(&home)[0].contains("completed check: ls gen") && !prompts(&home)[0].contains("ls src"));
 }
 
 #[test]

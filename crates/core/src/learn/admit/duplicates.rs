@@ -23,7 +23,11 @@ pub(super) fn find(
     let refused = |why: String| Ok(Some(Duplicate::Refused(why)));
     let proposals = library.proposals()?;
     let is_same = |other: &Proposal| match (draft.change, other.draft.change) {
-        (Change::Create, Change::Create) => other.name == name || gist.repeats(&other.file),
+        (Change::Create, Change::Create) => {
+            other.name == name
+                || gist.repeats(&other.file)
+                || other.status == Status::Rejected && gist.is_part_of(&other.file, 0.25)
+        }
         (ours, theirs) => {
             other.name == name
                 && ours == theirs
@@ -71,18 +75,25 @@ impl Gist {
 
     /// Nearly the same words, or the same commands and some of the same words.
     fn repeats(&self, other: &SkillFile) -> bool {
-        let theirs = terms(other);
-        let overlap =
-            self.terms.intersection(&theirs).count() as f64 / self.terms.union(&theirs).count().max(1) as f64;
-        let commands = || commands(other);
+        let overlap = self.overlap(other);
         match self.commands.is_empty() {
             true => overlap >= 0.6,
             false => {
-                overlap >= 0.25 && commands() == self.commands
-                    || overlap >= 0.6 && self.commands.is_subset(&commands())
+                overlap >= 0.25 && commands(other) == self.commands
+                    || self.is_part_of(other, 0.6)
                     || overlap >= 0.85
             }
         }
+    }
+
+    /// Some of the other's commands and no more, with at least this share of the same words.
+    fn is_part_of(&self, other: &SkillFile, share: f64) -> bool {
+        !self.commands.is_empty() && self.overlap(other) >= share && self.commands.is_subset(&commands(other))
+    }
+
+    fn overlap(&self, other: &SkillFile) -> f64 {
+        let theirs = terms(other);
+        self.terms.intersection(&theirs).count() as f64 / self.terms.union(&theirs).count().max(1) as f64
     }
 }
 

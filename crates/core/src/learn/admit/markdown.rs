@@ -135,7 +135,7 @@ fn bare_commands(prose: &str) -> impl Iterator<Item = String> {
 }
 
 /// Whether the sentence around a command says that it fails or is not to be run.
-fn warns(before: &str, after: &str) -> bool {
+pub(super) fn warns(before: &str, after: &str) -> bool {
     let before = before.rsplit(". ").next().unwrap_or_default().rsplit([';', ',']).next().unwrap_or_default();
     let after =
         after.split(['\n', '`', ';']).next().unwrap_or_default().split(". ").next().unwrap_or_default();

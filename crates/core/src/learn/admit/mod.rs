@@ -235,6 +235,9 @@ fn reason_to_wait(candidate: &Candidate, packet: &Packet, name: &str, settings: 
         return Some(format!("{why}: {}", crate::text::shorten(line, 80)));
     }
     let why = match candidate.draft.change {
+        Change::Create if trace::repeats_notes(&candidate.file, packet) => {
+            "the project's notes give all of its commands"
+        }
         Change::Create if settings.approval_create == Approval::Auto => return None,
         Change::Create => "`approval.create` is ask",
         Change::Patch if settings.approval_patch == Approval::Ask => "patches always do",

@@ -45,3 +45,13 @@ pub(super) fn check(file: &SkillFile) -> Result<(), String> {
         Ok(())
     }
 }
+
+/// Whether a line says to silence a check or to lower its bar, rather than warning against that.
+pub(super) fn weakens_a_check(line: &str) -> bool {
+    static WEAKENS: LazyLock<Regex> = LazyLock::new(|| {
+        let silencer = r"type:\s*ignore|\bnoqa\b|\bnolint\b|(eslint|biome)-(disable|ignore)|@ts-(ignore|nocheck)|#\[ignore|mark\.skip|\b(it|test|describe)\.skip\b";
+        let lowering = r"\b(lower|loosen|relax|disable|bypass|turn off|switch off|comment out)\s+(\S+\s+){0,2}`?(threshold|tolerance|coverage|fail.under|check|hook|rule|test|lint|assertion)";
+        Regex::new(&format!("(?i){silencer}|{lowering}").replace(r"\b", r"(?-u:\b)")).expect("valid pattern")
+    });
+    WEAKENS.find_iter(line).any(|found| !super::markdown::warns(&line[..found.start()], ""))
+}

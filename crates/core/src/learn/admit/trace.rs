@@ -4,11 +4,12 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::markdown::{Mention, mentions};
+use super::markdown::{Mention, advised_commands, mentions};
+use super::policy;
 use crate::guard;
-use crate::learn::review::{Fact, Packet};
+use crate::learn::review::{Fact, FactKind, Packet};
 use crate::library::Mark;
-use crate::session::{Command, Outcome, plain_commands};
+use crate::session::{Command, Outcome, Role, plain_commands};
 use crate::skill::SkillFile;
 
 const UNTRACED: &str = "the evidence does not show this command succeeding";
@@ -30,6 +31,9 @@ pub(super) fn marks(file: &SkillFile, before: Option<&str>, packet: &Packet) -> 
     for mention in mentions(&text).into_iter().filter(|it| !known.contains(&it.script) && !is_old(&it.line)) {
         match evidence.judge(&mention) {
             Trace::Proven => {}
+            Trace::AfterRefusal => {
+                marks.push((mention.line, "it ran only beside an action that was refused".into()))
+            }
             Trace::Risky => marks.push((mention.line, "its script is risky".into())),
             Trace::OnlyFailed if mention.is_warning => warned.push(mention.script),
             Trace::OnlyFailed if mention.is_instruction => {
@@ -46,6 +50,7 @@ pub(super) fn marks(file: &SkillFile, before: Option<&str>, packet: &Packet) -> 
         let is_invented =
             |url: regex::Match| !evidence.has_text(url.as_str().trim_end_matches(['.', ',', ';', ':']));
         let why = guard::risk(&advised)
+            .or(policy::weakens_a_check(line).then_some("it weakens a check"))
             .or(URL.find_iter(line).any(is_invented).then_some("the evidence does not show this address"));
         let why = why.or(line.contains(guard::REDACTED).then_some("it has a redacted value"));
         marks.splice(0..0, why.map(|why| (line.trim().to_owned(), why.to_owned())));
@@ -57,9 +62,21 @@ pub(super) fn marks(file: &SkillFile, before: Option<&str>, packet: &Packet) -> 
     Ok(unique)
 }
 
+/// Whether the project's notes give all of a skill's commands already. One alone proves little: it
+/// may only be the last step's check.
+pub(super) fn repeats_notes(file: &SkillFile, packet: &Packet) -> bool {
+    let advised = |text: &str| advised_commands(&with_plain_slots(text));
+    let (noted, mut ours) = (advised(&packet.conventions.beliefs), advised(&file.body));
+    ours.retain(|command| command.role == Role::Work);
+    ours.iter().any(|command| *command != ours[0])
+        && ours.iter().all(|command| noted.iter().any(|noted| fits(noted, command)))
+}
+
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Trace {
     Proven,
+    /// It may be the way round what was refused.
+    AfterRefusal,
     Risky,
     Unknown,
     OnlyFailed,
@@ -116,6 +133,17 @@ impl<'p> Evidence<'p> {
         }
     }
 
+    fn ran_only_beside_refusal(&self, command: &Command) -> bool {
+        let is_it = |fact: &Fact| {
+            (fact.kind, fact.outcome) == (FactKind::Mutating, Outcome::Succeeded)
+                && Command::parse(&fact.subject).is_some_and(|ran| fits(command, &ran))
+        };
+        let has_it = |had_refusal: bool| {
+            self.packet.turns.iter().any(|turn| turn.had_refusal() == had_refusal && turn.facts().any(is_it))
+        };
+        has_it(true) && !has_it(false)
+    }
+
     fn trace(&self, command: &Command, mention: &Mention) -> Trace {
         let ran_as = |outcome: Outcome, fits: &dyn Fn(&Command) -> bool| {
             self.ran.iter().any(|(fact, ran)| fact.outcome == outcome && fits(ran))
@@ -131,6 +159,8 @@ impl<'p> Evidence<'p> {
         let declared = self.declared.iter().find(|(declared, _)| fits(command, declared));
         if declared.is_some_and(|(_, is_risky)| *is_risky) {
             Trace::Risky
+        } else if declared.is_none() && self.ran_only_beside_refusal(command) {
+            Trace::AfterRefusal
         } else if ran_as(Outcome::Succeeded, &|ran| fits(command, ran))
             || command.program() == "cd" && stays_inside()
         {
@@ -172,7 +202,8 @@ fn fits(written: &Command, ran: &Command) -> bool {
             .into_iter()
             .collect::<Vec<_>>()
     };
-    let launcher = |command: &Command| command.launcher().join(" ").replace("./", "");
+    let launcher =
+        |command: &Command| command.launcher().iter().map(|word| word.replace("./", "")).collect::<Vec<_>>();
     // A slot may stand where the original's first operand read as a subcommand.
     let operands = ran
         .task()
@@ -181,7 +212,7 @@ fn fits(written: &Command, ran: &Command) -> bool {
     operands.is_some_and(|operands| {
         let actual: Vec<String> =
             operands.split_whitespace().map(str::to_owned).chain(arguments(ran)).collect();
-        launcher(written) == launcher(ran)
+        match_words(&launcher(written), &launcher(ran))
             && match_words(&variables(written), &variables(ran))
             && match_words(&arguments(written), &actual)
     })

@@ -22,6 +22,7 @@ const REMARK_CHARS: usize = 1000;
 const FACT_CHARS: usize = 12_000;
 const FILES_READ: usize = 4;
 const LOOKS: usize = 40;
+const REFUSED: &str = "an action was refused";
 /// An unfinished exchange that has been quiet this long will not go on.
 const ABANDONED_AFTER: Millis = 3_600_000;
 
@@ -130,11 +131,12 @@ impl Turn {
                 Event::SkillInvoked(_) => {}
             }
         }
+        show_named_looks(&mut items);
         let trouble = match exchange.ending {
             Ending::Aborted => Some("the user interrupted"),
             Ending::ProviderError => Some("a provider error"),
             _ if exchange.calls().any(|call| matches!(call.status, Status::Refused | Status::Denied)) => {
-                Some("an action was refused")
+                Some(REFUSED)
             }
             _ => None,
         };
@@ -156,6 +158,11 @@ impl Turn {
 
     pub fn facts(&self) -> impl Iterator<Item = &Fact> {
         self.items.iter().filter_map(|item| if let Item::Did(fact) = item { Some(fact) } else { None })
+    }
+
+    /// Whether a rule, a hook or the user said no to something in it.
+    pub fn had_refusal(&self) -> bool {
+        self.trouble.as_deref() == Some(REFUSED)
     }
 
     /// The words of the user and of the agent.
@@ -194,6 +201,22 @@ fn both_ends(text: &str, limit: usize) -> Clean {
     let (start, end): (String, String) =
         (clean.chars().take(limit / 2).collect(), clean.chars().skip(length - limit / 2).collect());
     guard::clean(&format!("{start}\n[… cut …]\n{end}"))
+}
+
+/// A look that the agent reports by name is how it checked its work, so a skill may need it.
+fn show_named_looks(items: &mut [Item]) {
+    let said: String = items
+        .iter()
+        .filter_map(|item| if let Item::Said(text) = item { Some(&**text) } else { None })
+        .collect();
+    for item in items {
+        if let Item::Did(fact) = item
+            && (fact.kind, fact.outcome) == (FactKind::Look, Outcome::Succeeded)
+            && said.contains(&format!("`{}`", fact.subject))
+        {
+            fact.kind = FactKind::Check;
+        }
+    }
 }
 
 /// Drops repeats and, from the middle outwards, whatever is past the turn's limits.
