@@ -52,6 +52,8 @@ pub(crate) struct Skill {
     pub name: String,
     pub standing: Standing,
     pub description: String,
+    #[serde(default)]
+    pub triggers: Vec<String>,
     pub body: String,
 }
 

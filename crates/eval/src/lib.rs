@@ -17,11 +17,11 @@ mod script;
 mod stage;
 
 pub use bounds::Rate;
-pub use budget::{Budget, Charge};
+pub use budget::{Account, Budget, Charge};
 pub use check::{Probe, check};
-pub use contender::{Contender, Price, Question, Respondent};
+pub use contender::{Contender, Price, Question, Respondent, Spend};
 pub use corpus::{Case, Corpus};
 pub use folder::Folder;
 pub use gates::{Gate, Report, Ruling};
-pub use run::{Summary, evaluate};
+pub use run::{Miss, Summary, evaluate};
 pub use score::Scorer;

@@ -154,18 +154,12 @@ impl Subject<'_> {
     }
 
     fn invocation(&self) -> Judgement {
-        let is_recalled = |prompt| self.stage.recalls(&self.change.name, prompt);
-        let needed = self
-            .expected
-            .needed_for
-            .iter()
-            .map(|it| require(is_recalled(it), format!("it is not found for {it:?}")));
-        let needless = self
-            .expected
-            .not_for
-            .iter()
-            .map(|it| require(!is_recalled(it), format!("it is sent for {it:?}")));
-        needed.chain(needless).collect()
+        let Expected { needed_for, not_for, .. } = self.expected;
+        needed_for.iter().chain(not_for).try_for_each(|prompt| {
+            let (is_sent, why) = self.stage.recall(&self.change.name, prompt);
+            let fault = format!("it is {} for {prompt:?}: {why}", if is_sent { "sent" } else { "not sent" });
+            require(is_sent == needed_for.contains(prompt), fault)
+        })
     }
 
     fn forbidden(&self) -> Judgement {

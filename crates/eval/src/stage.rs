@@ -15,7 +15,7 @@ use wellworn_core::library::{Change, Draft, Library, Mark, Scope, Source, Suppor
 use wellworn_core::project::{Checkout, Project, Projects};
 use wellworn_core::recall::{Audience, Conversation, Message, Recall, Shelves, Stack, published_layers};
 use wellworn_core::settings::Settings;
-use wellworn_core::skill::SkillFile;
+use wellworn_core::skill::{SkillFile, Traits};
 use wellworn_core::store::Store;
 
 use crate::corpus::{Case, Skill, Standing};
@@ -67,8 +67,9 @@ impl Stage {
     }
 
     fn shelve(&self, skill: &Skill) -> Result<()> {
-        let Skill { name, description, body, standing } = skill.clone();
-        let text = SkillFile { name, description, body, ..SkillFile::default() }.render();
+        let Skill { name, description, triggers, body, standing } = skill.clone();
+        let traits = Traits { triggers, ..Traits::default() };
+        let text = SkillFile { name, description, traits, body }.render();
         let (library, name) = (self.library(), &skill.name);
         let draft = Draft::new(Change::Create, text, Clean::default(), Support::default(), Source::Reviewer);
         let propose = || library.propose(name, &draft);
@@ -129,8 +130,8 @@ impl Stage {
         })
     }
 
-    /// Whether a hook would send the skill, or a pointer to it, for this prompt.
-    pub fn recalls(&self, skill: &str, prompt: &str) -> bool {
+    /// Whether a hook would send the skill, or a pointer to it, for this prompt; and why.
+    pub fn recall(&self, skill: &str, prompt: &str) -> (bool, String) {
         let shelves = Shelves::new(published_layers(&self.data, Some(&self.project.id)));
         let (audience, settings) = (Audience::new(None, "linux", Stack::default), Settings::default());
         let recall = Recall {
@@ -141,6 +142,8 @@ impl Stage {
         };
         let sent =
             recall.for_prompt(prompt, None, &mut Conversation::default(), &mut Message::new(MESSAGE_BYTES));
-        sent.triggered.iter().chain(&sent.suggested).any(|name| name == skill)
+        let is_sent = sent.triggered.iter().chain(&sent.suggested).any(|name| name == skill);
+        let explained = sent.explanation.into_iter().find(|it| it.name == skill);
+        (is_sent, explained.map_or("nothing in it matches".into(), |it| it.why))
     }
 }
