@@ -8,6 +8,7 @@ mod config;
 mod delete;
 mod doctor;
 mod edit;
+mod eval;
 mod export;
 mod feedback;
 mod forget;
@@ -124,6 +125,9 @@ pub enum Command {
     },
     #[command(subcommand, hide = true)]
     Replay(replay::Args),
+    /// Measure a reviewer, or a change to its doctrine, on a fixed corpus
+    #[command(subcommand)]
+    Eval(eval::Command),
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
@@ -186,6 +190,7 @@ pub fn run(app: &App, command: Option<Command>) -> Result<()> {
         Command::Man => completions::man(),
         Command::Worker { detached: true } => background::run_detached(app),
         Command::Worker { detached: false } => background::run_now(app),
+        Command::Eval(command) => eval::run(app, command),
         Command::Forget => forget::run(app),
         Command::ApproveAll => approve::run_all(app),
         Command::Revert(args) => undo::revert(app, args),
