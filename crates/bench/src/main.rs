@@ -1,8 +1,11 @@
 //! Measures the release binary as whole processes, beside its peers. See docs/benchmarks.md.
 
+mod commands;
 mod hooks;
 mod library;
 mod mining;
+mod outcomes;
+mod pi;
 mod reading;
 mod recall;
 mod reviewing;
@@ -47,6 +50,14 @@ enum Suite {
     Recall,
     /// Hooks as whole processes
     Hooks,
+    /// The other commands, and the MCP tools
+    Commands,
+    /// CPU time for each turn in Pi
+    Pi,
+    /// Recall on failure, on real history
+    Backtest,
+    /// Real turns, and whether they count as rejected
+    Outcomes,
 }
 
 impl Bench {
@@ -94,6 +105,10 @@ fn main() -> Result<()> {
             Suite::Library => library::run(&bench)?,
             Suite::Recall => recall::quality(&bench)?,
             Suite::Hooks => hooks::run(&bench)?,
+            Suite::Commands => commands::run(&bench)?,
+            Suite::Pi => pi::run(&bench)?,
+            Suite::Backtest => outcomes::backtest(&bench)?,
+            Suite::Outcomes => outcomes::sample(&bench)?,
             Suite::Scale => reading::at_scale(&bench)?,
         }
     }

@@ -270,3 +270,27 @@ fn place(
         Err(error) => Err(error),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use wellworn_testkit::Random;
+
+    #[test]
+    fn a_patch_is_literal_and_touches_nothing_else() {
+        let pieces = ["a", " ", "$$", "$&", "$1", "\\1", "\n", "é", ".*", "---", "`"];
+        for seed in 0..1000 {
+            let mut random = Random(seed);
+            let [before, old, new, after] =
+                ["B", "O", "N", "A"].map(|mark| format!("{mark}{}{mark}", random.text(&pieces, 6)));
+            let text = |middle: &str| {
+                format!("---\nname: s\ndescription: 'D.' # Mine.\n---\n{before}{middle}{after}\n")
+            };
+            let change = json!({"action": "patch", "name": "s", "edits": [{"old": old, "new": new}], "reason": "r", "evidence": ["e"]});
+            assert_eq!(
+                super::compose(&serde_json::from_value(change).unwrap(), Some(&text(&old))).unwrap().0,
+                text(&new)
+            );
+        }
+    }
+}
