@@ -99,10 +99,7 @@ impl App {
     pub fn store(&self) -> Result<&Store> {
         get_or_try(&self.store, || {
             files::create_private_folder(&self.data).map_err(Error::file(&self.data))?;
-            let store = match self.env.get("WELLWORN_DATABASE_URL") {
-                Some(url) => Store::open_url(url)?,
-                None => Store::open_file(&self.data.join("wellworn.db"))?,
-            };
+            let store = open_store(&self.env, &self.data)?;
             store.ensure_account(ACCOUNT)?;
             Ok(store)
         })
@@ -151,6 +148,17 @@ impl App {
             && std::io::stdin().is_terminal()
             && std::io::stdout().is_terminal()
             && std::io::stderr().is_terminal()
+    }
+}
+
+/// A new connection. On PostgreSQL it touches no disk.
+pub fn open_store(env: &Environment, data: &Path) -> Result<Store> {
+    match env.get("WELLWORN_DATABASE_URL") {
+        Some(url) => Store::open_url(url),
+        None => {
+            files::create_private_folder(data).map_err(Error::file(data))?;
+            Store::open_file(&data.join("wellworn.db"))
+        }
     }
 }
 

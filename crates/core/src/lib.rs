@@ -7,6 +7,7 @@ pub mod digest;
 mod error;
 pub mod files;
 pub mod guard;
+pub mod instance;
 pub mod learn;
 pub mod library;
 pub mod project;

@@ -164,6 +164,11 @@ impl Projects<'_> {
         })
     }
 
+    /// As [`Projects::by_root`], but creates nothing.
+    pub fn find(&self, root: &Path) -> Result<Option<Project>> {
+        Ok(self.at(root)?.map(|known| known.project))
+    }
+
     pub fn all(&self) -> Result<Vec<Project>> {
         Ok(self.known("")?.into_iter().map(|known| known.project).collect())
     }

@@ -67,6 +67,8 @@ settings! {
     "idle_sessions" idle_sessions: u64 = 20, "Sessions without a use after which archiving a learned skill is proposed, and for which a rejection snoozes that. 0 is never.";
     "approval.create" approval_create: Approval = Approval::Auto, "auto applies a new skill that passes every check; ask makes it wait.";
     "approval.patch" approval_patch: Approval = Approval::Ask, "auto applies a small, checked patch to a skill that was just used; ask makes it wait.";
+    "server.review_capacity" review_capacity: u64 = 4, "Reviews that a server runs at once, over all its replicas.";
+    "server.keep_hours" keep_hours: u64 = 168, "Hours after which a server erases a conversation that has not been reviewed.";
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]

@@ -4,9 +4,11 @@ mod api;
 mod command;
 mod price;
 pub mod process;
+mod replay;
 mod wire;
 
 pub use api::Api;
 pub use command::UserCommand;
 pub use price::list_price;
+pub use replay::{Replay, Replaying};
 pub use wire::Wire;

@@ -4,8 +4,10 @@ mod database;
 mod home;
 mod model;
 mod model_formats;
+mod served;
 mod transcript;
 
 pub use home::{Home, Ran};
 pub use model::{Answer, Model, Request};
+pub use served::{Client, Reply, Served};
 pub use transcript::Transcript;

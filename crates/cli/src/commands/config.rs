@@ -56,7 +56,10 @@ pub fn run(app: &App, args: Args) -> Result<()> {
 }
 
 fn saved(app: &App, key: &str) -> Result<()> {
-    let value = app.settings()?.get(key)?;
+    report_value(app, key, app.settings()?.get(key)?)
+}
+
+pub fn report_value(app: &App, key: &str, value: Value) -> Result<()> {
     if app.options.json {
         output::json(&json!({"key": key, "value": value}))
     } else {

@@ -1,5 +1,6 @@
 //! A file for each command.
 
+mod admin;
 mod approve;
 mod check;
 mod config;
@@ -19,8 +20,10 @@ mod read;
 mod reject;
 mod restore;
 mod review;
+mod serve;
 mod sessions;
 mod set;
+mod ui;
 mod undo;
 mod why;
 
@@ -82,6 +85,12 @@ pub enum Command {
     Log(log::Args),
     /// Get, set and explain settings
     Config(config::Args),
+    /// Open the web pages for your own projects
+    Ui(ui::Args),
+    /// Run the server: an HTTP API and web pages for many accounts
+    Serve(serve::Args),
+    /// Manage a server's limits, accounts and skills
+    Admin(admin::Args),
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
@@ -129,6 +138,9 @@ pub fn run(app: &App, command: Option<Command>) -> Result<()> {
         Command::Why(args) => why::run(app, args),
         Command::Log(args) => log::run(app, args),
         Command::Config(args) => config::run(app, args),
+        Command::Ui(args) => ui::run(app, args),
+        Command::Serve(args) => serve::run(app, args),
+        Command::Admin(args) => admin::run(app, args),
         Command::Forget => forget::run(app),
         Command::ApproveAll => approve::run_all(app),
         Command::Revert(args) => undo::revert(app, args),

@@ -4,12 +4,14 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::publish::{find_in, skill_name};
-use super::{Content, Library};
+use super::{Content, Library, Scope};
 use crate::files;
 
 #[derive(Clone, Debug)]
 pub struct External {
     pub name: String,
+    pub scope: Scope,
+    /// Empty on a server.
     pub path: PathBuf,
     pub content: Content,
 }
@@ -18,7 +20,8 @@ impl Library<'_> {
     /// Other tools' skills, by name. Of two with one name, the first found stands for both.
     pub fn externals(&self) -> Vec<External> {
         let mut names = HashSet::new();
-        let mut found = Vec::new();
+        let mut found: Vec<_> =
+            self.provided.iter().filter(|it| names.insert(it.name.clone())).cloned().collect();
         for folder in &self.external_folders {
             let entries = files::entries(folder);
             let skills = entries.iter().filter_map(|entry| read(folder, skill_name(entry)?));
@@ -33,6 +36,7 @@ impl Library<'_> {
             .iter()
             .filter(|_| super::publish::is_plain_name(name))
             .find_map(|folder| read(folder, name))
+            .or_else(|| self.provided.iter().find(|it| it.name == name).cloned())
     }
 }
 
@@ -40,6 +44,7 @@ fn read(folder: &Path, name: &str) -> Option<External> {
     let (location, _) = find_in(folder, name, false)?;
     Some(External {
         name: name.to_owned(),
+        scope: Scope::External,
         content: Content::new(location.read_file().ok()?),
         path: location.file,
     })

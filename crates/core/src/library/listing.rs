@@ -94,13 +94,13 @@ fn external_entry(external: &External) -> (Option<String>, Entry) {
     let file = external.content.parse();
     let problem = file.as_ref().err().map(ToString::to_string);
     let (name, description) = (external.name.clone(), file.map(|file| file.description).unwrap_or_default());
-    let path = Some(external.path.clone());
+    let path = Some(external.path.clone()).filter(|path| !path.as_os_str().is_empty());
     (
         problem,
         Entry {
             name,
             description,
-            scope: Scope::External,
+            scope: external.scope,
             owner: Owner::User,
             state: State::Active,
             path,

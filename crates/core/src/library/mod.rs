@@ -4,6 +4,7 @@
 //! Files are published afterwards, and a file that a person changed becomes a revision first.
 
 mod bundled;
+pub mod card;
 mod export;
 mod external;
 mod import;
@@ -46,6 +47,8 @@ pub struct Library<'s> {
     /// The working tree that is in use. A server has none.
     pub(crate) checkout: Option<PathBuf>,
     external_folders: Vec<PathBuf>,
+    /// On a server, the administrator's skills and the names that plugins hold.
+    pub(crate) provided: Vec<External>,
     defers_indexing: Cell<bool>,
     is_untidy: Cell<bool>,
 }
@@ -59,6 +62,7 @@ impl<'s> Library<'s> {
             data,
             checkout: None,
             external_folders: Vec::new(),
+            provided: Vec::new(),
             defers_indexing: Cell::new(false),
             is_untidy: Cell::new(false),
         }

@@ -20,6 +20,9 @@ impl Library<'_> {
     pub fn own(&self, name: &str) -> Result<Skill> {
         match (self.find(name)?, self.external(name)) {
             (Some(skill), _) => Ok(skill),
+            (None, Some(external)) if external.path.as_os_str().is_empty() => Err(Error::Invalid(format!(
+                "{name} is an administrator's or a plugin's, and is not yours to change"
+            ))),
             (None, Some(external)) => Err(Error::Invalid(format!(
                 "{name} is another tool's skill, which Wellworn never changes; `wellworn import {}` copies it",
                 external.path.display()
@@ -29,6 +32,9 @@ impl Library<'_> {
     }
 
     pub fn create(&self, name: &str, scope: Scope, file: &[u8]) -> Result<Skill> {
+        if self.provided.iter().any(|it| it.name == name && it.scope == Scope::External) {
+            return Err(Error::NameTaken(name.to_owned()));
+        }
         let invalid = |problem| Error::Invalid(format!("{name} is not a valid skill: {problem}"));
         let text = skill::decode(file).map_err(invalid)?;
         let content = match skill::SkillFile::parse(&text).map_err(invalid)?.name == name {

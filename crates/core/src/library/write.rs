@@ -126,6 +126,6 @@ impl Library<'_> {
              VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)",
             params![id, *generation, *scope, project, owner, state, operation.action, operation.actor, operation.reason, operation.proposal, operation.restores, skill.updated_at, skill.is_flat, Value::json(&content.attachments), &content.file[..]],
         )?;
-        Ok(skill)
+        self.store.count_change(self.account).map(|()| skill)
     }
 }

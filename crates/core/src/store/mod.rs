@@ -37,6 +37,9 @@ trait Driver: Send {
     /// Begins a transaction that excludes other writers of `lock`.
     fn begin_write(&self, lock: &str) -> Result<(), Failure>;
 
+    /// Within a write, excludes the writers of another `lock` too.
+    fn also_lock(&self, lock: &str) -> Result<(), Failure>;
+
     /// Begins a transaction in which all reads see one moment.
     fn begin_read(&self) -> Result<(), Failure>;
 
@@ -76,6 +79,11 @@ impl Store {
     /// outermost commits.
     pub fn write<T>(&self, account: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
         self.transaction(|| self.driver.begin_write(account), work)
+    }
+
+    /// Within a write, waits for the writers of a second account and keeps them out.
+    pub(crate) fn also_lock(&self, account: &str) -> Result<()> {
+        self.located(self.driver.also_lock(account))
     }
 
     /// Runs `work` against one snapshot.
@@ -159,6 +167,16 @@ impl Store {
             )?;
         }
         Ok(())
+    }
+
+    /// Tells every server that what it keeps in memory of this account is out of date.
+    pub(crate) fn count_change(&self, account: &str) -> Result<()> {
+        self.execute("UPDATE accounts SET changes = changes + 1 WHERE id = $1", params![account]).map(drop)
+    }
+
+    /// Whether the database answers.
+    pub fn ping(&self) -> Result<()> {
+        self.first("SELECT max(version) FROM migrations", &[], |_| Ok(())).map(drop)
     }
 
     fn located<T>(&self, result: Result<T, Failure>) -> Result<T> {

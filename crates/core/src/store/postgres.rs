@@ -2,9 +2,11 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::time::Duration;
 
+use postgres::config::SslMode;
 use postgres::fallible_iterator::FallibleIterator;
 use postgres::types::{IsNull, ToSql, Type, to_sql_checked};
 use postgres::{Client, Config, NoTls, Statement};
+use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::{Driver, Failure, Row, Value};
 
@@ -15,9 +17,21 @@ pub(super) struct Postgres {
 
 impl Postgres {
     pub fn connect(url: &str) -> Result<Postgres, Failure> {
-        let client = url.parse::<Config>()?.connect_timeout(Duration::from_secs(5)).connect(NoTls)?;
+        let mut config = url.parse::<Config>()?;
+        config.connect_timeout(Duration::from_secs(5));
+        let client = match config.get_ssl_mode() {
+            SslMode::Require => config.connect(verified_tls()?)?,
+            _ => config.connect(NoTls)?,
+        };
         Ok(Postgres { client: RefCell::new(client), statements: RefCell::default() })
     }
+}
+
+/// TLS that trusts the system's roots, or those in `SSL_CERT_FILE`, and checks the server's name.
+fn verified_tls() -> Result<MakeRustlsConnect, Failure> {
+    MakeRustlsConnect::with_native_certs()
+        .map(|(tls, _unreadable)| tls)
+        .map_err(|errors| Failure::Unavailable(format!("no root certificate can be read: {errors:?}")))
 }
 
 /// The server and database that `url` names, without its user and password.
@@ -28,6 +42,10 @@ pub(super) fn location(url: &str) -> String {
         _ => "",
     };
     format!("postgres://{host}/{}", config.get_dbname().unwrap_or_default())
+}
+
+fn locking(lock: &str) -> String {
+    format!("SELECT pg_advisory_xact_lock({})", crate::digest::key(&[lock]) >> 1)
 }
 
 impl Driver for Postgres {
@@ -60,7 +78,11 @@ impl Driver for Postgres {
     }
 
     fn begin_write(&self, lock: &str) -> Result<(), Failure> {
-        self.batch(&format!("BEGIN; SELECT pg_advisory_xact_lock({})", crate::digest::key(&[lock]) >> 1))
+        self.batch(&format!("BEGIN; {}", locking(lock)))
+    }
+
+    fn also_lock(&self, lock: &str) -> Result<(), Failure> {
+        self.batch(&locking(lock))
     }
 
     fn begin_read(&self) -> Result<(), Failure> {

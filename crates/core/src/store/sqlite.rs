@@ -65,6 +65,10 @@ impl Driver for Sqlite {
         self.batch("BEGIN IMMEDIATE")
     }
 
+    fn also_lock(&self, _lock: &str) -> Result<(), Failure> {
+        Ok(())
+    }
+
     fn begin_read(&self) -> Result<(), Failure> {
         self.batch("BEGIN")
     }

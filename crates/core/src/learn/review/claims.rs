@@ -7,7 +7,7 @@ use crate::store::{Value, params};
 use crate::time::{self, Millis};
 use crate::{Result, digest};
 
-pub(super) const LEASE: Millis = 20_000;
+pub(crate) const LEASE: Millis = 20_000;
 pub(super) const MAX_ATTEMPTS: i64 = 3;
 
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
@@ -79,7 +79,7 @@ impl Library<'_> {
     /// Erases the claim's evidence. Its keys stay, so that it is never queued again.
     pub(super) fn settle(&self, claim: &Claim) -> Result<()> {
         self.store.execute(
-            "UPDATE exchanges SET turn = NULL, source = '', claim_id = NULL WHERE claim_id = $1",
+            "UPDATE exchanges SET turn = NULL, replay = NULL, source = '', claim_id = NULL WHERE claim_id = $1",
             params![&claim.id],
         )?;
         self.store.execute("DELETE FROM claims WHERE id = $1", params![&claim.id]).map(drop)

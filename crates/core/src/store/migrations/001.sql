@@ -2,7 +2,9 @@
 
 CREATE TABLE accounts (
     id TEXT PRIMARY KEY,
-    created_at BIGINT NOT NULL
+    created_at BIGINT NOT NULL,
+    -- Rises with each change to its skills, so that a server can tell when its index is out of date.
+    changes BIGINT NOT NULL DEFAULT 0
 );
 
 CREATE TABLE projects (
@@ -153,6 +155,8 @@ CREATE TABLE exchanges (
     -- The transcript's path and the guarded turn. Both are erased once it is reviewed.
     source TEXT NOT NULL,
     turn TEXT,
+    -- On a server, the provider request that a `replay` review goes on from. Erased with the turn.
+    replay TEXT,
     PRIMARY KEY (account_id, project_id, id)
 );
 CREATE INDEX waiting_exchanges ON exchanges (account_id, project_id) WHERE turn IS NOT NULL;
@@ -197,3 +201,43 @@ CREATE TABLE sessions (
     at BIGINT NOT NULL,
     PRIMARY KEY (account_id, project_id, marker)
 );
+
+-- The accounts of a server. The local user and the instance itself are not among them.
+CREATE TABLE members (
+    account_id TEXT PRIMARY KEY REFERENCES accounts ON DELETE CASCADE,
+    name TEXT NOT NULL UNIQUE,
+    is_admin BIGINT NOT NULL,
+    learning BIGINT NOT NULL DEFAULT 0,
+    -- A salted hash; NULL until an invitation is taken up.
+    password TEXT
+);
+
+-- API tokens, browser sessions and invitations, by the SHA-256 of their secret.
+CREATE TABLE credentials (
+    digest TEXT PRIMARY KEY,
+    id TEXT NOT NULL,
+    account_id TEXT NOT NULL REFERENCES accounts ON DELETE CASCADE,
+    kind TEXT NOT NULL,
+    label TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    expires_at BIGINT NOT NULL
+);
+CREATE INDEX credentials_by_account ON credentials (account_id);
+
+-- Recent tries at a password, by a marker of the name that was given.
+CREATE TABLE sign_ins (
+    marker TEXT PRIMARY KEY,
+    attempts BIGINT NOT NULL,
+    since BIGINT NOT NULL
+);
+
+-- Projects whose review is due, and the replica that works on each.
+CREATE TABLE due_reviews (
+    account_id TEXT NOT NULL REFERENCES accounts ON DELETE CASCADE,
+    project_id TEXT NOT NULL,
+    not_before BIGINT NOT NULL,
+    holder TEXT NOT NULL DEFAULT '',
+    held_until BIGINT NOT NULL DEFAULT 0,
+    PRIMARY KEY (account_id, project_id)
+);
+CREATE INDEX reviews_by_time ON log (at) WHERE kind = 'review';

@@ -1,0 +1,174 @@
+//! Works on the server's database directly, so it needs no running server and no token.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+use wellworn_core::instance::{Account, Credential, Instance};
+use wellworn_core::time;
+use wellworn_server::PublicUrl;
+
+use crate::app::App;
+use crate::output::{self, Last};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Show the runtime limits and provider accounts
+    Limits,
+    /// Set a limit, or providers.NAME.FIELD
+    Set {
+        key: String,
+        #[arg(allow_hyphen_values = true)]
+        value: String,
+    },
+    /// Go back to a default
+    Unset { key: String },
+    /// List accounts, with their usage in the last 30 days
+    Accounts,
+    /// Add an account
+    AddAccount {
+        name: String,
+        /// Make it an administrator
+        #[arg(long)]
+        admin: bool,
+    },
+    /// Delete an account and all that it has
+    DeleteAccount { name: String },
+    /// Print a link at which an account's owner chooses a password
+    Invite {
+        name: String,
+        /// Where people reach the server [default: where `serve` listens by default]
+        #[arg(long, value_name = "URL")]
+        public_url: Option<PublicUrl>,
+    },
+    /// Print a new API token for an account
+    Token {
+        name: String,
+        /// What it is for
+        #[arg(long, default_value = "made from the shell")]
+        label: String,
+    },
+    /// List an account's API tokens
+    Tokens { name: String },
+    /// Revoke an API token
+    Revoke { name: String, id: String },
+    /// List the skills that every account sees
+    Skills,
+    /// Add or replace an instance skill
+    PutSkill {
+        name: String,
+        /// The whole skill file
+        #[arg(long, short)]
+        file: PathBuf,
+    },
+    /// Delete an instance skill
+    DeleteSkill { name: String },
+    /// Show the latest reviews of all accounts
+    Log,
+}
+
+pub fn run(app: &App, args: Args) -> Result<()> {
+    let instance = Instance::prepare(app.store()?)?;
+    let account = |name: &str| -> Result<Account> {
+        instance.account_named(name)?.with_context(|| format!("there is no account named {name}"))
+    };
+    let report =
+        |json: Value, line: &str| if app.options.json { output::json(&json) } else { output::line(line) };
+    let done = |line: String| report(json!({"done": true}), &line);
+    match args.action {
+        Action::Limits => {
+            let settings = instance.shown_settings()?;
+            let lines: Vec<_> = settings.iter().map(|(key, value)| format!("{key} = {value}")).collect();
+            report(settings.into_iter().collect(), &lines.join("\n"))
+        }
+        Action::Set { key, value } => set(app, instance, key, Some(value)),
+        Action::Unset { key } => set(app, instance, key, None),
+        Action::Accounts => {
+            list(app, ["NAME", "ROLE", "LEARNING", "TOKENS USED"], instance.accounts_with_usage()?, |it| {
+                let (role, learning) = (
+                    if it.account.is_admin { "admin" } else { "member" },
+                    if it.account.learning { "on" } else { "off" },
+                );
+                [it.account.name, role.into(), learning.into(), it.usage.total().to_string()]
+            })
+        }
+        Action::AddAccount { name, admin } => report(
+            json!(instance.add_account(&name, admin)?),
+            &format!(
+                "Added {name}. `wellworn admin invite {name}` lets them sign in, and `wellworn admin token {name}` makes an API token."
+            ),
+        ),
+        Action::DeleteAccount { name } => {
+            let account = account(&name)?;
+            app.confirm(&format!("Delete {name} with all its skills, for good?"))?;
+            instance.delete_account(&account)?;
+            done(format!("Deleted {name}."))
+        }
+        Action::Invite { name, public_url } => {
+            let url =
+                public_url.map_or(format!("http://{}", super::serve::DEFAULT_ADDRESS), |url| url.to_string());
+            let link = wellworn_server::invitation_link(
+                &url,
+                &instance.issue(&account(&name)?, Credential::Invitation, "")?.1,
+            );
+            report(json!({"link": link}), &link)
+        }
+        Action::Token { name, label } => {
+            let (id, token) = instance.issue(&account(&name)?, Credential::Token, &label)?;
+            report(json!({"id": id, "token": token}), &token)
+        }
+        Action::Tokens { name } => {
+            list(app, ["ID", "MADE", "LABEL"], instance.tokens(&account(&name)?)?, |it| {
+                [it.id, time::date(it.created_at), it.label]
+            })
+        }
+        Action::Revoke { name, id } => {
+            ensure!(
+                instance.revoke(&account(&name)?, &id)?,
+                "{name} has no such token; `wellworn admin tokens {name}` lists them"
+            );
+            done(format!("Revoked {id}."))
+        }
+        Action::Skills => {
+            let skills = instance.skills()?.into_iter().map(|it| json!({"name": it.name, "description": it.content.parse().unwrap_or_default().description}));
+            list(app, ["NAME", "DESCRIPTION"], skills.collect(), |it| {
+                ["name", "description"].map(|key| it[key].as_str().unwrap_or_default().to_owned())
+            })
+        }
+        Action::PutSkill { name, file } => {
+            instance.put_skill(&name, &std::fs::read(&file).map_err(wellworn_core::Error::file(&file))?)?;
+            done(format!("Saved {name} for every account."))
+        }
+        Action::DeleteSkill { name } => {
+            instance.delete_skill(&name)?;
+            done(format!("Deleted {name}."))
+        }
+        Action::Log => list(app, ["WHEN", "ACCOUNT", "OUTCOME", "CAUSE"], instance.review_log()?, |it| {
+            [time::iso(it.at), it.account, it.outcome, it.cause]
+        }),
+    }
+}
+
+fn set(app: &App, instance: Instance, key: String, value: Option<String>) -> Result<()> {
+    instance.change_settings(&[(key.clone(), value)])?;
+    super::config::report_value(app, &key, instance.settings()?.get(&key)?)
+}
+
+fn list<T: serde::Serialize, const N: usize>(
+    app: &App,
+    header: [&str; N],
+    rows: Vec<T>,
+    cells: impl Fn(T) -> [String; N],
+) -> Result<()> {
+    if app.options.json {
+        output::json(&rows)
+    } else {
+        output::table(header, rows.into_iter().map(cells), Last::Whole)
+    }
+}

@@ -1,0 +1,10 @@
+//! The real binary as a server, over HTTP.
+
+mod fixture;
+mod isolation;
+mod library;
+mod lifecycle;
+mod local;
+mod replicas;
+mod reviews;
+mod security;

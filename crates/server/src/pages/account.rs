@@ -1,0 +1,83 @@
+//! An account's own tokens, password and session.
+
+use axum::response::Response;
+use maud::{Markup, html};
+use serde::Deserialize;
+use wellworn_core::instance::Credential;
+
+use super::layout::Section;
+use super::{SessionCookie, Visit, sign_in, widgets};
+use crate::http::Result;
+use crate::passwords;
+
+#[derive(Deserialize)]
+struct NewToken {
+    label: String,
+}
+
+#[derive(Deserialize)]
+struct NewPassword {
+    current: String,
+    password: String,
+}
+
+pub fn show(visit: &Visit) -> Result<Response> {
+    page(visit, html! {})
+}
+
+fn page(visit: &Visit, news: Markup) -> Result<Response> {
+    let member = visit.member()?;
+    let rows = html! {
+        @for token in member.instance.tokens(&member.account)? {
+            tr {
+                td.wide { (token.label) }
+                td { (widgets::when(token.created_at)) }
+                td { (visit.form(&format!("/account/tokens/{}/revoke", token.id), html! { button.danger aria-label={ "Revoke " (token.label) } { "Revoke" } })) }
+            }
+        }
+    };
+    let content = html! {
+        div.title { h1 { (member.account.name) } (visit.form("/sign-out", html! { button { "Sign out" } })) }
+        (news)
+        h2 { "API tokens" }
+        (widgets::table(&["Label", "Made (UTC)", "Action"], rows, "An agent needs a token to use this account."))
+        section.card { (visit.form("/account/tokens", html! { label { "Label" input name="label" required; } button.primary { "Make a token" } })) }
+        h2 { "Password" }
+        section.card {
+            (visit.form("/account/password", html! {
+                label { "Current password" input type="password" name="current" autocomplete="current-password" required; }
+                (sign_in::new_password_field())
+                button { "Change it and sign out everywhere else" }
+            }))
+        }
+    };
+    visit.page(Section::Account, "Account", content)
+}
+
+pub fn issue_token(visit: &Visit) -> Result<Response> {
+    let member = visit.member()?;
+    let (_, token) = member.instance.issue(
+        &member.account,
+        Credential::Token,
+        &visit.request.form::<NewToken>()?.label,
+    )?;
+    page(visit, widgets::secret("Copy the token now. It is not shown again.", &token))
+}
+
+pub fn revoke_token(visit: &Visit) -> Result<Response> {
+    visit.member()?.revoke(visit.request.segment("id"))?;
+    Ok(visit.redirect("/account?done=deleted"))
+}
+
+pub fn change_password(visit: &Visit) -> Result<Response> {
+    let (member, NewPassword { current, password }) = (visit.member()?, visit.request.form()?);
+    let account = passwords::check(member.instance, &member.account.name, &current)?;
+    member.instance.set_password_hash(&account, &passwords::hash(&password)?)?;
+    sign_in::start_session(member.server, member.instance, &account)
+}
+
+pub fn sign_out(visit: &Visit) -> Result<Response> {
+    let member = visit.member()?;
+    member.instance.spend(visit.session)?;
+    Ok(SessionCookie::of(member.server).start(""))
+}

@@ -1,0 +1,48 @@
+//! The administrator's pages.
+
+pub mod accounts;
+pub mod limits;
+pub mod skills;
+
+use axum::response::Response;
+use maud::{Markup, html};
+
+use super::layout::{self, Section};
+use super::{Visit, widgets};
+use crate::http::{Problem, Result};
+
+#[derive(Clone, Copy, PartialEq)]
+struct Tab {
+    path: &'static str,
+    title: &'static str,
+}
+
+const LIMITS: Tab = Tab { path: "/admin", title: "Runtime limits" };
+const ACCOUNTS: Tab = Tab { path: "/admin/accounts", title: "Accounts" };
+const SKILLS: Tab = Tab { path: "/admin/skills", title: "Instance skills" };
+const REVIEWS: Tab = Tab { path: "/admin/reviews", title: "Review log" };
+
+fn page(visit: &Visit, tab: Tab, problem: Option<&Problem>, content: Markup) -> Result<Response> {
+    let content = html! {
+        h1 { "Administration" }
+        nav.tabs aria-label="Administration" {
+            @for it in [LIMITS, ACCOUNTS, SKILLS, REVIEWS] { a href=(visit.link(it.path)) aria-current=[(it == tab).then_some("page")] { (it.title) } }
+        }
+        (layout::alert(problem))
+        (content)
+    };
+    Ok(layout::refused(visit.page(Section::Administration, tab.title, content)?, problem))
+}
+
+pub fn review_log(visit: &Visit) -> Result<Response> {
+    let rows = html! {
+        @for line in visit.member()?.instance.review_log()? {
+            tr { td { (widgets::when(line.at)) } td { (line.account) } td { (widgets::outcome(&line.outcome)) } td.wide { (line.cause) } }
+        }
+    };
+    let content = html! {
+        p.muted { "What a review was about is shown only to its account." }
+        (widgets::table(&["When (UTC)", "Account", "Outcome", "Cause"], rows, "Nothing has been reviewed yet."))
+    };
+    page(visit, REVIEWS, None, content)
+}

@@ -1,0 +1,117 @@
+//! Writing a skill. Text that is refused comes back in the form, so nothing typed is lost.
+
+use axum::response::Response;
+use maud::{Markup, html};
+use serde::Deserialize;
+
+use super::layout::{self, Section};
+use super::{Visit, skill, widgets};
+use crate::http::{Problem, Result};
+use crate::operations::{self, OwnScope};
+
+const TEMPLATE: &str = "---\ndescription: What it does, and when to use it.\n---\n\n1. The first step.\n";
+
+#[derive(Deserialize)]
+pub struct Draft {
+    #[serde(default)]
+    pub name: String,
+    pub file: String,
+    #[serde(default)]
+    scope: OwnScope,
+    revision: Option<i64>,
+}
+
+impl Draft {
+    pub fn of(name: &str, file: Option<&str>) -> Draft {
+        Draft {
+            name: name.into(),
+            file: file.unwrap_or(TEMPLATE).into(),
+            scope: OwnScope::Project,
+            revision: None,
+        }
+    }
+
+    pub fn posted(visit: &Visit) -> Result<Draft> {
+        let draft: Draft = visit.request.form()?;
+        // Browsers send every line break as CRLF.
+        Ok(Draft { file: draft.file.replace("\r\n", "\n"), ..draft })
+    }
+
+    pub fn name_field(&self) -> Markup {
+        html! { label { "Name" input name="name" value=(self.name) required autocapitalize="none" placeholder="cut-release"; } }
+    }
+
+    pub fn file_field(&self, cancel: &str) -> Markup {
+        html! {
+            label { "Skill file" textarea name="file" rows="20" spellcheck="false" required { (self.file) } }
+            div.actions { button.primary { "Save" } a.button href=(cancel) { "Cancel" } }
+        }
+    }
+}
+
+pub fn blank(visit: &Visit) -> Result<Response> {
+    creating(visit, &Draft::of("", None), None)
+}
+
+fn creating(visit: &Visit, draft: &Draft, problem: Option<&Problem>) -> Result<Response> {
+    let fields = html! {
+        (draft.name_field())
+        label {
+            "Use it in"
+            select name="scope" {
+                option value="project" { "This project" }
+                option value="personal" selected[matches!(draft.scope, OwnScope::Personal)] { "All my projects" }
+            }
+        }
+        (draft.file_field(&visit.link("/skills")))
+    };
+    let content = html! { h1 { "New skill" } (layout::alert(problem)) (visit.form("/new-skill", fields)) };
+    Ok(layout::refused(visit.page(Section::Skills, "New skill", content)?, problem))
+}
+
+pub fn create(visit: &Visit) -> Result<Response> {
+    let draft = Draft::posted(visit)?;
+    match visit.library.create(&draft.name, draft.scope.into(), draft.file.as_bytes()) {
+        Ok(skill) => Ok(saved(visit, &skill.name)),
+        Err(error) => creating(visit, &draft, Some(&error.into())),
+    }
+}
+
+pub fn open(visit: &Visit) -> Result<Response> {
+    editing(visit, None, None)
+}
+
+/// The form names the current revision, so that saving again after a conflict is a choice made with the difference in view.
+fn editing(visit: &Visit, typed: Option<Draft>, problem: Option<&Problem>) -> Result<Response> {
+    let skill = visit.library.own(visit.name())?;
+    let current = visit.library.content(&skill)?.text().into_owned();
+    let draft = typed.unwrap_or_else(|| Draft::of(&skill.name, Some(&current)));
+    let (path, title) = (skill::path(&skill.name), format!("Edit {}", skill.name));
+    let content = html! {
+        h1 { (title) }
+        (layout::alert(problem))
+        @if draft.revision.is_some_and(|seen| seen != skill.version.generation) {
+            p { "Saving again would change the newer text like this:" }
+            (widgets::diff(&current, &draft.file))
+        }
+        (visit.form(&format!("{path}/edit"), html! {
+            input type="hidden" name="revision" value=(skill.version.generation);
+            (draft.file_field(&visit.link(&path)))
+        }))
+    };
+    Ok(layout::refused(visit.page(Section::Skills, &title, content)?, problem))
+}
+
+pub fn save(visit: &Visit) -> Result<Response> {
+    let (draft, library) = (Draft::posted(visit)?, &visit.library);
+    match operations::as_seen(library, visit.name(), draft.revision)
+        .and_then(|skill| library.edit(&skill, draft.file.as_bytes()))
+    {
+        Ok(skill) => Ok(saved(visit, &skill.name)),
+        Err(error) => editing(visit, Some(draft), Some(&error.into())),
+    }
+}
+
+fn saved(visit: &Visit, name: &str) -> Response {
+    visit.redirect(&format!("{}?done=saved", skill::path(name)))
+}

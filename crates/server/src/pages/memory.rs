@@ -1,0 +1,57 @@
+//! The switch, the status line and what happened lately.
+
+use axum::response::Response;
+use maud::html;
+use serde::Deserialize;
+
+use super::layout::Section;
+use super::{Visit, widgets};
+use crate::http::Result;
+
+const LOG_LINES: usize = 30;
+
+#[derive(Deserialize)]
+struct Switch {
+    on: bool,
+}
+
+pub fn show(visit: &Visit) -> Result<Response> {
+    let library = &visit.library;
+    let settings = visit.workspace.settings(&library.project)?;
+    let (totals, log) = (library.totals(&settings)?, library.log_entries()?);
+    let rows = html! {
+        @for entry in log.iter().rev().take(LOG_LINES) {
+            @let is_review = entry.kind == "review";
+            tr {
+                td { (widgets::when(entry.at)) }
+                td { (widgets::outcome(if is_review { &entry.subject } else { &entry.kind })) }
+                td.wide { @if !is_review { (entry.subject) ": " } (entry.detail) }
+            }
+        }
+    };
+    let content = html! {
+        h1 { "Memory" }
+        section.card {
+            (visit.form("/learning", widgets::switch("Skill learning", settings.learning, "on", &(!settings.learning).to_string())))
+            p #status { (totals.line()) }
+            @if settings.learning && !totals.learning { p.notice.bad { "Learning is stopped, because the limit on changes is 0." } }
+            p.muted {
+                "While this is on, a model reviews finished work and keeps what is worth repeating as skills. "
+                @if visit.member.is_some() { "It covers all your projects. Switching it off erases the conversations that wait for review." } @else { "It covers this project." }
+            }
+        }
+        div.figures {
+            a.card href=(visit.link("/skills")) { b { (library.listing(false)?.entries.len()) } "Skills" }
+            a.card href=(visit.link("/proposals")) { b { (totals.pending) } "Waiting for you" }
+            div.card { b { (totals.usage.total()) } "Tokens used by reviews" small { (totals.cost_line()) } }
+        }
+        h2 { "Recent activity" }
+        (widgets::table(&["When (UTC)", "What", "Detail"], rows, "Nothing has been reviewed yet."))
+    };
+    visit.page(Section::Memory, "Memory", content)
+}
+
+pub fn switch(visit: &Visit) -> Result<Response> {
+    visit.workspace.set_learning(&visit.library.project, visit.request.form::<Switch>()?.on)?;
+    Ok(visit.redirect("/"))
+}

@@ -1,0 +1,106 @@
+//! One replica: its connections, what it keeps in memory, and its life from start to stop.
+
+use std::net::TcpListener;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use axum::Router;
+use axum::http::{Method, StatusCode};
+use wellworn_core::instance::{Credential, Instance};
+use wellworn_core::store::Store;
+
+use crate::http::{self, Problem, PublicUrl, Site};
+use crate::indexes::Indexes;
+use crate::reviewing::Dispatcher;
+use crate::{api, metrics, pages};
+
+const IDLE_CONNECTIONS: usize = 16;
+
+type Variables = dyn Fn(&str) -> Option<String> + Send + Sync;
+
+pub struct Config {
+    pub public_url: Option<PublicUrl>,
+    pub open_store: Box<dyn Fn() -> wellworn_core::Result<Store> + Send + Sync>,
+    /// Reads the environment, which holds the providers' keys.
+    pub variable: Box<Variables>,
+}
+
+pub(crate) struct Server {
+    pub config: Config,
+    pub site: Arc<Site>,
+    /// Where links that are handed out point.
+    pub url: String,
+    pub indexes: Indexes,
+    pub dispatcher: Dispatcher,
+    idle: Mutex<Vec<Store>>,
+}
+
+/// Serves until the process is told to stop. `ready` gets the server's address and, while no
+/// administrator can sign in, the link at which one chooses a password.
+pub fn serve(
+    listener: TcpListener,
+    config: Config,
+    ready: impl FnOnce(&str, Option<String>),
+) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
+    let store = (config.open_store)()?;
+    let instance = Instance::prepare(&store)?;
+    let address = format!("http://{}", listener.local_addr()?);
+    let url = config.public_url.as_ref().map_or(address.clone(), PublicUrl::to_string);
+    let invited = instance
+        .administrator_to_invite()?
+        .map(|it| instance.issue(&it, Credential::Invitation, ""))
+        .transpose()?;
+    let invitation = invited.map(|(_, secret)| pages::invitation_link(&url, &secret));
+    let server = Arc::new(Server {
+        site: Arc::new(Site { public_url: config.public_url.clone(), ..Site::default() }),
+        config,
+        url,
+        indexes: Indexes::default(),
+        dispatcher: Dispatcher::default(),
+        idle: Mutex::new(vec![store]),
+    });
+    let routes = probes(&server).merge(api::routes(&server)).merge(pages::for_members(&server));
+    std::thread::scope(|scope| {
+        scope.spawn(|| Dispatcher::run(&server));
+        let served = http::run(listener, server.site.clone(), routes, || ready(&address, invitation));
+        server.dispatcher.stop();
+        Ok(served?)
+    })
+}
+
+fn probes(server: &Arc<Server>) -> Router {
+    let (for_health, for_metrics) = (server.clone(), server.clone());
+    let health = move |_: &_| {
+        for_health
+            .with_instance(|it| Ok(it.store.ping()?))
+            .map(|()| http::json(&serde_json::json!({"status": "ok"})))
+    };
+    let metrics = move |_: &_| {
+        let queue = for_metrics.with_instance(|it| Ok(it.queue_length()?));
+        queue.map(|queue| http::typed(metrics::CONTENT_TYPE, for_metrics.site.metrics.text(queue)))
+    };
+    Router::new()
+        .route("/healthz", http::blocking(&Method::GET, health))
+        .route("/metrics", http::blocking(&Method::GET, metrics))
+}
+
+impl Server {
+    /// Runs `work` with a connection of its own.
+    pub fn with_instance<T>(&self, work: impl FnOnce(Instance) -> http::Result<T>) -> http::Result<T> {
+        let idle = lock(&self.idle).pop();
+        let store = idle.map_or_else(&self.config.open_store, Ok)?;
+        let result = work(Instance { store: &store });
+        let mut idle = lock(&self.idle);
+        match result {
+            // If the database has restarted, the other connections are as dead as this one.
+            Err(Problem { status: StatusCode::SERVICE_UNAVAILABLE, .. }) => idle.clear(),
+            _ if idle.len() < IDLE_CONNECTIONS => idle.push(store),
+            _ => {}
+        }
+        result
+    }
+}
+
+/// What these locks guard is whole after every statement, so a panic elsewhere does it no harm.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
