@@ -6,6 +6,7 @@ mod mining;
 mod reading;
 mod recall;
 mod reviewing;
+mod server;
 mod timing;
 
 use std::path::PathBuf;
@@ -47,6 +48,8 @@ enum Suite {
     Recall,
     /// Hooks as whole processes
     Hooks,
+    /// The server under load, with 1,000 accounts of 50 skills
+    Server,
 }
 
 impl Bench {
@@ -94,6 +97,7 @@ fn main() -> Result<()> {
             Suite::Library => library::run(&bench)?,
             Suite::Recall => recall::quality(&bench)?,
             Suite::Hooks => hooks::run(&bench)?,
+            Suite::Server => server::run(&bench)?,
             Suite::Scale => reading::at_scale(&bench)?,
         }
     }

@@ -1,7 +1,7 @@
-//! What recall needs, kept in memory. Checking a token also reads two counts of changes, so a
-//! recall takes one query and still sees what any replica wrote a moment ago.
+//! What recall needs, kept in memory. Checking a token also reads two counts of changes, so most
+//! recalls take one query and still see what any replica wrote a moment ago.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -9,10 +9,13 @@ use wellworn_core::Result;
 use wellworn_core::instance::{Account, Index, Instance};
 use wellworn_core::library::Library;
 use wellworn_core::settings::Settings;
+use wellworn_core::skill::SkillFile;
 
 use crate::server::lock;
 
 const MAX_BYTES: usize = 512 << 20;
+/// So that empty indexes count too.
+const ENTRY_BYTES: usize = 1000;
 /// Uses reorder the catalogue without counting as a change, and a deleted account's text must not linger.
 const MAX_AGE: Duration = Duration::from_secs(15 * 60);
 
@@ -26,6 +29,7 @@ pub struct Indexes {
 /// The administrator's limits and skills.
 pub struct Shared {
     pub limits: Settings,
+    pub skills: BTreeMap<String, SkillFile>,
     pub index: Index,
     changes: i64,
 }
@@ -33,7 +37,6 @@ pub struct Shared {
 struct Kept {
     index: Arc<Index>,
     changes: i64,
-    bytes: usize,
     built: Instant,
 }
 
@@ -43,8 +46,15 @@ impl Indexes {
         if let Some(shared) = lock(&self.shared).clone().filter(|it| it.changes == changes) {
             return Ok(shared);
         }
-        let shared =
-            Arc::new(Shared { limits: instance.settings()?, index: Index::of_instance(instance)?, changes });
+        let skills =
+            instance.skills()?.into_iter().filter_map(|it| Some((it.name, it.content.parse().ok()?)));
+        let skills: BTreeMap<_, _> = skills.collect();
+        let shared = Arc::new(Shared {
+            limits: instance.settings()?,
+            index: Index::of_instance(skills.iter()),
+            skills,
+            changes,
+        });
         Ok(lock(&self.shared).insert(shared).clone())
     }
 
@@ -56,12 +66,7 @@ impl Indexes {
         let library =
             Library::new(instance.store, &account.id, instance.project(account, project, false)?, None);
         let index = Arc::new(Index::of_library(&library)?);
-        let kept = Kept {
-            bytes: index.bytes(),
-            index: index.clone(),
-            changes: account.changes,
-            built: Instant::now(),
-        };
+        let kept = Kept { index: index.clone(), changes: account.changes, built: Instant::now() };
         lock(&self.own).insert(key, kept);
         Ok(index)
     }
@@ -70,7 +75,8 @@ impl Indexes {
     pub fn trim(&self) {
         let mut own = lock(&self.own);
         own.retain(|_, kept| kept.built.elapsed() < MAX_AGE);
-        let mut sizes: Vec<_> = own.values().map(|kept| (kept.built, kept.bytes)).collect();
+        let mut sizes: Vec<_> =
+            own.values().map(|kept| (kept.built, ENTRY_BYTES + kept.index.bytes())).collect();
         sizes.sort_unstable();
         let mut total = 0;
         let first_too_many = sizes.iter().rev().find(|(_, bytes)| {

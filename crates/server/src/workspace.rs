@@ -45,7 +45,12 @@ impl Member<'_> {
         Ok(self.account.settings(&self.shared()?.limits))
     }
 
-    pub fn project(&self, name: Option<&str>) -> Result<Project> {
+    /// Without the administrator's skills and the plugins' names, which cost queries.
+    pub fn own_library(&self, project: Option<&str>) -> Result<Library<'_>> {
+        Ok(Library::new(self.instance.store, &self.account.id, self.project(project)?, None))
+    }
+
+    fn project(&self, name: Option<&str>) -> Result<Project> {
         self.instance.project(&self.account, name.unwrap_or(DEFAULT_PROJECT), self.is_writing)
     }
 

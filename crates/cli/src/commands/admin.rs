@@ -8,7 +8,7 @@ use wellworn_core::instance::{Account, Credential, Instance};
 use wellworn_core::time;
 use wellworn_server::PublicUrl;
 
-use crate::app::App;
+use crate::app::{self, App};
 use crate::output::{self, Last};
 
 #[derive(clap::Args)]
@@ -74,7 +74,8 @@ enum Action {
 }
 
 pub fn run(app: &App, args: Args) -> Result<()> {
-    let instance = Instance::prepare(app.store()?)?;
+    let store = app::open_store(&app.env, &app.data)?;
+    let instance = Instance::prepare(&store)?;
     let account = |name: &str| -> Result<Account> {
         instance.account_named(name)?.with_context(|| format!("there is no account named {name}"))
     };

@@ -4,7 +4,6 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use wellworn_core::digest;
 use wellworn_core::learn::review::Reported;
-use wellworn_core::library::Library;
 use wellworn_core::session::{self, Action, Ending, Report, Session, Shell, Status, ToolCall};
 use wellworn_core::settings::{ReviewMode, Settings};
 use wellworn_core::time::{self, Millis};
@@ -89,8 +88,7 @@ pub fn report(call: &Call) -> Result<Value> {
     let settings = member.own_settings()?;
     let refusal = why_not_replayed(call, &exchange, &settings)?;
     let is_ours_to_review = exchange.provider.is_some();
-    let project = member.project(call.request.query("project"))?;
-    let library = Library::new(member.instance.store, &member.account.id, project, None);
+    let library = member.own_library(call.request.query("project"))?;
     let received = library.receive(exchange.into_reported(refusal.is_none()), &settings)?;
     if received.cadence.is_due && is_ours_to_review {
         member.server.dispatcher.wake();

@@ -139,7 +139,8 @@ fn answer(server: &Server, route: &Route, request: &Request) -> Result<Value> {
         credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).ok_or_else(unknown)?;
     server.with_instance(|instance| {
         let account = instance.authenticate(Credential::Token, token.trim())?.ok_or_else(unknown)?;
-        let member = Member { server, instance, account, is_writing: !request.method.is_safe() };
+        let is_writing = !request.method.is_safe() && !route.path.starts_with("/v1/recall");
+        let member = Member { server, instance, account, is_writing };
         if route.path.starts_with(ADMIN) {
             member.check_is_admin()?;
         }

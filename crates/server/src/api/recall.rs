@@ -1,13 +1,17 @@
 //! Recall. The server remembers nothing of a conversation: its host hands back the `state` that it got.
 
+use std::collections::HashMap;
+
 use serde::Deserialize;
 use serde_json::{Value, json};
+use wellworn_core::library::Skill;
 use wellworn_core::recall::{Audience, Card, Conversation, Message, Recall, Selection, Sent, Shelves, Stack};
 use wellworn_core::session::simple_commands;
+use wellworn_core::skill::SkillFile;
 
 use super::{Call, with};
 use crate::http::Result;
-use crate::workspace::DEFAULT_PROJECT;
+use crate::workspace::{DEFAULT_PROJECT, Member};
 
 const DEFAULT_BYTES: usize = 10_000;
 
@@ -57,27 +61,52 @@ pub fn for_failure(call: &Call) -> Result<Value> {
     })
 }
 
+/// Most recalls send no body. So a first pass runs with empty ones, and only if it calls for some are
+/// they read and the pass repeated.
 fn recall(
     call: &Call,
     context: Context,
-    select: impl FnOnce(&Recall, &mut Conversation, &mut Message) -> Selection,
+    select: impl Fn(&Recall, &mut Conversation, &mut Message) -> Selection,
 ) -> Result<Value> {
     let member = &call.member;
     let project = call.request.query("project").unwrap_or(DEFAULT_PROJECT);
     let (own, shared) =
         (member.server.indexes.own(member.instance, &member.account, project)?, member.shared()?);
+    let shelves = Shelves::new(own.layers().chain(shared.index.layers()).collect());
     let platform = context.platform.as_deref().unwrap_or("linux");
-    let recall = Recall {
-        shelves: &Shelves::new(own.layers().chain(shared.index.layers()).collect()),
-        audience: &Audience::new(context.host.as_deref(), platform, || Stack::named(&context.stack)),
-        settings: &shared.limits,
-        open: &|card: &Card| {
-            own.file(&card.name).or_else(|| shared.index.file(&card.name)).map(|file| (None, file.clone()))
-        },
+    let audience = Audience::new(context.host.as_deref(), platform, || Stack::named(&context.stack));
+    let pass = |bodies: &HashMap<String, String>| {
+        let open = |card: &Card| {
+            let body = bodies.get(&card.name).cloned().unwrap_or_default();
+            Some((None, SkillFile { body, traits: card.traits.clone(), ..SkillFile::default() }))
+        };
+        let recall = Recall { shelves: &shelves, audience: &audience, settings: &shared.limits, open: &open };
+        let (mut conversation, mut message) =
+            (Conversation::default(), Message::new(context.max_bytes.unwrap_or(DEFAULT_BYTES)));
+        conversation.entries.clone_from(&context.state);
+        (select(&recall, &mut conversation, &mut message), conversation.entries, message)
     };
-    let (mut conversation, mut message) =
-        (Conversation::default(), Message::new(context.max_bytes.unwrap_or(DEFAULT_BYTES)));
-    conversation.entries = context.state;
-    let selection = select(&recall, &mut conversation, &mut message);
-    Ok(with(selection, json!({"text": message.text(), "state": conversation.entries})))
+    let mut bodies = HashMap::new();
+    loop {
+        let (selection, state, message) = pass(&bodies);
+        let sent = state[context.state.len()..]
+            .iter()
+            .filter_map(|sent| if let Sent::Body { name, .. } = sent { Some(name) } else { None });
+        let missing: Vec<_> = sent.filter(|name| !bodies.contains_key(*name)).collect();
+        if missing.is_empty() {
+            return Ok(with(selection, json!({"text": message.text(), "state": state})));
+        }
+        bodies.extend(read_bodies(member, project, &missing)?);
+    }
+}
+
+fn read_bodies(member: &Member, project: &str, names: &[&String]) -> Result<HashMap<String, String>> {
+    let (library, shared) = (member.own_library(Some(project))?, member.shared()?);
+    let body = |name: &String| {
+        let own =
+            library.find(name)?.filter(Skill::is_live).map(|skill| library.content(&skill)).transpose()?;
+        let file = own.and_then(|content| content.parse().ok()).or_else(|| shared.skills.get(name).cloned());
+        Ok((name.clone(), file.unwrap_or_default().body))
+    };
+    names.iter().copied().map(body).collect()
 }

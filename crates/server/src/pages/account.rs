@@ -47,7 +47,8 @@ fn page(visit: &Visit, news: Markup) -> Result<Response> {
             (visit.form("/account/password", html! {
                 label { "Current password" input type="password" name="current" autocomplete="current-password" required; }
                 (sign_in::new_password_field())
-                button { "Change it and sign out everywhere else" }
+                p.muted { "Changing it signs you out everywhere else." }
+                button { "Change password" }
             }))
         }
     };
