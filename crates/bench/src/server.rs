@@ -6,7 +6,7 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use wellworn_core::instance::{Credential, Instance};
-use wellworn_core::library::Scope;
+use wellworn_core::library::{Scope, Skill};
 use wellworn_core::store::Store;
 use wellworn_testkit::{Client, Home, Served};
 
@@ -21,7 +21,7 @@ const EXCHANGES: usize = 15_000;
 
 struct Account {
     token: String,
-    /// The name of one of its skills.
+    /// The name of one of its learned skills.
     skill: String,
 }
 
@@ -60,7 +60,7 @@ pub fn run(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
-/// Gives each account its own run of the real skills, and switches its learning on.
+/// Gives each account its own run of the real skills, half of them as learned ones, and switches its learning on.
 fn seed(home: &Home, skills: &[Value]) -> Result<Vec<Account>> {
     home.ok(&["admin", "set", "providers.team.base_url", "http://127.0.0.1:9"]);
     let store = match &home.database_url {
@@ -81,9 +81,15 @@ fn seed(home: &Home, skills: &[Value]) -> Result<Vec<Account>> {
             .by_ref()
             .take(10 * SKILLS)
             .filter_map(|(name, text)| library.create(&name, Scope::Project, text.as_bytes()).ok());
-        let names: Vec<_> =
-            store.write(&account.id, || Ok(created.take(SKILLS).map(|skill| skill.name).collect()))?;
-        let skill = names.get(SKILLS - 1).context("too few skills load")?.clone();
+        let learned = |skill: Skill| library.hand_back(&skill);
+        let all = store.write(&account.id, || {
+            created
+                .take(SKILLS)
+                .enumerate()
+                .map(|(index, skill)| if index % 2 == 1 { learned(skill) } else { Ok(skill) })
+                .collect::<Result<Vec<_>, _>>()
+        })?;
+        let skill = all.get(SKILLS - 1).context("too few skills load")?.name.clone();
         Ok(Account { token: instance.issue(&account, Credential::Token, "")?.1, skill })
     };
     (0..ACCOUNTS).map(&mut add).collect()

@@ -5,19 +5,21 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use wellworn_core::Result;
 use wellworn_core::instance::{Account, Index, Instance};
 use wellworn_core::library::Library;
 use wellworn_core::settings::Settings;
 use wellworn_core::skill::SkillFile;
+use wellworn_core::{Result, digest};
 
 use crate::server::lock;
 
 const MAX_BYTES: usize = 512 << 20;
 /// So that empty indexes count too.
 const ENTRY_BYTES: usize = 1000;
-/// Uses reorder the catalogue without counting as a change, and a deleted account's text must not linger.
-const MAX_AGE: Duration = Duration::from_secs(15 * 60);
+/// This also takes a deleted account's index out of every replica's memory.
+const MAX_IDLE: Duration = Duration::from_secs(30 * 60);
+/// Uses reorder the catalogue without counting as a change, so an index is rebuilt after one to two of these.
+const LIFE_SECONDS: u64 = 3600;
 
 #[derive(Default)]
 pub struct Indexes {
@@ -37,7 +39,8 @@ pub struct Shared {
 struct Kept {
     index: Arc<Index>,
     changes: i64,
-    built: Instant,
+    expires: Instant,
+    used: Instant,
 }
 
 impl Indexes {
@@ -60,31 +63,39 @@ impl Indexes {
 
     pub fn own(&self, instance: Instance, account: &Account, project: &str) -> Result<Arc<Index>> {
         let key = (account.id.clone(), project.to_owned());
-        if let Some(kept) = lock(&self.own).get(&key).filter(|kept| kept.changes == account.changes) {
+        if let Some(kept) = lock(&self.own).get_mut(&key).filter(|kept| kept.changes == account.changes) {
+            kept.used = Instant::now();
             return Ok(kept.index.clone());
         }
         let library =
             Library::new(instance.store, &account.id, instance.project(account, project, false)?, None);
         let index = Arc::new(Index::of_library(&library)?);
-        let kept = Kept { index: index.clone(), changes: account.changes, built: Instant::now() };
+        // Spread out, so that indexes that were built together after a start are not rebuilt together.
+        let life = Duration::from_secs(LIFE_SECONDS + digest::key(&[&account.id, project]) % LIFE_SECONDS);
+        let kept = Kept {
+            index: index.clone(),
+            changes: account.changes,
+            expires: Instant::now() + life,
+            used: Instant::now(),
+        };
         lock(&self.own).insert(key, kept);
         Ok(index)
     }
 
-    /// Drops what is old, and then the oldest until the rest fits.
+    /// Drops what is old, and then the least lately used until the rest fits.
     pub fn trim(&self) {
         let mut own = lock(&self.own);
-        own.retain(|_, kept| kept.built.elapsed() < MAX_AGE);
+        own.retain(|_, kept| kept.used.elapsed() < MAX_IDLE && kept.expires > Instant::now());
         let mut sizes: Vec<_> =
-            own.values().map(|kept| (kept.built, ENTRY_BYTES + kept.index.bytes())).collect();
+            own.values().map(|kept| (kept.used, ENTRY_BYTES + kept.index.bytes())).collect();
         sizes.sort_unstable();
         let mut total = 0;
         let first_too_many = sizes.iter().rev().find(|(_, bytes)| {
             total += bytes;
             total > MAX_BYTES
         });
-        if let Some((built, _)) = first_too_many {
-            own.retain(|_, kept| kept.built > *built);
+        if let Some((used, _)) = first_too_many {
+            own.retain(|_, kept| kept.used > *used);
         }
     }
 }

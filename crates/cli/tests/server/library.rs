@@ -69,6 +69,23 @@ fn recall_sends_each_thing_once_and_sees_changes_at_once() {
 }
 
 #[test]
+fn recall_sends_whole_bodies_or_pointers() {
+    let fixture = Fixture::start();
+    let client = fixture.account("one");
+    client.ok(
+        "POST /v1/skills",
+        json!({"name": "style", "file": "---\ndescription: Style.\nalways_on: true\n---\nBe brief."}),
+    );
+    new_skill(&client, "long", &"Step. ".repeat(3000));
+    let recall =
+        |max_bytes: usize| client.ok("POST /v1/recall", json!({"prompt": "/long", "max_bytes": max_bytes}));
+    let (small, large) = (recall(5000), recall(50_000));
+    assert_eq!((&small["triggered"], &small["suggested"]), (&json!(["style"]), &json!(["long"])));
+    assert!(text(&small["text"]).contains("Be brief.") && text(&small["text"]).len() <= 5000);
+    assert_eq!(text(&large["text"]).matches("Step.").count(), 3000);
+}
+
+#[test]
 fn an_agents_proposal_waits_for_a_decision() {
     let fixture = Fixture::start();
     let client = fixture.account("one");
@@ -112,6 +129,20 @@ fn outcomes_put_a_failing_skill_to_sleep() {
         client.ok(&format!("POST /v1/skills/{LEARNED}/changes"), json!({"action": "revive"}))["state"],
         "active"
     );
+}
+
+#[test]
+fn exchanges_that_end_in_failure_put_their_skill_to_sleep() {
+    let fixture = Fixture::start();
+    let client = fixture.learner("one");
+    client.ok("POST /v1/exchanges", lesson("first"));
+    reviewed(&client, 1);
+    let events = json!([{"type": "skill", "name": LEARNED}, {"type": "shell", "command": "npm run codegen", "status": "failed"}]);
+    let states = ["1", "2", "3", "4", "5"].map(|id| {
+        client.ok("POST /v1/exchanges", with(routine(id, 0), json!({"events": events})));
+        text(&client.get("/v1/skills")[0]["state"])
+    });
+    assert_eq!(states, ["active", "active", "active", "active", "dormant"]);
 }
 
 #[test]

@@ -10,6 +10,7 @@ mod value;
 
 use std::cell::Cell;
 use std::path::Path;
+use std::sync::Mutex;
 
 pub(crate) use value::{Row, Value, params, stored_as_text};
 
@@ -33,6 +34,11 @@ trait Driver: Send {
     ) -> Result<u64, Failure>;
 
     fn batch(&self, sql: &str) -> Result<(), Failure>;
+
+    /// Where this process's writers queue, if the database would not queue them well.
+    fn writers(&self) -> Option<&Mutex<()>> {
+        None
+    }
 
     /// Begins a transaction that excludes other writers of `lock`.
     fn begin_write(&self, lock: &str) -> Result<(), Failure>;
@@ -78,6 +84,7 @@ impl Store {
     /// Runs `work` in one transaction, alone among the writers of `account`. Calls may nest; the
     /// outermost commits.
     pub fn write<T>(&self, account: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let _turn = self.driver.writers().filter(|_| !self.is_in_transaction()).map(Mutex::lock);
         self.transaction(|| self.driver.begin_write(account), work)
     }
 

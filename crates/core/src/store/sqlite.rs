@@ -1,4 +1,6 @@
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use rusqlite::types::{Assign, ValueRef};
@@ -8,7 +10,17 @@ use super::{Driver, Failure, Row, Value};
 
 const LOCK_WAIT: Duration = Duration::from_secs(60);
 
-pub(super) struct Sqlite(Connection);
+pub(super) struct Sqlite {
+    connection: Connection,
+    writers: Arc<Mutex<()>>,
+}
+
+/// SQLite has a waiting writer sleep and try again, which leaves the lock idle on a busy server.
+/// So the connections of one process take turns at a mutex first.
+fn writers_of(path: &Path) -> Arc<Mutex<()>> {
+    static ALL: Mutex<BTreeMap<PathBuf, Arc<Mutex<()>>>> = Mutex::new(BTreeMap::new());
+    ALL.lock().unwrap_or_else(PoisonError::into_inner).entry(path.to_owned()).or_default().clone()
+}
 
 impl Sqlite {
     pub fn open(path: &Path) -> Result<Sqlite, Failure> {
@@ -30,7 +42,7 @@ impl Sqlite {
         connection.execute_batch(
             "PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON",
         )?;
-        Ok(Sqlite(connection))
+        Ok(Sqlite { connection, writers: writers_of(path) })
     }
 }
 
@@ -42,7 +54,7 @@ impl Driver for Sqlite {
         each: &mut dyn FnMut(Row) -> Result<(), Failure>,
     ) -> Result<u64, Failure> {
         // To SQLite `$2` is a name, numbered in order of appearance; `?2` is a position.
-        let mut statement = self.0.prepare_cached(&sql.replace('$', "?"))?;
+        let mut statement = self.connection.prepare_cached(&sql.replace('$', "?"))?;
         let columns = statement.column_count();
         let mut rows = statement.query(rusqlite::params_from_iter(params))?;
         while let Some(row) = rows.next()? {
@@ -54,11 +66,15 @@ impl Driver for Sqlite {
             });
             each(Row(values.collect::<Vec<_>>().into_iter()))?;
         }
-        Ok(self.0.changes())
+        Ok(self.connection.changes())
     }
 
     fn batch(&self, sql: &str) -> Result<(), Failure> {
-        Ok(self.0.execute_batch(sql)?)
+        Ok(self.connection.execute_batch(sql)?)
+    }
+
+    fn writers(&self) -> Option<&Mutex<()>> {
+        Some(&self.writers)
     }
 
     fn begin_write(&self, _lock: &str) -> Result<(), Failure> {
@@ -74,7 +90,7 @@ impl Driver for Sqlite {
     }
 
     fn has_table(&self, name: &str) -> Result<bool, Failure> {
-        Ok(self.0.table_exists(None, name)?)
+        Ok(self.connection.table_exists(None, name)?)
     }
 }
 

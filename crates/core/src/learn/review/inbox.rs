@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{Batch, Cadence, Sign, Turns, signs};
-use crate::library::Library;
+use crate::library::{Library, Owner, State};
 use crate::recall::{Conversation, Sent};
 use crate::session::Session;
 use crate::settings::{ReviewMode, Settings};
@@ -70,7 +70,7 @@ impl Library<'_> {
         let may_correct = queued.sign.is_none()
             && queued.calls > Some(0)
             && exchange.prompt.as_deref().is_some_and(signs::is_correction);
-        let has_skills = !triggered.is_empty() || !exchange.skills_loaded().is_empty();
+        let used = [triggered.clone(), exchange.skills_loaded()].concat();
         let mut conversation = Conversation::default();
         conversation.entries.extend(triggered.into_iter().map(|name| Sent::Body {
             name,
@@ -90,9 +90,7 @@ impl Library<'_> {
                 return received("duplicate");
             }
             self.record_activity(&activity)?;
-            if has_skills {
-                self.retire(settings)?;
-            }
+            self.retire_if_failing(&used, settings)?;
             // Asked under the lock, so that nothing is kept after the switch has erased the queue.
             let is_on = self.store.first("SELECT learning FROM members WHERE account_id = $1", params![self.account], |row| row.flag())?;
             if is_on != Some(true) || settings.max_changes == 0 {
@@ -113,6 +111,19 @@ impl Library<'_> {
             }
             Ok(received)
         })
+    }
+
+    /// Retirement looks at every learned skill, which is too much for each exchange. Idle ones wait for a review.
+    fn retire_if_failing(&self, names: &[String], settings: &Settings) -> Result<()> {
+        for name in names {
+            if let Some(skill) =
+                self.find(name)?.filter(|it| it.owner == Owner::Agent && it.state == State::Active)
+                && self.stats_of(skill, settings)?.is_failing
+            {
+                return self.retire(settings).map(drop);
+            }
+        }
+        Ok(())
     }
 
     /// Has the server look at this project's queue.
