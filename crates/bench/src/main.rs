@@ -9,6 +9,7 @@ mod pi;
 mod reading;
 mod recall;
 mod reviewing;
+mod server;
 mod timing;
 
 use std::path::PathBuf;
@@ -58,6 +59,8 @@ enum Suite {
     Backtest,
     /// Real turns, and whether they count as rejected
     Outcomes,
+    /// The server under load, with 1,000 accounts of 50 skills
+    Server,
 }
 
 impl Bench {
@@ -109,6 +112,7 @@ fn main() -> Result<()> {
             Suite::Pi => pi::run(&bench)?,
             Suite::Backtest => outcomes::backtest(&bench)?,
             Suite::Outcomes => outcomes::sample(&bench)?,
+            Suite::Server => server::run(&bench)?,
             Suite::Scale => reading::at_scale(&bench)?,
         }
     }

@@ -5,9 +5,11 @@ mod home;
 mod model;
 mod model_formats;
 mod random;
+mod served;
 mod transcript;
 
 pub use home::{Home, Ran};
 pub use model::{Answer, Model, Request};
 pub use random::Random;
+pub use served::{Client, Reply, Served};
 pub use transcript::Transcript;

@@ -1,5 +1,6 @@
 //! A file for each command.
 
+mod admin;
 mod approve;
 mod backtest;
 mod check;
@@ -28,11 +29,13 @@ mod replay;
 mod restore;
 mod review;
 mod revive;
+mod serve;
 mod sessions;
 mod set;
 mod setup;
 mod stats;
 mod status;
+mod ui;
 mod undo;
 mod why;
 
@@ -128,6 +131,12 @@ pub enum Command {
     /// Measure a reviewer, or a change to its doctrine, on a fixed corpus
     #[command(subcommand)]
     Eval(eval::Command),
+    /// Open the web pages for your own projects
+    Ui(ui::Args),
+    /// Run the server: an HTTP API and web pages for many accounts
+    Serve(serve::Args),
+    /// Manage a server's limits, accounts and skills
+    Admin(admin::Args),
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
@@ -191,6 +200,9 @@ pub fn run(app: &App, command: Option<Command>) -> Result<()> {
         Command::Worker { detached: true } => background::run_detached(app),
         Command::Worker { detached: false } => background::run_now(app),
         Command::Eval(command) => eval::run(app, command),
+        Command::Ui(args) => ui::run(app, args),
+        Command::Serve(args) => serve::run(app, args),
+        Command::Admin(args) => admin::run(app, args),
         Command::Forget => forget::run(app),
         Command::ApproveAll => approve::run_all(app),
         Command::Revert(args) => undo::revert(app, args),

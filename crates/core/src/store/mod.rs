@@ -11,6 +11,7 @@ mod value;
 
 use std::cell::Cell;
 use std::path::Path;
+use std::sync::Mutex;
 
 pub(crate) use value::{Row, Value, params, stored_as_text};
 
@@ -35,8 +36,16 @@ trait Driver: Send {
 
     fn batch(&self, sql: &str) -> Result<(), Failure>;
 
+    /// Where this process's writers queue, if the database would not queue them well.
+    fn writers(&self) -> Option<&Mutex<()>> {
+        None
+    }
+
     /// Begins a transaction that excludes other writers of `lock`.
     fn begin_write(&self, lock: &str) -> Result<(), Failure>;
+
+    /// Within a write, excludes the writers of another `lock` too.
+    fn also_lock(&self, lock: &str) -> Result<(), Failure>;
 
     /// Begins a transaction in which all reads see one moment.
     fn begin_read(&self) -> Result<(), Failure>;
@@ -76,7 +85,13 @@ impl Store {
     /// Runs `work` in one transaction, alone among the writers of `account`. Calls may nest; the
     /// outermost commits.
     pub fn write<T>(&self, account: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let _turn = self.driver.writers().filter(|_| !self.is_in_transaction()).map(Mutex::lock);
         self.transaction(|| self.driver.begin_write(account), work)
+    }
+
+    /// Within a write, waits for the writers of a second account and keeps them out.
+    pub(crate) fn also_lock(&self, account: &str) -> Result<()> {
+        self.located(self.driver.also_lock(account))
     }
 
     /// Runs `work` against one snapshot.
@@ -160,6 +175,16 @@ impl Store {
             )?;
         }
         Ok(())
+    }
+
+    /// Tells every server that what it keeps in memory of this account is out of date.
+    pub(crate) fn count_change(&self, account: &str) -> Result<()> {
+        self.execute("UPDATE accounts SET changes = changes + 1 WHERE id = $1", params![account]).map(drop)
+    }
+
+    /// Whether the database answers.
+    pub fn ping(&self) -> Result<()> {
+        self.first("SELECT max(version) FROM migrations", &[], |_| Ok(())).map(drop)
     }
 
     fn located<T>(&self, result: Result<T, Failure>) -> Result<T> {

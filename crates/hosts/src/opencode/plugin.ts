@@ -15,7 +15,9 @@ type Answer = {
 type Rule = string | Record<string, string>;
 type Settings = { skills?: { paths?: string[] }; mcp?: Record<string, unknown>; permission?: string | Record<string, Rule> };
 
-const rules = <Value>(given: string | Record<string, Value> | undefined) => (typeof given === "string" ? { "*": given } : { ...given });
+function rules<Value>(given: string | Record<string, Value> | undefined): Record<string, Value | string> {
+  return typeof given === "string" ? { "*": given } : { ...given };
+}
 
 export const Wellworn: Plugin = async ({ directory, client }) => {
   let listed: Answer["listed"];

@@ -127,8 +127,9 @@ export default async function (pi: ExtensionAPI) {
     listed = view.listed;
     return { skillPaths: view.folder ? [view.folder] : [] };
   });
-  pi.on("before_agent_start", ({ prompt }, ctx) => {
-    const answer = hook(ctx, "UserPromptSubmit", { prompt, listed, active_file: activeFile });
+  pi.on("before_agent_start", (event, ctx) => {
+    if (!("prompt" in event)) return;
+    const answer = hook(ctx, "UserPromptSubmit", { prompt: event.prompt, listed, active_file: activeFile });
     if (answer.systemMessage) ctx.ui.notify(answer.systemMessage, "info");
     const content = answer.hookSpecificOutput?.additionalContext;
     return content ? { message: { customType: "wellworn", content, display: false } } : undefined;

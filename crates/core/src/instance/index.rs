@@ -1,0 +1,33 @@
+//! Skills ready to be ranked, in memory. Their bodies stay in the database.
+
+use std::sync::Arc;
+
+use crate::Result;
+use crate::library::{Library, Scope};
+use crate::recall::{Card, Indexed, Layer, Segment};
+use crate::skill::SkillFile;
+
+pub struct Index(Vec<Arc<[u8]>>);
+
+impl Index {
+    /// An account's own skills, as one project sees them.
+    pub fn of_library(library: &Library) -> Result<Index> {
+        let segment = |scope| library.segment(&library.shelf(scope)).map(Arc::from);
+        library.store.read(|| Ok(Index(vec![segment(Scope::Project)?, segment(Scope::Personal)?])))
+    }
+
+    /// The administrator's skills, each with its name.
+    pub fn of_instance<'f>(files: impl Iterator<Item = (&'f String, &'f SkillFile)>) -> Index {
+        let indexed =
+            files.map(|(name, file)| Indexed::of(Card::of(name, Scope::Instance, file), file.body.clone()));
+        Index(vec![Segment::build(&indexed.collect::<Vec<_>>(), 0).into()])
+    }
+
+    pub fn layers(&self) -> impl Iterator<Item = Layer> {
+        self.0.iter().map(|bytes| Layer::of(Segment::in_memory(bytes.clone())))
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.0.iter().map(|bytes| bytes.len()).sum()
+    }
+}
