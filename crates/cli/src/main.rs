@@ -54,6 +54,9 @@ pub struct Options {
     yes: bool,
 }
 
+#[cfg(test)]
+mod docs;
+
 fn main() -> ExitCode {
     // Any other exit code from a hook can block the agent.
     let is_hook = std::env::args_os().nth(1).is_some_and(|word| word == "hook");

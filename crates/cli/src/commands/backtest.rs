@@ -14,7 +14,8 @@ use super::sessions;
 use crate::app::App;
 use crate::output;
 
-/// Writes nothing, so it finds projects without the store. Each path that is named is one project.
+/// Writes nothing, so it finds projects without the store. Each folder that is named is one project,
+/// unless `--project` says that they all are.
 pub fn run(app: &App, args: sessions::Args) -> Result<()> {
     let here = Checkout::of(app.options.project.as_deref().unwrap_or(Path::new(".")))?;
     let (transcripts, _) = args.list(app)?;
@@ -22,11 +23,9 @@ pub fn run(app: &App, args: sessions::Args) -> Result<()> {
         let known = std::slice::from_ref(&here.folder);
         let folder = transcript.read(Depth::Header, known)?.session.folder.unwrap_or_default();
         let root = Checkout::of(Path::new(&folder)).map_or_else(|_| PathBuf::from(&folder), |it| it.root);
-        let named = args
-            .paths
-            .iter()
-            .find(|path| transcript.path.starts_with(path))
-            .map(|path| if path.is_dir() { path.clone() } else { PathBuf::new() });
+        let named = args.paths.iter().find(|path| transcript.path.starts_with(path)).map(|path| {
+            if path.is_dir() && app.options.project.is_none() { path.clone() } else { PathBuf::new() }
+        });
         if named.is_none() && !args.all && root != here.root {
             return Ok(None);
         }

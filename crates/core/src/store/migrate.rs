@@ -6,8 +6,14 @@ use crate::{Error, Result};
 const MIGRATIONS: &[&str] = &[include_str!("migrations/001.sql")];
 
 pub(super) fn to_latest(store: &Store) -> Result<()> {
-    if version(store)? == MIGRATIONS.len() {
-        return Ok(());
+    through(store, MIGRATIONS)
+}
+
+fn through(store: &Store, migrations: &[&str]) -> Result<()> {
+    match version(store, migrations)? {
+        found if found == migrations.len() => return Ok(()),
+        0 => {}
+        found => back_up(store, found)?,
     }
     store.write("migration", || {
         store.execute(
@@ -15,7 +21,7 @@ pub(super) fn to_latest(store: &Store) -> Result<()> {
             &[],
         )?;
         // Asked again under the lock: another process may have got here first.
-        for (index, migration) in MIGRATIONS.iter().enumerate().skip(version(store)?) {
+        for (index, migration) in migrations.iter().enumerate().skip(version(store, migrations)?) {
             store.located(store.driver.batch(migration))?;
             store.execute(
                 "INSERT INTO migrations VALUES ($1, $2)",
@@ -26,7 +32,20 @@ pub(super) fn to_latest(store: &Store) -> Result<()> {
     })
 }
 
-fn version(store: &Store) -> Result<usize> {
+/// Copies an embedded database beside itself. PostgreSQL's backups are its operator's.
+fn back_up(store: &Store, format: usize) -> Result<()> {
+    if !store.is_embedded()? {
+        return Ok(());
+    }
+    store
+        .execute(
+            "VACUUM INTO $1",
+            params![format!("{}.format-{format}.{}.backup", store.location, crate::digest::random_id(4))],
+        )
+        .map(drop)
+}
+
+fn version(store: &Store, migrations: &[&str]) -> Result<usize> {
     if !store.located(store.driver.has_table("migrations"))? {
         return Ok(0);
     }
@@ -34,9 +53,33 @@ fn version(store: &Store) -> Result<usize> {
         .first("SELECT max(version) FROM migrations", &[], |row| row.optional_int())?
         .flatten()
         .unwrap_or_default();
-    let known = MIGRATIONS.len() as i64;
+    let known = migrations.len() as i64;
     if found > known {
         return Err(Error::NewerFormat { location: store.location.clone(), found, known });
     }
     Ok(found as usize)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_migration_is_backed_up_first_and_is_all_or_nothing() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open_file(&folder.path().join("a.db")).unwrap();
+        store.ensure_account("kept").unwrap();
+        let next = |sql| [MIGRATIONS, &[sql]].concat();
+        assert!(through(&store, &next("DELETE FROM accounts; NOT SQL")).is_err());
+        through(&store, &next("DELETE FROM accounts")).unwrap();
+        let accounts = |store: &Store| store.all("SELECT id FROM accounts", &[], |row| row.text()).unwrap();
+        let backups = crate::files::entries(folder.path())
+            .into_iter()
+            .filter(|it| it.extension().is_some_and(|it| it == "backup"));
+        assert_eq!(
+            backups.map(|it| accounts(&Store::open_file(&it).unwrap())).collect::<Vec<_>>(),
+            [["kept"], ["kept"]]
+        );
+        assert!(accounts(&store).is_empty());
+    }
 }
