@@ -190,6 +190,7 @@ fn no_new_skill_takes_a_plugins_name() {
         client.send("POST /v1/skills", json!({"name": LEARNED, "file": file(LEARNED, "Mine.")})).status,
         409
     );
+    assert_eq!(client.send(&format!("GET /v1/skills/{LEARNED}"), "").status, 404);
 
     client.ok("PUT /v1/account/plugin-names/chat", json!({"names": []}));
     new_skill(&client, LEARNED, "Mine.");

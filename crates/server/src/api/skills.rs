@@ -1,6 +1,6 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
-use wellworn_core::library::{Library, Revision, State, card};
+use wellworn_core::library::{Library, Revision, Scope, State, card};
 use wellworn_core::{Error, recall, skill, time};
 
 use super::{Call, with};
@@ -45,10 +45,10 @@ pub fn list(call: &Call) -> Result<Value> {
     Ok(json!(call.library()?.listing(call.request.query("all") == Some("true"))?.entries))
 }
 
-/// An agent that asks for a deleted skill must not get it.
+/// An agent must not get a deleted skill, and of a plugin's the server has only the name.
 pub fn load(call: &Call) -> Result<Value> {
     let skill = shown(&call.library()?, call.name())?;
-    if skill["state"] == json!(State::Archived) {
+    if skill["state"] == json!(State::Archived) || skill["scope"] == json!(Scope::External) {
         Err(Error::NoSuchSkill(call.name().to_owned()).into())
     } else {
         Ok(skill)
