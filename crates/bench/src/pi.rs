@@ -13,7 +13,10 @@ const WARM_UP: usize = 10;
 const TURNS: usize = 80;
 
 pub fn run(bench: &Bench) -> Result<()> {
-    let Some(peers) = &bench.peers else { return Ok(println!("skipped: it needs --peers")) };
+    let Some(peers) = &bench.peers else {
+        println!("skipped: it needs --peers");
+        return Ok(());
+    };
     ensure!(
         std::fs::read_to_string("/proc/net/route")?.lines().count() <= 1,
         "run this in a network namespace that has only loopback"

@@ -23,6 +23,8 @@ pub const ACCOUNT: &str = "local";
 /// Set to `off`, it keeps one run of an agent out of learning.
 pub const LEARNING_VARIABLE: &str = "WELLWORN_LEARNING";
 
+pub const DATABASE_FILE: &str = "wellworn.db";
+
 pub struct App {
     pub options: Options,
     pub env: Environment,
@@ -120,7 +122,8 @@ impl App {
         // The store's lock keeps two commands from losing each other's change.
         self.store()?.write(ACCOUNT, || {
             let changed =
-                settings::changed(&self.config_text()?, here.then_some(&*library.project.id), key, value)?;
+                settings::changed(&self.config_text()?, here.then_some(&*library.project.id), key, value)
+                    .map_err(|problem| Error::Invalid(format!("{}: {problem}", self.config.display())))?;
             files::replace(&self.config, changed.as_bytes()).map_err(Error::file(&self.config))?;
             library.learning_since(&self.settings()?).map(drop)
         })
@@ -205,7 +208,18 @@ pub fn open_store(env: &Environment, data: &Path) -> Result<Store> {
         Some(url) => Store::open_url(url),
         None => {
             files::create_private_folder(data).map_err(Error::file(data))?;
-            Store::open_file(&data.join("wellworn.db"))
+            {
+                let file = data.join(DATABASE_FILE);
+                // Looked at again last, since a first run elsewhere may be making both.
+                let is_gone = || file.metadata().map_or(true, |it| it.len() == 0);
+                if is_gone() && wellworn_core::project::has_remembered(data) && is_gone() {
+                    return Err(Error::Damaged {
+                        location: file.display().to_string(),
+                        cause: "it is empty or missing".into(),
+                    });
+                }
+                Store::open_file(&file)
+            }
         }
     }
 }

@@ -81,13 +81,17 @@ fn work(app: &App, visits: &[Visit]) -> Result<()> {
     Ok(())
 }
 
-/// Reads every transcript that has changed since set-up, whether a hook told of it or not. Returns
+/// Reads what connected hosts have written since set-up, whether a hook told of it or not. Returns
 /// the projects that had any.
 fn catch_up(app: &App, visits: &[Visit]) -> Result<BTreeMap<String, Project>> {
-    let connected = HOSTS.iter().filter_map(|host| app.spool().connected_since(host.name()));
-    let since =
-        connected.chain(app.library()?.learning_since(&app.settings()?)?).min().unwrap_or(Millis::MAX);
-    let mut transcripts = Listing::of_hosts(&app.env).transcripts;
+    let (hosts, times): (Vec<_>, Vec<Millis>) =
+        HOSTS.iter().filter_map(|host| Some((*host, app.spool().connected_since(host.name())?))).unzip();
+    let since = times
+        .into_iter()
+        .chain(app.library()?.learning_since(&app.settings()?)?)
+        .min()
+        .unwrap_or(Millis::MAX);
+    let mut transcripts = Listing::of_some_hosts(&app.env, &hosts).transcripts;
     transcripts.retain(|it| it.changed_at + FILE_TIME_SLACK >= since);
     for path in visits.iter().filter_map(|visit| visit.transcript.clone()).filter(|path| path.is_file()) {
         let told = Listing::of_paths(&[path]).unwrap_or_default().transcripts;

@@ -68,6 +68,11 @@ fn hint(error: &Error) -> Option<&'static str> {
         {
             "Check who may use it, or point WELLWORN_HOME at a folder that you can write to."
         }
+        Error::Storage { cause, .. }
+            if ["disk", "unable to open", "readonly", "os error"].iter().any(|sign| cause.contains(sign)) =>
+        {
+            "Its disk may be full, or its folder read-only. Free some space, or point WELLWORN_HOME at a folder that you can write to."
+        }
         _ => return None,
     })
 }

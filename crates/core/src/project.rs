@@ -104,6 +104,15 @@ impl Checkout {
     }
 }
 
+/// Whether the data folder has had a database.
+pub fn has_remembered(data: &Path) -> bool {
+    !notes(data).is_empty()
+}
+
+fn notes(data: &Path) -> Vec<(Project, Vec<String>)> {
+    files::entries(&data.join("roots")).iter().filter_map(|path| read_note(path)).collect()
+}
+
 fn read_note(path: &Path) -> Option<(Project, Vec<String>)> {
     serde_json::from_str(&files::read_text(path).ok()?).ok()
 }
@@ -142,10 +151,10 @@ impl Projects<'_> {
         }
         self.store.write(self.account, || {
             let mut known = match self.at(&checkout.root)? {
-                Some(known) if !are_unrelated(&known.marks, &marks) => known,
+                Some(known) if self.is_still(&known, &marks)? => known,
                 replaced => {
                     if let Some(mut replaced) = replaced {
-                        replaced.project.root.clear();
+                        replaced.former_roots.push(std::mem::take(&mut replaced.project.root));
                         self.save(&replaced)?;
                     }
                     self.moved(&marks)?.unwrap_or_else(|| Known::new(&checkout.root))
@@ -174,8 +183,7 @@ impl Projects<'_> {
 
     /// Fills a new database with the projects that were remembered in the data folder.
     pub fn recover(&self, data: &Path) -> Result<Vec<Project>> {
-        let mut notes: Vec<_> =
-            files::entries(&data.join("roots")).iter().filter_map(|path| read_note(path)).collect();
+        let mut notes = notes(data);
         // A project that has moved has two notes, and the last one saved counts.
         notes.sort_by_key(|(project, _)| project.root.exists());
         self.store.write(self.account, || {
@@ -201,6 +209,14 @@ impl Projects<'_> {
         Ok(known
             .flat_map(|known| known.former_roots.into_iter().map(move |root| (root, known.project.clone())))
             .collect())
+    }
+
+    /// Whether a folder with these marks is the project that was known at its path. For one that had
+    /// no git history there is no telling, and the path decides.
+    fn is_still(&self, known: &Known, marks: &[String]) -> Result<bool> {
+        let had_history = known.marks.iter().any(|mark| !mark.starts_with("folder:"));
+        Ok(known.marks.iter().any(|mark| marks.contains(mark))
+            || !had_history && self.moved(marks)?.is_none())
     }
 
     fn at(&self, root: &Path) -> Result<Option<Known>> {
@@ -254,13 +270,6 @@ impl Projects<'_> {
             )
             .map(drop)
     }
-}
-
-/// Whether another repository has taken this one's place. Without git history on both sides there
-/// is no telling, and the path decides.
-fn are_unrelated(old: &[String], new: &[String]) -> bool {
-    let has_history = |marks: &[String]| marks.iter().any(|mark| !mark.starts_with("folder:"));
-    has_history(old) && has_history(new) && !old.iter().any(|mark| new.contains(mark))
 }
 
 impl Known {

@@ -167,12 +167,34 @@ impl Settings {
         Ok(settings)
     }
 
+    /// What can be read of settings that are in error, for a hook, which may not stop.
+    pub fn salvage(toml: &str, project: &str) -> Settings {
+        let Ok(document) = parse_document(toml) else {
+            return Settings {
+                recall_push: !toml.contains("push"),
+                recall_suggest: !toml.contains("suggest"),
+                ..Settings::default()
+            };
+        };
+        let (mut settings, leaves, own) =
+            (Settings::default(), leaves(document.as_table(), ""), format!("projects.{project}."));
+        for prefix in ["", &own] {
+            leaves
+                .iter()
+                .for_each(|(key, value)| drop(key.strip_prefix(prefix).map(|key| settings.set(key, value))));
+        }
+        settings
+    }
+
     fn provider_field(&self, key: &str) -> Option<serde_json::Value> {
         let (name, field) = key.strip_prefix("providers.")?.rsplit_once('.')?;
         serde_json::json!(self.providers.get(name).cloned().unwrap_or_default()).get(field).cloned()
     }
 
     fn set(&mut self, key: &str, value: &Value) -> Result<()> {
+        if key.ends_with("_percent") && value.as_integer().is_some_and(|percent| percent > 100) {
+            return Err(Error::Invalid(format!("`{key}` must be at most 100")));
+        }
         let Some((name, field)) = key.strip_prefix("providers.").and_then(|rest| rest.rsplit_once('.'))
         else {
             return self.set_plain(key, value);
@@ -222,7 +244,10 @@ pub fn changed(toml: &str, project: Option<&str>, key: &str, value: Option<&str>
         let typed = text
             .parse::<Value>()
             .ok()
-            .filter(|typed| Settings::default().set(key, typed).is_ok())
+            .filter(|typed| {
+                Settings::default().set(key, typed).is_ok()
+                    || Settings::default().set(key, &text.into()).is_err()
+            })
             .unwrap_or_else(|| text.into());
         Settings::default().set(key, &typed).map(|()| typed)
     });

@@ -43,8 +43,12 @@ impl Transcript {
 impl Listing {
     /// Every host's history, from where the host keeps it.
     pub fn of_hosts(env: &Environment) -> Listing {
+        Listing::of_some_hosts(env, HOSTS)
+    }
+
+    pub fn of_some_hosts(env: &Environment, hosts: &[&dyn crate::Host]) -> Listing {
         let mut listing = Listing::default();
-        for place in HOSTS.iter().flat_map(|host| host.history(env)).filter(|place| place.exists()) {
+        for place in hosts.iter().flat_map(|host| host.history(env)).filter(|place| place.exists()) {
             if let Err(error) = listing.add(&place, false) {
                 listing.warnings.push(error.to_string());
             }

@@ -94,6 +94,14 @@ pub enum Event<'p> {
 }
 
 impl Payload {
+    /// `None` rather than the parser's message, which would quote the input.
+    pub fn parse(text: &str) -> Option<Payload> {
+        // JavaScript writes half a surrogate pair when it cuts a text inside an emoji.
+        let whole =
+            || regex::Regex::new(r"\\u[dD][89a-fA-F]").expect("it is valid").replace_all(text, r"\uff");
+        serde_json::from_str(text).or_else(|_| serde_json::from_str(&whole())).ok()
+    }
+
     pub fn event(&self, delivery: &Delivery) -> Event<'_> {
         match &*self.hook_event_name {
             "Discover" => Event::Discover,

@@ -59,14 +59,24 @@ impl Choice {
                 })
                 .map(Choice::Api)
             }
-            _ => {
-                let hosts: Vec<&str> = HOSTS.iter().map(|host| host.name()).collect();
-                Err(format!(
-                    "{text:?} is not a reviewer: use auto, none, {}, PROVIDER/MODEL or command:CMD",
-                    hosts.join(", ")
-                ))
-            }
+            _ => Err(Choice::unknown(text)),
         }
+    }
+
+    /// Whether `text` could name a reviewer, on this machine or another.
+    pub fn is_well_formed(text: &str) -> bool {
+        matches!(text, "auto" | "none")
+            || crate::host(text).is_some()
+            || text.contains('/')
+            || text.starts_with("command:")
+    }
+
+    pub fn unknown(text: &str) -> String {
+        let hosts: Vec<&str> = HOSTS.iter().map(|host| host.name()).collect();
+        format!(
+            "{text:?} is not a reviewer: use auto, none, {}, PROVIDER/MODEL or command:CMD",
+            hosts.join(", ")
+        )
     }
 
     /// Whether there is any reviewer to hand.

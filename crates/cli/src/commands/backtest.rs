@@ -19,13 +19,16 @@ use crate::output;
 pub fn run(app: &App, args: sessions::Args) -> Result<()> {
     let here = Checkout::of(app.options.project.as_deref().unwrap_or(Path::new(".")))?;
     let (transcripts, _) = args.list(app)?;
+    let is_one_project = app.options.project.is_some();
     let read = |transcript: &Transcript| -> Result<Option<(PathBuf, Evidence)>, ReadError> {
         let known = std::slice::from_ref(&here.folder);
         let folder = transcript.read(Depth::Header, known)?.session.folder.unwrap_or_default();
         let root = Checkout::of(Path::new(&folder)).map_or_else(|_| PathBuf::from(&folder), |it| it.root);
-        let named = args.paths.iter().find(|path| transcript.path.starts_with(path)).map(|path| {
-            if path.is_dir() && app.options.project.is_none() { path.clone() } else { PathBuf::new() }
-        });
+        let named = args
+            .paths
+            .iter()
+            .find(|path| transcript.path.starts_with(path))
+            .map(|path| if path.is_dir() && !is_one_project { path.clone() } else { PathBuf::new() });
         if named.is_none() && !args.all && root != here.root {
             return Ok(None);
         }

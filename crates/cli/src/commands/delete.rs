@@ -4,6 +4,7 @@ use crate::app::App;
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The skill
     name: String,
 }
 

@@ -1,12 +1,15 @@
 use anyhow::{Result, bail};
 use serde::Serialize;
+use wellworn_core::library::State;
 use wellworn_core::project::Projects;
+use wellworn_core::recall::{Shelves, published_layers};
+use wellworn_core::store::Store;
 use wellworn_core::{Error, files, text, time};
 use wellworn_hosts::reviewer::{Choice, find_program};
 use wellworn_hosts::setup::Connection;
 use wellworn_hosts::{HOSTS, Host};
 
-use crate::app::{ACCOUNT, App};
+use crate::app::{ACCOUNT, App, DATABASE_FILE};
 use crate::failure::Reported;
 use crate::output;
 
@@ -70,7 +73,7 @@ fn store(app: &App) -> Result<String> {
     app.store()?.check()?;
     tempfile::tempfile_in(&app.data).map_err(Error::file(&app.data))?;
     let library = app.library()?;
-    library.tidy()?;
+    library.rebuild_indexes()?;
     let listing = library.listing(false)?;
     let broken = if listing.problems.is_empty() {
         String::new()
@@ -86,7 +89,8 @@ fn reviewer(app: &App) -> Result<String> {
         anyhow::anyhow!("{problem}; `wellworn config set reviewer auto` goes back to the default")
     })?;
     if !settings.learning {
-        return Ok(format!("{}; learning is off, and `wellworn setup` switches it on", settings.reviewer));
+        let switch = if settings.learning_everywhere { "config unset learning --here" } else { "setup" };
+        return Ok(format!("{}; learning is off, and `wellworn {switch}` switches it on", settings.reviewer));
     }
     let last = app
         .library()
@@ -143,13 +147,26 @@ fn repair(app: &App) -> Result<()> {
     {
         std::fs::rename(app.data.join(name), aside.join(name)).map_err(Error::file(&aside))?;
     }
+    Store::open_file(&app.data.join(DATABASE_FILE))?;
     let projects = Projects { store: app.store()?, account: ACCOUNT }.recover(&app.data)?;
-    projects.iter().try_for_each(|project| app.library_of(project)?.tidy())?;
+    for project in &projects {
+        // The old index is all that still knows which skills were dormant.
+        let (before, library) =
+            (Shelves::new(published_layers(&app.data, Some(&project.id))), app.library_of(project)?);
+        for skill in library
+            .skills()?
+            .iter()
+            .filter(|it| before.named(&it.name).is_some_and(|card| card.state == State::Dormant))
+        {
+            library.set_manual(skill, true)?;
+        }
+        library.rebuild_indexes()?;
+    }
     let kept = text::count(projects.len(), "project");
     output::tell(
         "note",
         &format!(
-            "rebuilt {kept} from the published files. Their skills are now yours to keep; history, proposals and usage are only in {}",
+            "rebuilt {kept} from the published files. Their skills are now curated, and dormant ones start only by name. Deleted skills are in each `archive` folder, for `wellworn import`. History, proposals and usage are only in {}",
             aside.display()
         ),
     );

@@ -7,6 +7,7 @@ use crate::editor;
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The skill
     name: String,
     /// Take the whole skill file from here, or from standard input for `-`, instead of opening your editor
     #[arg(long, short)]

@@ -8,6 +8,7 @@ use crate::output;
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The skill
     name: String,
     /// Show what each revision changed
     #[arg(long, short = 'p')]

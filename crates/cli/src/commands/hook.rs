@@ -53,9 +53,7 @@ pub fn run(app: &App, Args { host }: Args) -> Result<()> {
 
 fn answer(app: &App, host: &'static dyn Host) -> Result<Option<Value>> {
     let _ = files::create_private_folder(&app.data);
-    // The parser's own message would quote the input.
-    let payload: Payload = serde_json::from_str(&wellworn_core::text::decode(&input::standard()?))
-        .ok()
+    let payload = Payload::parse(&wellworn_core::text::decode(&input::standard()?))
         .context("standard input was not a hook's payload")?;
     let delivery = host.delivery();
     let event = payload.event(&delivery);
@@ -100,8 +98,9 @@ impl Hook<'_> {
     }
 
     fn settings(&self) -> Settings {
-        self.tolerate(self.app.settings_by_id(self.project.as_deref().unwrap_or_default()))
-            .unwrap_or_default()
+        let project = self.project.as_deref().unwrap_or_default();
+        self.tolerate(self.app.settings_by_id(project))
+            .unwrap_or_else(|| Settings::salvage(&self.app.config_text().unwrap_or_default(), project))
     }
 
     fn recalling(&self) -> Recalling<'_> {

@@ -65,6 +65,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         Reviewed { needs_miner: true, ..Reviewed::default() }
     };
     if reviewed.needs_miner
+        && tally.read > 0
         && reviewed.estimate.as_ref().is_none_or(|it| it.calls == 0)
         && matches!(choice, Choice::Auto)
     {

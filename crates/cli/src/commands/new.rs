@@ -11,10 +11,12 @@ use crate::{editor, output};
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// Lower-case words joined by hyphens
     name: String,
     /// Take the whole skill file from here, or from standard input for `-`, instead of opening your editor
     #[arg(long, short)]
     file: Option<PathBuf>,
+    /// Where it can be used
     #[arg(long, value_enum, default_value_t)]
     scope: ScopeArg,
 }

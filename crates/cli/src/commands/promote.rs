@@ -5,6 +5,7 @@ use crate::app::App;
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The skill
     name: String,
     #[arg(long, value_enum, default_value_t)]
     scope: ScopeArg,

@@ -6,6 +6,7 @@ use crate::output;
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The skill
     name: String,
 }
 

@@ -21,8 +21,6 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         );
     }
     names.iter().try_for_each(|name| {
-        output::line(format!(
-            "Rejected {name}. It will not be proposed again; `wellworn restore {name}` takes this back."
-        ))
+        output::line(format!("Rejected {name}. That is remembered; `wellworn restore {name}` takes it back."))
     })
 }

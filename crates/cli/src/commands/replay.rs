@@ -45,7 +45,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
             None
         }
         Args::Begin { host, session, request } => {
-            let mut transcripts = Listing::of_hosts(&app.env).transcripts;
+            let mut transcripts = Listing::of_some_hosts(&app.env, &[host]).transcripts;
             transcripts.retain(|it| it.path.to_string_lossy().contains(&session));
             let intake = app.intake()?;
             intake.read_new(&intake.assign(transcripts, Selection::RanHere)?, Keep::Exchanges, &|_| {})??;

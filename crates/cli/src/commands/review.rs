@@ -71,7 +71,9 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     }
     if plan.is_empty() {
         let parked = library.parked()?.len();
-        return idle(&if parked == 0 {
+        return idle(&if !choice.is_available(&app.env) {
+            "there is no reviewer to hand; name one with --reviewer".into()
+        } else if parked == 0 {
             "there is no new evidence".into()
         } else {
             format!("{} parked until `wellworn review --retry`", count(parked, "claim"))

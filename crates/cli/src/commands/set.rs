@@ -5,6 +5,7 @@ use crate::app::App;
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("change").required(true).multiple(true))]
 pub struct Args {
+    /// The skill
     name: String,
     /// Show it to the agent automatically
     #[arg(long, group = "change", conflicts_with = "manual")]
@@ -26,5 +27,10 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     if args.hand_back {
         skill = library.hand_back(&skill)?;
     }
-    super::changed(app, &library, "Set", skill)
+    let verb = match (args.manual, args.auto) {
+        (true, _) => "Started only by name:",
+        (_, true) => "Shown automatically:",
+        _ => "Handed back",
+    };
+    super::changed(app, &library, verb, skill)
 }

@@ -14,7 +14,7 @@ use crate::output;
 
 /// How the commands that approve or change something begin. An option in front could hide any of them.
 const GUARDED: &str = "approve approve-all reject new edit delete restore undo revert promote set setup import forget config revive feedback \
-    learn review replay admin ui doctor -y --yes --json --project --home";
+    learn review replay admin ui doctor export eval serve worker -y --yes --json --project --home";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -89,8 +89,9 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         "Where {} cannot report a subscription's weekly usage, may the daily caps alone govern?",
         text::list(&unreported, "or")
     );
-    if !settings.daily_alone && (app.options.yes || !unreported.is_empty() && app.confirm(&question).is_ok())
-    {
+    let is_decided = app.config_text()?.contains("alone");
+    if !is_decided && !unreported.is_empty() && app.confirm(&question).is_ok() {
+        say(app, "Daily caps alone govern a subscription that reports no usage: `daily.alone` is true.")?;
         app.change_setting("daily.alone", Some("true"), false)?;
     }
     done(
@@ -108,7 +109,10 @@ pub fn is_installed(app: &App, host: &dyn Host) -> bool {
 fn remove(app: &App, hosts: &[&'static dyn Host], is_dry_run: bool) -> Result<()> {
     let mut connected = Vec::new();
     for host in hosts {
-        let connection = Connection::open(&app.data, *host)?;
+        let mut connection = Connection::open(&app.data, *host)?;
+        if connection.entries().is_empty() {
+            connection.adopt(&host.entries(&installation(app)?))?;
+        }
         if !connection.entries().is_empty() {
             show(app, *host, connection.entries().iter())?;
             connected.push((*host, connection));
@@ -153,7 +157,9 @@ fn cost(settings: &Settings) -> String {
 
 fn show<'e>(app: &App, host: &dyn Host, entries: impl Iterator<Item = &'e Entry>) -> Result<()> {
     let mut files = BTreeMap::<_, BTreeSet<&str>>::new();
-    entries.for_each(|entry| _ = files.entry(&entry.file).or_default().insert(entry.place()));
+    for entry in entries {
+        files.entry(&entry.file).or_default().insert(entry.place());
+    }
     let lines = files.iter().map(|(file, places)| {
         format!("\n  {}: {}", file.display(), Vec::from_iter(places.iter().copied()).join(", "))
     });
@@ -168,7 +174,11 @@ fn show<'e>(app: &App, host: &dyn Host, entries: impl Iterator<Item = &'e Entry>
 }
 
 fn say(app: &App, text: &str) -> Result<()> {
-    if app.options.json { Ok(output::tell("plan", text.trim())) } else { output::line(text) }
+    if !app.options.json {
+        return output::line(text);
+    }
+    output::tell("plan", text.trim());
+    Ok(())
 }
 
 fn done(app: &App, verb: &str, hosts: &[&dyn Host], next: &str) -> Result<()> {

@@ -34,7 +34,11 @@ fn the_end_of_a_run_leads_to_a_skill_that_the_user_hears_of_once() {
     let home = learning();
     answer(&home, &[create(json!({}))]);
     add(&home, &lesson(FUTURE, &home.arg("shop")));
-    hook(&home, "claude-code", "Stop", json!({"session_id": "another"}));
+    home.write(
+        "home/.claude/projects/shop/one.jsonl",
+        lesson(FUTURE + 1, &home.arg("shop")).prompt("Unconnected.").answer("Yes.").claude_code(),
+    );
+    hook(&home, "pi", "Stop", json!({"session_id": "another"}));
     let heard = (0..150)
         .map(|_| (std::thread::sleep(std::time::Duration::from_millis(100)), notice(&home)).1)
         .find(|it| !it.is_empty());
@@ -44,6 +48,7 @@ fn the_end_of_a_run_leads_to_a_skill_that_the_user_hears_of_once() {
         home.ok(&["log"]),
         home.run(&["doctor"]).out
     );
+    assert!(!prompts(&home).concat().contains("Unconnected."));
     assert_eq!((notice(&home), prompts(&home).len()), (String::new(), 1));
     assert!(
         home.ok(&["status"])

@@ -127,7 +127,9 @@ fn a_moved_repository_keeps_its_skills_and_a_copy_does_not_share_them() {
     let learned = |folder: &str| home.names(&["list", "--project", folder]).contains(&LESSON.to_owned());
 
     fs::rename(home.path("old"), home.path("new")).unwrap();
-    assert!(learned("../new"));
+    home.git("old", &["init", "-q"]);
+    assert!(!learned("../old") && learned("../new"));
+    fs::remove_dir_all(home.path("old")).unwrap();
     assert_eq!(hosts(&home, &["sessions", "--project", "../new"]), ["pi", "pi"]);
     assert!(home.program("cp").args(["-R", "../new", "../copy"]).status().unwrap().success());
     assert!(!learned("../copy"));

@@ -130,6 +130,10 @@ fn repair_sets_a_damaged_database_aside_and_keeps_every_published_skill() {
         .find(|it| it.to_string_lossy().contains("damaged-"))
         .unwrap();
     assert_eq!(std::fs::read(aside.join("wellworn.db")).unwrap(), bytes);
+    home.write("data/wellworn.db", "");
+    assert!(home.fails(&["list"]).contains("empty or missing"));
+    home.ok(&["doctor", "--repair"]);
+    assert_eq!(field(&home, "ship", "state"), "active");
 }
 
 #[test]
@@ -171,4 +175,28 @@ fn the_library_behaves_like_a_map_of_names_to_bodies() {
             "step {step}: {sent}"
         );
     }
+}
+
+#[test]
+fn a_store_of_the_first_format_opens_whole() {
+    let home = Home::on_sqlite(BINARY);
+    home.write("data/wellworn.db", "");
+    let database = rusqlite::Connection::open(home.path("data/wellworn.db")).unwrap();
+    database.execute_batch(&format!("PRAGMA foreign_keys = OFF; {}", include_str!("format-1.sql"))).unwrap();
+    database.execute("UPDATE projects SET root = ?1", [home.arg("shop")]).unwrap();
+    let history = home.json(&["history", "ship"]);
+    assert_eq!([0, 1].map(|index| history[index]["body"].as_str().unwrap().trim()), ["Tag it.", "Sign it."]);
+    assert!(std::fs::read_to_string(field(&home, "ship", "path")).unwrap().contains("Sign it."));
+    assert_eq!(
+        (field(&home, "old", "state"), field(&home, "set-tz-for-npm-test", "owner")),
+        ("archived".into(), "agent".into())
+    );
+    assert_eq!(home.json(&["stats", "ship"])["skills"][0]["trend"], json!([true]));
+    assert_eq!(home.json(&["status"])["reviews"], 1);
+    assert!(!home.names(&["pending"]).is_empty() && home.ok(&["approve-all"]).contains("Approved"));
+    assert!(
+        hooks::hook(&home, "codex", "UserPromptSubmit", json!({"prompt": "$ship"}))
+            .to_string()
+            .contains("Sign it.")
+    );
 }

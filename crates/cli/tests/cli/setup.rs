@@ -87,3 +87,15 @@ fn a_file_that_does_not_parse_stops_it_before_any_change() {
     assert!(home.fails(&ALL).contains("settings.json was left as it is: it is not valid JSON"));
     assert_eq!(tree(&home.path("home")), before);
 }
+
+#[test]
+fn a_users_own_server_entry_stays_and_removal_needs_no_record() {
+    let home = crate::Home::on_sqlite(crate::BINARY);
+    home.write("home/.gemini/settings.json", r#"{"mcpServers":{"wellworn":{"command":"/my/wrapper"}}}"#);
+    home.write("home/.codex/config.toml", "[mcp_servers.wellworn]\ncommand = '/my/wrapper'\n");
+    home.ok(&ALL);
+    std::fs::remove_dir_all(home.path("data")).unwrap();
+    home.ok(&["setup", "--remove", "--yes"]);
+    let left: String = tree(&home.path("home")).into_values().collect();
+    assert_eq!((left.matches("/my/wrapper").count(), left.matches("wellworn").count()), (2, 2), "{left}");
+}

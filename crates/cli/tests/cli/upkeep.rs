@@ -61,7 +61,8 @@ fn feedback_overrules_and_a_curated_skill_is_only_flagged() {
     using(&home, 1, |it| it.ok("npm test").answer("Done."));
     mine(&home);
     assert_eq!(home.json(&["feedback", LESSON, "bad"])["trend"], json!([false]));
-    home.ok(&["promote", LESSON]);
+    assert_eq!(home.json(&["feedback", LESSON, "good"])["trend"], json!([true]));
+    home.ok(&["edit", LESSON, "--file", &home.write("input.md", crate::skill(LESSON, "Mine now."))]);
     (0..5).for_each(|_| drop(home.ok(&["feedback", LESSON, "bad"])));
     assert_eq!((&stats(&home)["state"], &stats(&home)["is_failing"]), (&json!("active"), &json!(true)));
 }

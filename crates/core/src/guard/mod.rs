@@ -42,7 +42,9 @@ impl std::fmt::Display for Clean {
 }
 
 pub fn clean(text: &str) -> Clean {
-    // Hidden characters go first: one inside a token would hide it from redaction.
+    // An escape sequence that is cut short would take the first letter of a token with it.
+    let text = &if text.contains('\u{1b}') { redact(text) } else { text.into() };
+    // Hidden characters go next: one inside a token would hide it from redaction.
     Clean(mask_home(&redact(&printable(text))).into_owned())
 }
 

@@ -26,6 +26,14 @@ impl Library<'_> {
         })
     }
 
+    /// Writes the indexes anew, which mends any damage to them.
+    pub fn rebuild_indexes(&self) -> Result<()> {
+        self.skills()?;
+        self.store.write(self.account, || {
+            Scope::STORED.iter().try_for_each(|scope| self.index(&self.shelf(*scope), 0))
+        })
+    }
+
     /// Whether a change has left an index that [`Library::tidy`] should merge.
     pub fn needs_tidying(&self) -> bool {
         self.is_untidy.get()
@@ -65,7 +73,7 @@ impl Library<'_> {
             .iter()
             .filter(|(_, _, indexed)| unseen.remove(&indexed.name) != Some(indexed.version))
             .collect();
-        if changed.len() + unseen.len() > merge_past {
+        if merge_past == 0 || changed.len() + unseen.len() > merge_past {
             write(&base_file, &self.loaded(skills.iter())?, stamp)?;
             return write(&changes_file, &[], stamp);
         }

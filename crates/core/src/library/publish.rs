@@ -202,7 +202,13 @@ impl Library<'_> {
             return Ok(());
         }
         self.store.write(self.account, || {
-            let mut shelves = HashSet::new();
+            let mut shelves: HashSet<Shelf> = behind()?.into_iter().map(|skill| skill.shelf).collect();
+            // A folder that is gone comes back whole. With one skill in it, the rest would seem removed.
+            for shelf in shelves.iter().filter(|shelf| !folder(data, shelf, State::Active).exists()) {
+                let sql = "UPDATE skills SET published_generation = 0 WHERE account_id = $1 AND scope = $2 AND project_id = $3
+                           AND state <> 'archived' AND published_generation = generation";
+                self.store.execute(sql, params![self.account, shelf.scope, &shelf.project])?;
+            }
             for skill in behind()? {
                 // A skill that has moved leaves a gap in the index of the shelf that it was on.
                 shelves.extend(
@@ -211,7 +217,6 @@ impl Library<'_> {
                         .transpose()?
                         .map(|it| it.shelf),
                 );
-                shelves.insert(skill.shelf.clone());
                 self.publish_one(data, skill)?;
             }
             shelves.iter().try_for_each(|shelf| self.refresh_index(shelf))

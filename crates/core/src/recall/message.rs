@@ -41,7 +41,7 @@ fn contained(text: &str) -> String {
             .filter(|c| c.is_alphanumeric() || !c.is_whitespace() && !"/-_\u{200c}\u{200d}".contains(*c))
             .take(20)
             .collect();
-        ["wellworn", "system", "hookcontext", "userpromptsubmit"]
+        ["wellworn", "system>", "systemreminder", "hookcontext", "userpromptsubmit"]
             .iter()
             .any(|tag| name.to_lowercase().starts_with(tag))
     };

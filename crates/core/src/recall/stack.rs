@@ -71,12 +71,22 @@ impl Stack {
 
     /// From a setting such as `godot 4.2, rust`.
     pub fn named(setting: &str) -> Stack {
-        let parts = setting
-            .split(',')
-            .map(str::trim)
-            .filter(|part| !part.is_empty())
-            .map(|part| part.split_once([' ', '@']).unwrap_or((part, "")));
-        Stack(parts.map(|(name, version)| (canonical(name), version.trim().to_owned())).collect())
+        let mut stack = Stack::default();
+        for part in setting.split(',').map(str::trim).filter(|part| !part.is_empty()) {
+            let glued =
+                part.find(|c: char| c.is_ascii_digit()).map(|at| part.split_at(at)).filter(|(name, rest)| {
+                    among(&name.to_lowercase(), GAME_ENGINES) && !rest.ends_with(['d', 'D'])
+                });
+            let (name, version) = part
+                .split_once(|c: char| c.is_whitespace() || "@=".contains(c))
+                .or(glued)
+                .unwrap_or((part, ""));
+            stack.add(&canonical(name), version.trim());
+            if WEB_ENGINES.iter().any(|(_, engine)| *engine == canonical(name)) {
+                stack.add("web", version.trim());
+            }
+        }
+        stack
     }
 
     fn add(&mut self, name: &str, version: &str) {
@@ -204,7 +214,10 @@ fn numbers(version: &str) -> Vec<u64> {
 /// Only as many parts are compared as both have, so that `<=4` takes in 4.3.
 fn in_range(version: &[u64], range: &str) -> bool {
     let holds = |bound: &str| {
-        let (operator, wanted) = (bound.trim_end_matches(|c: char| !"<>=^~".contains(c)), numbers(bound));
+        let operator = bound.trim_end_matches(|c: char| !"<>=^~".contains(c));
+        // three.js calls 0.150 "r150".
+        let wanted: Vec<u64> =
+            bound[operator.len()..].starts_with('r').then_some(0).into_iter().chain(numbers(bound)).collect();
         let order = |parts: usize| {
             version
                 .iter()
@@ -222,6 +235,7 @@ fn in_range(version: &[u64], range: &str) -> bool {
             ">" => all.is_gt(),
             "<=" => all.is_le(),
             "<" => all.is_lt(),
+            "!=" => all.is_ne(),
             "^" => all.is_ge() && order(if wanted[0] == 0 { 2 } else { 1 }).is_eq(),
             "~" | "~>" | "~=" => all.is_ge() && order(2).is_eq(),
             _ => all.is_eq(),
@@ -229,9 +243,10 @@ fn in_range(version: &[u64], range: &str) -> bool {
     };
     range.split("||").any(|option| {
         let option = option
-            .split_once(" - ")
+            .split_once('-')
+            .filter(|(_, high)| high.trim_start().starts_with(|c: char| c.is_ascii_digit()))
             .map_or(option.to_owned(), |(low, high)| format!(">={} <={}", low.trim(), high.trim()));
-        ["= ", "> ", "< "]
+        ["= ", "> ", "< ", "^ ", "~ "]
             .iter()
             .fold(option, |option, spaced| option.replace(spaced, spaced.trim()))
             .split([' ', ','])
@@ -242,6 +257,17 @@ fn in_range(version: &[u64], range: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::Stack;
+
+    #[test]
+    fn the_setting_is_read_as_people_write_it() {
+        for setting in ["godot4", "Godot=4.2", "godot\u{a0}4.2"] {
+            assert!(
+                Stack::named(setting).fits(Some("godot"), Some("4"))
+                    && !Stack::named(setting).fits(Some("godot"), Some("3"))
+            );
+        }
+        assert!(Stack::named("phaser 3.60").fits(Some("web"), Some(">=3")));
+    }
 
     #[test]
     fn versions_compare() {
@@ -258,6 +284,11 @@ mod tests {
             ("4.3", "3 || ~4.2", false),
             ("4.3", "4.1 - 4.4", true),
             ("3.5", "4+", false),
+            ("3.60", "^ 3.50", true),
+            ("3.60", "3.0-3.80", true),
+            ("3.60", "!=3.60", false),
+            ("0.160.0", ">=r150", true),
+            ("0.160.0", ">=r170", false),
             ("latest", ">=9", true),
         ] {
             assert_eq!(

@@ -51,9 +51,9 @@ pub(super) fn stem(word: &str) -> Option<String> {
         .then(|| Stemmer::create(Algorithm::English).stem(word).into_owned())
 }
 
-/// Thai, Japanese and Chinese.
+/// Thai, Japanese and Chinese, and Korean, which joins its endings on.
 pub(super) fn is_unspaced(c: char) -> bool {
-    matches!(c, '\u{e00}'..='\u{e7f}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{f900}'..='\u{faff}')
+    matches!(c, '\u{e00}'..='\u{e7f}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7a3}' | '\u{f900}'..='\u{faff}')
 }
 
 /// Whether a trigger is so ordinary that it would match prompts about anything.

@@ -20,18 +20,19 @@ pub(super) fn contains(text: &str, phrase: &str) -> bool {
 
 /// Lower case, with single spaces and forward slashes.
 pub(super) fn folded(text: &str) -> String {
-    text.to_lowercase().replace('\\', "/").split_whitespace().collect::<Vec<_>>().join(" ")
+    text.to_lowercase().replace('\\', "/").replace('’', "'").split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// A trigger as it is matched: `*.gd` means `.gd`.
+/// A trigger as it is matched: `*.gd` and `src/**/*.gd` mean `.gd`.
 pub(super) fn phrase(trigger: &str) -> String {
-    folded(trigger.trim_start_matches(['*', '/']).trim_end_matches('*'))
+    folded(trigger.trim_end_matches('*').rsplit('*').next().unwrap_or_default().trim_start_matches('/'))
 }
 
 /// The skill names that a prompt asks for: `/name`, `$name`, `/skill:name`, "the name skill", or a
 /// name with hyphens, which is no ordinary word.
 pub(super) fn names(folded: &str) -> Vec<&str> {
-    let words: Vec<&str> = folded.split(' ').collect();
+    let words: Vec<&str> =
+        folded.split(|c| c == ' ' || is_unspaced(c) || "，。、？！：；".contains(c)).collect();
     let bare =
         |index: usize| words.get(index).map_or("", |word| word.trim_matches(|c: char| !c.is_alphanumeric()));
     let named = (0..words.len()).filter_map(|index| {
@@ -48,6 +49,11 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_name_is_found_beside_text_without_spaces() {
+        assert_eq!(names("用/deploy，然后用force-push技能"), ["deploy", "force-push"]);
+    }
+
+    #[test]
     fn triggers_respect_words() {
         for (text, trigger, expected) in [
             ("Our COMMUNITY page", "unity", false),
@@ -62,6 +68,9 @@ mod tests {
             ("用Unity做", "unity", true),
             ("ÉTÉ chaud", "été", true),
             ("étéx", "été", false),
+            ("배포해줘", "배포", true),
+            ("don’t merge", "don't merge", true),
+            ("src/a/b.rs", "src/**/*.rs", true),
         ] {
             assert_eq!(contains(&folded(text), &phrase(trigger)), expected, "{trigger} in {text}");
         }

@@ -59,6 +59,13 @@ pub fn lint(name: &str, bytes: &[u8]) -> Vec<Finding> {
         ),
         (!other_keys.is_empty(), format!("it has keys outside the specification: {}", other_keys.join(", "))),
         (!broad.is_empty(), format!("these triggers would match most prompts: {broad:?}")),
+        (
+            file.traits
+                .engine_version
+                .as_ref()
+                .is_some_and(|it| !it.contains(|c: char| c.is_ascii_digit() || c == '*')),
+            "its `engine_version` names no version, so it fits all".to_owned(),
+        ),
         (file.body.trim().is_empty(), "its body is empty".to_owned()),
         (file.body.lines().count() > MAX_BODY_LINES, format!("its body is over {MAX_BODY_LINES} lines")),
     ];

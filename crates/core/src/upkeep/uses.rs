@@ -63,15 +63,15 @@ impl Library<'_> {
         })
     }
 
-    /// Overrules the outcome of the current revision's last use, or records a use if none is left to judge.
+    /// Overrules the outcome of the current revision's last use, or counts as an invocation if it has had none.
     pub fn feedback(&self, skill: &Skill, is_good: bool, why: &str) -> Result<()> {
         self.write(|| {
             let id = &skill.version.skill;
-            let last = "SELECT id, is_overruled FROM uses WHERE skill_id = $1 AND generation >= $2 ORDER BY at DESC, id LIMIT 1";
-            let last = self.store.first(last, params![id, record_start(&self.history(skill)?)], |row| Ok((row.text()?, row.flag()?)))?;
+            let last = "SELECT id FROM uses WHERE skill_id = $1 AND host <> '' AND generation >= $2 ORDER BY at DESC, id LIMIT 1";
+            let last = self.store.first(last, params![id, record_start(&self.history(skill)?)], |row| row.text())?;
             let key = match last {
-                Some((key, false)) => key,
-                _ => {
+                Some(key) => key,
+                None => {
                     let (key, at) = (digest::random_id(8), time::now());
                     self.record_use(skill, &key, &Use { session: String::new(), host: String::new(), at, revision: skill.version.generation, succeeded: None, why: String::new() })?;
                     key

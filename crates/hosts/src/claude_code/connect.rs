@@ -5,7 +5,7 @@ use serde_json::json;
 use wellworn_core::learn::review::Allowance;
 
 use super::{ClaudeCode, config_folder, state_file};
-use crate::setup::{Entry, NAME, Setup, read_json};
+use crate::setup::{Entry, NAME, Setup, is_users_server, read_json};
 use crate::{Environment, Host, Spool};
 
 const PLUGIN_FOLDERS: &str = "CLAUDE_CODE_PLUGIN_DIRS";
@@ -38,11 +38,17 @@ pub(super) fn entries(setup: &Setup) -> Vec<Entry> {
         own.chain([plugin.clone()]).map(|folder| Entry::join(&settings, &["env", PLUGIN_FOLDERS], &folder)),
     );
     entries.extend([
-        Entry::set(&state_file(setup.env), &["mcpServers", NAME], setup.mcp_server(&ClaudeCode)),
         Entry::write(&plugin.join(".claude-plugin/plugin.json"), json!({"name": NAME}).to_string()),
         Entry::write(&plugin.join("hooks/hooks.json"), json!({"modules": ["./register.ts"]}).to_string()),
         Entry::write(&plugin.join("hooks/register.ts"), setup.shim(include_str!("register.ts"))),
     ]);
+    if !is_users_server(read_json(&state_file(setup.env))["mcpServers"].get(NAME)) {
+        entries.push(Entry::set(
+            &state_file(setup.env),
+            &["mcpServers", NAME],
+            setup.mcp_server(&ClaudeCode),
+        ));
+    }
     entries
 }
 

@@ -6,7 +6,7 @@ use wellworn_core::time;
 
 use super::app_server::AppServer;
 use super::{Codex, config_folder};
-use crate::setup::{Entry, NAME, Setup, read_json};
+use crate::setup::{Entry, NAME, Setup, is_users_server, read_json};
 use crate::{Environment, Listing, hook};
 
 const WEEK_MINUTES: u64 = 7 * 24 * 60;
@@ -25,8 +25,12 @@ pub(super) fn entries(setup: &Setup) -> Vec<Entry> {
         ("env_vars", json!(PASSED_ON)),
         ("default_tools_approval_mode", json!("approve")),
     ];
+    let config = super::config(setup.env);
+    let is_users = is_users_server(config.get("mcp_servers").and_then(|servers| servers.get(NAME)));
     entries.extend(
         fields
+            .into_iter()
+            .filter(|_| !is_users)
             .map(|(key, value)| Entry::set(&folder.join("config.toml"), &["mcp_servers", NAME, key], value)),
     );
     let rule = format!(

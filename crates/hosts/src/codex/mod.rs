@@ -22,6 +22,13 @@ fn config_folder(env: &Environment) -> PathBuf {
     env.folder("CODEX_HOME", ".codex")
 }
 
+fn config(env: &Environment) -> toml_edit::DocumentMut {
+    wellworn_core::files::read_text(&config_folder(env).join("config.toml"))
+        .unwrap_or_default()
+        .parse()
+        .unwrap_or_default()
+}
+
 impl Host for Codex {
     fn name(&self) -> &'static str {
         "codex"

@@ -4,7 +4,6 @@ use std::process::Command;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use wellworn_core::files;
 use wellworn_core::learn::review::{ANSWER_SCHEMA, CallError, Reply, Usage};
 use wellworn_providers::process::{self, Finished};
 
@@ -30,8 +29,7 @@ pub(super) fn command(call: &Call) -> std::io::Result<Command> {
             .transpose()?,
     );
     options.extend(call.provider.map(|provider| format!("model_provider={}", json!(provider))));
-    let config = files::read_text(&super::config_folder(call.env).join("config.toml")).unwrap_or_default();
-    let config = config.parse::<toml_edit::DocumentMut>().unwrap_or_default();
+    let config = super::config(call.env);
     let servers = config.get("mcp_servers").and_then(|servers| servers.as_table_like());
     options.extend(
         servers

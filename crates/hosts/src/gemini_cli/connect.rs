@@ -6,7 +6,7 @@ use wellworn_core::learn::review::Allowance;
 
 use super::{GeminiCli, config_folder};
 use crate::Environment;
-use crate::setup::{Entry, NAME, Setup, read_json};
+use crate::setup::{Entry, NAME, Setup, is_users_server, read_json};
 
 pub(super) fn entries(setup: &Setup) -> Vec<Entry> {
     let (settings, mut server) =
@@ -23,10 +23,10 @@ pub(super) fn entries(setup: &Setup) -> Vec<Entry> {
     let policy = format!(
         "# Written by `wellworn setup`.\n[[rule]]\ntoolName = \"run_shell_command\"\nargsPattern = {pattern}\ndecision = \"ask_user\"\npriority = 500\n"
     );
-    entries.extend([
-        Entry::set(&settings, &["mcpServers", NAME], server),
-        Entry::write(&config_folder(setup.env).join("policies/wellworn.toml"), policy),
-    ]);
+    entries.push(Entry::write(&config_folder(setup.env).join("policies/wellworn.toml"), policy));
+    if !is_users_server(read_json(&settings)["mcpServers"].get(NAME)) {
+        entries.push(Entry::set(&settings, &["mcpServers", NAME], server));
+    }
     entries
 }
 

@@ -111,6 +111,7 @@ async function relay(ctx: ExtensionContext, [command = "list", ...words]: string
     return text ? tell(await run(ctx.cwd, ["edit", ...words, "--file", "-"], text)) : undefined;
   }
   const asks = command === "delete" || command === "undo";
+  if (asks && process.stdout.isTTY) return inTerminal(ctx, [command, ...words]);
   if (asks && !(await ctx.ui.confirm("Wellworn", `${[command, ...words].join(" ")}?`))) return;
   tell(await run(ctx.cwd, [command, ...words, ...(asks ? ["--yes"] : [])]));
 }

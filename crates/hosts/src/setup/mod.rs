@@ -109,6 +109,11 @@ impl Setup<'_> {
     }
 }
 
+/// Whether a host's entry for our MCP server is the user's own work, which `setup` leaves alone.
+pub(crate) fn is_users_server(entry: Option<impl ToString>) -> bool {
+    entry.is_some_and(|entry| !entry.to_string().contains("--host"))
+}
+
 fn shell_line(words: &[String]) -> String {
     let quoted = |word: &String| match cfg!(windows) {
         true => format!("\"{word}\""),
@@ -184,8 +189,19 @@ impl Connection {
         self.touched.values().flat_map(|it| &it.entries).map(|(entry, _)| entry.clone()).collect()
     }
 
+    /// Takes those of `wanted` that are in their files for ours, when the record of them is lost.
+    pub fn adopt(&mut self, wanted: &[Entry]) -> Result<()> {
+        let missing = Connection::missing(wanted)?;
+        for entry in wanted.iter().filter(|entry| !missing.contains(entry)) {
+            let touched = self.touched.entry(entry.file.clone()).or_default();
+            touched.created = Some(entry.file.clone());
+            touched.entries.push((entry.clone(), 0));
+        }
+        Ok(())
+    }
+
     /// Those of `wanted` that are not in their files. It fails if a file could not take them.
-    pub fn missing<'e>(wanted: &'e [Entry]) -> Result<Vec<&'e Entry>> {
+    pub fn missing(wanted: &[Entry]) -> Result<Vec<&Entry>> {
         let mut missing = Vec::new();
         for entry in wanted {
             let text = read(&entry.file)?.unwrap_or_default();
@@ -197,7 +213,9 @@ impl Connection {
 
     /// Makes `wanted` all that Wellworn has in the host's files.
     pub fn make(&mut self, wanted: &[Entry]) -> Result<()> {
-        wanted.iter().for_each(|entry| _ = self.touched.entry(entry.file.clone()).or_default());
+        for entry in wanted {
+            self.touched.entry(entry.file.clone()).or_default();
+        }
         let mut created: Vec<(PathBuf, PathBuf)> = Vec::new();
         for file in self.touched.keys().cloned().collect::<Vec<_>>() {
             let wanted: Vec<&Entry> = wanted.iter().filter(|entry| entry.file == file).collect();
