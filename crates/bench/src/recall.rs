@@ -72,8 +72,15 @@ fn report(label: &str, results: &[(&Query, &Selection)]) {
     );
 }
 
-fn fired<'s>(selections: impl Iterator<Item = &'s Selection>) -> String {
-    percent(selections.map(|it| f64::from(sent(it).next().is_some())))
+/// How many get a suggestion, and how many anything at all, by a trigger too.
+fn fired(selections: &[Selection]) -> String {
+    let share =
+        |is_fired: fn(&Selection) -> bool| percent(selections.iter().map(|it| f64::from(is_fired(it))));
+    format!(
+        "suggestion {}, anything {}",
+        share(|it| !it.suggested.is_empty()),
+        share(|it| sent(it).next().is_some())
+    )
 }
 
 pub fn quality(bench: &Bench) -> Result<()> {
@@ -90,7 +97,7 @@ pub fn quality(bench: &Bench) -> Result<()> {
     let all = select(skills.iter(), &[&positives[..], &negatives].concat());
     let results: Vec<_> = positives.iter().copied().zip(&all).collect();
     report(&format!("{} skills, threshold {THRESHOLD}", skills.len()), &results);
-    println!("  negatives that get anything: {}", fired(all[positives.len()..].iter()));
+    println!("  negatives: {}", fired(&all[positives.len()..]));
     for fold in 0..FOLDS {
         let is_in_fold =
             |query: &Query| usize::from(digest::sha256(&query.relevant[0]).as_bytes()[0]) % FOLDS == fold;
@@ -118,11 +125,7 @@ pub fn quality(bench: &Bench) -> Result<()> {
             &format!("{size} skills"),
             &present.iter().map(|(query, it)| (*query, it)).collect::<Vec<_>>(),
         );
-        println!(
-            "  prompts whose skill is absent that get anything: {}; negatives: {}",
-            fired(absent.iter()),
-            fired(needless.iter())
-        );
+        println!("  prompts whose skill is absent: {}; negatives: {}", fired(&absent), fired(&needless));
     }
     Ok(())
 }

@@ -1,13 +1,11 @@
 //! Reviews that nobody asked for: finding one that may run, and telling the user what came of it.
 
-use std::time::Duration;
-
 use anyhow::Result;
 use wellworn_core::learn::review::{Batch, Cadence, Ended, Report, Reviews};
 use wellworn_core::settings::ReviewMode;
 use wellworn_core::{digest, learn, text};
 use wellworn_hosts::reviewer::Choice;
-use wellworn_hosts::{Host, Replay, Visit};
+use wellworn_hosts::{Host, Visit};
 
 use crate::app::App;
 
@@ -24,7 +22,7 @@ pub fn review_if_due(
     }
     if settings.review_mode == ReviewMode::Replay {
         reviews.is_replay = true;
-        reports.extend(visit.map(|visit| replay(app, &reviews, visit)).transpose()?.flatten());
+        reports.extend(visit.map(|visit| skip_replay(app, &reviews, visit)).transpose()?.flatten());
     } else {
         let choice = choice.map_or_else(|| Choice::parse(&settings.reviewer, &settings, &app.env), Ok);
         while reports.last().is_none_or(|last: &Report| last.outcome.is_settled())
@@ -72,20 +70,12 @@ fn mine(app: &App, reviews: &Reviews) -> Result<()> {
     Ok(if drafted.is_empty() { Ok(()) } else { app.spool().announce(&reviews.library.project.id, &notice) }?)
 }
 
-fn replay(app: &App, reviews: &Reviews, visit: &Visit) -> Result<Option<Report>> {
-    let Some(host) = wellworn_hosts::host(&visit.host) else { return Ok(None) };
-    let (ask, obstacle) = match host.replay() {
-        Replay::InProcess => return Ok(None),
-        Replay::Impossible(why) => (None, Some(why)),
-        Replay::ByWorker(ask) => (Some(ask), visit.turn.is_none().then_some("its exact source is gone")),
+/// A host that can replay does so in its shim. For the others, a due review is recorded as skipped.
+fn skip_replay(app: &App, reviews: &Reviews, visit: &Visit) -> Result<Option<Report>> {
+    let Some(host) = wellworn_hosts::host(&visit.host).filter(|host| host.replay_obstacle().is_some()) else {
+        return Ok(None);
     };
-    match (begin_replay(app, reviews, host, &visit.session, obstacle)?, ask) {
-        (Ok((ticket, prompt)), Some(ask)) => Ok(reviews.hand_in(
-            &ticket,
-            ask(&app.env, visit, &prompt, Duration::from_secs(reviews.settings()?.deadline_seconds)),
-        )?),
-        (begun, _) => Ok(begun.err().flatten()),
-    }
+    Ok(begin_replay(app, reviews, host, &visit.session, None)?.err().flatten())
 }
 
 /// A ticket and the prompt to append to a session, if its review is due and may run.
@@ -101,7 +91,7 @@ pub fn begin_replay(
     };
     let Batch { origin, .. } = &batch;
     let spent = host.allowance(&app.env, app.spool(), &origin.provider).obstacle(&reviews.settings()?);
-    if let Some(why) = obstacle.or(spent.as_deref()) {
+    if let Some(why) = host.replay_obstacle().or(obstacle).or(spent.as_deref()) {
         return Ok(Err(Some(reviews.skip(why)?)));
     }
     Ok(reviews

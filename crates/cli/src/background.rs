@@ -42,7 +42,14 @@ pub fn wake(app: &App, visit: &Visit) -> std::io::Result<()> {
     worker.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(drop)
 }
 
+/// Lets hooks and the agent go first when the processors are busy.
+pub fn yield_to_others() {
+    #[cfg(unix)]
+    let _ = rustix::process::nice(15);
+}
+
 pub fn run_detached(app: &App) -> Result<()> {
+    yield_to_others();
     let (spool, lock) = (app.spool(), app.spool().worker_lock()?);
     // A hook that finds the lock taken counts on the queue being looked at once more after it is given up.
     while spool.has_visits() && lock.try_lock().is_ok() {

@@ -51,7 +51,6 @@ impl Delivery {
 pub struct Payload {
     hook_event_name: String,
     pub session_id: String,
-    pub turn_id: Option<String>,
     pub transcript_path: Option<PathBuf>,
     pub cwd: Option<PathBuf>,
     source: Value,

@@ -43,15 +43,6 @@ pub fn skill_folders(env: &Environment, root: &Path) -> Vec<PathBuf> {
     HOSTS.iter().flat_map(|host| host.skill_folders(env, root)).collect()
 }
 
-/// How a host reviews on top of the conversation itself.
-pub enum Replay {
-    /// Why it cannot.
-    Impossible(&'static str),
-    /// Its shim asks for the prompt, and hands the answer in.
-    InProcess,
-    ByWorker(fn(&Environment, &Visit, &str, std::time::Duration) -> Result<Reply, CallError>),
-}
-
 pub trait Host: Sync {
     fn name(&self) -> &'static str;
 
@@ -81,7 +72,8 @@ pub trait Host: Sync {
     /// What its account with `provider` has left. An empty `provider` asks about any.
     fn allowance(&self, env: &Environment, spool: Spool, provider: &str) -> Allowance;
 
-    fn replay(&self) -> Replay;
+    /// Why it cannot review on top of the conversation itself. Otherwise its shim does that.
+    fn replay_obstacle(&self) -> Option<&'static str>;
 
     /// The command that reviews a packet on its standard input: no tools, no hooks, no saved session.
     fn review_command(&self, call: &reviewer::Call) -> std::io::Result<std::process::Command>;

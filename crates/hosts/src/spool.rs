@@ -27,7 +27,6 @@ pub struct Visit {
     /// Empty if only the library's files need a look.
     pub host: String,
     pub session: String,
-    pub turn: Option<String>,
     pub transcript: Option<PathBuf>,
 }
 

@@ -13,7 +13,7 @@ use wellworn_core::session::{self, Status};
 use wellworn_core::settings::{ReviewMode, Settings};
 use wellworn_core::{files, time};
 use wellworn_hosts::hook::{self, Event, Payload, SkillListing};
-use wellworn_hosts::{Host, Replay, Visit};
+use wellworn_hosts::{Host, Visit};
 use wellworn_providers::process::REVIEWER_VARIABLE;
 
 use crate::app::App;
@@ -120,7 +120,7 @@ impl Hook<'_> {
     }
 
     fn finished(&self, wakes: bool) -> Option<Value> {
-        let Payload { session_id, turn_id, transcript_path, provider, weekly_percent, .. } = self.payload;
+        let Payload { session_id, transcript_path, provider, weekly_percent, .. } = self.payload;
         if !wakes || weekly_percent.is_some() {
             self.tolerate(self.app.spool().report_usage(self.host.name(), provider, *weekly_percent));
         }
@@ -128,7 +128,7 @@ impl Hook<'_> {
             folder: self.checkout.folder.clone(),
             host: self.host.name().into(),
             session: session_id.clone(),
-            turn: turn_id.clone(),
+
             transcript: transcript_path.clone(),
         };
         self.tolerate(if wakes { background::wake(self.app, &visit) } else { Ok(()) });
@@ -136,7 +136,7 @@ impl Hook<'_> {
         (is_shim
             && settings.learning
             && settings.review_mode == ReviewMode::Replay
-            && matches!(self.host.replay(), Replay::InProcess))
+            && self.host.replay_obstacle().is_none())
         .then(|| json!({"replay": true}))
     }
 

@@ -22,6 +22,7 @@ pub struct Args {
 }
 
 pub fn run(app: &App, args: Args) -> Result<()> {
+    crate::background::yield_to_others();
     let library = app.library()?;
     let mut transfers = Vec::new();
     for path in &args.paths {

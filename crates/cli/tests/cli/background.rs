@@ -103,6 +103,11 @@ fn a_replay_is_handed_out_once_and_refused_where_tools_could_run() {
     assert!(
         begin(r#"{"tools": [{"type": "web_search"}]}"#).to_string().contains("tools that the provider runs")
     );
+    let other = lesson(FUTURE + 1, &home.arg("shop"));
+    home.write("home/.codex/sessions/rollout-1.jsonl", other.codex());
+    hook(&home, "codex", "Stop", json!({"session_id": other.id()}));
+    home.ok(&["worker"]);
+    assert!(home.ok(&["log"]).contains("skipped: Codex locks an open session"));
     let ticket = begin("{}")["ticket"].take();
     let finish = || {
         home.run_with_input(

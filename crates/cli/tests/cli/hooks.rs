@@ -302,3 +302,21 @@ fn a_typo_in_the_settings_a_cut_emoji_and_a_damaged_index_cost_nothing_else() {
     assert!(home.fails(&["config", "set", "weekly_percent", "900"]).contains("at most 100"));
     assert!(home.fails(&["config", "set", "reviewer", "bogus"]).contains("is not a reviewer"));
 }
+
+#[test]
+fn a_trigger_of_one_commonplace_word_does_not_fire_alone() {
+    let home = home();
+    add(&home, "orm", "triggers: [with, with it, branch, eager load]", "Load them early.");
+    assert_eq!(
+        (triggered(&home, "go on with it"), triggered(&home, "push the branch")),
+        (json!([]), json!(["orm"]))
+    );
+    (0..70).for_each(|n| {
+        drop(home.write(&format!("many/s{n}/SKILL.md"), crate::skill(&format!("s{n}"), "Make a branch.")))
+    });
+    home.ok(&["import", "../many"]);
+    assert_eq!(
+        (triggered(&home, "push the branch"), triggered(&home, "eager load it")),
+        (json!([]), json!(["orm"]))
+    );
+}

@@ -150,11 +150,8 @@ fn replays(host: &str) {
         model.requests().into_iter().partition(Request::is_review);
     let [last, replay] =
         [conversation.last().unwrap(), &reviews[0]].map(|request| without_cache_marks(&request.body));
-    ["model", "system", "instructions", "tools"]
-        .iter()
-        .for_each(|key| assert_eq!(last[key], replay[key], "{host}: {key}"));
-    let [before, after] =
-        [&last, &replay].map(|body| body.get("messages").unwrap_or(&body["input"]).as_array().unwrap());
+    ["model", "system", "tools"].iter().for_each(|key| assert_eq!(last[key], replay[key], "{host}: {key}"));
+    let [before, after] = [&last, &replay].map(|body| body["messages"].as_array().unwrap());
     assert_eq!(before[..], after[..before.len()], "{host}");
     assert!(
         reviews.len() == 1 && after[before.len()].to_string().contains("All done."),
@@ -189,7 +186,7 @@ macro_rules! in_hosts {
 
 in_hosts!(learns_and_leaves_no_trace: pi claude_code codex opencode gemini_cli);
 in_hosts!(delivers: pi claude_code codex opencode gemini_cli);
-in_hosts!(replays: pi claude_code codex);
+in_hosts!(replays: pi claude_code);
 
 #[test]
 fn what_one_host_learns_the_other_four_recall() {

@@ -65,14 +65,17 @@ impl Query {
         self.words.contains(&word)
     }
 
-    /// The first of `all` that matches, and where.
-    pub fn trigger(&self, all: &[String]) -> Option<String> {
+    /// The first of `all` that matches, and where. A trigger of plain words must be one that `counts`.
+    pub fn trigger(&self, all: &[String], counts: &dyn Fn(&str) -> bool) -> Option<String> {
         all.iter().find_map(|trigger| {
             let (phrase, mut is_possible) = (triggers::phrase(trigger), true);
             each_word(&phrase, |word| is_possible &= self.has_word(term(word)));
             let place = [("prompt", &self.prompt), ("active file", &self.file)]
                 .into_iter()
-                .find(|(_, text)| is_possible && triggers::contains(text, &phrase));
+                .find(|(_, text)| is_possible && triggers::contains(text, &phrase))
+                .filter(|_| {
+                    !phrase.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b' ') || counts(&phrase)
+                });
             place.map(|(place, _)| format!("its trigger {trigger:?} matches the {place}"))
         })
     }

@@ -3,7 +3,7 @@
 use std::collections::BinaryHeap;
 use std::path::PathBuf;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use super::query::Query;
@@ -23,6 +23,7 @@ const POINTER_BYTES: usize = 500;
 const CATALOGUE_BYTES: usize = 2000;
 /// More triggers than this matching one prompt is noise, and more than a message could hold.
 const MAX_TRIGGERED: usize = 24;
+const MAX_CANDIDATES: usize = 4 * MAX_TRIGGERED;
 
 /// A skill's path, if it has one, and its text as it is now.
 type Opened = (Option<PathBuf>, SkillFile);
@@ -153,17 +154,19 @@ impl Recall<'_, '_> {
         let mut wanted = self.named(&query);
         wanted.extend(self.always_on());
         let mut maybe = self.shelves.maybe_triggered(&query);
-        if !maybe.is_empty() {
-            let candidates: FxHashSet<_> = maybe.iter().copied().collect();
-            let score_of: rustc_hash::FxHashMap<_, _> = scores
-                .iter()
-                .filter(|(_, found)| candidates.contains(&found.0))
-                .map(|(score, found)| (found.0, *score))
-                .collect();
-            maybe.sort_by_key(|found| std::cmp::Reverse(score_of.get(found).copied()));
-        }
-        let triggered = maybe.into_iter().filter_map(|found| self.shelves.card(found)).filter_map(|card| {
-            Some(Wanted { why: query.trigger(&card.traits.triggers)?, card, is_named: false })
+        let candidates: FxHashSet<_> = maybe.iter().copied().collect();
+        let scored =
+            scores.iter().filter(|(_, found)| !candidates.is_empty() && candidates.contains(&found.0));
+        let score_of: FxHashMap<_, _> = scored.map(|(score, found)| (found.0, *score)).collect();
+        maybe.sort_by_key(|found| std::cmp::Reverse(score_of.get(found).copied()));
+        let triggered = maybe.into_iter().take(MAX_CANDIDATES).filter_map(|found| {
+            let (card, fits) = (
+                self.shelves.card(found)?,
+                score_of.get(&found).is_some_and(|score| f32::from_bits(*score) >= THRESHOLD),
+            );
+            let why = query
+                .trigger(&card.traits.triggers, &|phrase| fits || !self.shelves.is_commonplace(phrase))?;
+            Some(Wanted { why, card, is_named: false })
         });
         wanted.extend(triggered.take(MAX_TRIGGERED));
         let keep_free =

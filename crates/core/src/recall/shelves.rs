@@ -198,6 +198,17 @@ impl Shelves {
         self.visible(|segment| segment.maybe_triggered(&|word| query.has_word(word))).collect()
     }
 
+    /// Whether a phrase has too little in it to pick out a skill: only small words, or one word that
+    /// many skills of this library have.
+    pub(super) fn is_commonplace(&self, phrase: &str) -> bool {
+        let having = |stem: &str| {
+            let term = segment::term(stem);
+            self.visible(move |segment| segment.postings(term).map(|(number, _)| number)).count()
+        };
+        let stems = super::terms(phrase);
+        phrase.len() > 2 && stems.len() <= 1 && stems.iter().all(|stem| having(stem) > FEW)
+    }
+
     pub(super) fn answering(&self, program: &str) -> impl Iterator<Item = Found> {
         let term = rank::failure_term(program);
         self.visible(move |segment| segment.postings(term).map(|(number, _)| number))

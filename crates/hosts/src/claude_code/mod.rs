@@ -8,9 +8,7 @@ use std::path::{Path, PathBuf};
 
 use crate::reading::{File, Probe, Reader};
 use crate::reviewer::Call;
-use crate::{
-    Allowance, CallError, Delivery, Entry, Environment, Finished, Host, Replay, Reply, Setup, Spool,
-};
+use crate::{Allowance, CallError, Delivery, Entry, Environment, Finished, Host, Reply, Setup, Spool};
 
 pub struct ClaudeCode;
 
@@ -52,8 +50,8 @@ impl Host for ClaudeCode {
         connect::allowance(env, spool)
     }
 
-    fn replay(&self) -> Replay {
-        Replay::InProcess
+    fn replay_obstacle(&self) -> Option<&'static str> {
+        None
     }
 
     fn review_command(&self, call: &Call) -> std::io::Result<std::process::Command> {

@@ -1,4 +1,4 @@
-//! A short-lived client of `codex app-server`, and the replay that only it offers.
+//! A short-lived client of `codex app-server`.
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Command, Stdio};
@@ -6,11 +6,11 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use wellworn_core::learn::review::{CallError, Reply, Usage};
+use wellworn_core::learn::review::CallError;
 use wellworn_providers::process::REVIEWER_VARIABLE;
 
-use crate::reviewer::{count, find_program};
-use crate::{Environment, Visit};
+use crate::Environment;
+use crate::reviewer::find_program;
 
 pub(super) struct AppServer {
     child: Child,
@@ -44,8 +44,7 @@ impl AppServer {
         });
         let mut server = AppServer { child, messages, deadline: Instant::now() + deadline };
         let client = json!({"name": crate::setup::NAME, "version": env!("CARGO_PKG_VERSION")});
-        server
-            .call("initialize", json!({"clientInfo": client, "capabilities": {"experimentalApi": true}}))?;
+        server.call("initialize", json!({"clientInfo": client}))?;
         server.send(json!({"method": "initialized"})).map(|()| server)
     }
 
@@ -80,28 +79,4 @@ impl Drop for AppServer {
         let _ = self.child.kill();
         let _ = self.child.wait();
     }
-}
-
-/// One request on the conversation's own prefix. Codex runs no tool for a sample.
-pub(super) fn replay(
-    env: &Environment,
-    visit: &Visit,
-    prompt: &str,
-    deadline: Duration,
-) -> Result<Reply, CallError> {
-    let mut server = AppServer::start(env, deadline)?;
-    // The session itself is locked while it is open. A fork that is not saved has the same prefix.
-    let fork = server
-        .call("thread/fork", json!({"threadId": visit.session, "ephemeral": true, "excludeTurns": true}))?;
-    let sample = server.call(
-        "thread/sample",
-        json!({"threadId": fork["thread"]["id"], "expectedTurnId": visit.turn, "prompt": prompt}),
-    )?;
-    let [input, cached, output] =
-        ["inputTokens", "cachedInputTokens", "outputTokens"].map(|key| count(&sample[key]));
-    Ok(Reply {
-        text: sample["text"].as_str().unwrap_or_default().to_owned(),
-        model: None,
-        usage: Some(Usage { input, cached, output, usd: None }),
-    })
 }

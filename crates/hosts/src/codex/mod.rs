@@ -12,9 +12,7 @@ use wellworn_core::text::among;
 
 use crate::reading::{File, Probe, Reader};
 use crate::reviewer::Call;
-use crate::{
-    Allowance, CallError, Delivery, Entry, Environment, Finished, Host, Replay, Reply, Setup, Spool,
-};
+use crate::{Allowance, CallError, Delivery, Entry, Environment, Finished, Host, Reply, Setup, Spool};
 
 pub struct Codex;
 
@@ -59,8 +57,8 @@ impl Host for Codex {
         connect::allowance(env, provider)
     }
 
-    fn replay(&self) -> Replay {
-        Replay::ByWorker(app_server::replay)
+    fn replay_obstacle(&self) -> Option<&'static str> {
+        Some("Codex locks an open session, and a fork of it can run tools")
     }
 
     fn review_command(&self, call: &Call) -> std::io::Result<std::process::Command> {

@@ -10,9 +10,7 @@ use wellworn_core::{digest, files};
 
 use crate::reading::{File, Json, Probe, Reader};
 use crate::reviewer::Call;
-use crate::{
-    Allowance, CallError, Delivery, Entry, Environment, Finished, Host, Replay, Reply, Setup, Spool,
-};
+use crate::{Allowance, CallError, Delivery, Entry, Environment, Finished, Host, Reply, Setup, Spool};
 
 pub struct GeminiCli;
 
@@ -49,8 +47,8 @@ impl Host for GeminiCli {
         connect::allowance(env)
     }
 
-    fn replay(&self) -> Replay {
-        Replay::Impossible("Gemini CLI cannot repeat a conversation exactly")
+    fn replay_obstacle(&self) -> Option<&'static str> {
+        Some("Gemini CLI cannot repeat a conversation exactly")
     }
 
     fn review_command(&self, call: &Call) -> std::io::Result<std::process::Command> {

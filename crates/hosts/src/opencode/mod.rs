@@ -12,8 +12,7 @@ use wellworn_core::files;
 use crate::reading::{File, Probe, Reader};
 use crate::reviewer::Call;
 use crate::{
-    Allowance, CallError, Delivery, Entry, Environment, Finished, Host, Replay, Reply, Setup, SkillListing,
-    Spool,
+    Allowance, CallError, Delivery, Entry, Environment, Finished, Host, Reply, Setup, SkillListing, Spool,
 };
 
 pub struct OpenCode;
@@ -48,8 +47,8 @@ impl Host for OpenCode {
         )
     }
 
-    fn replay(&self) -> Replay {
-        Replay::Impossible("OpenCode cannot repeat a conversation exactly with its tools held back")
+    fn replay_obstacle(&self) -> Option<&'static str> {
+        Some("OpenCode cannot repeat a conversation exactly with its tools held back")
     }
 
     fn review_command(&self, call: &Call) -> std::io::Result<std::process::Command> {

@@ -8,8 +8,7 @@ use std::path::{Path, PathBuf};
 use crate::reading::{File, Json, Probe, Reader};
 use crate::reviewer::Call;
 use crate::{
-    Allowance, CallError, Delivery, Entry, Environment, Finished, Host, Replay, Reply, Setup, SkillListing,
-    Spool,
+    Allowance, CallError, Delivery, Entry, Environment, Finished, Host, Reply, Setup, SkillListing, Spool,
 };
 
 pub struct Pi;
@@ -45,8 +44,8 @@ impl Host for Pi {
         )
     }
 
-    fn replay(&self) -> Replay {
-        Replay::InProcess
+    fn replay_obstacle(&self) -> Option<&'static str> {
+        None
     }
 
     fn review_command(&self, call: &Call) -> std::io::Result<std::process::Command> {
