@@ -92,28 +92,36 @@ function requestShape(request: unknown) {
 
 /** Hands the terminal to Wellworn's own browser, dialogs and editor. */
 function inTerminal(ctx: ExtensionContext, words: string[]) {
-  return ctx.ui.custom<void>((tui, _theme, _keys, done) => {
+  return ctx.ui.custom<boolean>((tui, _theme, _keys, done) => {
     tui.stop();
-    spawnSync(WELLWORN.binary, [...WELLWORN.options, ...words], { cwd: ctx.cwd, stdio: "inherit" });
+    const { status } = spawnSync(WELLWORN.binary, [...WELLWORN.options, ...words], { cwd: ctx.cwd, stdio: "inherit" });
     tui.start();
     tui.requestRender(true);
-    done();
+    done(status === 0);
     return { render: () => [], invalidate: () => {} };
   });
 }
 
-async function relay(ctx: ExtensionContext, [command = "list", ...words]: string[]) {
-  const tell = ({ ok, out, err }: Awaited<ReturnType<typeof run>>) => ctx.ui.notify(`${out}${err}`.trim(), ok ? "info" : "error");
-  if (!COMMANDS.includes(command)) return ctx.ui.notify(`/project-skills takes ${COMMANDS.join(", ")}`, "error");
+/** Whether the command succeeded. */
+async function relay(ctx: ExtensionContext, [command = "list", ...words]: string[]): Promise<boolean> {
+  const tell = ({ ok, out, err }: Awaited<ReturnType<typeof run>>) => {
+    ctx.ui.notify(`${out}${err}`.trim(), ok ? "info" : "error");
+    return ok;
+  };
+  if (!COMMANDS.includes(command)) return tell({ ok: false, out: "", err: `/project-skills takes ${COMMANDS.join(", ")}` });
   if (command === "edit") {
     const read = await run(ctx.cwd, ["read", ...words]);
-    const text = read.ok ? await ctx.ui.editor(`Edit ${words.join(" ")}`, read.out) : tell(read);
-    return text ? tell(await run(ctx.cwd, ["edit", ...words, "--file", "-"], text)) : undefined;
+    if (!read.ok) return tell(read);
+    // An edit that is refused goes back into the editor, so that no typing is lost.
+    for (let text: string | undefined = read.out; (text = await ctx.ui.editor(`Edit ${words.join(" ")}`, text)); ) {
+      if (tell(await run(ctx.cwd, ["edit", ...words, "--file", "-"], text))) return true;
+    }
+    return false;
   }
   const asks = command === "delete" || command === "undo";
   if (asks && process.stdout.isTTY) return inTerminal(ctx, [command, ...words]);
-  if (asks && !(await ctx.ui.confirm("Wellworn", `${[command, ...words].join(" ")}?`))) return;
-  tell(await run(ctx.cwd, [command, ...words, ...(asks ? ["--yes"] : [])]));
+  if (asks && !(await ctx.ui.confirm("Wellworn", `${[command, ...words].join(" ")}?`))) return false;
+  return tell(await run(ctx.cwd, [command, ...words, ...(asks ? ["--yes"] : [])]));
 }
 
 export default async function (pi: ExtensionAPI) {
@@ -168,8 +176,10 @@ export default async function (pi: ExtensionAPI) {
     getArgumentCompletions: (typed) => COMMANDS.filter((it) => it.startsWith(typed)).map((value) => ({ value, label: value })),
     handler: async (line, ctx) => {
       const words = line.split(/\s+/).filter(Boolean);
-      await (words.length === 0 && process.stdout.isTTY ? inTerminal(ctx, []) : relay(ctx, words));
-      if (words.length === 0 || WELLWORN.guarded.some((it) => words[0]?.startsWith(it))) await ctx.reload();
+      const isBrowser = words.length === 0 && process.stdout.isTTY;
+      const ok = await (isBrowser ? inTerminal(ctx, []) : relay(ctx, words));
+      // A reload clears the screen, so it follows only a change to what Pi lists.
+      if (ok && (isBrowser || /^(edit|delete|undo|approve)/.test(words[0] ?? ""))) await ctx.reload();
     },
   });
 
