@@ -34,6 +34,7 @@ pub fn run(bench: &Bench) -> Result<()> {
             .skip(skills)
             .try_for_each(|(name, _)| std::fs::remove_dir_all(home.path("skills").join(name)))?;
         home.ok(&["import", "../skills"]);
+        home.ok(&["config", "set", "reviewer", "none"]);
         println!("{} skills", all.len().min(skills));
         let tools = [
             ("search_skills", json!({"query": "deploy to staging"})),
