@@ -65,13 +65,22 @@ impl Library<'_> {
 
     /// Overrules the outcome of the current revision's last use, or counts as an invocation if it has had none.
     pub fn feedback(&self, skill: &Skill, is_good: bool, why: &str) -> Result<()> {
+        self.judge(skill, is_good, why, true)
+    }
+
+    /// A host's word on one invocation: the last use, or a new one if that has had its word.
+    pub fn report_outcome(&self, skill: &Skill, is_good: bool, why: &str) -> Result<()> {
+        self.judge(skill, is_good, why, false)
+    }
+
+    fn judge(&self, skill: &Skill, is_good: bool, why: &str, may_judge_again: bool) -> Result<()> {
         self.write(|| {
             let id = &skill.version.skill;
-            let last = "SELECT id FROM uses WHERE skill_id = $1 AND host <> '' AND generation >= $2 ORDER BY at DESC, id LIMIT 1";
-            let last = self.store.first(last, params![id, record_start(&self.history(skill)?)], |row| row.text())?;
+            let last = "SELECT id, is_overruled FROM uses WHERE skill_id = $1 AND host <> '' AND generation >= $2 ORDER BY at DESC, id LIMIT 1";
+            let last = self.store.first(last, params![id, record_start(&self.history(skill)?)], |row| Ok((row.text()?, row.flag()?)))?;
             let key = match last {
-                Some(key) => key,
-                None => {
+                Some((key, is_judged)) if may_judge_again || !is_judged => key,
+                _ => {
                     let (key, at) = (digest::random_id(8), time::now());
                     self.record_use(skill, &key, &Use { session: String::new(), host: String::new(), at, revision: skill.version.generation, succeeded: None, why: String::new() })?;
                     key

@@ -98,7 +98,7 @@ pub fn health(call: &Call) -> Result<Value> {
 pub fn outcome(call: &Call) -> Result<Value> {
     let (Outcome { succeeded, why }, library) = (call.request.json()?, call.library()?);
     let why = wellworn_core::guard::error_line(why.as_deref().unwrap_or("the host said so"));
-    library.feedback(&library.own(call.name())?, succeeded, &why)?;
+    library.report_outcome(&library.own(call.name())?, succeeded, &why)?;
     library.retire(&call.member.own_settings()?)?;
     health(call)
 }
