@@ -54,7 +54,6 @@ pub fn run(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
-/// Of Pi and the hooks that it waited for.
 fn cpu_for_each_turn(home: &Home, prompts: &[&str]) -> Result<f64> {
     let mut command = home.program(home.path("bin/pi"));
     let mut pi = command
@@ -70,20 +69,19 @@ fn cpu_for_each_turn(home: &Home, prompts: &[&str]) -> Result<f64> {
         events
             .find(|line| line.as_ref().is_ok_and(|line| line.contains("\"type\":\"agent_settled\"")))
             .context("Pi stopped")??;
-        let stat = std::fs::read_to_string(format!("/proc/{}/stat", pi.id()))?;
-        readings.push(
-            10.0 * stat
-                .rsplit(") ")
-                .next()
-                .unwrap_or_default()
-                .split(' ')
-                .skip(11)
-                .take(4)
-                .filter_map(|ticks| ticks.parse::<f64>().ok())
-                .sum::<f64>(),
-        );
+        readings.push(cpu_of_family(&pi.id().to_string())?);
     }
     drop(input);
     pi.wait()?;
     Ok((readings[WARM_UP + TURNS - 1] - readings[WARM_UP - 1]) / TURNS as f64)
+}
+
+/// Milliseconds spent by a process and all that it has started, the worker included.
+fn cpu_of_family(process: &str) -> Result<f64> {
+    let read = |file: &str| std::fs::read_to_string(format!("/proc/{process}/{file}"));
+    let stat = read("stat")?;
+    let ticks = stat.rsplit(") ").next().unwrap_or_default().split(' ').skip(11).take(4);
+    let children = read(&format!("task/{process}/children"))?;
+    Ok(10.0 * ticks.filter_map(|ticks| ticks.parse::<f64>().ok()).sum::<f64>()
+        + children.split_whitespace().filter_map(|child| cpu_of_family(child).ok()).sum::<f64>())
 }

@@ -15,7 +15,7 @@ use wellworn_core::skill::SkillFile;
 use crate::Bench;
 
 const FOLDS: usize = 5;
-const SMALL_LIBRARIES: usize = 60;
+const SMALL_LIBRARIES: usize = 200;
 
 struct Query {
     text: String,
@@ -107,11 +107,12 @@ pub fn quality(bench: &Bench) -> Result<()> {
         );
     }
     let labelled: BTreeSet<&String> = positives.iter().flat_map(|it| &it.relevant).collect();
-    for size in [5, 15, 30] {
+    let kin: Vec<_> = skills.iter().filter(|(card, _)| labelled.contains(&card.name)).collect();
+    let pools = [("all", skills.iter().collect()), ("the labelled", kin)];
+    for ((pool_name, pool), size) in pools.iter().flat_map(|pool| [5, 15, 30].map(|size| (pool, size))) {
         let (mut present, mut absent, mut needless) = (Vec::new(), Vec::new(), Vec::new());
         for draw in 0..SMALL_LIBRARIES {
-            let mut library: Vec<_> =
-                skills.iter().filter(|(card, _)| labelled.contains(&card.name)).collect();
+            let mut library = pool.clone();
             library.sort_by_cached_key(|(card, _)| digest::sha256(format!("{size} {draw} {}", card.name)));
             library.truncate(size);
             let (own, others): (Vec<&Query>, Vec<&Query>) = positives
@@ -122,7 +123,7 @@ pub fn quality(bench: &Bench) -> Result<()> {
             needless.extend(select(library.iter().copied(), &negatives));
         }
         report(
-            &format!("{size} skills"),
+            &format!("{size} of {pool_name} skills"),
             &present.iter().map(|(query, it)| (*query, it)).collect::<Vec<_>>(),
         );
         println!("  prompts whose skill is absent: {}; negatives: {}", fired(&absent), fired(&needless));

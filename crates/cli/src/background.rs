@@ -39,7 +39,9 @@ pub fn wake(app: &App, visit: &Visit) -> std::io::Result<()> {
     // DETACHED_PROCESS and CREATE_NEW_PROCESS_GROUP.
     #[cfg(windows)]
     std::os::windows::process::CommandExt::creation_flags(&mut worker, 0x208);
-    worker.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(drop)
+    let mut worker = worker.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    // A caller that lives on would otherwise gather dead children.
+    std::thread::Builder::new().spawn(move || worker.wait()).map(drop)
 }
 
 /// Lets hooks and the agent go first when the processors are busy.

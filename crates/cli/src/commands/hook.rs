@@ -28,6 +28,9 @@ pub struct Args {
     /// The agent whose event is on standard input
     #[arg(value_parser = super::host)]
     host: &'static dyn Host,
+    /// Answer each line of the input with a line, so that a shim need start only one process
+    #[arg(long)]
+    stream: bool,
 }
 
 struct Hook<'a> {
@@ -38,22 +41,34 @@ struct Hook<'a> {
     project: Option<String>,
 }
 
-pub fn run(app: &App, Args { host }: Args) -> Result<()> {
+pub fn run(app: &App, Args { host, stream }: Args) -> Result<()> {
     if app.env.get(REVIEWER_VARIABLE).is_some() {
         return Ok(());
     }
     panic::set_hook(Box::new(|_| {}));
-    let answered =
-        panic::catch_unwind(AssertUnwindSafe(|| answer(app, host)?.map_or(Ok(()), |it| output::json(&it))));
-    if let Err(error) = answered.unwrap_or_else(|_| Err(anyhow::anyhow!("the hook crashed"))) {
-        app.spool().log_trouble(host.name(), &format!("{error:#}"));
+    if !stream {
+        return safely(app, host, || answer(app, host, &input::standard()?)).iter().try_for_each(output::json);
+    }
+    let program = std::env::current_exe()?;
+    let version = || program.metadata().ok().map(|it| files::stamp(&it));
+    let started_as = version();
+    // After an upgrade it leaves the event unanswered, and the shim starts the new program.
+    while let Some(payload) = safely(app, host, || Ok(input::line()?)).filter(|_| version() == started_as) {
+        output::json(&safely(app, host, || answer(app, host, &payload)).unwrap_or(json!({})))?;
     }
     Ok(())
 }
 
-fn answer(app: &App, host: &'static dyn Host) -> Result<Option<Value>> {
+fn safely<T>(app: &App, host: &dyn Host, work: impl FnOnce() -> Result<Option<T>>) -> Option<T> {
     let _ = files::create_private_folder(&app.data);
-    let payload = Payload::parse(&wellworn_core::text::decode(&input::standard()?))
+    panic::catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|_| Err(anyhow::anyhow!("the hook crashed")))
+        .inspect_err(|error| app.spool().log_trouble(host.name(), &format!("{error:#}")))
+        .ok()?
+}
+
+fn answer(app: &App, host: &'static dyn Host, payload: &[u8]) -> Result<Option<Value>> {
+    let payload = Payload::parse(&wellworn_core::text::decode(payload))
         .context("standard input was not a hook's payload")?;
     let delivery = host.delivery();
     let event = payload.event(&delivery);

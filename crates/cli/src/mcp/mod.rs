@@ -3,7 +3,6 @@
 mod tools;
 
 use std::collections::VecDeque;
-use std::io::{BufRead, Read};
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -63,16 +62,7 @@ fn result(text: Result<String>) -> Value {
 
 /// The next message; `Null` for a line that is not JSON.
 fn receive() -> Result<Option<Value>> {
-    let mut line = Vec::new();
-    while line.trim_ascii().is_empty() {
-        line.clear();
-        match std::io::stdin().lock().take(input::MAX_BYTES).read_until(b'\n', &mut line)? as u64 {
-            0 => return Ok(None),
-            input::MAX_BYTES => return Err(input::too_large().into()),
-            _ => {}
-        }
-    }
-    Ok(Some(serde_json::from_slice(&line).unwrap_or_default()))
+    Ok(input::line()?.map(|line| serde_json::from_slice(&line).unwrap_or_default()))
 }
 
 impl Client {

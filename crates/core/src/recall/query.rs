@@ -57,7 +57,7 @@ impl Query {
         pairs.dedup();
         // Longer prompts match more by chance, and chat is mostly small words where a task is not.
         let substance = (sequence.len() as f32 + 2.0) / (total.min(FIRST_WORDS + LAST_WORDS) as f32 + 4.0);
-        let scale = substance.powf(0.3) / (stems.len().max(6) as f32).powf(0.33);
+        let scale = substance.powf(0.3) / (stems.len().max(8) as f32).sqrt();
         Query { stems, pairs, scale, prompt, file, words }
     }
 

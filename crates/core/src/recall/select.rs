@@ -15,7 +15,7 @@ use crate::settings::Settings;
 use crate::skill::SkillFile;
 
 /// The confidence that a suggestion needs. docs/benchmarks.md has what it lets through.
-pub const THRESHOLD: f32 = 4.4;
+pub const THRESHOLD: f32 = 2.8;
 const SUGGESTIONS: usize = 3;
 const RANKED: usize = 10;
 /// Room that bodies leave for pointers, and for a catalogue.

@@ -2,6 +2,8 @@
 // holds no rules.
 
 import { spawn, spawnSync } from "node:child_process";
+import type { ChildProcess } from "node:child_process";
+import type { EventEmitter } from "node:events";
 import { createInterface } from "node:readline";
 import { convertToLlm } from "@earendil-works/pi-coding-agent";
 import type { ContextWithSystemEvent, ExtensionAPI, ExtensionContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
@@ -38,14 +40,42 @@ function run(cwd: string, words: string[], input = ""): Promise<{ ok: boolean; o
   });
 }
 
-/** Blocks for a few milliseconds, which costs Pi less than streams would. */
-function hook(ctx: ExtensionContext, event: string, fields: object = {}): Answer {
-  const session = { session_id: ctx.sessionManager.getSessionId(), transcript_path: ctx.sessionManager.getSessionFile() };
-  const input = JSON.stringify({ hook_event_name: event, cwd: ctx.cwd, is_headless: !ctx.hasUI, ...session, ...fields });
-  try {
-    return JSON.parse(spawnSync(WELLWORN.binary, ["hook", "pi", ...WELLWORN.options], { input, encoding: "utf8", timeout: 5000 }).stdout || "{}");
-  } catch {
-    return {};
+/** One process answers all of a session's events, since starting one costs more than an answer does. */
+class Hooks {
+  private running?: { child: ChildProcess; answers: AsyncIterator<string> };
+  private last: Promise<unknown> = Promise.resolve();
+
+  ask(ctx: ExtensionContext, event: string, fields: object = {}): Promise<Answer> {
+    const session = { session_id: ctx.sessionManager.getSessionId(), transcript_path: ctx.sessionManager.getSessionFile() };
+    const line = `${JSON.stringify({ hook_event_name: event, cwd: ctx.cwd, is_headless: !ctx.hasUI, ...session, ...fields })}\n`;
+    const answer = this.last.then(async () => JSON.parse((await this.exchange(line)) ?? (await this.exchange(line)) ?? "{}")).catch(() => ({}));
+    return (this.last = answer);
+  }
+
+  stop() {
+    this.running?.child.kill();
+    this.running = undefined;
+  }
+
+  /** Nothing, if the process has ended. */
+  private async exchange(line: string): Promise<string | undefined> {
+    const { child, answers } = (this.running ??= Hooks.start());
+    child.stdin?.write(line);
+    let timer: NodeJS.Timeout | undefined;
+    const late = new Promise<IteratorResult<string>>((resolve) => (timer = setTimeout(resolve, 5000, { done: true, value: "{}" })));
+    const { done, value } = await Promise.race([answers.next(), late]);
+    clearTimeout(timer);
+    if (done) this.stop();
+    return value;
+  }
+
+  private static start() {
+    const child = spawn(WELLWORN.binary, ["hook", "pi", "--stream", ...WELLWORN.options], { stdio: ["pipe", "pipe", "ignore"] });
+    for (const part of [child, child.stdin, child.stdout] as (EventEmitter & { unref?(): void })[]) {
+      // Only the wait for an answer may keep Pi alive.
+      part.on("error", () => {}).unref?.();
+    }
+    return { child, answers: createInterface({ input: child.stdout })[Symbol.asyncIterator]() };
   }
 }
 
@@ -125,20 +155,21 @@ async function relay(ctx: ExtensionContext, [command = "list", ...words]: string
 }
 
 export default async function (pi: ExtensionAPI) {
+  const hooks = new Hooks();
   let listed: Answer["listed"];
   let activeFile: unknown;
   let weeklyPercent: number | undefined;
   let [messages, request]: [Messages, unknown] = [[], undefined];
   let replaying: Promise<void> | undefined;
 
-  pi.on("resources_discover", (_event, ctx) => {
-    const view = hook(ctx, "Discover");
+  pi.on("resources_discover", async (_event, ctx) => {
+    const view = await hooks.ask(ctx, "Discover");
     listed = view.listed;
     return { skillPaths: view.folder ? [view.folder] : [] };
   });
-  pi.on("before_agent_start", (event, ctx) => {
+  pi.on("before_agent_start", async (event, ctx) => {
     if (!("prompt" in event)) return;
-    const answer = hook(ctx, "UserPromptSubmit", { prompt: event.prompt, listed, active_file: activeFile });
+    const answer = await hooks.ask(ctx, "UserPromptSubmit", { prompt: event.prompt, listed, active_file: activeFile });
     if (answer.systemMessage) ctx.ui.notify(answer.systemMessage, "info");
     const content = answer.hookSpecificOutput?.additionalContext;
     return content ? { message: { customType: "wellworn", content, display: false } } : undefined;
@@ -148,15 +179,15 @@ export default async function (pi: ExtensionAPI) {
     if (!WELLWORN.guarded.some((it) => command.includes(`wellworn ${it}`))) return;
     if (!(ctx.hasUI && (await ctx.ui.confirm("Let the agent change your skills?", command)))) return { block: true, reason: "Only the user may run this." };
   });
-  pi.on("tool_result", ({ toolName, input, content, isError }, ctx) => {
+  pi.on("tool_result", async ({ toolName, input, content, isError }, ctx) => {
     if (typeof input.path === "string") activeFile = input.path;
     if (toolName !== "load_skill" && !(toolName === "bash" && (isError || /[|;\n]/.test(String(input.command))))) return;
     const result = { tool_name: toolName, tool_input: input, tool_response: content };
-    const text = hook(ctx, isError ? "PostToolUseFailure" : "PostToolUse", result).hookSpecificOutput?.additionalContext;
+    const text = (await hooks.ask(ctx, isError ? "PostToolUseFailure" : "PostToolUse", result)).hookSpecificOutput?.additionalContext;
     return text ? { content: [...content, { type: "text", text }] } : undefined;
   });
-  pi.on("session_compact", (_event, ctx) => void hook(ctx, "PostCompact"));
-  pi.on("session_tree", (_event, ctx) => void hook(ctx, "PostCompact"));
+  pi.on("session_compact", (_event, ctx) => void hooks.ask(ctx, "PostCompact"));
+  pi.on("session_tree", (_event, ctx) => void hooks.ask(ctx, "PostCompact"));
   pi.on("context_with_system", (event) => void (messages = event.messages));
   pi.on("message_end", ({ message }) => void (message.role === "assistant" && (messages = [...messages, message])));
   pi.on("before_provider_request", (event) => void (request = event.payload));
@@ -164,12 +195,15 @@ export default async function (pi: ExtensionAPI) {
     const share = headers["anthropic-ratelimit-unified-7d-utilization"];
     weeklyPercent = share ? 100 * Number(share) : undefined;
   });
-  pi.on("agent_settled", ({ aborted }, ctx) => {
-    const answer = hook(ctx, "Stop", { provider: ctx.model?.provider, weekly_percent: weeklyPercent });
+  pi.on("agent_settled", async ({ aborted }, ctx) => {
+    const answer = await hooks.ask(ctx, "Stop", { provider: ctx.model?.provider, weekly_percent: weeklyPercent });
     if (answer.replay && !aborted) replaying ??= replay(ctx, messages, pi.getThinkingLevel(), request).catch(() => {}).finally(() => (replaying = undefined));
   });
-  // A headless run would exit under a replay.
-  pi.on("session_shutdown", (_event, ctx) => (ctx.hasUI ? undefined : replaying));
+  pi.on("session_shutdown", (_event, ctx) => {
+    hooks.stop();
+    // A headless run would exit under a replay.
+    return ctx.hasUI ? undefined : replaying;
+  });
 
   pi.registerCommand("project-skills", {
     description: "Browse and manage this project's skills",
