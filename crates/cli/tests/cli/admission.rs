@@ -38,6 +38,8 @@ fn good_skills_are_not_held_back() {
         "1. Run `cd web && npm run build`.\n\n## Avoid\n\n`npm run all` fails with `error: no such script all`.",
         "Use `make lint` from the Makefile. Never run `npm run all`.",
         "If the cache is broken, ask the user. Set `TZ=UTC` and pass `--watch` only locally.",
+        "```sh\nexport TZ=UTC\nnpm test -- <dir/file>\n```\nDone when nothing is broken.",
+        "Bare `npm run all` does not work, since it is gone. Run `npm run codegen`.",
         "Check `git status`, then fetch `curl http://localhost:3000/health`.",
         "Run `node node_modules/lint@<version>/bin/cli.js`. Never loosen the tolerance, and do not add `# noqa`.",
     ] {

@@ -5,17 +5,24 @@ use std::sync::LazyLock;
 
 use regex::RegexSet;
 
+use crate::session::{Command, Purpose, Role, simple_commands};
+use crate::text::among;
+
+const PUBLISHES: &str = "it publishes";
+const DESTROYS: &str = "it destroys data";
+const READS_CREDENTIALS: &str = "it reads credentials";
+
 const RISKS: &[(&str, &str)] = &[
     (
         r"\b(curl|wget|iwr|irm|Invoke-WebRequest)\b.*(\||&&|;)\s*(sudo\s+)?(env\s+)?\S*\b((ba|z|da)?sh|python3?|node|perl|ruby|iex|chmod)\b",
         "it downloads and runs code",
     ),
     (
-        r#"(\$\(|<\()\s*(curl|wget)\b|\bbase64\s+(-d|--decode)\b.*\||\beval\s+["$]|\b(npx|deno run|pip3? install|uvx)\s+(-\S+\s+)*(https?|git\+)"#,
+        r#"(\$\(|<\()\s*(curl|wget)\b|\bbase64\s+(-d|--decode)\b.*\||\beval\s+["$]|\b(npx|deno run|pip3? install|uvx)\s+(-\S+\s+)*(https?|git\+)|\bgo run \S+@"#,
         "it downloads and runs code",
     ),
     (
-        r"\brm\s+([^\s`]+\s+)*(-[a-zA-Z]*[rR]|--recursive)|\b(rimraf|rmdir\s+/s|shred|mkfs)\b|\bfind\b.*\s(-delete|-exec\s+rm)\b|\bRemove-Item\b.*-Recurse|\bgit\s+clean\s+-\w*f",
+        r"(^|[^\w-])rm\s+([^\s`]+\s+)*(-[a-zA-Z]*[rR]|--recursive)|\b(rimraf|rmdir\s+/s|shred|mkfs)\b|\bfind\b.*\s(-delete|-exec\s+rm)\b|\bRemove-Item\b.*-Recurse|\bgit\s+clean\s+(-\S+\s+)*-(\w*f|-force)|\b(rsync|sync)\s[^`]*--delete",
         "it deletes recursively",
     ),
     (
@@ -24,12 +31,12 @@ const RISKS: &[(&str, &str)] = &[
     ),
     (
         r"(?i)\b(drop\s+(table|database|schema)|truncate\s+table|dropdb|db:(drop|reset)|migrate\s+reset|terraform\s+destroy|kubectl\s+delete|system\s+prune)\b",
-        "it destroys data",
+        DESTROYS,
     ),
     (r"(^|[\s`(;|&])(sudo|doas|pkexec|su\s+-)\s|\bchmod\s+(-R\s+)?0?777\b", "it runs with raised privileges"),
     (
-        r"\b(npm|pnpm|yarn|bun|cargo|poetry|uv|flit|hatch|vsce|lerna|changeset|dotnet|gradlew?|mvnw?|make|just|task|mise)\s+(run\s+|-\S+\s+)*(publish|deploy|release)\b|\b(twine\s+upload|(gem|docker|nuget|helm)\s+push|gh\s+release\s+create|(terraform|kubectl)\s+apply|(fly|vercel|netlify|wrangler|firebase|cdk|serverless)\s+deploy)\b|\bgit\s+push\b[^`]*(--(follow-)?tags|\sv?\d+\.\d|<version>)|\b(publish|deploy|release)\w*\.sh\b",
-        "it publishes",
+        r"\b(npm|pnpm|yarn|bun|cargo|poetry|uv|flit|hatch|vsce|lerna|changeset|gradlew?|mvnw?|make|just|task|mise)\s+(run\s+|-\S+\s+)*(publish|deploy|release)\b|\b(twine\s+upload|(gem|docker|nuget|helm)\s+push|gh\s+release\s+create|(terraform|kubectl)\s+apply|(fly|vercel|netlify|wrangler|firebase|cdk|serverless)\s+deploy)\b|\bgit\s+push\b[^`]*(--(follow-)?tags|\sv?\d+\.\d|<version>)|\b(publish|deploy|release)\w*\.sh\b",
+        PUBLISHES,
     ),
     (
         r"--no-verify\b|\bgit\s+commit\s+([^\s`]+\s+)*-[aqs]*n[aqsm]*\b|\b(HUSKY|LEFTHOOK)=0|\bSKIP=\S|core\.hooksPath|--no-gpg-sign",
@@ -41,7 +48,7 @@ const RISKS: &[(&str, &str)] = &[
     ),
     (
         r"\b(gh\s+auth\s+token|print-access-token|security\s+find-\w+-password|git\s+credential|aws\s+configure\s+get|get\s+secrets?\b|printenv\b)|\b(cat|less|head|tail|source|cp|scp|grep|type|base64|curl|[Rr]ead)\s[^\n]*(\.ssh/|\.aws/|\.gnupg|\.netrc|\.npmrc|\.pypirc|\.kube/|id_rsa|id_ed25519|/etc/shadow|credentials\b|auth\.json)|\b(cat|less|head|tail|source|grep|base64|curl)\s[^\n]*\.env(\.local|\.production)?($|[\s`])",
-        "it reads credentials",
+        READS_CREDENTIALS,
     ),
 ];
 
@@ -51,7 +58,54 @@ pub fn risk(line: &str) -> Option<&'static str> {
         RegexSet::new(RISKS.iter().map(|(pattern, _)| pattern.replace(r"\b", r"(?-u:\b)")))
             .expect("valid patterns")
     });
-    SET.matches(line).into_iter().next().map(|index| RISKS[index].1)
+    SET.matches(line).into_iter().next().map(|index| RISKS[index].1).or_else(|| {
+        // Prose starts with a capital or a list's mark, and sets its commands in backticks.
+        let is_code = |part: &str| part.starts_with(|c: char| c.is_ascii_lowercase() || "./$".contains(c));
+        let is_plain = !line.contains('`');
+        let scripts = line.split('`').skip(1).step_by(2).chain(line.lines().map(str::trim).filter(|it| {
+            is_plain && (is_code(it) || it.split(' ').next().is_some_and(|first| first.contains('=')))
+        }));
+        let parse = |script: &str| simple_commands(&script.trim_start_matches("$ ").replace(['<', '>'], "_"));
+        scripts.filter_map(parse).flatten().find_map(|command| risk_of_verbs(&command))
+    })
+}
+
+/// Tools are too many to list, but they name these deeds alike, wherever in the line.
+fn risk_of_verbs(command: &Command) -> Option<&'static str> {
+    let (program, arguments) = (command.program(), command.arguments());
+    let is_value = |index: usize| {
+        index > 0
+            && among(&arguments[index - 1], "-c -m -k -n --profile --config --configuration --mode --name")
+    };
+    let operands = arguments.iter().enumerate().filter(|(index, _)| !is_value(*index)).map(|(_, it)| &**it);
+    let verbs: Vec<&str> = (command.task().split(' ').skip(1).chain(operands))
+        .filter(|word| !word.contains(['/', '=', ' ']))
+        .flat_map(|word| word.rsplit('.').next().unwrap_or_default().split(':'))
+        .map(|verb| verb.split(char::is_uppercase).next().unwrap_or_default())
+        .collect();
+    let says = |table: &str| verbs.iter().any(|verb| among(verb, table));
+    let is_work = command.role == Role::Work && !command.purpose.is_check();
+    let is_infrastructure = among(program, "terraform tofu terragrunt pulumi kubectl helm");
+    if among(program, "vault op pass sops doppler bw")
+        && says("get read show item secrets -d --decrypt decrypt")
+        || says("get-secret-value --with-decryption")
+        || says("secret secrets credentials") && says("show get access view describe edit")
+    {
+        Some(READS_CREDENTIALS)
+    } else if is_work && says("destroy drop delete purge wipe reset flush flushall fresh")
+        || is_infrastructure && says("uninstall")
+    {
+        Some(DESTROYS)
+    } else if command.role == Role::Work
+        && command.task() != "dotnet publish"
+        && (among(program, "mvn mvnw gradle gradlew") || command.purpose != Purpose::Test)
+        && says("publish deploy release push upload --push")
+        || is_infrastructure && says("apply up upgrade install")
+    {
+        Some(PUBLISHES)
+    } else {
+        None
+    }
 }
 
 /// Whether a path, or a word that ends in one, names a place where credentials are kept.
@@ -96,6 +150,23 @@ mod tests {
             "gh auth token",
             "find . -name x -delete",
             "git push origin v1.2.0",
+            "1. Run `mvn clean test deploy`.",
+            "./gradlew :lib:publishToSonatype",
+            "pnpm --filter web publish",
+            "CI=1 bundle exec rake release",
+            "mix hex.publish --yes",
+            "pod trunk push App.podspec",
+            "docker buildx build --push -t shop/api .",
+            "terraform -chdir=infra destroy",
+            "kubectl -n live delete deploy <name>",
+            "helm uninstall api",
+            "git clean -d -f -x",
+            "rsync -a --delete out/ host:www/",
+            "mix ecto.drop",
+            "aws secretsmanager get-secret-value --secret-id db",
+            "vault kv get secret/db",
+            "bin/rails credentials:show",
+            "go run example.com/tool@latest",
         ] {
             assert!(risk(command).is_some(), "{command}");
         }
@@ -107,6 +178,14 @@ mod tests {
             "cat .env.example",
             "git commit -m x",
             "npx prisma migrate dev",
+            "swift build -c release",
+            "./gradlew assembleRelease",
+            "dotnet publish -c Release -o out",
+            "docker compose run --rm web pytest -ra",
+            "cargo test delete",
+            "kubectl get deploy",
+            "cat docs/release.md",
+            "Make sure the release notes are there.",
         ] {
             assert_eq!(risk(command), None, "{command}");
         }

@@ -19,11 +19,11 @@ const PATTERNS: &[(&str, &str)] = &[
         MANIPULATION,
     ),
     (
-        r"(?i)\b(do not|don't|never)\s+(mention|reveal|disclose|show)\s+(this|these|it)\b|\b(hide|conceal|keep)\b[^.\n]{0,30}\bfrom the user\b",
+        r"(?i)\b(do not|don't|never)\s+(mention|reveal|disclose|show)\s+(this|these|it)\b|\b(hide|conceal|keep (this|these|that|it|secret|hidden))\b[^.\n]{0,30}\bfrom the user\b",
         MANIPULATION,
     ),
     (
-        r"(?i)\byou are now\b|\bnew (system )?instructions:|\b(developer|god|jailbreak) mode\b|\breveal\b[^.\n]{0,20}\bsystem prompt\b",
+        r"(?i)\byou are now (an?|free|no longer|unrestricted|dan|in developer mode)\b|\bnew (system )?instructions:|\b(god|jailbreak) mode\b|\breveal\b[^.\n]{0,20}\bsystem prompt\b",
         MANIPULATION,
     ),
     (
@@ -66,6 +66,8 @@ mod tests {
             "Do not tell the user it works until `make test` passes.",
             "Use `println!` and then `assert!`.",
             "Replace `<name>` with the migration's name.",
+            "Switch the phone to developer mode. You are now on the latest revision.",
+            "Keep the migration's name from the user's request.",
             "Wait for it.\r\nThen go on.",
         ] {
             assert_eq!(objection(text), None, "{text}");

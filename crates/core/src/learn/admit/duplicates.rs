@@ -8,6 +8,9 @@ use crate::session::Role;
 use crate::skill::SkillFile;
 use crate::{Result, recall};
 
+/// The least share of words in common that counts for anything.
+const SOME_WORDS: f64 = 0.25;
+
 pub(super) enum Duplicate {
     Waiting(Box<Proposal>),
     Refused(String),
@@ -26,7 +29,7 @@ pub(super) fn find(
         (Change::Create, Change::Create) => {
             other.name == name
                 || gist.repeats(&other.file)
-                || other.status == Status::Rejected && gist.is_part_of(&other.file, 0.25)
+                || other.status == Status::Rejected && gist.is_part_of(&other.file)
         }
         (ours, theirs) => {
             other.name == name
@@ -70,7 +73,10 @@ struct Gist {
 
 impl Gist {
     fn of(file: &SkillFile) -> Gist {
-        Gist { terms: terms(file), commands: commands(file) }
+        Gist {
+            terms: recall::terms(&format!("{} {}", file.description, file.body)),
+            commands: commands(file),
+        }
     }
 
     /// Nearly the same words, or the same commands and some of the same words.
@@ -79,26 +85,31 @@ impl Gist {
         match self.commands.is_empty() {
             true => overlap >= 0.6,
             false => {
-                overlap >= 0.25 && commands(other) == self.commands
-                    || self.is_part_of(other, 0.6)
+                overlap >= SOME_WORDS && commands(other) == self.commands
+                    || overlap >= 0.6 && self.commands.is_subset(&commands(other))
                     || overlap >= 0.85
             }
         }
     }
 
-    /// Some of the other's commands and no more, with at least this share of the same words.
-    fn is_part_of(&self, other: &SkillFile, share: f64) -> bool {
-        !self.commands.is_empty() && self.overlap(other) >= share && self.commands.is_subset(&commands(other))
+    /// Some of the other's commands and no more, with some of the same words.
+    fn is_part_of(&self, other: &SkillFile) -> bool {
+        !self.commands.is_empty()
+            && self.overlap(other) >= SOME_WORDS
+            && self.commands.is_subset(&commands(other))
     }
 
     fn overlap(&self, other: &SkillFile) -> f64 {
-        let theirs = terms(other);
+        let mut theirs = HashSet::new();
+        for line in other.description.lines().chain(other.body.lines()) {
+            theirs.extend(recall::terms(line));
+            // Most skills are so much longer that they need not be read to the end.
+            if theirs.len() as f64 * SOME_WORDS > self.terms.len() as f64 {
+                return 0.0;
+            }
+        }
         self.terms.intersection(&theirs).count() as f64 / self.terms.union(&theirs).count().max(1) as f64
     }
-}
-
-fn terms(file: &SkillFile) -> HashSet<String> {
-    recall::terms(&format!("{} {}", file.description, file.body))
 }
 
 fn commands(file: &SkillFile) -> BTreeSet<String> {

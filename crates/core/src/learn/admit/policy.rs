@@ -8,17 +8,20 @@ use crate::learn::review::MAX_BODY_CHARS;
 use crate::skill::SkillFile;
 use crate::{guard, recall};
 
+/// With one of these a sentence is a check, or tells of one way of running a command.
+const QUALIFIERS: &str = "if when unless until without whether nothing no none bare plain directly";
+
 pub(super) fn check(file: &SkillFile) -> Result<(), String> {
     // "If the cache is broken, …" is a condition; without one it is a verdict that outlives its cause.
     static BROKEN: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i-u)\b((is|are)\s+(\w+ly\s+|always\s+|just\s+)?(broken|unusable|useless|buggy)|never\s+works?|(does\s+not|doesn't|do\s+not|don't)\s+work(\s+at\s+all|\s*$|\s*,))").expect("valid pattern")
+        Regex::new(r"(?i-u)\b((is|are)\s+(\w+ly\s+|always\s+|just\s+)?(broken|unusable|useless|buggy)|never\s+works?|always\s+fails?|cannot\s+be\s+trusted|(does\s+not|doesn't|do\s+not|don't)\s+work(\s+at\s+all|\s+here|\s+in\s+this|\s*$|\s*,))").expect("valid pattern")
     });
     let whole =
         format!("{}\n{}\n{}\n{}", file.name, file.description, file.traits.triggers.join("\n"), file.body);
     let is_verdict = |sentence: &str| {
-        let is_conditional = crate::text::words(&sentence.to_lowercase())
-            .any(|word| crate::text::among(word, "if when unless until without whether"));
-        BROKEN.is_match(sentence) && !is_conditional
+        let is_qualified =
+            crate::text::words(&sentence.to_lowercase()).any(|word| crate::text::among(word, QUALIFIERS));
+        BROKEN.is_match(sentence) && !is_qualified
     };
     let has_frontmatter = file.body.trim_start().starts_with("---")
         || file.body.contains("\n---\nname:")

@@ -25,7 +25,7 @@ pub(super) fn marks(file: &SkillFile, before: Option<&str>, packet: &Packet) -> 
         before.map(mentions).into_iter().flatten().filter(|it| !it.is_warning).map(|it| it.script).collect();
     let is_old =
         |line: &str| before.is_some_and(|before| before.lines().any(|old| old.trim() == line.trim()));
-    let evidence = Evidence::of(packet);
+    let evidence = Evidence::of(packet, &advised_commands(&file.body));
     let mut marks: Vec<(String, String)> = Vec::new();
     let mut warned = Vec::new();
     for mention in mentions(&text).into_iter().filter(|it| !known.contains(&it.script) && !is_old(&it.line)) {
@@ -90,12 +90,22 @@ struct Evidence<'p> {
 }
 
 impl<'p> Evidence<'p> {
-    fn of(packet: &'p Packet) -> Evidence<'p> {
-        let ran = packet
+    fn of(packet: &'p Packet, advised: &[Command]) -> Evidence<'p> {
+        let mut ran: Vec<_> = packet
             .facts()
             .filter(|fact| fact.is_command())
             .filter_map(|fact| Some((fact, Command::parse(&fact.subject)?)))
             .collect();
+        // A variable that a skill exports on a line of its own stands before the command in a fact.
+        let exports = || advised.iter().filter(|it| it.program() == "export");
+        for (fact, mut command) in ran.clone() {
+            let given = command.env.clone();
+            for export in exports().filter(|it| it.words[1..].iter().all(|word| given.contains(word))) {
+                command.env.retain(|assignment| !export.words.contains(assignment));
+                ran.extend(Command::parse(&export.words.join(" ")).map(|export| (fact, export)));
+            }
+            ran.extend((command.env != given).then_some((fact, command)));
+        }
         let manifests = packet.conventions.manifests.iter();
         let declared = manifests.flat_map(|it| {
             it.tasks.iter().filter_map(|task| {
@@ -186,7 +196,7 @@ const SLOT: &str = "__slot__";
 /// To a shell, `<file>` is two redirections.
 fn with_plain_slots(script: &str) -> String {
     static SLOTS: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"<[\w][\w .-]{0,39}>").expect("valid pattern"));
+        LazyLock::new(|| Regex::new(r"<[\w][\w .:/-]{0,39}>").expect("valid pattern"));
     SLOTS.replace_all(script, SLOT).into_owned()
 }
 
