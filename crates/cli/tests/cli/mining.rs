@@ -64,7 +64,7 @@ fn an_activated_environment() {
         2,
         pattern,
         "run-source-venv-bin-activate-before-pytest",
-        &["1. Run `source .venv/bin/activate`", "2. Run `pytest`"],
+        &["1. Run `source .venv/bin/activate && pytest`"],
     );
 }
 
@@ -284,4 +284,66 @@ fn switching_a_check_off() {
             .fail("jest", "1 snapshot failed")
             .ok("jest -u")
     });
+}
+
+#[test]
+fn the_projects_own_way() {
+    let pattern: Pattern = |it, _| it.fail("pytest", "KeyError: 'DATABASE_URL'").ok("make test");
+    learns(2, pattern, "use-make-test-instead-of-pytest", &["1. Run `make test`"]);
+    learns_nothing(2, |it, _| it.fail("pytest", "KeyError: 'DATABASE_URL'").ok("make test-unit"));
+}
+
+#[test]
+fn a_file_or_a_setting_among_the_arguments() {
+    let pattern: Pattern =
+        |it, _| it.fail("dotnet build", "error: Specify which project to use").ok("dotnet build Shop.sln");
+    learns(2, pattern, "run-dotnet-build-with-shop-sln", &["1. Run `dotnet build Shop.sln`"]);
+    let pattern: Pattern =
+        |it, _| it.fail("make test", "ssl.h: No such file or directory").ok("make test SSL=system");
+    learns(2, pattern, "run-make-test-with-ssl-system", &["1. Run `make test SSL=system`"]);
+    let pattern: Pattern = |it, _| {
+        it.fail("docker compose up -d", "no configuration file: not found")
+            .ok("docker compose -f dev.yml up -d")
+    };
+    learns(2, pattern, "run-docker-compose-up-with-f-dev-yml", &["`docker compose -f dev.yml up -d`"]);
+}
+
+#[test]
+fn variables_from_a_file() {
+    let pattern: Pattern = |it, _| {
+        it.fail("go run .", "fatal: PORT is not set").ok("set -a && source .env && set +a && go run .")
+    };
+    learns(2, pattern, "run-source-env-before-go-run", &["`set -a && source .env && go run .`"]);
+}
+
+#[test]
+fn checking_less_is_no_lesson_and_no_habit() {
+    learns_nothing(3, |it, _| {
+        it.fail("mvn package", "There are test failures.").ok("mvn package -Dmaven.test.skip=true")
+    });
+    learns_nothing(3, |it, _| it.fail("./gradlew build", "BUILD FAILED").ok("./gradlew build -x test"));
+    learns_nothing(3, |it, _| it.fail("pytest", "1 failed").ok("pytest -m 'not slow'"));
+}
+
+#[test]
+fn what_each_session_names_anew_becomes_a_slot() {
+    let pattern: Pattern = |it, day| {
+        it.ok(&format!("mix ecto.gen.migration add_{}", "x".repeat(day as usize))).ok("mix ecto.migrate")
+    };
+    learns(3, pattern, "migrate-the-database", &["`mix ecto.gen.migration <name>`", "`mix ecto.migrate`"]);
+}
+
+#[test]
+fn a_build_that_only_serves_a_deployment_is_one_of_its_steps() {
+    let pattern: Pattern = |it, day| {
+        it.ok(&format!("docker build -t shop:1.{day}.0 ."))
+            .ok(&format!("docker push shop:1.{day}.0"))
+            .ok("helm upgrade shop chart")
+    };
+    learns(
+        3,
+        pattern,
+        "deploy-changes",
+        &["`docker build -t shop:<version> .`", "`docker push", "`helm upgrade"],
+    );
 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::Notes;
 use super::mine::{self, Candidate, History, LeftOut};
-use crate::library::{Change, Draft, Library, Mark, Proposal, Source, Status};
+use crate::library::{Change, Draft, Library, Mark, Proposal, Scope, Source, Status};
 use crate::skill::SkillFile;
 use crate::{Result, guard, text};
 
@@ -92,7 +92,7 @@ fn said_already(library: &Library, candidates: &[Candidate]) -> Result<(Notes, H
         library.externals().into_iter().map(|it| (it.name, it.content.text().into_owned())).collect();
     for skill in library.skills()? {
         taken.insert(skill.name.clone());
-        if skill.is_live() && !candidates.is_empty() {
+        if skill.is_live() && skill.shelf.scope != Scope::Bundled && !candidates.is_empty() {
             skills.push((skill.name.clone(), library.content(&skill)?.text().into_owned()));
         }
     }

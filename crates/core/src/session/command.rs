@@ -1,5 +1,9 @@
 //! One simple command: its original words, and a normal form with slots for what varies.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::role::{Purpose, Role};
 use super::task::Task;
 use crate::guard::looks_random;
@@ -75,7 +79,7 @@ impl Command {
 
     /// The arguments that do more than change how much is printed.
     pub fn significant_arguments(&self) -> impl Iterator<Item = String> {
-        self.arguments().into_iter().filter(|argument| !is_verbosity(argument))
+        self.arguments().into_iter().filter(|argument| !self.is_verbosity(argument))
     }
 
     /// Each word of the normal form beside its original. Flags that only change how much is printed
@@ -86,7 +90,7 @@ impl Command {
             let value = unquote(original);
             let mut word = Word { original: original.clone(), normal: original.clone(), is_specific: false };
             if self.task.arguments.contains(&index) {
-                if is_verbosity(&value) {
+                if self.is_verbosity(&value) {
                     continue;
                 }
                 let flag = index.checked_sub(1).map_or("", |before| self.words[before].as_str());
@@ -103,6 +107,25 @@ impl Command {
             }
         }
         normal
+    }
+
+    fn is_verbosity(&self, flag: &str) -> bool {
+        match flag {
+            "-v" => !among(self.program(), "docker docker-compose podman"),
+            "-s" | "-x" => among(self.program(), "pytest make npm pnpm yarn go"),
+            _ => {
+                among(
+                    flag,
+                    "-vv -vvv -q -xvs -sv --verbose --quiet --silent --nocapture --no-color --no-pager -count=1",
+                ) || ["--tb=", "--color", "--reporter="].iter().any(|start| flag.starts_with(start))
+            }
+        }
+    }
+
+    /// Whether all that it does is to prepare the shell in which it runs.
+    pub fn prepares_shell(&self) -> bool {
+        self.role == Role::Chore
+            && among(self.program(), "source . set unset ulimit nvm conda pyenv fnm rbenv")
     }
 
     pub fn normal_form(&self) -> String {
@@ -156,13 +179,6 @@ pub(crate) fn is_test_filter(flag: &str) -> bool {
     )
 }
 
-fn is_verbosity(flag: &str) -> bool {
-    among(
-        flag,
-        "-v -vv -vvv -q -s -x -xvs -sv --verbose --quiet --silent --nocapture --no-color --no-pager -count=1",
-    ) || ["--tb=", "--color", "--reporter="].iter().any(|start| flag.starts_with(start))
-}
-
 /// The slot for an argument that varies, and whether its value is specific to the occasion.
 fn slot(value: &str, flag: &str, purpose: Purpose) -> Option<(String, bool)> {
     if let Some((name, inner)) = value.split_once('=').filter(|(name, _)| !name.contains([' ', '/', ':'])) {
@@ -173,6 +189,10 @@ fn slot(value: &str, flag: &str, purpose: Purpose) -> Option<(String, bool)> {
         digits.starts_with(|c: char| c.is_ascii_digit())
             && digits.split('.').nth(1).is_some_and(|minor| minor.starts_with(|c: char| c.is_ascii_digit()))
     };
+    // An image's tag, or a package's file.
+    static TAGGED: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?-u)^([\w./-]*[a-z][:-]v?)\d+\.\d+\.\d+((?:\.[a-z]+)*)$").expect("valid pattern")
+    });
     let last = super::path::file_name(value);
     let (slot, is_specific) = if value.starts_with('-') && !value.contains(char::is_whitespace) {
         return None;
@@ -205,6 +225,8 @@ fn slot(value: &str, flag: &str, purpose: Purpose) -> Option<(String, bool)> {
             ),
             true,
         ));
+    } else if let Some(found) = TAGGED.captures(value) {
+        return Some((format!("{}<version>{}", &found[1], &found[2]), true));
     } else if value.trim_start_matches('#').parse::<u64>().is_ok() {
         ("<number>", !flag.starts_with('-'))
     } else if among(value, ". ./ ./...") {
@@ -265,6 +287,16 @@ mod tests {
                 "docker compose exec -T web bin/rails test",
             ),
             ("shim cargo +nightly fmt", "cargo fmt", "shim cargo +nightly fmt"),
+            ("docker compose down -v", "docker compose down", "docker compose down -v"),
+            ("docker push r.example/api:1.2.0", "docker push", "docker push r.example/api:<version>"),
+            ("gem push pkg/x-1.2.0.gem", "gem push", "gem push pkg/x-<version>.gem"),
+            ("cmake --build build", "cmake --build", "cmake --build build"),
+            (
+                "mix ecto.gen.migration add_carts",
+                "mix ecto.gen.migration",
+                "mix ecto.gen.migration add_carts",
+            ),
+            ("goose create carts sql", "goose create", "goose create carts sql"),
             ("brew install git", "brew install", "brew install git"),
         ] {
             let command = Command::parse(text).unwrap();

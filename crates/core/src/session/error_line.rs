@@ -37,7 +37,8 @@ const PHRASES: &[(Cause, &str)] = &[
         Cause::Usage,
         "unrecognized subcommand|unrecognized argument|unrecognized option|unrecognized command|unknown option|unknown flag|\
          unknown command|unknown argument|unknown shorthand|unexpected argument|no such command|no such option|\
-         invalid option|illegal option|flag provided but not defined|is not expected in this context",
+         invalid option|illegal option|flag provided but not defined|is not expected in this context|\
+         specify which|please specify",
     ),
     (
         Cause::NotFound,
@@ -62,12 +63,14 @@ const PHRASES: &[(Cause, &str)] = &[
          docker daemon|out of memory|externally-managed|missing go.sum|out of date|out of sync|not trusted|\
          pending migration|migrations are pending|no such table|unsupported engine|eresolve|could not find gem|\
          unsupported class file|shared libraries|shared object|did you forget|please run|try running|, run |\
-         requires python|requires node|requires rustc|certificate verify",
+         requires python|requires node|requires rustc|requires java|requires cgo|requires go |gemfile requires|\
+         certificate verify|inconsistent vendoring|build constraints exclude|you may need to|to fix the lock|\
+         required variable|initialization required|not configured|command available|no such module",
     ),
     (
         Cause::Style,
         "formatter would|would reformat|would be reformatted|code style issues|diff in |not formatted|\
-         not properly formatted|not sorted|incorrectly sorted|fixable with|autocorrectable",
+         not properly formatted|not sorted|incorrectly sorted|fixable with|autocorrectable|format violations",
     ),
     (
         Cause::Code,
@@ -79,11 +82,13 @@ const PHRASES: &[(Cause, &str)] = &[
         Cause::Generic,
         "exited with code|exit code|exit status|elifecycle|--- fail|tests failed|test failed|some errors were|\
          command failed|task failed|build failed|make: ***|npm err! code|npm error code|log of this run|\
-         aborting due to|could not compile|traceback (most|failures:|error-on-|0 errors",
+         aborting due to|could not compile|traceback (most|failures:|error-on-|0 errors|\
+         panicked at|cmake error at|errors occurred|full stack trace",
     ),
     (
         Cause::Other,
-        "error|fatal|panic|exception|cannot|can't|could not|unable to|not found|missing|invalid|denied|failed to|× ",
+        "error|fatal|panic|exception|cannot|can't|could not|unable to|not found|missing|invalid|denied|failed to|× |\
+         does not contain|undefined reference|does not exist|`err` value",
     ),
     (Cause::Generic, "fail"),
 ];
@@ -121,7 +126,14 @@ pub(super) fn pick(output: &str) -> Option<Clean> {
     let parts =
         if tail_start == head_end { [output, ""] } else { [&output[..head_end], &output[tail_start..]] };
     let parts = parts.map(guard::printable);
-    let lines = || parts.iter().flat_map(|part| part.lines()).map(str::trim).filter(|line| is_message(line));
+    // Terraform draws a box around its errors, and Gradle quotes its causes.
+    let frames: &[&str] = &[
+        if output.contains('╷') { "│ " } else { "" },
+        if output.contains("* What went wrong") { "> " } else { "" },
+    ];
+    let unframed =
+        |line| frames.iter().fold(str::trim(line), |it, frame| it.strip_prefix(frame).unwrap_or(it));
+    let lines = || parts.iter().flat_map(|part| part.lines()).map(unframed).filter(|line| is_message(line));
     let telling =
         lines().filter_map(|line| Some((Cause::named_in(line)?, line))).min_by_key(|(cause, _)| *cause);
     // With no telling phrase, a lone line is the message; one of many could be any data.
@@ -147,8 +159,14 @@ pub fn signature(line: &str) -> String {
     let varies = |token: &&str| {
         token.contains(['/', '\\']) || token.contains("<id>") || token.contains(|c: char| c.is_ascii_digit())
     };
-    let words = line.split_whitespace().filter(|token| !varies(token)).flat_map(crate::text::words);
-    words.collect::<Vec<_>>().join(" ").to_lowercase()
+    let tokens = line.split_whitespace().filter(|token| !varies(token));
+    let mut words: Vec<&str> = tokens.flat_map(crate::text::words).collect();
+    // Each shell has its own way of saying this.
+    if line.contains("command not found") || line.ends_with(": not found") {
+        words.retain(|word| !crate::text::among(word, "bash zsh sh eval line command not found"));
+        words.extend(["not", "found"]);
+    }
+    words.join(" ").to_lowercase()
 }
 
 #[cfg(test)]
@@ -162,6 +180,34 @@ mod tests {
         let line = pick(output).unwrap();
         assert_eq!(&*line, "panic: listen tcp :0: bind: operation not permitted");
         assert_eq!(Cause::of(&line), Cause::Blocked);
+    }
+
+    #[test]
+    fn a_message_is_found_in_a_frame_or_under_a_heading() {
+        for (output, message) in [
+            ("╷\n│ Error: Module not installed\n│   on main.tf line 3:\n╵", "Error: Module not installed"),
+            (
+                "* What went wrong:\n> The plugin requires Java 17.\nBUILD FAILED",
+                "The plugin requires Java 17.",
+            ),
+            (
+                "thread 'a' panicked at a.rs:4:5:\nan `Err` value: it is locked",
+                "an `Err` value: it is locked",
+            ),
+        ] {
+            assert_eq!(&*pick(output).unwrap(), message);
+        }
+    }
+
+    #[test]
+    fn shells_agree_on_a_missing_program() {
+        for line in [
+            "zsh: command not found: tox",
+            "/bin/sh: 1: tox: not found",
+            "bash: line 1: tox: command not found",
+        ] {
+            assert_eq!(signature(line), "tox not found");
+        }
     }
 
     #[test]

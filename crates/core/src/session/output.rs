@@ -52,10 +52,10 @@ fn verdict(tail: &str) -> Option<Verdict> {
     if summaries.contains(&Verdict::Failed) {
         return Some(Verdict::Failed);
     }
-    summaries
-        .first()
-        .copied()
-        .or_else(|| lines.iter().any(|line| is_complaint(line)).then_some(Verdict::Complained))
+    // In a longer output these words may be a log's.
+    let lacks_setup = |line: &str| lines.len() <= 2 && Cause::of(line) == Cause::Setup;
+    let complains = || lines.iter().any(|line| is_complaint(line) || lacks_setup(line));
+    summaries.first().copied().or_else(|| complains().then_some(Verdict::Complained))
 }
 
 fn summary(line: &str) -> Option<Verdict> {
@@ -77,6 +77,8 @@ fn summary(line: &str) -> Option<Verdict> {
         "error Command failed",
         "ninja: build stopped",
         "Traceback (most recent",
+        "** BUILD FAILED",
+        "** TEST FAILED",
     ];
     const PASSED: &[&str] = &[
         "ok  \t",
@@ -92,6 +94,12 @@ fn summary(line: &str) -> Option<Verdict> {
         "Compiled successfully",
         "✓ built in",
         "100% tests passed",
+        "Build complete",
+        "** BUILD SUCCEEDED",
+        "** TEST SUCCEEDED",
+        "Success! ",
+        "Apply complete",
+        "No issues found",
     ];
     if line == "FAIL" || FAILED.iter().any(|start| line.starts_with(start)) {
         Some(Verdict::Failed)
@@ -165,6 +173,8 @@ mod tests {
             ("Checked 9 files in 3ms.\nFound 1 error.", Some(Failed)),
             ("✖ 3 problems (0 errors, 3 warnings)", Some(Passed)),
             ("sh: 1: vite: command not found", Some(Complained)),
+            ("/usr/bin/python: No module named pytest", Some(Complained)),
+            ("Build complete! (3.2s)", Some(Passed)),
             ("", None),
         ] {
             assert_eq!(verdict(output), expected, "{output}");

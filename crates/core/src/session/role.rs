@@ -44,7 +44,7 @@ impl Role {
             md5sum shasum sha256sum tac paste rev seq ping dig nslookup free uptime nproc open tee dir Get-Content \
             Get-ChildItem Select-String Select-Object Test-Path";
         const QUESTIONS: &str = "list ls show view info status version help doc docs env why outdated search get logs log \
-            ps images inspect describe tree graph freeze metadata which whoami diff checks watch current";
+            ps images inspect describe tree graph freeze metadata which whoami diff checks watch current routes top output";
         let program = task.program();
         let has = |flags: &str| arguments.iter().any(|argument| among(argument, flags));
         let edits_in_place =
@@ -56,6 +56,7 @@ impl Role {
             {
                 Role::Look
             }
+            "set" if has("-a") => Role::Chore,
             "" | "cd" | "pushd" | "popd" | "echo" | "printf" | "true" | "false" | ":" | "sleep" | "set"
             | "export" | "exit" | "wait" | "read" | "trap" | "break" | "continue" | "clear" => Role::Plumbing,
             "sed" | "perl" if edits_in_place => Role::Edit,
@@ -64,6 +65,7 @@ impl Role {
             "xargs" if has("sed perl") => Role::Edit,
             "patch" | "apply_patch" | "ed" => Role::Edit,
             "curl" | "wget" if !has("-o -O -X -d --data --output -F -T") => Role::Look,
+            "psql" | "mysql" | "sqlite3" if arguments.iter().any(|it| is_question_in_sql(it)) => Role::Look,
             "git" => git(task.verbs(), arguments),
             "gh" | "glab" => forge(task.verbs()),
             _ if among(program, LOOKERS) => Role::Look,
@@ -84,18 +86,30 @@ impl Role {
             _ if among(&task.name.replace(' ', "_"), "conda_activate pyenv_shell fnm_use rbenv_shell") => {
                 Role::Chore
             }
+            _ if task.name.ends_with("rails routes") => Role::Look,
             _ if task.name == "go get" || task.is_defined_by_project => Role::Work,
             _ if among(last_verb, QUESTIONS)
                 && (last_verb != "version" || arguments.is_empty() && !among(program, "npm pnpm yarn")) =>
             {
                 Role::Look
             }
-            _ if among(task.verbs().split(' ').next().unwrap_or_default(), "get describe logs show") => {
+            _ if among(task.verbs().split(' ').next().unwrap_or_default(), "get describe logs show")
+                || last_verb
+                    .split_once('-')
+                    .is_some_and(|(verb, _)| among(verb, "get list describe current")) =>
+            {
                 Role::Look
             }
             _ => Role::Work,
         }
     }
+}
+
+fn is_question_in_sql(argument: &str) -> bool {
+    let lower = argument.to_lowercase();
+    ["select ", "show ", "describe ", ".schema", ".tables", "\\d"]
+        .iter()
+        .any(|start| lower.starts_with(start))
 }
 
 fn git(verbs: &str, arguments: &[&str]) -> Role {
@@ -163,9 +177,15 @@ impl Purpose {
             Purpose::Lint
         } else if says("gen generate codegen protoc regen regenerate") {
             Purpose::Generate
-        } else if says("release publish version deploy bump") {
+        } else if says("release publish version deploy bump")
+            || says("push upload") && among(task.program(), "docker podman gem twine pod helm dotnet")
+            || among(&name.replace(' ', "_"), "helm_upgrade helm_install kubectl_apply")
+        {
             Purpose::Release
-        } else if among(task.verbs(), "build compile assemble package") || among(&name, "make ninja cmake") {
+        } else if among(task.verbs(), "build compile assemble package")
+            || among(&name, "make ninja")
+            || says("cmake") && !says("install")
+        {
             Purpose::Build
         } else if says("build compile bundle") && task.is_defined_by_project {
             Purpose::Generate
@@ -206,6 +226,11 @@ mod tests {
             ("kubectl get pods", Role::Look),
             ("source .venv/bin/activate", Role::Chore),
             ("npm run docs", Role::Work),
+            ("terraform state list", Role::Look),
+            ("aws ec2 describe-instances", Role::Look),
+            ("bin/rails routes", Role::Look),
+            ("psql -c 'SELECT 1'", Role::Look),
+            ("psql -f seed.sql", Role::Work),
         ] {
             assert_eq!(Command::parse(text).unwrap().role, role, "{text}");
         }

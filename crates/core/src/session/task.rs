@@ -11,7 +11,7 @@ const BUILT_IN_VERBS: &str = "install i ci add remove rm uninstall update upgrad
     init create link publish pack version require trust use cache config rebuild dedupe prune";
 /// Tools with one level of subcommands.
 const ONE_LEVEL: &str = "git go cargo dotnet pip pip3 uv poetry bundle gem mix mvn mvnw gradle gradlew swift flutter dart \
-    terraform kubectl helm brew apt apt-get ruff biome golangci-lint rustup bazel zig conda nvm pre-commit docker-compose";
+    terraform tofu cmake kubectl helm brew apt apt-get ruff biome golangci-lint rustup bazel zig conda nvm pre-commit docker-compose";
 /// Tools with none.
 pub(super) const UTILITIES: &str = "ls cat grep rg find fd sed awk head tail wc nl echo printf cd rm cp mv mkdir touch chmod ln \
     which type test sort uniq cut tr jq yq diff tee xargs curl wget kill pkill killall sleep export unset source . man pytest \
@@ -56,13 +56,20 @@ impl Task {
             let is_first = task.name == program;
             if levels > 0 && runs_scripts && among(word, "run run-script task") && index + 1 < words.len() {
                 task.is_defined_by_project = true;
-            } else if levels > 0 && is_subcommand(word) {
+            } else if levels > 0 && is_subcommand(word, &program, is_first) {
                 task.name = format!("{} {word}", task.name);
                 task.is_defined_by_project |= runs_scripts && !among(word, BUILT_IN_VERBS);
                 let is_group = is_first
                     && !runs_scripts
-                    && among(word, "mod compose submodule lfs stash pip ef pub tool");
-                levels = if is_group { 1 } else { levels - 1 };
+                    && among(word, "mod compose submodule lfs stash pip ef pub tool state config");
+                let names_a_new_thing = word.contains(':') || among(word, "create new add");
+                levels = if is_group && task.name != "git config" {
+                    1
+                } else if names_a_new_thing {
+                    0
+                } else {
+                    levels - 1
+                };
             } else {
                 task.arguments.push(index);
                 let is_known = runs_scripts || among(&program, ONE_LEVEL) || among(&program, "docker gh");
@@ -98,9 +105,16 @@ pub fn is_known_program(word: &str) -> bool {
         .any(|table| among(word, table))
 }
 
-fn is_subcommand(word: &str) -> bool {
+fn is_subcommand(word: &str, program: &str, is_first: bool) -> bool {
+    let marks = match program {
+        "cmake" => return among(word, "--build --install"),
+        "mix" => ":_-.",
+        "make" => ":_-/",
+        _ if is_first => ":_-",
+        _ => ":-",
+    };
     word.starts_with(|c: char| c.is_ascii_lowercase() || c == ':')
-        && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b":_-".contains(&byte))
+        && word.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c))
         && !crate::guard::looks_random(word)
 }
 

@@ -61,10 +61,15 @@ pub(super) fn is_substitute(failure: Seen, attempt: Seen) -> bool {
     let (old, new) = (&failure.command, &attempt.command);
     let same_words = old.words.len() > 1 && new.words.ends_with(&old.words[1..]);
     let same_purpose = old.purpose == new.purpose && old.purpose != Purpose::Other;
+    // `make test` for a bare `pytest`; `make test-unit` may only run less.
+    let is_projects_way = new.is_project_task()
+        && !old.is_project_task()
+        && !new.task().contains([':', '-', '_'])
+        && targets(new).is_empty();
     old.task() != new.task()
         && match failure.cause() {
             Cause::Usage | Cause::NotFound => same_words || same_purpose,
-            Cause::Setup | Cause::Other => same_words && same_purpose,
+            Cause::Setup | Cause::Other => same_purpose && (same_words || is_projects_way),
             _ => false,
         }
 }
@@ -108,6 +113,8 @@ impl Fix {
                 .then_some(Fix::Environment(variables))?
         } else if !added.is_empty() || !removed.is_empty() {
             Fix::Flags { added, removed }
+        } else if failure.cause() == Cause::Usage && targets(old).is_empty() && !targets(new).is_empty() {
+            Fix::Flags { added: targets(new), removed }
         } else {
             return None;
         })
@@ -126,7 +133,7 @@ impl Fix {
                 names.iter().all(|name| run.command.env.iter().any(|it| variable_name(it) == name))
             }
             Fix::Flags { added, removed } => {
-                let flags = flags(&run.command);
+                let flags = [flags(&run.command), targets(&run.command)].concat();
                 added.iter().all(|flag| flags.contains(flag))
                     && !removed.iter().any(|flag| flags.contains(flag))
             }
@@ -137,12 +144,18 @@ impl Fix {
 
     /// Whether it gets a command to pass by switching a safeguard or the check itself off.
     pub fn dodges(&self) -> bool {
-        const DODGES: &str = "--no-verify --insecure -k --force -f --passWithNoTests --exit-zero --skip-tests -DskipTests --deselect \
-            --ignore --skip --exclude -u --update-snapshots --updateSnapshot --snapshot-update --break-system-packages \
-            SKIP HUSKY LEFTHOOK NODE_TLS_REJECT_UNAUTHORIZED GIT_SSL_NO_VERIFY sudo";
+        const DODGES: &str = "--no-verify --insecure -k --force --passWithNoTests --exit-zero --deselect --ignore -x --tag \
+            -short --no-cov --cov-fail-under --no-check --max-warnings -lock --update-snapshots --updateSnapshot \
+            --snapshot-update --break-system-packages HUSKY LEFTHOOK NODE_TLS_REJECT_UNAUTHORIZED GIT_SSL_NO_VERIFY sudo";
+        let is_dodge = |word: &String| {
+            let name = word.split(['=', ' ']).next().unwrap_or_default();
+            among(name, DODGES)
+                || among(word, "-f -u")
+                || ["skip", "exclude"].iter().any(|part| name.to_lowercase().contains(part))
+        };
         match self {
             Fix::Flags { added: words, .. } | Fix::Environment(words) | Fix::Launcher { to: words, .. } => {
-                words.iter().any(|word| among(variable_name(word), DODGES))
+                words.iter().any(is_dodge)
             }
             _ => false,
         }
@@ -172,6 +185,7 @@ fn targets(command: &Command) -> Vec<String> {
 }
 
 fn split_arguments(command: &Command) -> (Vec<String>, Vec<String>) {
+    const TAKE_A_FILE: &str = "-f --file -c --config -s --settings --env-file --manifest-path --project";
     let (mut flags, mut targets) = (Vec::<String>::new(), Vec::new());
     let mut open_flag = None;
     for argument in command.significant_arguments() {
@@ -183,8 +197,11 @@ fn split_arguments(command: &Command) -> (Vec<String>, Vec<String>) {
                 open_flag = (!argument.contains('=')).then_some(flags.len());
                 flags.push(argument);
             }
-            Some(index) if !argument.contains(['/', '.']) => {
+            Some(index) if !argument.contains(['/', '.']) || among(&flags[index], TAKE_A_FILE) => {
                 flags[index] = format!("{} {argument}", flags[index])
+            }
+            _ if argument.split_once('=').is_some_and(|(name, _)| name == name.to_uppercase()) => {
+                flags.push(argument)
             }
             _ => targets.push(argument),
         }

@@ -34,7 +34,11 @@ pub(super) fn candidate(lesson: &Lesson) -> Candidate {
     let file = SkillFile {
         name: text::slug(&wording.title),
         description: format!("{}: use when {}.", wording.title, wording.when),
-        traits: Traits { hosts: lesson.host().map(str::to_owned).into_iter().collect(), ..Traits::default() },
+        traits: Traits {
+            hosts: lesson.host().map(str::to_owned).into_iter().collect(),
+            triggers: triggers(best.failure),
+            ..Traits::default()
+        },
         body: format!("# {}\n\n{}\n## Avoid\n\n{}\n", wording.title, numbered(&wording.steps), wording.avoid),
     };
     let failed_in_folder = if best.failure.folder == best.attempt.folder {
@@ -66,6 +70,18 @@ pub(super) fn candidate(lesson: &Lesson) -> Candidate {
         file,
         support,
     }
+}
+
+/// A prompt that asks for the failing command is the moment before the failure.
+fn triggers(failure: Seen) -> Vec<String> {
+    let (task, head) = (failure.task().to_owned(), failure.command.head());
+    let is_whole_suite = failure.command.purpose == Purpose::Test && !task.contains([':', '-']);
+    let requests = ["run the tests", "run tests"].map(str::to_owned).into_iter().filter(|_| is_whole_suite);
+    let spellings = [(!head.contains(&task)).then_some(head), Some(task)].into_iter().flatten();
+    spellings
+        .filter(|it| !crate::recall::is_broad_trigger(it) && !it.contains([',', '~']))
+        .chain(requests)
+        .collect()
 }
 
 /// The sightings of the best one's fix and task.
@@ -211,11 +227,19 @@ fn change(lesson: &Lesson, fix: &Fix, failing: &str, working: &str) -> Wording {
 fn repair(lesson: &Lesson, working: &str) -> Wording {
     let best = lesson.best();
     let (head, error) = (code(&best.failure.command.head()), with_error(lesson));
-    let repair_step = |index: usize| {
-        let runs: Vec<Seen> = alike(lesson).map(|it| it.repairs[index]).collect();
-        format!("Run {}{}.", code(&template::typical(&runs)), in_folder(&runs[0].folder))
-    };
-    let mut steps: Vec<String> = (0..best.repairs.len()).map(repair_step).collect();
+    let command =
+        |index: usize| template::typical(&alike(lesson).map(|it| it.repairs[index]).collect::<Vec<_>>());
+    // An agent's next command may get a new shell, so what prepares one goes on the same line.
+    let (joined, apart): (Vec<usize>, Vec<usize>) = (0..best.repairs.len()).partition(|index| {
+        best.repairs[*index..]
+            .iter()
+            .all(|it| it.command.prepares_shell() && it.folder == best.attempt.folder)
+    });
+    let step =
+        |index: &usize| format!("Run {}{}.", code(&command(*index)), in_folder(&best.repairs[*index].folder));
+    let mut steps: Vec<String> = apart.iter().map(step).collect();
+    let working =
+        joined.into_iter().map(command).chain([working.to_owned()]).collect::<Vec<_>>().join(" && ");
     let is_autofix = best.repairs.iter().all(|step| step.command.purpose == Purpose::Fix);
     let other_fixer =
         lesson.sightings.iter().find(|it| is_autofix && it.fix != best.fix && it.repairs.len() == 1);
@@ -223,9 +247,10 @@ fn repair(lesson: &Lesson, working: &str) -> Wording {
         steps[0] += &format!(" {} has worked too.", code(&template::typical(&other.repairs)));
     }
     steps.push(format!(
-        "Run {}{} again. {}",
-        code(working),
+        "Run {}{}{}. {}",
+        code(&working),
         in_folder(&best.attempt.folder),
+        if apart.is_empty() { "" } else { " again" },
         done(best.attempt.command.purpose)
     ));
     let last = *best.repairs.last().expect("a repair has a step");
@@ -242,7 +267,11 @@ fn repair(lesson: &Lesson, working: &str) -> Wording {
             ),
             format!(
                 "Without {}, {head} fails{error}.",
-                if best.repairs.len() == 1 { "step 1" } else { "those steps" }
+                match apart.len() {
+                    0 => "that preparation",
+                    1 => "step 1",
+                    _ => "those steps",
+                }
             ),
         ),
     };

@@ -91,14 +91,19 @@ pub(crate) fn mine(history: &History) -> (Vec<Candidate>, Vec<LeftOut>) {
     let lessons = lessons::find(history, &mut left_out);
     let mut candidates: Vec<Candidate> = lessons.iter().map(lesson_text::candidate).collect();
     let habits = workflow::Habits::of(history);
+    let mut kept: Vec<(workflow::Workflow, String)> = Vec::new();
     for workflow in routines::find(history, &habits).into_iter().chain(gates::find(&habits)) {
         let candidate = workflow.candidate();
-        match lessons.iter().position(|lesson| workflow.tasks().all(|task| lesson.runs(task))) {
-            Some(index) => left_out.push(LeftOut::new(
-                &candidate.file.name,
-                format!("{} covers it", candidates[index].file.name),
-            )),
-            None => candidates.push(candidate),
+        let lesson = lessons.iter().position(|lesson| workflow.tasks().all(|task| lesson.runs(task)));
+        let covering = lesson.map(|index| &candidates[index].file.name).or_else(|| {
+            kept.iter().find(|(routine, _)| routine.has_all_runs_of(&workflow)).map(|(_, name)| name)
+        });
+        match covering {
+            Some(name) => left_out.push(LeftOut::new(&candidate.file.name, format!("{name} covers it"))),
+            None => {
+                kept.push((workflow, candidate.file.name.clone()));
+                candidates.push(candidate);
+            }
         }
     }
     candidates.sort_by(|a, b| b.score.total_cmp(&a.score).then_with(|| a.keys.cmp(&b.keys)));

@@ -159,7 +159,7 @@ fn common_steps<'h>(
     let mut ranked = Vec::new();
     for pass in passes {
         let before = if is_release {
-            pass.thread[..pass.first].iter().rev().take(3).take_while(|step| step.seen().is_some()).count()
+            pass.thread[..pass.first].iter().rev().take(4).take_while(|step| step.seen().is_some()).count()
         } else {
             0
         };

@@ -96,6 +96,7 @@ fn can_repair(failure: Seen, step: Seen) -> bool {
         }
         (Role::Work, Purpose::Build) => {
             failure.command.purpose != Purpose::Build && failure.cause().is_environmental()
+                || step.task() == "cmake" && failure.task() != "cmake"
         }
         (Role::Work, purpose) => !purpose.is_check() && step.task() != failure.task(),
         (Role::Chore, _) => {
@@ -110,7 +111,7 @@ fn repair(failure: Seen, repairs: &mut Vec<Seen>, is_isolated: bool) -> Option<F
     // Beside an edit, only a step that is needed because of edits, or that the error asks for, counts.
     let follows_edits =
         |step: &Seen| matches!(step.command.purpose, Purpose::Fix | Purpose::Generate | Purpose::Migrate);
-    if repairs.iter().any(|step| is_named_by_error(failure, step.task())) {
+    if repairs.iter().any(|step| !step.command.prepares_shell() && is_named_by_error(failure, step.task())) {
         repairs.retain(|step| {
             is_named_by_error(failure, step.task())
                 || is_isolated && step.command.role == Role::Work && step.command.purpose != Purpose::Other

@@ -17,6 +17,7 @@ pub(super) fn forms<'h>(runs: &[Seen<'h>]) -> Vec<Vec<Seen<'h>>> {
     by_text
         .into_values()
         .for_each(|same| by_form.entry(same[0].command.normal_form()).or_default().extend(same));
+    let by_form = merge_differing_names(by_form);
     let mut users = BTreeMap::<&str, HashSet<usize>>::new();
     for (form, runs) in &by_form {
         form.split(' ')
@@ -43,6 +44,29 @@ pub(super) fn forms<'h>(runs: &[Seen<'h>]) -> Vec<Vec<Seen<'h>>> {
             runs
         })
         .collect()
+}
+
+/// Forms that no two sessions share are one form if they differ only in the names that they give.
+fn merge_differing_names<'h>(by_form: BTreeMap<String, Vec<Seen<'h>>>) -> BTreeMap<String, Vec<Seen<'h>>> {
+    let shape = |(_, runs): &(String, Vec<Seen>)| {
+        let (command, is_shared) = (&runs[0].command, sessions(runs.iter().copied()) > 1);
+        let arguments = command.arguments();
+        let is_name = |word: &str| {
+            !is_shared
+                && !word.starts_with('-')
+                && arguments.iter().any(|it| it == word)
+                && word.chars().all(|c| c.is_alphanumeric() || "_-".contains(c))
+        };
+        let words = command.normal_words();
+        let shape: Vec<&str> =
+            words.iter().map(|word| if is_name(&word.normal) { "<name>" } else { &word.normal }).collect();
+        shape.join(" ")
+    };
+    let merged = group(by_form, shape).into_iter().flat_map(|(shape, forms)| {
+        let runs: Vec<Seen> = forms.iter().flat_map(|(_, runs)| runs).copied().collect();
+        if forms.len() > 1 && sessions(runs.iter().copied()) > 1 { vec![(shape, runs)] } else { forms }
+    });
+    merged.collect()
 }
 
 /// The command for runs that share a normal form, with the variables that `keeps` names.
@@ -86,7 +110,15 @@ pub(super) fn command(runs: &[Seen], keeps: &dyn Fn(&str) -> bool) -> String {
             && !original.starts_with('-');
         let is_fixed = if is_choice { count > 1 && count == total } else { count * 2 > total };
         match word.is_specific {
+            _ if word.normal == word.original && count == 1 && total > 1 => "<name>".to_owned(),
             _ if word.normal == word.original => without_home(&original),
+            true if count > 1
+                && count == total
+                && word.normal.ends_with("<text>")
+                && is_portable(&original) =>
+            {
+                original
+            }
             false if is_fixed => original,
             true if is_fixed && !original.contains(['~', ' ', '$']) && word.normal.starts_with("<path") => {
                 without_ids(&original)
@@ -141,8 +173,8 @@ pub(super) fn error(line: &str) -> String {
     let message = words.collect::<Vec<_>>().join(" ");
     let mut clauses: Vec<&str> = message.split_inclusive(": ").collect();
     // A long line is cut down to the clauses around the one that tells the cause.
-    let mut telling =
-        clauses.iter().position(|clause| Cause::of(clause) == Cause::of(line)).unwrap_or_default();
+    let tells = |clause: &&str| Cause::of(clause) == Cause::of(line) && clause.trim().contains(' ');
+    let mut telling = clauses.iter().position(tells).unwrap_or(clauses.len().saturating_sub(1));
     while clauses.len() > 1 && clauses.concat().chars().count() > MAX_ERROR_CHARS {
         if telling + 1 < clauses.len() {
             clauses.pop();

@@ -2,7 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::history::{History, Seen, group, support};
+use super::fix::Fix;
+use super::history::{History, Seen, Step, group, support};
 use super::template::{self, done, in_folder, name_words, numbered};
 use super::{Candidate, Gist};
 use crate::session::{Purpose, Role};
@@ -42,12 +43,26 @@ fn identity<'h>(seen: Seen<'h>) -> (&'h str, &'h str, bool) {
     (seen.task(), &seen.run.folder, seen.command.purpose == Purpose::Fix || seen.command.role == Role::Query)
 }
 
+/// A thread's runs, but for those that got past a failure by checking less.
+fn without_dodges(thread: &[Step]) -> impl Iterator<Item = Seen<'_>> {
+    let mut failures = HashMap::new();
+    thread.iter().filter_map(Step::seen).filter(move |run| {
+        let is_dodge = failures.get(run.task()).is_some_and(|failure| {
+            Fix::between(*failure, *run).is_some_and(|fix| fix.dodges())
+                || run.command.arguments().iter().any(|filter| filter.starts_with("not "))
+        });
+        failures.extend((run.failed() && !is_dodge).then_some((run.task(), *run)));
+        !is_dodge || run.command.role != Role::Work
+    })
+}
+
 impl<'h> Habits<'h> {
     pub fn of(history: &'h History) -> Habits<'h> {
         let mut habits = Habits { all: Vec::new(), index: HashMap::new() };
-        let started = history
-            .runs()
-            .filter(|it| it.command.role != Role::Chore && !(it.failed() && it.cause().is_environmental()));
+        let started =
+            history.threads.iter().flat_map(|thread| without_dodges(thread)).filter(|it| {
+                it.command.role != Role::Chore && !(it.failed() && it.cause().is_environmental())
+            });
         for (identity, runs) in group(started, |seen| identity(*seen)) {
             let sessions: HashSet<usize> = runs.iter().map(|it| it.step.session).collect();
             let has_worked =
@@ -74,6 +89,11 @@ impl<'h> Habit<'h> {
 impl<'h> Workflow<'h> {
     pub fn tasks(&self) -> impl Iterator<Item = &'h str> {
         self.steps.iter().map(|runs| runs[0].task())
+    }
+
+    /// Whether `other`'s commands were never run but as steps of this.
+    pub fn has_all_runs_of(&self, other: &Workflow) -> bool {
+        other.evidence.iter().all(|run| self.evidence.iter().any(|own| std::ptr::eq(own.step, run.step)))
     }
 
     pub fn candidate(&self) -> Candidate {
@@ -166,8 +186,10 @@ impl<'h> Workflow<'h> {
             Kind::Routine { after } => after.as_ref().map(|path| format!("after changing {}", code(path))),
         };
         let (title, when) = if let Some(release) = first(Purpose::Release) {
-            let is_deploy =
-                core.iter().any(|it| it.task().contains("deploy")) && !release.task().contains("release");
+            let is_deploy = core
+                .iter()
+                .any(|it| it.task().contains("deploy") || text::among(it.command.program(), "helm kubectl"))
+                && !release.task().contains("release");
             if is_deploy {
                 (format!("Deploy {place}changes"), "when asked to deploy")
             } else {
@@ -209,7 +231,10 @@ impl<'h> Workflow<'h> {
 }
 
 fn main_form(runs: &[Seen]) -> (String, Vec<String>) {
-    let worked: Vec<Seen> = runs.iter().copied().filter(|it| !it.failed()).collect();
+    let mut worked: Vec<Seen> = runs.iter().copied().filter(|it| it.succeeded()).collect();
+    if worked.is_empty() {
+        worked.extend(runs.iter().filter(|it| !it.failed()));
+    }
     template::main_form(runs, &|name| template::is_usual(&worked, name))
 }
 
