@@ -46,6 +46,15 @@ pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
     file.persist(path).map(drop).map_err(|error| error.error)
 }
 
+/// Renames, and keeps a relative link pointing where it did.
+pub fn move_entry(from: &Path, to: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    if fs::read_link(from).is_ok_and(|target| target.is_relative()) {
+        return std::os::unix::fs::symlink(fs::canonicalize(from)?, to).and_then(|()| fs::remove_file(from));
+    }
+    fs::rename(from, to)
+}
+
 /// Creates a folder that only its owner can enter. On Windows the user's profile already is one.
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
     fs::create_dir_all(path)?;

@@ -62,6 +62,7 @@ impl Dispatcher {
             let _ = server.with_instance(|instance| {
                 if has_come(&mut renewal, RENEW_HOLDS_EVERY) {
                     server.indexes.trim();
+                    instance.store.scrub()?;
                     running.iter().try_for_each(|(hold, _)| instance.renew_hold(hold))?;
                 }
                 if has_come(&mut sweep, SWEEP_EVERY) {

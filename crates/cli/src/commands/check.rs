@@ -32,6 +32,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
             files.push((entry.name, entry.path.unwrap_or_default(), content.file));
             continue;
         }
+        ensure!(path.exists(), "{target} is neither a skill nor a file; `wellworn list` shows the skills");
         let found = find_skills(path)?;
         ensure!(!found.is_empty(), "found no skill in {target}");
         for skill in found {

@@ -160,13 +160,14 @@ fn repair(app: &App) -> Result<()> {
         {
             library.set_manual(skill, true)?;
         }
+        library.recover_archives()?;
         library.rebuild_indexes()?;
     }
     let kept = text::count(projects.len(), "project");
     output::tell(
         "note",
         &format!(
-            "rebuilt {kept} from the published files. Their skills are now curated, and dormant ones start only by name. Deleted skills are in each `archive` folder, for `wellworn import`. History, proposals and usage are only in {}",
+            "rebuilt {kept} from the published files. Their skills are now curated, and dormant ones start only by name. History, proposals and usage are only in {}",
             aside.display()
         ),
     );

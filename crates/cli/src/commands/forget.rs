@@ -12,6 +12,7 @@ pub fn run(app: &App) -> Result<()> {
         library.project.name
     ))?;
     let transcripts = library.forget()?;
+    app.store()?.scrub()?;
     if app.options.json {
         return output::json(&json!({"transcripts": transcripts}));
     }

@@ -47,7 +47,9 @@ pub fn run(app: &App, Args { host, stream }: Args) -> Result<()> {
     }
     panic::set_hook(Box::new(|_| {}));
     if !stream {
-        return safely(app, host, || answer(app, host, &input::standard()?)).iter().try_for_each(output::json);
+        return safely(app, host, || answer(app, host, &input::standard()?))
+            .iter()
+            .try_for_each(output::json);
     }
     let program = std::env::current_exe()?;
     let version = || program.metadata().ok().map(|it| files::stamp(&it));

@@ -47,7 +47,7 @@ pub fn run(app: &App, Args { name, file, scope }: Args) -> Result<()> {
         output::tell(
             "warning",
             &format!(
-                "there is also a {0} skill named {name}; the {1} one is used here",
+                "{name} is also the name of a skill in the {0} scope; the {1} one is used here",
                 other.scope,
                 other.scope.min(scope.into())
             ),

@@ -116,6 +116,10 @@ fn sixteen_processes_lose_no_update_and_meet_no_lock_error() {
 fn repair_sets_a_damaged_database_aside_and_keeps_every_published_skill() {
     let home = Home::on_sqlite(BINARY);
     new_skill(&home, "ship", &skill("ship", "Tag it."));
+    new_skill(&home, "seed", &skill("seed", "Seed it."));
+    ["seed", "godot"].iter().for_each(|name| drop(home.ok(&["delete", name, "--yes"])));
+    let edited = home.read("data/bundled/skills/unity/SKILL.md") + "Mine.\n";
+    home.write("data/bundled/skills/unity/SKILL.md", &edited);
     let before = home.names(&["list"]);
     assert!(home.run(&["doctor", "--repair"]).err.contains("left as it is"));
     let mut bytes = std::fs::read(home.path("data/wellworn.db")).unwrap();
@@ -125,6 +129,8 @@ fn repair_sets_a_damaged_database_aside_and_keeps_every_published_skill() {
     assert!(error.contains("wellworn.db is damaged") && error.contains("doctor --repair"), "{error}");
     home.ok(&["doctor", "--repair"]);
     assert_eq!((home.names(&["list"]), field(&home, "ship", "body").trim()), (before, "Tag it."));
+    assert_eq!(home.read("data/bundled/skills/unity/SKILL.md"), edited);
+    home.ok(&["restore", "seed"]);
     let aside = wellworn_core::files::entries(&home.path("data"))
         .into_iter()
         .find(|it| it.to_string_lossy().contains("damaged-"))
@@ -199,4 +205,34 @@ fn a_store_of_the_first_format_opens_whole() {
             .to_string()
             .contains("Sign it.")
     );
+}
+
+#[cfg(unix)]
+#[test]
+fn no_link_blocks_the_library() {
+    let home = home();
+    new_skill(&home, "first", &skill("first", "One."));
+    let folder =
+        std::path::PathBuf::from(field(&home, "first", "path")).ancestors().nth(2).unwrap().to_owned();
+    home.write("dotfiles/ship/SKILL.md", skill("ship", "Tag it."));
+    std::os::unix::fs::symlink("../../../../dotfiles/ship", folder.join("ship")).unwrap();
+    std::os::unix::fs::symlink("nowhere", folder.join("notes")).unwrap();
+    home.ok(&["promote", "ship", "--scope", "personal"]);
+    new_skill(&home, "notes", &skill("notes", "Two."));
+    home.write("dotfiles/ship/SKILL.md", skill("ship", "Sign it."));
+    assert_eq!([field(&home, "ship", "body"), field(&home, "notes", "body")], ["Sign it.\n", "Two.\n"]);
+}
+
+#[test]
+fn a_skill_that_cannot_be_written_holds_up_no_other() {
+    let home = home();
+    new_skill(&home, "ship", &skill("ship", "Tag it."));
+    let archive =
+        std::path::PathBuf::from(field(&home, "ship", "path")).ancestors().nth(3).unwrap().join("archive");
+    std::fs::write(&archive, "in the way").unwrap();
+    assert!(home.fails(&["delete", "ship", "--yes"]).contains("archive"));
+    new_skill(&home, "seed", &skill("seed", "Seed it."));
+    assert!(home.run(&["list"]).err.contains("could not be written"));
+    std::fs::remove_file(&archive).unwrap();
+    assert!(home.run(&["list"]).err.is_empty() && archive.join("ship/SKILL.md").exists());
 }

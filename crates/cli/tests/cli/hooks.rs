@@ -320,3 +320,53 @@ fn a_trigger_of_one_commonplace_word_does_not_fire_alone() {
         (json!([]), json!(["orm"]))
     );
 }
+
+#[test]
+fn a_stream_answers_each_line_and_outlives_a_bad_one() {
+    let home = home();
+    add(&home, "ship", "triggers: [release]", "Tag it.");
+    let event = json!({"hook_event_name": "UserPromptSubmit", "session_id": "one", "cwd": home.arg("shop"), "prompt": "release"});
+    let ran = home.run_with_input(&["hook", "pi", "--stream"], format!("garbage\n{event}\n{event}\n"));
+    let answers: Vec<&str> = ran.out.lines().collect();
+    assert!(matches!(answers[..], ["{}", first, "{}"] if first.contains("Tag it.")), "{answers:?}");
+}
+
+#[test]
+fn folders_above_the_project_trigger_nothing() {
+    let home = home();
+    add(&home, "ship", "triggers: [shop, deploy]", "Tag it.");
+    let with_file =
+        |file: &str| home.json(&["recall", "fix it", "--file", &home.arg(file)])["triggered"].take();
+    assert_eq!([with_file("shop/README.md"), with_file("deploy/a.md")], [json!([]), json!([])]);
+    assert_eq!(with_file("shop/deploy/a.md"), json!(["ship"]));
+}
+
+#[test]
+fn a_named_skill_that_is_too_large_is_pointed_to_each_time() {
+    let home = home();
+    add(&home, "huge", "hosts: [Claude]\ntriggers: [zebra]", &"Step. ".repeat(3000));
+    assert!(
+        prompt(&home, "one", "zebra").contains("- huge") && prompt(&home, "one", "/huge").contains("- huge")
+    );
+}
+
+#[test]
+fn an_engine_is_found_one_folder_down() {
+    let home = home();
+    add(&home, "arcade", "engine: phaser\ntriggers: [sprite]", "One.");
+    add(&home, "actors", "engine: unreal\ntriggers: [sprite]", "Two.");
+    home.write("shop/client/package.json", r#"{"dependencies": {"phaser": "^3.60"}}"#);
+    home.write("shop/game/a.uproject", "{}");
+    assert_eq!(triggered(&home, "a sprite").as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn a_lesson_comes_with_the_request_for_its_command() {
+    let home = home_with_draft();
+    home.ok(&["approve", LESSON]);
+    for (text, is_sent) in
+        [("npm test fails", true), ("now run the tests", true), ("test the login page", false)]
+    {
+        assert_eq!(triggered(&home, text).to_string().contains(LESSON), is_sent, "{text}");
+    }
+}

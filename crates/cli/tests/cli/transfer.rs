@@ -3,6 +3,7 @@
 use std::fs;
 
 use serde_json::json;
+use wellworn_testkit::Home;
 
 use crate::{field, home, new_skill, skill};
 
@@ -81,7 +82,7 @@ fn forge_keeps_versions_and_counts() {
         drop(home.write(&format!("forge/auto/jump/v{version}.md"), skill("jump", &format!("v{version}"))))
     });
     home.write("forge/auto/jump/stats.json", r#"{"invocations": 7, "successes": 6}"#);
-    assert_eq!(home.names(&["import", "../forge", "--scope", "personal"]), ["jump", "godot-tips"]);
+    assert_eq!(home.names(&["import", "../forge", "--scope", "personal"]), ["godot-tips", "jump"]);
     let history = home.json(&["history", "jump"]);
     assert_eq!(
         json!([history[0]["body"], history[1]["body"], history[2]["body"]]),
@@ -96,6 +97,60 @@ fn no_forgetti_keeps_its_archive() {
     home.write("old/MEMORY.md", "Notes.");
     home.write("old/skills/ship/SKILL.md", skill("ship", "live"));
     home.write("old/skills/.archive/seed-20260101/SKILL.md", skill("seed", "archived"));
-    assert_eq!(home.names(&["import", "../old"]), ["ship", "seed"]);
+    assert_eq!(home.names(&["import", "../old"]), ["seed", "ship"]);
     assert_eq!([field(&home, "ship", "state"), field(&home, "seed", "state")], ["active", "archived"]);
+}
+
+fn bodies(home: &Home, name: &str) -> Vec<String> {
+    let history = home.json(&["history", name]);
+    history.as_array().unwrap().iter().map(|it| it["body"].as_str().unwrap().trim().to_owned()).collect()
+}
+
+#[test]
+fn importing_again_adds_only_what_is_new() {
+    let home = home();
+    home.write("old/auto/jump/v1.md", skill("jump", "one"));
+    home.write("old/skills/ship/SKILL.md", skill("ship", "live"));
+    home.write("old/skills/.archive/ship-1/SKILL.md", skill("ship", "first"));
+    home.write("old/skills/.archive/ship-2/SKILL.md", skill("ship", "second"));
+    home.ok(&["import", "../old"]);
+    home.write("old/auto/jump/v2.md", skill("jump", "two"));
+    home.write("old/jump.md", skill("jump", "promoted"));
+    home.ok(&["import", "../old", "--force"]);
+    home.write("old/auto/jump/stats.json", r#"{"invocations": 2, "successes": 1}"#);
+    assert!(home.ok(&["import", "../old"]).contains("4 unchanged"));
+    assert_eq!(bodies(&home, "jump"), ["one", "two", "promoted"]);
+    assert_eq!(bodies(&home, "ship"), ["first", "second", "live"]);
+    assert_eq!(home.json(&["why", "jump"])["imported"]["invocations"], 2);
+}
+
+#[test]
+fn a_file_named_like_a_version_hides_no_other() {
+    let home = home();
+    ["a", "v2"].iter().for_each(|name| drop(home.write(&format!("in/{name}.md"), skill(name, "Body."))));
+    assert_eq!(home.names(&["import", "../in"]), ["a", "v2"]);
+}
+
+#[test]
+fn a_manual_skill_is_exported_with_the_switch_that_hosts_read() {
+    let home = home();
+    new_skill(&home, "ship", &skill("ship", "Tag it."));
+    home.ok(&["set", "ship", "--manual"]);
+    home.ok(&["export", "../out"]);
+    assert!(home.read("out/ship/SKILL.md").contains("\ndisable-model-invocation: true\n"));
+}
+
+#[test]
+fn loosely_quoted_triggers_load_and_a_cut_description_is_pointed_out() {
+    let home = home();
+    new_skill(
+        &home,
+        "ship",
+        "---\ndescription: Ship #12 now\ntriggers: \"cut release\", \"ship it\"\n---\nTag it.\n",
+    );
+    assert!(
+        home.json(&["recall", "now cut release"])["triggered"].as_array().unwrap().contains(&json!("ship"))
+    );
+    assert!(home.ok(&["check", "ship"]).contains("takes ` #` for a comment"));
+    assert!(home.fails(&["check", "shap"]).contains("neither a skill nor a file"));
 }

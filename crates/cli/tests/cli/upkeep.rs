@@ -142,3 +142,27 @@ fn the_backtest_learns_only_from_earlier_sessions_and_writes_nothing() {
     assert!(!home.path("data").exists());
     assert!(mine(&home).contains("Of 5 failed commands"));
 }
+
+#[test]
+fn a_task_or_script_is_followed_into_its_folder() {
+    for (step, file, before) in [
+        ("make -C api db/seed", "api/GNUmakefile", "db/seed:\n\ttrue\n"),
+        ("task seed", "Taskfile.yml", "tasks:\n  seed:\n    cmds: [x]\n"),
+        ("poetry run seed", "pyproject.toml", "[tool.poetry.scripts]\nseed = 'a:b'\n"),
+        ("cd api && ./bin/seed.sh", "api/bin/seed.sh", ""),
+    ] {
+        let home = crate::home();
+        let file = home.write(&format!("shop/{file}"), before);
+        hooks::add(&home, "seed", "", &format!("Run `{step}`."));
+        std::fs::remove_file(file).unwrap();
+        assert!(home.ok(&["check"]).contains("stale"), "{step}");
+    }
+}
+
+#[test]
+fn a_step_that_stays_failed_is_not_made_good_by_the_next() {
+    let home = learned();
+    using(&home, 1, |it| it.fail("npm run codegen", "error: no").ok("npm test").answer("Done."));
+    mine(&home);
+    assert_eq!(stats(&home)["trend"], json!([false]));
+}

@@ -63,7 +63,9 @@ impl Library<'_> {
         let history = self.history(&skill)?;
         let (shipped, current) =
             (history.iter().rfind(|it| it.action == Action::Install), &history[history.len() - 1]);
-        if current.content.file == text.as_bytes() {
+        // A rebuilt database has only the file to say which version was edited.
+        let declared = current.content.parse().ok().and_then(|file| file.traits.version?.parse::<u32>().ok());
+        if current.content.file == text.as_bytes() || shipped.is_none() && declared >= Some(version) {
             return Ok(None);
         }
         // One that the user deleted stays deleted.

@@ -33,7 +33,15 @@ impl Library<'_> {
     /// The skills in use, by name. With `all`, also archived and shadowed ones.
     pub fn listing(&self, all: bool) -> Result<Listing> {
         let mut listing = Listing::default();
-        let stored = self.skills()?.into_iter().map(|skill| (skill.problem.clone(), self.entry(skill)));
+        let skills = self.skills()?;
+        let behind = skills.iter().filter(|it| it.published_generation != it.version.generation);
+        listing.problems.extend(behind.filter_map(|it| self.path(it)).map(|path| {
+            format!(
+                "{} could not be written, so agents lack its last change; check that its folder is writable",
+                path.display()
+            )
+        }));
+        let stored = skills.into_iter().map(|skill| (skill.problem.clone(), self.entry(skill)));
         for (problem, entry) in stored.chain(self.externals().iter().map(external_entry)) {
             match problem.filter(|_| entry.state != State::Archived) {
                 Some(problem) => listing.problems.push(format!(

@@ -7,6 +7,7 @@ mod bundled;
 pub mod card;
 mod export;
 mod external;
+mod found;
 mod import;
 mod index;
 mod listing;
@@ -22,7 +23,8 @@ use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
 pub use external::External;
-pub use import::{Found, Transfer, Transferred, find_skills};
+pub use found::{Found, find_skills};
+pub use import::{Transfer, Transferred};
 pub(crate) use index::BULK_LOCK;
 pub use listing::{Entry, Listing};
 pub use log::LogEntry;
@@ -118,9 +120,10 @@ impl<'s> Library<'s> {
 
     /// Runs `work` as one transaction, then publishes what it changed.
     pub(crate) fn write<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let began = crate::time::now();
         let value = self.store.write(self.account, work)?;
         if !self.store.is_in_transaction() {
-            self.publish()?;
+            self.publish(began)?;
         }
         Ok(value)
     }

@@ -21,7 +21,7 @@ impl Library<'_> {
         match (self.find(name)?, self.external(name)) {
             (Some(skill), _) => Ok(skill),
             (None, Some(external)) if external.path.as_os_str().is_empty() => Err(Error::Invalid(format!(
-                "{name} is an administrator's or a plugin's, and is not yours to change"
+                "{name} is an administrator's or a plugin's: it is not yours to change, and has no history or outcomes here"
             ))),
             (None, Some(external)) => Err(Error::Invalid(format!(
                 "{name} is another tool's skill, which Wellworn never changes; `wellworn import {}` copies it",

@@ -12,6 +12,7 @@ use super::write::Operation;
 use super::{Action, Content, Library, Revision, Scope, Shelf, Skill, State};
 use crate::skill::{MAX_FILE_BYTES, SkillFile};
 use crate::store::params;
+use crate::time::Millis;
 use crate::{Error, Result, files};
 
 /// The folder of a shelf's live or archived skills. The archive is beside the live ones, not
@@ -142,6 +143,7 @@ impl Library<'_> {
                         Operation::on(&skill, revision.content, Action::Archive, "its file was removed");
                     self.record(Some(&skill), Operation { state: State::Archived, ..removal }).map(Some)
                 }
+                (None, _) => self.take_in_archived(data, shelf, name),
                 (skill, _) => Ok(skill),
             };
         };
@@ -177,6 +179,31 @@ impl Library<'_> {
         self.mark_published(edited, generation, stamp).map(Some)
     }
 
+    /// An archived copy outlives a database that had to be rebuilt.
+    fn take_in_archived(&self, data: &Path, shelf: &Shelf, name: &str) -> Result<Option<Skill>> {
+        let Some((found, stamp)) = find_in(&folder(data, shelf, State::Archived), name, false) else {
+            return Ok(None);
+        };
+        let content = self.keep(found.read()?)?;
+        let operation =
+            Operation::create(name, shelf.clone(), content, Action::Archive, "it was found in the archive");
+        let archived = self.record(None, Operation { state: State::Archived, ..operation })?;
+        self.mark_published(archived, 1, stamp).map(Some)
+    }
+
+    /// Takes in the archived copies that the database does not know.
+    pub fn recover_archives(&self) -> Result<()> {
+        let Some(data) = self.data else { return Ok(()) };
+        self.write(|| {
+            for shelf in Scope::STORED.map(|scope| self.shelf(scope)) {
+                for entry in files::entries(&folder(data, &shelf, State::Archived)) {
+                    skill_name(&entry).map(|name| self.take_in(&shelf, name)).transpose()?;
+                }
+            }
+            Ok(())
+        })
+    }
+
     /// Whether each file is as some publishing left it, finished or cut short.
     fn is_our_own(&self, skill: &Skill, package: &Package, published: Option<&Revision>) -> Result<bool> {
         if published.is_some_and(|revision| revision.content == package.content) {
@@ -194,8 +221,9 @@ impl Library<'_> {
             }))
     }
 
-    /// Writes the files of every skill that is behind. It can be repeated after a crash.
-    pub(super) fn publish(&self) -> Result<()> {
+    /// Writes the files of every skill that is behind. It can be repeated after a crash. A file that
+    /// cannot be written holds up no other, and is an error only for a skill changed `since`.
+    pub(super) fn publish(&self, since: Millis) -> Result<()> {
         let behind = || self.stored_skills("published_generation <> generation", &[]);
         let Some(data) = self.data else { return Ok(()) };
         if behind()?.is_empty() {
@@ -209,6 +237,7 @@ impl Library<'_> {
                            AND state <> 'archived' AND published_generation = generation";
                 self.store.execute(sql, params![self.account, shelf.scope, &shelf.project])?;
             }
+            let mut published = Ok(());
             for skill in behind()? {
                 // A skill that has moved leaves a gap in the index of the shelf that it was on.
                 shelves.extend(
@@ -217,10 +246,15 @@ impl Library<'_> {
                         .transpose()?
                         .map(|it| it.shelf),
                 );
-                self.publish_one(data, skill)?;
+                let is_ours = skill.updated_at >= since;
+                match self.publish_one(data, skill) {
+                    Err(error @ Error::File { .. }) if is_ours => published = Err(error),
+                    Err(Error::File { .. }) => {}
+                    other => other?,
+                }
             }
-            shelves.iter().try_for_each(|shelf| self.refresh_index(shelf))
-        })
+            shelves.iter().try_for_each(|shelf| self.refresh_index(shelf)).map(|()| published)
+        })?
     }
 
     fn publish_one(&self, data: &Path, skill: Skill) -> Result<()> {
@@ -238,6 +272,13 @@ impl Library<'_> {
                 &location(data, &skill.name, &self.revision(&skill, skill.published_generation)?),
                 &target,
             )?;
+        }
+        for place in [target.entry(), &target.file] {
+            // A link to nothing, or a file where a folder belongs.
+            let fits = if place == target.file { place.is_file() } else { place.is_dir() };
+            if !fits && place.symlink_metadata().is_ok() {
+                set_aside(place).map_err(Error::file(place))?;
+            }
         }
         let on_disk = target.stamp().map(|_| target.read()).transpose()?.map(|package| package.content);
         if on_disk
@@ -276,16 +317,17 @@ fn relocate(from: &Location, to: &Location) -> Result<()> {
     let (source, target) =
         if from.is_flat == to.is_flat { (from.entry(), to.entry()) } else { (&*from.file, &*to.file) };
     let moved = fs::create_dir_all(target.parent().unwrap_or(target)).and_then(|()| {
-        if target.is_dir() {
+        if target.is_dir() || target.is_symlink() {
             // An older archived copy, or what is left of a package whose skill file was removed.
-            let aside = format!(
-                ".{}-{}",
-                target.file_name().unwrap_or_default().display(),
-                crate::digest::random_id(4)
-            );
-            fs::rename(target, target.with_file_name(aside))?;
+            set_aside(target)?;
         }
-        fs::rename(source, target)
+        files::move_entry(source, target)
     });
     moved.map_err(Error::file(target))
+}
+
+/// Gives what is in the way a hidden name.
+fn set_aside(path: &Path) -> std::io::Result<()> {
+    let name = format!(".{}-{}", path.file_name().unwrap_or_default().display(), crate::digest::random_id(4));
+    fs::rename(path, path.with_file_name(name))
 }

@@ -4,6 +4,7 @@ use std::cell::LazyCell;
 
 use super::{Card, Stack};
 use crate::library::State;
+use crate::session::path;
 
 /// Who is asking.
 pub struct Audience<'a> {
@@ -35,11 +36,18 @@ impl<'a> Audience<'a> {
         }
     }
 
+    /// The part of a file's path that is the project's. The folders above it say nothing of a task.
+    pub(super) fn within_project<'f>(&self, file: &'f str) -> &'f str {
+        let inside =
+            self.checkout.and_then(|root| std::path::Path::new(file).strip_prefix(root).ok()?.to_str());
+        let is_outside = self.checkout.is_some() && path::is_absolute(file);
+        inside.unwrap_or(if is_outside { path::file_name(file) } else { file })
+    }
+
     /// Why a skill is not for this audience, if it is not.
     pub fn misfit(&self, Card { traits, .. }: &Card) -> Option<String> {
         let (engine, range) = (traits.engine.as_deref(), traits.engine_version.as_deref());
-        if !traits.hosts.is_empty() && self.host.is_some_and(|host| !traits.hosts.iter().any(|it| it == host))
-        {
+        if self.host.is_some_and(|host| !traits.is_for_host(host)) {
             Some(format!("it is only for {}", traits.hosts.join(", ")))
         } else if let Some(platform) = traits.platform.as_ref().filter(|it| *it != self.platform) {
             Some(format!("it is only for {platform}"))

@@ -7,13 +7,19 @@ use crate::guard::printable;
 use crate::text;
 
 const DESCRIPTION_CHARS: usize = 300;
-const HOW_TO_LOAD: &str = "Load one with Wellworn's load_skill tool, or with `wellworn read NAME`.";
+/// How to load a skill, and how to find more.
+const LOCAL_HINTS: [&str; 2] = [
+    "Load one with Wellworn's load_skill tool, or with `wellworn read NAME`.",
+    "Find them with Wellworn's search_skills tool, or with `wellworn recall \"WORDS\"`.",
+];
+const REMOTE_HINTS: [&str; 2] = ["Load one by its name.", "One that fits a prompt will be suggested."];
 /// Kept free for the wrappers around a list, and for saying how many were left out.
 const LIST_OVERHEAD: usize = 360;
 
 #[derive(Debug)]
 pub struct Message {
     room: usize,
+    hints: [&'static str; 2],
     bodies: String,
     pointers: String,
     catalogue: String,
@@ -68,10 +74,16 @@ impl Message {
     pub fn new(limit: usize) -> Message {
         Message {
             room: limit.saturating_sub(2 * LIST_OVERHEAD),
+            hints: LOCAL_HINTS,
             bodies: String::new(),
             pointers: String::new(),
             catalogue: String::new(),
         }
+    }
+
+    /// For a server's agent, which has neither our tools nor our command.
+    pub fn remote(limit: usize) -> Message {
+        Message { hints: REMOTE_HINTS, ..Message::new(limit) }
     }
 
     fn take(&mut self, text: String, keep_free: usize, part: fn(&mut Message) -> &mut String) -> bool {
@@ -105,9 +117,7 @@ impl Message {
 
     pub(super) fn note_left_out(&mut self, left_out: usize) {
         if left_out > 0 {
-            self.catalogue += &format!(
-                "{left_out} more are not listed. Find them with Wellworn's search_skills tool, or with `wellworn recall \"WORDS\"`.\n"
-            );
+            self.catalogue += &format!("{left_out} more are not listed. {}\n", self.hints[1]);
         }
     }
 
@@ -116,7 +126,7 @@ impl Message {
             if lines.is_empty() {
                 String::new()
             } else {
-                format!("<wellworn-{tag}>\n{lead} {HOW_TO_LOAD}\n{lines}</wellworn-{tag}>\n")
+                format!("<wellworn-{tag}>\n{lead} {}\n{lines}</wellworn-{tag}>\n", self.hints[0])
             }
         };
         self.bodies.clone()

@@ -18,8 +18,9 @@ pub(super) struct Query {
     pub pairs: Vec<(u32, usize, usize)>,
     /// Turns a score into a confidence that is comparable between prompts.
     pub scale: f32,
-    pub prompt: String,
-    pub file: String,
+    pub names: Vec<String>,
+    prompt: String,
+    file: String,
     words: FxHashSet<u32>,
 }
 
@@ -29,7 +30,8 @@ impl Query {
             prompt.floor_char_boundary(SEARCHED_BYTES),
             prompt.ceil_char_boundary(prompt.len().saturating_sub(SEARCHED_BYTES)),
         );
-        let prompt = triggers::folded(&format!("{}{}", &prompt[..head], &prompt[tail.max(head)..]));
+        let typed = format!("{}{}", &prompt[..head], &prompt[tail.max(head)..]);
+        let (prompt, names) = (triggers::folded(&typed), triggers::names(&typed));
         let file = triggers::folded(file.unwrap_or_default());
         let (mut words, mut total) = (FxHashSet::from_iter([term("")]), 0);
         each_word(&file, |word| words.extend([term(word)]));
@@ -58,7 +60,7 @@ impl Query {
         // Longer prompts match more by chance, and chat is mostly small words where a task is not.
         let substance = (sequence.len() as f32 + 2.0) / (total.min(FIRST_WORDS + LAST_WORDS) as f32 + 4.0);
         let scale = substance.powf(0.3) / (stems.len().max(8) as f32).sqrt();
-        Query { stems, pairs, scale, prompt, file, words }
+        Query { stems, pairs, scale, names, prompt, file, words }
     }
 
     pub fn has_word(&self, word: u32) -> bool {

@@ -8,14 +8,14 @@ use serde::Serialize;
 
 use super::query::Query;
 use super::segment::{ALWAYS_ON, HIDDEN, hash};
-use super::{Audience, Card, Conversation, Message, Sent, Shelves, triggers};
+use super::{Audience, Card, Conversation, Message, Sent, Shelves};
 use crate::library::Scope;
 use crate::session::{Command, Role};
 use crate::settings::Settings;
 use crate::skill::SkillFile;
 
 /// The confidence that a suggestion needs. docs/benchmarks.md has what it lets through.
-pub const THRESHOLD: f32 = 2.8;
+pub const THRESHOLD: f32 = 2.9;
 const SUGGESTIONS: usize = 3;
 const RANKED: usize = 10;
 /// Room that bodies leave for pointers, and for a catalogue.
@@ -143,7 +143,7 @@ impl Recall<'_, '_> {
         conversation: &mut Conversation,
         message: &mut Message,
     ) -> Selection {
-        let query = Query::new(prompt, file);
+        let query = Query::new(prompt, file.map(|file| self.audience.within_project(file)));
         let mut selection = Selection::default();
         let mut scores: BinaryHeap<_> = self
             .shelves
@@ -252,7 +252,7 @@ impl Recall<'_, '_> {
     }
 
     fn named(&self, query: &Query) -> Vec<Wanted> {
-        let names: FxHashSet<u64> = triggers::names(&query.prompt).into_iter().map(hash).collect();
+        let names: FxHashSet<u64> = query.names.iter().map(|name| hash(name)).collect();
         let named = self
             .shelves
             .all()
@@ -343,8 +343,8 @@ impl Recall<'_, '_> {
         message: &mut Message,
         selection: &mut Selection,
     ) {
-        for Wanted { card, why, .. } in wanted {
-            let opened = (!conversation.has_pointer(&card.name)).then(|| (self.open)(&card));
+        for Wanted { card, why, is_named } in wanted {
+            let opened = (is_named || !conversation.has_pointer(&card.name)).then(|| (self.open)(&card));
             match opened {
                 None => selection.explain(
                     &card,

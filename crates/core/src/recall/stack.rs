@@ -1,6 +1,6 @@
 //! The engines and languages that a project uses.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -47,24 +47,34 @@ const LANGUAGES: &[(&str, &str, &str)] = &[
 ];
 const GAME_ENGINES: &str = "godot unity unreal";
 const SUBFOLDERS_SEARCHED: usize = 40;
+/// A folder with more is data, and a hook has no time to list it.
+const SUBFOLDER_ENTRIES: usize = 200;
 
 /// Each engine or language by name, with its version, which is empty if it is not known.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Stack(pub BTreeMap<String, String>);
 
+fn names_in(folder: &Path, limit: usize) -> BTreeSet<String> {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten().take(limit);
+    entries.filter_map(|entry| entry.file_name().into_string().ok()).collect()
+}
+
 impl Stack {
-    /// From the manifests between `folder` and the working tree's `root`, and a game's one level down.
+    /// From the manifests between `folder` and the working tree's `root`, and those one level down.
     pub fn detect(folder: &Path, root: &Path) -> Stack {
         let mut stack = Stack::default();
-        for folder in folder.ancestors().take_while(|it| it.starts_with(root)) {
-            stack.read_game(folder);
-            stack.read_languages(folder);
-        }
+        folder.ancestors().take_while(|it| it.starts_with(root)).for_each(|it| stack.read(it, usize::MAX));
         if !stack.0.keys().any(|name| among(name, GAME_ENGINES)) {
-            files::entries(root)
-                .iter()
+            let is_own =
+                |name: &str| !name.starts_with('.') && !among(name, "node_modules vendor docs examples");
+            let parts = names_in(root, usize::MAX)
+                .into_iter()
+                .filter(|name| is_own(name))
+                .map(|name| root.join(name));
+            parts
+                .filter(|it| it.is_dir())
                 .take(SUBFOLDERS_SEARCHED)
-                .for_each(|folder| stack.read_markers(folder));
+                .for_each(|it| stack.read(&it, SUBFOLDER_ENTRIES));
         }
         stack
     }
@@ -96,8 +106,17 @@ impl Stack {
         }
     }
 
-    fn read_markers(&mut self, folder: &Path) {
-        if let Ok(text) = files::read_text(&folder.join("project.godot")) {
+    fn read(&mut self, folder: &Path, entries: usize) {
+        let names = names_in(folder, entries);
+        let text_of = |file: &str| {
+            names.contains(file.split('/').next()?).then(|| files::read_text(&folder.join(file)).ok())?
+        };
+        self.read_games(&names, &text_of);
+        self.read_languages(&text_of);
+    }
+
+    fn read_games(&mut self, names: &BTreeSet<String>, text_of: &dyn Fn(&str) -> Option<String>) {
+        if let Some(text) = text_of("project.godot") {
             // Godot 3 lists no features, and writes format 4.
             let by_format = [("config_version=5", "4"), ("config_version=4", "3")]
                 .into_iter()
@@ -110,17 +129,13 @@ impl Stack {
                     .unwrap_or_default(),
             );
         }
-        if let Ok(text) = files::read_text(&folder.join("ProjectSettings/ProjectVersion.txt")) {
+        if let Some(text) = text_of("ProjectSettings/ProjectVersion.txt") {
             self.add("unity", version_after(&text, "m_EditorVersion:"));
         }
-    }
-
-    fn read_game(&mut self, folder: &Path) {
-        self.read_markers(folder);
-        for file in files::entries(folder) {
-            match file.extension().and_then(|it| it.to_str()) {
+        for name in names {
+            match name.rsplit('.').next() {
                 Some("uproject") => {
-                    let text = files::read_text(&file).unwrap_or_default();
+                    let text = text_of(name).unwrap_or_default();
                     // A source build is named by a GUID, which is no version.
                     self.add(
                         "unreal",
@@ -130,19 +145,19 @@ impl Stack {
                     );
                 }
                 Some("csproj" | "sln" | "fsproj") => self.add("dotnet", ""),
-                _ if file.ends_with("index.html") => self.add("web", ""),
+                _ if name == "index.html" => self.add("web", ""),
                 _ => {}
             }
         }
     }
 
-    fn read_languages(&mut self, folder: &Path) {
+    fn read_languages(&mut self, text_of: &dyn Fn(&str) -> Option<String>) {
         for (manifest, language, label) in LANGUAGES {
-            if let Ok(text) = files::read_text(&folder.join(manifest)) {
+            if let Some(text) = text_of(manifest) {
                 self.add(language, if label.is_empty() { "" } else { version_after(&text, label) });
             }
         }
-        let Ok(text) = files::read_text(&folder.join("package.json")) else { return };
+        let Some(text) = text_of("package.json") else { return };
         let package: serde_json::Value = serde_json::from_str(&text).unwrap_or_default();
         let version = |name: &str| {
             ["dependencies", "devDependencies", "peerDependencies"]

@@ -1,9 +1,11 @@
 //! The words by which texts are compared.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use rust_stemmers::{Algorithm, Stemmer};
+use unicode_normalization::UnicodeNormalization;
 
 const STOP_WORDS: &str = "a about above after again against all almost already also always am among an and another any anyone anything \
     are around as at be because been before being below between both but by can cannot could did do does doing done down during each \
@@ -27,7 +29,7 @@ pub fn terms(text: &str) -> HashSet<String> {
 /// Hands on each word in lower case. In scripts without spaces, each character is a word.
 pub(super) fn each_word(text: &str, mut each: impl FnMut(&str)) {
     let mut word = String::new();
-    for c in text.chars().chain([' ']) {
+    for c in composed(text).chars().chain([' ']) {
         if c.is_ascii_alphanumeric() {
             word.push(c.to_ascii_lowercase());
         } else if !c.is_ascii() && c.is_alphanumeric() && !is_unspaced(c) {
@@ -42,6 +44,11 @@ pub(super) fn each_word(text: &str, mut each: impl FnMut(&str)) {
             }
         }
     }
+}
+
+/// With each accent as part of its letter. macOS spells file names the other way.
+pub(super) fn composed(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() || unicode_normalization::is_nfc(text) { text.into() } else { text.nfc().collect() }
 }
 
 /// The term for a lower-case word, unless it carries no meaning.

@@ -1,6 +1,7 @@
 //! Matching that ignores case and respects words.
 
-use super::terms::is_unspaced;
+use super::terms::{composed, is_unspaced};
+use crate::text::among;
 
 /// Whether `phrase` stands in `text` as whole words. Both must be [`folded`].
 pub(super) fn contains(text: &str, phrase: &str) -> bool {
@@ -20,7 +21,13 @@ pub(super) fn contains(text: &str, phrase: &str) -> bool {
 
 /// Lower case, with single spaces and forward slashes.
 pub(super) fn folded(text: &str) -> String {
-    text.to_lowercase().replace('\\', "/").replace('’', "'").split_whitespace().collect::<Vec<_>>().join(" ")
+    composed(text)
+        .to_lowercase()
+        .replace('\\', "/")
+        .replace('’', "'")
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// A trigger as it is matched: `*.gd` and `src/**/*.gd` mean `.gd`.
@@ -29,19 +36,26 @@ pub(super) fn phrase(trigger: &str) -> String {
 }
 
 /// The skill names that a prompt asks for: `/name`, `$name`, `/skill:name`, "the name skill", or a
-/// name with hyphens, which is no ordinary word.
-pub(super) fn names(folded: &str) -> Vec<&str> {
-    let words: Vec<&str> =
-        folded.split(|c| c == ' ' || is_unspaced(c) || "，。、？！：；".contains(c)).collect();
+/// name with hyphens, which is no ordinary word. Each is given as typed and in lower case.
+pub(super) fn names(prompt: &str) -> Vec<String> {
+    const BEFORE_A_PATH: &str = "GET POST PUT PATCH DELETE in into to at from under cd";
+    let is_gap =
+        |c: char| c.is_whitespace() || !c.is_ascii() && (is_unspaced(c) || "，。、？！：；".contains(c));
+    let words: Vec<&str> = prompt.split(is_gap).filter(|word| !word.is_empty()).collect();
     let bare =
         |index: usize| words.get(index).map_or("", |word| word.trim_matches(|c: char| !c.is_alphanumeric()));
     let named = (0..words.len()).filter_map(|index| {
-        let is_marked = words[index].trim_start_matches(['`', '"', '(']).starts_with(['/', '$']);
+        let (word, before) = (words[index].trim_start_matches(['`', '"', '(']), bare(index.wrapping_sub(1)));
+        let is_marked = word.strip_prefix('$').is_some_and(|name| name.contains(char::is_lowercase))
+            || word
+                .strip_prefix('/')
+                .is_some_and(|name| !name.contains('/') && !among(before, BEFORE_A_PATH));
         let name = if is_marked { bare(index).rsplit(':').next()? } else { bare(index) };
-        let is_called_a_skill = bare(index + 1) == "skill" || bare(index.wrapping_sub(1)) == "skill";
-        (is_marked || is_called_a_skill || name.contains('-')).then_some(name)
+        let is_called_a_skill =
+            || [bare(index + 1), before].iter().any(|it| it.eq_ignore_ascii_case("skill"));
+        (is_marked || name.contains('-') || is_called_a_skill()).then_some(name)
     });
-    named.collect()
+    named.flat_map(|name| [name.to_owned(), name.to_lowercase()]).collect()
 }
 
 #[cfg(test)]
@@ -50,7 +64,16 @@ mod tests {
 
     #[test]
     fn a_name_is_found_beside_text_without_spaces() {
-        assert_eq!(names("用/deploy，然后用force-push技能"), ["deploy", "force-push"]);
+        assert_eq!(
+            names("用/deploy，然后用force-push技能"),
+            ["deploy", "deploy", "force-push", "force-push"]
+        );
+    }
+
+    #[test]
+    fn paths_routes_and_variables_are_no_names() {
+        assert!(names("look in /tmp, list /var/ and fix GET /deploy, print $DEPLOY").is_empty());
+        assert_eq!(names("/Deploy now"), ["Deploy", "deploy"]);
     }
 
     #[test]
@@ -67,6 +90,7 @@ mod tests {
             ("请帮我发布新版本吧", "发布", true),
             ("用Unity做", "unity", true),
             ("ÉTÉ chaud", "été", true),
+            ("e\u{301}te\u{301} chaud", "été", true),
             ("étéx", "été", false),
             ("배포해줘", "배포", true),
             ("don’t merge", "don't merge", true),

@@ -92,9 +92,5 @@ fn copy(name: &str, path: &Path, card: &Card, is_manual: bool, audience: &Audien
         body: audience.with_warnings(card, &file.body) + &trailer,
     }
     .render();
-    Some(if is_manual {
-        edit::with_header(&text, |split| format!("{}disable-model-invocation: true\n", split.header)).ok()?
-    } else {
-        text
-    })
+    Some(if is_manual { edit::with_hosts_manual_switch(&text).ok()? } else { text })
 }

@@ -46,7 +46,15 @@ pub fn with_trait(text: &str, key: &str, value: Option<&str>) -> Result<String, 
     })
 }
 
-pub(crate) fn with_header(text: &str, change: impl FnOnce(&Split) -> String) -> Result<String, Problem> {
+/// `text` with the switch for starting only by name at the top level, where hosts look for it.
+pub fn with_hosts_manual_switch(text: &str) -> Result<String, Problem> {
+    const KEY: &str = "disable-model-invocation";
+    with_header(&with_trait(text, KEY, None)?, |split| {
+        set(split.header, KEY, Some("true"), "", split.newline())
+    })
+}
+
+pub(super) fn with_header(text: &str, change: impl FnOnce(&Split) -> String) -> Result<String, Problem> {
     let split = Split::of(text).ok_or(Problem::NoFrontmatter)?;
     Ok(format!("{}{}{}", split.opening, change(&split), &text[split.opening.len() + split.header.len()..]))
 }

@@ -74,7 +74,8 @@ impl<'t> Split<'t> {
         let items = value
             .strip_prefix('[')
             .and_then(|rest| rest.strip_suffix(']'))
-            .filter(|inner| !inner.contains(['[', ']']));
+            .filter(|inner| !inner.contains(['[', ']']))
+            .or((entry.key == "triggers" && value.starts_with(['"', '\''])).then_some(&value));
         let value = match items {
             Some(items) => format!(
                 "[{}]",

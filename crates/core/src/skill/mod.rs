@@ -15,6 +15,8 @@ use frontmatter::Split;
 pub use standard::{Finding, Level, lint, standardised};
 use yaml::Node;
 
+pub(crate) use yaml::keys_under;
+
 pub const MAX_FILE_BYTES: usize = 1 << 20;
 pub const MAX_NAME_CHARS: usize = 64;
 
@@ -112,6 +114,12 @@ impl SkillFile {
 }
 
 impl Traits {
+    /// A host may be named by its first word, as `claude` or `Gemini`.
+    pub fn is_for_host(&self, host: &str) -> bool {
+        let names = |it: &String| format!("{host}-").starts_with(&format!("{}-", text::slug(it)));
+        self.hosts.is_empty() || self.hosts.iter().any(names)
+    }
+
     /// As `metadata` holds them: the specification allows only strings there.
     fn metadata(&self) -> Vec<(&'static str, String)> {
         let fields = [

@@ -66,6 +66,14 @@ pub fn lint(name: &str, bytes: &[u8]) -> Vec<Finding> {
                 .is_some_and(|it| !it.contains(|c: char| c.is_ascii_digit() || c == '*')),
             "its `engine_version` names no version, so it fits all".to_owned(),
         ),
+        (
+            entries(split.header).iter().any(|it| {
+                among(it.key, "description triggers")
+                    && !it.value.trim_start().starts_with(['"', '\'', '|', '>', '[', '-', '#'])
+                    && it.value.contains(" #")
+            }),
+            "YAML takes ` #` for a comment, which cuts its description or triggers short; put the text in quotes".to_owned(),
+        ),
         (file.body.trim().is_empty(), "its body is empty".to_owned()),
         (file.body.lines().count() > MAX_BODY_LINES, format!("its body is over {MAX_BODY_LINES} lines")),
     ];
@@ -83,6 +91,9 @@ pub fn standardised(text: &str, name: &str) -> Result<String, Problem> {
     })?;
     if file.name != name {
         text = edit::with_field(&text, "name", Some(name))?;
+    }
+    if file.traits.is_manual {
+        text = edit::with_hosts_manual_switch(&text)?;
     }
     let keys: Vec<String> = Split::of(&text)
         .iter()

@@ -12,6 +12,17 @@ pub(super) enum Node {
     Map(Vec<Node>),
 }
 
+/// The keys of the map at `key` in a YAML document.
+pub(crate) fn keys_under(yaml: &str, key: &str) -> Vec<String> {
+    let document = Node::parse(yaml).ok();
+    document
+        .iter()
+        .filter_map(|it| it.get(key))
+        .flat_map(Node::entries)
+        .map(|(key, _)| key.to_owned())
+        .collect()
+}
+
 impl Node {
     pub fn parse(yaml: &str) -> Result<Node, String> {
         let mut open = vec![Vec::new()];

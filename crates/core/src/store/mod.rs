@@ -51,6 +51,11 @@ trait Driver: Send {
     fn begin_read(&self) -> Result<(), Failure>;
 
     fn has_table(&self, name: &str) -> Result<bool, Failure>;
+
+    /// Empties the write-ahead log, if that is ours to do.
+    fn empty_log(&self) -> Result<(), Failure> {
+        Ok(())
+    }
 }
 
 /// A driver's error, before the store adds its location.
@@ -180,6 +185,12 @@ impl Store {
     /// Tells every server that what it keeps in memory of this account is out of date.
     pub(crate) fn count_change(&self, account: &str) -> Result<()> {
         self.execute("UPDATE accounts SET changes = changes + 1 WHERE id = $1", params![account]).map(drop)
+    }
+
+    /// Removes the copies of erased rows that stay on disk while a connection is open.
+    pub fn scrub(&self) -> Result<()> {
+        let _turn = self.driver.writers().map(Mutex::lock);
+        self.located(self.driver.empty_log())
     }
 
     /// Whether the database answers.

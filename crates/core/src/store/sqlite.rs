@@ -89,6 +89,14 @@ impl Driver for Sqlite {
         self.batch("BEGIN")
     }
 
+    fn empty_log(&self) -> Result<(), Failure> {
+        // Writers wait meanwhile, so a long reader makes it give up until next time.
+        self.connection.busy_timeout(Duration::from_millis(100))?;
+        let emptied = self.batch("PRAGMA wal_checkpoint(TRUNCATE)");
+        self.connection.busy_timeout(LOCK_WAIT)?;
+        emptied
+    }
+
     fn has_table(&self, name: &str) -> Result<bool, Failure> {
         Ok(self.connection.table_exists(None, name)?)
     }

@@ -8,8 +8,20 @@ use serde::{Deserialize, Serialize};
 use crate::learn::admit::{advised_commands, code_spans};
 use crate::learn::review::declared_tasks;
 use crate::session::path;
+use crate::text::among;
 
 const MAX_REFERENCES: usize = 40;
+const MAX_FOLDERS: usize = 4;
+/// Runners, and the files in which their tasks are declared.
+const MANIFESTS: [(&str, &str); 7] = [
+    ("npm pnpm yarn bun", "package.json"),
+    ("make", "Makefile GNUmakefile makefile"),
+    ("just", "justfile Justfile"),
+    ("task", "Taskfile.yml Taskfile.yaml"),
+    ("mise", "mise.toml"),
+    ("composer", "composer.json"),
+    ("uv poetry pdm", "pyproject.toml"),
+];
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -23,6 +35,11 @@ pub enum Reference {
 }
 
 impl Reference {
+    fn file(&self) -> &str {
+        let (Reference::Path(file) | Reference::Task { manifest: file, .. }) = self;
+        file
+    }
+
     pub fn exists(&self, checkout: &Path) -> bool {
         match self {
             Reference::Path(path) => checkout.join(path).exists(),
@@ -53,63 +70,61 @@ pub(crate) fn relied_on(body: &str, checkout: &Path, before: &[Reference]) -> Ve
             && !word.contains("..")
             && !word.starts_with(['/', '-'])
     };
-    let paths: BTreeSet<String> = spans
-        .iter()
-        .flat_map(|span| span.split_whitespace())
-        .filter(is_path)
+    let words = || spans.iter().flat_map(|span| span.split([' ', '\n', '=']));
+    // A step may run in any folder that the skill names.
+    let is_folder = |word: &&str| {
+        !word.is_empty()
+            && !path::is_absolute(word)
+            && !word.contains("..")
+            && (checkout.join(word).is_dir()
+                || before.iter().any(|it| it.file().starts_with(&format!("{}/", path::join("", word)))))
+    };
+    let entered = words().zip(words().skip(1)).filter(|(word, _)| among(word, "cd -C --prefix --dir --cwd"));
+    let named = entered
+        .map(|(_, folder)| folder)
+        .chain(spans.iter().map(String::as_str).filter(|it| it.ends_with('/')));
+    let folders: BTreeSet<String> = named
+        .filter(is_folder)
         .map(|word| path::join("", word))
-        .filter(|it| !it.is_empty())
+        .take(MAX_FOLDERS)
+        .chain([String::new()])
         .collect();
     // What a build makes comes and goes.
-    let is_generated = |path: &str| {
-        path.split('/').any(|part| {
-            crate::text::among(part, "target build dist out node_modules .venv tmp coverage .git")
-        })
+    let is_generated = |path: &String| {
+        path.split('/').any(|part| among(part, "target build dist out node_modules .venv tmp coverage .git"))
     };
-    let is_known = |reference: &Reference| before.contains(reference) || reference.exists(checkout);
-    let mut found: Vec<Reference> = paths
-        .iter()
-        .filter(|it| !is_generated(it))
+    let in_any_folder = |file: &str, reference: &dyn Fn(String) -> Reference| {
+        let paths = folders
+            .iter()
+            .map(|folder| path::join(folder, file))
+            .filter(|it| !it.is_empty() && !is_generated(it));
+        paths.map(reference).find(|it| before.contains(it) || it.exists(checkout))
+    };
+    let paths: BTreeSet<&str> = words().filter(is_path).collect();
+    let mut found: BTreeSet<Reference> = paths
+        .into_iter()
         .take(5 * MAX_REFERENCES)
-        .cloned()
-        .map(Reference::Path)
-        .filter(is_known)
+        .filter_map(|file| in_any_folder(file, &Reference::Path))
         .collect();
-    let mut folders: Vec<String> = found
-        .iter()
-        .filter_map(|it| if let Reference::Path(path) = it { Some(path.clone()) } else { None })
-        .collect();
-    folders.insert(0, String::new());
-    if ["package.json", "Makefile", "justfile", "Justfile", "mise.toml", "composer.json"]
-        .iter()
-        .any(|file| folders.iter().any(|folder| checkout.join(folder).join(file).exists()))
-        || !before.is_empty()
-    {
-        let commands = advised_commands(body);
-        folders.extend(
-            commands
-                .iter()
-                .filter(|command| command.program() == "cd")
-                .flat_map(|command| command.arguments())
-                .filter(|it| !path::is_absolute(it) && !it.contains("..")),
-        );
-        for command in commands.iter().filter(|command| command.is_project_task()) {
-            let (manifests, name): (&[&str], _) = match command.task().split_once(' ') {
-                Some(("npm" | "pnpm" | "yarn" | "bun", name)) => (&["package.json"], name),
-                Some(("make", name)) => (&["Makefile"], name),
-                Some(("just", name)) => (&["justfile", "Justfile"], name),
-                Some(("mise", name)) => (&["mise.toml"], name),
-                Some(("composer", name)) => (&["composer.json"], name),
-                _ => continue,
+    let has_manifest = || {
+        MANIFESTS
+            .iter()
+            .flat_map(|(_, files)| files.split(' '))
+            .any(|file| in_any_folder(file, &Reference::Path).is_some())
+    };
+    if !before.is_empty() || has_manifest() {
+        for command in advised_commands(body) {
+            let (runner, name) = match command.task().split_once(' ') {
+                Some(task) if command.is_project_task() => task,
+                _ => (command.words.first().map_or("", String::as_str), command.program()),
             };
-            let tasks = folders.iter().flat_map(|folder| {
-                manifests
-                    .iter()
-                    .map(|file| Reference::Task { manifest: path::join(folder, file), name: name.to_owned() })
-            });
-            found.extend(tasks.into_iter().find(is_known).filter(|task| !found.contains(task)));
+            let manifests = MANIFESTS
+                .iter()
+                .filter(|(runners, _)| among(runner, runners))
+                .flat_map(|(_, files)| files.split(' '));
+            let task = |manifest| Reference::Task { manifest, name: name.to_owned() };
+            found.extend(manifests.filter_map(|file| in_any_folder(file, &task)).next());
         }
     }
-    found.truncate(MAX_REFERENCES);
-    found
+    found.into_iter().take(MAX_REFERENCES).collect()
 }

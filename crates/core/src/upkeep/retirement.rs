@@ -139,10 +139,7 @@ impl Library<'_> {
             return Ok(0);
         }
         let traits = self.content(skill)?.parse().map(|file| file.traits).unwrap_or_default();
-        Ok(hosts
-            .iter()
-            .filter(|host| !traits.is_manual && (traits.hosts.is_empty() || traits.hosts.contains(host)))
-            .count() as u64)
+        Ok(hosts.iter().filter(|host| !traits.is_manual && traits.is_for_host(host)).count() as u64)
     }
 
     /// Wakes a dormant skill with a fresh record. It stays the learner's.

@@ -1,5 +1,7 @@
 //! Uses and their outcomes. Each is keyed by its exchange, so reading a transcript twice changes nothing.
 
+use std::collections::HashMap;
+
 use serde::Serialize;
 
 use super::activity::{Activity, Run};
@@ -114,7 +116,8 @@ fn outcome(run: &Run, revision: &Revision, is_injected: bool) -> Option<(Option<
     let tasks: Vec<String> =
         advised_commands(&file.body).iter().map(|command| command.task().to_owned()).collect();
     let own: Vec<_> = run.commands.iter().filter(|(task, _)| tasks.contains(task)).collect();
-    let last_known = own.iter().rfind(|(_, outcome)| *outcome != Outcome::Unknown);
+    let known = own.iter().filter(|(_, outcome)| *outcome != Outcome::Unknown);
+    let last_of_each: HashMap<_, _> = known.map(|(task, outcome)| (task, *outcome)).collect();
     Some(match (run.ending, run.rejection) {
         (Ending::ProviderError, _) => (None, "a provider error"),
         (_, Some(_)) if is_injected && own.is_empty() => {
@@ -122,7 +125,7 @@ fn outcome(run: &Run, revision: &Revision, is_injected: bool) -> Option<(Option<
         }
         (_, Some(rejection)) => (Some(false), rejection),
         (Ending::Open, _) => (None, "the turn did not end"),
-        _ if last_known.is_some_and(|(_, outcome)| *outcome == Outcome::Failed) => {
+        _ if last_of_each.values().any(|outcome| *outcome == Outcome::Failed) => {
             (Some(false), "its commands ended in failure")
         }
         _ => (Some(true), "the turn ended well"),

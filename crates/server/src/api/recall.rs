@@ -82,7 +82,7 @@ fn recall(
         };
         let recall = Recall { shelves: &shelves, audience: &audience, settings: &shared.limits, open: &open };
         let (mut conversation, mut message) =
-            (Conversation::default(), Message::new(context.max_bytes.unwrap_or(DEFAULT_BYTES)));
+            (Conversation::default(), Message::remote(context.max_bytes.unwrap_or(DEFAULT_BYTES)));
         conversation.entries.clone_from(&context.state);
         (select(&recall, &mut conversation, &mut message), conversation.entries, message)
     };

@@ -90,7 +90,11 @@ impl Conventions {
 pub(crate) fn declared_tasks(file: &str, text: &str) -> Vec<String> {
     let tasks = match file.rsplit('.').next() {
         Some("json") => json_scripts(text),
+        _ if file == "pyproject.toml" => ["project.scripts", "tool.poetry.scripts", "tool.pdm.scripts"]
+            .map(|key| toml_tables(text, key))
+            .concat(),
         Some("toml") => toml_tables(text, "tasks"),
+        Some("yml" | "yaml") => return crate::skill::keys_under(text, "tasks"),
         _ => recipes(text),
     };
     tasks.into_iter().map(|(name, _)| name).collect()
@@ -126,7 +130,10 @@ fn recipes(text: &str) -> Vec<(String, String)> {
 
 fn toml_tables(text: &str, key: &str) -> Vec<(String, String)> {
     let document = text.parse::<DocumentMut>().unwrap_or_default();
-    let tables = document.get(key).and_then(|item| item.as_table_like());
+    let tables = key
+        .split('.')
+        .try_fold(document.as_item(), |item, part| item.get(part))
+        .and_then(|item| item.as_table_like());
     tables
         .into_iter()
         .flat_map(|table| table.iter())

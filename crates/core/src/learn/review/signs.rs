@@ -3,10 +3,8 @@
 use crate::text;
 
 const CORRECTION_OPENERS: &[&str] = &[
-    "no",
     "nope",
     "wrong",
-    "stop",
     "don t",
     "dont",
     "do not",
@@ -29,13 +27,23 @@ const CORRECTION_OPENERS: &[&str] = &[
     "undo",
     "revert",
     "nein",
-    "non",
-    "não",
-    "нет",
     "falsch",
 ];
-const HARMLESS_OPENERS: &[&str] =
-    &["no problem", "no worries", "no need", "no thanks", "no that s all", "no that s it", "don t worry"];
+/// These object only when they stand alone or before one of the words after them, unlike "No errors
+/// now" and "Stop the server".
+const BARE_OPENERS: &str = "no stop non não нет";
+const AFTER_BARE_OPENER: &str = "i you we that this it use do don dont not no please wait stop just doing";
+const HARMLESS_OPENERS: &[&str] = &[
+    "no problem",
+    "no worries",
+    "no need",
+    "no thanks",
+    "no that s all",
+    "no that s it",
+    "don t worry",
+    "don t forget",
+    "undo is",
+];
 const CORRECTIONS: &[&str] = &[
     "we don t use",
     "we never",
@@ -43,6 +51,8 @@ const CORRECTIONS: &[&str] = &[
     "you must use",
     "is wrong",
     "still fails",
+    "still failing",
+    "i didn t ask",
     "still broken",
     "doesn t work",
     "didn t work",
@@ -78,10 +88,19 @@ const REMARK_CHARS: usize = 1500;
 
 pub(crate) fn is_correction(prompt: &str) -> bool {
     let spaced = spaced(prompt);
+    let start = spaced.strip_prefix(" please").unwrap_or(&spaced);
     let opens_with =
-        |phrases: &[&str]| phrases.iter().any(|phrase| spaced.starts_with(&format!(" {phrase} ")));
+        |phrases: &[&str]| phrases.iter().any(|phrase| start.starts_with(&format!(" {phrase} ")));
     let opening = text::shorten(&spaced, 200);
-    opens_with(CORRECTION_OPENERS) && !opens_with(HARMLESS_OPENERS)
+    let mut words = start.split_whitespace();
+    let (first, second) = (words.next().unwrap_or_default(), words.next());
+    let is_set_off = !prompt.trim_start().to_lowercase().starts_with(&format!("{first} "));
+    let objects = text::among(first, BARE_OPENERS)
+        && second.is_none_or(|word| is_set_off || text::among(word, AFTER_BARE_OPENER));
+    let only_adds = first == "actually" && has(&opening, &["also"]);
+    (objects || opens_with(CORRECTION_OPENERS) || first == "you" && has(&opening, &["wrong"]))
+        && !opens_with(HARMLESS_OPENERS)
+        && !only_adds
         || prompt.len() <= REMARK_CHARS && has(&opening, CORRECTIONS)
         || UNSPACED_CORRECTIONS.iter().any(|phrase| prompt.trim_start().starts_with(phrase))
 }
@@ -101,4 +120,30 @@ fn spaced(prompt: &str) -> String {
 
 fn has(spaced: &str, phrases: &[&str]) -> bool {
     phrases.iter().any(|phrase| spaced.contains(&format!(" {phrase} ")))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn an_objection_is_told_from_the_next_request() {
+        for prompt in [
+            "No, use pnpm",
+            "no that is old",
+            "Stop!",
+            "Please revert that",
+            "It's still failing",
+            "You ran it on the wrong database",
+        ] {
+            assert!(super::is_correction(prompt), "{prompt}");
+        }
+        for prompt in [
+            "No errors now, thanks!",
+            "Stop the server and commit",
+            "Actually, let's also add an index",
+            "Don't forget the changelog",
+            "Fix the wrong label",
+        ] {
+            assert!(!super::is_correction(prompt), "{prompt}");
+        }
+    }
 }
