@@ -1,9 +1,11 @@
 //! The commands and MCP tools that no other suite times, on a usual library and on large ones.
 
+use std::cell::Cell;
 use std::fs::File;
 
 use anyhow::Result;
 use serde_json::json;
+use wellworn_testkit::Home;
 
 use crate::timing::{self, Contender};
 use crate::{Bench, library};
@@ -24,6 +26,9 @@ const COMMANDS: &[&str] = &[
     "setup pi --yes",
     "completions bash",
     "man",
+    "export ../exported",
+    "admin accounts",
+    "forget --yes",
 ];
 
 pub fn run(bench: &Bench) -> Result<()> {
@@ -67,9 +72,35 @@ pub fn run(bench: &Bench) -> Result<()> {
         let (checks, others): (Vec<_>, Vec<_>) =
             commands.chain(calls).partition(|(name, _)| *name == "check");
         timing::medians(5, &others)?;
+        deciding(home)?;
         let start = std::time::Instant::now();
         checks[0].1().output()?;
         println!("{:9.1} ms  check", start.elapsed().as_secs_f64() * 1000.0);
     }
     Ok(())
+}
+
+/// Commands that need something new to act on each time.
+fn deciding(home: &Home) -> Result<()> {
+    let round = Cell::new(100);
+    let propose = || {
+        round.set(round.get() + 1);
+        let name = format!("step-{}", round.get());
+        let arguments =
+            json!({"name": name, "description": "Use to seed.", "body": format!("Run `make {name}`.")});
+        let request = json!({"id": 1, "method": "tools/call", "params": {"name": "propose_skill", "arguments": arguments}});
+        home.run_with_input(&["mcp"], request.to_string());
+        name
+    };
+    let revert = || {
+        let name = format!("step-{}", round.get());
+        home.ok(&["set", &name, "--manual"]);
+        home.command(&["revert", &name, "1", "--yes"])
+    };
+    let contenders: [Contender; 3] = [
+        ("reject", Box::new(|| home.command(&["reject", &propose()]))),
+        ("approve", Box::new(|| home.command(&["approve", &propose()]))),
+        ("revert", Box::new(revert)),
+    ];
+    timing::medians(5, &contenders).map(drop)
 }

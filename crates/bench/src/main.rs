@@ -3,12 +3,14 @@
 mod commands;
 mod hooks;
 mod library;
+mod limits;
 mod mining;
 mod outcomes;
 mod pi;
 mod reading;
 mod recall;
 mod reviewing;
+mod routes;
 mod server;
 mod timing;
 
@@ -41,6 +43,8 @@ enum Suite {
     Reading,
     /// `learn` on up to 2 GB
     Scale,
+    /// Inputs at the stated limits, and past them
+    Limits,
     /// What a reviewer is sent
     Packets,
     /// Redaction: false alarms, and time on hostile input
@@ -61,6 +65,8 @@ enum Suite {
     Outcomes,
     /// The server under load, with 1,000 accounts of 50 skills
     Server,
+    /// Each route and page of the server
+    Routes,
 }
 
 impl Bench {
@@ -113,6 +119,8 @@ fn main() -> Result<()> {
             Suite::Backtest => outcomes::backtest(&bench)?,
             Suite::Outcomes => outcomes::sample(&bench)?,
             Suite::Server => server::run(&bench)?,
+            Suite::Routes => routes::run(&bench)?,
+            Suite::Limits => limits::run(&bench)?,
             Suite::Scale => reading::at_scale(&bench)?,
         }
     }

@@ -41,10 +41,22 @@ pub fn medians(rounds: usize, contenders: &[Contender]) -> Result<Vec<f64>> {
     Ok(medians)
 }
 
-/// Wall milliseconds and peak resident megabytes, by GNU time.
-pub fn with_memory(home: &Home, command: &Command) -> Result<(f64, f64)> {
+/// `command` under GNU time, for [`peak_megabytes`].
+pub fn metered(home: &Home, command: &Command) -> Command {
     let mut timed = home.program("/usr/bin/time");
-    timed.args(["-f", "%M", "-o", &home.arg("memory")]).arg(command.get_program()).args(command.get_args());
-    let wall = milliseconds(&mut timed).context("measuring memory needs GNU time")?;
-    Ok((wall, home.read("memory").trim().parse::<f64>()? / 1024.0))
+    timed
+        .args(["-q", "-f", "%M", "-o", &home.arg("memory")])
+        .arg(command.get_program())
+        .args(command.get_args());
+    timed
+}
+
+pub fn peak_megabytes(home: &Home) -> Result<f64> {
+    Ok(home.read("memory").trim().parse::<f64>()? / 1024.0)
+}
+
+/// Wall milliseconds and peak resident megabytes.
+pub fn with_memory(home: &Home, command: &Command) -> Result<(f64, f64)> {
+    let wall = milliseconds(&mut metered(home, command)).context("measuring memory needs GNU time")?;
+    Ok((wall, peak_megabytes(home)?))
 }

@@ -277,3 +277,18 @@ fn deleting_an_account_in_mid_review_leaves_nothing() {
     assert_eq!(fixture.account("one").ok("POST /v1/recall", json!({"prompt": "/release"}))["text"], "");
     assert_eq!(fixture.admin.send("DELETE /v1/admin/accounts/admin", "").status, 400);
 }
+
+#[test]
+fn an_erased_conversation_leaves_the_disk() {
+    let home = wellworn_testkit::Home::on_sqlite(env!("CARGO_BIN_EXE_wellworn"));
+    let server = serve(&home);
+    let client = learning(server.client().with_token(&home.ok(&["admin", "token", "admin"])));
+    let is_on_disk = || {
+        let files = ["data/wellworn.db", "data/wellworn.db-wal"].map(|file| std::fs::read(home.path(file)));
+        files.iter().flatten().any(|bytes| String::from_utf8_lossy(bytes).contains(QUOTE))
+    };
+    client.ok("POST /v1/exchanges", with(lesson("1"), json!({"provider": null})));
+    eventually("it is stored", is_on_disk);
+    client.ok("DELETE /v1/evidence", "");
+    eventually("it is gone", || !is_on_disk());
+}

@@ -17,12 +17,14 @@ pub(super) struct Lines {
     long_line: Vec<u8>,
     lent: usize,
     number: usize,
+    file_bytes: u64,
     pub damage: Vec<String>,
 }
 
 impl Lines {
     pub fn open(path: &Path, depth: Depth) -> io::Result<Lines> {
         let mut file = BufReader::with_capacity(ZSTD_MAGIC.len(), std::fs::File::open(path)?);
+        let file_bytes = file.get_ref().metadata()?.len();
         let bytes: Box<dyn Read> = match file.fill_buf()?.starts_with(&ZSTD_MAGIC) {
             true => Box::new(zstd::Decoder::new(file)?),
             false => Box::new(file),
@@ -31,7 +33,7 @@ impl Lines {
             encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
         let capacity = if depth == Depth::Header { 16 << 10 } else { 128 << 10 };
         let source = BufReader::with_capacity(capacity, Box::new(text) as Box<dyn Read>);
-        Ok(Lines { source, long_line: Vec::new(), lent: 0, number: 0, damage: Vec::new() })
+        Ok(Lines { source, long_line: Vec::new(), lent: 0, number: 0, file_bytes, damage: Vec::new() })
     }
 
     /// The next line that is not blank, with its number.
@@ -89,7 +91,7 @@ impl Lines {
     pub fn rest(&mut self) -> io::Result<String> {
         self.source.consume(std::mem::take(&mut self.lent));
         let mut bytes = Vec::new();
-        if self.source.by_ref().take(MAX_DOCUMENT_BYTES).read_to_end(&mut bytes)? as u64 == MAX_DOCUMENT_BYTES
+        if self.file_bytes > MAX_DOCUMENT_BYTES || self.source.by_ref().take(MAX_DOCUMENT_BYTES).read_to_end(&mut bytes)? as u64 == MAX_DOCUMENT_BYTES
         {
             return Err(io::Error::other("a transcript that is one JSON document may be at most 1 GB"));
         }
