@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use rust_stemmers::{Algorithm, Stemmer};
+use rustc_hash::FxHashSet;
 use unicode_normalization::UnicodeNormalization;
 
 const STOP_WORDS: &str = "a about above after again against all almost already also always am among an and another any anyone anything \
@@ -15,6 +16,15 @@ const STOP_WORDS: &str = "a about above after again against all almost already a
     should since so some someone something sometimes still such than that the their them then there these they thing things this those \
     though through thus to together too toward under until up upon us ve very via was we well were what whatever when whenever where \
     whether which while who whole whom whose why will with within without would yet you your yours yourself don doesn didn isn ok okay yes";
+/// Those of German, Dutch, French, Spanish, Portuguese, Italian, Russian and Chinese that mean nothing
+/// in English or in code. The shipped counts know English only, and would take these for rare.
+const OTHER_STOP_WORDS: &str = "aber als auch auf aus bei bitte das dass dem den der des ein eine einem einen einer eines es für habe \
+    hat hinzu ich im ist kann kannst mal mir nach nicht noch nur oder sich sie sind über um und uns vom von vor wenn werden wie wir wird zu \
+    zum zur dat een en het ik maar naar niet op te van voor zijn au aux avec ce ces cette dans de du elle est et il je la le les mais mon \
+    ne nous où par pas peux pour qu que qui sur tu un une vous al como con cuando el esta este esto favor hay las lo los más para pero por \
+    puedes qué se si su una uno ao da das em essa esse isso mas na não nas nos ou pode quando seu sua uma você che della di gli non nel \
+    questo sono в во да для его если же за из или как ли мне мы на не но от по пожалуйста при так то что это \
+    的 了 是 在 我 你 他 这 那 个 们 吗 吧 呢 和 把 请 帮 一 下 也 就 都";
 /// Words that turn up in prompts about anything.
 const EVERYDAY_WORDS: &str = "add agent app bug build change check code command create do edit error fail file fix get go help implement \
     issue look make need new now problem project repo run see set show start task test try update use want work write";
@@ -53,8 +63,12 @@ pub(super) fn composed(text: &str) -> Cow<'_, str> {
 
 /// The term for a lower-case word, unless it carries no meaning.
 pub(super) fn stem(word: &str) -> Option<String> {
-    static STOP: LazyLock<HashSet<&str>> = LazyLock::new(|| STOP_WORDS.split_whitespace().collect());
-    (word.len() > 1 && word.len() <= 40 && !STOP.contains(word))
+    static STOP: LazyLock<FxHashSet<&str>> = LazyLock::new(|| {
+        [STOP_WORDS, OTHER_STOP_WORDS].iter().flat_map(|it| it.split_ascii_whitespace()).collect()
+    });
+    // Hiragana is mostly grammar.
+    let is_ending = word.starts_with(|c| matches!(c, '\u{3040}'..='\u{309f}'));
+    (word.len() > 1 && word.len() <= 40 && !is_ending && !STOP.contains(word))
         .then(|| Stemmer::create(Algorithm::English).stem(word).into_owned())
 }
 
