@@ -128,6 +128,28 @@ const RULES: &[Rule] = &[
         place: Place::Password,
     },
     Rule {
+        keywords: "secret securestring",
+        pattern: r"(?:secrets? (?:set|create|put)|create secret|-secret(?:-value)?|SecureString) (?:[^\n|;&]* )?(?:--from-literal[= ][\w.-]+=|(?:--body|-b|--value|--secret-string)[ =])VALUE",
+        place: Place::Password,
+    },
+    Rule { keywords: "--from-literal", pattern: r"--from-literal[= ][\w.-]+=VALUE", place: Place::Likely },
+    Rule {
+        keywords: "twine nuget unzip zip ldap smbclient",
+        pattern: r"\b(?:twine (?:[^\n|;&]* )?-p |nuget (?:[^\n|;&]* )?-k |(?:un)?zip (?:[^\n|;&]* )?-P |ldap\w+ (?:[^\n|;&]* )?-w |smbclient (?:[^\n|;&]* )?-U \S+%)VALUE",
+        place: Place::Password,
+    },
+    Rule {
+        keywords: "login htpasswd rabbitmqctl",
+        pattern: r"\b(?:(?:cargo|vault) login|htpasswd -\w*b\w* \S+ \S+|rabbitmqctl (?:add_user|change_password) \S+) VALUE",
+        place: Place::Likely,
+    },
+    Rule { keywords: "://", pattern: r"https://([\w-]+)@git", place: Place::Likely },
+    Rule {
+        keywords: SECRET_NAMES,
+        pattern: r"(?i)(?:password|passphrase|secret|token|api[ _-]?key)(?:\*\*:|:\*\*|:\r?\n| *\|)[ \t]*`?VALUE",
+        place: Place::Likely,
+    },
+    Rule {
         keywords: "identified password",
         pattern: r"(?i)(?:identified by|(?:with|login|encrypted) password) '([^'\n]+)'",
         place: Place::Password,
@@ -183,6 +205,7 @@ fn find(text: &str) -> Vec<Range<usize>> {
         awake[KEYWORDS.1[hit.pattern()]] = true;
     }
     let mut spans = prefixed_tokens(text);
+    spans.extend(awake.contains(&true).then(|| table_cells(text)).into_iter().flatten());
     for (index, rule) in RULES.iter().enumerate().filter(|(index, _)| awake[*index]) {
         let regex = COMPILED[index].get_or_init(|| {
             RegexBuilder::new(&rule.pattern.replace("VALUE", VALUE))
@@ -196,6 +219,30 @@ fn find(text: &str) -> Vec<Range<usize>> {
             if rule.place.holds_secret(&text[span.clone()]) {
                 spans.push(span);
             }
+        }
+    }
+    spans
+}
+
+/// What stands in a Markdown table under a heading such as "Password".
+fn table_cells(text: &str) -> Vec<Range<usize>> {
+    let is_heading = |cell: &str| {
+        let name = cell.trim_matches([' ', '*', '`']).to_lowercase().replace([' ', '-'], "_");
+        among(&name, "password passphrase secret token api_key")
+    };
+    let (mut spans, mut column) = (Vec::new(), None);
+    for line in text.lines() {
+        let mut cells = line.trim_start().strip_prefix('|').into_iter().flat_map(|row| row.split('|'));
+        match column {
+            None => column = cells.position(is_heading),
+            Some(index) => match cells.nth(index).map(|cell| cell.trim_matches([' ', '`'])) {
+                Some(cell) if Place::Likely.holds_secret(cell) => {
+                    let start = cell.as_ptr().addr() - text.as_ptr().addr();
+                    spans.push(start..start + cell.len());
+                }
+                Some(_) => {}
+                None => column = None,
+            },
         }
     }
     spans
