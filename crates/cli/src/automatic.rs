@@ -55,10 +55,8 @@ fn next(app: &App, reviews: &Reviews, choice: &Result<Choice, String>) -> Result
                 .filter(|_| batch.needs_call())
         };
         match choice.reviewer(&batch.origin, &app.env).map(|reviewer| (reviewer, obstacle())) {
-            Some((reviewer, None)) => return Ok(reviews.run(batch, &*reviewer)?),
-            Some((_, Some(why))) => first_obstacle.get_or_insert(why),
-            None => first_obstacle
-                .get_or_insert(format!("{} is not on the PATH to review its session", batch.origin.host)),
+            Ok((reviewer, None)) => return Ok(reviews.run(batch, &*reviewer)?),
+            Ok((_, Some(why))) | Err(why) => first_obstacle.get_or_insert(why),
         };
     }
     Ok(first_obstacle.map(|why| reviews.skip(&why)).transpose()?)

@@ -10,7 +10,7 @@ use wellworn_core::library::Library;
 use wellworn_core::project::Project;
 use wellworn_core::time::Millis;
 use wellworn_hosts::intake::{Assigned, Keep, Selection};
-use wellworn_hosts::{HOSTS, Listing, Visit};
+use wellworn_hosts::{HOSTS, Listing, Transcript, Visit};
 
 use crate::app::{App, LEARNING_VARIABLE};
 use crate::automatic;
@@ -102,13 +102,20 @@ fn catch_up(app: &App, visits: &[Visit]) -> Result<BTreeMap<String, Project>> {
         .unwrap_or(Millis::MAX);
     let mut transcripts = Listing::of_some_hosts(&app.env, &hosts).transcripts;
     transcripts.retain(|it| it.changed_at + FILE_TIME_SLACK >= since);
-    for path in visits.iter().filter_map(|visit| visit.transcript.clone()).filter(|path| path.is_file()) {
-        let told = Listing::of_paths(&[path]).unwrap_or_default().transcripts;
+    for visit in visits.iter().filter(|visit| hosts.iter().any(|host| host.name() == visit.host)) {
+        let path = visit.transcript.clone().filter(|path| path.is_file());
+        let told = Listing::of_paths(path.as_slice()).unwrap_or_default().transcripts;
         transcripts.retain(|it| told.iter().all(|told| told.path != it.path));
-        transcripts.extend(told.into_iter().map(|it| wellworn_hosts::Transcript { is_named: false, ..it }));
+        transcripts.extend(told.into_iter().map(|it| Transcript {
+            is_named: false,
+            account: visit.account.clone(),
+            ..it
+        }));
     }
     let (intake, mut changed) = (app.intake()?, BTreeMap::new());
     let mut assigned = intake.assign(transcripts, Selection::Everywhere)?;
+    // There is no telling which project a folder that is gone was part of, nor what its settings were.
+    assigned.retain(|it| it.project.root.is_dir());
     assigned.sort_by(|a, b| a.project.id.cmp(&b.project.id));
     for group in assigned.chunk_by(|a, b| a.project.id == b.project.id) {
         let Assigned { project, .. } = &group[0];

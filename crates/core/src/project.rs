@@ -146,7 +146,10 @@ impl Projects<'_> {
     /// The checkout's project, which is created or follows a move as needed.
     pub fn open(&self, checkout: &Checkout) -> Result<Project> {
         let marks = checkout.marks();
-        if let Some(known) = self.at(&checkout.root)?.filter(|known| known.marks == marks) {
+        if let Some(known) = self
+            .at(&checkout.root)?
+            .filter(|known| known.marks == marks && known.has_been_in(&checkout.worktree))
+        {
             return Ok(known.project);
         }
         self.store.write(self.account, || {
@@ -164,6 +167,10 @@ impl Projects<'_> {
             known
                 .former_roots
                 .extend(Some(old_root).filter(|old| *old != checkout.root && !old.as_os_str().is_empty()));
+            // Its sessions stay the project's after a worktree is removed.
+            if !known.has_been_in(&checkout.worktree) {
+                known.former_roots.push(checkout.worktree.clone());
+            }
             known.marks = marks;
             self.save(&known)?;
             Ok(known.project)
@@ -203,7 +210,7 @@ impl Projects<'_> {
         Ok(self.known("")?.into_iter().map(|known| known.project).collect())
     }
 
-    /// Where projects were before they moved.
+    /// Where projects were before they moved, and where they have had worktrees.
     pub fn former_roots(&self) -> Result<Vec<(PathBuf, Project)>> {
         let known = self.known("")?.into_iter();
         Ok(known
@@ -273,6 +280,11 @@ impl Projects<'_> {
 }
 
 impl Known {
+    fn has_been_in(&self, folder: &Path) -> bool {
+        let folder = folder.to_string_lossy();
+        self.former_roots.iter().chain([&self.project.root]).any(|known| known.to_string_lossy() == folder)
+    }
+
     fn new(root: &Path) -> Known {
         let name = crate::session::path::file_name(&root.to_string_lossy()).to_owned();
         let id = text::slug(&format!("{} {}", text::shorten(&name, 40), digest::random_id(4)));

@@ -22,6 +22,8 @@ pub struct Transcript {
     pub changed_at: wellworn_core::time::Millis,
     /// The user named this very file, so it is an error if it is no transcript.
     pub is_named: bool,
+    /// The login in whose history it was found, if it was not named by its path.
+    pub account: String,
 }
 
 #[derive(Debug, Default)]
@@ -48,10 +50,14 @@ impl Listing {
 
     pub fn of_some_hosts(env: &Environment, hosts: &[&dyn crate::Host]) -> Listing {
         let mut listing = Listing::default();
-        for place in hosts.iter().flat_map(|host| host.history(env)).filter(|place| place.exists()) {
-            if let Err(error) = listing.add(&place, false) {
-                listing.warnings.push(error.to_string());
+        for host in hosts {
+            let first = listing.transcripts.len();
+            for place in host.history(env).into_iter().filter(|place| place.exists()) {
+                let added = listing.add(&place, false);
+                listing.warnings.extend(added.err().map(|error| error.to_string()));
             }
+            let account = crate::account(*host, env);
+            listing.transcripts[first..].iter_mut().for_each(|it| it.account.clone_from(&account));
         }
         listing.without_repeats()
     }
@@ -98,6 +104,7 @@ impl Listing {
             stamp,
             changed_at,
             is_named,
+            account: String::new(),
         };
         if !is_log && metadata.is_file() && database::is_sqlite(path)? {
             self.transcripts.extend(

@@ -9,7 +9,7 @@ use wellworn_core::learn::{Evidence, Ledger, Reading};
 use wellworn_core::library::Library;
 use wellworn_core::project::{Checkout, Project, Projects};
 use wellworn_core::recall::Conversation;
-use wellworn_core::session::Session;
+use wellworn_core::session::{Exchange, Session};
 use wellworn_core::store::Store;
 use wellworn_core::upkeep::{Activity, Offered};
 use wellworn_core::{Result, digest};
@@ -155,8 +155,9 @@ impl Intake<'_> {
                     .filter(Checkout::is_repository),
             };
         match checkout.filter(|_| folder.is_absolute()) {
-            Some(checkout) if checkout.root == self.project.root => Ok(Some(self.project.clone())),
-            Some(checkout) if takes_others => self.projects().open(&checkout).map(Some),
+            Some(checkout) if takes_others || checkout.root == self.project.root => {
+                self.projects().open(&checkout).map(Some)
+            }
             _ => Ok(None),
         }
     }
@@ -203,19 +204,13 @@ impl Intake<'_> {
                         &former_roots,
                     );
                     let session = &mut reading.session;
-                    if is_own_run(session)
-                        || [Some(&session.id), session.parent.as_ref()]
-                            .into_iter()
-                            .flatten()
-                            .any(|id| spool.is_excluded(session.host, id))
-                    {
-                        session.exchanges.clear();
-                    }
-                    let activity = activity(session, &root, spool);
+                    let private = without_private(session, spool);
+                    let activity = activity(session, &root, spool).with_writes_of(&private, &root);
                     let turns = for_review.then(|| {
                         let checkout = dunce::canonicalize(&root).unwrap_or_else(|_| it.project.root.clone());
                         let source = std::path::absolute(&it.transcript.path).unwrap_or_default();
                         Turns::of(&reading.session, &root, Some(&checkout), &source.to_string_lossy())
+                            .held_by(&it.transcript.account)
                     });
                     (
                         (keep >= Keep::Evidence).then(|| Evidence::of(&reading.session, &root)),
@@ -258,6 +253,21 @@ impl Intake<'_> {
         }
         Ok(Ok(tally))
     }
+}
+
+/// Takes out, and returns, the exchanges that are kept from learning. A fork has copies of them
+/// under another session's id, so each is remembered by its own key.
+fn without_private(session: &mut Session, spool: Spool) -> Session {
+    let (host, key) = (session.host, |exchange: &Exchange| format!("{:016x}", exchange.key));
+    let ids = [Some(&session.id), session.parent.as_ref()];
+    let is_excluded = ids.into_iter().flatten().any(|id| spool.is_excluded(host, id));
+    if is_excluded {
+        session.exchanges.iter().for_each(|exchange| drop(spool.exclude(host, &key(exchange))));
+    }
+    let (is_whole, has_exclusions) = (is_excluded || is_own_run(session), spool.has_exclusions());
+    let is_private = |it: &mut Exchange| is_whole || has_exclusions && spool.is_excluded(host, &key(it));
+    let exchanges = session.exchanges.extract_if(.., is_private).collect();
+    Session { exchanges, folder: session.folder.clone(), ..Session::default() }
 }
 
 fn activity(session: &Session, root: &str, spool: Spool) -> Activity {

@@ -38,6 +38,12 @@ pub fn host(name: &str) -> Option<&'static dyn Host> {
     HOSTS.iter().copied().find(|host| host.name() == name)
 }
 
+/// A marker for the login that a host uses in this environment.
+pub fn account(host: &dyn Host, env: &Environment) -> String {
+    let folder = host.account_folder(env);
+    wellworn_core::digest::marker(&[&folder.components().collect::<PathBuf>().to_string_lossy()])
+}
+
 /// Every folder in which some host looks for skills, for the project at `root`.
 pub fn skill_folders(env: &Environment, root: &Path) -> Vec<PathBuf> {
     HOSTS.iter().flat_map(|host| host.skill_folders(env, root)).collect()
@@ -50,6 +56,9 @@ pub trait Host: Sync {
     fn program(&self) -> &'static str;
 
     fn delivery(&self) -> Delivery;
+
+    /// Where it keeps its login. People with two accounts have two such folders.
+    fn account_folder(&self, env: &Environment) -> PathBuf;
 
     /// What connects it to Wellworn.
     fn entries(&self, setup: &Setup) -> Vec<Entry>;

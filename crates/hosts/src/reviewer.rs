@@ -99,17 +99,25 @@ impl Choice {
         })
     }
 
-    /// The reviewer for a conversation, if there is one to hand.
-    pub fn reviewer(&self, origin: &Origin, env: &Environment) -> Option<Box<dyn Reviewer>> {
+    /// The reviewer for a conversation, or why none is to hand.
+    pub fn reviewer(&self, origin: &Origin, env: &Environment) -> Result<Box<dyn Reviewer>, String> {
         let host = match self {
-            Choice::None => return None,
-            Choice::Api(api) => return Some(Box::new(api.clone())),
-            Choice::Command(command) => return Some(Box::new(UserCommand(command.clone()))),
-            Choice::Auto => crate::host(&origin.host)?,
+            Choice::None => return Err("there is no reviewer".into()),
+            Choice::Api(api) => return Ok(Box::new(api.clone())),
+            Choice::Command(command) => return Ok(Box::new(UserCommand(command.clone()))),
+            Choice::Auto => crate::host(&origin.host).ok_or("its agent is not known")?,
             Choice::Host(host) => *host,
         };
-        let origin = if origin.host == host.name() { origin.clone() } else { Origin::default() };
-        Some(Box::new(Headless { host, program: find_program(host, env)?, env: env.clone(), origin }))
+        let (name, is_own) = (host.name(), origin.host == host.name());
+        if is_own && !origin.account.is_empty() && origin.account != crate::account(host, env) {
+            return Err(format!(
+                "the session was held under another login to {name}, and waits for a run under that"
+            ));
+        }
+        let program =
+            find_program(host, env).ok_or(format!("{name} is not on the PATH to review its session"))?;
+        let origin = if is_own { origin.clone() } else { Origin::default() };
+        Ok(Box::new(Headless { host, program, env: env.clone(), origin }))
     }
 }
 

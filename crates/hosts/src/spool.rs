@@ -28,6 +28,8 @@ pub struct Visit {
     pub host: String,
     pub session: String,
     pub transcript: Option<PathBuf>,
+    /// As [`crate::account`] gives it in the host's own environment.
+    pub account: String,
 }
 
 impl Spool<'_> {
@@ -69,9 +71,13 @@ impl Spool<'_> {
         take(&self.path("notices", project)).unwrap_or_default().lines().map(str::to_owned).collect()
     }
 
-    /// Keeps a session out of all learning.
+    /// Keeps a session or an exchange out of all learning.
     pub fn exclude(&self, host: &str, session: &str) -> io::Result<()> {
         files::open_to_append(&self.path("excluded", &digest::marker(&[host, session]))).map(drop)
+    }
+
+    pub fn has_exclusions(&self) -> bool {
+        self.path("excluded", "").exists()
     }
 
     pub fn is_excluded(&self, host: &str, session: &str) -> bool {
@@ -80,12 +86,14 @@ impl Spool<'_> {
 
     /// Notes that a host is connected. The file holds since when.
     pub fn connect(&self, host: &str) -> io::Result<()> {
-        let path = self.path("connected", host);
-        if path.exists() { Ok(()) } else { files::replace(&path, time::now().to_string().as_bytes()) }
+        let since = self.connected_since(host).unwrap_or_else(time::now);
+        files::replace(&self.path("connected", host), since.to_string().as_bytes())
     }
 
-    pub fn disconnect(&self, host: &str) {
-        ["connected", "heard"].iter().for_each(|kind| drop(fs::remove_file(self.path(kind, host))));
+    /// A window that is still open goes on calling its hooks, so the removal is written down.
+    pub fn disconnect(&self, host: &str) -> io::Result<()> {
+        drop(fs::remove_file(self.path("heard", host)));
+        files::replace(&self.path("connected", host), b"removed")
     }
 
     pub fn connected_since(&self, host: &str) -> Option<Millis> {
@@ -93,7 +101,9 @@ impl Spool<'_> {
     }
 
     pub fn hear(&self, host: &str) -> io::Result<()> {
-        self.connect(host)?;
+        if !self.path("connected", host).exists() {
+            self.connect(host)?;
+        }
         files::open_to_append(&self.path("heard", host))?.set_modified(SystemTime::now())
     }
 

@@ -109,7 +109,7 @@ fn reviewer(app: &App) -> Result<String> {
 
 fn host(app: &App, host: &dyn Host) -> Result<String> {
     let is_installed = find_program(host, &app.env).is_some();
-    if Connection::open(&app.data, host)?.entries().is_empty() {
+    if Connection::open(&app.data, host, &app.env)?.entries().is_empty() {
         return Ok(if is_installed {
             "installed, not set up: run `wellworn setup`"
         } else {

@@ -145,7 +145,7 @@ impl Hook<'_> {
             folder: self.checkout.folder.clone(),
             host: self.host.name().into(),
             session: session_id.clone(),
-
+            account: wellworn_hosts::account(self.host, &self.app.env),
             transcript: transcript_path.clone(),
         };
         self.tolerate(if wakes { background::wake(self.app, &visit) } else { Ok(()) });

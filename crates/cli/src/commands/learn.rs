@@ -124,8 +124,8 @@ fn review(app: &App, args: &Args, choice: &Choice, libraries: &[Library]) -> Res
     for reviews in &all_reviews {
         for batch in reviews.batches()? {
             match choice.reviewer(&batch.origin, &app.env) {
-                Some(reviewer) => plan.push(Planned { reviews, batch, reviewer }),
-                None => needs_miner = true,
+                Ok(reviewer) => plan.push(Planned { reviews, batch, reviewer }),
+                Err(_) => needs_miner = true,
             }
         }
     }

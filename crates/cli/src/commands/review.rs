@@ -58,7 +58,11 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     let mut plan: Vec<Planned> = batches
         .into_iter()
         .filter_map(|batch| {
-            Some(Planned { reviews: &reviews, reviewer: choice.reviewer(&batch.origin, &app.env)?, batch })
+            Some(Planned {
+                reviews: &reviews,
+                reviewer: choice.reviewer(&batch.origin, &app.env).ok()?,
+                batch,
+            })
         })
         .collect();
     // What takes no call is cleared on the way to the oldest evidence that does.

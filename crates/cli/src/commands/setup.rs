@@ -3,7 +3,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Result, ensure};
 use serde_json::json;
 use wellworn_core::learn::review::Allowance;
-use wellworn_core::settings::Settings;
+use wellworn_core::settings::{self, Settings};
 use wellworn_core::text;
 use wellworn_hosts::reviewer::find_program;
 use wellworn_hosts::setup::{Connection, Entry, Setup};
@@ -66,7 +66,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     }
     app.confirm("Make these changes, and switch learning on?")?;
     for (host, entries) in plans {
-        let mut connection = Connection::open(&app.data, host)?;
+        let mut connection = Connection::open(&app.data, host, &app.env)?;
         // Trust that was recorded stays until the host has said what it needs now.
         let trusted = connection.entries().into_iter().filter(Entry::is_trust);
         connection.make(&entries.iter().cloned().chain(trusted).collect::<Vec<_>>())?;
@@ -89,7 +89,9 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         "Where {} cannot report a subscription's weekly usage, may the daily caps alone govern?",
         text::list(&unreported, "or")
     );
-    let is_decided = app.config_text()?.contains("alone");
+    let config = app.config_text()?;
+    let is_decided =
+        settings::changed(&config, None, "daily.alone", None).is_ok_and(|without| without != config);
     if !is_decided && !unreported.is_empty() && app.confirm(&question).is_ok() {
         say(app, "Daily caps alone govern a subscription that reports no usage: `daily.alone` is true.")?;
         app.change_setting("daily.alone", Some("true"), false)?;
@@ -109,13 +111,16 @@ pub fn is_installed(app: &App, host: &dyn Host) -> bool {
 fn remove(app: &App, hosts: &[&'static dyn Host], is_dry_run: bool) -> Result<()> {
     let mut connected = Vec::new();
     for host in hosts {
-        let mut connection = Connection::open(&app.data, *host)?;
-        if connection.entries().is_empty() {
-            connection.adopt(&host.entries(&installation(app)?))?;
+        let mut connections = Connection::all(&app.data, *host)?;
+        let mut here = Connection::open(&app.data, *host, &app.env)?;
+        if here.entries().is_empty() {
+            here.adopt(&host.entries(&installation(app)?))?;
+            connections.push(here);
         }
-        if !connection.entries().is_empty() {
-            show(app, *host, connection.entries().iter())?;
-            connected.push((*host, connection));
+        let entries: Vec<Entry> = connections.iter().flat_map(Connection::entries).collect();
+        if !entries.is_empty() {
+            show(app, *host, entries.iter())?;
+            connected.push((*host, connections));
         }
     }
     if is_dry_run {
@@ -124,9 +129,9 @@ fn remove(app: &App, hosts: &[&'static dyn Host], is_dry_run: bool) -> Result<()
     if !connected.is_empty() {
         app.confirm("Take these out?")?;
     }
-    for (host, connection) in &mut connected {
-        connection.make(&[])?;
-        app.spool().disconnect(host.name());
+    for (host, connections) in &mut connected {
+        connections.iter_mut().try_for_each(|connection| connection.make(&[]))?;
+        app.spool().disconnect(host.name())?;
     }
     if HOSTS.iter().all(|host| app.spool().connected_since(host.name()).is_none()) {
         app.change_setting("learning", None, false)?;

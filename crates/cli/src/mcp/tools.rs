@@ -152,7 +152,10 @@ impl<'a> Tools<'a> {
 
     fn propose(&self, arguments: &Value, client: &mut Client) -> Result<String> {
         let library = self.app.library()?;
-        let proposal = library.offer(serde_json::from_value(arguments.clone())?)?;
+        // Models write null for what they leave out.
+        let given = arguments.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
+        let offer = serde_json::from_value(given.map(|(key, value)| (key.clone(), value.clone())).collect());
+        let proposal = library.offer(offer.context("an argument does not fit the tool's schema")?)?;
         let card = card::text(&library, &proposal)?;
         Ok(match client.choose(&card, &["Decide later", "Approve", "Reject"])?.as_deref() {
             Some("Approve") => format!("The user approved {}.", library.approve(&proposal.id)?.name),

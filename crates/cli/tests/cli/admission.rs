@@ -287,3 +287,14 @@ fn changes_past_the_limit_are_dropped() {
     );
     assert!(home.ok(&["review"]).contains("create think is dropped: it is past `max_changes`"));
 }
+
+#[test]
+fn another_fix_is_not_taken_for_a_repeat_of_the_waiting_one() {
+    let home = with_skill();
+    let to = |command: &str| patch(json!({"edits": [{"old": "npm test", "new": command}]}));
+    assert_eq!(propose(&home, to("npm test -- --ci")).0, "waiting");
+    assert_eq!(
+        propose(&home, to("npm run check")),
+        ("dropped".into(), "a proposal to patch it is waiting".into())
+    );
+}

@@ -119,3 +119,66 @@ fn a_replay_is_handed_out_once_and_refused_where_tools_could_run() {
         begin("{}")["ticket"].is_null() && finish().out.contains("no-change") && finish().code == Some(1)
     );
 }
+
+#[test]
+fn a_removed_worktree_keeps_its_projects_switch() {
+    let home = learning();
+    home.repository("shop");
+    home.git("shop", &["worktree", "add", "-q", "../tree"]);
+    home.ok(&["config", "set", "learning", "false", "--here"]);
+    finish(&home, &lesson(FUTURE, &home.arg("tree")));
+    home.git("shop", &["worktree", "remove", "../tree"]);
+    finish(&home, &lesson(FUTURE + 1, &home.arg("never-seen")));
+    assert_eq!((prompts(&home).len(), home.json(&["sessions"]).as_array().unwrap().len()), (0, 1));
+}
+
+#[test]
+fn a_fork_of_an_excluded_conversation_leaves_its_turns_out() {
+    let mut home = learning();
+    let session = lesson(FUTURE, &home.arg("shop"));
+    home.set("WELLWORN_LEARNING", "off");
+    finish(&home, &session);
+    home.set("WELLWORN_LEARNING", "on");
+    home.write("home/.pi/agent/sessions/fork.jsonl", session.pi().replace(&session.id(), "fork"));
+    home.ok(&["worker"]);
+    assert!(prompts(&home).is_empty());
+}
+
+#[test]
+fn a_conversation_is_reviewed_only_under_its_own_login() {
+    let mut home = learning();
+    home.write("data/config.toml", "learning = true\n");
+    let stub = home
+        .write("bin/pi", format!("#!/bin/sh\necho \"$PI_CODING_AGENT_DIR\" >> '{}'\n", home.arg("logins")));
+    std::fs::set_permissions(stub, std::fs::Permissions::from_mode(0o755)).unwrap();
+    let work = home.arg("home/work");
+    home.set("PI_CODING_AGENT_DIR", &work);
+    home.write("home/work/sessions/one.jsonl", lesson(FUTURE, &home.arg("shop")).pi());
+    home.ok(&["review", "--dry-run"]);
+    home.set("PI_CODING_AGENT_DIR", "");
+    home.ok(&["worker"]);
+    assert!(home.ok(&["log"]).contains("another login") && !home.path("logins").exists());
+    home.set("PI_CODING_AGENT_DIR", &work);
+    home.ok(&["worker"]);
+    assert_eq!(home.read("logins").trim(), work);
+}
+
+#[test]
+fn a_removed_host_stays_removed_while_its_window_is_open() {
+    let home = learning();
+    home.ok(&["setup", "pi", "codex", "--yes"]);
+    home.ok(&["setup", "pi", "--remove", "--yes"]);
+    finish(&home, &lesson(FUTURE, &home.arg("shop")));
+    assert!(prompts(&home).is_empty());
+}
+
+#[test]
+fn a_file_that_pi_attaches_is_not_the_users_words() {
+    let home = learning();
+    let start = Transcript::new(FUTURE, &home.arg("shop"));
+    finish(
+        &home,
+        &start.prompt("<file name=\"/a\">\nINTERNAL\n</file>\nRemember this.").ok("make").answer("Done."),
+    );
+    assert!(prompts(&home)[0].contains("Remember this.") && !prompts(&home)[0].contains("INTERNAL"));
+}

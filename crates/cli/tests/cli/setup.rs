@@ -99,3 +99,35 @@ fn a_users_own_server_entry_stays_and_removal_needs_no_record() {
     let left: String = tree(&home.path("home")).into_values().collect();
     assert_eq!((left.matches("/my/wrapper").count(), left.matches("wellworn").count()), (2, 2), "{left}");
 }
+
+#[test]
+fn two_logins_are_set_up_side_by_side_and_removed_together() {
+    let mut home = home();
+    home.ok(&["setup", "claude-code", "--yes"]);
+    home.set("CLAUDE_CONFIG_DIR", &home.arg("home/work"));
+    home.ok(&["setup", "claude-code", "--yes"]);
+    assert!(
+        [".claude", "work"]
+            .iter()
+            .all(|it| home.read(&format!("home/{it}/settings.json")).contains(" hook "))
+    );
+    home.ok(&["setup", "--remove", "--yes"]);
+    assert!(tree(&home.path("home")).is_empty());
+}
+
+#[cfg(unix)]
+#[test]
+fn hooks_are_known_by_their_command_and_edited_through_a_link() {
+    let home = home();
+    let old = r#"{"hooks": {"AfterAgent": [{"hooks": [{"command": "/old/wellworn hook gemini-cli"}, {"command": "mine"}]}]}}"#;
+    let real = home.write("dotfiles/settings.json", old);
+    home.write("home/.gemini/other", "");
+    std::os::unix::fs::symlink(&real, home.path("home/.gemini/settings.json")).unwrap();
+    home.ok(&["setup", "gemini-cli", "--yes"]);
+    let text = home.read("dotfiles/settings.json");
+    assert!(!text.contains("/old/"), "{text}");
+    home.write("dotfiles/settings.json", text.replace("\"timeout\": ", "\"timeout\": 9"));
+    home.ok(&["setup", "--remove", "--yes"]);
+    let text = home.read("home/.gemini/settings.json");
+    assert!(text.contains("mine") && !text.contains("wellworn"), "{text}");
+}

@@ -27,6 +27,7 @@ pub struct Ran {
     pub command: Command,
     /// Relative to the project's root; `None` outside it.
     pub folder: Option<String>,
+    pub absolute_folder: String,
     pub outcome: Outcome,
     /// The file that its output was redirected to, as written.
     pub writes: Option<String>,
@@ -242,7 +243,7 @@ impl Walk<'_> {
 
     fn simple(&mut self, simple: &ast::SimpleCommand, exit: Exit, mut has_input: bool) {
         use ast::CommandPrefixOrSuffixItem as Item;
-        let folder = self.place.relative(&self.folder);
+        let (folder, absolute_folder) = (self.place.relative(&self.folder), self.folder.clone());
         let (mut raw, mut writes) = (Vec::new(), None);
         let name = simple.word_or_name.clone().map(Item::Word);
         let suffix = simple.suffix.iter().flat_map(|suffix| &suffix.0);
@@ -296,7 +297,15 @@ impl Walk<'_> {
             _ => {}
         }
         let command = Command::new(env, local_words);
-        self.found.push(Ran { command, folder, outcome: Outcome::Unknown, writes, has_input, exit });
+        self.found.push(Ran {
+            command,
+            folder,
+            absolute_folder,
+            outcome: Outcome::Unknown,
+            writes,
+            has_input,
+            exit,
+        });
     }
 }
 

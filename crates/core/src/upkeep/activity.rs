@@ -4,7 +4,7 @@ use crate::digest;
 use crate::learn::review::is_correction;
 use crate::recall::{Conversation, Sent};
 use crate::session::path::{self, Place};
-use crate::session::{Action, Ending, Exchange, Outcome, Role, Session, Status};
+use crate::session::{Action, Ending, Exchange, Outcome, Ran, Role, Session, Status};
 use crate::time::Millis;
 
 /// A hook runs just before its host writes down the prompt.
@@ -49,6 +49,12 @@ pub(super) struct Write {
 impl Activity {
     pub fn is_empty(&self) -> bool {
         !self.counts_as_idle && self.runs.is_empty() && self.writes.is_empty()
+    }
+
+    /// Adds the edits to skills in exchanges of which nothing else may be kept.
+    pub fn with_writes_of(mut self, private: &Session, root: &str) -> Activity {
+        self.writes.extend(writes(private, &Place::new(root, private.folder.as_deref().unwrap_or(root))));
+        self
     }
 
     pub fn of(session: &Session, root: &str, offered: &Offered) -> Activity {
@@ -125,15 +131,17 @@ fn writes(session: &Session, place: &Place) -> Vec<Write> {
         let files = match &call.action {
             Action::Edit(files) => files.clone(),
             Action::Shell(shell) if shell.script.contains("skills") => {
-                let targets = |ran: crate::session::Ran| {
-                    let arguments = if matches!(ran.command.role, Role::Edit | Role::Chore) {
-                        ran.command.arguments()
-                    } else {
-                        Vec::new()
-                    };
-                    arguments.into_iter().chain(ran.writes)
+                let commands = call.commands(place);
+                // An inline script shows no arguments, and may write to any file that it names.
+                let has_script = commands.iter().any(|ran| ran.command.role == Role::Edit);
+                let named =
+                    shell.script.split(['\'', '"', ' ', '\n']).filter(|_| has_script).map(str::to_owned);
+                let targets = |ran: Ran| {
+                    let changes = matches!(ran.command.role, Role::Edit | Role::Chore);
+                    let arguments = ran.command.arguments().into_iter().filter(move |_| changes);
+                    arguments.chain(ran.writes).map(move |file| path::join(&ran.absolute_folder, &file))
                 };
-                call.commands(place).into_iter().flat_map(targets).collect()
+                commands.into_iter().flat_map(targets).chain(named).collect()
             }
             _ => Vec::new(),
         };

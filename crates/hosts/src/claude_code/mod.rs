@@ -34,6 +34,10 @@ impl Host for ClaudeCode {
         Delivery { folder_variable: Some("CLAUDE_PROJECT_DIR"), ..Delivery::USUAL }
     }
 
+    fn account_folder(&self, env: &Environment) -> PathBuf {
+        config_folder(env)
+    }
+
     fn entries(&self, setup: &Setup) -> Vec<Entry> {
         connect::entries(setup)
     }

@@ -41,6 +41,10 @@ impl Host for Codex {
         Delivery { limit: 9000, reports_failure: false, ..Delivery::USUAL }
     }
 
+    fn account_folder(&self, env: &Environment) -> PathBuf {
+        config_folder(env)
+    }
+
     fn entries(&self, setup: &Setup) -> Vec<Entry> {
         connect::entries(setup)
     }

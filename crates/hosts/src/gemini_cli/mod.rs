@@ -35,6 +35,10 @@ impl Host for GeminiCli {
         }
     }
 
+    fn account_folder(&self, env: &Environment) -> PathBuf {
+        config_folder(env)
+    }
+
     fn entries(&self, setup: &Setup) -> Vec<Entry> {
         connect::entries(setup)
     }

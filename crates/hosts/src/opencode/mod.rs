@@ -30,6 +30,10 @@ impl Host for OpenCode {
         Delivery { limit: 16_000, listing: SkillListing::Native { honours_manual: false }, ..Delivery::USUAL }
     }
 
+    fn account_folder(&self, env: &Environment) -> PathBuf {
+        env.folder("XDG_DATA_HOME", ".local/share").join("opencode")
+    }
+
     fn entries(&self, setup: &Setup) -> Vec<Entry> {
         vec![Entry::write(
             &setup.env.folder("XDG_CONFIG_HOME", ".config").join("opencode/plugins/wellworn.ts"),
@@ -38,13 +42,7 @@ impl Host for OpenCode {
     }
 
     fn allowance(&self, env: &Environment, _: Spool, provider: &str) -> Allowance {
-        Allowance::of(
-            crate::reviewer::has_login(
-                &env.folder("XDG_DATA_HOME", ".local/share").join("opencode/auth.json"),
-                provider,
-            ),
-            None,
-        )
+        Allowance::of(crate::reviewer::has_login(&self.account_folder(env).join("auth.json"), provider), None)
     }
 
     fn replay_obstacle(&self) -> Option<&'static str> {
@@ -60,7 +58,7 @@ impl Host for OpenCode {
     }
 
     fn history(&self, env: &Environment) -> Vec<PathBuf> {
-        let data = env.folder("XDG_DATA_HOME", ".local/share").join("opencode");
+        let data = self.account_folder(env);
         // Each release channel has a database of its own.
         let is_database = |name: &str| name.starts_with("opencode") && name.ends_with(".db");
         let mut places = files::entries(&data);

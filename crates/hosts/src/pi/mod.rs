@@ -30,6 +30,10 @@ impl Host for Pi {
         Delivery { limit: 16_000, listing: SkillListing::Native { honours_manual: true }, ..Delivery::USUAL }
     }
 
+    fn account_folder(&self, env: &Environment) -> PathBuf {
+        agent_folder(env)
+    }
+
     fn entries(&self, setup: &Setup) -> Vec<Entry> {
         vec![Entry::write(
             &agent_folder(setup.env).join("extensions/wellworn.ts"),

@@ -74,17 +74,20 @@ impl Reader for Rows {
 }
 
 fn user(message: &Message, origin: Origin, out: &mut Recorder) {
-    let text = message.text();
+    let whole = message.text();
+    // `pi @file` puts the file before the user's words.
+    let attached = whole.rsplit_once("</file>\n").filter(|_| whole.starts_with("<file name=\""));
+    let text = attached.map_or(&*whole, |(_, words)| words);
     let skill = text
         .strip_prefix("<skill name=\"")
         .and_then(|rest| Some((rest.split_once('"')?.0, rest.split_once("</skill>")?.1)));
     if let Some((name, words)) = skill {
         out.prompt(origin, Some(words));
         out.skill_invoked(name);
-    } else if !text.trim().is_empty()
+    } else if !whole.trim().is_empty()
         || message.content.blocks.iter().any(|block| block.r#type.name() == "image")
     {
-        out.prompt(origin, Some(&text));
+        out.prompt(origin, Some(text));
     }
 }
 

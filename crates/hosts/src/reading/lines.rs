@@ -91,7 +91,9 @@ impl Lines {
     pub fn rest(&mut self) -> io::Result<String> {
         self.source.consume(std::mem::take(&mut self.lent));
         let mut bytes = Vec::new();
-        if self.file_bytes > MAX_DOCUMENT_BYTES || self.source.by_ref().take(MAX_DOCUMENT_BYTES).read_to_end(&mut bytes)? as u64 == MAX_DOCUMENT_BYTES
+        if self.file_bytes > MAX_DOCUMENT_BYTES
+            || self.source.by_ref().take(MAX_DOCUMENT_BYTES).read_to_end(&mut bytes)? as u64
+                == MAX_DOCUMENT_BYTES
         {
             return Err(io::Error::other("a transcript that is one JSON document may be at most 1 GB"));
         }

@@ -1,8 +1,9 @@
 //! Edits JSON, with its comments and all else as they were.
 
 use jsonc_parser::ParseOptions;
-use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
+use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::Value;
+use wellworn_core::text;
 
 use super::Change;
 
@@ -45,6 +46,32 @@ fn paths(list: Option<&Value>) -> Vec<&str> {
         .collect()
 }
 
+/// Whether a list's item is `ours`, or a group with our hook in it, whatever else the user has changed.
+fn has(item: &Value, ours: &Value) -> bool {
+    let command = &ours["hooks"][0]["command"];
+    let hooks =
+        item["hooks"].as_array().filter(|_| command.is_string() && item["matcher"] == ours["matcher"]);
+    item == ours || hooks.is_some_and(|hooks| hooks.iter().any(|hook| hook["command"] == *command))
+}
+
+/// Removes `ours` from a list. A hook is known by its command, wherever the program then was.
+fn take_out(list: &CstArray, ours: &Value) {
+    let is_our_hook = |hook: &CstNode| {
+        let command = hook.to_serde_value().unwrap_or_default()["command"].to_string();
+        let words: Vec<&str> = text::words(&command).filter(|word| *word != "exe").collect();
+        ours["hooks"].is_array() && words.windows(2).any(|pair| pair == [super::NAME, "hook"])
+    };
+    for item in list.elements() {
+        let hooks = item.as_object().and_then(|group| group.array_value("hooks")).map(|it| it.elements());
+        let (own, others): (Vec<_>, Vec<_>) = hooks.into_iter().flatten().partition(is_our_hook);
+        if item.to_serde_value().as_ref() == Some(ours) || !own.is_empty() && others.is_empty() {
+            item.remove();
+        } else {
+            own.into_iter().for_each(CstNode::remove);
+        }
+    }
+}
+
 pub(super) fn add(text: &str, keys: &[String], change: &Change) -> Result<(String, usize), String> {
     let ((root, mut object), mut existing) = (parse(text)?, 0);
     let (last, outer) = keys.split_last().ok_or("an entry has no key")?;
@@ -60,9 +87,14 @@ pub(super) fn add(text: &str, keys: &[String], change: &Change) -> Result<(Strin
     match change {
         Change::Set(value) if old.as_ref() != Some(value) => set(value),
         Change::Append(value)
-            if !old.as_ref().and_then(Value::as_array).is_some_and(|items| items.contains(value)) =>
+            if !old
+                .as_ref()
+                .and_then(Value::as_array)
+                .is_some_and(|items| items.iter().any(|it| has(it, value))) =>
         {
-            object.array_value_or_create(last).ok_or(format!("`{last}` is not a list"))?.append(input(value));
+            let list = object.array_value_or_create(last).ok_or(format!("`{last}` is not a list"))?;
+            take_out(&list, value);
+            list.append(input(value));
         }
         Change::Join(path) if !paths(old.as_ref()).contains(&&**path) => {
             set(&[paths(old.as_ref()), vec![path]].concat().join(SEPARATOR).into())
@@ -86,13 +118,7 @@ pub(super) fn remove(
     });
     let Some(own) = properties.get(keys.len() - 1).cloned() else { return Ok(text.to_owned()) };
     match change {
-        Change::Append(value) => {
-            let items = own.array_value().map(|list| list.elements()).unwrap_or_default();
-            items
-                .into_iter()
-                .filter(|item| item.to_serde_value().as_ref() == Some(value))
-                .for_each(|item| item.remove());
-        }
+        Change::Append(value) => own.array_value().iter().for_each(|list| take_out(list, value)),
         Change::Join(path) => {
             let list = own.to_serde_value();
             own.set_value(

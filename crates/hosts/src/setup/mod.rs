@@ -176,8 +176,21 @@ impl Entry {
 }
 
 impl Connection {
-    pub fn open(data: &Path, host: &dyn Host) -> Result<Connection> {
-        let record = data.join("setup").join(format!("{}.json", host.name()));
+    /// For the login that the host uses in this environment.
+    pub fn open(data: &Path, host: &dyn Host, env: &Environment) -> Result<Connection> {
+        Connection::at(data.join("setup").join(format!("{}-{}.json", host.name(), crate::account(host, env))))
+    }
+
+    /// For each of its logins that was set up.
+    pub fn all(data: &Path, host: &dyn Host) -> Result<Vec<Connection>> {
+        let is_own = |record: &PathBuf| {
+            let name = record.file_name().unwrap_or_default().to_string_lossy();
+            name.starts_with(&format!("{}-", host.name())) && name.ends_with(".json")
+        };
+        files::entries(&data.join("setup")).into_iter().filter(is_own).map(Connection::at).collect()
+    }
+
+    fn at(record: PathBuf) -> Result<Connection> {
         let touched = read(&record)?
             .map(|text| serde_json::from_str(&text))
             .transpose()
@@ -191,8 +204,12 @@ impl Connection {
 
     /// Takes those of `wanted` that are in their files for ours, when the record of them is lost.
     pub fn adopt(&mut self, wanted: &[Entry]) -> Result<()> {
-        let missing = Connection::missing(wanted)?;
-        for entry in wanted.iter().filter(|entry| !missing.contains(entry)) {
+        for entry in wanted {
+            let text = read(&entry.file)?.unwrap_or_default();
+            if text.trim().is_empty() || entry.taken_from(&text, usize::MAX).is_ok_and(|after| after == text)
+            {
+                continue;
+            }
             let touched = self.touched.entry(entry.file.clone()).or_default();
             touched.created = Some(entry.file.clone());
             touched.entries.push((entry.clone(), 0));
@@ -224,7 +241,8 @@ impl Connection {
                 .change(&file, before.as_deref(), &wanted)
                 .map_err(|problem| invalid(&file, problem))?;
             let is_all_ours = text.trim().is_empty() || text.split_whitespace().collect::<String>() == "{}";
-            let removable = touched.created.clone().filter(|_| wanted.is_empty() && is_all_ours);
+            let removable =
+                touched.created.clone().filter(|_| wanted.is_empty() && is_all_ours && !file.is_symlink());
             if !wanted.is_empty() {
                 self.touched.insert(file.clone(), touched);
                 self.save()?;

@@ -35,7 +35,7 @@ pub(super) fn find(
             other.name == name
                 && ours == theirs
                 && other.draft.target == draft.target
-                && (other.status == Status::Open || other.file == *file)
+                && (other.file == *file || other.status == Status::Open && steps(&other.file) == steps(file))
         }
     };
     if let Some(rejected) = proposals.iter().find(|it| it.status == Status::Rejected && is_same(it)) {
@@ -110,6 +110,10 @@ impl Gist {
         }
         self.terms.intersection(&theirs).count() as f64 / self.terms.union(&theirs).count().max(1) as f64
     }
+}
+
+fn steps(file: &SkillFile) -> Vec<String> {
+    advised_commands(&file.body).iter().map(|command| command.normal_form()).collect()
 }
 
 fn commands(file: &SkillFile) -> BTreeSet<String> {

@@ -123,7 +123,11 @@ impl Library<'_> {
             .take_while(|receipt| matches!(receipt.ended, Ended::Failed | Ended::TimedOut))
             .count();
         if failures > 0 && now < recent[0].at + (FIRST_BACKOFF << (failures - 1)).min(LONGEST_BACKOFF) {
-            return Ok(Some(format!("backing off after {}", crate::text::count(failures, "failed review"))));
+            return Ok(Some(format!(
+                "backing off after {}: {}",
+                crate::text::count(failures, "failed review"),
+                recent[0].detail
+            )));
         }
         let mut today = self.receipts_where("at > $2", params![now - DAY])?;
         today.retain(|receipt| receipt.is_automatic);

@@ -22,6 +22,9 @@ pub struct Origin {
     pub host: String,
     pub provider: String,
     pub model: String,
+    /// Tells one login to the host from another. Empty for a transcript that the user brought.
+    #[serde(default)]
+    pub account: String,
 }
 
 /// The exchanges for one review.

@@ -108,8 +108,14 @@ impl Turns {
             host: session.host.to_owned(),
             provider: model(&session.provider),
             model: model(&session.model),
+            account: String::new(),
         };
         Turns { origin, source: source.to_owned(), queued }
+    }
+
+    pub fn held_by(mut self, account: &str) -> Turns {
+        account.clone_into(&mut self.origin.account);
+        self
     }
 
     pub fn into_turns(self) -> Vec<Turn> {
