@@ -370,3 +370,33 @@ fn a_lesson_comes_with_the_request_for_its_command() {
         assert_eq!(triggered(&home, text).to_string().contains(LESSON), is_sent, "{text}");
     }
 }
+
+#[test]
+fn a_failure_is_known_by_what_its_sightings_share() {
+    let home = home();
+    for (day, column) in [(1, "orders.note"), (2, "users.slug")] {
+        let session = wellworn_testkit::Transcript::new(day, "/srv/shop")
+            .prompt("Test.")
+            .fail("pytest", &format!("error: column {column} does not exist"))
+            .ok("pytest --create-db")
+            .fail("npm test", "Error: connect ECONNREFUSED 127.0.0.1:5432")
+            .ok("docker compose up -d db")
+            .ok("npm test")
+            .fail("tsc", "error: Cannot find module '.prisma/client'")
+            .ok("npx prisma generate")
+            .ok("tsc");
+        home.write(&format!("history/{day}.jsonl"), session.pi());
+    }
+    crate::mine(&home);
+    home.ok(&["approve-all"]);
+    for (command, error, is_answered) in [
+        ("pytest", "error: column carts.total does not exist", true),
+        ("npm test", "Error: connect ECONNREFUSED 127.0.0.1:5432", true),
+        ("npm test", "Error: connect ECONNREFUSED 127.0.0.1:6379", false),
+        ("tsc", "error: Cannot find module '.prisma/client'", true),
+        ("tsc", "error: Cannot find module './buton'", false),
+    ] {
+        let failure = json!({"session_id": error, "tool_name": "Bash", "tool_input": {"command": command}, "error": error});
+        assert_eq!(sent(&home, "PostToolUseFailure", failure).contains("Done when"), is_answered, "{error}");
+    }
+}

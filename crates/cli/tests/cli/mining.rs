@@ -347,3 +347,68 @@ fn a_build_that_only_serves_a_deployment_is_one_of_its_steps() {
         &["`docker build -t shop:<version> .`", "`docker push", "`helm upgrade"],
     );
 }
+
+const REFUSED: &str = "OperationalError: Connection refused";
+const START_DATABASE: &str = "run-docker-compose-up-before-pytest";
+
+#[test]
+fn a_repair_counts_through_what_usually_follows_it() {
+    let patterns: [Pattern; 3] = [
+        |it, day| {
+            let started = it.fail("pytest", REFUSED).ok("docker compose up -d db");
+            started.fail("pytest", &format!("assert {day} == 9")).edit("cart.py").ok("pytest")
+        },
+        |it, _| {
+            it.fail("pytest", REFUSED)
+                .ok("docker compose up -d db")
+                .fail("pytest", REFUSED)
+                .ok("sleep 5 && pytest")
+        },
+        |it, _| it.fail("pytest tests/test_cart.py", REFUSED).ok("docker compose up -d db").ok("pytest"),
+    ];
+    patterns.into_iter().for_each(|it| learns(2, it, START_DATABASE, &["1. Run `docker compose up -d db`"]));
+}
+
+#[test]
+fn silence_behind_a_pipe_counts_only_where_it_recurs_and_never_for_tests() {
+    let pattern: Pattern = |it, _| {
+        let failed = it.shell("tsc | tail", 0, "a.ts(1,2): error TS2307: Cannot find module './gen'");
+        failed.ok("pnpm --filter db exec prisma generate").ok("tsc | tail")
+    };
+    learns(2, pattern, "run-prisma-generate-before-tsc", &["`pnpm --filter db exec prisma generate`"]);
+    learns_nothing(1, pattern);
+    learns_nothing(2, |it, _| it.fail("pytest", REFUSED).ok("docker compose up -d db").ok("pytest | tail"));
+}
+
+#[test]
+fn a_command_that_never_ends() {
+    let pattern: Pattern =
+        |it, _| it.shell("npm test", 124, "Waiting for file changes").ok("CI=true npm test");
+    learns(2, pattern, "set-ci-for-npm-test", &["`CI=true npm test`", "Command timed out"]);
+}
+
+#[test]
+fn a_luckier_or_narrower_run_is_no_lesson() {
+    learns_nothing(2, |it, _| it.fail("./gradlew lint", "error: flaked").ok("./gradlew lint --stacktrace"));
+    learns_nothing(2, |it, _| it.fail("cargo test", "error: no credentials").ok("cargo test --lib"));
+    learns_nothing(2, |it, _| it.fail("cargo test -p api", "error: it broke").ok("cargo test -p store"));
+}
+
+#[test]
+fn a_step_keeps_its_redirection_and_its_second_verb() {
+    let pattern: Pattern =
+        |it, _| it.ok("docker compose down -v").ok("docker compose up -d db").ok("psql shop < seed.sql");
+    learns(3, pattern, "run-docker-compose-down", &["`docker compose down -v`", "`psql shop < seed.sql`"]);
+    let pattern: Pattern = |it, _| it.ok("pnpm changeset version").ok("pnpm changeset publish");
+    learns(3, pattern, "cut-a-release", &["`pnpm changeset version`", "`pnpm changeset publish`"]);
+}
+
+#[test]
+fn two_routines_that_sometimes_meet_stay_two() {
+    let pattern: Pattern = |it, day| {
+        let it = if day <= 5 { it.ok("./manage.py makemigrations").ok("./manage.py migrate") } else { it };
+        if day >= 4 { it.ok("./manage.py schema").ok("npm run gen:api") } else { it }
+    };
+    let names: Vec<String> = drafts(7, Transcript::pi, pattern).into_iter().map(|(name, _)| name).collect();
+    assert_eq!(names, ["migrate-the-database", "regenerate-api"]);
+}

@@ -44,6 +44,11 @@ pub(crate) enum Deed {
         error: Option<Clean>,
         #[serde(default, skip_serializing_if = "is_unsandboxed")]
         sandbox: Sandbox,
+        /// As in `> schema.json`, where a file of the project is its input or its output.
+        #[serde(default, skip_serializing_if = "str::is_empty")]
+        redirection: Clean,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        seems_fine: bool,
     },
     /// The file's path in the project; empty if a script did it.
     Edited(Clean),
@@ -81,7 +86,7 @@ fn deeds(call: &ToolCall, place: &Place) -> Vec<Deed> {
         (Action::Edit(files), Status::Ok) => {
             files.iter().filter_map(|file| edit(&place.absolute(file), place)).collect()
         }
-        (Action::Shell(shell), Status::Ok | Status::Failed | Status::Detached) => call
+        (Action::Shell(shell), Status::Ok | Status::Failed | Status::TimedOut | Status::Detached) => call
             .commands(place)
             .into_iter()
             .filter_map(|ran| command(ran, call, shell.sandbox, place))
@@ -103,16 +108,15 @@ fn command(ran: Ran, call: &ToolCall, sandbox: Sandbox, place: &Place) -> Option
         (Role::Plumbing | Role::Look, None) => return None,
         (Role::Edit, _) => return Some(Deed::Edited(Clean::default())),
         (Role::Work | Role::Chore, _)
-            if ran.has_input
-                || ran
-                    .writes
-                    .as_ref()
-                    .is_some_and(|file| !path::is_absolute(file) && !file.ends_with(".log")) =>
+            if ran.has_input || ran.reads.as_deref().is_some_and(path::is_absolute) =>
         {
             return Some(Deed::Edited(Clean::default()));
         }
         _ => {}
     }
+    let product = ran.writes.iter().filter(|file| !path::is_absolute(file) && !file.ends_with(".log"));
+    let redirections =
+        ran.reads.iter().map(|file| format!(" < {file}")).chain(product.map(|file| format!(" > {file}")));
     let text = ran.command.brief_text();
     let error = call.report.error.as_ref().filter(|_| ran.outcome == Outcome::Failed).cloned();
     Some(Deed::Ran {
@@ -121,6 +125,8 @@ fn command(ran: Ran, call: &ToolCall, sandbox: Sandbox, place: &Place) -> Option
         outcome: ran.outcome,
         error,
         sandbox,
+        redirection: guard::clean(&redirections.collect::<String>()),
+        seems_fine: ran.seems_fine,
     })
 }
 

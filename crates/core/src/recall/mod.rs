@@ -21,7 +21,7 @@ mod view;
 
 pub use card::Card;
 pub use conversation::{Conversation, Sent};
-pub use failure::Symptom;
+pub use failure::{ANY_WORD, Symptom};
 pub use fit::Audience;
 pub use message::{Message, wrap};
 pub use rank::word_counts;

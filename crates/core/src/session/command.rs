@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::role::{Purpose, Role};
-use super::task::Task;
+use super::task::{Task, without_module};
 use crate::guard::looks_random;
 use crate::text::among;
 
@@ -94,9 +94,17 @@ impl Command {
                     continue;
                 }
                 let flag = index.checked_sub(1).map_or("", |before| self.words[before].as_str());
-                if let Some((slot, is_specific)) = slot(&value, flag, self.purpose) {
+                let picks_tests = self.purpose == Purpose::Test
+                    && !flag.starts_with('-')
+                    && value != "clean"
+                    && !value.contains(['-', '=', '.']);
+                if let Some((slot, is_specific)) =
+                    slot(&value, flag, self.purpose).or(picks_tests.then(|| ("<pattern>".into(), false)))
+                {
                     (word.normal, word.is_specific) = (slot, is_specific);
                 }
+            } else if without_module(original) != original {
+                word.normal = format!(":<module>:{}", without_module(original));
             }
             match normal.last_mut() {
                 Some(last) if last.normal == word.normal && word.normal.starts_with('<') => {
@@ -106,6 +114,7 @@ impl Command {
                 _ => normal.push(word),
             }
         }
+        normal.pop_if(|last| last.original == "--");
         normal
     }
 
@@ -116,10 +125,19 @@ impl Command {
             _ => {
                 among(
                     flag,
-                    "-vv -vvv -q -xvs -sv --verbose --quiet --silent --nocapture --no-color --no-pager -count=1",
-                ) || ["--tb=", "--color", "--reporter="].iter().any(|start| flag.starts_with(start))
+                    "--stacktrace --info --scan -vv -vvv -q -xvs -sv --verbose --quiet --silent --nocapture --no-color --no-pager -count=1",
+                ) || ["--tb=", "--color", "--reporter=", "--console="]
+                    .iter()
+                    .any(|start| flag.starts_with(start))
             }
         }
+    }
+
+    /// The parts of a workspace that it is limited to.
+    pub fn packages(&self) -> impl Iterator<Item = &str> {
+        let flags = if self.program() == "cargo" { "-p --package" } else { "--filter -F -pl" };
+        let named = self.words.windows(2).filter(move |pair| among(&pair[0], flags)).map(|pair| &*pair[1]);
+        named.chain(self.words.iter().filter_map(|word| Some(word.strip_prefix(':')?.rsplit_once(':')?.0)))
     }
 
     /// Whether all that it does is to prepare the shell in which it runs.

@@ -21,6 +21,8 @@ pub enum Cause {
     Blocked,
     /// A passing outage, or a sandbox with no network.
     Network,
+    /// It never ended: it may be watching, or waiting for input.
+    Hang,
     /// Something that must be installed, generated, set or started first.
     Setup,
     /// Formatting, or a finding that a tool can fix.
@@ -38,7 +40,7 @@ const PHRASES: &[(Cause, &str)] = &[
         "unrecognized subcommand|unrecognized argument|unrecognized option|unrecognized command|unknown option|unknown flag|\
          unknown command|unknown argument|unknown shorthand|unexpected argument|no such command|no such option|\
          invalid option|illegal option|flag provided but not defined|is not expected in this context|\
-         specify which|please specify",
+         specify which|is ambiguous|please specify",
     ),
     (
         Cause::NotFound,
@@ -54,8 +56,9 @@ const PHRASES: &[(Cause, &str)] = &[
         Cause::Network,
         "could not resolve host|no such host|getaddrinfo|eai_again|etimedout|econnreset|connection reset|i/o timeout|\
          connection timed out|operation timed out|network is unreachable|name resolution|error connecting to|\
-         bad gateway|service unavailable|too many requests|rate limit exceeded|handshake timeout",
+         bad gateway|service unavailable|too many requests|rate limit exceeded|handshake timeout|read timed out",
     ),
+    (Cause::Hang, "command timed out"),
     (
         Cause::Setup,
         "no module named|cannot find module|cannot find package|no such file or directory|file or directory not found|\
@@ -65,7 +68,8 @@ const PHRASES: &[(Cause, &str)] = &[
          unsupported class file|shared libraries|shared object|did you forget|please run|try running|, run |\
          requires python|requires node|requires rustc|requires java|requires cgo|requires go |gemfile requires|\
          certificate verify|inconsistent vendoring|build constraints exclude|you may need to|to fix the lock|\
-         required variable|initialization required|not configured|command available|no such module",
+         required variable|initialization required|not configured|command available|no such module|\
+         to fix them|failed to resolve entry|executable doesn't exist",
     ),
     (
         Cause::Style,
@@ -76,19 +80,19 @@ const PHRASES: &[(Cause, &str)] = &[
         Cause::Code,
         "error ts|error[e0|error cs|assertionerror|assertion `|assertion failed|assert |syntaxerror|typeerror|nameerror|\
          attributeerror|referenceerror|undefined: |cannot use |cannot find symbol|expect(|expected:|, want |\
-         declared and not used|imported and not used|not enough arguments|too many arguments",
+         declared and not used|imported and not used|not enough arguments|too many arguments|snapshot assertion",
     ),
     (
         Cause::Generic,
         "exited with code|exit code|exit status|elifecycle|--- fail|tests failed|test failed|some errors were|\
          command failed|task failed|build failed|make: ***|npm err! code|npm error code|log of this run|\
          aborting due to|could not compile|traceback (most|failures:|error-on-|0 errors|\
-         panicked at|cmake error at|errors occurred|full stack trace",
+         panicked at|cmake error at|errors occurred|run failed|finished with error|execution failed for task|full stack trace",
     ),
     (
         Cause::Other,
         "error|fatal|panic|exception|cannot|can't|could not|unable to|not found|missing|invalid|denied|failed to|× |\
-         does not contain|undefined reference|does not exist|`err` value",
+         does not contain|undefined reference|multiple times|does not exist|`err` value",
     ),
     (Cause::Generic, "fail"),
 ];
@@ -107,7 +111,7 @@ impl Cause {
         Cause::named_in(line).unwrap_or(Cause::Other)
     }
 
-    fn named_in(line: &str) -> Option<Cause> {
+    pub(super) fn named_in(line: &str) -> Option<Cause> {
         let row = PHRASE.0.find_overlapping_iter(line).map(|hit| PHRASE.1[hit.pattern()]).min()?;
         let is_tally =
             line.starts_with("Found ") || line.starts_with(|c: char| c.is_ascii_digit()) && line.len() < 30;

@@ -123,8 +123,9 @@ pub enum Status {
     Refused,
     /// A rule or a hook said no.
     Denied,
-    /// Interrupted, timed out or cancelled.
+    /// Interrupted or cancelled.
     Aborted,
+    TimedOut,
 }
 
 impl Session {
@@ -141,7 +142,7 @@ impl Session {
     }
 
     pub fn failed_tool_calls(&self) -> usize {
-        let failed = [Status::Failed, Status::Refused, Status::Denied, Status::Aborted];
+        let failed = [Status::Failed, Status::Refused, Status::Denied, Status::Aborted, Status::TimedOut];
         self.calls().filter(|call| !call.is_nested && failed.contains(&call.status)).count()
     }
 }

@@ -22,6 +22,10 @@ pub(super) enum Verdict {
     Failed,
     /// An error message and nothing more, as from a program that did not start.
     Complained,
+    /// No word of anything going wrong, which proves nothing.
+    Quiet,
+    /// Nothing at all, but for a runner's echo of the command.
+    Silent,
 }
 
 /// Whether a script can exit 0 though a command in it failed.
@@ -32,13 +36,18 @@ pub fn may_hide_failure(script: &str) -> bool {
 impl Report {
     /// Whether the output can add anything to the status, and so is worth decoding.
     pub fn is_needed(shell: &Shell, status: Status) -> bool {
-        status == Status::Failed || (status == Status::Ok && may_hide_failure(&shell.script))
+        matches!(status, Status::Failed | Status::TimedOut)
+            || (status == Status::Ok && may_hide_failure(&shell.script))
     }
 
     pub fn read(output: &str, status: Status) -> Report {
-        let verdict = verdict(&guard::printable(
+        if status == Status::TimedOut {
+            return Report { verdict: None, error: Some(guard::clean("Command timed out")) };
+        }
+        let tail = guard::printable(
             &output[output.ceil_char_boundary(output.len().saturating_sub(SUMMARY_BYTES))..],
-        ));
+        );
+        let verdict = verdict(&tail).or_else(|| quietness(&tail));
         let went_wrong =
             status == Status::Failed || matches!(verdict, Some(Verdict::Failed | Verdict::Complained));
         Report { verdict, error: went_wrong.then(|| error_line::pick(output)).flatten() }
@@ -56,6 +65,16 @@ fn verdict(tail: &str) -> Option<Verdict> {
     let lacks_setup = |line: &str| lines.len() <= 2 && Cause::of(line) == Cause::Setup;
     let complains = || lines.iter().any(|line| is_complaint(line) || lacks_setup(line));
     summaries.first().copied().or_else(|| complains().then_some(Verdict::Complained))
+}
+
+fn quietness(tail: &str) -> Option<Verdict> {
+    let is_echo = |line: &str| line.trim().is_empty() || line.starts_with(['>', '$']);
+    let is_quiet = || tail.lines().all(|line| Cause::named_in(line).is_none());
+    if tail.lines().all(is_echo) || tail.trim() == "(no output)" {
+        Some(Verdict::Silent)
+    } else {
+        is_quiet().then_some(Verdict::Quiet)
+    }
 }
 
 fn summary(line: &str) -> Option<Verdict> {
@@ -77,6 +96,7 @@ fn summary(line: &str) -> Option<Verdict> {
         "error Command failed",
         "ninja: build stopped",
         "Traceback (most recent",
+        "ERROR  run failed",
         "** BUILD FAILED",
         "** TEST FAILED",
     ];
@@ -93,6 +113,8 @@ fn summary(line: &str) -> Option<Verdict> {
         "Checked ",
         "Compiled successfully",
         "✓ built in",
+        "✓ Compiled successfully",
+        "---- All tests passed",
         "100% tests passed",
         "Build complete",
         "** BUILD SUCCEEDED",
@@ -139,7 +161,7 @@ fn counts(line: &str) -> Option<Verdict> {
                 return Some(Verdict::Failed);
             }
             verdict = Some(Verdict::Passed);
-        } else if opens_tally && number > 0 && among(noun, "pass passed passing") {
+        } else if opens_tally && number > 0 && among(noun, "pass passed passing successful") {
             verdict = Some(Verdict::Passed);
         }
     }
@@ -149,6 +171,7 @@ fn counts(line: &str) -> Option<Verdict> {
 fn is_complaint(line: &str) -> bool {
     let lower = line.to_ascii_lowercase();
     ["error:", "error[", "fatal:", "panic:"].iter().any(|start| lower.starts_with(start))
+        || line.split_once(": ").is_some_and(|(kind, _)| !kind.contains(' ') && kind.ends_with("Error"))
         || lower.contains(": error ts")
         || matches!(Cause::of(line), Cause::Usage | Cause::NotFound | Cause::Blocked)
 }

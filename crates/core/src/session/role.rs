@@ -89,7 +89,8 @@ impl Role {
             _ if task.name.ends_with("rails routes") => Role::Look,
             _ if task.name == "go get" || task.is_defined_by_project => Role::Work,
             _ if among(last_verb, QUESTIONS)
-                && (last_verb != "version" || arguments.is_empty() && !among(program, "npm pnpm yarn")) =>
+                && (last_verb != "version"
+                    || arguments.is_empty() && !among(program, "npm pnpm yarn changeset lerna")) =>
             {
                 Role::Look
             }
@@ -146,14 +147,17 @@ fn forge(verbs: &str) -> Role {
 
 impl Purpose {
     pub(super) fn of(task: &Task, arguments: &[&str]) -> Purpose {
-        let name = super::path::file_name(&task.name).to_lowercase();
+        // Gradle writes `testDebugUnitTest`.
+        let spaced = |c: char| [c.is_uppercase().then_some(' '), Some(c.to_ascii_lowercase())];
+        let name: String = super::path::file_name(&task.name).chars().flat_map(spaced).flatten().collect();
         let says = |table: &str| words(&name).any(|word| among(word, table));
         let has = |flags: &str| arguments.iter().any(|argument| among(argument, flags));
-        let formats =
-            says("format fmt gofmt gofumpt goimports prettier black isort rustfmt spotlessapply swiftformat");
+        let formats = says(
+            "format fmt gofmt gofumpt goimports prettier black isort rustfmt spotless swiftformat gdformat",
+        );
         let lints = says(
             "lint clippy vet eslint ruff flake8 pylint rubocop biome shellcheck stylelint staticcheck credo \
-            analyze ktlint detekt swiftlint phpcs check verify validate",
+            analyze ktlint detekt swiftlint gdlint phpcs check verify validate",
         ) || task.program() == "pre-commit";
         let only_checks =
             has("--check -l -d --diff --dry-run --check-formatted --verify-no-changes") || says("check");
@@ -169,20 +173,22 @@ impl Purpose {
         } else if says("migrate migration migrations makemigrations seed alembic db") {
             Purpose::Migrate
         } else if says(
-            "test tests pytest jest vitest mocha rspec phpunit ctest nextest unittest spec e2e tox",
+            "test tests pytest jest vitest mocha rspec phpunit ctest nextest unittest spec e2e tox gut",
         ) && !says("install")
         {
             Purpose::Test
         } else if formats || lints {
             Purpose::Lint
+        } else if says("assemble") {
+            Purpose::Build
         } else if says("gen generate codegen protoc regen regenerate") {
             Purpose::Generate
         } else if says("release publish version deploy bump")
-            || says("push upload") && among(task.program(), "docker podman gem twine pod helm dotnet")
+            || says("push upload") && among(task.program(), "docker podman gem twine pod helm dotnet butler")
             || among(&name.replace(' ', "_"), "helm_upgrade helm_install kubectl_apply")
         {
             Purpose::Release
-        } else if among(task.verbs(), "build compile assemble package")
+        } else if among(task.verbs(), "build compile package")
             || among(&name, "make ninja")
             || says("cmake") && !says("install")
         {

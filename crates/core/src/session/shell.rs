@@ -31,6 +31,10 @@ pub struct Ran {
     pub outcome: Outcome,
     /// The file that its output was redirected to, as written.
     pub writes: Option<String>,
+    /// The file that its input was redirected from.
+    pub reads: Option<String>,
+    /// Its exit code was lost, but its output reads like a success.
+    pub seems_fine: bool,
     /// It read a pipe or a here-document, so its words alone would not repeat it.
     pub has_input: bool,
     exit: Exit,
@@ -76,7 +80,7 @@ pub(super) fn run_through(shell: &Shell, status: Status, report: &Report, place:
             .iter_mut()
             .filter(|ran| ran.exit == Exit::Counts)
             .for_each(|ran| ran.outcome = Outcome::Succeeded),
-        Status::Failed => blame(&mut commands, report),
+        Status::Failed | Status::TimedOut => blame(&mut commands, report),
         _ => return commands,
     }
     read_verdict(&mut commands, report);
@@ -129,6 +133,13 @@ fn read_verdict(commands: &mut [Ran], report: &Report) {
         }
         (Outcome::Unknown, Some(Verdict::Passed)) if ran.exit == Exit::Hidden => {
             ran.outcome = Outcome::Succeeded
+        }
+        (Outcome::Unknown, Some(verdict @ (Verdict::Quiet | Verdict::Silent)))
+            if ran.exit == Exit::Hidden =>
+        {
+            // Tests that pass say so, and other checks say nothing.
+            let purpose = ran.command.purpose;
+            ran.seems_fine = !purpose.is_check() || purpose != Purpose::Test && verdict == Verdict::Silent;
         }
         _ => {}
     }
@@ -244,7 +255,7 @@ impl Walk<'_> {
     fn simple(&mut self, simple: &ast::SimpleCommand, exit: Exit, mut has_input: bool) {
         use ast::CommandPrefixOrSuffixItem as Item;
         let (folder, absolute_folder) = (self.place.relative(&self.folder), self.folder.clone());
-        let (mut raw, mut writes) = (Vec::new(), None);
+        let (mut raw, mut reads, mut writes) = (Vec::new(), None, None);
         let name = simple.word_or_name.clone().map(Item::Word);
         let suffix = simple.suffix.iter().flat_map(|suffix| &suffix.0);
         for item in simple.prefix.iter().flat_map(|prefix| &prefix.0).chain(&name).chain(suffix) {
@@ -255,7 +266,9 @@ impl Walk<'_> {
                     kind,
                     ast::IoFileRedirectTarget::Filename(file),
                 )) => match kind {
-                    ast::IoFileRedirectKind::Read => has_input = true,
+                    ast::IoFileRedirectKind::Read => {
+                        reads = Some(unquote(&file.value)).filter(|file| file != "/dev/null")
+                    }
                     _ => writes = Some(unquote(&file.value)).filter(|file| !file.starts_with("/dev/")),
                 },
                 Item::IoRedirect(ast::IoRedirect::HereDocument(..) | ast::IoRedirect::HereString(..))
@@ -302,6 +315,8 @@ impl Walk<'_> {
             folder,
             absolute_folder,
             outcome: Outcome::Unknown,
+            seems_fine: false,
+            reads,
             writes,
             has_input,
             exit,

@@ -11,7 +11,13 @@ const BUILT_IN_VERBS: &str = "install i ci add remove rm uninstall update upgrad
     init create link publish pack version require trust use cache config rebuild dedupe prune";
 /// Tools with one level of subcommands.
 const ONE_LEVEL: &str = "git go cargo dotnet pip pip3 uv poetry bundle gem mix mvn mvnw gradle gradlew swift flutter dart \
-    terraform tofu cmake kubectl helm brew apt apt-get ruff biome golangci-lint rustup bazel zig conda nvm pre-commit docker-compose";
+    terraform tofu cmake godot kubectl helm brew apt apt-get ruff biome golangci-lint rustup bazel zig conda nvm pre-commit docker-compose";
+/// After `pnpm TOOL`, these are the tool's verbs and not a script's operands.
+const TOOLS_VERBS: &str = "version publish generate migrate deploy push seed install build";
+/// Any other is a plugin, with verbs of its own.
+const CARGO_VERBS: &str = "build b check c test t run r fmt clippy doc bench clean tree search new fix";
+/// Tools that take several goals at once.
+const CHAIN_GOALS: &str = "gradle gradlew mvn mvnw";
 /// Tools with none.
 pub(super) const UTILITIES: &str = "ls cat grep rg find fd sed awk head tail wc nl echo printf cd rm cp mv mkdir touch chmod ln \
     which type test sort uniq cut tr jq yq diff tee xargs curl wget kill pkill killall sleep export unset source . man pytest \
@@ -56,12 +62,22 @@ impl Task {
             let is_first = task.name == program;
             if levels > 0 && runs_scripts && among(word, "run run-script task") && index + 1 < words.len() {
                 task.is_defined_by_project = true;
+            } else if levels > 0 && word == "clean" && among(&program, CHAIN_GOALS) && index + 1 < words.len()
+            {
+                task.arguments.push(index);
             } else if levels > 0 && is_subcommand(word, &program, is_first) {
-                task.name = format!("{} {word}", task.name);
+                task.name = format!("{} {}", task.name, without_module(word));
                 task.is_defined_by_project |= runs_scripts && !among(word, BUILT_IN_VERBS);
                 let is_group = is_first
                     && !runs_scripts
-                    && among(word, "mod compose submodule lfs stash pip ef pub tool state config");
+                    && among(word, "mod compose submodule lfs stash pip ef pub tool state config")
+                    || is_first
+                        && program == "cargo"
+                        && !among(word, BUILT_IN_VERBS)
+                        && !among(word, CARGO_VERBS)
+                    || is_first
+                        && runs_scripts
+                        && words.get(index + 1).is_some_and(|next| among(next, TOOLS_VERBS));
                 let names_a_new_thing = word.contains(':') || among(word, "create new add");
                 levels = if is_group && task.name != "git config" {
                     1
@@ -105,9 +121,15 @@ pub fn is_known_program(word: &str) -> bool {
         .any(|table| among(word, table))
 }
 
+/// Gradle's `:app:test` is the task `test`.
+pub(super) fn without_module(word: &str) -> &str {
+    word.strip_prefix(':').and_then(|path| path.rsplit(':').next()).unwrap_or(word)
+}
+
 fn is_subcommand(word: &str, program: &str, is_first: bool) -> bool {
     let marks = match program {
         "cmake" => return among(word, "--build --install"),
+        "godot" => return among(word, "--import --build-solutions") || word.starts_with("--export-"),
         "mix" => ":_-.",
         "make" => ":_-/",
         _ if is_first => ":_-",
@@ -141,7 +163,7 @@ fn wrapper_length(words: &[String]) -> Option<usize> {
     let word = |index: usize| words.get(index).map_or("", String::as_str);
     let past_flags = |mut index: usize| {
         while word(index).starts_with('-') || word(index).contains('=') {
-            let takes_value = "-u -e -n -p -w -f --with --extra --group --python --project --directory --package --env --user --name";
+            let takes_value = "-u -e -n -p -w -f -F -C --filter --dir --prefix --workspace --with --extra --group --python --project --directory --package --env --user --name";
             index += if among(word(index), takes_value) { 2 } else { 1 };
         }
         index
@@ -165,6 +187,13 @@ fn wrapper_length(words: &[String]) -> Option<usize> {
         "uv_run poetry_run pipenv_run pdm_run hatch_run conda_run pixi_run pipx_run pnpm_exec pnpm_dlx yarn_exec yarn_dlx npm_exec bundle_exec asdf_exec",
     ) {
         return Some(past_flags(2));
+    }
+    if among(&program, "pnpm yarn npm") && word(1).starts_with('-') {
+        let verb = past_flags(1);
+        return among(word(verb), "exec dlx").then(|| past_flags(verb + 1));
+    }
+    if program == "godot" {
+        return words.iter().position(|word| among(word, "-s --script")).map(|index| index + 1);
     }
     if among(&pair, "direnv_exec rustup_run") {
         return Some(3);

@@ -243,12 +243,8 @@ fn result(row: &Row, block: &Block, out: &mut Recorder) {
         "Permission for this",
         "PreToolUse:",
     ];
-    const CANCELLATIONS: &[&str] = &[
-        "<tool_use_error>Sibling",
-        "<tool_use_error>Cancelled",
-        "[Request interrupted",
-        "Command timed out",
-    ];
+    const CANCELLATIONS: &[&str] =
+        &["<tool_use_error>Sibling", "<tool_use_error>Cancelled", "[Request interrupted"];
     let Some(call) = out.find(block.tool_use_id.name()) else { return };
     let raw = block.content.raw();
     let start = &raw[..raw.floor_char_boundary(160)];
@@ -264,6 +260,7 @@ fn result(row: &Row, block: &Block, out: &mut Recorder) {
             Status::Detached
         }
         false => Status::Ok,
+        true if mentions(&["Command timed out"]) => Status::TimedOut,
         true if mentions(CANCELLATIONS) => Status::Aborted,
         true if row.tool_denial_kind.name() == "user-rejected" || mentions(&["The user doesn't want to"]) => {
             Status::Refused

@@ -263,8 +263,9 @@ fn is_recorded_failure(result: &Json) -> bool {
 fn exit_status(code: i64) -> Status {
     match code {
         0 => Status::Ok,
-        // Killed at exit, timed out, interrupted.
-        -1 | 124 | 130 => Status::Aborted,
+        124 => Status::TimedOut,
+        // Killed at exit, interrupted.
+        -1 | 130 => Status::Aborted,
         _ => Status::Failed,
     }
 }

@@ -97,6 +97,7 @@ impl Log {
             let output = if is_shell { response.get("output").text() } else { "".into() };
             let (output, exit_code) = shell_output(&output);
             let status = match call.status.name() {
+                "success" if output.starts_with("Command was automatically cancelled") => Status::TimedOut,
                 "success" if exit_code.is_some_and(|code| code != 0) => Status::Failed,
                 "success" if call.args.get("is_background").is_true() => Status::Detached,
                 "success" => Status::Ok,

@@ -145,6 +145,9 @@ fn assistant(info: &Info, parts: &[Part], origin: Origin, out: &mut Recorder) {
 fn status(state: &State) -> Status {
     match state.status.name() {
         "completed" => match state.metadata.get("exit") {
+            exit if exit.raw() == "null" && state.output.raw().contains("exceeding timeout") => {
+                Status::TimedOut
+            }
             exit if exit.raw() == "null" => Status::Aborted,
             exit if exit.int().is_some_and(|code| code != 0) => Status::Failed,
             _ => Status::Ok,

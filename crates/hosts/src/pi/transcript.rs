@@ -128,7 +128,8 @@ fn result(message: &Message, origin: Origin, out: &mut Recorder) {
         let (output, last_line) = text.trim_end().rsplit_once('\n').unwrap_or(("", text.trim_end()));
         let (status, output) = match last_line {
             _ if last_line.contains("Command exited with code") => (Status::Failed, output),
-            _ if ["Command aborted", "Command timed out", "Operation aborted", "Skipped due"]
+            _ if last_line.contains("Command timed out") => (Status::TimedOut, ""),
+            _ if ["Command aborted", "Operation aborted", "Skipped due"]
                 .iter()
                 .any(|it| last_line.contains(it)) =>
             {

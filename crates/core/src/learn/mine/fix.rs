@@ -35,6 +35,13 @@ pub(super) fn is_retry(failure: Seen, attempt: Seen) -> bool {
     failure.task() == attempt.task() && (is_cured || targets(&failure.command) == targets(&attempt.command))
 }
 
+/// Whether `attempt` runs all that `failure` ran and more, after something was missing.
+pub(super) fn is_wider_retry(failure: Seen, attempt: Seen) -> bool {
+    failure.cause() == Cause::Setup
+        && failure.task() == attempt.task()
+        && targets(&attempt.command).is_empty()
+}
+
 /// The variables with which `attempt` points somewhere else after `failure` was refused a path.
 fn relocations(failure: Seen, attempt: Seen) -> Vec<String> {
     let was_refused_path = failure.cause() == Cause::Blocked
@@ -175,7 +182,7 @@ fn is_cosmetic(name: &str) -> bool {
 }
 
 /// A command's flags, each with the value that follows it.
-fn flags(command: &Command) -> Vec<String> {
+pub(super) fn flags(command: &Command) -> Vec<String> {
     split_arguments(command).0
 }
 
@@ -186,13 +193,15 @@ fn targets(command: &Command) -> Vec<String> {
 
 fn split_arguments(command: &Command) -> (Vec<String>, Vec<String>) {
     const TAKE_A_FILE: &str = "-f --file -c --config -s --settings --env-file --manifest-path --project";
-    let (mut flags, mut targets) = (Vec::<String>::new(), Vec::new());
+    let (mut flags, mut targets) =
+        (Vec::<String>::new(), Vec::from_iter(command.packages().map(str::to_owned)));
     let mut open_flag = None;
     for argument in command.significant_arguments() {
         let is_filter = |flag: &str| command.purpose == Purpose::Test && is_test_filter(variable_name(flag));
         match open_flag.take() {
             _ if argument == "--" => {}
-            _ if is_filter(&argument) => targets.push(argument),
+            _ if is_filter(&argument) || among(&argument, "--lib --bins --doc") => targets.push(argument),
+            None if argument == "clean" => flags.push(argument),
             _ if argument.starts_with('-') => {
                 open_flag = (!argument.contains('=')).then_some(flags.len());
                 flags.push(argument);

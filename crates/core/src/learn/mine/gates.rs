@@ -38,7 +38,7 @@ fn gate<'h>(mut members: Vec<&Habit<'h>>) -> Option<Workflow<'h>> {
     });
     let busiest = members[0].sessions.len();
     let mut kept: Vec<&Habit> = Vec::new();
-    for habit in members {
+    for habit in members.iter().copied() {
         // Two tools for one purpose are alternatives, unless sessions usually run both.
         let is_alternative = kept.iter().any(|other| {
             other.sample().command.purpose == habit.sample().command.purpose
@@ -48,7 +48,7 @@ fn gate<'h>(mut members: Vec<&Habit<'h>>) -> Option<Workflow<'h>> {
         if !is_alternative
             && habit.sessions.len() * 4 >= busiest
             && kept.len() < MAX_STEPS
-            && !is_only_a_repair(habit, &kept)
+            && !is_only_a_repair(habit, &members)
         {
             kept.push(habit);
         }

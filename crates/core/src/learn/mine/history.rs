@@ -6,7 +6,7 @@ use std::rc::Rc;
 use crate::guard::{self, Clean};
 use crate::learn::evidence::{Deed, Evidence};
 use crate::library::{Library, Support};
-use crate::session::{Cause, Command, Outcome, Role, Sandbox, signature};
+use crate::session::{Cause, Command, Outcome, Purpose, Role, Sandbox, signature};
 use crate::time::{self, Millis};
 use crate::{Result, text};
 
@@ -40,6 +40,9 @@ pub(super) struct Run {
     pub outcome: Outcome,
     pub error: Option<Rc<ErrorLine>>,
     pub sandbox: Sandbox,
+    pub redirection: Rc<str>,
+    /// Its outcome is unknown, but nothing in its output speaks against it.
+    pub seems_fine: bool,
 }
 
 pub(super) struct ErrorLine {
@@ -122,17 +125,22 @@ impl Builder {
     fn act(&mut self, deed: Deed) -> Option<Act> {
         Some(match deed {
             Deed::Edited(file) => Act::Edited(self.string(&file)),
-            Deed::Ran { command, folder, outcome, error, sandbox } => Act::Ran(Run {
-                command: self
-                    .commands
-                    .entry(command)
-                    .or_insert_with_key(|text| Command::parse(text).map(Rc::new))
-                    .clone()?,
-                folder: self.string(&folder),
-                error: error.map(|line| self.errors.entry(line).or_insert_with_key(ErrorLine::new).clone()),
-                outcome,
-                sandbox,
-            }),
+            Deed::Ran { command, folder, outcome, error, sandbox, redirection, seems_fine } => {
+                Act::Ran(Run {
+                    command: self
+                        .commands
+                        .entry(command)
+                        .or_insert_with_key(|text| Command::parse(text).map(Rc::new))
+                        .clone()?,
+                    folder: self.string(&folder),
+                    error: error
+                        .map(|line| self.errors.entry(line).or_insert_with_key(ErrorLine::new).clone()),
+                    outcome,
+                    sandbox,
+                    redirection: self.string(&redirection),
+                    seems_fine,
+                })
+            }
         })
     }
 
@@ -164,8 +172,11 @@ impl Step {
         const MOVES_TREE: &str =
             "checkout switch stash pull merge rebase reset restore revert apply cherry-pick mv rm";
         self.seen().is_none_or(|it| {
-            it.command.role == Role::StockGit
-                && it.command.task().split(' ').any(|verb| text::among(verb, MOVES_TREE))
+            it.redirection.contains('>')
+                && it.command.purpose != Purpose::Generate
+                && !it.command.purpose.is_check()
+                || it.command.role == Role::StockGit
+                    && it.command.task().split(' ').any(|verb| text::among(verb, MOVES_TREE))
         })
     }
 }
@@ -193,6 +204,11 @@ impl<'h> Seen<'h> {
 
     pub fn succeeded(self) -> bool {
         self.outcome == Outcome::Succeeded
+    }
+
+    /// Weaker than [`Seen::succeeded`], so it counts only where it recurs.
+    pub fn went_through(self) -> bool {
+        self.succeeded() || self.seems_fine
     }
 
     pub fn failed(self) -> bool {

@@ -3,16 +3,19 @@
 use std::collections::BTreeSet;
 
 use super::fix::Fix;
-use super::history::{Seen, group, sessions, support};
+use super::history::{Seen, sessions, support};
 use super::lessons::Lesson;
 use super::template::{self, done, in_folder, name_words, numbered};
 use super::{Candidate, Gist};
+use crate::guard;
 use crate::library::{Failure, Support};
+use crate::recall::ANY_WORD;
 use crate::session::{Cause, Purpose};
 use crate::skill::{SkillFile, Traits};
 use crate::text::{self, code, count};
 
 const MAX_FAILURES_KEPT: usize = 8;
+const MAX_FAILURES_READ: usize = 200;
 
 /// The parts that differ with the kind of fix.
 struct Wording {
@@ -107,33 +110,50 @@ fn working(lesson: &Lesson) -> String {
     .0
 }
 
+/// The errors that the fix cured, each with the failures that had it. Lines that differ in a word or
+/// two are one error, with a slot for those.
+fn errors<'h>(lesson: &Lesson<'h>) -> Vec<(Vec<&'h str>, Vec<Seen<'h>>)> {
+    let mut errors: Vec<(Vec<&str>, Vec<Seen>)> = Vec::new();
+    for failure in lesson.sightings.iter().map(|it| it.failure).take(MAX_FAILURES_READ) {
+        let Some(error) = &failure.run.error else { continue };
+        let words: Vec<&str> = error.line.split(' ').collect();
+        // What ends in a colon is a position in a file, which no match depends on.
+        let differs = |(known, word): &(&&str, &&str)| known != word && !known.ends_with(':');
+        let alike = errors.iter_mut().find(|(known, same)| {
+            (known.len(), same[0].task()) == (words.len(), failure.task())
+                && known.iter().zip(&words).filter(differs).count() * 4 <= words.len()
+        });
+        let Some((known, same)) = alike else {
+            errors.push((words, vec![failure]));
+            continue;
+        };
+        *known =
+            known.iter().zip(&words).map(|pair| if differs(&pair) { ANY_WORD } else { *pair.0 }).collect();
+        same.push(failure);
+    }
+    errors.sort_by_key(|(_, same)| (same[0].cause(), same[0].task(), same[0].signature()));
+    errors
+}
+
 /// The most telling of the errors seen, as " with `…`".
 fn with_error(lesson: &Lesson) -> String {
-    let by_error =
-        group(lesson.failures.iter().copied().filter(|it| it.cause() < Cause::Generic), |it| it.signature());
-    let commonest = by_error.into_values().max_by_key(|same| {
+    let telling = errors(lesson).into_iter().filter(|(_, same)| same[0].cause() < Cause::Generic);
+    let commonest = telling.max_by_key(|(_, same)| {
         (
             sessions(same.iter().copied()),
             same[0].task() == lesson.best().failure.task(),
             std::cmp::Reverse(same[0].cause()),
         )
     });
-    commonest
-        .and_then(|same| Some(format!(" with {}", template::error(&same[0].error.as_ref()?.line))))
-        .unwrap_or_default()
+    commonest.map(|(words, _)| format!(" with {}", template::error(&words.join(" ")))).unwrap_or_default()
 }
 
 fn failures(lesson: &Lesson) -> Vec<Failure> {
-    let distinct = group(lesson.failures.iter().copied().filter(|it| it.error.is_some()), |it| {
-        (it.cause(), it.task(), it.signature())
-    });
-    let failure = |it: Seen| {
-        Some(Failure {
-            command: crate::guard::clean(&it.command.head()),
-            error: it.error.as_ref()?.line.clone(),
-        })
+    let failure = |(words, same): (Vec<&str>, Vec<Seen>)| Failure {
+        command: guard::clean(&same[0].command.head()),
+        error: guard::clean(&words.join(" ")),
     };
-    distinct.into_values().filter_map(|same| failure(same[0])).take(MAX_FAILURES_KEPT).collect()
+    errors(lesson).into_iter().map(failure).take(MAX_FAILURES_KEPT).collect()
 }
 
 fn change(lesson: &Lesson, fix: &Fix, failing: &str, working: &str) -> Wording {
@@ -172,10 +192,12 @@ fn change(lesson: &Lesson, fix: &Fix, failing: &str, working: &str) -> Wording {
                 format!("running {head}, or when {} fails{error}", code(&best.failure.command.head()));
             wording.gist = Gist::Warning(from[0].clone());
         }
-        Fix::Launcher { to, .. } => {
+        Fix::Launcher { from, to } => {
+            let is_new = |word: &&String| !from.contains(word);
+            let has_new_program = to.iter().filter(is_new).any(|word| !word.starts_with('-'));
             let launcher: Vec<&str> = to
                 .iter()
-                .filter(|word| !word.starts_with('-'))
+                .filter(|word| if has_new_program { !word.starts_with('-') } else { is_new(word) })
                 .map(|word| word.trim_start_matches(['.', '/', '~']))
                 .collect();
             wording.title = format!("Run {subject} with {}", launcher.join(" "));

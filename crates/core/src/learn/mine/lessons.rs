@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::LeftOut;
-use super::fix::{Fix, is_rerun};
+use super::fix::{Fix, flags, is_rerun};
 use super::history::{History, Seen, clusters, group, sessions};
 use super::sightings::{self, Sighting, is_named_by_error, repair_key};
 use crate::session::{Cause, Purpose, Role, Sandbox};
@@ -95,7 +95,11 @@ pub(super) fn keys(sighting: &Sighting) -> Vec<String> {
         Fix::Flags { added, removed } if added.is_empty() => {
             removed.iter().map(|flag| format!("without:{flag}:{task}")).collect()
         }
-        Fix::Flags { added, .. } => added.iter().map(|flag| format!("with:{flag}:{task}")).collect(),
+        Fix::Flags { added, .. } => {
+            // Each session picks its own number.
+            let named = added.iter().map(|flag| flag.trim_end_matches(|c: char| c.is_ascii_digit()));
+            named.map(|flag| format!("with:{flag}:{task}")).collect()
+        }
         Fix::Substitute(other) => vec![format!("instead:{task}:{other}")],
         Fix::Repair(_) if sighting.repairs.iter().all(|it| it.command.purpose == Purpose::Fix) => {
             vec![format!("autofix:{task}")]
@@ -178,10 +182,11 @@ impl<'h> Lesson<'h> {
         failure.cause() < Cause::Generic && self.sightings.iter().any(is_alike)
     }
 
-    /// Whether following this lesson runs `task` in any host.
-    pub fn runs(&self, task: &str) -> bool {
+    /// Whether following this lesson runs `step` in any host. With other flags, a repair is other work.
+    pub fn runs(&self, step: Seen) -> bool {
         let best = self.best();
-        self.host().is_none() && best.repairs.iter().chain([&best.attempt]).any(|step| step.task() == task)
+        let is_repair = |it: &Seen| it.task() == step.task() && flags(&it.command) == flags(&step.command);
+        self.host().is_none() && (best.attempt.task() == step.task() || best.repairs.iter().any(is_repair))
     }
 
     fn summary(&self) -> String {
@@ -197,6 +202,9 @@ impl<'h> Lesson<'h> {
             return Some("the command never succeeded with this change");
         }
         let confirmed_in = self.confirmed_in();
+        if confirmed_in < 2 && !best.success.is_some_and(Seen::succeeded) {
+            return Some("a pipe hid whether the fix worked");
+        }
         let is_asked_for = match &best.fix {
             Fix::Environment(words) | Fix::Flags { added: words, .. } => {
                 words.iter().any(|word| is_named_by_error(best.failure, word))

@@ -49,7 +49,18 @@ pub(super) fn find<'h>(history: &'h History, habits: &Habits<'h>) -> Vec<Workflo
         shown_in.len() > 1 && shown_in.len() * 2 >= rarer && role(*a) == role(*b)
     };
     let groups = clusters(habits.all.len(), follows.iter().filter(is_link).map(|(pair, _)| *pair));
-    let led = groups.into_iter().filter(|core| {
+    // Two routines that sometimes meet are still two.
+    let is_firm = |link: &(&(usize, usize), &HashSet<usize>)| {
+        let ((a, b), shown_in) = link;
+        is_link(link)
+            && is_most(shown_in.len(), habits.all[*a].sessions.len().min(habits.all[*b].sessions.len()))
+    };
+    let firm = clusters(habits.all.len(), follows.iter().filter(is_firm).map(|(pair, _)| *pair));
+    let split = |group: Vec<usize>| {
+        let parts: Vec<Vec<usize>> = firm.iter().filter(|part| group.contains(&part[0])).cloned().collect();
+        if parts.iter().filter(|part| part.len() > 1).count() > 1 { parts } else { vec![group] }
+    };
+    let led = groups.into_iter().flat_map(split).filter(|core| {
         can_lead(
             habits.all[core[0]]
                 .runs

@@ -1,8 +1,8 @@
 //! Follows each failure through its session to see what, if anything, made the command work.
 
-use super::fix::{Fix, is_rerun, is_retry, is_substitute};
+use super::fix::{Fix, is_rerun, is_retry, is_substitute, is_wider_retry};
 use super::history::{Seen, Step};
-use crate::session::{Cause, Outcome, Purpose, Role};
+use crate::session::{Cause, Purpose, Role};
 use crate::text::{self, among};
 
 /// How many steps after a failure may still belong to it.
@@ -32,7 +32,7 @@ pub(super) fn in_thread(thread: &[Step]) -> impl Iterator<Item = Sighting<'_>> {
 }
 
 fn follow<'h>(failure: Seen<'h>, later: &'h [Step]) -> Option<Sighting<'h>> {
-    let (mut repairs, mut is_isolated) = (Vec::new(), true);
+    let (mut repairs, mut is_isolated, mut has_failed_again) = (Vec::new(), true, false);
     for (index, step) in later.iter().enumerate().take(REACH) {
         is_isolated &= !step.changes_code();
         let Some(attempt) = step.seen() else { continue };
@@ -40,31 +40,48 @@ fn follow<'h>(failure: Seen<'h>, later: &'h [Step]) -> Option<Sighting<'h>> {
             && repairs.is_empty()
             && attempt.command.role == Role::Work
             && is_substitute(failure, attempt);
+        let is_wider = !repairs.is_empty() && is_wider_retry(failure, attempt);
         let is_same_kind = attempt.command.purpose == failure.command.purpose;
-        if !(is_retry(failure, attempt) && is_same_kind || stands_in && attempt.succeeded()) {
-            repairs.extend(Some(attempt).filter(|it| can_repair(failure, *it)));
+        if !((is_wider || is_retry(failure, attempt)) && is_same_kind || stands_in && attempt.went_through())
+        {
+            let repair = Some(attempt).filter(|it| can_repair(failure, *it));
+            if has_failed_again && repair.is_some() {
+                return None;
+            }
+            repairs.extend(repair);
             continue;
         }
         if attempt.failed() && attempt.signature() == failure.signature() {
-            // That attempt is followed in its own right.
+            // A service that was just started may not be ready. Any other attempt is followed in its own right.
+            has_failed_again = failure.cause() == Cause::Setup && !repairs.is_empty() && !has_failed_again;
+            if has_failed_again {
+                continue;
+            }
             return None;
         }
-        if attempt.outcome == Outcome::Unknown || attempt.cause() == Cause::Usage {
+        if !attempt.failed() && !attempt.went_through() || attempt.cause() == Cause::Usage {
             continue;
         }
+        let got_further = failure.cause() == Cause::Setup
+            && is_isolated
+            && !repairs.is_empty()
+            && matches!(attempt.cause(), Cause::Code | Cause::Other);
         let fix = match Fix::between(failure, attempt).filter(|_| failure.command.role == Role::Work) {
-            Some(fix) if explains(&fix, failure, is_isolated && repairs.is_empty()) => {
+            Some(fix) if !has_failed_again && explains(&fix, failure, is_isolated && repairs.is_empty()) => {
                 repairs.clear();
                 fix
             }
-            None if failure.command.role == Role::Work && !is_rerun(failure, attempt) => return None,
-            None if attempt.succeeded() => repair(failure, &mut repairs, is_isolated)?,
+            None if failure.command.role == Role::Work && !is_wider && !is_rerun(failure, attempt) => {
+                return None;
+            }
+            None if attempt.went_through() || got_further => repair(failure, &mut repairs, is_isolated)?,
             // After a formatter, the findings that remain are fixed by hand.
             None if !repairs.is_empty() => continue,
             _ => return None,
         };
-        let is_confirmation = |it: &Seen| it.succeeded() && it.task() == attempt.task() && fix.is_in(*it);
-        let success = if attempt.succeeded() {
+        let is_confirmation =
+            |it: &Seen| it.went_through() && it.task() == attempt.task() && (got_further || fix.is_in(*it));
+        let success = if attempt.went_through() {
             Some(attempt)
         } else {
             later[index..].iter().filter_map(Step::seen).find(is_confirmation)
@@ -78,7 +95,8 @@ fn follow<'h>(failure: Seen<'h>, later: &'h [Step]) -> Option<Sighting<'h>> {
 fn explains(fix: &Fix, failure: Seen, is_only_change: bool) -> bool {
     match (fix, failure.cause()) {
         (Fix::Unsandboxed, cause) => {
-            matches!(cause, Cause::Blocked | Cause::Network) || is_only_change && cause > Cause::Code
+            matches!(cause, Cause::Blocked | Cause::Network | Cause::Hang)
+                || is_only_change && cause > Cause::Code
         }
         (_, Cause::Network) => false,
         (_, Cause::Usage | Cause::NotFound | Cause::Blocked) => true,
@@ -90,17 +108,20 @@ fn explains(fix: &Fix, failure: Seen, is_only_change: bool) -> bool {
 
 fn can_repair(failure: Seen, step: Seen) -> bool {
     let command = &step.command;
+    let may_lack_something = failure.cause().is_environmental() || failure.cause() == Cause::Other;
     let fits = match (command.role, command.purpose) {
         (Role::Work, Purpose::Fix) => {
             failure.command.purpose == Purpose::Lint || failure.cause() == Cause::Style
         }
         (Role::Work, Purpose::Build) => {
-            failure.command.purpose != Purpose::Build && failure.cause().is_environmental()
+            failure.command.purpose != Purpose::Build && may_lack_something
                 || step.task() == "cmake" && failure.task() != "cmake"
         }
         (Role::Work, purpose) => !purpose.is_check() && step.task() != failure.task(),
         (Role::Chore, _) => {
-            !among(command.program(), "mv touch mkdir cp") || failure.cause().is_environmental()
+            !among(command.program(), "mv touch mkdir cp")
+                || failure.cause().is_environmental()
+                || command.program() == "mkdir" && may_lack_something
         }
         _ => false,
     };
@@ -120,7 +141,8 @@ fn repair(failure: Seen, repairs: &mut Vec<Seen>, is_isolated: bool) -> Option<F
         repairs.retain(follows_edits);
     }
     repairs.dedup_by_key(|step| step.command.normal_form());
-    let is_sound = (1..=MAX_REPAIRS).contains(&repairs.len()) && failure.cause() != Cause::Network;
+    let is_sound = (1..=MAX_REPAIRS).contains(&repairs.len())
+        && !matches!(failure.cause(), Cause::Network | Cause::Hang);
     is_sound.then(|| Fix::Repair(repairs.iter().map(|step| repair_key(*step)).collect()))
 }
 
@@ -128,7 +150,12 @@ fn repair(failure: Seen, repairs: &mut Vec<Seen>, is_isolated: bool) -> Option<F
 pub(super) fn repair_key(step: Seen) -> String {
     let command = &step.command;
     if command.role != Role::Chore && command.purpose != Purpose::Dependencies {
-        return step.task().to_owned();
+        let mode = command
+            .arguments()
+            .into_iter()
+            .next()
+            .filter(|it| it.starts_with("--") && !step.task().contains(' '));
+        return mode.map_or_else(|| step.task().to_owned(), |mode| format!("{} {mode}", step.task()));
     }
     let operands = command
         .arguments()

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use super::fix::variable_name;
 use super::history::{Seen, group, sessions};
 use crate::guard::{self, REDACTED};
-use crate::session::{Cause, Purpose, Word};
+use crate::session::{Cause, Purpose, Word, is_test_filter};
 use crate::text::{self, code};
 
 const MAX_ERROR_CHARS: usize = 90;
@@ -126,7 +126,10 @@ pub(super) fn command(runs: &[Seen], keeps: &dyn Fn(&str) -> bool) -> String {
             _ => word.normal.clone(),
         }
     });
-    env.chain(words).collect::<Vec<_>>().join(" ")
+    let redirections = group(runs.iter().copied(), |it| it.redirection.clone()).into_iter();
+    let usual =
+        redirections.filter(|(_, runs)| sessions(runs.iter().copied()) * 2 > total).map(|(it, _)| it).next();
+    env.chain(words).collect::<Vec<_>>().join(" ") + &usual.unwrap_or_default()
 }
 
 /// The command for the most typical of `runs`, with the variables that most sessions set.
@@ -210,15 +213,15 @@ pub(super) fn main_form(runs: &[Seen], keeps: &dyn Fn(&str) -> bool) -> (String,
         .iter()
         .position(|(text, runs)| runs[0].command.purpose.is_check() && recurs(runs) && is_whole(text));
     let (main, _) = written.remove(whole.unwrap_or_default());
-    (
-        main,
-        written
-            .into_iter()
-            .filter(|(text, runs)| recurs(runs) && text.contains('<'))
-            .map(|(text, _)| text)
-            .take(2)
-            .collect(),
-    )
+    let only_narrows = |text: &str| {
+        let flags =
+            text.split(' ').filter(|word| word.starts_with('-') && !main.split(' ').any(|it| it == *word));
+        text.contains('<')
+            && flags.into_iter().all(|flag| is_test_filter(variable_name(flag)) || text::among(flag, "-- -p"))
+    };
+    let narrower = written.into_iter().filter(|(text, runs)| recurs(runs) && only_narrows(text));
+    let narrower = narrower.map(|(text, _)| text).take(2).collect();
+    (main, narrower)
 }
 
 /// " in `web/`", or nothing at the project's root.

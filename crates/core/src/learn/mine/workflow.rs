@@ -66,7 +66,7 @@ impl<'h> Habits<'h> {
         for (identity, runs) in group(started, |seen| identity(*seen)) {
             let sessions: HashSet<usize> = runs.iter().map(|it| it.step.session).collect();
             let has_worked =
-                runs.iter().any(|it| it.succeeded() || it.command.role == Role::Query && !it.failed());
+                runs.iter().any(|it| it.went_through() || it.command.role == Role::Query && !it.failed());
             if sessions.len() > 1 && has_worked {
                 habits.index.insert(identity, habits.all.len());
                 habits.all.push(Habit { runs, sessions });
@@ -87,8 +87,8 @@ impl<'h> Habit<'h> {
 }
 
 impl<'h> Workflow<'h> {
-    pub fn tasks(&self) -> impl Iterator<Item = &'h str> {
-        self.steps.iter().map(|runs| runs[0].task())
+    pub fn usual_runs(&self) -> impl Iterator<Item = Seen<'h>> {
+        self.steps.iter().map(|runs| template::forms(runs)[0][0])
     }
 
     /// Whether `other`'s commands were never run but as steps of this.

@@ -72,7 +72,7 @@ impl Ground<'_> {
     pub fn facts(&self, call: &ToolCall) -> Vec<Fact> {
         let outcome = match call.status {
             Status::Ok => Outcome::Succeeded,
-            Status::Failed => Outcome::Failed,
+            Status::Failed | Status::TimedOut => Outcome::Failed,
             Status::Detached => Outcome::Unknown,
             // It never ran to an end, or its result cannot be told from another's.
             Status::Pending | Status::Refused | Status::Denied | Status::Aborted => return Vec::new(),
