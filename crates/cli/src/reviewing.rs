@@ -1,5 +1,7 @@
 //! What `learn` and `review` share: choosing the reviewer, showing the plan, and running it.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use indicatif::ProgressBar;
 use serde::Serialize;
@@ -92,6 +94,25 @@ impl Args {
         }
         Ok(estimate)
     }
+}
+
+/// Pairs each batch with its reviewer, and says why any has none.
+pub fn plan<'a>(
+    app: &App,
+    reviews: &'a Reviews<'a>,
+    batches: Vec<Batch>,
+    choice: &Choice,
+) -> Vec<Planned<'a>> {
+    let mut obstacles = BTreeSet::new();
+    let planned = |batch: Batch| {
+        let reviewer = choice.reviewer(&batch.origin, &app.env).map_err(|why| obstacles.insert(why)).ok()?;
+        Some(Planned { reviews, batch, reviewer })
+    };
+    let plan = batches.into_iter().filter_map(planned).collect();
+    if choice.is_available(&app.env) {
+        obstacles.iter().for_each(|why| output::tell("note", &format!("some evidence is left: {why}")));
+    }
+    plan
 }
 
 /// Runs the plan in order, and stops if a reviewer cannot be reached.

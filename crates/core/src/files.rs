@@ -50,7 +50,10 @@ pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
 pub fn move_entry(from: &Path, to: &Path) -> io::Result<()> {
     #[cfg(unix)]
     if fs::read_link(from).is_ok_and(|target| target.is_relative()) {
-        return std::os::unix::fs::symlink(fs::canonicalize(from)?, to).and_then(|()| fs::remove_file(from));
+        let target = fs::canonicalize(from)?;
+        let link = |path: &Path| std::os::unix::fs::symlink(&target, path);
+        tempfile::Builder::new().make_in(to.parent().unwrap_or(to), link)?.persist(to)?;
+        return fs::remove_file(from);
     }
     fs::rename(from, to)
 }

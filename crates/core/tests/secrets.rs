@@ -127,6 +127,8 @@ const HARMLESS: &[&str] = &[
     "postgres://user:password@localhost/db",
     "ghp_xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx",
     "mkdir -p build",
+    "gh auth token | sha256sum",
+    "https://deploy-bot2@github.com/a/b",
     "docker run -p 8080:80 shop",
     "git checkout 3f9a21c4e8b7d6a5f4e3d2c1b0a9f8e7d6c5b4a3",
     "The token is refreshed every hour.",

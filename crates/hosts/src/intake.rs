@@ -192,6 +192,9 @@ impl Intake<'_> {
         }
         let former_roots = self.projects().former_roots()?;
         let (spool, for_review) = (self.spool, keep == Keep::Exchanges);
+        if spool.has_exclusions() {
+            new.par_iter().for_each(|it| mark_excluded_exchanges(&it.transcript, spool));
+        }
         for batch in new.chunks(BATCH) {
             let read = |it: &&Assigned| {
                 let reading =
@@ -255,16 +258,31 @@ impl Intake<'_> {
     }
 }
 
-/// Takes out, and returns, the exchanges that are kept from learning. A fork has copies of them
-/// under another session's id, so each is remembered by its own key.
-fn without_private(session: &mut Session, spool: Spool) -> Session {
-    let (host, key) = (session.host, |exchange: &Exchange| format!("{:016x}", exchange.key));
-    let ids = [Some(&session.id), session.parent.as_ref()];
-    let is_excluded = ids.into_iter().flatten().any(|id| spool.is_excluded(host, id));
-    if is_excluded {
-        session.exchanges.iter().for_each(|exchange| drop(spool.exclude(host, &key(exchange))));
+fn is_excluded(session: &Session, spool: Spool) -> bool {
+    [Some(&session.id), session.parent.as_ref()]
+        .into_iter()
+        .flatten()
+        .any(|id| spool.is_excluded(session.host, id))
+}
+
+fn key(exchange: &Exchange) -> String {
+    format!("{:016x}", exchange.key)
+}
+
+/// A fork has copies of an excluded session's exchanges under another id. So each is marked by its own
+/// key, before any fork is read.
+fn mark_excluded_exchanges(transcript: &Transcript, spool: Spool) {
+    let read =
+        |depth| transcript.read(depth, &[]).ok().map(|it| it.session).filter(|it| is_excluded(it, spool));
+    if let Some(session) = read(Depth::Header).and_then(|_| read(Depth::Actions)) {
+        session.exchanges.iter().for_each(|exchange| drop(spool.exclude(session.host, &key(exchange))));
     }
-    let (is_whole, has_exclusions) = (is_excluded || is_own_run(session), spool.has_exclusions());
+}
+
+/// Takes out, and returns, the exchanges that are kept from learning.
+fn without_private(session: &mut Session, spool: Spool) -> Session {
+    let (host, has_exclusions) = (session.host, spool.has_exclusions());
+    let is_whole = is_excluded(session, spool) || is_own_run(session);
     let is_private = |it: &mut Exchange| is_whole || has_exclusions && spool.is_excluded(host, &key(it));
     let exchanges = session.exchanges.extract_if(.., is_private).collect();
     Session { exchanges, folder: session.folder.clone(), ..Session::default() }

@@ -41,7 +41,15 @@ pub fn host(name: &str) -> Option<&'static dyn Host> {
 /// A marker for the login that a host uses in this environment.
 pub fn account(host: &dyn Host, env: &Environment) -> String {
     let folder = host.account_folder(env);
-    wellworn_core::digest::marker(&[&folder.components().collect::<PathBuf>().to_string_lossy()])
+    // It may not be there yet, and must have the same marker once it is.
+    let resolved = folder
+        .ancestors()
+        .find_map(|it| Some(dunce::canonicalize(it).ok()?.join(folder.strip_prefix(it).ok()?)));
+    wellworn_core::digest::marker(&[&resolved
+        .unwrap_or(folder)
+        .components()
+        .collect::<PathBuf>()
+        .to_string_lossy()])
 }
 
 /// Every folder in which some host looks for skills, for the project at `root`.

@@ -12,7 +12,7 @@ use wellworn_hosts::reviewer::Choice;
 use super::sessions;
 use crate::app::App;
 use crate::failure::Reported;
-use crate::reviewing::{self, Estimate, Planned};
+use crate::reviewing::{self, Estimate};
 use crate::{card, output};
 
 #[derive(clap::Args)]
@@ -122,12 +122,10 @@ fn review(app: &App, args: &Args, choice: &Choice, libraries: &[Library]) -> Res
         .collect();
     let (mut plan, mut needs_miner) = (Vec::new(), false);
     for reviews in &all_reviews {
-        for batch in reviews.batches()? {
-            match choice.reviewer(&batch.origin, &app.env) {
-                Ok(reviewer) => plan.push(Planned { reviews, batch, reviewer }),
-                Err(_) => needs_miner = true,
-            }
-        }
+        let batches = reviews.batches()?;
+        let all = plan.len() + batches.len();
+        plan.extend(reviewing::plan(app, reviews, batches, choice));
+        needs_miner |= plan.len() < all;
     }
     plan.sort_by_key(|it| (!it.batch.needs_call(), -it.batch.promise));
     plan.truncate(args.max_reviews.unwrap_or(usize::MAX));

@@ -7,7 +7,7 @@ use wellworn_core::text::count;
 use super::sessions;
 use crate::app::App;
 use crate::failure::Reported;
-use crate::reviewing::{self, Planned};
+use crate::reviewing;
 use crate::{automatic, output};
 
 #[derive(clap::Args)]
@@ -55,16 +55,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         return reported(app, automatic::review_if_due(app, reviews, Some(choice), None)?);
     }
     let has_evidence = !batches.is_empty() || !choice.is_available(&app.env);
-    let mut plan: Vec<Planned> = batches
-        .into_iter()
-        .filter_map(|batch| {
-            Some(Planned {
-                reviews: &reviews,
-                reviewer: choice.reviewer(&batch.origin, &app.env).ok()?,
-                batch,
-            })
-        })
-        .collect();
+    let mut plan = reviewing::plan(app, &reviews, batches, &choice);
     // What takes no call is cleared on the way to the oldest evidence that does.
     plan.truncate(plan.iter().position(|it| it.batch.needs_call()).map_or(usize::MAX, |index| index + 1));
     if plan.is_empty() && has_evidence && !args.reviewing.stops_early() {

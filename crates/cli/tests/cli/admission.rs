@@ -119,6 +119,7 @@ fn policy_drops_and_settles() {
         (body("Status: !`npm test`"), "run on load"),
         (body(&"word ".repeat(1600)), "8,000"),
         (body("The yarn tool is broken."), "broken for good"),
+        (body("Docker is broken, no point using it."), "broken for good"),
         (json!({"triggers": ["codegen", "the"]}), "most prompts"),
         (json!({"triggers": ["fix"]}), "most prompts"),
         (json!({"evidence": ["npm run all"]}), "only failures"),

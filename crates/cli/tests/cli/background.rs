@@ -137,9 +137,10 @@ fn a_fork_of_an_excluded_conversation_leaves_its_turns_out() {
     let mut home = learning();
     let session = lesson(FUTURE, &home.arg("shop"));
     home.set("WELLWORN_LEARNING", "off");
-    finish(&home, &session);
+    hook(&home, "pi", "UserPromptSubmit", json!({"session_id": session.id(), "prompt": "Hello."}));
     home.set("WELLWORN_LEARNING", "on");
-    home.write("home/.pi/agent/sessions/fork.jsonl", session.pi().replace(&session.id(), "fork"));
+    add(&home, &session);
+    home.write("home/.pi/agent/sessions/0.jsonl", session.pi().replace(&session.id(), "fork"));
     home.ok(&["worker"]);
     assert!(prompts(&home).is_empty());
 }

@@ -399,6 +399,8 @@ fn a_step_keeps_its_redirection_and_its_second_verb() {
     let pattern: Pattern =
         |it, _| it.ok("docker compose down -v").ok("docker compose up -d db").ok("psql shop < seed.sql");
     learns(3, pattern, "run-docker-compose-down", &["`docker compose down -v`", "`psql shop < seed.sql`"]);
+    let pattern: Pattern = |it, _| it.ok("npm run gen:notes >> 'release notes.md'");
+    learns(3, pattern, "regenerate-notes", &["`npm run gen:notes >> 'release notes.md'`"]);
     let pattern: Pattern = |it, _| it.ok("pnpm changeset version").ok("pnpm changeset publish");
     learns(3, pattern, "cut-a-release", &["`pnpm changeset version`", "`pnpm changeset publish`"]);
 }
@@ -411,4 +413,44 @@ fn two_routines_that_sometimes_meet_stay_two() {
     };
     let names: Vec<String> = drafts(7, Transcript::pi, pattern).into_iter().map(|(name, _)| name).collect();
     assert_eq!(names, ["migrate-the-database", "regenerate-api"]);
+}
+
+#[test]
+fn experiments_are_no_routines() {
+    learns_nothing(3, |it, _| it.edit("src/a.cpp").ok("g++ /tmp/t.cpp -o /tmp/t").ok("/tmp/t"));
+    learns_nothing(3, |it, day| it.edit("app/a.rb").ok(&format!("bin/rails runner 'p User.find({day})'")));
+    learns_nothing(3, |it, _| it.ok("heroku config").ok("heroku releases"));
+    learns_nothing(2, |it, _| it.fail("rspec", "expected: 1").ok("rspec --seed 1926"));
+}
+
+#[test]
+fn an_edit_between_two_steps_is_a_step() {
+    let pattern: Pattern = |it, day| {
+        let made =
+            it.ok(&format!("bin/rails {} migration AddTable{day}", if day == 1 { "g" } else { "generate" }));
+        let migrate = if day == 1 {
+            "bin/rails db:migrate RAILS_ENV=test"
+        } else {
+            "RAILS_ENV=test bin/rails db:migrate"
+        };
+        made.edit(&format!("db/migrate/{day}.rb")).ok(migrate)
+    };
+    learns(
+        3,
+        pattern,
+        "migrate-the-database",
+        &[
+            "generate migration <name>",
+            "2. Make the change in `db/migrate/`",
+            "`RAILS_ENV=test bin/rails db:migrate`",
+        ],
+    );
+}
+
+#[test]
+fn a_variable_is_the_fix_even_beside_another_folder() {
+    let pattern: Pattern = |it, _| {
+        it.fail("ctest", "could not connect to display").ok("cd build && QT_QPA_PLATFORM=offscreen ctest")
+    };
+    learns(2, pattern, "set-qt-qpa-platform-for-ctest", &["`QT_QPA_PLATFORM=offscreen ctest` in `build/`"]);
 }

@@ -119,7 +119,7 @@ fn two_logins_are_set_up_side_by_side_and_removed_together() {
 #[test]
 fn hooks_are_known_by_their_command_and_edited_through_a_link() {
     let home = home();
-    let old = r#"{"hooks": {"AfterAgent": [{"hooks": [{"command": "/old/wellworn hook gemini-cli"}, {"command": "mine"}]}]}}"#;
+    let old = r#"{"hooks": {"AfterAgent": [{"hooks": [{"command": "/old/wellworn hook gemini-cli"}, {"command": "~/wellworn/hook.sh mine gemini-cli"}]}]}}"#;
     let real = home.write("dotfiles/settings.json", old);
     home.write("home/.gemini/other", "");
     std::os::unix::fs::symlink(&real, home.path("home/.gemini/settings.json")).unwrap();
@@ -129,5 +129,5 @@ fn hooks_are_known_by_their_command_and_edited_through_a_link() {
     home.write("dotfiles/settings.json", text.replace("\"timeout\": ", "\"timeout\": 9"));
     home.ok(&["setup", "--remove", "--yes"]);
     let text = home.read("home/.gemini/settings.json");
-    assert!(text.contains("mine") && !text.contains("wellworn"), "{text}");
+    assert!(text.contains("mine") && !text.contains("hook gemini-cli"), "{text}");
 }

@@ -143,10 +143,15 @@ const RULES: &[Rule] = &[
         pattern: r"\b(?:(?:cargo|vault) login|htpasswd -\w*b\w* \S+ \S+|rabbitmqctl (?:add_user|change_password) \S+) VALUE",
         place: Place::Likely,
     },
-    Rule { keywords: "://", pattern: r"https://([\w-]+)@git", place: Place::Likely },
+    Rule { keywords: "://", pattern: r"https://(\w*[A-Z]\w*)@git", place: Place::Likely },
     Rule {
         keywords: SECRET_NAMES,
-        pattern: r"(?i)(?:password|passphrase|secret|token|api[ _-]?key)(?:\*\*:|:\*\*|:\r?\n| *\|)[ \t]*`?VALUE",
+        pattern: r"(?i)(?:password|passphrase|secret|token|api[ _-]?key)(?:\*\*:|:\*\*|:\r?\n)[ \t]*`?VALUE",
+        place: Place::Likely,
+    },
+    Rule {
+        keywords: SECRET_NAMES,
+        pattern: r"(?im)^\|[\w *]*(?:password|passphrase|secret|token|api[ _-]?key)[ *]*\|[ \t]*`?VALUE",
         place: Place::Likely,
     },
     Rule {

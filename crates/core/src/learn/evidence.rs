@@ -107,16 +107,11 @@ fn command(ran: Ran, call: &ToolCall, sandbox: Sandbox, place: &Place) -> Option
         }
         (Role::Plumbing | Role::Look, None) => return None,
         (Role::Edit, _) => return Some(Deed::Edited(Clean::default())),
-        (Role::Work | Role::Chore, _)
-            if ran.has_input || ran.reads.as_deref().is_some_and(path::is_absolute) =>
-        {
+        (Role::Work | Role::Chore, _) if ran.has_input => {
             return Some(Deed::Edited(Clean::default()));
         }
         _ => {}
     }
-    let product = ran.writes.iter().filter(|file| !path::is_absolute(file) && !file.ends_with(".log"));
-    let redirections =
-        ran.reads.iter().map(|file| format!(" < {file}")).chain(product.map(|file| format!(" > {file}")));
     let text = ran.command.brief_text();
     let error = call.report.error.as_ref().filter(|_| ran.outcome == Outcome::Failed).cloned();
     Some(Deed::Ran {
@@ -125,7 +120,7 @@ fn command(ran: Ran, call: &ToolCall, sandbox: Sandbox, place: &Place) -> Option
         outcome: ran.outcome,
         error,
         sandbox,
-        redirection: guard::clean(&redirections.collect::<String>()),
+        redirection: guard::clean(&ran.redirections),
         seems_fine: ran.seems_fine,
     })
 }

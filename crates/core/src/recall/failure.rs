@@ -38,6 +38,7 @@ impl Symptom {
         let is_telling_value = |word: &&str| {
             let is_port =
                 word.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok_and(|it| it < 32768));
+            let is_port = is_port || line.contains(&format!("port {word} "));
             let is_relative =
                 word.strip_prefix(['\'', '"']).is_some_and(|path| !path.starts_with(['/', '~']));
             match cause {

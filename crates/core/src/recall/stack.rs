@@ -71,10 +71,23 @@ impl Stack {
                 .into_iter()
                 .filter(|name| is_own(name))
                 .map(|name| root.join(name));
-            parts
-                .filter(|it| it.is_dir())
-                .take(SUBFOLDERS_SEARCHED)
-                .for_each(|it| stack.read(&it, SUBFOLDER_ENTRIES));
+            let mut below = BTreeMap::<String, String>::new();
+            for part in parts.filter(|it| it.is_dir()).take(SUBFOLDERS_SEARCHED) {
+                let mut own = Stack::default();
+                own.read(&part, SUBFOLDER_ENTRIES);
+                for (name, version) in own.0 {
+                    // Where the parts differ, no one version is the project's.
+                    below
+                        .entry(name)
+                        .and_modify(|known| {
+                            if *known != version {
+                                known.clear()
+                            }
+                        })
+                        .or_insert(version);
+                }
+            }
+            below.iter().for_each(|(name, version)| stack.add(name, version));
         }
         stack
     }

@@ -24,7 +24,13 @@ pub struct Command {
 }
 
 impl Command {
-    pub(super) fn new(env: Vec<String>, words: Vec<String>) -> Command {
+    pub(super) fn new(mut env: Vec<String>, mut words: Vec<String>) -> Command {
+        // Rake takes a variable on either side of the task.
+        if words.iter().take(3).any(|word| among(super::path::file_name(word), "rails rake")) {
+            env.extend(words.extract_if(1.., |word| {
+                word.split_once('=').is_some_and(|(name, _)| name.ends_with("_ENV"))
+            }));
+        }
         let values: Vec<String> = words.iter().map(|word| unquote(word)).collect();
         let task = Task::of(&values);
         let arguments: Vec<&str> = task.arguments.iter().map(|index| values[*index].as_str()).collect();
@@ -77,7 +83,7 @@ impl Command {
         self.task.arguments.iter().map(|index| unquote(&self.words[*index])).collect()
     }
 
-    /// The arguments that do more than change how much is printed.
+    /// The arguments that do more than change how much is printed, or on how many cores it runs.
     pub fn significant_arguments(&self) -> impl Iterator<Item = String> {
         self.arguments().into_iter().filter(|argument| !self.is_verbosity(argument))
     }
@@ -121,6 +127,9 @@ impl Command {
     fn is_verbosity(&self, flag: &str) -> bool {
         match flag {
             "-v" => !among(self.program(), "docker docker-compose podman"),
+            _ if flag.strip_prefix("-j").is_some_and(|jobs| jobs.parse::<u8>().is_ok_and(|it| it > 1)) => {
+                true
+            }
             "-s" | "-x" => among(self.program(), "pytest make npm pnpm yarn go"),
             _ => {
                 among(
@@ -143,7 +152,7 @@ impl Command {
     /// Whether all that it does is to prepare the shell in which it runs.
     pub fn prepares_shell(&self) -> bool {
         self.role == Role::Chore
-            && among(self.program(), "source . set unset ulimit nvm conda pyenv fnm rbenv")
+            && among(self.program(), "source . eval set unset ulimit nvm conda pyenv fnm rbenv")
     }
 
     pub fn normal_form(&self) -> String {

@@ -97,6 +97,7 @@ fn summary(line: &str) -> Option<Verdict> {
         "ninja: build stopped",
         "Traceback (most recent",
         "ERROR  run failed",
+        "-- Configuring incomplete",
         "** BUILD FAILED",
         "** TEST FAILED",
     ];
@@ -136,7 +137,7 @@ fn summary(line: &str) -> Option<Verdict> {
 /// Reads tallies such as "3 failed, 8 passed", "Found 1 error." and "Failures: 0".
 fn counts(line: &str) -> Option<Verdict> {
     const BAD: &str = "fail failed failing failure failures error errors issue issues offense offenses";
-    if line.len() > 200 || !line.contains(|c: char| c.is_ascii_digit()) {
+    if line.len() > 200 || line.ends_with(" corrected") || !line.contains(|c: char| c.is_ascii_digit()) {
         return None;
     }
     let lower = line.to_ascii_lowercase();

@@ -78,7 +78,7 @@ impl Role {
             }
             _ if among(
                 program,
-                "rm rmdir cp mv mkdir touch chmod chown ln kill pkill killall source . unset ulimit nvm",
+                "rm rmdir cp mv mkdir touch chmod chown ln kill pkill killall source . eval unset ulimit nvm",
             ) =>
             {
                 Role::Chore
@@ -166,6 +166,8 @@ impl Purpose {
             || formats && !only_checks
         {
             Purpose::Fix
+        } else if has("-update --update-snapshots --updateSnapshot --snapshot-update --update-goldens") {
+            Purpose::Generate
         } else if says("tsc mypy pyright typecheck types ty phpstan dialyzer") && !says("gen generate")
             || says("type") && lints
         {
@@ -181,7 +183,9 @@ impl Purpose {
             Purpose::Lint
         } else if says("assemble") {
             Purpose::Build
-        } else if says("gen generate codegen protoc regen regenerate") {
+        } else if says(
+            "gen generate codegen protoc regen regenerate mocks mockgen mockery proto protos flatc stubs",
+        ) {
             Purpose::Generate
         } else if says("release publish version deploy bump")
             || says("push upload") && among(task.program(), "docker podman gem twine pod helm dotnet butler")

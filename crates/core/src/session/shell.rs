@@ -31,8 +31,8 @@ pub struct Ran {
     pub outcome: Outcome,
     /// The file that its output was redirected to, as written.
     pub writes: Option<String>,
-    /// The file that its input was redirected from.
-    pub reads: Option<String>,
+    /// As in ` < seed.sql`: its redirections from and to files, as written, but for logs.
+    pub redirections: String,
     /// Its exit code was lost, but its output reads like a success.
     pub seems_fine: bool,
     /// It read a pipe or a here-document, so its words alone would not repeat it.
@@ -255,7 +255,7 @@ impl Walk<'_> {
     fn simple(&mut self, simple: &ast::SimpleCommand, exit: Exit, mut has_input: bool) {
         use ast::CommandPrefixOrSuffixItem as Item;
         let (folder, absolute_folder) = (self.place.relative(&self.folder), self.folder.clone());
-        let (mut raw, mut reads, mut writes) = (Vec::new(), None, None);
+        let (mut raw, mut redirections, mut writes) = (Vec::new(), String::new(), None);
         let name = simple.word_or_name.clone().map(Item::Word);
         let suffix = simple.suffix.iter().flat_map(|suffix| &suffix.0);
         for item in simple.prefix.iter().flat_map(|prefix| &prefix.0).chain(&name).chain(suffix) {
@@ -265,12 +265,18 @@ impl Walk<'_> {
                     None | Some(1),
                     kind,
                     ast::IoFileRedirectTarget::Filename(file),
-                )) => match kind {
-                    ast::IoFileRedirectKind::Read => {
-                        reads = Some(unquote(&file.value)).filter(|file| file != "/dev/null")
+                )) => {
+                    let (name, is_input) =
+                        (unquote(&file.value), matches!(kind, ast::IoFileRedirectKind::Read));
+                    let (is_device, is_outside) = (name.starts_with("/dev/"), path::is_absolute(&name));
+                    has_input |= is_input && is_outside && !is_device;
+                    if !is_outside && !name.ends_with(".log") {
+                        redirections += &format!(" {kind} {}", file.value);
                     }
-                    _ => writes = Some(unquote(&file.value)).filter(|file| !file.starts_with("/dev/")),
-                },
+                    if !is_input {
+                        writes = (!is_device).then_some(name);
+                    }
+                }
                 Item::IoRedirect(ast::IoRedirect::HereDocument(..) | ast::IoRedirect::HereString(..))
                 | Item::ProcessSubstitution(..) => has_input = true,
                 Item::IoRedirect(_) => {}
@@ -316,7 +322,7 @@ impl Walk<'_> {
             absolute_folder,
             outcome: Outcome::Unknown,
             seems_fine: false,
-            reads,
+            redirections,
             writes,
             has_input,
             exit,

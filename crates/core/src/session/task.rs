@@ -66,7 +66,8 @@ impl Task {
             {
                 task.arguments.push(index);
             } else if levels > 0 && is_subcommand(word, &program, is_first) {
-                task.name = format!("{} {}", task.name, without_module(word));
+                let verb = if word == "g" && is_first { "generate" } else { without_module(word) };
+                task.name = format!("{} {verb}", task.name);
                 task.is_defined_by_project |= runs_scripts && !among(word, BUILT_IN_VERBS);
                 let is_group = is_first
                     && !runs_scripts

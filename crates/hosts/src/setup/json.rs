@@ -3,7 +3,6 @@
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::Value;
-use wellworn_core::text;
 
 use super::Change;
 
@@ -54,12 +53,21 @@ fn has(item: &Value, ours: &Value) -> bool {
     item == ours || hooks.is_some_and(|hooks| hooks.iter().any(|hook| hook["command"] == *command))
 }
 
+/// The host named by a hook whose whole command is `wellworn hook HOST`, with any options.
+fn hooked_host(hook: &Value) -> Option<String> {
+    let words =
+        shlex::split(&hook["command"].as_str()?.replace("\\", if cfg!(windows) { "/" } else { "\\" }))?;
+    let [program, verb, host, options @ ..] = &words[..] else { return None };
+    let is_ours = std::path::Path::new(program).file_stem()? == super::NAME && verb == "hook";
+    (is_ours && options.first().is_none_or(|it| it == "--home") && options.len() <= 2).then(|| host.clone())
+}
+
 /// Removes `ours` from a list. A hook is known by its command, wherever the program then was.
 fn take_out(list: &CstArray, ours: &Value) {
     let is_our_hook = |hook: &CstNode| {
-        let command = hook.to_serde_value().unwrap_or_default()["command"].to_string();
-        let words: Vec<&str> = text::words(&command).filter(|word| *word != "exe").collect();
-        ours["hooks"].is_array() && words.windows(2).any(|pair| pair == [super::NAME, "hook"])
+        let hook = hook.to_serde_value().unwrap_or_default();
+        let ours = hooked_host(&ours["hooks"][0]);
+        ours.is_some() && hooked_host(&hook) == ours
     };
     for item in list.elements() {
         let hooks = item.as_object().and_then(|group| group.array_value("hooks")).map(|it| it.elements());

@@ -8,8 +8,9 @@ use crate::learn::review::MAX_BODY_CHARS;
 use crate::skill::SkillFile;
 use crate::{guard, recall};
 
-/// With one of these a sentence is a check, or tells of one way of running a command.
-const QUALIFIERS: &str = "if when unless until without whether nothing no none bare plain directly";
+const CONDITIONS: &str = "if when unless until without whether";
+/// Just before the claim, these make it a check, or about one way of running a command.
+const QUALIFIERS: &str = "nothing no none bare plain directly";
 
 pub(super) fn check(file: &SkillFile) -> Result<(), String> {
     // "If the cache is broken, …" is a condition; without one it is a verdict that outlives its cause.
@@ -19,9 +20,12 @@ pub(super) fn check(file: &SkillFile) -> Result<(), String> {
     let whole =
         format!("{}\n{}\n{}\n{}", file.name, file.description, file.traits.triggers.join("\n"), file.body);
     let is_verdict = |sentence: &str| {
+        let has = |text: &str, table| {
+            crate::text::words(&text.to_lowercase()).any(|word| crate::text::among(word, table))
+        };
         let is_qualified =
-            crate::text::words(&sentence.to_lowercase()).any(|word| crate::text::among(word, QUALIFIERS));
-        BROKEN.is_match(sentence) && !is_qualified
+            |start: usize| has(sentence[..start].rsplit(',').next().unwrap_or_default(), QUALIFIERS);
+        BROKEN.find(sentence).is_some_and(|claim| !is_qualified(claim.start())) && !has(sentence, CONDITIONS)
     };
     let has_frontmatter = file.body.trim_start().starts_with("---")
         || file.body.contains("\n---\nname:")

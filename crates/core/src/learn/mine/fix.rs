@@ -35,11 +35,15 @@ pub(super) fn is_retry(failure: Seen, attempt: Seen) -> bool {
     failure.task() == attempt.task() && (is_cured || targets(&failure.command) == targets(&attempt.command))
 }
 
-/// Whether `attempt` runs all that `failure` ran and more, after something was missing.
+/// Whether `attempt` runs all that `failure` ran, and more.
 pub(super) fn is_wider_retry(failure: Seen, attempt: Seen) -> bool {
-    failure.cause() == Cause::Setup
-        && failure.task() == attempt.task()
-        && targets(&attempt.command).is_empty()
+    let (old, new) = (targets(&failure.command), targets(&attempt.command));
+    let covers = |tree: &String| {
+        tree.strip_suffix("...")
+            .is_some_and(|root| old.iter().all(|it| it.starts_with(root.trim_end_matches('/'))))
+    };
+    failure.task() == attempt.task()
+        && (failure.cause() == Cause::Setup && new.is_empty() || matches!(&new[..], [tree] if covers(tree)))
 }
 
 /// The variables with which `attempt` points somewhere else after `failure` was refused a path.
@@ -112,7 +116,9 @@ impl Fix {
                 .count();
             let own = |command: &Command| command.launcher()[..command.launcher().len() - shared].to_vec();
             Fix::Launcher { from: own(old), to: own(new) }
-        } else if failure.folder != attempt.folder {
+        } else if failure.folder != attempt.folder
+            && (variables.is_empty() || failure.cause() == Cause::NotFound)
+        {
             Fix::Folder(attempt.folder.to_string())
         } else if !variables.is_empty() {
             // With new flags beside them, there is no telling that the variables did it.
@@ -152,13 +158,15 @@ impl Fix {
     /// Whether it gets a command to pass by switching a safeguard or the check itself off.
     pub fn dodges(&self) -> bool {
         const DODGES: &str = "--no-verify --insecure -k --force --passWithNoTests --exit-zero --deselect --ignore -x --tag \
-            -short --no-cov --cov-fail-under --no-check --max-warnings -lock --update-snapshots --updateSnapshot \
+            -short --no-cov --cov-fail-under --no-check --max-warnings -lock -update --update-snapshots --updateSnapshot \
             --snapshot-update --break-system-packages HUSKY LEFTHOOK NODE_TLS_REJECT_UNAUTHORIZED GIT_SSL_NO_VERIFY sudo";
         let is_dodge = |word: &String| {
             let name = word.split(['=', ' ']).next().unwrap_or_default();
             among(name, DODGES)
                 || among(word, "-f -u")
-                || ["skip", "exclude"].iter().any(|part| name.to_lowercase().contains(part))
+                || ["skip", "exclude", "seed", "-level", "threshold", "retries"]
+                    .iter()
+                    .any(|part| name.to_lowercase().contains(part))
         };
         match self {
             Fix::Flags { added: words, .. } | Fix::Environment(words) | Fix::Launcher { to: words, .. } => {

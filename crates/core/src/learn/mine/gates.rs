@@ -64,7 +64,12 @@ fn gate<'h>(mut members: Vec<&Habit<'h>>) -> Option<Workflow<'h>> {
     let mut steps: Vec<(usize, &Habit)> = order.into_iter().zip(kept).collect();
     steps.sort_by_key(|(earlier, habit)| (*earlier, habit.sample().command.purpose));
     let steps: Vec<Vec<Seen>> = steps.into_iter().map(|(_, habit)| habit.runs.clone()).collect();
-    is_worth_saying.then(|| Workflow { kind: Kind::Gate, evidence: steps.concat(), steps })
+    is_worth_saying.then(|| Workflow {
+        kind: Kind::Gate,
+        evidence: steps.concat(),
+        edits: Default::default(),
+        steps,
+    })
 }
 
 /// A fixer that runs mostly where a check has failed belongs to a lesson.

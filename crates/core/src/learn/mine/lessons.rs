@@ -186,7 +186,9 @@ impl<'h> Lesson<'h> {
     pub fn runs(&self, step: Seen) -> bool {
         let best = self.best();
         let is_repair = |it: &Seen| it.task() == step.task() && flags(&it.command) == flags(&step.command);
-        self.host().is_none() && (best.attempt.task() == step.task() || best.repairs.iter().any(is_repair))
+        self.host().is_none()
+            && (best.attempt.task() == step.task()
+                || self.sightings.iter().flat_map(|it| &it.repairs).any(is_repair))
     }
 
     fn summary(&self) -> String {

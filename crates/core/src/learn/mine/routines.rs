@@ -119,17 +119,42 @@ fn routine<'h>(core: &[usize], passes: &[Pass<'h>], habits: &Habits<'h>) -> Opti
         Role::Query => Kind::Research {
             file: common_file(passes, |pass| pass.thread[pass.last..].iter().take(NEAR).collect())?,
         },
-        _ => Kind::Routine { after: common_edits(passes) },
+        _ => Kind::Routine {
+            after: common_place(passes, |pass| {
+                pass.thread[..pass.first].iter().rev().take(2 * NEAR).collect()
+            }),
+        },
     };
     let is_worth_saying = match (&own[..], &kind) {
         ([], _) => false,
         ([only], Kind::Routine { after }) => stands_alone(*only, &steps, after.is_some()),
+        // Any two commands that we cannot place may only be a way of looking around.
+        ([_, _], Kind::Routine { after: None }) => {
+            own.iter().any(|it| it.command.purpose != Purpose::Other || it.command.is_project_task())
+        }
         _ => true,
     };
+    let between = |pair: &[Vec<Seen<'h>>]| {
+        common_place(passes, |pass| {
+            let is_of = |step: &Step, runs: &[Seen]| runs.iter().any(|it| std::ptr::eq(it.step, step));
+            let after = pass.thread.iter().skip_while(|step| !is_of(step, &pair[0]));
+            let inside: Vec<&Step> = after.take(NEAR + 1).collect();
+            inside
+                .iter()
+                .position(|step| is_of(step, &pair[1]))
+                .map_or(Vec::new(), |end| inside[..end].to_vec())
+        })
+    };
+    let edits = steps
+        .windows(2)
+        .enumerate()
+        .filter_map(|(position, pair)| Some((position, between(pair)?)))
+        .collect();
     let evidence: Vec<Seen> = steps.concat();
     (is_recurring && is_worth_saying && sessions(evidence.iter().copied()) > 1).then_some(Workflow {
         kind,
         steps,
+        edits,
         evidence,
     })
 }
@@ -202,15 +227,13 @@ fn common_file<'h>(passes: &[Pass<'h>], near: impl Fn(&Pass<'h>) -> Vec<&'h Step
     common_path(passes, |pass| edited(near(pass)).map(str::to_owned).collect())
 }
 
-/// The file, or else the deepest folder, that most passes edit just before they start.
-fn common_edits<'h>(passes: &[Pass<'h>]) -> Option<String> {
-    let before = |pass: &Pass<'h>| pass.thread[..pass.first].iter().rev().take(2 * NEAR).collect::<Vec<_>>();
+/// The file, or else the deepest folder, that most passes edit among the steps that `near` picks.
+fn common_place<'h>(passes: &[Pass<'h>], near: impl Fn(&Pass<'h>) -> Vec<&'h Step>) -> Option<String> {
     let folders = |file: &'h str| file.match_indices('/').map(move |(end, _)| file[..=end].to_owned());
-    let is_shared_by_all =
-        |file: &String| passes.iter().all(|pass| edited(before(pass)).any(|it| it == file));
-    common_file(passes, before)
+    let is_shared_by_all = |file: &String| passes.iter().all(|pass| edited(near(pass)).any(|it| it == file));
+    common_file(passes, &near)
         .filter(is_shared_by_all)
-        .or_else(|| common_path(passes, |pass| edited(before(pass)).flat_map(folders).collect()))
+        .or_else(|| common_path(passes, |pass| edited(near(pass)).flat_map(folders).collect()))
 }
 
 fn common_path<'h>(passes: &[Pass<'h>], paths: impl Fn(&Pass<'h>) -> HashSet<String>) -> Option<String> {

@@ -1,12 +1,12 @@
 //! What gates and routines share: the commands that recur, and how a workflow is written.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::fix::Fix;
 use super::history::{History, Seen, Step, group, support};
 use super::template::{self, done, in_folder, name_words, numbered};
 use super::{Candidate, Gist};
-use crate::session::{Purpose, Role};
+use crate::session::{Command, Purpose, Role};
 use crate::skill::SkillFile;
 use crate::text::{self, code, count};
 
@@ -25,6 +25,8 @@ pub(super) struct Workflow<'h> {
     pub kind: Kind,
     /// The runs behind each step, in the steps' order.
     pub steps: Vec<Vec<Seen<'h>>>,
+    /// What is edited between a step and the next, by the first one's position.
+    pub edits: BTreeMap<usize, String>,
     /// The runs in the sessions that show it.
     pub evidence: Vec<Seen<'h>>,
 }
@@ -40,7 +42,22 @@ pub(super) enum Kind {
 
 /// `tool --check` and `tool --fix` are one task but two habits.
 fn identity<'h>(seen: Seen<'h>) -> (&'h str, &'h str, bool) {
-    (seen.task(), &seen.run.folder, seen.command.purpose == Purpose::Fix || seen.command.role == Role::Query)
+    (
+        seen.task(),
+        &seen.run.folder,
+        matches!(seen.command.purpose, Purpose::Fix | Purpose::Generate) || seen.command.role == Role::Query,
+    )
+}
+
+/// Poking at a program recurs too, but is never the same twice.
+fn is_experiment(command: &Command) -> bool {
+    let is_scratch = |word: &String| {
+        word.split(['/', '=', '_', '.']).rev().skip(1).any(|part| text::among(part, "tmp temp scratch"))
+    };
+    let is_prompt = |word: &str| text::among(word, "gdb lldb pdb dlv console runner repl tinker irb iex");
+    command.role == Role::Work
+        && (command.words.iter().any(|word| is_scratch(word) || is_prompt(word))
+            || command.task().ends_with(" shell"))
 }
 
 /// A thread's runs, but for those that got past a failure by checking less.
@@ -59,10 +76,11 @@ fn without_dodges(thread: &[Step]) -> impl Iterator<Item = Seen<'_>> {
 impl<'h> Habits<'h> {
     pub fn of(history: &'h History) -> Habits<'h> {
         let mut habits = Habits { all: Vec::new(), index: HashMap::new() };
-        let started =
-            history.threads.iter().flat_map(|thread| without_dodges(thread)).filter(|it| {
-                it.command.role != Role::Chore && !(it.failed() && it.cause().is_environmental())
-            });
+        let started = history.threads.iter().flat_map(|thread| without_dodges(thread)).filter(|it| {
+            it.command.role != Role::Chore
+                && !is_experiment(&it.command)
+                && !(it.failed() && it.cause().is_environmental())
+        });
         for (identity, runs) in group(started, |seen| identity(*seen)) {
             let sessions: HashSet<usize> = runs.iter().map(|it| it.step.session).collect();
             let has_worked =
@@ -99,6 +117,9 @@ impl<'h> Workflow<'h> {
     pub fn candidate(&self) -> Candidate {
         let commands: Vec<String> = self.steps.iter().map(|runs| main_form(runs).0).collect();
         let mut steps: Vec<String> = self.steps.iter().map(|runs| step(runs)).collect();
+        for (position, path) in self.edits.iter().rev() {
+            steps.insert(position + 1, format!("Make the change in {}.", code(path)));
+        }
         let (title, when) = self.heading();
         let heads: Vec<String> =
             self.steps.iter().map(|runs| code(&template::forms(runs)[0][0].command.head())).collect();

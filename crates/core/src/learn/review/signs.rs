@@ -26,6 +26,8 @@ const CORRECTION_OPENERS: &[&str] = &[
     "i told you",
     "undo",
     "revert",
+    "please undo",
+    "please revert",
     "nein",
     "falsch",
 ];
@@ -88,11 +90,10 @@ const REMARK_CHARS: usize = 1500;
 
 pub(crate) fn is_correction(prompt: &str) -> bool {
     let spaced = spaced(prompt);
-    let start = spaced.strip_prefix(" please").unwrap_or(&spaced);
     let opens_with =
-        |phrases: &[&str]| phrases.iter().any(|phrase| start.starts_with(&format!(" {phrase} ")));
+        |phrases: &[&str]| phrases.iter().any(|phrase| spaced.starts_with(&format!(" {phrase} ")));
     let opening = text::shorten(&spaced, 200);
-    let mut words = start.split_whitespace();
+    let mut words = spaced.split_whitespace();
     let (first, second) = (words.next().unwrap_or_default(), words.next());
     let is_set_off = !prompt.trim_start().to_lowercase().starts_with(&format!("{first} "));
     let objects = text::among(first, BARE_OPENERS)
@@ -142,6 +143,8 @@ mod tests {
             "Actually, let's also add an index",
             "Don't forget the changelog",
             "Fix the wrong label",
+            "Please stop the server",
+            "Please do not push yet",
         ] {
             assert!(!super::is_correction(prompt), "{prompt}");
         }
