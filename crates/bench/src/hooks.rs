@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::fs::File;
 use std::process::Stdio;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use crate::timing::{self, Contender};
@@ -18,6 +18,8 @@ pub fn run(bench: &Bench) -> Result<()> {
         let home = bench.home();
         let skills = library::write_skills(bench, &home, copies)?;
         home.ok(if copies > 0 { &["import", "../skills"] } else { &["list"] });
+        // Writing back the files just made would be timed too.
+        std::process::Command::new("sync").status()?;
         let round = Cell::new(0);
         let hook = |event: &str, mut payload: Value| {
             round.set(round.get() + 1);
@@ -65,7 +67,8 @@ pub fn run(bench: &Bench) -> Result<()> {
             library::write_skills(bench, &home, 10)?;
             let mut import =
                 home.command(&["import", "../skills"]).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-            show(", during an import of ten times as many", 150, &contenders[..2])?;
+            show(", during an import of ten times as many", 300, &contenders[..2])?;
+            ensure!(import.try_wait()?.is_none(), "the import ended before the measurement did");
             import.wait()?;
         }
     }

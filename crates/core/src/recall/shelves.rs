@@ -58,12 +58,10 @@ impl Layer {
         let is_few = segments.iter().map(|segment| segment.rows.len()).sum::<usize>() <= FEW;
         let has_moved_on = folder
             .metadata()
-            .is_ok_and(|it| segments.first().is_none_or(|newest| newest.folder != hash(&files::stamp(&it))));
-        let unindexed = if is_few || has_moved_on && !is_being_written(&folder) {
-            unindexed(&folder, scope, &segments, is_few)
-        } else {
-            Vec::new()
-        };
+            .is_ok_and(|it| segments.first().is_none_or(|newest| newest.folder != hash(&files::stamp(&it))))
+            && !is_being_written(&folder);
+        let unindexed =
+            if is_few || has_moved_on { unindexed(&folder, scope, &segments, is_few) } else { Vec::new() };
         let is_stale = has_moved_on || !unindexed.is_empty();
         segments.splice(0..0, (!unindexed.is_empty()).then(|| Segment::of(&unindexed)));
         Layer { segments, folder: Some(folder), is_stale }

@@ -204,15 +204,17 @@ fn common_steps<'h>(
             .take(if is_release { 5 } else { 2 })
             .take_while(|step| step.seen().is_some())
             .count();
-        let mut taken = HashSet::new();
         let runs = pass.thread[pass.first - before..=pass.last + after]
             .iter()
             .filter_map(Step::seen)
             .filter(|it| !it.failed());
         let runs = runs
             .filter_map(|seen| Some((habits.position(seen)?, seen)))
-            .filter(|(habit, seen)| belongs(*seen, *habit) && taken.insert(*habit));
-        ranked.extend(runs.enumerate().map(|(rank, (habit, seen))| (habit, rank, seen)));
+            .filter(|(habit, seen)| belongs(*seen, *habit));
+        // An earlier run of a step was for something else, or had to be repeated.
+        let (mut taken, mut runs) = (HashSet::new(), runs.rev().collect::<Vec<_>>());
+        runs.retain(|(habit, _)| taken.insert(*habit));
+        ranked.extend(runs.into_iter().rev().enumerate().map(|(rank, (habit, seen))| (habit, rank, seen)));
     }
     let mut steps: Vec<_> = group(ranked, |(habit, ..)| *habit)
         .into_values()

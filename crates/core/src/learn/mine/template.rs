@@ -176,7 +176,7 @@ pub(super) fn error(line: &str) -> String {
     let message = words.collect::<Vec<_>>().join(" ");
     let mut clauses: Vec<&str> = message.split_inclusive(": ").collect();
     // A long line is cut down to the clauses around the one that tells the cause.
-    let tells = |clause: &&str| Cause::of(clause) == Cause::of(line) && clause.trim().contains(' ');
+    let tells = |clause: &&str| Cause::of(clause) == Cause::of(line) && clause.split_whitespace().count() > 2;
     let mut telling = clauses.iter().position(tells).unwrap_or(clauses.len().saturating_sub(1));
     while clauses.len() > 1 && clauses.concat().chars().count() > MAX_ERROR_CHARS {
         if telling + 1 < clauses.len() {

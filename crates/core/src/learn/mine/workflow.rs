@@ -55,8 +55,13 @@ fn is_experiment(command: &Command) -> bool {
         word.split(['/', '=', '_', '.']).rev().skip(1).any(|part| text::among(part, "tmp temp scratch"))
     };
     let is_prompt = |word: &str| text::among(word, "gdb lldb pdb dlv console runner repl tinker irb iex");
+    let is_built_here = command
+        .program()
+        .split_once('/')
+        .is_some_and(|(folder, _)| text::among(folder, "build target dist out"));
     command.role == Role::Work
-        && (command.words.iter().any(|word| is_scratch(word) || is_prompt(word))
+        && (is_built_here
+            || command.words.iter().any(|word| is_scratch(word) || is_prompt(word))
             || command.task().ends_with(" shell"))
 }
 
