@@ -145,3 +145,10 @@ fn no_text_crashes_a_parser_or_leaves_its_wrapper() {
         assert_eq!(wrap(&other, None, &text).matches("</wellworn-skill>").count(), 1, "{text:?}");
     });
 }
+
+#[test]
+fn no_script_hangs_or_crashes_the_shell_parser() {
+    let pieces: Vec<&str> =
+        "a§ § §\n§\t§<<§<<-§E§''§\"§'§\\§$(§)§(§${§}§`§$((§#§;§|§&§>§$[§]§é".split('§').collect();
+    check(|random| drop(simple_commands(&random.text(&pieces, 14))));
+}

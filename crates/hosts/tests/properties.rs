@@ -70,7 +70,8 @@ fn every_format_gives_the_same_counts_and_damage_never_crashes_a_reader() {
                 session.host
             );
             let mut damaged = text.into_bytes();
-            for _ in 0..=random.below(4) {
+            let wounds = 1 + random.below(4);
+            for _ in 0..wounds {
                 let at = random.below(damaged.len());
                 damaged.splice(
                     at..(at + random.below(12)).min(damaged.len()),
@@ -78,7 +79,8 @@ fn every_format_gives_the_same_counts_and_damage_never_crashes_a_reader() {
                 );
             }
             if let Some(session) = read(&damaged) {
-                assert!(session.tool_calls() <= counts.1 + 1, "seed {seed}");
+                // A damaged id can make two calls of one.
+                assert!(session.tool_calls() <= counts.1 + wounds, "seed {seed}");
                 drop((Evidence::of(&session, "/srv/shop"), Turns::of(&session, "/srv/shop", None, "")));
             }
         }

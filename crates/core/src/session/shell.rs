@@ -177,7 +177,10 @@ impl Walk<'_> {
             return None;
         }
         let options = brush_parser::ParserOptions::default();
-        let tokens = brush_parser::uncached_tokenize_str(script, &options.tokenizer_options()).ok()?;
+        // The tokenizer never ends if the text stops at a here-document with an empty tag, so a word follows.
+        let padded = format!("{script}\n:");
+        let mut tokens = brush_parser::uncached_tokenize_str(&padded, &options.tokenizer_options()).ok()?;
+        tokens.pop_if(|last| last.to_str() == ":")?;
         let program = brush_parser::parse_tokens(&tokens, &options).ok()?;
         self.items(&program.complete_commands.iter().flat_map(|list| &list.0).collect::<Vec<_>>(), exit);
         Some(())
@@ -421,6 +424,13 @@ mod tests {
     #[test]
     fn text_is_not_taken_for_commands() {
         assert!(run("cat > notes <<'END'\nmake deploy\nEND\necho 'a && make b'", Status::Ok, "").is_empty());
+    }
+
+    #[test]
+    fn an_empty_here_document_tag_ends() {
+        for script in ["cat <<''", "$(<<E $( >= ", "a <<'' \\"] {
+            assert!(run(script, Status::Ok, "").is_empty());
+        }
     }
 
     #[test]
