@@ -152,3 +152,10 @@ fn no_script_hangs_or_crashes_the_shell_parser() {
         "a§ § §\n§\t§<<§<<-§E§''§\"§'§\\§$(§)§(§${§}§`§$((§#§;§|§&§>§$[§]§é".split('§').collect();
     check(|random| drop(simple_commands(&random.text(&pieces, 14))));
 }
+
+#[test]
+fn a_header_that_cannot_be_mended_is_refused_and_not_exported_broken() {
+    let text = "---\nname: s\ndescription: 'One\nname: two\r\t\r\r\n  three.'\n---\nBody";
+    assert!(SkillFile::parse(text).is_ok());
+    assert!(standardised(text, "other").is_err());
+}

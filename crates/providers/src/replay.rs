@@ -90,9 +90,8 @@ impl Replay {
 
 /// Whether a tool is the provider's own, or the model is made to call one.
 fn could_run_a_tool(tools: &Value, choice: &Value) -> bool {
-    let is_hosted = |tool: &Value| !matches!(tool["type"].as_str(), None | Some("function" | "custom"));
     let is_forced = !matches!(choice["type"].as_str().or(choice.as_str()), None | Some("auto" | "none"));
-    is_forced || tools.as_array().is_some_and(|tools| tools.iter().any(is_hosted))
+    is_forced || wellworn_core::learn::review::has_hosted_tool(tools)
 }
 
 impl Reviewer for Replaying {

@@ -77,7 +77,7 @@ impl Recall<'_, '_> {
         message: &mut Message,
         unlisted_by_host: Option<usize>,
     ) {
-        self.send_bodies(self.always_on(), CATALOGUE_BYTES, conversation, message, &mut Selection::default());
+        self.send(self.always_on(), CATALOGUE_BYTES, conversation, message);
         if conversation.started().is_some() {
             return;
         }
@@ -171,7 +171,7 @@ impl Recall<'_, '_> {
         wanted.extend(triggered.take(MAX_TRIGGERED));
         let keep_free =
             if self.settings.recall_suggest { POINTER_BYTES * SUGGESTIONS } else { POINTER_BYTES };
-        let too_large = self.send_bodies_only(wanted, keep_free, conversation, message, &mut selection);
+        let too_large = self.send_bodies(wanted, keep_free, conversation, message, &mut selection);
         let mut places = SUGGESTIONS;
         let mut pointers = Vec::new();
         while selection.ranked.len() < RANKED
@@ -237,9 +237,7 @@ impl Recall<'_, '_> {
                 is_named: false,
             }));
         }
-        let mut selection = Selection::default();
-        self.send_bodies(wanted, POINTER_BYTES, conversation, message, &mut selection);
-        selection
+        self.send(wanted, POINTER_BYTES, conversation, message)
     }
 
     fn always_on(&self) -> Vec<Wanted> {
@@ -273,20 +271,22 @@ impl Recall<'_, '_> {
         (card.scope == Scope::External || !self.settings.recall_push).then(|| why.to_owned())
     }
 
-    fn send_bodies(
+    /// Sends a pointer for each body that does not fit.
+    fn send(
         &self,
         wanted: Vec<Wanted>,
         keep_free: usize,
         conversation: &mut Conversation,
         message: &mut Message,
-        selection: &mut Selection,
-    ) {
-        let too_large = self.send_bodies_only(wanted, keep_free, conversation, message, selection);
-        self.send_pointers(too_large.into_iter(), conversation, message, selection);
+    ) -> Selection {
+        let mut selection = Selection::default();
+        let too_large = self.send_bodies(wanted, keep_free, conversation, message, &mut selection);
+        self.send_pointers(too_large.into_iter(), conversation, message, &mut selection);
+        selection
     }
 
     /// Returns those that did not fit.
-    fn send_bodies_only(
+    fn send_bodies(
         &self,
         wanted: Vec<Wanted>,
         keep_free: usize,

@@ -5,6 +5,7 @@
 
 mod command;
 mod error_line;
+mod outcome;
 mod output;
 pub mod path;
 mod role;
@@ -14,9 +15,10 @@ mod task;
 pub(crate) use command::is_test_filter;
 pub use command::{Command, Word};
 pub use error_line::{Cause, signature};
+pub use outcome::Outcome;
 pub use output::{Report, may_hide_failure};
 pub use role::{Purpose, Role};
-pub use shell::{Outcome, Ran, plain_commands, simple_commands};
+pub use shell::{Ran, plain_commands, simple_commands};
 pub use task::is_known_program;
 
 use crate::time::Millis;
@@ -175,7 +177,7 @@ impl ToolCall {
     /// The simple commands of a shell call, each with its own outcome.
     pub fn commands(&self, place: &path::Place) -> Vec<Ran> {
         match &self.action {
-            Action::Shell(shell) => shell::run_through(shell, self.status, &self.report, place),
+            Action::Shell(shell) => outcome::run_through(shell, self.status, &self.report, place),
             _ => Vec::new(),
         }
     }

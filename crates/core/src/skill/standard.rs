@@ -95,6 +95,8 @@ pub fn standardised(text: &str, name: &str) -> Result<String, Problem> {
     if file.traits.is_manual {
         text = edit::with_hosts_manual_switch(&text)?;
     }
+    // Some headers load only by luck, and no longer do once a line is changed.
+    SkillFile::parse(&text)?;
     let keys: Vec<String> = Split::of(&text)
         .iter()
         .flat_map(|split| entries(split.header))

@@ -22,7 +22,7 @@ mod turn;
 
 pub use answer::{ANSWER_SCHEMA, Proposed};
 pub(crate) use cadence::LEARNING_SINCE;
-pub use cadence::{Allowance, Cadence, replay_obstacle};
+pub use cadence::{Allowance, Cadence, has_hosted_tool, replay_obstacle};
 pub(crate) use claims::LEASE;
 pub use conventions::Conventions;
 pub(crate) use conventions::declared_tasks;
