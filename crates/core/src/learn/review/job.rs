@@ -8,7 +8,7 @@ use crate::digest;
 use crate::session::Session;
 
 /// Raise it with any change to the doctrine or to how a packet is written.
-pub(super) const PROMPT_VERSION: u32 = 2;
+pub(super) const PROMPT_VERSION: u32 = 3;
 const DOCTRINE: &str = include_str!("doctrine.md");
 /// Opens every packet, so that a host's transcript of a review is known for one.
 const MARKER: &str = "[wellworn review packet]";
