@@ -454,3 +454,40 @@ fn a_variable_is_the_fix_even_beside_another_folder() {
     };
     learns(2, pattern, "set-qt-qpa-platform-for-ctest", &["`QT_QPA_PLATFORM=offscreen ctest` in `build/`"]);
 }
+
+#[test]
+fn a_tag_is_a_release_and_a_dry_run_is_none() {
+    let pattern: Pattern = |it, day| {
+        let noted = it.ok("git describe --tags").edit("CHANGELOG.md").ok("git commit -am 'Prepare it'");
+        noted.ok(&format!("git tag v1.{day}.0")).ok("git push --tags")
+    };
+    learns(3, pattern, "cut-a-release", &["`git commit", "`git tag v<version>`", "`git push --tags`"]);
+    learns_nothing(3, |it, _| it.ok("goreleaser release --snapshot"));
+}
+
+#[test]
+fn a_gate_formats_before_it_checks_and_never_rewrites_snapshots() {
+    let pattern: Pattern = |it, _| it.ok("mix format --check-formatted").ok("mix format").ok("mix test");
+    learns(3, pattern, "verify-changes", &["1. Run `mix format`", "2. Run `mix format --check"]);
+    let pattern: Pattern = |it, _| it.ok("npx vitest run -u").ok("npm run lint").ok("npm run typecheck");
+    assert!(
+        drafts(3, Transcript::pi, pattern)
+            .iter()
+            .all(|(name, text)| name != "verify-changes" || !text.contains("-u"))
+    );
+}
+
+#[test]
+fn a_rare_lesson_does_not_stand_for_a_common_routine() {
+    let pattern: Pattern = |it, day| {
+        let revise = format!("alembic revision -m table{day}");
+        let it = if day <= 2 {
+            it.fail(&revise, "error: the database is out of date").ok("alembic upgrade head")
+        } else {
+            it
+        };
+        it.ok(&revise).ok("alembic upgrade head")
+    };
+    let drafts = drafts(6, Transcript::pi, pattern);
+    assert!(drafts.len() == 2 && drafts.iter().all(|(_, text)| text.contains("-m <message>")), "{drafts:#?}");
+}

@@ -98,6 +98,7 @@ fn risk_of_verbs(command: &Command) -> Option<&'static str> {
         Some(DESTROYS)
     } else if command.role == Role::Work
         && command.task() != "dotnet publish"
+        && !says("--dry-run --snapshot")
         && (among(program, "mvn mvnw gradle gradlew") || command.purpose != Purpose::Test)
         && says("publish deploy release push upload --push")
         || is_infrastructure && says("apply up upgrade install")

@@ -211,11 +211,6 @@ fn slot(value: &str, flag: &str, purpose: Purpose) -> Option<(String, bool)> {
     if let Some((name, inner)) = value.split_once('=').filter(|(name, _)| !name.contains([' ', '/', ':'])) {
         return slot(inner, name, purpose).map(|(slot, is_specific)| (format!("{name}={slot}"), is_specific));
     }
-    let is_version = |text: &str| {
-        let digits = text.trim_start_matches(['v', '^', '~', '=']);
-        digits.starts_with(|c: char| c.is_ascii_digit())
-            && digits.split('.').nth(1).is_some_and(|minor| minor.starts_with(|c: char| c.is_ascii_digit()))
-    };
     // An image's tag, or a package's file.
     static TAGGED: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?-u)^([\w./-]*[a-z][:-]v?)\d+\.\d+\.\d+((?:\.[a-z]+)*)$").expect("valid pattern")
@@ -223,7 +218,9 @@ fn slot(value: &str, flag: &str, purpose: Purpose) -> Option<(String, bool)> {
     let last = super::path::file_name(value);
     let (slot, is_specific) = if value.starts_with('-') && !value.contains(char::is_whitespace) {
         return None;
-    } else if among(flag, "-am -qm --message") {
+    } else if among(flag, "-am -qm --message")
+        || flag == "-m" && purpose != Purpose::Test && value.parse::<u32>().is_err()
+    {
         ("<message>", true)
     } else if value.starts_with('<') && value.ends_with('>') {
         (value, true)
@@ -271,6 +268,12 @@ fn slot(value: &str, flag: &str, purpose: Purpose) -> Option<(String, bool)> {
         return None;
     };
     Some((slot.to_owned(), is_specific))
+}
+
+pub(super) fn is_version(text: &str) -> bool {
+    let digits = text.trim_start_matches(['v', '^', '~', '=']);
+    digits.starts_with(|c: char| c.is_ascii_digit())
+        && digits.split('.').nth(1).is_some_and(|minor| minor.starts_with(|c: char| c.is_ascii_digit()))
 }
 
 /// Whether `value` holds a hash or a ticket number such as `SHOP-142`.

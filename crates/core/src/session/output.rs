@@ -171,7 +171,7 @@ fn counts(line: &str) -> Option<Verdict> {
 
 fn is_complaint(line: &str) -> bool {
     let lower = line.to_ascii_lowercase();
-    ["error:", "error[", "fatal:", "panic:"].iter().any(|start| lower.starts_with(start))
+    ["** (", "error:", "error[", "fatal:", "panic:"].iter().any(|start| lower.starts_with(start))
         || line.split_once(": ").is_some_and(|(kind, _)| !kind.contains(' ') && kind.ends_with("Error"))
         || lower.contains(": error ts")
         || matches!(Cause::of(line), Cause::Usage | Cause::NotFound | Cause::Blocked)

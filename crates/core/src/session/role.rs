@@ -1,5 +1,6 @@
 //! Tells work from looking around, and what a piece of work is for.
 
+use super::command::is_version;
 use super::task::{INTERPRETERS, Task};
 use crate::text::{among, words};
 
@@ -122,6 +123,13 @@ fn git(verbs: &str, arguments: &[&str]) -> Role {
     match verb {
         "describe" => Role::Query,
         "tag" if only_lists => Role::Query,
+        // In many projects this is the release.
+        "tag"
+            if arguments.iter().any(|it| is_version(super::path::file_name(it)))
+                && !arguments.contains(&"-d") =>
+        {
+            Role::Work
+        }
         "config" if arguments.iter().filter(|it| !it.starts_with('-')).count() < 2 => Role::Look,
         "submodule" | "lfs" if !verbs.ends_with("status") => Role::Work,
         _ if verb.is_empty()
@@ -166,7 +174,9 @@ impl Purpose {
             || formats && !only_checks
         {
             Purpose::Fix
-        } else if has("-update --update-snapshots --updateSnapshot --snapshot-update --update-goldens") {
+        } else if has("-update --update-snapshots --updateSnapshot --snapshot-update --update-goldens")
+            || has("-u --update") && says("test jest vitest")
+        {
             Purpose::Generate
         } else if says("tsc mypy pyright typecheck types ty phpstan dialyzer") && !says("gen generate")
             || says("type") && lints
@@ -187,7 +197,10 @@ impl Purpose {
             "gen generate codegen protoc regen regenerate mocks mockgen mockery proto protos flatc stubs",
         ) {
             Purpose::Generate
-        } else if says("release publish version deploy bump")
+        } else if has("--snapshot --dry-run") && says("release publish") {
+            Purpose::Other
+        } else if task.name == "git tag"
+            || says("release publish version deploy bump")
             || says("push upload") && among(task.program(), "docker podman gem twine pod helm dotnet butler")
             || among(&name.replace(' ', "_"), "helm_upgrade helm_install kubectl_apply")
         {
@@ -229,7 +242,8 @@ mod tests {
             ("shim git status", Role::Look),
             ("shim proxy cat -A a.rs", Role::Look),
             ("git tag --sort=-creatordate", Role::Query),
-            ("git tag v1.0.0", Role::StockGit),
+            ("git tag backup", Role::StockGit),
+            ("git tag v1.0.0", Role::Work),
             ("git submodule update --init", Role::Work),
             ("python3 -c 'print(1)'", Role::Edit),
             ("cargo nextest --help", Role::Look),

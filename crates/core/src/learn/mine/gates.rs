@@ -59,8 +59,12 @@ fn gate<'h>(mut members: Vec<&Habit<'h>>) -> Option<Workflow<'h>> {
         [only] => only.sample().command.purpose.is_check() && is_unusual(only),
         several => several.iter().any(|habit| habit.sample().command.purpose.is_check()),
     };
-    let order: Vec<usize> =
-        kept.iter().map(|habit| kept.iter().filter(|other| comes_before(other, habit)).count()).collect();
+    let earlier = |habit: &Habit| kept.iter().filter(|other| comes_before(other, habit)).count();
+    // A tool's two modes go together, and then its fixing sorts before its checking.
+    let place = |habit: &&Habit| {
+        kept.iter().filter(|it| it.sample().task() == habit.sample().task()).map(|it| earlier(it)).min()
+    };
+    let order: Vec<usize> = kept.iter().filter_map(place).collect();
     let mut steps: Vec<(usize, &Habit)> = order.into_iter().zip(kept).collect();
     steps.sort_by_key(|(earlier, habit)| (*earlier, habit.sample().command.purpose));
     let steps: Vec<Vec<Seen>> = steps.into_iter().map(|(_, habit)| habit.runs.clone()).collect();

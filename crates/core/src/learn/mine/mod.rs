@@ -94,7 +94,12 @@ pub(crate) fn mine(history: &History) -> (Vec<Candidate>, Vec<LeftOut>) {
     let mut kept: Vec<(workflow::Workflow, String)> = Vec::new();
     for workflow in routines::find(history, &habits).into_iter().chain(gates::find(&habits)) {
         let candidate = workflow.candidate();
-        let lesson = lessons.iter().position(|lesson| workflow.usual_runs().all(|step| lesson.runs(step)));
+        let covers = |lesson: &lessons::Lesson| {
+            let is_own_habit = workflow.core().count() > 1
+                && candidate.support.sessions > 2 * history::sessions(lesson.evidence());
+            !is_own_habit && workflow.usual_runs().all(|step| lesson.runs(step))
+        };
+        let lesson = lessons.iter().position(covers);
         let covering = lesson.map(|index| &candidates[index].file.name).or_else(|| {
             kept.iter().find(|(routine, _)| routine.has_all_runs_of(&workflow)).map(|(_, name)| name)
         });

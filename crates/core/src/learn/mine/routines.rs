@@ -127,6 +127,7 @@ fn routine<'h>(core: &[usize], passes: &[Pass<'h>], habits: &Habits<'h>) -> Opti
     };
     let is_worth_saying = match (&own[..], &kind) {
         ([], _) => false,
+        ([only], Kind::Research { .. }) => only.task() != "git describe",
         ([only], Kind::Routine { after }) => stands_alone(*only, &steps, after.is_some()),
         // Any two commands that we cannot place may only be a way of looking around.
         ([_, _], Kind::Routine { after: None }) => {

@@ -167,7 +167,7 @@ impl<'h> Workflow<'h> {
     }
 
     /// A run of each step that makes the workflow what it is, rather than a check that closes it.
-    fn core(&self) -> impl Iterator<Item = Seen<'h>> {
+    pub fn core(&self) -> impl Iterator<Item = Seen<'h>> {
         let is_core = |it: &Seen| {
             matches!(self.kind, Kind::Gate)
                 || !it.command.purpose.is_check() && it.command.role != Role::StockGit
