@@ -200,7 +200,15 @@ impl Settings {
             return self.set_plain(key, value);
         };
         let provider = self.providers.entry(name.to_owned()).or_default();
+        let must_be = |what: &str| Err(Error::Invalid(format!("`{key}` must be {what}")));
+        let text = value.as_str().unwrap_or_default();
         match field {
+            "api" if !crate::text::among(text, "anthropic openai openai-compatible gemini") => {
+                return must_be("anthropic, openai, openai-compatible or gemini");
+            }
+            "base_url" if !text.starts_with("http://") && !text.starts_with("https://") => {
+                return must_be("an address that starts with https:// or http://");
+            }
             "api" => provider.api = Some(read(key, value)?),
             "base_url" => provider.base_url = Some(read(key, value)?),
             "api_key_env" => provider.api_key_env = Some(read(key, value)?),

@@ -100,20 +100,22 @@ impl Api {
             ureq::Error::Timeout(_) => CallError::TimedOut,
             error => CallError::Failed(format!("cannot reach {}: {error}", self.provider)),
         })?;
-        match (status.is_success(), serde_json::from_slice::<Value>(&body)) {
+        let reply = match (status.is_success(), serde_json::from_slice::<Value>(&body)) {
             (true, Ok(body)) => self.wire.reply(&body),
             (true, Err(_)) => {
                 Err(CallError::Failed(format!("{}'s reply is cut off or is not JSON", self.provider)))
             }
             (false, body) => {
                 let message = error_message(&body.unwrap_or_default());
-                let message = self
-                    .key
-                    .as_ref()
-                    .map_or(message.clone(), |key| message.replace(key, wellworn_core::guard::REDACTED));
                 Err(CallError::Failed(format!("{} answered {status}{message}", self.provider)))
             }
-        }
+        };
+        reply.map_err(|error| match (error, &self.key) {
+            (CallError::Failed(why), Some(key)) => {
+                CallError::Failed(why.replace(key, wellworn_core::guard::REDACTED))
+            }
+            (error, _) => error,
+        })
     }
 }
 

@@ -17,6 +17,8 @@ use crate::{Api, Wire};
 /// These have the provider act by itself, whatever `tool_choice` says.
 const ACTING_FIELDS: [&str; 2] = ["mcp_servers", "web_search_options"];
 
+const SHAPING_FIELDS: [&str; 4] = ["/response_format", "/output_config/format", "/stop", "/stop_sequences"];
+
 /// A conversation's last request, and the content of the message that answered it.
 #[derive(Debug, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
@@ -39,6 +41,10 @@ impl Replay {
         }
         if let Some(field) = ACTING_FIELDS.iter().find(|field| !request[**field].is_null()) {
             return Err(format!("`{field}` would have the provider run tools"));
+        }
+        let is_set = |value: &Value| !value.is_null() && *value != json!([]) && value["type"] != "text";
+        if let Some(field) = SHAPING_FIELDS.iter().find(|field| request.pointer(field).is_some_and(is_set)) {
+            return Err(format!("`{}` would cut or reshape the review's answer", &field[1..]));
         }
         if !self.answer.get().starts_with(['"', '[']) {
             return Err("its answer must be text or a list of content blocks".into());
@@ -145,6 +151,7 @@ mod tests {
         assert!(replay("").check(Wire::OpenAi, "other").is_err());
         assert!(replay("").check(Wire::Gemini, "m").is_err());
         assert!(replay(r#", "mcp_servers": []"#).check(Wire::Anthropic, "m").is_err());
+        assert!(replay(r#", "stop": ["\n"]"#).check(Wire::OpenAi, "m").is_err());
         assert!(replay(r#", "messages": []"#).check(Wire::Anthropic, "m").is_err());
     }
 }

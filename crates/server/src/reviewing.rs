@@ -5,7 +5,7 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use wellworn_core::instance::{Account, Hold, Instance, RENEW_HOLDS_EVERY};
-use wellworn_core::learn::review::{Due, Lane, Mode, Report, Reviews};
+use wellworn_core::learn::review::{Batch, Due, Lane, Mode, Report, Reviews};
 use wellworn_core::settings::Settings;
 use wellworn_core::{Result, time};
 use wellworn_providers::{Api, Replaying};
@@ -113,9 +113,12 @@ fn review(
     let library = instance.library(account, project.clone())?;
     let current = || instance.current_settings(&account.id);
     let settings = current()?;
-    let Some(Due { batch, replay }) = library.due(Lane::Server, &settings)? else { return Ok(None) };
+    let api_of = |batch: &Batch| provider(server, &settings, &batch.origin.provider, &batch.origin.model);
+    let Some(Due { batch, replay }) = library.due(Lane::Server, &settings, |it| api_of(it).is_ok())? else {
+        return Ok(None);
+    };
     let mut reviews = Reviews::new(&library, &current, Mode::Automatic);
-    let api = match provider(server, &settings, &batch.origin.provider, &batch.origin.model) {
+    let api = match api_of(&batch) {
         Ok(api) => api,
         Err(why) => return reviews.skip(&why).map(Some),
     };

@@ -18,10 +18,12 @@ const KEYS: [&str; 4] = [
 ];
 
 pub fn draw(frame: &mut Frame, browser: &mut Browser) {
+    // Wrapping at words can take a line more than the characters do.
+    let message_lines = browser.message.chars().count().div_ceil(usize::from(frame.area().width.max(1))) + 1;
     let [top, middle, status, keys] = Layout::vertical([
         Constraint::Length(1),
         Constraint::Fill(1),
-        Constraint::Length(2),
+        Constraint::Length(message_lines.clamp(2, 8) as u16),
         Constraint::Length(1),
     ])
     .areas(frame.area());

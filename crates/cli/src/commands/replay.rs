@@ -64,7 +64,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
             let Answer { text, usage, error } = serde_json::from_slice(&input::standard()?)?;
             let reply =
                 error.map_or(Ok(Reply { text, model: None, usage }), |error| Err(CallError::Failed(error)));
-            Some(reviews.hand_in(&ticket, reply)?.context("that ticket is not, or no longer, good")?)
+            Some(reviews.hand_in(&ticket, |_| reply)?.context("that ticket is not, or no longer, good")?)
         }
     };
     report.iter().try_for_each(|report| automatic::announce(app, &reviews, report))?;

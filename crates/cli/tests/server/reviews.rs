@@ -292,3 +292,53 @@ fn an_erased_conversation_leaves_the_disk() {
     client.ok("DELETE /v1/evidence", "");
     eventually("it is gone", || !is_on_disk());
 }
+
+#[test]
+fn a_name_that_is_taken_during_a_review_stays_its_owners() {
+    let fixture = Fixture::start();
+    let client = fixture.learner("one");
+    fixture.start_review(&client);
+    client.ok("PUT /v1/account/plugin-names/chat", json!({"names": [LEARNED]}));
+    fixture.hold_model(false);
+    assert!(reviewed(&client, 1).contains("its name is taken"));
+}
+
+#[test]
+fn a_removed_provider_holds_up_no_other() {
+    let fixture = Fixture::start();
+    let client = fixture.learner("one");
+    fixture.set(json!({"providers.old.base_url": fixture.model.url}));
+    client.ok("POST /v1/exchanges", with(routine("old", 1), json!({"provider": "old"})));
+    fixture.set(json!({"providers.old.base_url": null}));
+    client.ok("POST /v1/exchanges", lesson("new"));
+    assert!(reviewed(&client, 1).starts_with("saved"));
+}
+
+#[test]
+fn a_claimed_review_is_priced_by_its_conversations_model() {
+    let fixture = Fixture::start();
+    let client = fixture.learner("one");
+    client.ok("POST /v1/exchanges", with(lesson("1"), json!({"provider": null, "model": "gpt-5"})));
+    let ticket = text(&client.ok("POST /v1/reviews/claim", "")["review"]["ticket"]);
+    let answer = json!({"text": answer(LEARNED), "usage": {"input": 10_000, "output": 1000}});
+    assert!(
+        client.ok(&format!("POST /v1/reviews/{ticket}/answer"), answer)["usage"]["usd"].as_f64() > Some(0.0)
+    );
+}
+
+#[test]
+fn an_administrators_form_overwrites_nothing_that_it_did_not_show() {
+    let fixture = Fixture::start();
+    let browser = fixture.browser("admin");
+    let post = |route: &str, form: &str| browser.send(route, format!("{}&{form}", csrf(&browser))).status;
+    assert!(browser.send("GET /admin", "").text.contains(r#"name="was.max_changes" value="1""#));
+    fixture.set(json!({"max_changes": 0}));
+    assert_eq!(post("POST /admin", "max_changes=1&was.max_changes=1"), 303);
+    assert_eq!(fixture.admin.get("/v1/admin/settings")["max_changes"], 0);
+    let skill = "name=shared&file=---%0Adescription:+Shared.%0A---%0ABody.";
+    assert_eq!(
+        ["", "", "?name=shared"].map(|query| post(&format!("POST /admin/skill{query}"), skill)),
+        [303, 409, 303]
+    );
+    assert_eq!(fixture.admin.send("PATCH /v1/admin/settings", json!({"providers.z.api": "foo"})).status, 400);
+}

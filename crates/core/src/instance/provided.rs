@@ -16,13 +16,16 @@ impl<'s> Instance<'s> {
     where
         's: 'a,
     {
-        let mut library = Library::new(self.store, &account.id, project, None);
-        library.provided = self.skills()?;
+        Library::new(self.store, &account.id, project, None).with_current_provided()
+    }
+
+    fn provided(&self, account: &str) -> Result<Vec<External>> {
+        let mut provided = self.skills()?;
         let sql = "SELECT value FROM notes WHERE account_id = $1 AND project_id = '' AND name LIKE $2";
         let names = self
             .store
-            .all(sql, params![&account.id, format!("{PLUGIN_NAMES}%")], |row| row.json::<Vec<String>>())?;
-        library.provided.extend(names.into_iter().flatten().map(|name| {
+            .all(sql, params![account, format!("{PLUGIN_NAMES}%")], |row| row.json::<Vec<String>>())?;
+        provided.extend(names.into_iter().flatten().map(|name| {
             let file = SkillFile { name, description: "A plugin's skill.".into(), ..SkillFile::default() };
             External {
                 content: Content::new(file.render()),
@@ -31,7 +34,7 @@ impl<'s> Instance<'s> {
                 path: Default::default(),
             }
         }));
-        Ok(library)
+        Ok(provided)
     }
 
     /// Replaces the names that `host`'s plugins contribute to this account.
@@ -69,5 +72,16 @@ impl<'s> Instance<'s> {
         let skill =
             library.find(name)?.filter(Skill::is_live).ok_or_else(|| Error::NoSuchSkill(name.to_owned()))?;
         library.delete(&skill).map(drop)
+    }
+}
+
+impl<'s> Library<'s> {
+    /// A name can be taken while a model thinks. Only a server's library, which has no files, has any.
+    pub(crate) fn with_current_provided(&self) -> Result<Library<'s>> {
+        let mut library = self.clone();
+        if !self.is_published() {
+            library.provided = Instance { store: self.store }.provided(self.account)?;
+        }
+        Ok(library)
     }
 }

@@ -64,7 +64,7 @@ impl Instance<'_> {
         };
         self.store.write(&hold.account.id, || {
             let library = Library::new(self.store, &hold.account.id, hold.project.clone(), None);
-            match library.due(Lane::Server, &self.settings()?)? {
+            match library.due(Lane::Server, &self.settings()?, |_| true)? {
                 None => self.store.execute("DELETE FROM due_reviews WHERE holder = $1", params![&hold.id]),
                 Some(_) => {
                     let sql = "UPDATE due_reviews SET holder = '', held_until = 0, not_before = $2 WHERE holder = $1";

@@ -75,6 +75,10 @@ impl<'s> Library<'s> {
         Library { checkout: Some(checkout), external_folders, ..self }
     }
 
+    pub(crate) fn is_published(&self) -> bool {
+        self.data.is_some()
+    }
+
     pub fn shelf(&self, scope: Scope) -> Shelf {
         Shelf {
             scope,

@@ -34,7 +34,7 @@ fn with_reviews<T>(call: &Call, work: impl FnOnce(&Reviews) -> Result<T>) -> Res
 
 pub fn claim(call: &Call) -> Result<Value> {
     with_reviews(call, |reviews| {
-        while let Some(due) = reviews.library.due(Lane::Host, &reviews.settings()?)? {
+        while let Some(due) = reviews.library.due(Lane::Host, &reviews.settings()?, |_| true)? {
             let model = &due.batch.origin.model;
             match reviews.hand_out(&due.batch, format!("host/{model}").trim_end_matches('/'))? {
                 Ok((ticket, job)) => {
@@ -65,12 +65,15 @@ pub fn answer(call: &Call) -> Result<Value> {
         output: it.output.into(),
         usd: None,
     });
-    let price = |usage: &Usage| wellworn_providers::list_price(model.as_deref()?, usage);
-    let usage = usage.map(|usage| Usage { usd: price(&usage), ..usage });
-    let reply = match (text, error) {
-        (Some(text), None) => Ok(Reply { text, model, usage }),
+    let text = match (text, error) {
+        (Some(text), None) => Ok(text),
         (None, Some(error)) => Err(CallError::Failed(error)),
         _ => return Err(Problem::invalid("give either `text` or `error`")),
+    };
+    let reply = |profile: &str| {
+        let priced = model.as_deref().unwrap_or(profile.trim_start_matches("host/"));
+        let usage = usage.map(|usage| Usage { usd: wellworn_providers::list_price(priced, &usage), ..usage });
+        text.map(|text| Reply { text, model, usage })
     };
     with_reviews(call, |reviews| {
         let report = reviews.hand_in(call.request.segment("ticket"), reply)?;

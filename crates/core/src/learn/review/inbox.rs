@@ -133,11 +133,18 @@ impl Library<'_> {
         self.store.execute(sql, params![self.account, &self.project.id, time::now()]).map(drop)
     }
 
-    /// The lane's oldest batch, while a review is due.
-    pub fn due(&self, lane: Lane, settings: &Settings) -> Result<Option<Due>> {
+    /// The lane's oldest batch, while a review is due. One that is out of reach holds up no other.
+    pub fn due(
+        &self,
+        lane: Lane,
+        settings: &Settings,
+        is_in_reach: impl Fn(&Batch) -> bool,
+    ) -> Result<Option<Due>> {
         let batches = self.lane(lane, settings)?;
         let is_due = Cadence::of(&batches, settings).is_due;
-        let Some(batch) = batches.into_iter().next().filter(|_| is_due) else { return Ok(None) };
+        let Some(batch) = batches.into_iter().min_by_key(|it| !is_in_reach(it)).filter(|_| is_due) else {
+            return Ok(None);
+        };
         let replayed =
             if settings.review_mode == ReviewMode::Replay { self.replayed(&batch, settings)? } else { None };
         Ok(Some(replayed.unwrap_or(Due { batch, replay: None })))

@@ -237,11 +237,17 @@ impl<'a> Reviews<'a> {
     }
 
     /// Finishes a review that was handed out. `None` if the ticket is not, or no longer, good.
-    pub fn hand_in(&self, ticket: &str, reply: Result<Reply, CallError>) -> Result<Option<Report>> {
+    /// `reply` is told the profile that was asked for.
+    pub fn hand_in(
+        &self,
+        ticket: &str,
+        reply: impl FnOnce(&str) -> Result<Reply, CallError>,
+    ) -> Result<Option<Report>> {
         self.library.write(|| {
             let Some((job, receipt)) = self.library.take_job(ticket)? else { return Ok(None) };
             let failed =
                 |error| Consultation { calls: 1, usage: Usage::default(), model: None, answer: Err(error) };
+            let reply = reply(&receipt.profile);
             self.finish(&job, receipt, reply.map_or_else(failed, |reply| Consultation::of_reply(&job, reply)))
                 .map(Some)
         })
@@ -293,8 +299,13 @@ impl<'a> Reviews<'a> {
                     self.library.release(&job.claim, false).map(|()| (Ended::Discarded, why.to_owned()))?
                 }
                 (Ok(proposed), None) => {
-                    changes =
-                        admit::admit(self.library, job.packet(), proposed, &self.settings()?, &receipt.id)?;
+                    changes = admit::admit(
+                        &self.library.with_current_provided()?,
+                        job.packet(),
+                        proposed,
+                        &self.settings()?,
+                        &receipt.id,
+                    )?;
                     self.library.settle(&job.claim)?;
                     summarise(&changes)
                 }

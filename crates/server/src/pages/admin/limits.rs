@@ -45,6 +45,11 @@ fn text(value: Value) -> String {
     }
 }
 
+/// A limit's value when the form was first shown. Somebody else may have changed it since.
+fn shown(typed: &Typed, settings: &Settings, key: &str) -> String {
+    typed.get(&format!("was.{key}")).cloned().unwrap_or_else(|| text(settings.get(key).unwrap_or_default()))
+}
+
 pub fn show(visit: &Visit) -> Result<Response> {
     form(visit, &Typed::new(), None)
 }
@@ -52,8 +57,10 @@ pub fn show(visit: &Visit) -> Result<Response> {
 fn form(visit: &Visit, typed: &Typed, problem: Option<&Problem>) -> Result<Response> {
     let settings = visit.member()?.instance.settings()?;
     let field = |key: &str, label: &str| {
-        let value = typed.get(key).cloned().unwrap_or_else(|| text(settings.get(key).unwrap_or_default()));
+        let shown = shown(typed, &settings, key);
+        let value = typed.get(key).cloned().unwrap_or(shown.clone());
         html! {
+            input type="hidden" name={ "was." (key) } value=(shown);
             label {
                 (label)
                 small { @for (_, meaning) in limits().filter(|(it, _)| *it == key) { (meaning) } }
@@ -108,7 +115,7 @@ pub fn save(visit: &Visit) -> Result<Response> {
     let (typed, current) = (visit.request.form::<Typed>()?, visit.member()?.instance.settings()?);
     // A value that was left alone is not saved, so that it goes on following its default.
     let changed = limits().filter_map(|(key, _)| {
-        Some((key, typed.get(key).filter(|it| **it != text(current.get(key).unwrap_or_default()))?))
+        Some((key, typed.get(key).filter(|it| **it != shown(&typed, &current, key))?))
     });
     change(visit, &typed, changed.map(|(key, value)| (key.to_owned(), Some(value))))
 }

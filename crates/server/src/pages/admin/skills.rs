@@ -2,6 +2,7 @@
 
 use axum::response::Response;
 use maud::html;
+use wellworn_core::Error;
 
 use super::{SKILLS, page};
 use crate::http::{Problem, Result};
@@ -42,7 +43,7 @@ fn editing(visit: &Visit, draft: &Draft, problem: Option<&Problem>) -> Result<Re
         SKILLS,
         problem,
         visit.form(
-            "/admin/skill",
+            &format!("/admin/skill?name={}", encoded(visit.request.query("name").unwrap_or_default())),
             html! { (draft.name_field()) (draft.file_field(&visit.link(SKILLS.path))) },
         ),
     )
@@ -50,7 +51,15 @@ fn editing(visit: &Visit, draft: &Draft, problem: Option<&Problem>) -> Result<Re
 
 pub fn save(visit: &Visit) -> Result<Response> {
     let draft = Draft::posted(visit)?;
-    match visit.member()?.instance.put_skill(&draft.name, draft.file.as_bytes()) {
+    let instance = visit.member()?.instance;
+    let is_taken = visit.request.query("name") != Some(&draft.name)
+        && instance.skills()?.iter().any(|it| it.name == draft.name);
+    let saved = if is_taken {
+        Err(Error::NameTaken(draft.name.clone()))
+    } else {
+        instance.put_skill(&draft.name, draft.file.as_bytes())
+    };
+    match saved {
         Ok(()) => Ok(visit.redirect("/admin/skills?done=saved")),
         Err(error) => editing(visit, &draft, Some(&error.into())),
     }
