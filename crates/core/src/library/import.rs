@@ -91,7 +91,7 @@ impl Library<'_> {
         let mut left_out: Vec<String> =
             latest.left_out.iter().map(|path| path.display().to_string()).collect();
         let holder = self.take_in(shelf, &found.name)?;
-        let history = holder.iter().map(|skill| self.history(skill)).next().transpose()?.unwrap_or_default();
+        let history = holder.as_ref().map(|skill| self.history(skill)).transpose()?.unwrap_or_default();
         let is_known =
             |package: &Package| history.iter().any(|it| it.content.is_same_package(&package.content));
         let mut current = holder.filter(|skill| skill.state != State::Archived || found.is_archived);

@@ -65,31 +65,29 @@ impl Stack {
         let mut stack = Stack::default();
         folder.ancestors().take_while(|it| it.starts_with(root)).for_each(|it| stack.read(it, usize::MAX));
         if !stack.0.keys().any(|name| among(name, GAME_ENGINES)) {
-            let is_own =
-                |name: &str| !name.starts_with('.') && !among(name, "node_modules vendor docs examples");
-            let parts = names_in(root, usize::MAX)
-                .into_iter()
-                .filter(|name| is_own(name))
-                .map(|name| root.join(name));
-            let mut below = BTreeMap::<String, String>::new();
-            for part in parts.filter(|it| it.is_dir()).take(SUBFOLDERS_SEARCHED) {
-                let mut own = Stack::default();
-                own.read(&part, SUBFOLDER_ENTRIES);
-                for (name, version) in own.0 {
-                    // Where the parts differ, no one version is the project's.
-                    below
-                        .entry(name)
-                        .and_modify(|known| {
-                            if *known != version {
-                                known.clear()
-                            }
-                        })
-                        .or_insert(version);
-                }
-            }
-            below.iter().for_each(|(name, version)| stack.add(name, version));
+            Stack::of_parts(root).0.iter().for_each(|(name, version)| stack.add(name, version));
         }
         stack
+    }
+
+    /// What the folders directly under `root` use.
+    fn of_parts(root: &Path) -> Stack {
+        let is_own =
+            |name: &String| !name.starts_with('.') && !among(name, "node_modules vendor docs examples");
+        let parts = names_in(root, usize::MAX).into_iter().filter(is_own).map(|name| root.join(name));
+        let mut all = Stack::default();
+        for part in parts.filter(|it| it.is_dir()).take(SUBFOLDERS_SEARCHED) {
+            let mut own = Stack::default();
+            own.read(&part, SUBFOLDER_ENTRIES);
+            for (name, version) in own.0 {
+                let known = all.0.entry(name).or_insert_with(|| version.clone());
+                // Where the parts differ, no one version is the project's.
+                if *known != version {
+                    known.clear();
+                }
+            }
+        }
+        all
     }
 
     /// From a setting such as `godot 4.2, rust`.

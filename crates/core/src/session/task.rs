@@ -69,18 +69,9 @@ impl Task {
                 let verb = if word == "g" && is_first { "generate" } else { without_module(word) };
                 task.name = format!("{} {verb}", task.name);
                 task.is_defined_by_project |= runs_scripts && !among(word, BUILT_IN_VERBS);
-                let is_group = is_first
-                    && !runs_scripts
-                    && among(word, "mod compose submodule lfs stash pip ef pub tool state config")
-                    || is_first
-                        && program == "cargo"
-                        && !among(word, BUILT_IN_VERBS)
-                        && !among(word, CARGO_VERBS)
-                    || is_first
-                        && runs_scripts
-                        && words.get(index + 1).is_some_and(|next| among(next, TOOLS_VERBS));
+                let is_group = is_first && has_own_verbs(&program, word, words.get(index + 1));
                 let names_a_new_thing = word.contains(':') || among(word, "create new add");
-                levels = if is_group && task.name != "git config" {
+                levels = if is_group {
                     1
                 } else if names_a_new_thing {
                     0
@@ -125,6 +116,17 @@ pub fn is_known_program(word: &str) -> bool {
 /// Gradle's `:app:test` is the task `test`.
 pub(super) fn without_module(word: &str) -> &str {
     word.strip_prefix(':').and_then(|path| path.rsplit(':').next()).unwrap_or(word)
+}
+
+/// Whether `word`, a program's first subcommand, takes another, as `go mod` takes `tidy`.
+fn has_own_verbs(program: &str, word: &str, next: Option<&String>) -> bool {
+    match program {
+        _ if among(program, SCRIPT_RUNNERS) => next.is_some_and(|next| among(next, TOOLS_VERBS)),
+        "cargo" if !among(word, BUILT_IN_VERBS) && !among(word, CARGO_VERBS) => true,
+        // What follows is a key.
+        "git" if word == "config" => false,
+        _ => among(word, "mod compose submodule lfs stash pip ef pub tool state config"),
+    }
 }
 
 fn is_subcommand(word: &str, program: &str, is_first: bool) -> bool {

@@ -64,11 +64,9 @@ fn hooked_host(hook: &Value) -> Option<String> {
 
 /// Removes `ours` from a list. A hook is known by its command, wherever the program then was.
 fn take_out(list: &CstArray, ours: &Value) {
-    let is_our_hook = |hook: &CstNode| {
-        let hook = hook.to_serde_value().unwrap_or_default();
-        let ours = hooked_host(&ours["hooks"][0]);
-        ours.is_some() && hooked_host(&hook) == ours
-    };
+    let host = hooked_host(&ours["hooks"][0]);
+    let is_our_hook =
+        |hook: &CstNode| host.is_some() && hooked_host(&hook.to_serde_value().unwrap_or_default()) == host;
     for item in list.elements() {
         let hooks = item.as_object().and_then(|group| group.array_value("hooks")).map(|it| it.elements());
         let (own, others): (Vec<_>, Vec<_>) = hooks.into_iter().flatten().partition(is_our_hook);

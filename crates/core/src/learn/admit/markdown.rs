@@ -147,7 +147,7 @@ pub(super) fn warns(before: &str, after: &str) -> bool {
             && !ends_with_word(before, "run execute rerun")
 }
 
-fn has_word(text: &str, table: &str) -> bool {
+pub(super) fn has_word(text: &str, table: &str) -> bool {
     text::words(&text.to_lowercase()).any(|word| among(word, table))
 }
 

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::markdown::has_word;
 use crate::learn::review::MAX_BODY_CHARS;
 use crate::skill::SkillFile;
 use crate::{guard, recall};
@@ -20,12 +21,10 @@ pub(super) fn check(file: &SkillFile) -> Result<(), String> {
     let whole =
         format!("{}\n{}\n{}\n{}", file.name, file.description, file.traits.triggers.join("\n"), file.body);
     let is_verdict = |sentence: &str| {
-        let has = |text: &str, table| {
-            crate::text::words(&text.to_lowercase()).any(|word| crate::text::among(word, table))
-        };
         let is_qualified =
-            |start: usize| has(sentence[..start].rsplit(',').next().unwrap_or_default(), QUALIFIERS);
-        BROKEN.find(sentence).is_some_and(|claim| !is_qualified(claim.start())) && !has(sentence, CONDITIONS)
+            |start: usize| has_word(sentence[..start].rsplit(',').next().unwrap_or_default(), QUALIFIERS);
+        BROKEN.find(sentence).is_some_and(|claim| !is_qualified(claim.start()))
+            && !has_word(sentence, CONDITIONS)
     };
     let has_frontmatter = file.body.trim_start().starts_with("---")
         || file.body.contains("\n---\nname:")

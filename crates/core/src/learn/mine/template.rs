@@ -214,10 +214,10 @@ pub(super) fn main_form(runs: &[Seen], keeps: &dyn Fn(&str) -> bool) -> (String,
         .position(|(text, runs)| runs[0].command.purpose.is_check() && recurs(runs) && is_whole(text));
     let (main, _) = written.remove(whole.unwrap_or_default());
     let only_narrows = |text: &str| {
-        let flags =
+        let mut flags =
             text.split(' ').filter(|word| word.starts_with('-') && !main.split(' ').any(|it| it == *word));
         text.contains('<')
-            && flags.into_iter().all(|flag| is_test_filter(variable_name(flag)) || text::among(flag, "-- -p"))
+            && flags.all(|flag| is_test_filter(variable_name(flag)) || text::among(flag, "-- -p"))
     };
     let narrower = written.into_iter().filter(|(text, runs)| recurs(runs) && only_narrows(text));
     let narrower = narrower.map(|(text, _)| text).take(2).collect();
