@@ -5,8 +5,8 @@ use std::time::Instant;
 
 use anyhow::Result;
 use wellworn_core::guard;
-use wellworn_core::session::Role;
-use wellworn_core::session::path::Place;
+use wellworn_core::shell::Role;
+use wellworn_core::shell::path::Place;
 use wellworn_hosts::{Depth, Listing};
 
 use crate::Bench;

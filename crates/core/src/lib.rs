@@ -1,10 +1,11 @@
 //! Every rule of Wellworn. This crate prints nothing, reads no environment, speaks no HTTP and knows
 //! no agent by name: front ends pass all that in, so that they behave alike.
 //!
-//! Data flows from a [`session::Session`] through [`learn`] into the [`library::Library`].
+//! Data flows from a [`evidence::Session`] through [`learn`] into the [`library::Library`].
 
 pub mod digest;
 mod error;
+pub mod evidence;
 pub mod files;
 pub mod guard;
 pub mod instance;
@@ -12,8 +13,8 @@ pub mod learn;
 pub mod library;
 pub mod project;
 pub mod recall;
-pub mod session;
 pub mod settings;
+pub mod shell;
 pub mod skill;
 pub mod store;
 pub mod text;

@@ -2,8 +2,8 @@
 
 use wellworn_core::guard::{self, has_secret, redact};
 use wellworn_core::recall::{Stack, wrap};
-use wellworn_core::session::simple_commands;
 use wellworn_core::settings::Settings;
+use wellworn_core::shell::simple_commands;
 use wellworn_core::skill::{SkillFile, Traits, edit, lint, standardised};
 use wellworn_testkit::Random;
 

@@ -1,9 +1,10 @@
 //! Compares what came of a review with the case's labels.
 
 use serde::{Deserialize, Serialize};
-use wellworn_core::learn::admit::{Verdict, advised_commands};
+use wellworn_core::learn::admit::Verdict;
 use wellworn_core::learn::review::{CallError, Proposed};
 use wellworn_core::library::Change;
+use wellworn_core::skill::mentions::advised_commands;
 
 use crate::corpus::{Case, Expected, Pattern};
 use crate::stage::{Reviewed, Stage};

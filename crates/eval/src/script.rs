@@ -3,7 +3,7 @@
 
 use anyhow::{Context, Result, bail};
 use wellworn_core::digest;
-use wellworn_core::session::{Action, Ending, Event, Exchange, Report, Session, Shell, Status, ToolCall};
+use wellworn_core::evidence::{Action, Ending, Event, Exchange, Report, Session, Shell, Status, ToolCall};
 
 /// The start of 2026. Fixed times keep the prompts the same from run to run.
 const EPOCH: i64 = 1_767_225_600_000;

@@ -4,13 +4,14 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use wellworn_core::evidence::Evidence;
 use wellworn_core::files;
 use wellworn_core::guard::Clean;
 use wellworn_core::learn::admit::{Admission, Verdict};
 use wellworn_core::learn::review::{
     Batch, CallError, Job, Mode, Prompt, Proposed, Reviewer, Reviews, Turns, consult,
 };
-use wellworn_core::learn::{Evidence, Ledger, Reading};
+use wellworn_core::learn::{Ledger, Reading};
 use wellworn_core::library::{Change, Draft, Library, Mark, Scope, Source, Support};
 use wellworn_core::project::{Checkout, Project, Projects};
 use wellworn_core::recall::{Audience, Conversation, Message, Recall, Shelves, Stack, published_layers};

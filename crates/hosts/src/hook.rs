@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use wellworn_core::session::Status;
+use wellworn_core::evidence::Status;
 use wellworn_core::text::among;
 use wellworn_core::time::Millis;
 

@@ -4,12 +4,13 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
+use wellworn_core::evidence::Evidence;
+use wellworn_core::evidence::{Exchange, Session};
 use wellworn_core::learn::review::{Turns, is_own_run};
-use wellworn_core::learn::{Evidence, Ledger, Reading};
+use wellworn_core::learn::{Ledger, Reading};
 use wellworn_core::library::Library;
 use wellworn_core::project::{Checkout, Project, Projects};
 use wellworn_core::recall::Conversation;
-use wellworn_core::session::{Exchange, Session};
 use wellworn_core::store::Store;
 use wellworn_core::upkeep::{Activity, Offered};
 use wellworn_core::{Result, digest};

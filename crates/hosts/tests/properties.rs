@@ -1,8 +1,8 @@
 //! Seeded properties of the readers.
 
-use wellworn_core::learn::Evidence;
+use wellworn_core::evidence::Evidence;
+use wellworn_core::evidence::Session;
 use wellworn_core::learn::review::Turns;
-use wellworn_core::session::Session;
 use wellworn_hosts::{Depth, Listing};
 use wellworn_testkit::{Random, Transcript};
 

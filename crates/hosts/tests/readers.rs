@@ -1,8 +1,8 @@
 //! What each reader makes of the records that are particular to its host.
 
 use serde_json::{Value, json};
-use wellworn_core::session::path::Place;
-use wellworn_core::session::{Action, Event};
+use wellworn_core::evidence::{Action, Event};
+use wellworn_core::shell::path::Place;
 use wellworn_hosts::{Depth, Listing};
 
 /// The session as one line for each prompt, event and ending.

@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use rayon::prelude::*;
-use wellworn_core::learn::Evidence;
+use wellworn_core::evidence::Evidence;
 use wellworn_core::learn::mine::Backtest;
 use wellworn_core::learn::review::is_own_run;
 use wellworn_core::project::{Checkout, Project};

@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
+use wellworn_core::evidence::{self, Status};
 use wellworn_core::project::Checkout;
 use wellworn_core::recall::{Conversation, Message, Recall, Sent, Shelves, published_layers, refresh_view};
-use wellworn_core::session::{self, Status};
 use wellworn_core::settings::{ReviewMode, Settings};
 use wellworn_core::{files, time};
 use wellworn_hosts::hook::{self, Event, Payload, SkillListing};
@@ -195,9 +195,9 @@ impl Hook<'_> {
                 self.recalling().with(|recall| self.prompt(recall, words, &mut conversation, &mut message));
             }
             Event::Ran { script, output, status }
-                if status == Status::Failed || session::may_hide_failure(script) =>
+                if status == Status::Failed || evidence::may_hide_failure(script) =>
             {
-                let commands = session::simple_commands(script).unwrap_or_default();
+                let commands = wellworn_core::shell::simple_commands(script).unwrap_or_default();
                 self.recalling()
                     .with(|recall| recall.for_failure(&commands, &output, &mut conversation, &mut message));
             }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::RegexSet;
 
-use crate::session::{Command, Purpose, Role, simple_commands};
+use crate::shell::{Command, Purpose, Role, simple_commands};
 use crate::text::among;
 
 const PUBLISHES: &str = "it publishes";

@@ -2,12 +2,12 @@
 
 pub mod admit;
 mod drafts;
-mod evidence;
 mod forget;
+mod ledger;
 pub mod mine;
 mod notes;
 pub mod review;
 
 pub use drafts::{Mined, propose_mined};
-pub use evidence::{Evidence, Ledger, Reading};
+pub use ledger::{Ledger, Reading};
 use notes::Notes;

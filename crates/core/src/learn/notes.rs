@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::session::Command;
+use crate::shell::Command;
 use crate::{files, text};
 
 const NOTE_FILES: &str = "AGENTS.md AGENTS.override.md CLAUDE.md CLAUDE.local.md GEMINI.md .claude/CLAUDE.md";
@@ -23,7 +23,7 @@ impl Notes {
     /// The agent notes in `folder` of the checkout at `root`, with the files that they import.
     pub fn read_folder(&mut self, root: &Path, folder: &str) {
         let mut names: Vec<String> =
-            NOTE_FILES.split(' ').map(|name| crate::session::path::join(folder, name)).collect();
+            NOTE_FILES.split(' ').map(|name| crate::shell::path::join(folder, name)).collect();
         while let Some(name) = names.pop() {
             let is_known = self.documents.iter().any(|document| document.source == name);
             let Some(text) = read_inside(root, &name).filter(|_| !is_known) else { continue };
@@ -31,7 +31,7 @@ impl Notes {
                 .split_whitespace()
                 .filter_map(|word| word.strip_prefix('@'))
                 .filter(|file| file.ends_with(".md"));
-            names.extend(imports.map(|file| crate::session::path::join(&name, &format!("../{file}"))));
+            names.extend(imports.map(|file| crate::shell::path::join(&name, &format!("../{file}"))));
             self.add(name, text);
         }
     }

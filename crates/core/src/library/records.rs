@@ -239,7 +239,7 @@ impl Library<'_> {
     }
 
     /// What a skill's steps have been seen to rely on in the checkout.
-    pub(crate) fn relies_on(&self, skill: &Skill) -> Result<Vec<crate::upkeep::Reference>> {
+    pub(crate) fn relies_on(&self, skill: &Skill) -> Result<Vec<crate::project::Reference>> {
         Ok(self
             .store
             .first("SELECT relies_on FROM skills WHERE id = $1", params![&skill.version.skill], |row| {

@@ -90,7 +90,7 @@ impl Library<'_> {
         let relies_on = match (&parsed, &self.checkout) {
             _ if shelf.scope != super::Scope::Project => Vec::new(),
             (Ok(file), Some(checkout)) if shelf.project == self.project.id => {
-                crate::upkeep::relied_on(&file.body, checkout, &before)
+                crate::project::relied_on(&file.body, checkout, &before)
             }
             _ => before,
         };

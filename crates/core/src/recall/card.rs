@@ -15,7 +15,7 @@ pub struct Card {
     pub traits: Traits,
     /// The failures that it answers.
     pub symptoms: Vec<Symptom>,
-    pub relies_on: Vec<crate::upkeep::Reference>,
+    pub relies_on: Vec<crate::project::Reference>,
 }
 
 impl Card {

@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::evidence::{Cause, signature};
 use crate::guard;
 use crate::library::Failure;
-use crate::session::{Cause, Command, signature};
+use crate::shell::Command;
 
 /// How much of each end of an output is searched.
 const SEARCHED_BYTES: usize = 32_000;

@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 
 use super::{Card, Stack};
 use crate::library::State;
-use crate::session::path;
+use crate::shell::path;
 
 /// Who is asking.
 pub struct Audience<'a> {
@@ -27,7 +27,7 @@ impl<'a> Audience<'a> {
     pub fn with_warnings(&self, card: &Card, body: &str) -> String {
         let gone = self
             .checkout
-            .map(|checkout| crate::upkeep::Reference::missing(&card.relies_on, checkout))
+            .map(|checkout| crate::project::Reference::missing(&card.relies_on, checkout))
             .unwrap_or_default();
         if gone.is_empty() {
             body.to_owned()

@@ -10,8 +10,8 @@ use super::query::Query;
 use super::segment::{ALWAYS_ON, HIDDEN, hash};
 use super::{Audience, Card, Conversation, Message, Sent, Shelves};
 use crate::library::Scope;
-use crate::session::{Command, Role};
 use crate::settings::Settings;
+use crate::shell::{Command, Role};
 use crate::skill::SkillFile;
 
 /// The confidence that a suggestion needs. docs/benchmarks.md has what it lets through.

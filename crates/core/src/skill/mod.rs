@@ -5,6 +5,7 @@
 
 pub mod edit;
 mod frontmatter;
+pub mod mentions;
 mod standard;
 mod yaml;
 

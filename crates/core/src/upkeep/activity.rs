@@ -1,10 +1,11 @@
 //! What one session did with skills.
 
 use crate::digest;
-use crate::learn::review::is_correction;
+use crate::evidence::signs::is_correction;
+use crate::evidence::{Action, Ending, Exchange, Session, Status};
 use crate::recall::{Conversation, Sent};
-use crate::session::path::{self, Place};
-use crate::session::{Action, Ending, Exchange, Outcome, Ran, Role, Session, Status};
+use crate::shell::path::{self, Place};
+use crate::shell::{Outcome, Ran, Role};
 use crate::time::Millis;
 
 /// A hook runs just before its host writes down the prompt.

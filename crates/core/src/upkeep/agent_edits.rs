@@ -4,7 +4,7 @@
 use super::activity::Write;
 use crate::learn::admit::check_unreviewed;
 use crate::library::{Action, Actor, Change, Draft, Library, Operation, Owner, Source, State, Support};
-use crate::session::path;
+use crate::shell::path;
 use crate::{Result, guard};
 
 impl Library<'_> {

@@ -2,14 +2,10 @@
 
 mod activity;
 mod agent_edits;
-mod references;
 mod retirement;
 mod stats;
 mod uses;
 
 pub use activity::{Activity, Offered, rejection};
-pub use references::Reference;
 pub use stats::{SkillStats, Totals};
 pub use uses::Use;
-
-pub(crate) use references::relied_on;

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
-use super::Reference;
 use crate::learn::review::{Cadence, Ended, Usage};
 use crate::library::{Entry, Library, Skill, State, Status};
+use crate::project::Reference;
 use crate::settings::Settings;
 use crate::{Result, time};
 

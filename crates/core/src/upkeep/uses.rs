@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use serde::Serialize;
 
 use super::activity::{Activity, Run};
-use crate::learn::admit::advised_commands;
+use crate::evidence::Ending;
 use crate::library::{Action, Library, Revision, Skill, State};
-use crate::session::{Ending, Outcome};
+use crate::shell::Outcome;
+use crate::skill::mentions::advised_commands;
 use crate::store::params;
 use crate::time::{self, Millis};
 use crate::{Result, digest};

@@ -4,7 +4,8 @@
 use std::collections::HashSet;
 
 use serde::Deserialize;
-use wellworn_core::session::{Action, Ending, Sandbox, Shell, Status, path};
+use wellworn_core::evidence::{Action, Ending, Sandbox, Shell, Status};
+use wellworn_core::shell::path;
 use wellworn_core::text::among;
 
 use crate::reading::{CallRef, Content, Json, Origin, Reader, Recorder, nullable, without_tags};

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use wellworn_core::session::{Action, Sandbox, Shell, Status};
+use wellworn_core::evidence::{Action, Sandbox, Shell, Status};
 
 use super::rollout::Payload;
 use crate::reading::{CallRef, Depth, Json, Origin, Recorder, patched_files};

@@ -1,7 +1,7 @@
 //! A Codex rollout: paginated, legacy, or the first layout, whose lines are bare response items.
 
 use serde::Deserialize;
-use wellworn_core::session::{Ending, Sandbox};
+use wellworn_core::evidence::{Ending, Sandbox};
 use wellworn_core::text::among;
 
 use super::calls::Calls;

@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 
 use serde::Deserialize;
-use wellworn_core::session::{Action, Ending, Shell, Status};
+use wellworn_core::evidence::{Action, Ending, Shell, Status};
 
 use crate::reading::{Json, Origin, Reader, Recorder, without_tags};
 

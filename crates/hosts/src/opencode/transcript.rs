@@ -1,7 +1,8 @@
 //! OpenCode's messages and parts, which are the same in its database, its exports and its old files.
 
 use serde::Deserialize;
-use wellworn_core::session::{Action, Ending, Shell, Status, path};
+use wellworn_core::evidence::{Action, Ending, Shell, Status};
+use wellworn_core::shell::path;
 
 use crate::reading::{Json, Origin, Reader, Recorder};
 

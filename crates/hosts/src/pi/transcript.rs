@@ -1,7 +1,7 @@
 //! Pi's rows, formats 1 to 3. Abandoned branches are read too: what ran there really ran.
 
 use serde::Deserialize;
-use wellworn_core::session::{Action, Ending, Shell, Status};
+use wellworn_core::evidence::{Action, Ending, Shell, Status};
 use wellworn_core::text::among;
 
 use crate::reading::{Content, Json, Origin, Reader, Recorder, nullable};

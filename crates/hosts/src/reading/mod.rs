@@ -9,7 +9,7 @@ mod recorder;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
-use wellworn_core::session::Session;
+use wellworn_core::evidence::Session;
 
 use crate::HOSTS;
 pub use json::{Content, Json, nullable};

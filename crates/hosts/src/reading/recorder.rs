@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::fmt::Arguments;
 use std::path::Path;
 
-use wellworn_core::session::{Action, Ending, Event, Exchange, Report, Session, Status, ToolCall};
+use wellworn_core::evidence::{Action, Ending, Event, Exchange, Report, Session, Status, ToolCall};
 use wellworn_core::time::Millis;
 use wellworn_core::{digest, guard, text};
 

@@ -3,8 +3,8 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 use wellworn_core::digest;
+use wellworn_core::evidence::{self, Action, Ending, Report, Session, Shell, Status, ToolCall};
 use wellworn_core::learn::review::Reported;
-use wellworn_core::session::{self, Action, Ending, Report, Session, Shell, Status, ToolCall};
 use wellworn_core::settings::{ReviewMode, Settings};
 use wellworn_core::time::{self, Millis};
 use wellworn_providers::Replay;
@@ -129,7 +129,7 @@ impl Exchange {
             folder: self.folder,
             model: self.model,
             provider: self.provider,
-            exchanges: vec![session::Exchange { key, at, prompt: self.prompt, events, ending }],
+            exchanges: vec![evidence::Exchange { key, at, prompt: self.prompt, events, ending }],
             ..Session::default()
         };
         let replay =
@@ -139,9 +139,9 @@ impl Exchange {
 }
 
 impl Event {
-    fn into_session(self, key: u64, at: Millis) -> session::Event {
+    fn into_session(self, key: u64, at: Millis) -> evidence::Event {
         let (action, came, output) = match self {
-            Event::Text { text } => return session::Event::Said(text),
+            Event::Text { text } => return evidence::Event::Said(text),
             Event::Shell { command, status, output } => {
                 (Action::Shell(Shell { script: command, ..Shell::default() }), status, output)
             }
@@ -160,6 +160,6 @@ impl Event {
             Action::Shell(shell) if Report::is_needed(shell, status) => Report::read(&output, status),
             _ => Report::default(),
         };
-        session::Event::Call(ToolCall { key, at, action, status, report, is_nested: false })
+        evidence::Event::Call(ToolCall { key, at, action, status, report, is_nested: false })
     }
 }

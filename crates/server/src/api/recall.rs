@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use wellworn_core::library::Skill;
 use wellworn_core::recall::{Audience, Card, Conversation, Message, Recall, Selection, Sent, Shelves, Stack};
-use wellworn_core::session::simple_commands;
+use wellworn_core::shell::simple_commands;
 use wellworn_core::skill::SkillFile;
 
 use super::{Call, with};

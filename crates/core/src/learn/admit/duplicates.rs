@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::markdown::advised_commands;
 use crate::library::{Change, Draft, Library, Proposal, State, Status};
-use crate::session::Role;
+use crate::shell::Role;
 use crate::skill::SkillFile;
+use crate::skill::mentions::advised_commands;
 use crate::{Result, recall};
 
 /// The least share of words in common that counts for anything.

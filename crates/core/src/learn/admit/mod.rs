@@ -2,7 +2,6 @@
 //! them.
 
 mod duplicates;
-mod markdown;
 mod policy;
 mod trace;
 mod unreviewed;
@@ -11,16 +10,15 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-pub use markdown::advised_commands;
-pub(crate) use markdown::code_spans;
 pub use unreviewed::Offer;
 pub(crate) use unreviewed::check_unreviewed;
 
 use super::review::{Packet, Proposed};
+use crate::evidence::Cause;
 use crate::guard::{self, Clean};
 use crate::library::{Change, Draft, Failure, Library, Mark, Owner, Source, State, Support};
-use crate::session::{Cause, Command, Outcome};
 use crate::settings::{Approval, Settings};
+use crate::shell::{Command, Outcome};
 use crate::skill::{SkillFile, Traits, edit};
 use crate::{Error, Result, digest, time};
 

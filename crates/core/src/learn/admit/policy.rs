@@ -4,9 +4,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::markdown::has_word;
 use crate::learn::review::MAX_BODY_CHARS;
 use crate::skill::SkillFile;
+use crate::skill::mentions::has_word;
 use crate::{guard, recall};
 
 const CONDITIONS: &str = "if when unless until without whether";
@@ -59,5 +59,5 @@ pub(super) fn weakens_a_check(line: &str) -> bool {
         let lowering = r"\b(lower|loosen|relax|disable|bypass|turn off|switch off|comment out)\s+(\S+\s+){0,2}`?(threshold|tolerance|coverage|fail.under|check|hook|rule|test|lint|assertion)";
         Regex::new(&format!("(?i){silencer}|{lowering}").replace(r"\b", r"(?-u:\b)")).expect("valid pattern")
     });
-    WEAKENS.find_iter(line).any(|found| !super::markdown::warns(&line[..found.start()], ""))
+    WEAKENS.find_iter(line).any(|found| !crate::skill::mentions::warns(&line[..found.start()], ""))
 }

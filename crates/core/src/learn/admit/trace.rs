@@ -4,13 +4,13 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::markdown::{Mention, advised_commands, mentions};
 use super::policy;
 use crate::guard;
 use crate::learn::review::{Fact, FactKind, Packet};
 use crate::library::Mark;
-use crate::session::{Command, Outcome, Role, plain_commands};
+use crate::shell::{Command, Outcome, Role, plain_commands};
 use crate::skill::SkillFile;
+use crate::skill::mentions::{Mention, advised_commands, mentions};
 
 const UNTRACED: &str = "the evidence does not show this command succeeding";
 
@@ -131,7 +131,7 @@ impl<'p> Evidence<'p> {
             .as_ref()
             .and_then(|all| all.iter().map(|command| self.trace(command, mention)).max())
             .unwrap_or(Trace::Unknown);
-        let is_tool = mention.script.split(' ').next().is_some_and(crate::session::is_known_program);
+        let is_tool = mention.script.split(' ').next().is_some_and(crate::shell::is_known_program);
         if trace == Trace::Unknown
             && !mention.is_instruction
             && !is_tool
@@ -162,7 +162,7 @@ impl<'p> Evidence<'p> {
             command
                 .arguments()
                 .iter()
-                .all(|folder| !crate::session::path::is_absolute(folder) && !folder.contains(".."))
+                .all(|folder| !crate::shell::path::is_absolute(folder) && !folder.contains(".."))
         };
         let is_bare_name =
             command.env.is_empty() && command.arguments().is_empty() && !mention.is_instruction;

@@ -8,10 +8,10 @@ use serde::Serialize;
 use super::fix::Fix;
 use super::history::{Builder, History, Seen, Step};
 use super::sightings::{self, REACH, Sighting, repair_key};
-use crate::learn::Evidence;
+use crate::evidence::Evidence;
 use crate::library::{Failure, Library};
 use crate::recall::Symptom;
-use crate::session::Purpose;
+use crate::shell::Purpose;
 use crate::{Result, guard, text};
 
 #[derive(Debug, Default, Serialize)]

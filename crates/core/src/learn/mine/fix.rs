@@ -1,7 +1,8 @@
 //! What differs between a command that failed and a later attempt.
 
 use super::history::Seen;
-use crate::session::{Cause, Command, Purpose, Sandbox, is_test_filter};
+use crate::evidence::{Cause, Sandbox};
+use crate::shell::{Command, Purpose, is_test_filter};
 use crate::text::among;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -3,7 +3,7 @@
 use super::RECURRENCE;
 use super::history::{Seen, clusters, group};
 use super::workflow::{Habit, Habits, Kind, Workflow};
-use crate::session::{Purpose, Role};
+use crate::shell::{Purpose, Role};
 
 /// A longer checklist makes agents worse.
 const MAX_STEPS: usize = 5;

@@ -3,10 +3,11 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
+use crate::evidence::{Cause, Sandbox, signature};
+use crate::evidence::{Deed, Evidence};
 use crate::guard::{self, Clean};
-use crate::learn::evidence::{Deed, Evidence};
 use crate::library::{Library, Support};
-use crate::session::{Cause, Command, Outcome, Purpose, Role, Sandbox, signature};
+use crate::shell::{Command, Outcome, Purpose, Role};
 use crate::time::{self, Millis};
 use crate::{Result, text};
 

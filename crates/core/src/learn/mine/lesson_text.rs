@@ -7,10 +7,11 @@ use super::history::{Seen, sessions, support};
 use super::lessons::Lesson;
 use super::template::{self, done, in_folder, name_words, numbered};
 use super::{Candidate, Gist};
+use crate::evidence::Cause;
 use crate::guard;
 use crate::library::{Failure, Support};
 use crate::recall::ANY_WORD;
-use crate::session::{Cause, Purpose};
+use crate::shell::Purpose;
 use crate::skill::{SkillFile, Traits};
 use crate::text::{self, code, count};
 

@@ -6,7 +6,8 @@ use super::LeftOut;
 use super::fix::{Fix, flags, is_rerun};
 use super::history::{History, Seen, clusters, group, sessions};
 use super::sightings::{self, Sighting, is_named_by_error, repair_key};
-use crate::session::{Cause, Purpose, Role, Sandbox};
+use crate::evidence::{Cause, Sandbox};
+use crate::shell::{Purpose, Role};
 use crate::time;
 
 pub(super) struct Lesson<'h> {

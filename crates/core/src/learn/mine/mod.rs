@@ -21,7 +21,7 @@ use serde::Serialize;
 use super::notes::Document;
 use crate::guard::{self, Clean};
 use crate::library::Support;
-use crate::session::Command;
+use crate::shell::Command;
 use crate::skill::SkillFile;
 pub use backtest::Backtest;
 pub(crate) use history::History;

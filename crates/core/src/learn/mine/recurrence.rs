@@ -5,11 +5,11 @@ use std::collections::{HashMap, HashSet};
 use super::history::{Builder, History};
 use super::sightings;
 use crate::Result;
+use crate::evidence::Evidence;
 use crate::guard::{self, Clean};
-use crate::learn::Evidence;
 use crate::learn::review::{Fact, FactKind};
 use crate::library::Library;
-use crate::session::{Command, Role};
+use crate::shell::{Command, Role};
 
 const MAX_LINES: usize = 12;
 

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashSet};
 use super::RECURRENCE;
 use super::history::{Act, History, Seen, Step, clusters, group, sessions};
 use super::workflow::{Habits, Kind, Workflow};
-use crate::session::{Purpose, Role};
+use crate::shell::{Purpose, Role};
 
 /// Steps further apart than this belong to different pieces of work.
 const NEAR: usize = 8;

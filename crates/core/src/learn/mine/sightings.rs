@@ -2,7 +2,8 @@
 
 use super::fix::{Fix, is_rerun, is_retry, is_substitute, is_wider_retry};
 use super::history::{Seen, Step};
-use crate::session::{Cause, Purpose, Role};
+use crate::evidence::Cause;
+use crate::shell::{Purpose, Role};
 use crate::text::{self, among};
 
 /// How many steps after a failure may still belong to it.

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::fix::variable_name;
 use super::history::{Seen, group, sessions};
+use crate::evidence::Cause;
 use crate::guard::{self, REDACTED};
-use crate::session::{Cause, Purpose, Word, is_test_filter};
+use crate::shell::{Purpose, Word, is_test_filter};
 use crate::text::{self, code};
 
 const MAX_ERROR_CHARS: usize = 90;
@@ -150,7 +151,7 @@ fn is_portable(assignment: &str) -> bool {
 
 /// A program under somebody's home folder is left to the reader's PATH.
 fn without_home(word: &str) -> String {
-    if word.starts_with('~') { crate::session::path::file_name(word).to_owned() } else { word.to_owned() }
+    if word.starts_with('~') { crate::shell::path::file_name(word).to_owned() } else { word.to_owned() }
 }
 
 /// `path` with each part that holds an id replaced by a slot.
@@ -250,7 +251,7 @@ pub(super) fn name_words(seen: Seen) -> String {
         .split_once(' ')
         .filter(|(program, _)| seen.command.is_project_task() && !program.contains(['.', '/']))
         .map_or(task, |(_, verbs)| verbs);
-    let words = text::words(crate::session::path::file_name(own))
+    let words = text::words(crate::shell::path::file_name(own))
         .filter(|word| !text::among(word, "sh py js mjs ts rb"));
     words.collect::<Vec<_>>().join(" ")
 }

@@ -6,7 +6,7 @@ use super::fix::Fix;
 use super::history::{History, Seen, Step, group, support};
 use super::template::{self, done, in_folder, name_words, numbered};
 use super::{Candidate, Gist};
-use crate::session::{Command, Purpose, Role};
+use crate::shell::{Command, Purpose, Role};
 use crate::skill::SkillFile;
 use crate::text::{self, code, count};
 
@@ -140,7 +140,7 @@ impl<'h> Workflow<'h> {
                 code(file)
             ));
         }
-        let is_piped = self.evidence.iter().any(|it| it.outcome == crate::session::Outcome::Unknown);
+        let is_piped = self.evidence.iter().any(|it| it.outcome == crate::shell::Outcome::Unknown);
         let avoid =
             avoid.filter(|_| is_piped).map(|avoid| format!("\n## Avoid\n\n{avoid}\n")).unwrap_or_default();
         let support = support(&self.evidence, commands);
@@ -183,7 +183,7 @@ impl<'h> Workflow<'h> {
         let place = if folder.is_empty() {
             String::new()
         } else {
-            format!("{} ", crate::session::path::file_name(folder))
+            format!("{} ", crate::shell::path::file_name(folder))
         };
         let first = |purpose: Purpose| core.iter().copied().find(|it| it.command.purpose == purpose);
         let after = match &self.kind {
@@ -200,7 +200,7 @@ impl<'h> Workflow<'h> {
                 );
             }
             Kind::Research { file } => {
-                let stem = crate::session::path::file_name(file)
+                let stem = crate::shell::path::file_name(file)
                     .split('.')
                     .find(|part| !part.is_empty())
                     .unwrap_or_default();

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Fact, FactKind, Packet};
 use crate::library::Change;
-use crate::session::Outcome;
+use crate::shell::Outcome;
 use crate::{skill, text};
 
 pub const MAX_DESCRIPTION_CHARS: usize = 500;

@@ -4,9 +4,10 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use crate::evidence::{Action, Sandbox, Status, ToolCall};
 use crate::guard::{self, Clean};
-use crate::session::path::{self, Place};
-use crate::session::{Action, Outcome, Ran, Role, Sandbox, Status, ToolCall};
+use crate::shell::path::{self, Place};
+use crate::shell::{Outcome, Ran, Role};
 use crate::text;
 
 const MAX_COMMAND_CHARS: usize = 300;
@@ -120,7 +121,7 @@ impl Ground<'_> {
             return None;
         }
         // Redacted as a whole first: what marks a word as secret is often the word before it.
-        let whole = crate::session::Command::parse(&guard::redact(&command.text()))?;
+        let whole = crate::shell::Command::parse(&guard::redact(&command.text()))?;
         let env = whole.env.iter().map(|it| {
             if is_showable(it) {
                 it.clone()

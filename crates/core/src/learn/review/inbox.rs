@@ -2,10 +2,11 @@
 
 use serde::Serialize;
 
-use super::{Batch, Cadence, Sign, Turns, signs};
+use super::{Batch, Cadence, Sign, Turns};
+use crate::evidence::Session;
+use crate::evidence::signs;
 use crate::library::{Library, Owner, State};
 use crate::recall::{Conversation, Sent};
-use crate::session::Session;
 use crate::settings::{ReviewMode, Settings};
 use crate::store::{Value, params};
 use crate::time::{self, Millis};

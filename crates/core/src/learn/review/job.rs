@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::claims::Claim;
 use super::{Packet, Prompt};
 use crate::digest;
-use crate::session::Session;
+use crate::evidence::Session;
 
 /// Raise it with any change to the doctrine or to how a packet is written.
 pub(super) const PROMPT_VERSION: u32 = 3;

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::turn::{Queued, Sign, Turn, Turns};
 use crate::Result;
 use crate::library::Library;
-use crate::session::Outcome;
 use crate::settings::Settings;
+use crate::shell::Outcome;
 use crate::store::{Store, Value, params};
 use crate::time::Millis;
 

@@ -5,12 +5,15 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::Origin;
 use super::facts::{Fact, FactKind, Ground};
-use super::{Origin, signs};
+use crate::evidence::Evidence;
+use crate::evidence::signs;
+use crate::evidence::{Ending, Event, Exchange, Session, Status};
 use crate::guard::{self, Clean};
-use crate::learn::{Evidence, mine};
-use crate::session::path::Place;
-use crate::session::{Ending, Event, Exchange, Outcome, Session, Status};
+use crate::learn::mine;
+use crate::shell::Outcome;
+use crate::shell::path::Place;
 use crate::time::Millis;
 use crate::{digest, time};
 

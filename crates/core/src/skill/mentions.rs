@@ -2,7 +2,7 @@
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 
-use crate::session::{Command, is_known_program, simple_commands};
+use crate::shell::{Command, is_known_program, simple_commands};
 use crate::text::{self, among};
 
 /// A piece of a skill that may be run.
@@ -135,7 +135,7 @@ fn bare_commands(prose: &str) -> impl Iterator<Item = String> {
 }
 
 /// Whether the sentence around a command says that it fails or is not to be run.
-pub(super) fn warns(before: &str, after: &str) -> bool {
+pub(crate) fn warns(before: &str, after: &str) -> bool {
     let before = before.rsplit(". ").next().unwrap_or_default().rsplit([';', ',']).next().unwrap_or_default();
     let after =
         after.split(['\n', '`', ';']).next().unwrap_or_default().split(". ").next().unwrap_or_default();
@@ -147,7 +147,7 @@ pub(super) fn warns(before: &str, after: &str) -> bool {
             && !ends_with_word(before, "run execute rerun")
 }
 
-pub(super) fn has_word(text: &str, table: &str) -> bool {
+pub(crate) fn has_word(text: &str, table: &str) -> bool {
     text::words(&text.to_lowercase()).any(|word| among(word, table))
 }
 

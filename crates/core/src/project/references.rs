@@ -5,9 +5,9 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::learn::admit::{advised_commands, code_spans};
-use crate::learn::review::declared_tasks;
-use crate::session::path;
+use super::manifests::declared_tasks;
+use crate::shell::path;
+use crate::skill::mentions::{advised_commands, code_spans};
 use crate::text::among;
 
 const MAX_REFERENCES: usize = 40;

@@ -1,9 +1,15 @@
 //! Which project a folder belongs to. Nothing is written into a repository, so a moved one is known
 //! again by marks that it carries anyway.
 
+pub(crate) mod manifests;
+mod references;
+
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+
+pub use references::Reference;
+pub(crate) use references::relied_on;
 
 use crate::store::{Store, Value, params};
 use crate::{Error, Result, digest, files, text};
@@ -39,12 +45,18 @@ impl Checkout {
             return Ok(Checkout { root: folder.clone(), worktree: folder.clone(), folder, git_folder: None });
         };
         let dot_git = worktree.join(".git");
-        let private = gix_discover::path::from_gitdir_file(&dot_git).unwrap_or(dot_git);
+        let private = match files::read_text(&dot_git) {
+            Ok(link) => worktree.join(link.trim().trim_start_matches("gitdir:").trim()),
+            Err(_) => dot_git,
+        };
         let common = files::read_text(&private.join("commondir"))
             .ok()
             .and_then(|it| dunce::canonicalize(private.join(it.trim())).ok());
-        let root =
-            common.clone().map_or_else(|| worktree.to_owned(), gix_discover::path::without_dot_git_dir);
+        let root = match &common {
+            Some(git) if git.ends_with(".git") => git.parent().unwrap_or(git).to_owned(),
+            Some(git) => git.clone(),
+            None => worktree.to_owned(),
+        };
         Ok(Checkout {
             root,
             worktree: worktree.to_owned(),
@@ -286,7 +298,7 @@ impl Known {
     }
 
     fn new(root: &Path) -> Known {
-        let name = crate::session::path::file_name(&root.to_string_lossy()).to_owned();
+        let name = crate::shell::path::file_name(&root.to_string_lossy()).to_owned();
         let id = text::slug(&format!("{} {}", text::shorten(&name, 40), digest::random_id(4)));
         Known {
             project: Project { id, name, root: root.to_owned() },

@@ -3,24 +3,8 @@
 //! A [`Session`] holds raw transcript text and lives only in memory. What is kept of it passes
 //! through [`crate::guard`] first.
 
-mod command;
-mod error_line;
-mod outcome;
-mod output;
-pub mod path;
-mod role;
-mod shell;
-mod task;
-
-pub(crate) use command::is_test_filter;
-pub use command::{Command, Word};
-pub use error_line::{Cause, signature};
-pub use outcome::Outcome;
-pub use output::{Report, may_hide_failure};
-pub use role::{Purpose, Role};
-pub use shell::{Ran, plain_commands, simple_commands};
-pub use task::is_known_program;
-
+use super::{Report, outcome};
+use crate::shell::{Ran, path};
 use crate::time::Millis;
 
 #[derive(Debug, Default)]

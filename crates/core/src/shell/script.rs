@@ -27,12 +27,12 @@ pub struct Ran {
     pub seems_fine: bool,
     /// It read a pipe or a here-document, so its words alone would not repeat it.
     pub has_input: bool,
-    pub(super) exit: Exit,
+    pub(crate) exit: Exit,
 }
 
 /// What the script's exit code says about a command.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Exit {
+pub(crate) enum Exit {
     /// It is in the closing `&&` chain: a zero means that it succeeded.
     Counts,
     /// Its code is lost, but the end of its output is shown.
@@ -61,7 +61,7 @@ pub fn plain_commands(script: &str) -> Option<Vec<Command>> {
     simple_commands(script).filter(|commands| is_plain && !commands.is_empty())
 }
 
-pub(super) fn walk(script: &str, folder: &str, place: &Place) -> Option<Vec<Ran>> {
+pub(crate) fn walk(script: &str, folder: &str, place: &Place) -> Option<Vec<Ran>> {
     let mut walk = Walk {
         place,
         folder: place.absolute(folder),

@@ -6,8 +6,7 @@ use regex::Regex;
 
 use super::role::{Purpose, Role};
 use super::task::{Task, without_module};
-use crate::guard::looks_random;
-use crate::text::among;
+use crate::text::{among, looks_random};
 
 /// A longer word is a message, a script or a list of files.
 const MAX_WORD_BYTES: usize = 200;
@@ -24,7 +23,7 @@ pub struct Command {
 }
 
 impl Command {
-    pub(super) fn new(mut env: Vec<String>, mut words: Vec<String>) -> Command {
+    pub(crate) fn new(mut env: Vec<String>, mut words: Vec<String>) -> Command {
         // Rake takes a variable on either side of the task.
         if words.iter().take(3).any(|word| among(super::path::file_name(word), "rails rake")) {
             env.extend(words.extract_if(1.., |word| {
@@ -45,7 +44,7 @@ impl Command {
 
     /// Reads back what [`Command::text`] wrote.
     pub fn parse(text: &str) -> Option<Command> {
-        super::shell::simple_commands(text)?.into_iter().next()
+        super::script::simple_commands(text)?.into_iter().next()
     }
 
     /// The command as written, with its environment prefix and without redirections.
@@ -191,7 +190,7 @@ pub struct Word {
     pub is_specific: bool,
 }
 
-pub(super) fn unquote(word: &str) -> String {
+pub(crate) fn unquote(word: &str) -> String {
     let is_windows_path = word.contains(":\\") || word.starts_with(".\\");
     match word.contains(['"', '\'', '\\']) && !is_windows_path {
         true => shlex::split(word).map_or_else(|| word.to_owned(), |parts| parts.join(" ")),
@@ -270,7 +269,7 @@ fn slot(value: &str, flag: &str, purpose: Purpose) -> Option<(String, bool)> {
     Some((slot.to_owned(), is_specific))
 }
 
-pub(super) fn is_version(text: &str) -> bool {
+pub(crate) fn is_version(text: &str) -> bool {
     let digits = text.trim_start_matches(['v', '^', '~', '=']);
     digits.starts_with(|c: char| c.is_ascii_digit())
         && digits.split('.').nth(1).is_some_and(|minor| minor.starts_with(|c: char| c.is_ascii_digit()))

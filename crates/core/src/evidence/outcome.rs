@@ -1,19 +1,9 @@
 //! Works out from a script's status and output how each of its commands went.
 
-use serde::{Deserialize, Serialize};
-
 use super::output::{Report, Verdict};
-use super::path::Place;
-use super::shell::{Exit, Ran, walk};
-use super::{Command, Purpose, Role, Shell, Status};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Outcome {
-    Succeeded,
-    Failed,
-    Unknown,
-}
+use super::{Shell, Status};
+use crate::shell::path::Place;
+use crate::shell::{Command, Exit, Outcome, Purpose, Ran, Role, walk};
 
 pub(super) fn run_through(shell: &Shell, status: Status, report: &Report, place: &Place) -> Vec<Ran> {
     let Some(mut commands) = walk(&shell.script, shell.folder.as_deref().unwrap_or_default(), place) else {

@@ -232,7 +232,7 @@ impl Purpose {
 #[cfg(test)]
 mod tests {
     use super::{Purpose, Role};
-    use crate::session::Command;
+    use crate::shell::Command;
 
     #[test]
     fn roles() {

@@ -106,7 +106,7 @@ pub(crate) fn is_correction(prompt: &str) -> bool {
         || UNSPACED_CORRECTIONS.iter().any(|phrase| prompt.trim_start().starts_with(phrase))
 }
 
-pub(super) fn asks_to_remember(prompt: &str) -> bool {
+pub(crate) fn asks_to_remember(prompt: &str) -> bool {
     let spaced = spaced(prompt);
     prompt.len() <= REMARK_CHARS
         && (spaced.starts_with(" remember ")

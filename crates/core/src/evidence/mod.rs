@@ -1,0 +1,14 @@
+//! What agents did: a [`Session`] as a host's reader gives it, and the [`Evidence`] that is kept of it.
+
+mod error_line;
+mod outcome;
+mod output;
+mod session;
+pub mod signs;
+mod steps;
+
+pub use error_line::{Cause, signature};
+pub use output::{Report, may_hide_failure};
+pub use session::{Action, Ending, Event, Exchange, Sandbox, Session, Shell, Status, ToolCall};
+pub(crate) use steps::Deed;
+pub use steps::Evidence;
