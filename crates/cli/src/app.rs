@@ -20,9 +20,6 @@ use crate::{Options, output};
 /// The local user's account.
 pub const ACCOUNT: &str = "local";
 
-/// Set to `off`, it keeps one run of an agent out of learning.
-pub const LEARNING_VARIABLE: &str = "WELLWORN_LEARNING";
-
 pub const DATABASE_FILE: &str = "wellworn.db";
 
 pub struct App {
@@ -86,12 +83,6 @@ impl App {
 
     pub fn checkout(&self) -> Result<&Checkout> {
         Ok(&self.current()?.0)
-    }
-
-    pub fn is_learning_off_for_this_run(&self) -> bool {
-        self.env
-            .get(LEARNING_VARIABLE)
-            .is_some_and(|value| wellworn_core::text::among(&value.to_lowercase(), "off 0 false no"))
     }
 
     /// The text of `config.toml`; empty if there is none.
@@ -162,7 +153,14 @@ impl App {
 
     pub fn intake(&self) -> Result<Intake<'_>> {
         let (checkout, project) = self.current()?;
-        Ok(Intake { store: self.store()?, account: ACCOUNT, project, checkout, spool: self.spool() })
+        Ok(Intake {
+            store: self.store()?,
+            account: ACCOUNT,
+            project,
+            checkout,
+            spool: self.spool(),
+            env: &self.env,
+        })
     }
 
     pub fn library(&self) -> Result<Library<'_>> {

@@ -4,7 +4,7 @@ use anyhow::Result;
 use wellworn_core::learn::review::{Batch, Cadence, Ended, Report, Reviews};
 use wellworn_core::settings::ReviewMode;
 use wellworn_core::{digest, learn, text};
-use wellworn_hosts::reviewer::Choice;
+use wellworn_hosts::reviewer::{Choice, ChoiceError};
 use wellworn_hosts::{Host, Visit};
 
 use crate::app::App;
@@ -35,7 +35,7 @@ pub fn review_if_due(
     Ok(reports)
 }
 
-fn next(app: &App, reviews: &Reviews, choice: &Result<Choice, String>) -> Result<Option<Report>> {
+fn next(app: &App, reviews: &Reviews, choice: &Result<Choice, ChoiceError>) -> Result<Option<Report>> {
     let (settings, batches) = (reviews.settings()?, reviews.batches()?);
     if !Cadence::of(&batches, &settings).is_due {
         return Ok(None);
@@ -43,7 +43,7 @@ fn next(app: &App, reviews: &Reviews, choice: &Result<Choice, String>) -> Result
     let choice = match choice {
         Ok(Choice::None) => return mine(app, reviews).map(|()| None),
         Ok(choice) => choice,
-        Err(problem) => return Ok(Some(reviews.skip(problem)?)),
+        Err(problem) => return Ok(Some(reviews.skip(&problem.to_string())?)),
     };
     // Evidence whose reviewer is out of reach does not hold up the rest.
     let mut first_obstacle = None;
@@ -54,7 +54,8 @@ fn next(app: &App, reviews: &Reviews, choice: &Result<Choice, String>) -> Result
                 .obstacle(&settings)
                 .filter(|_| batch.needs_call())
         };
-        match choice.reviewer(&batch.origin, &app.env).map(|reviewer| (reviewer, obstacle())) {
+        let reviewer = choice.reviewer(&batch.origin, &app.env, reviews.mode, &reviews.library.project.root);
+        match reviewer.map(|reviewer| (reviewer, obstacle())).map_err(|why| why.to_string()) {
             Ok((reviewer, None)) => return Ok(reviews.run(batch, &*reviewer)?),
             Ok((_, Some(why))) | Err(why) => first_obstacle.get_or_insert(why),
         };

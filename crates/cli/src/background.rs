@@ -10,9 +10,11 @@ use wellworn_core::library::Library;
 use wellworn_core::project::Project;
 use wellworn_core::time::Millis;
 use wellworn_hosts::intake::{Assigned, Keep, Selection};
+use wellworn_hosts::keep_out::LEARNING_VARIABLE;
+use wellworn_hosts::route::RouteLog;
 use wellworn_hosts::{HOSTS, Listing, Transcript, Visit};
 
-use crate::app::{App, LEARNING_VARIABLE};
+use crate::app::App;
 use crate::automatic;
 
 /// Hosts write the last lines of a turn after their hook has run.
@@ -87,6 +89,7 @@ fn work(app: &App, visits: &[Visit]) -> Result<()> {
     }
     untended.values().try_for_each(|project| tend(first, &first.library_of(project)?, None))?;
     app.spool().remove_old_conversations();
+    RouteLog { data: &app.data }.remove_old()?;
     Ok(())
 }
 

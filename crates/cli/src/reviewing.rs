@@ -7,7 +7,7 @@ use indicatif::ProgressBar;
 use serde::Serialize;
 use wellworn_core::learn::review::{Batch, Ended, Job, Report, Reviewer, Reviews, Usage};
 use wellworn_core::text::{self, count};
-use wellworn_hosts::reviewer::Choice;
+use wellworn_hosts::reviewer::{Choice, ChoiceError};
 
 use crate::app::App;
 use crate::failure::Usage as WrongUsage;
@@ -49,13 +49,12 @@ impl Args {
     pub fn choice(&self, app: &App) -> Result<Choice> {
         let settings = app.settings()?;
         let choice = Choice::parse(self.reviewer.as_ref().unwrap_or(&settings.reviewer), &settings, &app.env);
-        choice.map_err(|problem| {
-            if problem.contains("is not a reviewer") && self.reviewer.is_some() {
-                WrongUsage(problem).into()
-            } else {
-                anyhow::Error::msg(problem)
+        match choice {
+            Err(problem @ ChoiceError::Unknown(_)) if self.reviewer.is_some() => {
+                Err(WrongUsage(problem.to_string()).into())
             }
-        })
+            choice => Ok(choice?),
+        }
     }
 
     pub fn stops_early(&self) -> bool {
@@ -70,9 +69,13 @@ impl Args {
             let usage = Reviews::estimate(batch);
             estimate.calls += 1;
             estimate.usage = estimate.usage + Usage { usd: reviewer.price(&usage), ..usage };
-            estimate
-                .reviewers
-                .extend(Some(reviewer.profile()).filter(|profile| !estimate.reviewers.contains(profile)));
+            let name = match reviewer.endpoint() {
+                Some(endpoint) => format!("{} at {endpoint}", reviewer.profile()),
+                None => reviewer.profile(),
+            };
+            if !estimate.reviewers.contains(&name) {
+                estimate.reviewers.push(name);
+            }
             if self.show_prompt {
                 estimate.prompts.push(Job::new(reviews.packet(batch)?).prompt().whole());
             }
@@ -105,7 +108,10 @@ pub fn plan<'a>(
 ) -> Vec<Planned<'a>> {
     let mut obstacles = BTreeSet::new();
     let planned = |batch: Batch| {
-        let reviewer = choice.reviewer(&batch.origin, &app.env).map_err(|why| obstacles.insert(why)).ok()?;
+        let reviewer = choice
+            .reviewer(&batch.origin, &app.env, reviews.mode, &reviews.library.project.root)
+            .map_err(|why| obstacles.insert(why))
+            .ok()?;
         Some(Planned { reviews, batch, reviewer })
     };
     let plan = batches.into_iter().filter_map(planned).collect();

@@ -15,6 +15,18 @@ impl Environment {
         self.variables.get(&OsString::from(name))?.to_str().filter(|value| !value.is_empty())
     }
 
+    /// The variables that are set, and whose names start with one of `prefixes`.
+    pub fn starting_with(&self, prefixes: &[&str]) -> impl Iterator<Item = (&str, &str)> {
+        let all = self.variables.iter().filter_map(|(name, value)| Some((name.to_str()?, value.to_str()?)));
+        all.filter(|(name, value)| {
+            !value.is_empty() && prefixes.iter().any(|prefix| name.starts_with(prefix))
+        })
+    }
+
+    pub fn set(&mut self, name: &str, value: &str) {
+        self.variables.insert(name.into(), value.into());
+    }
+
     pub fn path(&self, name: &str) -> Option<PathBuf> {
         self.get(name).map(|value| self.expand(value))
     }

@@ -15,7 +15,8 @@ use wellworn_core::store::Store;
 use wellworn_core::upkeep::{Activity, Offered};
 use wellworn_core::{Result, digest};
 
-use crate::{Depth, ReadError, Spool, Transcript};
+use crate::route::{self, RouteLog};
+use crate::{Depth, Environment, ReadError, Spool, Transcript};
 
 /// Transcripts read between two writes. It bounds memory, and what an interruption loses.
 const BATCH: usize = 256;
@@ -39,6 +40,7 @@ pub struct Intake<'a> {
     pub project: &'a Project,
     pub checkout: &'a Checkout,
     pub spool: Spool<'a>,
+    pub env: &'a Environment,
 }
 
 /// What is kept of a transcript. Each keeps all that those before it do.
@@ -193,6 +195,7 @@ impl Intake<'_> {
         }
         let former_roots = self.projects().former_roots()?;
         let (spool, for_review) = (self.spool, keep == Keep::Exchanges);
+        let env = self.env;
         if spool.has_exclusions() {
             new.par_iter().for_each(|it| mark_excluded_exchanges(&it.transcript, spool));
         }
@@ -215,6 +218,11 @@ impl Intake<'_> {
                         let source = std::path::absolute(&it.transcript.path).unwrap_or_default();
                         Turns::of(&reading.session, &root, Some(&checkout), &source.to_string_lossy())
                             .held_by(&it.transcript.account)
+                            .on_routes(
+                                RouteLog { data: spool.data }.routes(&reading.session),
+                                route::folder_with_own_route(&reading.session, env),
+                            )
+                            .withdrawing(&private)
                     });
                     (
                         (keep >= Keep::Evidence).then(|| Evidence::of(&reading.session, &root)),
@@ -283,7 +291,7 @@ fn mark_excluded_exchanges(transcript: &Transcript, spool: Spool) {
 /// Takes out, and returns, the exchanges that are kept from learning.
 fn without_private(session: &mut Session, spool: Spool) -> Session {
     let (host, has_exclusions) = (session.host, spool.has_exclusions());
-    let is_whole = is_excluded(session, spool) || is_own_run(session);
+    let is_whole = is_excluded(session, spool) || session.is_off_the_record() || is_own_run(session);
     let is_private = |it: &mut Exchange| is_whole || has_exclusions && spool.is_excluded(host, &key(it));
     let exchanges = session.exchanges.extract_if(.., is_private).collect();
     Session { exchanges, folder: session.folder.clone(), ..Session::default() }

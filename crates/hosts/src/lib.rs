@@ -8,10 +8,12 @@ mod gemini_cli;
 mod history;
 pub mod hook;
 pub mod intake;
+pub mod keep_out;
 mod opencode;
 mod pi;
 mod reading;
 pub mod reviewer;
+pub mod route;
 pub mod setup;
 mod spool;
 
@@ -42,14 +44,15 @@ pub fn host(name: &str) -> Option<&'static dyn Host> {
 pub fn account(host: &dyn Host, env: &Environment) -> String {
     let folder = host.account_folder(env);
     // It may not be there yet, and must have the same marker once it is.
-    let resolved = folder
-        .ancestors()
-        .find_map(|it| Some(dunce::canonicalize(it).ok()?.join(folder.strip_prefix(it).ok()?)));
-    wellworn_core::digest::marker(&[&resolved
-        .unwrap_or(folder)
-        .components()
-        .collect::<PathBuf>()
-        .to_string_lossy()])
+    let mut resolved = folder.clone();
+    for ancestor in folder.ancestors() {
+        if let (Ok(real), Ok(rest)) = (dunce::canonicalize(ancestor), folder.strip_prefix(ancestor)) {
+            resolved = real.join(rest);
+            break;
+        }
+    }
+    let normalised: PathBuf = resolved.components().collect();
+    wellworn_core::digest::marker(&[&normalised.to_string_lossy()])
 }
 
 /// Every folder in which some host looks for skills, for the project at `root`.
@@ -67,6 +70,25 @@ pub trait Host: Sync {
 
     /// Where it keeps its login. People with two accounts have two such folders.
     fn account_folder(&self, env: &Environment) -> PathBuf;
+
+    /// Where a run sends its requests, and on whose account. Hooks call this, so it must be quick.
+    /// `None` if that cannot be told.
+    fn route(&self, run: &route::HostRun) -> Option<route::Route>;
+
+    /// Whether its route cannot be worked out without a [`route::RouteReport`] from its shim.
+    fn needs_route_report(&self) -> bool {
+        false
+    }
+
+    /// The settings of the project in `folder` that choose a route, and that a reviewer can safely take.
+    fn settings_to_carry(&self, _folder: &Path) -> serde_json::Value {
+        serde_json::Value::Null
+    }
+
+    /// What to tell the user if its hooks may have the environment of a process that started earlier.
+    fn stale_environment_hint(&self) -> Option<&'static str> {
+        None
+    }
 
     /// What connects it to Wellworn.
     fn entries(&self, setup: &Setup) -> Vec<Entry>;

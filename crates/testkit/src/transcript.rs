@@ -34,6 +34,11 @@ impl Transcript {
         Transcript { start: jiff::Timestamp::now().as_millisecond() - 5000, ..self }
     }
 
+    /// Its first prompt is typed at this time, in milliseconds.
+    pub fn starting_at(self, start: i64) -> Transcript {
+        Transcript { start, ..self }
+    }
+
     pub fn prompt(self, text: &str) -> Transcript {
         self.with(Event::Prompt(text.to_owned()))
     }

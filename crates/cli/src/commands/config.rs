@@ -1,7 +1,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 use wellworn_core::settings::{KEYS, Settings};
-use wellworn_hosts::reviewer::Choice;
+use wellworn_hosts::reviewer::{Choice, ChoiceError};
 
 use crate::app::App;
 use crate::output;
@@ -45,7 +45,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     match args.action.unwrap_or(Action::Explain { key: None }) {
         Action::Get { key } => print(app.settings()?.get(&key)?),
         Action::Set { key, value } if key == "reviewer" && !Choice::is_well_formed(&value) => {
-            Err(anyhow::anyhow!(Choice::unknown(&value)))
+            Err(ChoiceError::Unknown(value).into())
         }
         Action::Unset { key } if Settings::default().get(&key).is_err() => {
             app.change_setting(&key, None, args.here)?;

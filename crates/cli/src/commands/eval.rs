@@ -148,21 +148,22 @@ impl Live {
         doctrine: Option<&Path>,
         price: Option<Price>,
     ) -> Result<Contender> {
-        let respondent: Box<dyn Respondent> =
-            match Choice::parse(profile, &Settings::default(), &app.env).map_err(WrongUsage)? {
-                Choice::Api(mut api) => {
-                    api.max_output_tokens = self.max_output_tokens.into();
-                    Box::new(api)
-                }
-                Choice::Command(command) => Box::new(UserCommand(command)),
-                // An agent would bring in the user's own settings, and cannot be held to an output limit.
-                _ => {
-                    return Err(WrongUsage(format!(
-                        "{profile:?} cannot be evaluated: use PROVIDER/MODEL or command:CMD"
-                    ))
-                    .into());
-                }
-            };
+        let respondent: Box<dyn Respondent> = match Choice::parse(profile, &Settings::default(), &app.env)
+            .map_err(|problem| WrongUsage(problem.to_string()))?
+        {
+            Choice::Api(mut api) => {
+                api.max_output_tokens = self.max_output_tokens.into();
+                Box::new(api)
+            }
+            Choice::Command(command) => Box::new(UserCommand(command)),
+            // An agent would bring in the user's own settings, and cannot be held to an output limit.
+            _ => {
+                return Err(WrongUsage(format!(
+                    "{profile:?} cannot be evaluated: use PROVIDER/MODEL or command:CMD"
+                ))
+                .into());
+            }
+        };
         let contender = Contender { respondent, doctrine: read_doctrine(doctrine)?, price };
         if contender.priced(Usage { input: 1, output: 1, ..Usage::default() }).usd.is_none() {
             let problem = format!(

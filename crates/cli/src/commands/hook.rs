@@ -13,6 +13,8 @@ use wellworn_core::recall::{Conversation, Message, Recall, Sent, Shelves, publis
 use wellworn_core::settings::{ReviewMode, Settings};
 use wellworn_core::{files, time};
 use wellworn_hosts::hook::{self, Event, Payload, SkillListing};
+use wellworn_hosts::keep_out;
+use wellworn_hosts::route::RouteLog;
 use wellworn_hosts::{Host, Visit};
 use wellworn_providers::process::REVIEWER_VARIABLE;
 
@@ -85,13 +87,12 @@ fn answer(app: &App, host: &'static dyn Host, payload: &[u8]) -> Result<Option<V
     let checkout = Checkout::of(&folder.unwrap_or(".".into()))?;
     let hook = Hook { app, host, payload: &payload, project: project(app, &checkout), checkout };
     hook.tolerate(app.spool().hear(host.name()));
-    if app.is_learning_off_for_this_run() {
-        hook.tolerate(app.spool().exclude(host.name(), &payload.session_id));
-    }
+    hook.tolerate(RouteLog { data: &app.data }.note(host, &payload, &app.env, &hook.checkout.folder));
+    let kept_out = hook.tolerate(keep_out::honour(host, &payload, &app.env, app.spool())).flatten();
     match event {
         Event::Finished | Event::Usage => Ok(hook.finished(event == Event::Finished)),
         Event::Discover => hook.discover(),
-        event => Ok(hook.converse(event)),
+        event => Ok(hook.converse(event, kept_out)),
     }
 }
 
@@ -173,7 +174,7 @@ impl Hook<'_> {
         Ok(Some(json!({"folder": folder, "listed": (at, self.tolerate(left_out).unwrap_or_default())})))
     }
 
-    fn converse(&self, event: Event) -> Option<Value> {
+    fn converse(&self, event: Event, kept_out: Option<String>) -> Option<Value> {
         let session = self.payload.agent_id.as_ref().unwrap_or(&self.payload.session_id);
         let mut conversation = if session.is_empty() {
             Conversation::default()
@@ -209,12 +210,13 @@ impl Hook<'_> {
             _ => {}
         }
         self.tolerate(conversation.save());
-        let notices = self
+        let mut notices = self
             .project
             .as_ref()
             .filter(|_| is_watched)
             .map(|project| self.app.spool().take_notices(project))
             .unwrap_or_default();
+        notices.extend(kept_out);
         self.payload.answer(
             &message.text(),
             &notices.iter().map(|notice| format!("Wellworn: {notice}")).collect::<Vec<_>>().join("\n"),

@@ -71,7 +71,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     {
         output::tell(
             "note",
-            "no agent that held these sessions is on the PATH to review them, so the built-in miner is used",
+            "no agent that held these sessions can review them here, so the built-in miner is used",
         );
     }
     let mines = reviewed.needs_miner && !args.reviewing.stops_early();

@@ -79,7 +79,7 @@ fn a_subscription_is_spared_and_repeated_skips_are_announced() {
     );
     std::fs::set_permissions(host, std::fs::Permissions::from_mode(0o755)).unwrap();
     home.write("home/.claude.json", r#"{"oauthAccount": {}}"#);
-    home.write("home/.claude/projects/shop/one.jsonl", lesson(FUTURE, &home.arg("shop")).claude_code());
+    crate::routes::hold(&home, "claude-code");
     let attempt = |usage: Option<serde_json::Value>| {
         usage.map(|usage| hook(&home, "claude-code", "Usage", usage));
         home.ok(&["review", "--if-due"])
@@ -154,7 +154,10 @@ fn a_conversation_is_reviewed_only_under_its_own_login() {
     std::fs::set_permissions(stub, std::fs::Permissions::from_mode(0o755)).unwrap();
     let work = home.arg("home/work");
     home.set("PI_CODING_AGENT_DIR", &work);
-    home.write("home/work/sessions/one.jsonl", lesson(FUTURE, &home.arg("shop")).pi());
+    let session = lesson(FUTURE, &home.arg("shop"));
+    let event = json!({"session_id": session.id(), "prompt": "Go.", "route": {"provider": "anthropic"}});
+    hook(&home, "pi", "UserPromptSubmit", event);
+    home.write("home/work/sessions/one.jsonl", session.starting_at(wellworn_core::time::now()).pi());
     home.ok(&["review", "--dry-run"]);
     home.set("PI_CODING_AGENT_DIR", "");
     home.ok(&["worker"]);

@@ -4,6 +4,7 @@
 use serde_json::json;
 use wellworn_core::learn::review::Allowance;
 
+use super::route::uses_login;
 use super::{ClaudeCode, config_folder, state_file};
 use crate::setup::{Entry, NAME, Setup, is_users_server, read_json};
 use crate::{Environment, Host, Spool};
@@ -56,14 +57,6 @@ pub(super) fn obstacle(env: &Environment) -> Option<String> {
     let file = config_folder(env).join("settings.json");
     (read_json(&file)["disableAllHooks"] == true)
         .then(|| format!("its hooks are off: remove `disableAllHooks` from {}", file.display()))
-}
-
-/// Whether the user has a login, and has not chosen the key in the environment over it.
-pub(super) fn uses_login(env: &Environment) -> bool {
-    let (state, key) = (read_json(&state_file(env)), env.get("ANTHROPIC_API_KEY").unwrap_or_default());
-    let approved = state["customApiKeyResponses"]["approved"].as_array().into_iter().flatten();
-    state["oauthAccount"].is_object()
-        && !approved.filter_map(|end| end.as_str()).any(|end| key.ends_with(end))
 }
 
 pub(super) fn allowance(env: &Environment, spool: Spool) -> Allowance {

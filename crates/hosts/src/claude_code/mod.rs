@@ -2,12 +2,14 @@
 
 mod connect;
 mod review;
+mod route;
 mod transcript;
 
 use std::path::{Path, PathBuf};
 
 use crate::reading::{File, Probe, Reader};
 use crate::reviewer::Call;
+use crate::route::{HostRun, Route};
 use crate::{Allowance, CallError, Delivery, Entry, Environment, Finished, Host, Reply, Setup, Spool};
 
 pub struct ClaudeCode;
@@ -38,6 +40,14 @@ impl Host for ClaudeCode {
         config_folder(env)
     }
 
+    fn route(&self, run: &HostRun) -> Option<Route> {
+        Some(route::route(run))
+    }
+
+    fn settings_to_carry(&self, folder: &Path) -> serde_json::Value {
+        route::settings_to_carry(folder)
+    }
+
     fn entries(&self, setup: &Setup) -> Vec<Entry> {
         connect::entries(setup)
     }
@@ -59,7 +69,7 @@ impl Host for ClaudeCode {
     }
 
     fn review_command(&self, call: &Call) -> std::io::Result<std::process::Command> {
-        Ok(review::command(call))
+        review::command(call)
     }
 
     fn review_reply(&self, finished: &Finished) -> Result<Reply, CallError> {

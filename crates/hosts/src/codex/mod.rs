@@ -5,6 +5,7 @@ mod calls;
 mod connect;
 mod review;
 mod rollout;
+mod route;
 
 use std::path::{Path, PathBuf};
 
@@ -12,6 +13,7 @@ use wellworn_core::text::among;
 
 use crate::reading::{File, Probe, Reader};
 use crate::reviewer::Call;
+use crate::route::{HostRun, Route};
 use crate::{Allowance, CallError, Delivery, Entry, Environment, Finished, Host, Reply, Setup, Spool};
 
 pub struct Codex;
@@ -43,6 +45,16 @@ impl Host for Codex {
 
     fn account_folder(&self, env: &Environment) -> PathBuf {
         config_folder(env)
+    }
+
+    fn route(&self, run: &HostRun) -> Option<Route> {
+        route::route(run)
+    }
+
+    fn stale_environment_hint(&self) -> Option<&'static str> {
+        Some(
+            "If you did not set it just now, Codex's daemon still has it: run `codex app-server daemon restart`.",
+        )
     }
 
     fn entries(&self, setup: &Setup) -> Vec<Entry> {

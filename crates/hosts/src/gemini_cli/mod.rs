@@ -2,6 +2,7 @@
 
 mod connect;
 mod review;
+mod route;
 mod transcript;
 
 use std::path::{Path, PathBuf};
@@ -10,6 +11,7 @@ use wellworn_core::{digest, files};
 
 use crate::reading::{File, Json, Probe, Reader};
 use crate::reviewer::Call;
+use crate::route::{HostRun, Route};
 use crate::{Allowance, CallError, Delivery, Entry, Environment, Finished, Host, Reply, Setup, Spool};
 
 pub struct GeminiCli;
@@ -37,6 +39,10 @@ impl Host for GeminiCli {
 
     fn account_folder(&self, env: &Environment) -> PathBuf {
         config_folder(env)
+    }
+
+    fn route(&self, run: &HostRun) -> Option<Route> {
+        Some(route::route(run))
     }
 
     fn entries(&self, setup: &Setup) -> Vec<Entry> {

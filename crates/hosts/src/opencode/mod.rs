@@ -2,6 +2,7 @@
 
 pub(crate) mod database;
 mod review;
+mod route;
 mod storage;
 mod transcript;
 
@@ -11,6 +12,7 @@ use wellworn_core::files;
 
 use crate::reading::{File, Probe, Reader};
 use crate::reviewer::Call;
+use crate::route::{HostRun, Route};
 use crate::{
     Allowance, CallError, Delivery, Entry, Environment, Finished, Host, Reply, Setup, SkillListing, Spool,
 };
@@ -32,6 +34,14 @@ impl Host for OpenCode {
 
     fn account_folder(&self, env: &Environment) -> PathBuf {
         env.folder("XDG_DATA_HOME", ".local/share").join("opencode")
+    }
+
+    fn route(&self, run: &HostRun) -> Option<Route> {
+        route::route(run)
+    }
+
+    fn needs_route_report(&self) -> bool {
+        true
     }
 
     fn entries(&self, setup: &Setup) -> Vec<Entry> {

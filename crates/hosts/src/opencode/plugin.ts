@@ -13,7 +13,12 @@ type Answer = {
   hookSpecificOutput?: { additionalContext: string };
 };
 type Rule = string | Record<string, string>;
-type Settings = { skills?: { paths?: string[] }; mcp?: Record<string, unknown>; permission?: string | Record<string, Rule> };
+type Settings = {
+  skills?: { paths?: string[] };
+  mcp?: Record<string, unknown>;
+  permission?: string | Record<string, Rule>;
+  provider?: Record<string, { options?: { baseURL?: string } }>;
+};
 
 function rules<Value>(given: string | Record<string, Value> | undefined): Record<string, Value | string> {
   return typeof given === "string" ? { "*": given } : { ...given };
@@ -21,7 +26,9 @@ function rules<Value>(given: string | Record<string, Value> | undefined): Record
 
 export const Wellworn: Plugin = async ({ directory, client }) => {
   let listed: Answer["listed"];
+  let settings: Settings = {};
   const activeFiles = new Map<string, string>();
+  const routes = new Map<string, object>();
 
   // Not awaited by OpenCode at the end of a run, so it has to block.
   const hook = (event: string, session: string, fields: object = {}): Answer => {
@@ -35,7 +42,8 @@ export const Wellworn: Plugin = async ({ directory, client }) => {
 
   return {
     config: async (config) => {
-      const [settings, view] = [config as Settings, hook("Discover", "")];
+      settings = config as Settings;
+      const view = hook("Discover", "");
       listed = view.listed;
       if (view.folder) settings.skills = { ...settings.skills, paths: [...(settings.skills?.paths ?? []), view.folder] };
       if (process.env.WELLWORN_REVIEWING) return;
@@ -49,7 +57,10 @@ export const Wellworn: Plugin = async ({ directory, client }) => {
 
     "chat.message": async ({ sessionID }, { message, parts }) => {
       const prompt = parts.map((part) => (part.type === "text" && !part.synthetic ? part.text : "")).join("\n");
-      const answer = hook("UserPromptSubmit", sessionID, { prompt, listed, active_file: activeFiles.get(sessionID), is_headless: process.argv.includes("run") });
+      const provider = message.model.providerID;
+      const route = { provider, configured_endpoint: settings.provider?.[provider]?.options?.baseURL };
+      routes.set(sessionID, route);
+      const answer = hook("UserPromptSubmit", sessionID, { prompt, listed, route, active_file: activeFiles.get(sessionID), is_headless: process.argv.includes("run") });
       const text = answer.hookSpecificOutput?.additionalContext;
       if (text) parts.push({ id: `${parts.at(-1)?.id ?? "prt_"}w`, sessionID, messageID: message.id, type: "text", text, synthetic: true });
       if (answer.systemMessage) client.tui.showToast({ body: { message: answer.systemMessage, variant: "info" } }).catch(() => {});
@@ -64,7 +75,7 @@ export const Wellworn: Plugin = async ({ directory, client }) => {
     },
 
     event: async ({ event }) => {
-      if (event.type === "session.idle") hook("Stop", event.properties.sessionID);
+      if (event.type === "session.idle") hook("Stop", event.properties.sessionID, { route: routes.get(event.properties.sessionID) });
       if (event.type === "session.compacted") hook("PostCompact", event.properties.sessionID);
     },
   };

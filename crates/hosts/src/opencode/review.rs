@@ -6,14 +6,21 @@ use serde_json::json;
 use wellworn_core::learn::review::{CallError, Reply, Usage};
 use wellworn_providers::process::Finished;
 
+use super::route;
 use crate::reviewer::{Call, count, failure, json_lines};
 
 pub(super) fn command(call: &Call) -> Command {
     // Plugins stay on, since some logins are plugins. Ours sees the reviewer's variable and does nothing.
     let mut command =
         call.command("run --agent wellworn-reviewer --title review --variant high --format json");
-    let config = json!({"snapshot": false, "share": "disabled", "agent": {"wellworn-reviewer": {"mode": "primary", "prompt": call.system, "permission": {"*": "deny"}}}});
-    command.env("OPENCODE_DB", ":memory:").env("OPENCODE_CONFIG_CONTENT", config.to_string());
+    let reviewer = json!({"mode": "primary", "prompt": call.system, "permission": {"*": "deny"}});
+    let mut config =
+        json!({"snapshot": false, "share": "disabled", "agent": {"wellworn-reviewer": reviewer}});
+    // This replaces the user's own inline config, whose providers are part of the route.
+    if let Some(providers) = route::inline_config(call.env).get("provider") {
+        config["provider"] = providers.clone();
+    }
+    command.env("OPENCODE_DB", ":memory:").env(route::INLINE_CONFIG, config.to_string());
     if let (Some(provider), Some(model)) = (call.provider, call.model) {
         command.args(["--model", &format!("{provider}/{model}")]);
     }

@@ -120,6 +120,15 @@ function requestShape(request: unknown) {
   return { previous_response_id, tools: [...new Set(tools?.map((tool) => tool.type))].map((type) => ({ type })) };
 }
 
+/** What only Pi's own process knows of where the conversation goes. */
+function route({ model, modelRegistry }: ExtensionContext) {
+  if (!model) return {};
+  const { provider } = model;
+  const isFromExtension = model.api === "pi-virtual" || modelRegistry.getRegisteredProviderIds().includes(provider);
+  const hasKeyFromOption = modelRegistry.getProviderAuthStatus(provider).source === "runtime";
+  return { provider, is_overridden: isFromExtension || hasKeyFromOption };
+}
+
 /** Hands the terminal to Wellworn's own browser, dialogs and editor. */
 function inTerminal(ctx: ExtensionContext, words: string[]) {
   return ctx.ui.custom<boolean>((tui, _theme, _keys, done) => {
@@ -169,7 +178,7 @@ export default async function (pi: ExtensionAPI) {
   });
   pi.on("before_agent_start", async (event, ctx) => {
     if (!("prompt" in event)) return;
-    const answer = await hooks.ask(ctx, "UserPromptSubmit", { prompt: event.prompt, listed, active_file: activeFile });
+    const answer = await hooks.ask(ctx, "UserPromptSubmit", { prompt: event.prompt, listed, active_file: activeFile, route: route(ctx) });
     if (answer.systemMessage) ctx.ui.notify(answer.systemMessage, "info");
     const content = answer.hookSpecificOutput?.additionalContext;
     return content ? { message: { customType: "wellworn", content, display: false } } : undefined;
@@ -196,7 +205,7 @@ export default async function (pi: ExtensionAPI) {
     weeklyPercent = share ? 100 * Number(share) : undefined;
   });
   pi.on("agent_settled", async ({ aborted }, ctx) => {
-    const answer = await hooks.ask(ctx, "Stop", { provider: ctx.model?.provider, weekly_percent: weeklyPercent });
+    const answer = await hooks.ask(ctx, "Stop", { provider: ctx.model?.provider, weekly_percent: weeklyPercent, route: route(ctx) });
     if (answer.replay && !aborted) replaying ??= replay(ctx, messages, pi.getThinkingLevel(), request).catch(() => {}).finally(() => (replaying = undefined));
   });
   pi.on("session_shutdown", (_event, ctx) => {

@@ -1,12 +1,14 @@
 //! Pi.
 
 mod review;
+mod route;
 mod transcript;
 
 use std::path::{Path, PathBuf};
 
 use crate::reading::{File, Json, Probe, Reader};
 use crate::reviewer::Call;
+use crate::route::{HostRun, Route};
 use crate::{
     Allowance, CallError, Delivery, Entry, Environment, Finished, Host, Reply, Setup, SkillListing, Spool,
 };
@@ -32,6 +34,14 @@ impl Host for Pi {
 
     fn account_folder(&self, env: &Environment) -> PathBuf {
         agent_folder(env)
+    }
+
+    fn route(&self, run: &HostRun) -> Option<Route> {
+        route::route(run)
+    }
+
+    fn needs_route_report(&self) -> bool {
+        true
     }
 
     fn entries(&self, setup: &Setup) -> Vec<Entry> {

@@ -21,6 +21,11 @@ pub trait Reviewer: Sync {
     /// What was asked for, such as `anthropic/claude-sonnet-4-5`.
     fn profile(&self) -> String;
 
+    /// The address or service that it would send to, where its profile does not say.
+    fn endpoint(&self) -> Option<String> {
+        None
+    }
+
     fn ask(&self, prompt: &Prompt, deadline: Duration) -> Result<Reply, CallError>;
 
     /// What `usage` would cost in US dollars, if the price is known.

@@ -29,7 +29,7 @@ pub use facts::{Fact, FactKind};
 pub use inbox::{Due, Lane, Received, Reported};
 pub use job::{Job, estimate_tokens, is_own_run};
 pub use packet::Packet;
-pub use queue::{Batch, Origin};
+pub use queue::{Batch, Origin, RecordedRoute};
 pub use receipts::{Ended, Receipt};
 pub use reviews::{Mode, Report, Reviews};
 pub use snapshot::{MAX_BODY_CHARS, Snapshot};

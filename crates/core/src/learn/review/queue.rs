@@ -1,7 +1,7 @@
 //! Exchanges that wait for review, and how they are cut into batches.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +25,31 @@ pub struct Origin {
     /// Tells one login to the host from another. Empty for a transcript that the user brought.
     #[serde(default)]
     pub account: String,
+    #[serde(default, skip_serializing_if = "RecordedRoute::is_unrecorded")]
+    pub route: RecordedRoute,
+    /// Where it was held, if the settings there give the host a route of their own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folder: Option<PathBuf>,
+}
+
+/// What hooks noted of a conversation's endpoint, provider and account.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RecordedRoute {
+    /// No hook ran, as in history from before set-up.
+    #[default]
+    Unrecorded,
+    Digest(String),
+    /// The conversation took more than one route.
+    Changed,
+    /// A hook ran, but could not work the route out.
+    Untraceable,
+}
+
+impl RecordedRoute {
+    fn is_unrecorded(&self) -> bool {
+        *self == RecordedRoute::Unrecorded
+    }
 }
 
 /// The exchanges for one review.
@@ -54,7 +79,13 @@ struct Waiting {
 impl Turns {
     /// Queues what is new. An exchange that was claimed or settled stays as it is, in any copy.
     pub(crate) fn enqueue(&self, store: &Store, account: &str, project: &str) -> Result<()> {
+        for key in &self.withdrawn {
+            let sql = "DELETE FROM exchanges WHERE account_id = $1 AND project_id = $2 AND id = $3 AND turn IS NOT NULL";
+            store.execute(sql, params![account, project, format!("{key:016x}")])?;
+        }
         for (position, Queued { key, turn, calls, sign }) in self.queued.iter().enumerate() {
+            let route = self.routes.get(key).cloned().unwrap_or_default();
+            let origin = Origin { route, ..self.origin.clone() };
             let work = turn
                 .facts()
                 .filter(|fact| {
@@ -78,7 +109,7 @@ impl Turns {
                     &turn.session,
                     position as i64,
                     turn.at,
-                    Value::json(&self.origin),
+                    Value::json(&origin),
                     calls,
                     sign,
                     promise,

@@ -1,12 +1,13 @@
 //! An exchange as a reviewer may see it: the user's words, the agent's words and action facts.
 
+use std::collections::HashMap;
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::Origin;
 use super::facts::{Fact, FactKind, Ground};
+use super::{Origin, RecordedRoute};
 use crate::evidence::Evidence;
 use crate::evidence::signs;
 use crate::evidence::{Ending, Event, Exchange, Session, Status};
@@ -63,6 +64,10 @@ pub struct Turns {
     /// The transcript's path, or empty if there is no file.
     pub(super) source: String,
     pub(super) queued: Vec<Queued>,
+    /// By the exchange's key.
+    pub(super) routes: HashMap<u64, RecordedRoute>,
+    /// The keys of exchanges that must not wait in the queue.
+    pub(super) withdrawn: Vec<u64>,
 }
 
 pub(super) struct Queued {
@@ -111,13 +116,26 @@ impl Turns {
             host: session.host.to_owned(),
             provider: model(&session.provider),
             model: model(&session.model),
-            account: String::new(),
+            ..Origin::default()
         };
-        Turns { origin, source: source.to_owned(), queued }
+        Turns { origin, source: source.to_owned(), queued, routes: HashMap::new(), withdrawn: Vec::new() }
     }
 
     pub fn held_by(mut self, account: &str) -> Turns {
         account.clone_into(&mut self.origin.account);
+        self
+    }
+
+    /// `folder` is as in [`Origin`].
+    pub fn on_routes(mut self, routes: HashMap<u64, RecordedRoute>, folder: Option<PathBuf>) -> Turns {
+        self.routes = routes;
+        self.origin.folder = folder;
+        self
+    }
+
+    /// Takes back what was queued of `private` before the user kept it out.
+    pub fn withdrawing(mut self, private: &Session) -> Turns {
+        self.withdrawn = private.exchanges.iter().map(|exchange| exchange.key).collect();
         self
     }
 

@@ -1,0 +1,25 @@
+//! Pi's route is set by the user's `models.json` and login, unless an extension takes the provider
+//! over. A reviewer loads no extension, so it cannot follow one.
+
+use super::agent_folder;
+use crate::route::{HostRun, Route, RunStage};
+use crate::setup::read_json;
+
+pub(super) fn route(run: &HostRun) -> Option<Route> {
+    if let RunStage::Running { report, .. } = run.stage
+        && report.is_overridden
+    {
+        return None;
+    }
+    let folder = agent_folder(run.env);
+    let definition = &read_json(&folder.join("models.json"))["providers"][run.provider];
+    let login = &read_json(&folder.join("auth.json"))[run.provider];
+
+    let mut route = Route::through(definition["baseUrl"].as_str(), run.provider, run.env);
+    route.add("provider", run.provider);
+    route.add_setting("definition", definition);
+    route.add_login(login);
+    route.add_variables_named_in(run.env, &format!("{definition} {}", login["key"]));
+    route.add_customary_variables(run.env, run.provider);
+    Some(route)
+}

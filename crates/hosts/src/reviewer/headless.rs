@@ -1,0 +1,136 @@
+//! Runs a host as the reviewer: once, in an empty folder, with no tools and no hooks.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use serde_json::Value;
+use wellworn_core::files;
+use wellworn_core::learn::review::{CallError, Origin, Prompt, Reply, Reviewer, Usage};
+use wellworn_providers::process::{self, Finished};
+
+use crate::route::{self, HostRun, Route, RunStage};
+use crate::{Environment, Host};
+
+pub(super) struct Headless {
+    pub host: &'static dyn Host,
+    pub program: PathBuf,
+    pub env: Environment,
+    /// Empty if the conversation was held in another host.
+    pub origin: Origin,
+    /// The project's settings that put it on the conversation's route, or null.
+    pub carried: Value,
+}
+
+/// One run of a [`Headless`] reviewer.
+pub struct Call<'a> {
+    pub env: &'a Environment,
+    /// An empty folder that is removed afterwards. The host starts in it.
+    pub folder: &'a Path,
+    pub system: &'a str,
+    /// The conversation's provider and model, where it was held in this host.
+    pub provider: Option<&'a str>,
+    pub model: Option<&'a str>,
+    /// What [`Host::settings_to_carry`] gave, if the run needs it. Otherwise null.
+    pub carried: &'a Value,
+    program: &'a Path,
+}
+
+impl Headless {
+    /// The route that it would take if it started now.
+    pub fn route(&self) -> Option<Route> {
+        let run = HostRun {
+            env: &self.env,
+            folder: &route::empty_folder(),
+            provider: &self.origin.provider,
+            stage: RunStage::Planned { carried: &self.carried },
+        };
+        Route::of(self.host, &run)
+    }
+}
+
+impl Reviewer for Headless {
+    fn profile(&self) -> String {
+        format!("{} {}", self.host.name(), self.origin.model).trim_end().to_owned()
+    }
+
+    fn endpoint(&self) -> Option<String> {
+        let endpoint = self.route()?.endpoint().to_owned();
+        if endpoint.is_empty() { None } else { Some(endpoint) }
+    }
+
+    fn ask(&self, prompt: &Prompt, deadline: Duration) -> Result<Reply, CallError> {
+        let unprepared =
+            |error: io::Error| CallError::Failed(format!("cannot prepare {}: {error}", self.host.name()));
+        let scratch = tempfile::Builder::new().prefix("wellworn-review").tempdir().map_err(unprepared)?;
+        // Carried settings can hold a key.
+        files::create_private_folder(scratch.path()).map_err(unprepared)?;
+        let call = Call {
+            env: &self.env,
+            folder: &dunce::canonicalize(&scratch).map_err(unprepared)?,
+            system: &prompt.system,
+            provider: as_argument("provider", &self.origin.provider)?,
+            model: as_argument("model", &self.origin.model)?,
+            carried: &self.carried,
+            program: &self.program,
+        };
+        let mut command = self.host.review_command(&call).map_err(unprepared)?;
+        let finished = process::run(&mut command, &prompt.user, deadline);
+        self.host.clean_up_review(&call);
+        self.host.review_reply(&finished?)
+    }
+
+    fn price(&self, usage: &Usage) -> Option<f64> {
+        wellworn_providers::list_price(&self.origin.model, usage)
+    }
+}
+
+/// A name from a transcript, if it can safely go on a command line. Leaving a bad one out would send
+/// the review to the host's default instead.
+fn as_argument<'n>(kind: &str, name: &'n str) -> Result<Option<&'n str>, CallError> {
+    if name.is_empty() {
+        return Ok(None);
+    }
+    let is_plain = name.starts_with(char::is_alphanumeric)
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.:/@[]".contains(c));
+    if !is_plain {
+        return Err(CallError::Failed(format!(
+            "the transcript's {kind} name is not one that can be asked for"
+        )));
+    }
+    Ok(Some(name))
+}
+
+impl Call<'_> {
+    /// The host's program with these space-separated arguments.
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(self.program);
+        command.args(arguments.split_whitespace()).current_dir(self.folder).env("PWD", self.folder);
+        command
+    }
+
+    /// Writes a file into the run's folder.
+    pub fn write(&self, name: &str, content: &str) -> io::Result<PathBuf> {
+        let path = self.folder.join(name);
+        files::replace(&path, content.as_bytes())?;
+        Ok(path)
+    }
+}
+
+/// The JSON values among the lines that a host printed.
+pub(crate) fn json_lines(finished: &Finished) -> Vec<Value> {
+    finished.out.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
+}
+
+pub(crate) fn count(value: &Value) -> u64 {
+    value.as_u64().unwrap_or_default()
+}
+
+/// The error that a host reported in `message`, or else its exit status.
+pub(crate) fn failure(message: Option<&Value>, finished: &Finished) -> CallError {
+    match message.and_then(Value::as_str) {
+        Some(message) => CallError::Failed(message.to_owned()),
+        None => finished.failure(),
+    }
+}

@@ -1,0 +1,198 @@
+//! Chooses who reviews a conversation.
+
+mod headless;
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+use wellworn_core::learn::review::{Allowance, Mode, Origin, RecordedRoute, Reviewer};
+use wellworn_core::settings::Settings;
+use wellworn_providers::{Api, UserCommand};
+
+use crate::{Environment, HOSTS, Host, Spool, route};
+
+pub use headless::Call;
+use headless::Headless;
+pub(crate) use headless::{count, failure, json_lines};
+
+/// What `--reviewer` or the `reviewer` setting says.
+pub enum Choice {
+    /// Each conversation's own host, on the route that the conversation took.
+    Auto,
+    /// The miner alone.
+    None,
+    Host(&'static dyn Host),
+    Api(Api),
+    Command(String),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ChoiceError {
+    #[error("{0:?} is not a reviewer: use auto, none, {hosts}, PROVIDER/MODEL or command:CMD", hosts = host_names())]
+    Unknown(String),
+    #[error("`{0}` is not on the PATH")]
+    NotInstalled(&'static str),
+    /// The provider, its settings or the model's name will not do.
+    #[error("{0}")]
+    Provider(String),
+}
+
+/// Why a conversation cannot be reviewed here and now.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
+pub enum NoReviewer {
+    #[error("there is no reviewer")]
+    NoneChosen,
+    #[error("its agent is not known")]
+    UnknownHost,
+    #[error("{0} is not on the PATH to review its session")]
+    NotInstalled(&'static str),
+    #[error("the session was held under another login to {0}, and waits for a run under that")]
+    OtherLogin(&'static str),
+    #[error("{host} would send the review to {endpoint}, and the session used another endpoint or account")]
+    OtherRoute { host: &'static str, endpoint: String },
+    #[error(
+        "{host} would send the review to {endpoint}, and the project's settings name another endpoint or account"
+    )]
+    ProjectRoute { host: &'static str, endpoint: String },
+    #[error("the session changed its endpoint, provider or account midway")]
+    RouteChanged,
+    #[error(
+        "an extension, a plugin or an option chose where {0} sent the session, and a review cannot follow it"
+    )]
+    RouteUntraceable(&'static str),
+    #[error("no hook recorded where the session was sent, so only a typed `wellworn learn` reviews it")]
+    RouteUnrecorded,
+}
+
+impl Choice {
+    pub fn parse(text: &str, settings: &Settings, env: &Environment) -> Result<Choice, ChoiceError> {
+        if text == "auto" {
+            return Ok(Choice::Auto);
+        }
+        if text == "none" {
+            return Ok(Choice::None);
+        }
+        if let Some(command) = text.strip_prefix("command:")
+            && !command.trim().is_empty()
+        {
+            return Ok(Choice::Command(command.to_owned()));
+        }
+        if let Some(host) = crate::host(text) {
+            find_program(host, env).ok_or(ChoiceError::NotInstalled(host.program()))?;
+            return Ok(Choice::Host(host));
+        }
+        let Some((provider, model)) = text.split_once('/') else {
+            return Err(ChoiceError::Unknown(text.to_owned()));
+        };
+        let variable = |name: &str| env.get(name).map(str::to_owned);
+        let api = Api::new(provider, model, settings.providers.get(provider), &variable);
+        Ok(Choice::Api(api.map_err(ChoiceError::Provider)?))
+    }
+
+    /// Whether `text` could name a reviewer, on this machine or another.
+    pub fn is_well_formed(text: &str) -> bool {
+        matches!(text, "auto" | "none")
+            || crate::host(text).is_some()
+            || text.contains('/')
+            || text.starts_with("command:")
+    }
+
+    /// Whether there is any reviewer to hand.
+    pub fn is_available(&self, env: &Environment) -> bool {
+        match self {
+            Choice::Auto => HOSTS.iter().any(|host| find_program(*host, env).is_some()),
+            Choice::None => false,
+            Choice::Host(_) | Choice::Api(_) | Choice::Command(_) => true,
+        }
+    }
+
+    /// What is left on the account that would pay for a conversation's review.
+    pub fn allowance(&self, origin: &Origin, env: &Environment, spool: Spool) -> Allowance {
+        let host = match self {
+            Choice::Auto => crate::host(&origin.host),
+            Choice::Host(host) => Some(*host),
+            Choice::None | Choice::Api(_) | Choice::Command(_) => None,
+        };
+        let Some(host) = host else { return Allowance::Metered };
+        let provider = if origin.host == host.name() { &origin.provider } else { "" };
+        host.allowance(env, spool, provider)
+    }
+
+    /// The reviewer for a conversation of the project at `root`, or why there is none.
+    pub fn reviewer(
+        &self,
+        origin: &Origin,
+        env: &Environment,
+        mode: Mode,
+        root: &Path,
+    ) -> Result<Box<dyn Reviewer>, NoReviewer> {
+        match self {
+            Choice::None => Err(NoReviewer::NoneChosen),
+            Choice::Api(api) => Ok(Box::new(api.clone())),
+            Choice::Command(command) => Ok(Box::new(UserCommand(command.clone()))),
+            Choice::Host(host) => Ok(Box::new(headless(*host, origin, env)?)),
+            Choice::Auto => {
+                let host = crate::host(&origin.host).ok_or(NoReviewer::UnknownHost)?;
+                let folder = origin.folder.as_deref().unwrap_or(root);
+                Ok(Box::new(on_same_route(headless(host, origin, env)?, mode, folder)?))
+            }
+        }
+    }
+}
+
+fn headless(host: &'static dyn Host, origin: &Origin, env: &Environment) -> Result<Headless, NoReviewer> {
+    let is_own = origin.host == host.name();
+    if is_own && !origin.account.is_empty() && origin.account != crate::account(host, env) {
+        return Err(NoReviewer::OtherLogin(host.name()));
+    }
+    Ok(Headless {
+        host,
+        program: find_program(host, env).ok_or(NoReviewer::NotInstalled(host.name()))?,
+        env: env.clone(),
+        origin: if is_own { origin.clone() } else { Origin::default() },
+        carried: Value::Null,
+    })
+}
+
+/// The reviewer, if it goes where its conversation went or can be made to. `folder` is where that was held.
+fn on_same_route(mut reviewer: Headless, mode: Mode, folder: &Path) -> Result<Headless, NoReviewer> {
+    let host = reviewer.host.name();
+    let endpoint = reviewer.endpoint().unwrap_or_default();
+    match reviewer.origin.route.clone() {
+        RecordedRoute::Changed => Err(NoReviewer::RouteChanged),
+        RecordedRoute::Untraceable => Err(NoReviewer::RouteUntraceable(host)),
+        RecordedRoute::Unrecorded if mode == Mode::Automatic => Err(NoReviewer::RouteUnrecorded),
+        RecordedRoute::Unrecorded => {
+            if route::has_own_route(reviewer.host, &reviewer.env, folder, &reviewer.origin.provider) {
+                return Err(NoReviewer::ProjectRoute { host, endpoint });
+            }
+            Ok(reviewer)
+        }
+        RecordedRoute::Digest(recorded) => {
+            for carried in [Value::Null, reviewer.host.settings_to_carry(folder)] {
+                reviewer.carried = carried;
+                if reviewer.route().is_some_and(|route| route.digest() == recorded) {
+                    return Ok(reviewer);
+                }
+            }
+            Err(NoReviewer::OtherRoute { host, endpoint })
+        }
+    }
+}
+
+pub fn find_program(host: &dyn Host, env: &Environment) -> Option<PathBuf> {
+    let mut found = which::which_in_global(host.program(), Some(env.get("PATH")?)).ok()?;
+    found.find(|path| path.is_absolute())
+}
+
+fn host_names() -> String {
+    let names: Vec<&str> = HOSTS.iter().map(|host| host.name()).collect();
+    names.join(", ")
+}
+
+/// Whether a file of accounts by provider has a subscription's login for this one, or for any.
+pub(crate) fn has_login(file: &Path, provider: &str) -> bool {
+    let accounts = crate::setup::read_json(file);
+    let mut accounts = accounts.as_object().into_iter().flatten();
+    accounts.any(|(name, account)| (provider.is_empty() || name == provider) && account["type"] == "oauth")
+}
