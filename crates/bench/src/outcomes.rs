@@ -29,11 +29,10 @@ pub fn sample(bench: &Bench) -> Result<()> {
         .iter()
         .filter_map(|it| it.read(Depth::Conversation, &[]).ok())
     {
-        let pairs = reading
-            .session
-            .exchanges
-            .windows(2)
-            .filter(|pair| !reading.session.is_child && pair[0].calls().next().is_some());
+        let pairs = reading.session.exchanges.windows(2).filter(|pair| {
+            reading.session.started_by != wellworn_core::evidence::StartedBy::Agent
+                && pair[0].calls().next().is_some()
+        });
         turns.extend(pairs.filter_map(|pair| {
             Some((
                 upkeep::rejection(&pair[0], Some(&pair[1])),

@@ -3,7 +3,9 @@
 
 use anyhow::{Context, Result, bail};
 use wellworn_core::digest;
-use wellworn_core::evidence::{Action, Ending, Event, Exchange, Report, Session, Shell, Status, ToolCall};
+use wellworn_core::evidence::{
+    Action, Ending, Event, Exchange, FileChange, Report, Session, Shell, Status, ToolCall,
+};
 
 /// The start of 2026. Fixed times keep the prompts the same from run to run.
 const EPOCH: i64 = 1_767_225_600_000;
@@ -19,12 +21,12 @@ pub fn session(script: &str, folder: &str, day: usize) -> Result<Session> {
             (digest::key(&[&id, &index.to_string()]), EPOCH + day as i64 * DAY + index as i64 * 5000);
         if kind == "user" {
             let prompt = Some(text.to_owned());
-            exchanges.push(Exchange { key, at, prompt, events: Vec::new(), ending: Ending::Finished });
+            exchanges.push(Exchange { key, at, prompt, ending: Ending::Finished, ..Exchange::default() });
             continue;
         }
         let exchange = exchanges.last_mut().context("a session starts with `user:`")?;
         let call = |action, status, report| {
-            Event::Call(ToolCall { key, at, action, status, report, is_nested: false })
+            Event::Call(ToolCall { key, at, action, status, report, ..ToolCall::default() })
         };
         let run = |status| {
             let (script, output) = text.split_once('\n').unwrap_or((text, ""));
@@ -44,7 +46,7 @@ pub fn session(script: &str, folder: &str, day: usize) -> Result<Session> {
             "denied" => run(Status::Denied),
             "detached" => run(Status::Detached),
             "read" => tool(Action::Read(text.to_owned())),
-            "edit" => tool(Action::Edit(text.split(' ').map(str::to_owned).collect())),
+            "edit" => tool(Action::Edit(text.split(' ').map(FileChange::edited).collect())),
             "skill" => tool(Action::LoadSkill(text.to_owned())),
             "interrupted" => {
                 exchange.ending = Ending::Aborted;

@@ -11,6 +11,9 @@ mod steps;
 pub use error_line::{Cause, signature};
 pub use off_the_record::is_off_the_record;
 pub use output::{Report, may_hide_failure};
-pub use session::{Action, Ending, Event, Exchange, Sandbox, Session, Shell, Status, ToolCall};
+pub use session::{
+    Action, ChangeKind, Ending, Event, Exchange, FileChange, Sandbox, Session, Shell, StartedBy, Status,
+    ToolCall,
+};
 pub(crate) use steps::Deed;
 pub use steps::Evidence;

@@ -3,8 +3,10 @@
 //! A [`Session`] holds raw transcript text and lives only in memory. What is kept of it passes
 //! through [`crate::guard`] first.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Report, outcome};
-use crate::shell::{Ran, path};
+use crate::shell::{Dialect, Ran, path};
 use crate::time::Millis;
 
 #[derive(Debug, Default)]
@@ -13,13 +15,29 @@ pub struct Session {
     pub id: String,
     /// The session that this one was forked or spawned from.
     pub parent: Option<String>,
-    /// A child agent's prompts were written by a model.
-    pub is_child: bool,
+    pub started_by: StartedBy,
+    /// The same for every run of one scripted prompt, so that they can be counted once.
+    pub script_key: Option<u64>,
     /// Where the session started, on the machine that ran it.
     pub folder: Option<String>,
+    /// The repository's address and branch at the start, where the host records them.
+    pub remote: Option<String>,
+    pub branch: Option<String>,
     pub model: Option<String>,
     pub provider: Option<String>,
     pub exchanges: Vec<Exchange>,
+}
+
+/// Who wrote a session's prompts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum StartedBy {
+    #[default]
+    Person,
+    /// A run that nobody watches, such as a nightly job.
+    Script,
+    /// A parent agent. Its prompts are a model's, so the exchanges have none.
+    Agent,
 }
 
 /// One prompt and all that the agent did until it stopped.
@@ -28,13 +46,18 @@ pub struct Exchange {
     /// The same in every copy of this exchange.
     pub key: u64,
     pub at: Millis,
+    /// When the last of it was written down; 0 if that is not known.
+    pub ended_at: Millis,
     /// The user's own words; `None` when something else set the agent going.
     pub prompt: Option<String>,
     pub events: Vec<Event>,
     pub ending: Ending,
+    /// The user rewound it, reverted it or left its branch. It is no evidence.
+    pub is_taken_back: bool,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Ending {
     /// Still running, or overtaken by the next prompt.
     #[default]
@@ -62,29 +85,61 @@ pub struct ToolCall {
     pub status: Status,
     /// Made by a script inside another call, not by the model itself.
     pub is_nested: bool,
-    /// What a shell command's output says, where that adds to its status.
+    /// The user ran it in the agent's terminal, as in `!make test`.
+    pub is_by_user: bool,
+    /// What the output says, for a call that failed or a shell call that may hide a failure.
     pub report: Report,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub enum Action {
     Shell(Shell),
     Read(String),
-    Edit(Vec<String>),
+    Edit(Vec<FileChange>),
     LoadSkill(String),
-    #[default]
-    Other,
+    /// Any other tool, by name. An MCP tool is `mcp__SERVER__TOOL` where the host says that much.
+    /// A call that only carries others, such as a script or a poll, has no name.
+    Tool(String),
+}
+
+impl Default for Action {
+    fn default() -> Action {
+        Action::Tool(String::new())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FileChange {
+    pub path: String,
+    pub kind: ChangeKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ChangeKind {
+    Created,
+    Edited,
+    Deleted,
+}
+
+impl FileChange {
+    pub fn edited(path: impl Into<String>) -> FileChange {
+        FileChange { path: path.into(), kind: ChangeKind::Edited }
+    }
 }
 
 #[derive(Debug, Default)]
 pub struct Shell {
     pub script: String,
+    pub dialect: Dialect,
+    /// What the agent said that the call is for, where the host asks it to.
+    pub description: Option<String>,
     /// Absolute, or relative to the session's folder.
     pub folder: Option<String>,
     pub sandbox: Sandbox,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Sandbox {
     /// The host has none, or did not say.
@@ -104,6 +159,8 @@ pub enum Status {
     Ok,
     /// Went on in the background, so the result says nothing of how it ended.
     Detached,
+    /// Ran to its end, but the host recorded no exit code. Only the output can tell.
+    Unreported,
     Failed,
     /// The user said no.
     Refused,
@@ -115,8 +172,14 @@ pub enum Status {
 }
 
 impl Session {
+    /// The exchanges that the user did not take back.
+    pub fn kept_exchanges(&self) -> impl Iterator<Item = &Exchange> {
+        self.exchanges.iter().filter(|exchange| !exchange.is_taken_back)
+    }
+
+    /// The calls of [`Session::kept_exchanges`].
     pub fn calls(&self) -> impl Iterator<Item = &ToolCall> {
-        self.exchanges.iter().flat_map(Exchange::calls)
+        self.kept_exchanges().flat_map(Exchange::calls)
     }
 
     pub fn user_turns(&self) -> usize {
@@ -124,12 +187,17 @@ impl Session {
     }
 
     pub fn tool_calls(&self) -> usize {
-        self.calls().filter(|call| !call.is_nested).count()
+        self.calls_by_model().count()
     }
 
     pub fn failed_tool_calls(&self) -> usize {
         let failed = [Status::Failed, Status::Refused, Status::Denied, Status::Aborted, Status::TimedOut];
-        self.calls().filter(|call| !call.is_nested && failed.contains(&call.status)).count()
+        self.calls_by_model().filter(|call| failed.contains(&call.status)).count()
+    }
+
+    fn calls_by_model(&self) -> impl Iterator<Item = &ToolCall> {
+        let calls = self.exchanges.iter().flat_map(Exchange::calls);
+        calls.filter(|call| !call.is_nested && !call.is_by_user)
     }
 }
 

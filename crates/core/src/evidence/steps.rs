@@ -80,9 +80,12 @@ impl Evidence {
 fn deeds(call: &ToolCall, place: &Place) -> Vec<Deed> {
     match (&call.action, call.status) {
         (Action::Edit(files), Status::Ok) => {
-            files.iter().filter_map(|file| edit(&place.absolute(file), place)).collect()
+            files.iter().filter_map(|file| edit(&place.absolute(&file.path), place)).collect()
         }
-        (Action::Shell(shell), Status::Ok | Status::Failed | Status::TimedOut | Status::Detached) => call
+        (
+            Action::Shell(shell),
+            Status::Ok | Status::Failed | Status::TimedOut | Status::Detached | Status::Unreported,
+        ) => call
             .commands(place)
             .into_iter()
             .filter_map(|ran| command(ran, call, shell.sandbox, place))

@@ -1,6 +1,7 @@
 //! Scripts into simple commands, and what we know of each tool.
 
 mod command;
+mod dialect;
 pub mod path;
 mod role;
 mod script;
@@ -10,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use command::is_test_filter;
 pub use command::{Command, Word};
+pub use dialect::Dialect;
 pub use role::{Purpose, Role};
 pub(crate) use script::{Exit, walk};
 pub use script::{Ran, plain_commands, simple_commands};

@@ -2,7 +2,7 @@
 
 use crate::digest;
 use crate::evidence::signs::is_correction;
-use crate::evidence::{Action, Ending, Exchange, Session, Status};
+use crate::evidence::{Action, Ending, Exchange, Session, StartedBy, Status};
 use crate::recall::{Conversation, Sent};
 use crate::shell::path::{self, Place};
 use crate::shell::{Outcome, Ran, Role};
@@ -92,8 +92,8 @@ impl Activity {
                 }
             });
         let started = exchanges.first().map_or(0, |exchange| exchange.at);
-        let is_completed =
-            !session.is_child && exchanges.iter().any(|exchange| exchange.ending == Ending::Finished);
+        let is_completed = session.started_by == StartedBy::Person
+            && exchanges.iter().any(|exchange| exchange.ending == Ending::Finished);
         Activity {
             host: session.host.to_owned(),
             session: digest::marker(&[session.host, session.parent.as_ref().unwrap_or(&session.id)]),
@@ -130,7 +130,7 @@ fn writes(session: &Session, place: &Place) -> Vec<Write> {
         calls.iter().enumerate().filter(|(_, (_, call))| call.status == Status::Ok)
     {
         let files = match &call.action {
-            Action::Edit(files) => files.clone(),
+            Action::Edit(files) => files.iter().map(|file| file.path.clone()).collect(),
             Action::Shell(shell) if shell.script.contains("skills") => {
                 let commands = call.commands(place);
                 // An inline script shows no arguments, and may write to any file that it names.

@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 
 use serde::Deserialize;
-use wellworn_core::evidence::{Action, Ending, Sandbox, Shell, Status};
+use wellworn_core::evidence::{Action, Ending, FileChange, Sandbox, Shell, StartedBy, Status};
 use wellworn_core::shell::path;
 use wellworn_core::text::among;
 
@@ -83,7 +83,7 @@ impl Reader for Rows {
             out.session.folder = row.cwd.string();
             out.session.id = row.session_id.name().to_owned();
             if row.is_sidechain.is_true() {
-                out.session.is_child = true;
+                out.session.started_by = StartedBy::Agent;
                 out.session.parent =
                     Some(std::mem::replace(&mut out.session.id, row.agent_id.or(row.uuid).name().to_owned()));
             }
@@ -146,7 +146,7 @@ impl Rows {
         if is_scaffolding
             || is_repeat
             || !is_human(row.origin)
-            || row.is_sidechain.is_true() && !out.session.is_child
+            || row.is_sidechain.is_true() && out.session.started_by != StartedBy::Agent
         {
             return;
         }
@@ -225,13 +225,18 @@ pub(super) fn action(tool: &str, input: Json, cwd: Json) -> Action {
             } else {
                 Sandbox::None
             },
+            ..Shell::default()
         }),
         "Read" => Action::Read(input.get("file_path").text().into_owned()),
-        "Edit" | "MultiEdit" | "Write" => Action::Edit(input.get("file_path").string().into_iter().collect()),
-        "NotebookEdit" => Action::Edit(input.get("notebook_path").string().into_iter().collect()),
+        "Edit" | "MultiEdit" | "Write" => {
+            Action::Edit(input.get("file_path").string().into_iter().map(FileChange::edited).collect())
+        }
+        "NotebookEdit" => {
+            Action::Edit(input.get("notebook_path").string().into_iter().map(FileChange::edited).collect())
+        }
         "Skill" => Action::LoadSkill(input.get("skill").or(input.get("command")).text().into_owned()),
         tool if tool.ends_with(crate::LOAD_TOOL) => Action::LoadSkill(input.get("name").text().into_owned()),
-        _ => Action::Other,
+        _ => Action::default(),
     }
 }
 

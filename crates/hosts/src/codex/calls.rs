@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use wellworn_core::evidence::{Action, Sandbox, Shell, Status};
+use wellworn_core::evidence::{Action, FileChange, Sandbox, Shell, Status};
 
 use super::rollout::Payload;
 use crate::reading::{CallRef, Depth, Json, Origin, Recorder, patched_files};
@@ -83,7 +83,7 @@ impl Calls {
             tool if tool.ends_with(crate::LOAD_TOOL) => {
                 Action::LoadSkill(arguments.get("name").text().into_owned())
             }
-            _ => Action::Other,
+            _ => Action::default(),
         }
     }
 
@@ -92,7 +92,12 @@ impl Calls {
             return Action::Edit(patched_files(&script));
         }
         let sandbox = if is_lifted { Sandbox::Lifted } else { self.sandbox };
-        Action::Shell(Shell { script, folder: folder.or_else(|| self.folder.clone()), sandbox })
+        Action::Shell(Shell {
+            script,
+            folder: folder.or_else(|| self.folder.clone()),
+            sandbox,
+            ..Shell::default()
+        })
     }
 
     /// Records the commands that a script spells out. Items report most of them again, but not in
@@ -237,7 +242,7 @@ impl Calls {
                     percent_encoding::percent_decode_str(event.cwd.name().trim_start_matches("file://"))
                         .decode_utf8_lossy();
                 let action = if is_patch {
-                    Action::Edit(event.changes.keys())
+                    Action::Edit(event.changes.keys().into_iter().map(FileChange::edited).collect())
                 } else {
                     self.shell(command, Some(folder.into_owned()), false)
                 };

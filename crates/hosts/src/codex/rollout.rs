@@ -1,7 +1,7 @@
 //! A Codex rollout: paginated, legacy, or the first layout, whose lines are bare response items.
 
 use serde::Deserialize;
-use wellworn_core::evidence::{Ending, Sandbox};
+use wellworn_core::evidence::{Ending, Sandbox, StartedBy};
 use wellworn_core::text::among;
 
 use super::calls::Calls;
@@ -99,7 +99,9 @@ impl Rollout {
             out.session.id = meta.id.name().to_owned();
             out.session.folder = meta.cwd.string();
             out.session.provider = meta.model_provider.string();
-            out.session.is_child = spawn.is_present() || meta.parent_thread_id.is_present();
+            if spawn.is_present() || meta.parent_thread_id.is_present() {
+                out.session.started_by = StartedBy::Agent;
+            }
             let spawner = meta.parent_thread_id.or(spawn.get("thread_spawn").get("parent_thread_id"));
             out.session.parent = meta.forked_from_id.or(spawner).string();
             self.has_prompt_events = meta.history_mode.is_present();

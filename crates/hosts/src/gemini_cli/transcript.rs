@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 
 use serde::Deserialize;
-use wellworn_core::evidence::{Action, Ending, Shell, Status};
+use wellworn_core::evidence::{Action, Ending, FileChange, Shell, StartedBy, Status};
 
 use crate::reading::{Json, Origin, Reader, Recorder, without_tags};
 
@@ -118,8 +118,10 @@ impl Reader for Log {
         out.session.folder = out.session.folder.take().or(self.folder.take());
         if line.session_id.is_present() {
             out.session.id = line.session_id.name().to_owned();
-            out.session.is_child = line.kind.name() == "subagent";
-            out.session.parent = self.parent.take().filter(|_| out.session.is_child);
+            if line.kind.name() == "subagent" {
+                out.session.started_by = StartedBy::Agent;
+            }
+            out.session.parent = self.parent.take().filter(|_| out.session.started_by == StartedBy::Agent);
             return Ok(());
         }
         self.is_compacting &= !line.patch.is_present();
@@ -147,10 +149,10 @@ pub(super) fn action(tool: &str, args: Json) -> Action {
             ..Shell::default()
         }),
         "read_file" => Action::Read(file().unwrap_or_default()),
-        "write_file" | "replace" => Action::Edit(file().into_iter().collect()),
+        "write_file" | "replace" => Action::Edit(file().into_iter().map(FileChange::edited).collect()),
         "activate_skill" => Action::LoadSkill(args.get("name").text().into_owned()),
         tool if tool.ends_with(crate::LOAD_TOOL) => Action::LoadSkill(args.get("name").text().into_owned()),
-        _ => Action::Other,
+        _ => Action::default(),
     }
 }
 

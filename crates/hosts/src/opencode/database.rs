@@ -6,6 +6,7 @@ use std::path::Path;
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::{Connection, OpenFlags};
+use wellworn_core::evidence::StartedBy;
 
 use super::{OpenCode, transcript};
 use crate::Host;
@@ -44,7 +45,9 @@ pub(crate) fn read(path: &Path, id: &str, depth: Depth) -> Result<Reading, ReadE
         let header = "SELECT directory, parent_id FROM session WHERE id = ?1";
         (out.session.folder, out.session.parent) =
             database.query_row(header, [id], |row| Ok((row.get(0)?, row.get(1)?)))?;
-        out.session.is_child = out.session.parent.is_some();
+        if out.session.parent.is_some() {
+            out.session.started_by = StartedBy::Agent;
+        }
         out.session.id = id.to_owned();
         let text = |row: &rusqlite::Row| {
             Ok(wellworn_core::text::decode(row.get_ref(0)?.as_bytes().unwrap_or_default()).into_owned())

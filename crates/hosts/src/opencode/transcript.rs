@@ -1,7 +1,7 @@
 //! OpenCode's messages and parts, which are the same in its database, its exports and its old files.
 
 use serde::Deserialize;
-use wellworn_core::evidence::{Action, Ending, Shell, Status};
+use wellworn_core::evidence::{Action, Ending, FileChange, Shell, StartedBy, Status};
 use wellworn_core::shell::path;
 
 use crate::reading::{Json, Origin, Reader, Recorder};
@@ -72,7 +72,9 @@ pub(super) fn session(info: &Info, out: &mut Recorder) {
     out.session.id = info.id.name().to_owned();
     out.session.folder = info.directory.string();
     out.session.parent = info.parent_id.string();
-    out.session.is_child = info.parent_id.is_present();
+    if info.parent_id.is_present() {
+        out.session.started_by = StartedBy::Agent;
+    }
 }
 
 /// A message and its parts as the database and the old files keep them: one JSON text each.
@@ -171,12 +173,14 @@ pub(super) fn action(tool: &str, input: Json) -> Action {
             ..Shell::default()
         }),
         "read" => Action::Read(input.get("filePath").text().into_owned()),
-        "edit" | "multiedit" | "write" => Action::Edit(input.get("filePath").string().into_iter().collect()),
+        "edit" | "multiedit" | "write" => {
+            Action::Edit(input.get("filePath").string().into_iter().map(FileChange::edited).collect())
+        }
         "apply_patch" | "patch" => {
             Action::Edit(crate::reading::patched_files(&input.get("patchText").text()))
         }
         "skill" => Action::LoadSkill(input.get("name").text().into_owned()),
         tool if tool.ends_with(crate::LOAD_TOOL) => Action::LoadSkill(input.get("name").text().into_owned()),
-        _ => Action::Other,
+        _ => Action::default(),
     }
 }

@@ -1,7 +1,7 @@
 //! Pi's rows, formats 1 to 3. Abandoned branches are read too: what ran there really ran.
 
 use serde::Deserialize;
-use wellworn_core::evidence::{Action, Ending, Shell, Status};
+use wellworn_core::evidence::{Action, Ending, FileChange, Shell, Status};
 use wellworn_core::text::among;
 
 use crate::reading::{Content, Json, Origin, Reader, Recorder, nullable};
@@ -111,11 +111,13 @@ pub(super) fn action(tool: &str, arguments: Json) -> Action {
             Action::Shell(Shell { script: arguments.get("command").text().into_owned(), ..Shell::default() })
         }
         "read" => Action::Read(arguments.get("path").text().into_owned()),
-        "edit" | "write" => Action::Edit(arguments.get("path").string().into_iter().collect()),
+        "edit" | "write" => {
+            Action::Edit(arguments.get("path").string().into_iter().map(FileChange::edited).collect())
+        }
         tool if tool.ends_with(crate::LOAD_TOOL) => {
             Action::LoadSkill(arguments.get("name").text().into_owned())
         }
-        _ => Action::Other,
+        _ => Action::default(),
     }
 }
 

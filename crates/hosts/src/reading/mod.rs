@@ -9,7 +9,7 @@ mod recorder;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
-use wellworn_core::evidence::Session;
+use wellworn_core::evidence::{FileChange, Session};
 
 use crate::HOSTS;
 pub use json::{Content, Json, nullable};
@@ -144,7 +144,7 @@ fn empty(path: &Path, depth: Depth) -> Option<Reading> {
 }
 
 /// The files that a patch in the `*** Update File:` format touches.
-pub fn patched_files(patch: &str) -> Vec<String> {
+pub fn patched_files(patch: &str) -> Vec<FileChange> {
     let headers = patch.lines().filter_map(|line| line.strip_prefix("*** ")?.split_once(" File: "));
-    headers.map(|(_, file)| file.trim().to_owned()).collect()
+    headers.map(|(_, file)| FileChange::edited(file.trim())).collect()
 }

@@ -5,7 +5,9 @@ use std::collections::HashMap;
 use std::fmt::Arguments;
 use std::path::Path;
 
-use wellworn_core::evidence::{Action, Ending, Event, Exchange, Report, Session, Status, ToolCall};
+use wellworn_core::evidence::{
+    Action, Ending, Event, Exchange, Report, Session, StartedBy, Status, ToolCall,
+};
 use wellworn_core::time::Millis;
 use wellworn_core::{digest, guard, text};
 
@@ -69,7 +71,9 @@ impl Recorder {
 
     /// Starts an exchange. `words` is `None` when no person set it going.
     pub fn prompt(&mut self, origin: Origin, words: Option<&str>) {
-        let prompt = words.filter(|_| !self.session.is_child).map(|words| words.trim().to_owned());
+        let prompt = words
+            .filter(|_| self.session.started_by != StartedBy::Agent)
+            .map(|words| words.trim().to_owned());
         let exchange = Exchange {
             key: origin.key(words.unwrap_or_default()),
             at: origin.time.time(),
@@ -100,7 +104,7 @@ impl Recorder {
         {
             return known;
         }
-        let action = if self.depth >= Depth::Actions { action() } else { Action::Other };
+        let action = if self.depth >= Depth::Actions { action() } else { Action::default() };
         if self.session.exchanges.is_empty() {
             self.prompt(origin, None);
         }

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use wellworn_core::evidence::Session;
+use wellworn_core::evidence::{Session, StartedBy};
 use wellworn_core::learn::review::RecordedRoute;
 use wellworn_core::time::{self, Millis};
 use wellworn_core::{digest, files};
@@ -66,7 +66,7 @@ impl RouteLog<'_> {
     pub fn routes(&self, session: &Session) -> HashMap<u64, RecordedRoute> {
         let mut notes = self.notes(session.host, &session.id);
         if let Some(parent) = &session.parent
-            && (notes.is_empty() || !session.is_child)
+            && (notes.is_empty() || session.started_by != StartedBy::Agent)
         {
             // A fork has copies of its parent's turns, and a child agent may call no hook of its own.
             notes.extend(self.notes(session.host, parent));
@@ -84,7 +84,8 @@ impl RouteLog<'_> {
             let next_at = session.exchanges.get(index + 1).map_or(Millis::MAX, |next| next.at);
             let is_noted = notes.iter().any(|note| note.is_of_turn(exchange.at, next_at));
             // An exchange that the user did not start runs within one that they did.
-            let follows_noted = exchange.prompt.is_none() && (session.is_child || !routes.is_empty());
+            let follows_noted =
+                exchange.prompt.is_none() && (session.started_by == StartedBy::Agent || !routes.is_empty());
             if is_noted || follows_noted || !matches!(route, RecordedRoute::Digest(_)) {
                 routes.insert(exchange.key, route.clone());
             }

@@ -129,7 +129,14 @@ impl Exchange {
             folder: self.folder,
             model: self.model,
             provider: self.provider,
-            exchanges: vec![evidence::Exchange { key, at, prompt: self.prompt, events, ending }],
+            exchanges: vec![evidence::Exchange {
+                key,
+                at,
+                prompt: self.prompt,
+                events,
+                ending,
+                ..evidence::Exchange::default()
+            }],
             ..Session::default()
         };
         let replay =
@@ -146,9 +153,11 @@ impl Event {
                 (Action::Shell(Shell { script: command, ..Shell::default() }), status, output)
             }
             Event::Read { path, status } => (Action::Read(path), status, String::new()),
-            Event::Edit { path, status } => (Action::Edit(vec![path]), status, String::new()),
+            Event::Edit { path, status } => {
+                (Action::Edit(vec![evidence::FileChange::edited(path)]), status, String::new())
+            }
             Event::Skill { name } => (Action::LoadSkill(name), Came::Ok, String::new()),
-            Event::Tool { status } => (Action::Other, status, String::new()),
+            Event::Tool { status } => (Action::default(), status, String::new()),
         };
         let status = match came {
             Came::Ok => Status::Ok,
@@ -160,6 +169,6 @@ impl Event {
             Action::Shell(shell) if Report::is_needed(shell, status) => Report::read(&output, status),
             _ => Report::default(),
         };
-        evidence::Event::Call(ToolCall { key, at, action, status, report, is_nested: false })
+        evidence::Event::Call(ToolCall { key, at, action, status, report, ..ToolCall::default() })
     }
 }

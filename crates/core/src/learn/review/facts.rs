@@ -74,7 +74,7 @@ impl Ground<'_> {
         let outcome = match call.status {
             Status::Ok => Outcome::Succeeded,
             Status::Failed | Status::TimedOut => Outcome::Failed,
-            Status::Detached => Outcome::Unknown,
+            Status::Detached | Status::Unreported => Outcome::Unknown,
             // It never ran to an end, or its result cannot be told from another's.
             Status::Pending | Status::Refused | Status::Denied | Status::Aborted => return Vec::new(),
         };
@@ -95,7 +95,9 @@ impl Ground<'_> {
         };
         match &call.action {
             Action::Read(file) => on_file(FactKind::Read, file).into_iter().collect(),
-            Action::Edit(files) => files.iter().filter_map(|file| on_file(FactKind::Edit, file)).collect(),
+            Action::Edit(files) => {
+                files.iter().filter_map(|file| on_file(FactKind::Edit, &file.path)).collect()
+            }
             Action::Shell(shell) => call
                 .commands(&self.place)
                 .iter()
