@@ -1,5 +1,6 @@
 //! `PROVIDER/MODEL`. A key is read only for a provider that the user has named.
 
+use std::net::IpAddr;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -83,10 +84,13 @@ impl Api {
     /// Posts a request body as it is.
     pub fn send(&self, body: &str, deadline: Duration) -> Result<Reply, CallError> {
         // A redirect would carry the conversation and the key somewhere that nobody chose.
-        let config = ureq::Agent::config_builder()
+        let mut config = ureq::Agent::config_builder()
             .timeout_global(Some(deadline))
             .http_status_as_error(false)
             .max_redirects(0);
+        if is_on_this_machine(&self.url) {
+            config = config.proxy(None);
+        }
         let request = ureq::Agent::from(config.build()).post(&self.url).content_type("application/json");
         let request = self
             .wire
@@ -132,6 +136,44 @@ impl Reviewer for Api {
         match self.prices {
             Some((input, output)) => Some((usage.input as f64 * input + usage.output as f64 * output) / 1e6),
             None => crate::list_price(&self.model, usage),
+        }
+    }
+}
+
+/// Whether a request to `url` stays on this machine. A proxy would take it off, often in clear text.
+fn is_on_this_machine(url: &str) -> bool {
+    let Ok(uri) = url.parse::<ureq::http::Uri>() else { return false };
+    let host = uri.host().unwrap_or_default().trim_matches(['[', ']', '.']).to_ascii_lowercase();
+    match host.parse::<IpAddr>() {
+        // A server that listens on `0.0.0.0` is often named by that address.
+        Ok(address) => address.to_canonical().is_loopback() || address.is_unspecified(),
+        // The resolver also takes short forms such as `127.1`.
+        Err(_) if host.starts_with("127.") => host.chars().all(|c| c.is_ascii_digit() || c == '.'),
+        Err(_) => host == "localhost" || host.ends_with(".localhost"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_on_this_machine;
+
+    #[test]
+    fn loopback_is_known_in_each_spelling() {
+        for host in [
+            "127.0.0.1",
+            "127.8.0.2",
+            "127.1",
+            "LocalHost.",
+            "llm.localhost",
+            "[::1]",
+            "[::ffff:127.0.0.1]",
+            "0.0.0.0",
+        ] {
+            assert!(is_on_this_machine(&format!("http://{host}:11434/v1")), "{host}");
+        }
+        for host in ["example.com", "localhost.example.com", "127.0.0.1.example.com", "localhost@example.com"]
+        {
+            assert!(!is_on_this_machine(&format!("https://{host}/v1")), "{host}");
         }
     }
 }

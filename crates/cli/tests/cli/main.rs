@@ -10,6 +10,7 @@ mod library;
 mod mcp;
 mod mining;
 mod off_the_record;
+mod proxy;
 mod review;
 mod reviewer;
 mod routes;
