@@ -1,4 +1,5 @@
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 use serde_json::json;
@@ -6,14 +7,14 @@ use wellworn_core::learn::review::Allowance;
 use wellworn_core::settings::{self, Settings};
 use wellworn_core::text;
 use wellworn_hosts::reviewer::find_program;
-use wellworn_hosts::setup::{Connection, Entry, Setup};
+use wellworn_hosts::setup::{Connection, Entry, Setup, lasting_path};
 use wellworn_hosts::{HOSTS, Host};
 
 use crate::app::App;
 use crate::output;
 
 /// How the commands that approve or change something begin. An option in front could hide any of them.
-const GUARDED: &str = "approve approve-all reject new edit delete restore undo revert promote set setup import forget config revive feedback \
+const GUARDED: &str = "approve approve-all reject new edit delete restore undo revert promote set setup import forget config revive feedback link \
     learn review replay admin ui doctor export eval serve worker -y --yes --json --project --home";
 
 #[derive(clap::Args)]
@@ -31,9 +32,10 @@ pub struct Args {
 
 pub fn installation(app: &App) -> Result<Setup<'_>> {
     let guarded = GUARDED.split_whitespace().map(str::to_owned).collect();
+    let started_as = std::env::args_os().next().unwrap_or_default();
     Ok(Setup {
         env: &app.env,
-        binary: std::env::current_exe()?,
+        binary: lasting_path(&std::env::current_exe()?, Path::new(&started_as), &app.env)?,
         data: &app.data,
         options: app.home_option(),
         guarded,
@@ -68,8 +70,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     for (host, entries) in plans {
         let mut connection = Connection::open(&app.data, host, &app.env)?;
         // Trust that was recorded stays until the host has said what it needs now.
-        let trusted = connection.entries().into_iter().filter(Entry::is_trust);
-        connection.make(&entries.iter().cloned().chain(trusted).collect::<Vec<_>>())?;
+        connection.make(&[entries.clone(), connection.trust()?].concat())?;
         match host.trust(&setup) {
             Ok(trust) => connection.make(&[entries, trust].concat())?,
             Err(problem) => output::tell(

@@ -17,6 +17,7 @@ mod routes;
 mod sessions;
 mod settings;
 mod setup;
+mod setup_safety;
 mod transfer;
 mod upkeep;
 

@@ -2,6 +2,7 @@
 
 mod hosts;
 mod live;
+mod unharmed;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 

@@ -41,45 +41,45 @@ pub(super) fn entries(setup: &Setup) -> Vec<Entry> {
     entries
 }
 
-/// Wellworn's hooks as Codex sees them.
+/// The hooks in the user's own files, as Codex sees them.
 fn listed_hooks(env: &Environment) -> Result<Vec<Value>, String> {
     let listed = AppServer::start(env, std::time::Duration::from_secs(30))
         .and_then(|mut server| server.call("hooks/list", json!({"cwds": [env.home]})));
     let listed = listed.map_err(|error| format!("Codex did not list its hooks: {error}"))?;
-    let is_ours = |hook: &&Value| {
-        hook["source"] == "user"
-            && hook["command"].as_str().is_some_and(|it| it.contains(NAME) && it.contains(" hook codex"))
-    };
-    Ok(listed["data"][0]["hooks"].as_array().into_iter().flatten().filter(is_ours).cloned().collect())
+    let hooks = listed["data"][0]["hooks"].as_array().into_iter().flatten();
+    Ok(hooks.filter(|hook| hook["source"] == "user").cloned().collect())
 }
 
 /// Records the consent that `setup` was given. Without it a headless Codex skips hooks in silence.
 pub(super) fn trust(setup: &Setup) -> Result<Vec<Entry>, String> {
-    let (file, hooks) = (config_folder(setup.env).join("config.toml"), listed_hooks(setup.env)?);
-    let own_binary = hooks.iter().filter(|hook| {
-        hook["command"]
-            .as_str()
-            .and_then(shlex::split)
-            .is_some_and(|words| words == setup.call(&["hook", "codex"]))
-    });
-    let entry = |hook: &Value| {
-        Some(Entry::set(
-            &file,
-            &["hooks", "state", hook["key"].as_str()?, "trusted_hash"],
-            hook["currentHash"].clone(),
-        ))
-    };
-    Ok(own_binary.filter_map(entry).collect())
+    let file = config_folder(setup.env).join("config.toml");
+    let mut entries = Vec::new();
+    for hook in listed_hooks(setup.env)? {
+        if let Some(key) = hook["key"].as_str()
+            && hook["command"] == setup.hook_command(&Codex)
+        {
+            let keys = ["hooks", "state", key, "trusted_hash"];
+            entries.push(Entry::set(&file, &keys, hook["currentHash"].clone()));
+        }
+    }
+    Ok(entries)
 }
 
 pub(super) fn obstacle(env: &Environment) -> Option<String> {
-    let is_trusted = |hooks: Vec<Value>| {
-        !hooks.is_empty()
-            && hooks.iter().all(|hook| hook["trustStatus"] == "trusted" && hook["enabled"] == true)
+    let mut hooks = match listed_hooks(env) {
+        Ok(hooks) => hooks,
+        Err(problem) => return Some(problem),
     };
-    listed_hooks(env).map_or_else(Some, |hooks| {
-        (!is_trusted(hooks)).then(|| "its hooks are not trusted, or are off: run `wellworn setup`".into())
-    })
+    hooks.retain(|hook| {
+        hook["command"]
+            .as_str()
+            .is_some_and(|command| command.contains(NAME) && command.contains(" hook codex"))
+    });
+    let will_run = |hook: &Value| hook["trustStatus"] == "trusted" && hook["enabled"] == true;
+    if hooks.is_empty() || !hooks.iter().all(will_run) {
+        return Some("its hooks are not trusted, or are off: run `wellworn setup`".into());
+    }
+    None
 }
 
 pub(super) fn allowance(env: &Environment, provider: &str) -> Allowance {

@@ -1,30 +1,31 @@
 //! Edits JSON, with its comments and all else as they were.
 
 use jsonc_parser::ParseOptions;
-use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
+use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
 use serde_json::Value;
 
-use super::Change;
+use super::entry::{Edit, Entry, WithEntry};
+use super::json_hooks::HookList;
+use super::{byte_order_mark, is_users_server};
 
-const MARK: char = '\u{feff}';
-const SEPARATOR: &str = if cfg!(windows) { ";" } else { ":" };
+const PATH_SEPARATOR: &str = if cfg!(windows) { ";" } else { ":" };
 
 fn parse(text: &str) -> Result<(CstRootNode, CstObject), String> {
-    let root = CstRootNode::parse(text.trim_start_matches(MARK), &ParseOptions::default())
+    let root = CstRootNode::parse(&text[byte_order_mark(text).len()..], &ParseOptions::default())
         .map_err(|error| format!("it is not valid JSON: {error}"))?;
     let object = root.object_value_or_create().ok_or("it does not hold an object")?;
     Ok((root, object))
 }
 
 fn print(before: &str, root: &CstRootNode) -> String {
-    before.chars().take_while(|c| *c == MARK).collect::<String>() + &root.to_string()
+    format!("{}{root}", byte_order_mark(before))
 }
 
 pub(super) fn value(text: &str) -> Value {
     parse(text).ok().and_then(|(root, _)| root.to_serde_value()).unwrap_or_default()
 }
 
-fn input(value: &Value) -> CstInputValue {
+pub(super) fn input(value: &Value) -> CstInputValue {
     match value {
         Value::Null => CstInputValue::Null,
         Value::Bool(flag) => (*flag).into(),
@@ -37,111 +38,113 @@ fn input(value: &Value) -> CstInputValue {
     }
 }
 
-fn paths(list: Option<&Value>) -> Vec<&str> {
-    list.and_then(Value::as_str)
-        .unwrap_or_default()
-        .split(SEPARATOR)
-        .filter(|path| !path.is_empty())
-        .collect()
-}
-
-/// Whether a list's item is `ours`, or a group with our hook in it, whatever else the user has changed.
-fn has(item: &Value, ours: &Value) -> bool {
-    let command = &ours["hooks"][0]["command"];
-    let hooks =
-        item["hooks"].as_array().filter(|_| command.is_string() && item["matcher"] == ours["matcher"]);
-    item == ours || hooks.is_some_and(|hooks| hooks.iter().any(|hook| hook["command"] == *command))
-}
-
-/// The host named by a hook whose whole command is `wellworn hook HOST`, with any options.
-fn hooked_host(hook: &Value) -> Option<String> {
-    let words =
-        shlex::split(&hook["command"].as_str()?.replace("\\", if cfg!(windows) { "/" } else { "\\" }))?;
-    let [program, verb, host, options @ ..] = &words[..] else { return None };
-    let is_ours = std::path::Path::new(program).file_stem()? == super::NAME && verb == "hook";
-    (is_ours && options.first().is_none_or(|it| it == "--home") && options.len() <= 2).then(|| host.clone())
-}
-
-/// Removes `ours` from a list. A hook is known by its command, wherever the program then was.
-fn take_out(list: &CstArray, ours: &Value) {
-    let host = hooked_host(&ours["hooks"][0]);
-    let is_our_hook =
-        |hook: &CstNode| host.is_some() && hooked_host(&hook.to_serde_value().unwrap_or_default()) == host;
-    for item in list.elements() {
-        let hooks = item.as_object().and_then(|group| group.array_value("hooks")).map(|it| it.elements());
-        let (own, others): (Vec<_>, Vec<_>) = hooks.into_iter().flatten().partition(is_our_hook);
-        if item.to_serde_value().as_ref() == Some(ours) || !own.is_empty() && others.is_empty() {
-            item.remove();
-        } else {
-            own.into_iter().for_each(CstNode::remove);
+/// Sets a key. An object is set field by field, so that fields which the user added to it stay.
+pub(super) fn set(object: &CstObject, key: &str, value: &Value) {
+    let Some(property) = object.get(key) else {
+        object.append(key, input(value));
+        return;
+    };
+    if let (Some(inner), Value::Object(fields)) = (property.object_value(), value) {
+        for (key, value) in fields {
+            set(&inner, key, value);
         }
+    } else if property.to_serde_value().as_ref() != Some(value) {
+        property.set_value(input(value));
     }
 }
 
-pub(super) fn add(text: &str, keys: &[String], change: &Change) -> Result<(String, usize), String> {
-    let ((root, mut object), mut existing) = (parse(text)?, 0);
-    let (last, outer) = keys.split_last().ok_or("an entry has no key")?;
+/// The paths in a text such as `/one:/two`.
+fn paths(list: Option<CstObjectProp>) -> Vec<String> {
+    let list = list.and_then(|property| property.to_serde_value()).unwrap_or_default();
+    let paths = list.as_str().unwrap_or_default().split(PATH_SEPARATOR);
+    paths.filter(|path| !path.is_empty()).map(str::to_owned).collect()
+}
+
+pub(super) fn add(text: &str, entry: &Entry, old: Option<&Entry>) -> Result<WithEntry, String> {
+    let (root, mut object) = parse(text)?;
+    let (last, outer) = entry.keys.split_last().ok_or("an entry has no key")?;
+    let mut existing_keys = 0;
     for key in outer {
-        existing += usize::from(object.get(key).is_some());
+        existing_keys += usize::from(object.get(key).is_some());
         object = object.object_value_or_create(key).ok_or(format!("`{key}` is not an object"))?;
     }
-    let old = object.get(last).and_then(|property| property.to_serde_value());
-    let set = |value: &Value| match object.get(last) {
-        Some(property) => property.set_value(input(value)),
-        None => drop(object.append(last, input(value))),
-    };
-    match change {
-        Change::Set(value) if old.as_ref() != Some(value) => set(value),
-        Change::Append(value)
-            if !old
-                .as_ref()
-                .and_then(Value::as_array)
-                .is_some_and(|items| items.iter().any(|it| has(it, value))) =>
-        {
+    existing_keys += usize::from(object.get(last).is_some());
+
+    match &entry.change {
+        Edit::Set(value) => set(&object, last, value),
+        Edit::Append(value) => {
             let list = object.array_value_or_create(last).ok_or(format!("`{last}` is not a list"))?;
-            take_out(&list, value);
-            list.append(input(value));
+            if entry.hook_command().is_some() {
+                HookList::new(list, entry, old).put(value);
+            } else if !list.elements().iter().any(|item| item.to_serde_value().as_ref() == Some(value)) {
+                list.append(input(value));
+            }
         }
-        Change::Join(path) if !paths(old.as_ref()).contains(&&**path) => {
-            set(&[paths(old.as_ref()), vec![path]].concat().join(SEPARATOR).into())
+        Edit::Join(path) => {
+            let mut listed = paths(object.get(last));
+            if !listed.contains(path) {
+                listed.push(path.clone());
+                set(&object, last, &listed.join(PATH_SEPARATOR).into());
+            }
+        }
+        Edit::Write(_) => {}
+    }
+    Ok(WithEntry { text: print(text, &root), existing_keys })
+}
+
+/// Also removes what held the entry, if that is empty and was not among the `existing_keys`.
+pub(super) fn remove(text: &str, entry: &Entry, existing_keys: usize) -> Result<String, String> {
+    let (root, top) = parse(text)?;
+    let Some(mut properties) = properties_along(top, &entry.keys) else { return Ok(text.to_owned()) };
+    let own = properties.last().ok_or("an entry has no key")?.clone();
+
+    match (&entry.change, own.array_value()) {
+        (Edit::Append(_), Some(list)) if entry.hook_command().is_some() => {
+            HookList::new(list, entry, None).take_out();
+        }
+        (Edit::Append(value), Some(list)) => {
+            for item in list.elements() {
+                if item.to_serde_value().as_ref() == Some(value) {
+                    item.remove();
+                }
+            }
+        }
+        (Edit::Join(path), _) => {
+            let mut listed = paths(Some(own.clone()));
+            if listed.contains(path) {
+                listed.retain(|other| other != path);
+                own.set_value(listed.join(PATH_SEPARATOR).into());
+            }
+        }
+        (Edit::Set(_), _) if entry.server_keys().is_some() && is_users_server(own.to_serde_value()) => {}
+        (Edit::Set(_), _) => {
+            own.remove();
+            properties.pop();
         }
         _ => {}
     }
-    Ok((print(text, &root), existing + usize::from(old.is_some())))
-}
-
-/// Also removes what held the entry, if that is empty and was not among the `existing` keys.
-pub(super) fn remove(
-    text: &str,
-    keys: &[String],
-    change: &Change,
-    existing: usize,
-) -> Result<String, String> {
-    let (root, object) = parse(text)?;
-    let mut properties = Vec::new();
-    keys.iter().try_fold(object, |object, key| {
-        object.get(key).inspect(|it| properties.push(it.clone()))?.object_value()
-    });
-    let Some(own) = properties.get(keys.len() - 1).cloned() else { return Ok(text.to_owned()) };
-    match change {
-        Change::Append(value) => own.array_value().iter().for_each(|list| take_out(list, value)),
-        Change::Join(path) => {
-            let list = own.to_serde_value();
-            own.set_value(
-                paths(list.as_ref())
-                    .into_iter()
-                    .filter(|it| it != path)
-                    .collect::<Vec<_>>()
-                    .join(SEPARATOR)
-                    .into(),
-            );
-        }
-        _ => properties.pop().into_iter().for_each(|own| own.remove()),
-    }
-    for property in properties.into_iter().skip(existing).rev() {
-        if property.to_serde_value().is_some_and(|it| ["{}", "[]", "\"\""].contains(&&*it.to_string())) {
+    for property in properties.into_iter().skip(existing_keys).rev() {
+        if is_empty(&property) {
             property.remove();
         }
     }
     Ok(print(text, &root))
+}
+
+/// The property of each key in turn, if they are all there.
+fn properties_along(top: CstObject, keys: &[String]) -> Option<Vec<CstObjectProp>> {
+    let mut properties = Vec::new();
+    let mut object = Some(top);
+    for key in keys {
+        let property = object?.get(key)?;
+        object = property.object_value();
+        properties.push(property);
+    }
+    Some(properties)
+}
+
+/// Whether it holds nothing, not even a comment.
+fn is_empty(property: &CstObjectProp) -> bool {
+    let written = property.value().map(|value| value.to_string()).unwrap_or_default();
+    matches!(written.split_whitespace().collect::<String>().as_str(), "{}" | "[]" | "\"\"")
 }

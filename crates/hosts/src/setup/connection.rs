@@ -1,0 +1,189 @@
+//! Makes a host's files hold a list of entries, and records what that took.
+//!
+//! The record has no copy of the user's files, since those hold logins.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use wellworn_core::{Error, Result, files};
+
+use super::entry::{Edit, Entry};
+use super::layout::Layout;
+use super::{codex_trust, invalid, read};
+use crate::{Environment, Host};
+
+/// One host's connection, as it is recorded.
+pub struct Connection {
+    record: PathBuf,
+    touched: BTreeMap<PathBuf, TouchedFile>,
+}
+
+/// What setup did to one file.
+#[derive(Default, Serialize, Deserialize)]
+struct TouchedFile {
+    /// Each entry, and how many of its keys were there before.
+    entries: Vec<(Entry, usize)>,
+    /// The outermost file or folder that had to be created.
+    created: Option<PathBuf>,
+    layout: Layout,
+}
+
+impl Connection {
+    /// For the login that the host uses in this environment.
+    pub fn open(data: &Path, host: &dyn Host, env: &Environment) -> Result<Connection> {
+        Connection::at(data.join("setup").join(format!("{}-{}.json", host.name(), crate::account(host, env))))
+    }
+
+    /// For each of its logins that was set up.
+    pub fn all(data: &Path, host: &dyn Host) -> Result<Vec<Connection>> {
+        let is_own = |record: &PathBuf| {
+            let name = record.file_name().unwrap_or_default().to_string_lossy();
+            name.starts_with(&format!("{}-", host.name())) && name.ends_with(".json")
+        };
+        files::entries(&data.join("setup")).into_iter().filter(is_own).map(Connection::at).collect()
+    }
+
+    fn at(record: PathBuf) -> Result<Connection> {
+        let touched = match read(&record)? {
+            Some(text) => serde_json::from_str(&text).map_err(|error| invalid(&record, error.to_string()))?,
+            None => BTreeMap::new(),
+        };
+        Ok(Connection { record, touched })
+    }
+
+    pub fn entries(&self) -> Vec<Entry> {
+        self.touched.values().flat_map(|file| &file.entries).map(|(entry, _)| entry.clone()).collect()
+    }
+
+    /// The recorded trust that still stands in the host's files.
+    pub fn trust(&self) -> Result<Vec<Entry>> {
+        let mut trust = Vec::new();
+        for entry in self.entries() {
+            if entry.is_trust() && is_present(&entry)? {
+                trust.push(entry);
+            }
+        }
+        Ok(trust)
+    }
+
+    /// Takes those of `wanted` that are in their files for ours, when the record of them is lost.
+    pub fn adopt(&mut self, wanted: &[Entry]) -> Result<()> {
+        let own_folder = self.record.parent().unwrap_or(&self.record);
+        for entry in wanted {
+            let text = read(&entry.file)?.unwrap_or_default();
+            let is_users_path =
+                matches!(&entry.change, Edit::Join(path) if !Path::new(path).starts_with(own_folder));
+            let is_absent = text.trim().is_empty()
+                || entry.taken_from(&text, usize::MAX).is_ok_and(|after| after == text);
+            if is_users_path || is_absent {
+                continue;
+            }
+            let touched = self.touched.entry(entry.file.clone()).or_default();
+            touched.created = Some(entry.file.clone());
+            touched.entries.push((entry.clone(), 0));
+        }
+        Ok(())
+    }
+
+    /// Those of `wanted` that are not in their files. It fails if a file could not take them.
+    pub fn missing(wanted: &[Entry]) -> Result<Vec<&Entry>> {
+        let mut missing = Vec::new();
+        for entry in wanted {
+            if !is_present(entry)? {
+                missing.push(entry);
+            }
+        }
+        Ok(missing)
+    }
+
+    /// Makes `wanted` all that Wellworn has in the host's files.
+    pub fn make(&mut self, wanted: &[Entry]) -> Result<()> {
+        let mut files: BTreeSet<PathBuf> = self.touched.keys().cloned().collect();
+        files.extend(wanted.iter().map(|entry| entry.file.clone()));
+        let created: Vec<PathBuf> = self.touched.values().filter_map(|file| file.created.clone()).collect();
+        for file in &files {
+            let wanted_here: Vec<&Entry> = wanted.iter().filter(|entry| entry.file == *file).collect();
+            self.make_file(file, &wanted_here)?;
+        }
+        for file in &files {
+            let was_created = |folder: &&Path| created.iter().any(|outermost| folder.starts_with(outermost));
+            for folder in file.ancestors().skip(1).take_while(was_created) {
+                // This fails, as it should, when the folder is in use.
+                let _ = std::fs::remove_dir(folder);
+            }
+        }
+        self.save()
+    }
+
+    fn make_file(&mut self, file: &Path, wanted: &[&Entry]) -> Result<()> {
+        let before = read(file)?.unwrap_or_default();
+        let mut touched = self.touched.remove(file).unwrap_or_default();
+        let after = touched.change(file, &before, wanted).map_err(|problem| invalid(file, problem))?;
+        let is_blank = after.trim().is_empty() || after.split_whitespace().collect::<String>() == "{}";
+        let is_spent = wanted.is_empty() && is_blank && touched.created.is_some() && !file.is_symlink();
+        if !wanted.is_empty() {
+            // The record goes first, so that a crash cannot leave an entry that nobody knows of.
+            self.touched.insert(file.to_owned(), touched);
+            self.save()?;
+        }
+        if is_spent && file.exists() {
+            std::fs::remove_file(file).map_err(Error::file(file))?;
+        } else if !is_spent && after != before {
+            files::replace(file, after.as_bytes()).map_err(Error::file(file))?;
+            codex_trust::follow_moved_hooks(file, &before, &after)?;
+        }
+        Ok(())
+    }
+
+    fn save(&self) -> Result<()> {
+        files::replace(&self.record, json!(self.touched).to_string().as_bytes())
+            .map_err(Error::file(&self.record))
+    }
+}
+
+fn is_present(entry: &Entry) -> Result<bool> {
+    let text = read(&entry.file)?.unwrap_or_default();
+    entry.is_in(&text).map_err(|problem| invalid(&entry.file, problem))
+}
+
+impl TouchedFile {
+    /// The file's new text.
+    fn change(&mut self, file: &Path, before: &str, wanted: &[&Entry]) -> Result<String, String> {
+        // Our hooks with no record of them mean that the data folder was lost.
+        let mut is_record_lost = false;
+        if self.entries.is_empty() {
+            self.created = file.ancestors().take_while(|path| !path.exists()).last().map(Path::to_owned);
+            self.layout = Layout::of(before);
+            for hook in wanted.iter().filter(|entry| entry.hook_command().is_some()) {
+                is_record_lost |= hook.taken_from(before, usize::MAX)? != before;
+            }
+        }
+
+        let mut text = before.to_owned();
+        let is_still_wanted = |old: &Entry| wanted.iter().any(|entry| entry.succeeds(old));
+        // The last goes first, and leaves the lists that it shared to the entry that made them.
+        for (old, existing_keys) in self.entries.iter().rev() {
+            if !is_still_wanted(old) {
+                text = old.taken_from(&text, *existing_keys)?;
+            }
+        }
+        self.entries.retain(|(old, _)| is_still_wanted(old));
+
+        for &entry in wanted {
+            if let Some((old, _)) = self.entries.iter_mut().find(|(old, _)| entry.succeeds(old)) {
+                text = entry.added_to(&text, Some(old))?.text;
+                *old = entry.clone();
+                continue;
+            }
+            let added = entry.added_to(&text, None)?;
+            let is_users = entry.is_plain_item() && added.text == text && !is_record_lost;
+            if !is_users {
+                self.entries.push((entry.clone(), added.existing_keys));
+            }
+            text = added.text;
+        }
+        Ok(if wanted.is_empty() { self.layout.restore(file, text) } else { text })
+    }
+}
