@@ -1,15 +1,16 @@
 //! Lists transcripts without reading them.
 
 use std::collections::HashSet;
+use std::ffi::OsStr;
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 use wellworn_core::files;
 
-use crate::opencode::database;
-use crate::reading::{self, Depth, ReadError, Reading};
-use crate::{Environment, HOSTS};
+use crate::opencode::database::{self, StoredSession};
+use crate::reading::{self, Cursor, Depth, ReadError, TranscriptPiece};
+use crate::{Environment, HOSTS, Host};
 
 /// A file that may be a transcript, or one session in a database.
 #[derive(Clone, Debug)]
@@ -34,10 +35,27 @@ pub struct Listing {
 
 impl Transcript {
     /// `folders` are those that the session may have run in, for hosts that record only a hash.
-    pub fn read(&self, depth: Depth, folders: &[PathBuf]) -> Result<Reading, ReadError> {
+    pub fn read(&self, depth: Depth, folders: &[PathBuf]) -> Result<TranscriptPiece, ReadError> {
         match &self.session {
             Some(id) => database::read(&self.path, id, depth),
             None => reading::read(&reading::File { path: &self.path, folders }, depth),
+        }
+    }
+
+    /// Reads from where an earlier read left its cursor, or all of it if that is not enough.
+    pub fn read_from(
+        &self,
+        cursor: Option<&Cursor>,
+        depth: Depth,
+        folders: &[PathBuf],
+    ) -> Result<TranscriptPiece, ReadError> {
+        let piece = cursor.and_then(|cursor| match &self.session {
+            Some(id) => database::read_from(&self.path, id, cursor, depth),
+            None => reading::read_from(&reading::File { path: &self.path, folders }, cursor, depth),
+        });
+        match piece {
+            Some(piece) => Ok(piece),
+            None => self.read(depth, folders),
         }
     }
 }
@@ -48,16 +66,19 @@ impl Listing {
         Listing::of_some_hosts(env, HOSTS)
     }
 
-    pub fn of_some_hosts(env: &Environment, hosts: &[&dyn crate::Host]) -> Listing {
+    pub fn of_some_hosts(env: &Environment, hosts: &[&dyn Host]) -> Listing {
         let mut listing = Listing::default();
         for host in hosts {
             let first = listing.transcripts.len();
             for place in host.history(env).into_iter().filter(|place| place.exists()) {
-                let added = listing.add(&place, false);
-                listing.warnings.extend(added.err().map(|error| error.to_string()));
+                if let Err(error) = listing.add(&place, false) {
+                    listing.warnings.push(error.to_string());
+                }
             }
             let account = crate::account(*host, env);
-            listing.transcripts[first..].iter_mut().for_each(|it| it.account.clone_from(&account));
+            for transcript in &mut listing.transcripts[first..] {
+                transcript.account.clone_from(&account);
+            }
         }
         listing.without_repeats()
     }
@@ -76,42 +97,51 @@ impl Listing {
             return self.add_file(path, &metadata, is_named);
         }
         let is_wanted =
-            |entry: &walkdir::DirEntry| !matches!(entry.file_name().to_str(), Some(".git" | "node_modules"));
+            |entry: &DirEntry| !matches!(entry.file_name().to_str(), Some(".git" | "node_modules"));
         for entry in
             WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_wanted)
         {
-            let file = entry.map(|entry| (entry.path().metadata(), entry.into_path()));
-            let added = match file {
-                Ok((Ok(metadata), path)) if metadata.is_file() => self.add_file(&path, &metadata, false),
-                Ok(_) => Ok(()),
-                Err(error) => Err(ReadError::Unreadable {
-                    path: error.path().unwrap_or(path).to_owned(),
-                    cause: std::io::Error::from(error).to_string(),
-                }),
+            let added = match entry {
+                Ok(entry) => self.add_entry(entry.path()),
+                Err(error) => {
+                    let path = error.path().unwrap_or(path).to_owned();
+                    Err(ReadError::io(&path, error.into()))
+                }
             };
-            self.warnings.extend(added.err().filter(|it| !it.is_other_file()).map(|error| error.to_string()));
+            if let Err(error) = added
+                && !error.is_other_file()
+            {
+                self.warnings.push(error.to_string());
+            }
         }
         Ok(())
     }
 
+    fn add_entry(&mut self, path: &Path) -> Result<(), ReadError> {
+        match path.metadata() {
+            Ok(metadata) if metadata.is_file() => self.add_file(path, &metadata, false),
+            _ => Ok(()),
+        }
+    }
+
     fn add_file(&mut self, path: &Path, metadata: &Metadata, is_named: bool) -> Result<(), ReadError> {
-        // Opening each of thousands of logs only to rule out a database would slow every rerun.
-        let is_log =
-            !is_named && path.extension().is_some_and(|it| it == "jsonl" || it == "json" || it == "zst");
-        let transcript = |session, stamp, changed_at| Transcript {
+        let file = Transcript {
             path: path.to_owned(),
-            session,
-            stamp,
-            changed_at,
+            session: None,
+            stamp: files::stamp(metadata),
+            changed_at: files::modified(metadata),
             is_named,
             account: String::new(),
         };
-        if !is_log && metadata.is_file() && database::is_sqlite(path)? {
-            self.transcripts.extend(
-                database::sessions(path)?.into_iter().map(|(id, stamp, at)| transcript(Some(id), stamp, at)),
-            );
-        } else {
-            self.transcripts.push(transcript(None, files::stamp(metadata), files::modified(metadata)));
+        // Opening each of thousands of logs only to rule out a database would slow every rerun.
+        let extension = path.extension().and_then(OsStr::to_str);
+        let is_log = !is_named && matches!(extension, Some("jsonl" | "json" | "zst"));
+        if is_log || !metadata.is_file() || !database::is_sqlite(path)? {
+            self.transcripts.push(file);
+            return Ok(());
+        }
+        for StoredSession { id, stamp, changed_at } in database::sessions(path, None)? {
+            self.transcripts.push(Transcript { session: Some(id), stamp, changed_at, ..file.clone() });
         }
         Ok(())
     }
@@ -119,12 +149,12 @@ impl Listing {
     /// Drops paths given twice, and old session files that a database has since taken over.
     fn without_repeats(mut self) -> Listing {
         let in_database: HashSet<String> =
-            self.transcripts.iter().filter_map(|it| it.session.clone()).collect();
+            self.transcripts.iter().filter_map(|transcript| transcript.session.clone()).collect();
         let mut seen = HashSet::new();
-        self.transcripts.retain(|it| {
-            let is_superseded =
-                it.path.file_stem().and_then(|stem| stem.to_str()).is_some_and(|id| in_database.contains(id));
-            !is_superseded && seen.insert((it.path.clone(), it.session.clone()))
+        self.transcripts.retain(|transcript| {
+            let name = transcript.path.file_stem().and_then(OsStr::to_str);
+            let is_superseded = name.is_some_and(|name| in_database.contains(name));
+            !is_superseded && seen.insert((transcript.path.clone(), transcript.session.clone()))
         });
         self
     }

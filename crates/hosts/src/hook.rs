@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use wellworn_core::evidence::Status;
-use wellworn_core::text::among;
 use wellworn_core::time::Millis;
+
+use crate::reading::Typed;
 
 /// How much of a transcript's end is ever searched by a hook.
 const SEARCHED_BYTES: u64 = 4 << 20;
@@ -25,6 +26,8 @@ pub struct Delivery {
     pub folder_variable: Option<&'static str>,
     /// What a compaction leaves in the transcript, where no hook tells of it.
     pub compaction_mark: Option<&'static str>,
+    /// Finds the user's own words in a prompt, by the rule that the host's reader follows.
+    pub typed: fn(&str) -> Option<Typed<'_>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -43,6 +46,7 @@ impl Delivery {
         reports_failure: true,
         folder_variable: None,
         compaction_mark: None,
+        typed: |text| Typed::of(text),
     };
 }
 
@@ -109,70 +113,63 @@ impl Payload {
                 Event::Start { is_after_compaction: self.source == "compact" || self.source == "clear" }
             }
             "PostCompact" => Event::Compacted,
-            "UserPromptSubmit" | "BeforeAgent" => self.prompt(),
+            "UserPromptSubmit" | "BeforeAgent" => self.prompt(delivery),
             "PostToolUseFailure" => self.tool(Status::Failed),
             "PostToolUse" | "AfterTool" => {
                 self.tool(if delivery.reports_failure { Status::Ok } else { Status::Failed })
             }
             "Usage" => Event::Usage,
-            name if among(name, "Stop StopFailure Interrupt AfterAgent SessionEnd") => Event::Finished,
+            "Stop" | "StopFailure" | "Interrupt" | "AfterAgent" | "SessionEnd" => Event::Finished,
             _ => Event::Other,
         }
     }
 
-    fn prompt(&self) -> Event<'_> {
-        let expanded = self
-            .prompt
-            .strip_prefix("<skill name=\"")
-            .and_then(|rest| Some((rest.split_once('"')?.0, rest.rsplit_once("</skill>")?.1)));
-        // A host that repeats our own context in the prompt must not have it matched.
-        let typed = self.prompt.rsplit_once("</hook_context>").map_or(&*self.prompt, |(_, typed)| typed);
-        match expanded {
-            Some((skill, words)) => Event::Prompt(words, Some(skill)),
-            None if typed.starts_with("<task-notification>") => Event::Other,
-            None => Event::Prompt(typed, None),
+    fn prompt(&self, delivery: &Delivery) -> Event<'_> {
+        match (delivery.typed)(&self.prompt) {
+            Some(typed) => Event::Prompt(typed.words, typed.skill),
+            // A prompt with no text is an image.
+            None if self.prompt.trim().is_empty() => Event::Prompt("", None),
+            None => Event::Other,
         }
     }
 
     fn tool(&self, status: Status) -> Event<'_> {
         let input = |keys: &[&str]| keys.iter().find_map(|key| self.tool_input[key].as_str());
-        let patched = |patch| {
-            str::lines(patch)
-                .filter_map(|line| {
-                    line.strip_prefix("*** Update File: ").or(line.strip_prefix("*** Add File: "))
-                })
-                .next_back()
-        };
-        match (
-            &*self.tool_name.to_lowercase(),
-            input(&["command"]),
-            input(&["file_path", "filePath", "path"]),
-        ) {
-            (tool, ..) if tool == "skill" || tool.ends_with(crate::LOAD_TOOL) => {
-                input(&["name"]).map_or(Event::Other, Event::Loaded)
-            }
-            ("apply_patch", Some(patch), _) => patched(patch).map_or(Event::Other, Event::Touched),
-            ("bash" | "powershell" | "run_shell_command", Some(script), _) => {
+        let tool = self.tool_name.to_lowercase();
+        if tool == "skill" || tool.ends_with(crate::LOAD_TOOL) {
+            return input(&["name"]).map_or(Event::Other, Event::Loaded);
+        }
+        match (tool.as_str(), input(&["command"])) {
+            ("apply_patch", Some(patch)) => last_patched_file(patch).map_or(Event::Other, Event::Touched),
+            ("bash" | "powershell" | "run_shell_command", Some(script)) => {
                 Event::Ran { script, output: texts(&self.error) + &texts(&self.tool_response), status }
             }
-            (_, _, Some(file)) => Event::Touched(file),
-            _ => Event::Other,
+            _ => input(&["file_path", "filePath", "path"]).map_or(Event::Other, Event::Touched),
         }
     }
 
     /// The answer that gives `context` to the model and `notice` to the user.
     pub fn answer(&self, context: &str, notice: &str) -> Option<Value> {
-        let parts = [
-            (!context.is_empty()).then(|| {
-                (
-                    "hookSpecificOutput",
-                    json!({"hookEventName": self.hook_event_name, "additionalContext": context}),
-                )
-            }),
-            (!notice.is_empty()).then(|| ("systemMessage", json!(notice))),
-        ];
-        parts.iter().any(Option::is_some).then(|| parts.into_iter().flatten().collect())
+        if context.is_empty() && notice.is_empty() {
+            return None;
+        }
+        let mut answer = json!({});
+        if !context.is_empty() {
+            answer["hookSpecificOutput"] =
+                json!({"hookEventName": self.hook_event_name, "additionalContext": context});
+        }
+        if !notice.is_empty() {
+            answer["systemMessage"] = json!(notice);
+        }
+        Some(answer)
     }
+}
+
+fn last_patched_file(patch: &str) -> Option<&str> {
+    patch
+        .lines()
+        .rev()
+        .find_map(|line| line.strip_prefix("*** Update File: ").or(line.strip_prefix("*** Add File: ")))
 }
 
 fn texts(value: &Value) -> String {
@@ -186,7 +183,8 @@ fn texts(value: &Value) -> String {
 
 /// The end of a file from `offset` on, within a limit, and the file's length.
 pub fn tail(path: &Path, offset: u64) -> std::io::Result<(Vec<u8>, u64)> {
-    let (mut file, mut bytes) = (std::fs::File::open(path)?, Vec::new());
+    let mut file = std::fs::File::open(path)?;
+    let mut bytes = Vec::new();
     let length = file.metadata()?.len();
     file.seek(SeekFrom::Start(offset.clamp(length.saturating_sub(SEARCHED_BYTES), length)))?;
     file.take(SEARCHED_BYTES).read_to_end(&mut bytes)?;
@@ -195,7 +193,6 @@ pub fn tail(path: &Path, offset: u64) -> std::io::Result<(Vec<u8>, u64)> {
 
 /// Whether a transcript has gained a host's mark of compaction since `offset`, and its length.
 pub fn has_compacted(transcript: &Path, mark: &str, offset: u64) -> Option<(bool, u64)> {
-    tail(transcript, offset)
-        .ok()
-        .map(|(bytes, length)| (memchr::memmem::find(&bytes, mark.as_bytes()).is_some(), length))
+    let (bytes, length) = tail(transcript, offset).ok()?;
+    Some((memchr::memmem::find(&bytes, mark.as_bytes()).is_some(), length))
 }

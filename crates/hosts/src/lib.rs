@@ -24,7 +24,7 @@ use wellworn_providers::process::Finished;
 
 pub use environment::Environment;
 pub use history::{Listing, Transcript};
-pub use reading::{Depth, ReadError, Reading};
+pub use reading::{Cursor, Depth, ReadError, TranscriptPiece};
 pub use spool::{Spool, Visit};
 
 use hook::{Delivery, SkillListing};

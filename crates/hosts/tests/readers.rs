@@ -217,18 +217,21 @@ fn pi() {
     let rows = [
         json!({"type": "session", "id": "s", "cwd": "/srv/shop"}),
         row(json!({"role": "user", "content": "<skill name=\"ship\" location=\"/x\">Steps</skill>\n\nNow."})),
-        row(json!({"role": "bashExecution", "command": "ls"})),
+        row(json!({"role": "bashExecution", "command": "ls", "exitCode": 0})),
         call("a", "make ship"),
         error("a", "Not allowed here."),
         call("b", "make test"),
         error("b", "started\n\nCommand aborted"),
         row(json!({"role": "assistant", "stopReason": "aborted", "content": []})),
     ];
-    assert_eq!(read(&rows), ["> Now.", "$ make ship Denied", "$ make test Aborted", "skill ship", "Aborted"]);
+    assert_eq!(
+        read(&rows),
+        ["> /ship Now.", "$ ls Ok", "$ make ship Denied", "$ make test Aborted", "skill ship", "Aborted"]
+    );
 }
 
 #[test]
-fn gemini_cli_keeps_what_was_rewound_and_skips_what_compaction_copies() {
+fn gemini_cli_keeps_a_refused_call_and_skips_what_compaction_copies() {
     let user = |id: &str, text: &str| json!({"id": id, "type": "user", "content": [{"text": text}]});
     let denied = json!({"id": "c", "name": "run_shell_command", "args": {"command": "make ship"}, "status": "cancelled", "result": [{"functionResponse": {"response": {"error": "User denied execution."}}}]});
     let rows = [
@@ -279,7 +282,7 @@ fn opencode() {
     assert_eq!(
         read(&[export]),
         [
-            "> Now.",
+            "> /ship Now.",
             "api$ make test Refused",
             "api$ make test Aborted",
             "skill ship",

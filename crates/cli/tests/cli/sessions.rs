@@ -54,7 +54,11 @@ fn damage_costs_only_the_damaged_part() {
     let bad_byte: Vec<u8> = log.bytes().map(|byte| if byte == b'G' { 0xff } else { byte }).collect();
     for (content, warning) in [
         (log.as_bytes()[..log.len() - 30].to_vec(), "line 8 is cut off"),
-        (format!("{log}{{\"type\":\"hologram\"}}\n").into(), "line 9 is not a known record"),
+        (
+            format!("{log}{{\"type\":\"hologram\",\"uuid\":\"u\",\"message\":{{\"role\":\"user\"}}}}\n")
+                .into(),
+            "line 9 is not a known record",
+        ),
         (format!("garbage\n{log}").into(), "line 1 is not a known record"),
         (bad_byte, "line 1 has bytes that are not UTF-8"),
         (document.as_bytes()[..document.len() - 30].to_vec(), "it is cut off or damaged after message 4"),

@@ -1,9 +1,12 @@
 //! Claude Code.
 
 mod connect;
+mod counting;
 mod review;
 mod route;
+mod tools;
 mod transcript;
+mod typed;
 
 use std::path::{Path, PathBuf};
 
@@ -33,7 +36,7 @@ impl Host for ClaudeCode {
     }
 
     fn delivery(&self) -> Delivery {
-        Delivery { folder_variable: Some("CLAUDE_PROJECT_DIR"), ..Delivery::USUAL }
+        Delivery { folder_variable: Some("CLAUDE_PROJECT_DIR"), typed: typed::typed, ..Delivery::USUAL }
     }
 
     fn account_folder(&self, env: &Environment) -> PathBuf {
@@ -93,7 +96,7 @@ impl Host for ClaudeCode {
         let is_turn = matches!(kind, "user" | "assistant") && record.message.is_present();
         let is_row = !kind.is_empty() && record.session_id.is_present();
         (is_turn || is_row || matches!(kind, "summary" | "file-history-snapshot"))
-            .then(|| Box::new(transcript::Rows::default()) as _)
+            .then(|| Box::new(transcript::ClaudeReader::default()) as _)
     }
 
     fn names_file(&self, name: &str) -> bool {

@@ -1,64 +1,59 @@
 //! Claude Code's rows. Parallel calls fork its tree, so rows are taken in file order and results
 //! are paired by id.
 
-use std::collections::HashSet;
+use std::borrow::Cow;
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
-use wellworn_core::evidence::{Action, Ending, FileChange, Sandbox, Shell, StartedBy, Status};
+use wellworn_core::evidence::{Action, Ending, Shell, StartedBy, Status};
 use wellworn_core::shell::path;
-use wellworn_core::text::among;
 
-use crate::reading::{CallRef, Content, Json, Origin, Reader, Recorder, nullable, without_tags};
+use super::{counting, tools, typed};
+use crate::reading::{
+    Branches, CallRef, Content, Depth, Json, LeadingLine, Reader, RecordId, Recorder, element, nullable,
+    unknown_record,
+};
 
-const BOOKKEEPING: &str = "system progress summary file-history-snapshot file-history-delta last-prompt queue-operation \
-    permission-mode mode ai-title custom-title agent-name agent-color agent-setting tag pr-link cost-state call-started \
-    declined-call tools-used atis-latch worktree-state attribution-snapshot content-replacement api-request \
-    api-request-shape api-request-blob api-request-route";
-const WRAPPERS: &[&str] = &[
-    "system-reminder",
-    "system_instruction",
-    "ide_opened_file",
-    "ide_selection",
-    "ide_diagnostics",
-    "task-notification",
-    "teammate-message",
-    "user-prompt-submit-hook",
-];
-const NOTICES: &[&str] =
-    &["<command-name>", "<local-command-", "<bash-", "Stop hook feedback:", "Operation stopped by hook"];
+/// How the name of a Bedrock profile begins.
+const PROFILE: &str = "arn:";
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-struct Row<'a> {
+struct ClaudeRow<'a> {
     r#type: Json<'a>,
     uuid: Json<'a>,
+    parent_uuid: Json<'a>,
     session_id: Json<'a>,
     agent_id: Json<'a>,
     timestamp: Json<'a>,
     cwd: Json<'a>,
+    git_branch: Json<'a>,
+    entrypoint: Json<'a>,
     is_meta: Json<'a>,
     is_sidechain: Json<'a>,
     is_compact_summary: Json<'a>,
     is_api_error_message: Json<'a>,
     tool_denial_kind: Json<'a>,
     origin: Json<'a>,
+    prompt_source: Json<'a>,
     attachment: Json<'a>,
     #[serde(deserialize_with = "nullable")]
-    message: Message<'a>,
+    message: ClaudeMessage<'a>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
-struct Message<'a> {
+struct ClaudeMessage<'a> {
+    role: Json<'a>,
     model: Json<'a>,
     stop_reason: Json<'a>,
     #[serde(deserialize_with = "nullable")]
-    content: Content<Block<'a>>,
+    content: Content<ClaudeBlock<'a>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
-struct Block<'a> {
+struct ClaudeBlock<'a> {
     r#type: Json<'a>,
     text: Json<'a>,
     id: Json<'a>,
@@ -69,221 +64,299 @@ struct Block<'a> {
     is_error: Json<'a>,
 }
 
+impl<'a> ClaudeRow<'a> {
+    fn id(&self) -> RecordId<'a> {
+        RecordId { id: self.uuid.name(), time: self.timestamp, time_is_kept: true }
+    }
+
+    fn has_block(&self, kind: &str) -> bool {
+        self.message.content.blocks.iter().any(|block| block.r#type.name() == kind)
+    }
+
+    fn text(&self) -> String {
+        let mut text = self.message.content.text.clone();
+        for block in self.message.content.blocks.iter().filter(|block| block.r#type.name() == "text") {
+            text.push('\n');
+            text.push_str(&block.text.text());
+        }
+        text
+    }
+}
+
 #[derive(Default)]
-pub(super) struct Rows {
-    seen_prompts: HashSet<String>,
+pub(super) struct ClaudeReader {
+    branches: Branches,
+    seen_prompts: FxHashSet<String>,
     /// Calls with no result yet. They run in turn, each where the one before left the shell.
     queued: Vec<CallRef>,
+    /// Commands that went on in the background, by the id of their task.
+    background: FxHashMap<String, CallRef>,
+    /// A command that the user ran, whose output is in the next row.
+    user_command: Option<CallRef>,
 }
 
-impl Reader for Rows {
+impl Reader for ClaudeReader {
     fn record(&mut self, record: &str, out: &mut Recorder) -> serde_json::Result<()> {
-        let row: Row = serde_json::from_str(record)?;
+        let mut part = Cow::Borrowed(record);
+        if out.depth == Depth::Counts && out.session.folder.is_some() {
+            let Some(counted) = counting::part_to_count(record) else { return Ok(()) };
+            part = counted;
+        }
+        let row: ClaudeRow = serde_json::from_str(&part).or_else(|_| serde_json::from_str(record))?;
         if out.session.folder.is_none() && row.cwd.is_present() {
-            out.session.folder = row.cwd.string();
-            out.session.id = row.session_id.name().to_owned();
-            if row.is_sidechain.is_true() {
-                out.session.started_by = StartedBy::Agent;
-                out.session.parent =
-                    Some(std::mem::replace(&mut out.session.id, row.agent_id.or(row.uuid).name().to_owned()));
-            }
+            describe_session(&row, out);
         }
-        let origin = Origin { id: row.uuid.name(), time: row.timestamp, time_is_kept: true };
+        if row.attachment.raw().contains("\"modelId\"") {
+            note_profile(row.attachment.get("identity").get("modelId").name(), out);
+        }
+        if out.depth == Depth::Header {
+            return Ok(());
+        }
         match row.r#type.name() {
-            "user" => self.user(&row, origin, out),
-            "assistant" => self.queued.extend(assistant(&row, origin, out)),
-            "attachment" => typed_mid_run(row.attachment, origin, out),
-            kind if among(kind, BOOKKEEPING) => {}
-            _ => return Err(Recorder::unknown()),
+            "user" => self.user(&row, out),
+            "assistant" => self.assistant(&row, out),
+            "attachment" => self.attachment(&row, out),
+            "" => return Err(unknown_record()),
+            // Every release adds kinds of bookkeeping. Only a part of the conversation is a loss.
+            _ if row.uuid.is_present() && row.message.role.is_present() => return Err(unknown_record()),
+            _ => {}
         }
+        // A compaction, and an older subagent's first row, have no parent without being a rewind.
+        let has_no_place =
+            row.is_sidechain.is_true() || (row.r#type.name() != "user" && !row.parent_uuid.is_present());
+        let is_work = row.r#type.name() == "assistant" || row.has_block("tool_result");
+        if is_work {
+            out.heard_at(row.timestamp);
+        }
+        self.branches.add(
+            row.uuid,
+            row.parent_uuid,
+            is_work || has_no_place || row.is_compact_summary.is_true(),
+            out,
+        );
         Ok(())
     }
+
+    fn finish(&mut self, out: &mut Recorder) {
+        self.branches.mark_taken_back(out);
+    }
 }
 
-impl Rows {
-    fn move_queued(&mut self, cwd: Json, out: &mut Recorder) {
-        let exchange = out.session.exchanges.len().saturating_sub(1);
-        self.queued.retain(|call| call.0 == exchange && out.at(*call).status == Status::Pending);
-        for call in &self.queued {
-            if let Action::Shell(shell) = &mut out.at(*call).action {
-                shell.folder = cwd.string().or(shell.folder.take());
-            }
+fn describe_session(row: &ClaudeRow, out: &mut Recorder) {
+    out.keep_line(LeadingLine::Header);
+    let session = &mut out.session;
+    session.folder = row.cwd.string();
+    session.branch = row.git_branch.string();
+    if row.is_sidechain.is_true() {
+        session.id = row.agent_id.or(row.uuid).name().to_owned();
+        session.parent = Some(row.session_id.name().to_owned());
+        session.started_by = StartedBy::Agent;
+    } else {
+        session.id = row.session_id.name().to_owned();
+        if row.entrypoint.name().starts_with("sdk") {
+            session.started_by = StartedBy::Script;
+        }
+    }
+}
+
+/// Answers carry a model's plain name even when it was reached through a profile, and a review has
+/// to go through the same profile.
+fn note_profile(model: &str, out: &mut Recorder) {
+    out.keep_line(LeadingLine::Settings);
+    let had_profile = out.session.model.as_ref().is_some_and(|known| known.starts_with(PROFILE));
+    if model.starts_with(PROFILE) || had_profile {
+        out.session.model = Some(model.to_owned());
+    }
+}
+
+/// `claude -p` is always a script's. People also talk to the SDK through front ends of their own,
+/// which shows when the conversation goes on.
+fn is_from_person(row: &ClaudeRow, is_first: bool) -> bool {
+    match row.entrypoint.name() {
+        "" | "sdk-cli" => false,
+        entrypoint if entrypoint.starts_with("sdk") => !is_first || row.origin.get("kind").name() == "human",
+        _ => true,
+    }
+}
+
+fn is_sent_by_program(origin: Json) -> bool {
+    !matches!(origin.get("kind").name(), "" | "human")
+}
+
+impl ClaudeReader {
+    fn user(&mut self, row: &ClaudeRow, out: &mut Recorder) {
+        for block in row.message.content.blocks.iter().filter(|block| block.r#type.name() == "tool_result") {
+            self.result(row, block, out);
+            self.move_queued(row.cwd, out);
+        }
+        if row.is_compact_summary.is_true() {
+            return;
+        }
+        let text = row.text();
+        let text = text.trim();
+        if text.starts_with("[Request interrupted by user") {
+            out.end(Ending::Aborted);
+        } else if text.starts_with("<task-notification>") {
+            self.task_ended(text, out);
+        } else if text.starts_with("<bash-") {
+            self.user_shell(row, text, out);
+        } else if !row.is_meta.is_true() {
+            self.prompt(row, text, out);
+        } else if let Some(rest) = text.strip_prefix("Base directory for this skill: ") {
+            out.skill_invoked(path::file_name(rest.lines().next().unwrap_or_default()));
         }
     }
 
-    fn user(&mut self, row: &Row, origin: Origin, out: &mut Recorder) {
-        let mut texts = vec![row.message.content.text.as_str().into()];
-        let mut has_image = false;
-        for block in &row.message.content.blocks {
-            match block.r#type.name() {
-                "tool_result" => {
-                    result(row, block, out);
-                    self.move_queued(row.cwd, out);
-                }
-                "text" => texts.push(block.text.text()),
-                kind => has_image |= kind == "image",
-            }
-        }
-        let text = texts.join("\n");
-        let text = text.trim();
-        if text.is_empty() && !has_image || row.is_compact_summary.is_true() {
+    fn prompt(&mut self, row: &ClaudeRow, text: &str, out: &mut Recorder) {
+        let request = if text.starts_with("<command-message>") {
+            // The host's own commands, such as /clear, begin with their name instead and ask for nothing.
+            let name = element(text, "command-name").unwrap_or_default();
+            let arguments = element(text, "command-args").unwrap_or_default();
+            format!("{name} {arguments}")
+        } else if let Some(typed) = typed::typed(text) {
+            typed.request()
+        } else if row.has_block("image") {
+            String::new()
+        } else {
+            return;
+        };
+        let is_subagents = row.is_sidechain.is_true() && out.session.started_by != StartedBy::Agent;
+        if is_subagents || is_sent_by_program(row.origin) || row.prompt_source.name() == "system" {
             return;
         }
-        if text.starts_with("[Request interrupted by user") {
-            return out.end(Ending::Aborted);
-        }
-        if row.is_meta.is_true() {
-            if let Some(rest) = text.strip_prefix("Base directory for this skill: ") {
-                out.skill_invoked(path::file_name(rest.lines().next().unwrap_or_default()));
-            }
+        if row.uuid.is_present() && !self.seen_prompts.insert(row.uuid.name().to_owned()) {
             return;
         }
-        let words = without_tags(text, WRAPPERS);
-        let words = words.trim();
-        let is_scaffolding =
-            (words.is_empty() && !has_image) || NOTICES.iter().any(|notice| words.starts_with(notice));
-        let is_repeat = row.uuid.is_present() && !self.seen_prompts.insert(row.uuid.name().to_owned());
-        if is_scaffolding
-            || is_repeat
-            || !is_human(row.origin)
-            || row.is_sidechain.is_true() && out.session.started_by != StartedBy::Agent
+        if is_from_person(row, out.prompts == 0) {
+            out.hear_person();
+        }
+        let written = if request.is_empty() { text } else { &request };
+        out.prompt(row.id(), written, Some(request.trim().to_owned()));
+    }
+
+    /// What is typed or announced while the agent works gets no user row.
+    fn attachment(&mut self, row: &ClaudeRow, out: &mut Recorder) {
+        let attachment = row.attachment;
+        if !attachment.raw().contains("\"queued_command\"")
+            || attachment.get("type").name() != "queued_command"
         {
             return;
         }
-        match words.starts_with("<command-message>") {
-            true => out.prompt(
-                origin,
-                Some(&format!("{} {}", element(words, "command-name"), element(words, "command-args"))),
-            ),
-            false => out.prompt(origin, Some(words)),
+        let text = attachment.get("prompt").text();
+        let is_prompt = matches!(attachment.get("commandMode").name(), "" | "prompt");
+        if text.starts_with("<task-notification>") {
+            self.task_ended(&text, out);
+        } else if is_prompt
+            && !is_sent_by_program(attachment.get("origin"))
+            && let Some(typed) = typed::typed(&text)
+        {
+            out.prompt(row.id(), &text, Some(typed.request()));
         }
     }
-}
 
-fn is_human(origin: Json) -> bool {
-    matches!(origin.get("kind").name(), "" | "human")
-}
-
-fn element<'t>(text: &'t str, tag: &str) -> &'t str {
-    let inner =
-        text.split_once(&format!("<{tag}>")).and_then(|(_, rest)| rest.split_once(&format!("</{tag}>")));
-    inner.map_or("", |(inner, _)| inner)
-}
-
-fn typed_mid_run(attachment: Json, origin: Origin, out: &mut Recorder) {
-    let is_queued =
-        attachment.raw().contains("\"queued_command\"") && attachment.get("type").name() == "queued_command";
-    if is_queued
-        && matches!(attachment.get("commandMode").name(), "" | "prompt")
-        && is_human(attachment.get("origin"))
-    {
-        out.prompt(origin, Some(&without_tags(&attachment.get("prompt").text(), WRAPPERS)));
-    }
-}
-
-/// Returns the calls that the row makes.
-fn assistant(row: &Row, origin: Origin, out: &mut Recorder) -> Vec<CallRef> {
-    let mut calls = Vec::new();
-    if row.is_api_error_message.is_true() {
-        out.end(Ending::ProviderError);
-        return calls;
-    }
-    match row.message.model.name() {
-        "<synthetic>" => return calls,
-        model if !model.is_empty() && out.session.model.as_deref() != Some(model) => {
-            out.session.model = Some(model.to_owned())
+    fn user_shell(&mut self, row: &ClaudeRow, text: &str, out: &mut Recorder) {
+        if let Some(script) = element(text, "bash-input") {
+            let shell =
+                Shell { script: script.trim().to_owned(), folder: row.cwd.string(), ..Shell::default() };
+            self.user_command = Some(out.user_call(row.id(), || Action::Shell(shell)));
         }
-        _ => {}
+        if let Some(stdout) = element(text, "bash-stdout")
+            && let Some(call) = self.user_command.take().filter(|call| out.is_open(*call))
+        {
+            let stderr = element(text, "bash-stderr").unwrap_or_default();
+            out.result(call, Status::Unreported, || format!("{stdout}\n{stderr}").into());
+        }
     }
-    out.said(|| row.message.content.text.as_str().into());
-    let mut is_answer = row.message.content.blocks.is_empty();
-    for block in &row.message.content.blocks {
-        is_answer = block.r#type.name() == "text";
-        match block.r#type.name() {
-            "text" => out.said(|| block.text.text()),
-            "tool_use" => calls
-                .push(out.call(origin, block.id.name(), || action(block.name.name(), block.input, row.cwd))),
+
+    fn assistant(&mut self, row: &ClaudeRow, out: &mut Recorder) {
+        if row.is_api_error_message.is_true() {
+            out.end(Ending::ProviderError);
+            return;
+        }
+        let message = &row.message;
+        let model = message.model.name();
+        if model == "<synthetic>" {
+            return;
+        }
+        let known = out.session.model.as_deref().unwrap_or_default();
+        if !model.is_empty() && known != model && !known.starts_with(PROFILE) {
+            out.session.model = Some(model.to_owned());
+        }
+        out.said(|| message.content.text.as_str().into());
+        for block in &message.content.blocks {
+            match block.r#type.name() {
+                "text" => out.said(|| block.text.text()),
+                "tool_use" => {
+                    let action = || tools::action(block.name.name(), block.input, row.cwd);
+                    self.queued.push(out.call(row.id(), block.id.name(), action));
+                }
+                _ => {}
+            }
+        }
+        // Older versions write no stop reason; there a call that follows opens the exchange again.
+        let ends_in_text = message.content.blocks.last().is_none_or(|block| block.r#type.name() == "text");
+        let stop_reason = message.stop_reason.name();
+        if stop_reason == "end_turn" || (ends_in_text && stop_reason != "tool_use") {
+            out.end(Ending::Finished);
+        }
+    }
+
+    fn result(&mut self, row: &ClaudeRow, block: &ClaudeBlock, out: &mut Recorder) {
+        let Some(call) = out.find(block.tool_use_id.name()) else { return };
+        let start = tools::start_of(block.content);
+        let is_shell = matches!(out.at(call).action, Action::Shell(_));
+        let status = if block.is_error.is_true() {
+            tools::error_status(start, row.tool_denial_kind)
+        } else if is_shell && tools::is_backgrounded(start) {
+            Status::Detached
+        } else {
+            Status::Ok
+        };
+        out.result(call, status, || tools::printed(&block.content.text()).to_owned().into());
+        if status == Status::Detached
+            && let Some(task) = tools::background_task(start)
+        {
+            self.background.insert(task.to_owned(), call);
+        } else if start.starts_with("\"File created") {
+            out.mark_created(call);
+        } else if start.starts_with("\"<retrieval_status>") && !self.background.is_empty() {
+            self.task_polled(&block.content.text(), out);
+        }
+    }
+
+    fn move_queued(&mut self, cwd: Json, out: &mut Recorder) {
+        let exchange = out.session.exchanges.len().saturating_sub(1);
+        self.queued.retain(|call| call.exchange == exchange && out.at(*call).status == Status::Pending);
+        for call in &self.queued {
+            if cwd.is_present()
+                && let Action::Shell(shell) = &mut out.at(*call).action
+            {
+                shell.folder = cwd.string();
+            }
+        }
+    }
+
+    fn background_call(&self, task: Option<&str>, out: &Recorder) -> Option<CallRef> {
+        self.background.get(task?).copied().filter(|call| out.is_open(*call))
+    }
+
+    /// The notice has none of the output, so the call gets no report.
+    fn task_ended(&self, notice: &str, out: &mut Recorder) {
+        let Some(call) = self.background_call(element(notice, "task-id"), out) else { return };
+        match element(notice, "status") {
+            Some("completed") => out.at(call).status = Status::Ok,
+            Some("failed") => out.at(call).status = Status::Failed,
             _ => {}
         }
     }
-    // Older versions write no stop reason; there a call that follows opens the exchange again.
-    if row.message.stop_reason.name() == "end_turn"
-        || is_answer && row.message.stop_reason.name() != "tool_use"
-    {
-        out.end(Ending::Finished);
-    }
-    calls
-}
 
-pub(super) fn action(tool: &str, input: Json, cwd: Json) -> Action {
-    match tool {
-        "Bash" | "PowerShell" => Action::Shell(Shell {
-            script: input.get("command").text().into_owned(),
-            folder: cwd.string(),
-            sandbox: if input.get("dangerouslyDisableSandbox").is_true() {
-                Sandbox::Lifted
-            } else {
-                Sandbox::None
-            },
-            ..Shell::default()
-        }),
-        "Read" => Action::Read(input.get("file_path").text().into_owned()),
-        "Edit" | "MultiEdit" | "Write" => {
-            Action::Edit(input.get("file_path").string().into_iter().map(FileChange::edited).collect())
-        }
-        "NotebookEdit" => {
-            Action::Edit(input.get("notebook_path").string().into_iter().map(FileChange::edited).collect())
-        }
-        "Skill" => Action::LoadSkill(input.get("skill").or(input.get("command")).text().into_owned()),
-        tool if tool.ends_with(crate::LOAD_TOOL) => Action::LoadSkill(input.get("name").text().into_owned()),
-        _ => Action::default(),
+    fn task_polled(&self, answer: &str, out: &mut Recorder) {
+        let Some(call) = self.background_call(element(answer, "task_id"), out) else { return };
+        let status = match element(answer, "exit_code") {
+            Some("0") => Status::Ok,
+            Some(_) if element(answer, "status") != Some("killed") => Status::Failed,
+            _ => return,
+        };
+        out.result(call, status, || element(answer, "output").unwrap_or_default().into());
     }
-}
-
-fn result(row: &Row, block: &Block, out: &mut Recorder) {
-    const DENIALS: &[&str] = &[
-        "Permission to use",
-        "This command requires approval",
-        "Claude requested permissions",
-        "This Bash command contains multiple",
-        "Permission for this",
-        "PreToolUse:",
-    ];
-    const CANCELLATIONS: &[&str] =
-        &["<tool_use_error>Sibling", "<tool_use_error>Cancelled", "[Request interrupted"];
-    let Some(call) = out.find(block.tool_use_id.name()) else { return };
-    let raw = block.content.raw();
-    let start = &raw[..raw.floor_char_boundary(160)];
-    let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| start.contains(phrase));
-    let status = match block.is_error.is_true() {
-        false
-            if mentions(&[
-                "running in background",
-                "was manually backgrounded",
-                "moved to the background",
-            ]) =>
-        {
-            Status::Detached
-        }
-        false => Status::Ok,
-        true if mentions(&["Command timed out"]) => Status::TimedOut,
-        true if mentions(CANCELLATIONS) => Status::Aborted,
-        true if row.tool_denial_kind.name() == "user-rejected" || mentions(&["The user doesn't want to"]) => {
-            Status::Refused
-        }
-        true if row.tool_denial_kind.is_present() => Status::Denied,
-        true if !start.contains("Exit code")
-            && (mentions(DENIALS) || mentions(&["was blocked. For security"])) =>
-        {
-            Status::Denied
-        }
-        true => Status::Failed,
-    };
-    out.result(call, status, || {
-        let output = block.content.text();
-        match output.split_once('\n') {
-            Some((first, rest)) if first.starts_with("Exit code ") => rest.to_owned().into(),
-            _ => output,
-        }
-    });
 }

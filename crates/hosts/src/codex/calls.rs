@@ -1,285 +1,266 @@
-//! Codex's tool calls. A command's end can arrive in its result, in a later poll, in an event or
-//! as an item, and newer models wrap their commands in JavaScript.
+//! Pairs Codex's tool calls with their ends. An end can arrive in the call's output, in a later poll
+//! or in an event, and whichever is written first may be any of them.
 
-use std::collections::HashMap;
-use std::sync::LazyLock;
+use rustc_hash::FxHashMap;
+use wellworn_core::evidence::{Action, Status};
 
-use regex::Regex;
-use wellworn_core::evidence::{Action, FileChange, Sandbox, Shell, Status};
+use super::output::{self, CallOutput, ProcessState};
+use super::processes::Processes;
+use super::rollout::CodexItem;
+use super::script::CodeScript;
+use super::tools::{self, GivenCommand, TurnSettings};
+use crate::reading::{CallRef, Depth, Json, RecordId, Recorder, other_tool};
 
-use super::rollout::Payload;
-use crate::reading::{CallRef, Depth, Json, Origin, Recorder, patched_files};
-
-/// How much of a long-running command's output is kept between polls.
-const KEPT_OUTPUT_BYTES: usize = 64 << 10;
-const HOST_ERRORS: &[&str] = &[
-    "apply_patch verification failed",
-    "Script failed",
-    "failed to parse function",
-    "write_stdin failed",
-    "exec_command failed",
-    "collab spawn failed",
-    "unsupported call",
-];
-
+/// The calls since the last fresh start.
 #[derive(Default)]
-pub(super) struct Calls {
-    pub sandbox: Sandbox,
-    pub folder: Option<String>,
-    /// Running processes by Codex's number: the call that started each, and its output so far.
-    processes: HashMap<i64, (CallRef, String)>,
-    polls: HashMap<CallRef, i64>,
-    /// The script that is running, and each script's commands that have not ended.
-    script: Option<CallRef>,
-    unfinished: Vec<Nested>,
-    unnamed_calls: usize,
+pub(super) struct OpenCalls {
+    processes: Processes,
+    scripts: Vec<CodeScript>,
+    /// Calls that ask how something else is going.
+    polls: FxHashMap<CallRef, Polled>,
 }
 
-struct Nested {
-    script: CallRef,
-    call: CallRef,
-    command: String,
+enum Polled {
+    Process(i64),
+    /// A script, by its cell.
+    Script(String),
 }
 
-impl Calls {
-    pub fn response_item(&mut self, item: &Payload, origin: Origin, out: &mut Recorder) {
-        let kind = item.r#type.name();
-        if kind.ends_with("_output") {
-            return self.output(item, out);
-        }
-        if !kind.ends_with("_call") {
-            return;
-        }
-        let id = item.call_id.or(item.id).string().unwrap_or_else(|| {
-            self.unnamed_calls += 1;
-            self.unnamed_calls.to_string()
+/// What kind of call an event ends.
+#[derive(Clone, Copy, PartialEq)]
+enum EndedCall {
+    Command,
+    Patch,
+    Mcp,
+}
+
+impl OpenCalls {
+    pub fn call(
+        &mut self,
+        item: &CodexItem,
+        id: &str,
+        turn: &TurnSettings,
+        record: RecordId,
+        out: &mut Recorder,
+    ) {
+        let tool = item.name.or(item.r#type).name();
+        let argument =
+            |name: &str| Json::new(&item.arguments.text()).get(name).raw().trim_matches('"').to_owned();
+        let call = out.call(record, id, || {
+            let arguments = item.arguments.text();
+            let arguments = item.action.or(item.input).or(Json::new(&arguments));
+            match item.namespace.name() {
+                server if server.starts_with("mcp__") => other_tool(
+                    &format!("{}__{}", server.trim_end_matches('_'), tool.trim_start_matches('_')),
+                    arguments,
+                ),
+                _ => turn.action(tool, arguments),
+            }
         });
-        let call = out.call(origin, &id, || self.action(item));
-        match item.name.name() {
-            "write_stdin" => self.polls.extend(
-                Json::new(&item.arguments.text()).get("session_id").int().map(|process| (call, process)),
-            ),
-            "exec" => self.start_script(call, &id, &item.input.text(), origin, out),
-            _ if kind == "web_search_call" => out.at(call).status = Status::Ok,
+        match tool {
+            "exec" => self.scripts.push(CodeScript::start(call, id, item.input, turn, record, out)),
+            "wait" => {
+                self.polls.insert(call, Polled::Script(argument("cell_id")));
+            }
+            "write_stdin" => {
+                if let Ok(number) = argument("session_id").parse() {
+                    self.polls.insert(call, Polled::Process(number));
+                }
+            }
+            // These run at the provider, and have no output.
+            "web_search_call" | "image_generation_call" => out.at(call).status = Status::Ok,
             _ => {}
         }
     }
 
-    fn action(&self, item: &Payload) -> Action {
-        let arguments = item.arguments.text();
-        let arguments = item.action.or(Json::new(&arguments));
-        match item.name.or(item.r#type).name() {
-            "exec_command" | "shell_command" | "shell" | "container.exec" | "local_shell_call" => {
-                let command = arguments.get("cmd").or(arguments.get("command"));
-                let is_lifted = arguments.get("sandbox_permissions").name() == "require_escalated"
-                    || arguments.get("with_escalated_permissions").is_true();
-                self.shell(
-                    script(command),
-                    arguments.get("workdir").or(arguments.get("working_directory")).string(),
-                    is_lifted,
-                )
-            }
-            "apply_patch" => Action::Edit(patched_files(&item.input.or(arguments.get("input")).text())),
-            tool if tool.ends_with(crate::LOAD_TOOL) => {
-                Action::LoadSkill(arguments.get("name").text().into_owned())
-            }
-            _ => Action::default(),
-        }
-    }
-
-    fn shell(&self, script: String, folder: Option<String>, is_lifted: bool) -> Action {
-        if script.starts_with("apply_patch") {
-            return Action::Edit(patched_files(&script));
-        }
-        let sandbox = if is_lifted { Sandbox::Lifted } else { self.sandbox };
-        Action::Shell(Shell {
-            script,
-            folder: folder.or_else(|| self.folder.clone()),
-            sandbox,
-            ..Shell::default()
-        })
-    }
-
-    /// Records the commands that a script spells out. Items report most of them again, but not in
-    /// legacy files and not when the sandbox refused them.
-    fn start_script(&mut self, script: CallRef, id: &str, source: &str, origin: Origin, out: &mut Recorder) {
-        static FIELD: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"\b(cmd|workdir)"?\s*:\s*("(?:[^"\\]|\\.)*"|'[^'\\]*'|`[^`\\$]*`)"#)
-                .expect("valid pattern")
-        });
-        self.script = Some(script);
-        for (index, arguments) in source
-            .split("tools.exec_command(")
-            .enumerate()
-            .skip(1)
-            .filter(|_| out.depth >= Depth::Actions)
-            .collect::<Vec<_>>()
-        {
-            let field = |name: &str| {
-                let literal =
-                    FIELD.captures_iter(arguments).find(|found| &found[1] == name)?.get(2)?.as_str();
-                Json::new(literal).string().or_else(|| Some(literal[1..literal.len() - 1].to_owned()))
-            };
-            let Some(command) = field("cmd") else { continue };
-            let action =
-                self.shell(command.clone(), field("workdir"), arguments.contains("require_escalated"));
-            let call = out.call(origin, &format!("{id}/{index}"), || action);
-            out.at(call).is_nested = true;
-            self.unfinished.push(Nested { script, call, command });
-        }
-    }
-
-    fn output(&mut self, item: &Payload, out: &mut Recorder) {
+    pub fn output(&mut self, item: &CodexItem, out: &mut Recorder) {
         let Some(call) = out.find(item.call_id.name()) else { return };
-        let raw = item.output.raw();
-        // The header is all that counting needs, and most outputs are long.
-        let header = raw
-            .find("Output:")
-            .filter(|_| raw.starts_with('"') && !raw.starts_with("\"{"))
-            .map(|end| format!("{}\"", &raw[..end]));
-        let text = header.as_deref().map_or(item.output, Json::new).text();
-        let wrapped = Json::new(&text);
-        let printed = || match wrapped.get("output").string() {
-            Some(output) => output,
-            None => item
-                .output
-                .text()
-                .split_once("Output:\n")
-                .map_or_else(|| text.to_string(), |(_, output)| output.to_owned()),
+        let output = CallOutput(item.output);
+        let header = output.header();
+        let polled = self.polls.remove(&call);
+        let is_its_script = |script: &CodeScript| match &polled {
+            Some(Polled::Script(cell)) => script.cell.as_ref() == Some(cell),
+            _ => script.call == call,
         };
-        let number_after = |label: &str| {
-            header
-                .as_ref()
-                .and(text.lines().rev().find_map(|line| line.strip_prefix(label)?.trim().parse::<i64>().ok()))
-        };
-        let exit_code = number_after("Process exited with code")
-            .or(number_after("Exit code:"))
-            .or(wrapped.get("metadata").get("exit_code").int());
-        let running = number_after("Process running with session ID");
-        let status = match exit_code {
-            Some(code) => exit_status(code),
-            None if running.is_some() => Status::Detached,
-            None if text.starts_with("aborted") => Status::Aborted,
-            None if text.contains("rejected by user") => Status::Refused,
-            None if text.starts_with("exec_command failed") && text.contains("Rejected(") => Status::Denied,
-            None if HOST_ERRORS.iter().any(|start| text.starts_with(start)) => Status::Failed,
-            None => Status::Ok,
-        };
-        let keeps_output = out.depth >= Depth::Actions;
-        if let Some(process) = self.polls.remove(&call).filter(|_| exit_code.or(running).is_some()) {
-            out.at(call).status = Status::Ok;
-            let Some((started, output)) = self.processes.get_mut(&process) else { return };
-            if keeps_output {
-                output.drain(..output.floor_char_boundary(output.len().saturating_sub(KEPT_OUTPUT_BYTES)));
-                output.push_str(&printed());
-            }
-            if exit_code.is_some() && out.at(*started).status == Status::Detached {
-                out.result(*started, status, || output.as_str().into());
-            }
-            self.processes.retain(|number, _| *number != process || exit_code.is_none());
-        } else if out.at(call).status == Status::Pending {
-            self.processes.extend(
-                running
-                    .map(|process| (process, (call, if keeps_output { printed() } else { String::new() }))),
-            );
-            out.result(call, status, || printed().into());
-        }
-        if self.script.take_if(|script| *script == call).is_some() {
-            self.end_script(call, item.output, status, out);
-        }
-    }
-
-    /// A script that prints its commands' results tells how the unreported ones ended.
-    fn end_script(&mut self, script: CallRef, output: Json, status: Status, out: &mut Recorder) {
-        let texts: Vec<_> = output.items().into_iter().map(|part| part.get("text").text()).collect();
-        let results: Vec<Json> =
-            texts.iter().map(|text| Json::new(text)).filter(|it| it.get("exit_code").is_present()).collect();
-        let waiting: Vec<CallRef> =
-            self.unfinished.iter().filter(|it| it.script == script).map(|it| it.call).collect();
-        if status == Status::Aborted {
-            waiting.iter().for_each(|call| out.at(*call).status = status);
-        } else if results.len() == waiting.len() {
-            for (call, result) in waiting.into_iter().zip(&results) {
-                out.result(call, exit_status(result.get("exit_code").int().unwrap_or(1)), || {
-                    result.get("output").text()
-                });
-            }
-        }
-        if status == Status::Ok && results.iter().any(is_recorded_failure) {
-            out.at(script).status = Status::Failed;
-        }
-    }
-
-    pub fn event(&mut self, event: &Payload, origin: Origin, out: &mut Recorder) {
-        let kind = event.r#type.name();
-        let is_command = matches!(kind, "exec_command_end" | "CommandExecution");
-        if kind == "McpToolCall"
-            && event.tool.name() == crate::LOAD_TOOL
-            && event.status.name() == "completed"
+        if let Some(script) =
+            self.scripts.iter_mut().find(|script| !script.has_ended && is_its_script(script))
         {
-            let call = out.call(origin, event.id.name(), || {
-                Action::LoadSkill(event.arguments.get("name").text().into_owned())
-            });
-            (out.at(call).is_nested, out.at(call).status) = (self.script.is_some(), Status::Ok);
-        }
-        let is_patch = matches!(kind, "patch_apply_end" | "FileChange");
-        let status = match (event.status.name(), event.exit_code.int()) {
-            _ if !is_command && !is_patch && kind != "mcp_tool_call_end" => return,
-            ("declined", _) => Status::Refused,
-            (_, Some(code)) => exit_status(code),
-            ("failed", _) => Status::Failed,
-            _ if event.success.raw() == "false" || event.result.get("Err").is_present() => Status::Failed,
-            _ => Status::Ok,
-        };
-        let id = event.call_id.or(event.id).name();
-        let call = out.find(id).or_else(|| {
-            let command = script(event.command);
-            let spelled_out = self.unfinished.iter().rposition(|nested| nested.command == command);
-            let call = spelled_out.map(|index| self.unfinished.remove(index).call).or_else(|| {
-                // With no script running it is the user's own command, or one that ended late.
-                self.script?;
-                let folder =
-                    percent_encoding::percent_decode_str(event.cwd.name().trim_start_matches("file://"))
-                        .decode_utf8_lossy();
-                let action = if is_patch {
-                    Action::Edit(event.changes.keys().into_iter().map(FileChange::edited).collect())
-                } else {
-                    self.shell(command, Some(folder.into_owned()), false)
-                };
-                Some(out.call(origin, id, || action))
-            })?;
-            out.at(call).is_nested = true;
-            if let Some(script) = self.script.filter(|_| status != Status::Ok) {
-                out.at(script).status = status;
+            script_output(script, &header, output, &mut self.processes, out);
+            if script.call != call {
+                out.at(call).status = Status::Ok;
             }
-            Some(call)
+            return;
+        }
+        match (output.process_state(&header), polled) {
+            (Some(state), Some(Polled::Process(number))) => {
+                out.at(call).status = Status::Ok;
+                self.processes.polled(number, state, || output.printed(), out);
+            }
+            (Some(state), _) => self.processes.started(call, state, || output.printed(), out),
+            (None, _) if out.at(call).status == Status::Pending => {
+                out.result(call, output::status_in(&header), || output.printed().into());
+            }
+            (None, _) => {}
+        }
+    }
+
+    pub fn event(&mut self, event: &CodexItem, turn: &TurnSettings, record: RecordId, out: &mut Recorder) {
+        let ended = match event.r#type.name() {
+            // The user's own command is read from the message that follows.
+            "exec_command_end" | "CommandExecution" if event.source.name() != "user_shell" => {
+                EndedCall::Command
+            }
+            "patch_apply_end" | "FileChange" => EndedCall::Patch,
+            "mcp_tool_call_end" | "McpToolCall" => EndedCall::Mcp,
+            _ => return,
+        };
+        let status = event_status(event);
+        let id = event.call_id.or(event.id).name();
+        let call = match out.find(id) {
+            Some(call) => call,
+            None => {
+                let Some(call) = self.inner_call(ended, event_action(ended, event, turn), id, record, out)
+                else {
+                    return;
+                };
+                if let Some(script) = self.running_script().filter(|_| status != Status::Ok) {
+                    out.at(script).status = status;
+                }
+                call
+            }
+        };
+        out.result(call, status, || match ended {
+            EndedCall::Command => event.aggregated_output.text(),
+            EndedCall::Patch => event.stderr.text(),
+            EndedCall::Mcp => {
+                let result = event.result.get("Ok").or(event.result);
+                event.result.get("Err").or(event.error.get("message")).or(result.get("content")).text()
+            }
         });
-        if let Some(call) = call {
-            out.result(call, status, || event.aggregated_output.text());
+    }
+
+    fn running_script(&self) -> Option<CallRef> {
+        self.scripts.iter().rfind(|script| !script.has_ended).map(|script| script.call)
+    }
+
+    /// The call inside a script that an event tells of. Events do not name their scripts.
+    fn inner_call(
+        &mut self,
+        ended: EndedCall,
+        action: Action,
+        id: &str,
+        record: RecordId,
+        out: &mut Recorder,
+    ) -> Option<CallRef> {
+        // First one that the source spelled out, then one whose command the script computed.
+        for is_spelled_out in [true, false] {
+            for script in self.scripts.iter_mut().rev() {
+                for inner in script.inner.iter_mut().filter(|inner| !inner.is_reported) {
+                    let call = out.at(inner.call);
+                    let is_same = match (ended, &call.action, &action) {
+                        (_, Action::Shell(spelled), Action::Shell(reported)) => {
+                            spelled.script == reported.script
+                        }
+                        _ if script.has_ended => false,
+                        (EndedCall::Command, Action::Tool(_), _) => {
+                            !is_spelled_out && tools::runs_command(&inner.tool)
+                        }
+                        (EndedCall::Command, ..) => false,
+                        (EndedCall::Patch, spelled, _) => matches!(spelled, Action::Edit(_)),
+                        (EndedCall::Mcp, Action::Tool(spelled), Action::Tool(reported)) => {
+                            is_same_tool(spelled, reported)
+                        }
+                        (EndedCall::Mcp, spelled, _) => {
+                            matches!((spelled, &action), (Action::LoadSkill(_), Action::LoadSkill(_)))
+                        }
+                    };
+                    if is_same {
+                        inner.is_reported = true;
+                        call.action = best_of(std::mem::take(&mut call.action), action);
+                        return Some(inner.call);
+                    }
+                }
+            }
+        }
+        // With no script running, it is a command that ended too late to be told from others.
+        self.running_script()?;
+        Some(out.nested_call(record, id, || action))
+    }
+}
+
+fn script_output(
+    script: &mut CodeScript,
+    header: &str,
+    output: CallOutput,
+    processes: &mut Processes,
+    out: &mut Recorder,
+) {
+    // Counting needs only the results that say that a command failed.
+    if out.depth >= Depth::Actions || output.0.raw().contains("exit_code") {
+        script.printed.extend(output.printed_parts());
+    }
+    let first_line = header.lines().next().unwrap_or_default();
+    if let Some(cell) = first_line.strip_prefix("Script running with cell ID ") {
+        script.cell = Some(cell.trim().to_owned());
+        if out.at(script.call).status == Status::Pending {
+            out.at(script.call).status = Status::Detached;
+        }
+    } else if first_line == "Script terminated" {
+        script.end(Status::Aborted, processes, out);
+    } else {
+        script.end(output::status_in(header), processes, out);
+    }
+}
+
+fn event_status(event: &CodexItem) -> Status {
+    let result = event.result.get("Ok").or(event.result);
+    if event.status.name() == "declined" {
+        Status::Refused
+    } else if let Some(code) = event.exit_code.int() {
+        ProcessState::Exited(code).status()
+    } else if event.status.name() == "failed"
+        || event.success.raw() == "false"
+        || event.result.get("Err").is_present()
+        || result.get("isError").is_true()
+    {
+        Status::Failed
+    } else {
+        Status::Ok
+    }
+}
+
+fn event_action(ended: EndedCall, event: &CodexItem, turn: &TurnSettings) -> Action {
+    match ended {
+        EndedCall::Command => {
+            turn.command(GivenCommand::of(event.command), tools::event_folder(event.cwd), turn.sandbox)
+        }
+        EndedCall::Patch => Action::Edit(tools::changed_files(event.changes)),
+        EndedCall::Mcp => {
+            let field = |name: &str, own| event.invocation.get(name).or(own);
+            let name = format!(
+                "mcp__{}__{}",
+                field("server", event.server).name(),
+                field("tool", event.tool).name()
+            );
+            other_tool(&name, field("arguments", event.arguments))
         }
     }
 }
 
-/// Whether this is the host's own record of a command, and not something that a script put together.
-fn is_recorded_failure(result: &Json) -> bool {
-    result.get("wall_time_seconds").is_present() && result.get("exit_code").int() != Some(0)
-}
-
-fn exit_status(code: i64) -> Status {
-    match code {
-        0 => Status::Ok,
-        124 => Status::TimedOut,
-        // Killed at exit, interrupted.
-        -1 | 130 => Status::Aborted,
-        _ => Status::Failed,
+/// An event knows where a command ran. Only the source says whether it left the sandbox.
+fn best_of(spelled: Action, reported: Action) -> Action {
+    match (spelled, reported) {
+        (Action::Shell(spelled), Action::Shell(mut reported)) => {
+            reported.sandbox = spelled.sandbox;
+            Action::Shell(reported)
+        }
+        (spelled @ Action::Tool(_), Action::Tool(_)) => spelled,
+        (_, reported) => reported,
     }
 }
 
-/// A command given as a script, or as a list of words.
-fn script(command: Json) -> String {
-    match command.parse::<Vec<String>>().as_deref() {
-        Some([_shell, flag, script]) if matches!(&**flag, "-lc" | "-c" | "-Command") => script.clone(),
-        Some(words) => shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default(),
-        None => command.text().into_owned(),
-    }
+/// A script spells a tool's name as a JavaScript name, with its own punctuation.
+fn is_same_tool(spelled: &str, reported: &str) -> bool {
+    let letters = |name: &str| name.chars().filter(char::is_ascii_alphanumeric).collect::<String>();
+    letters(spelled) == letters(reported)
 }

@@ -3,9 +3,15 @@
 mod app_server;
 mod calls;
 mod connect;
+mod javascript;
+mod output;
+mod processes;
 mod review;
 mod rollout;
 mod route;
+mod script;
+mod tools;
+mod typed;
 
 use std::path::{Path, PathBuf};
 
@@ -40,7 +46,7 @@ impl Host for Codex {
 
     fn delivery(&self) -> Delivery {
         // Its limit is about 2,500 tokens.
-        Delivery { limit: 9000, reports_failure: false, ..Delivery::USUAL }
+        Delivery { limit: 9000, reports_failure: false, typed: typed::typed, ..Delivery::USUAL }
     }
 
     fn account_folder(&self, env: &Environment) -> PathBuf {
@@ -98,7 +104,7 @@ impl Host for Codex {
             && among(record.r#type.name(), "session_meta response_item event_msg turn_context");
         let is_first_layout =
             !record.r#type.is_present() && record.id.is_present() && !record.instructions.raw().is_empty();
-        (is_wrapped || is_first_layout).then(|| Box::new(rollout::Rollout::new(is_wrapped)) as _)
+        (is_wrapped || is_first_layout).then(|| Box::new(rollout::Rollout::new(is_first_layout)) as _)
     }
 
     fn names_file(&self, name: &str) -> bool {

@@ -4,6 +4,7 @@ mod connect;
 mod review;
 mod route;
 mod transcript;
+mod typed;
 
 use std::path::{Path, PathBuf};
 
@@ -33,6 +34,7 @@ impl Host for GeminiCli {
         Delivery {
             reports_failure: false,
             compaction_mark: Some("\"text\":\"<state_snapshot>"),
+            typed: typed::typed,
             ..Delivery::USUAL
         }
     }
@@ -93,7 +95,8 @@ impl Host for GeminiCli {
             let parent =
                 file.path.parent().filter(|folder| !folder.ends_with("chats")).and_then(Path::file_name);
             let parent = parent.map(|name| name.to_string_lossy().into_owned());
-            Box::new(transcript::Log::new(launch_folder(record.project_hash.name(), file), parent)) as _
+            Box::new(transcript::GeminiReader::new(launch_folder(record.project_hash.name(), file), parent))
+                as _
         })
     }
 }
@@ -103,7 +106,8 @@ fn launch_folder(hash: &str, file: &File) -> Option<String> {
     let project = file.path.ancestors().find(|folder| folder.ends_with("chats")).and_then(Path::parent);
     let read = |name: &str| files::read_text(&project?.join(name)).ok();
     read(".project_root").map(|root| root.trim().to_owned()).or_else(|| {
-        let registered = Json::new(&read("../../projects.json").unwrap_or_default()).get("projects").keys();
+        let registered =
+            Json::new(&read("../../projects.json").unwrap_or_default()).get("projects").field_names();
         let known = file.folders.iter().map(|folder| folder.to_string_lossy().into_owned());
         known.chain(registered).find(|folder| digest::sha256(folder) == hash)
     })

@@ -5,6 +5,7 @@ mod review;
 mod route;
 mod storage;
 mod transcript;
+mod typed;
 
 use std::path::{Path, PathBuf};
 
@@ -29,7 +30,12 @@ impl Host for OpenCode {
     }
 
     fn delivery(&self) -> Delivery {
-        Delivery { limit: 16_000, listing: SkillListing::Native { honours_manual: false }, ..Delivery::USUAL }
+        Delivery {
+            limit: 16_000,
+            listing: SkillListing::Native { honours_manual: false },
+            typed: typed::typed,
+            ..Delivery::USUAL
+        }
     }
 
     fn account_folder(&self, env: &Environment) -> PathBuf {
@@ -86,7 +92,7 @@ impl Host for OpenCode {
         if record.info.get("id").is_present()
             && record.info.get("directory").or(record.info.get("time")).is_present()
         {
-            return Some(Box::new(transcript::Export));
+            return Some(Box::new(transcript::OpenCodeReader::default()));
         }
         let is_stored_session = record.id.name().starts_with("ses") && record.project_id.is_present();
         is_stored_session.then(|| Box::new(storage::SessionFile::new(file.path)) as _)

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use wellworn_core::files;
 
-use super::transcript;
+use super::transcript::OpenCodeReader;
 use crate::reading::{Depth, Reader, Recorder};
 
 pub(super) struct SessionFile {
@@ -21,17 +21,21 @@ impl SessionFile {
 
 impl Reader for SessionFile {
     fn record(&mut self, record: &str, out: &mut Recorder) -> serde_json::Result<()> {
-        transcript::session(&serde_json::from_str(record)?, out);
-        let Some(id) = Path::new(&out.session.id).file_name().filter(|_| out.depth != Depth::Header) else {
+        let mut reader = OpenCodeReader::default();
+        reader.session(&serde_json::from_str(record)?, out);
+        if out.depth == Depth::Header {
             return Ok(());
-        };
+        }
+        let Some(session) = Path::new(&out.session.id).file_name() else { return Ok(()) };
         // An unreadable file comes out empty, and is reported as damaged.
         let read = |path: &PathBuf| files::read_text(path).unwrap_or_default();
-        for message in files::entries(&self.storage.join("message").join(id)) {
-            let parts =
-                files::entries(&self.storage.join("part").join(message.file_stem().unwrap_or_default()));
-            transcript::stored_message(&read(&message), &parts.iter().map(read).collect::<Vec<_>>(), out);
+        for message in files::entries(&self.storage.join("message").join(session)) {
+            let id = message.file_stem().unwrap_or_default();
+            let parts: Vec<String> =
+                files::entries(&self.storage.join("part").join(id)).iter().map(read).collect();
+            reader.stored_message(&id.to_string_lossy(), &read(&message), &parts, out);
         }
+        reader.finish(out);
         Ok(())
     }
 }

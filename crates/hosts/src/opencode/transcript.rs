@@ -2,22 +2,36 @@
 
 use serde::Deserialize;
 use wellworn_core::evidence::{Action, Ending, FileChange, Shell, StartedBy, Status};
-use wellworn_core::shell::path;
+use wellworn_core::shell::Dialect;
 
-use crate::reading::{Json, Origin, Reader, Recorder};
+use super::typed::{typed, unquoted};
+use crate::reading::{
+    Depth, Json, Reader, RecordId, Recorder, Typed, other_tool, patched_files, usual_dialect,
+};
+
+/// All of the message that comes before a command which the user ran.
+const USER_COMMAND: &str = "The following tool was executed by the user";
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
-pub(super) struct Info<'a> {
+pub(super) struct SessionInfo<'a> {
     id: Json<'a>,
-    role: Json<'a>,
     #[serde(rename = "parentID")]
     parent_id: Json<'a>,
+    directory: Json<'a>,
+    permission: Json<'a>,
+    revert: Json<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct MessageInfo<'a> {
+    id: Json<'a>,
+    role: Json<'a>,
     #[serde(rename = "providerID")]
     provider_id: Json<'a>,
     #[serde(rename = "modelID")]
     model_id: Json<'a>,
-    directory: Json<'a>,
     time: Json<'a>,
     finish: Json<'a>,
     error: Json<'a>,
@@ -26,7 +40,7 @@ pub(super) struct Info<'a> {
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
-pub(super) struct Part<'a> {
+struct MessagePart<'a> {
     r#type: Json<'a>,
     text: Json<'a>,
     synthetic: Json<'a>,
@@ -34,12 +48,12 @@ pub(super) struct Part<'a> {
     tool: Json<'a>,
     #[serde(rename = "callID")]
     call_id: Json<'a>,
-    state: State<'a>,
+    state: ToolState<'a>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
-struct State<'a> {
+struct ToolState<'a> {
     status: Json<'a>,
     input: Json<'a>,
     output: Json<'a>,
@@ -49,103 +63,160 @@ struct State<'a> {
 
 #[derive(Deserialize)]
 #[serde(bound(deserialize = "'de: 'a"))]
-struct Record<'a> {
-    info: Info<'a>,
-    parts: Option<Vec<Part<'a>>>,
+struct ExportRecord<'a> {
+    info: Json<'a>,
+    parts: Option<Vec<MessagePart<'a>>>,
 }
 
-/// What `opencode export` prints.
-pub(super) struct Export;
+#[derive(Default)]
+pub(super) struct OpenCodeReader {
+    /// The message that the user has undone, with all after it. The next prompt deletes them.
+    reverted: Option<String>,
+    first_reverted_exchange: Option<usize>,
+    is_after_user_command: bool,
+}
 
-impl Reader for Export {
+/// Reads what `opencode export` prints.
+impl Reader for OpenCodeReader {
     fn record(&mut self, record: &str, out: &mut Recorder) -> serde_json::Result<()> {
-        let record: Record = serde_json::from_str(record)?;
+        let record: ExportRecord = serde_json::from_str(record)?;
         match record.parts {
-            Some(parts) => message(&record.info, &parts, out),
-            None => session(&record.info, out),
+            Some(parts) => {
+                let info: MessageInfo = serde_json::from_str(record.info.raw())?;
+                self.message(info.id.name(), &info, &parts, out);
+            }
+            None => self.session(&serde_json::from_str(record.info.raw())?, out),
         }
         Ok(())
     }
-}
 
-pub(super) fn session(info: &Info, out: &mut Recorder) {
-    out.session.id = info.id.name().to_owned();
-    out.session.folder = info.directory.string();
-    out.session.parent = info.parent_id.string();
-    if info.parent_id.is_present() {
-        out.session.started_by = StartedBy::Agent;
+    fn finish(&mut self, out: &mut Recorder) {
+        match self.first_reverted_exchange {
+            Some(first) => out.take_back_from(first),
+            None if self.reverted.is_some() => out.need_earlier_exchanges(),
+            None => {}
+        }
     }
 }
 
-/// A message and its parts as the database and the old files keep them: one JSON text each.
-pub(super) fn stored_message(info: &str, parts: &[String], out: &mut Recorder) {
-    let parsed: Vec<Part> = parts.iter().filter_map(|part| serde_json::from_str(part).ok()).collect();
-    if parsed.len() < parts.len() {
-        out.damage(format_args!("a part of a message is not valid JSON"));
+impl OpenCodeReader {
+    pub fn session(&mut self, info: &SessionInfo, out: &mut Recorder) {
+        let session = &mut out.session;
+        session.id = info.id.name().to_owned();
+        session.folder = info.directory.string();
+        session.parent = info.parent_id.string();
+        // With nobody there to answer, `opencode run` forbids the agent to ask.
+        let forbids_questions =
+            |rule: &Json| rule.get("permission").name() == "question" && rule.get("action").name() == "deny";
+        if info.parent_id.is_present() {
+            session.started_by = StartedBy::Agent;
+        } else if info.permission.items().iter().any(forbids_questions) {
+            session.started_by = StartedBy::Script;
+        }
+        self.reverted = info.revert.get("messageID").string();
     }
-    match serde_json::from_str(info) {
-        Ok(info) => message(&info, &parsed, out),
-        Err(_) => out.damage(format_args!("a message is not valid JSON")),
+
+    /// A message and its parts as the database and the old files keep them: one JSON text each.
+    pub fn stored_message(&mut self, id: &str, info: &str, parts: &[String], out: &mut Recorder) {
+        let parsed: Vec<MessagePart> =
+            parts.iter().filter_map(|part| serde_json::from_str(part).ok()).collect();
+        if parsed.len() < parts.len() {
+            out.damage(format_args!("a part of a message is not valid JSON"));
+        }
+        match serde_json::from_str(info) {
+            Ok(info) => self.message(id, &info, &parsed, out),
+            Err(_) => out.damage(format_args!("a message is not valid JSON")),
+        }
+    }
+
+    fn message(&mut self, id: &str, info: &MessageInfo, parts: &[MessagePart], out: &mut Recorder) {
+        if out.depth == Depth::Header {
+            return;
+        }
+        if self.reverted.as_deref() == Some(id) {
+            self.first_reverted_exchange = Some(out.session.exchanges.len());
+        }
+        // A fork copies rows under new ids; only times and call ids survive.
+        let record = RecordId { id: "opencode", time: info.time.get("created"), time_is_kept: true };
+        match info.role.name() {
+            "user" => {
+                self.is_after_user_command = parts.iter().any(|part| part.text.name() == USER_COMMAND);
+                user(parts, record, out);
+            }
+            "assistant" if self.is_after_user_command => user_command(parts, record, out),
+            "assistant" if !info.summary.is_true() => assistant(info, parts, record, out),
+            _ => {}
+        }
     }
 }
 
-fn message(info: &Info, parts: &[Part], out: &mut Recorder) {
-    // A fork copies rows under new ids; only times and call ids survive.
-    let origin = Origin { id: "opencode", time: info.time.get("created"), time_is_kept: true };
-    match info.role.name() {
-        "user" => user(parts, origin, out),
-        "assistant" if !info.summary.is_true() => assistant(info, parts, origin, out),
-        _ => {}
+fn user(parts: &[MessagePart], record: RecordId, out: &mut Recorder) {
+    let mut texts = Vec::new();
+    for part in parts {
+        if matches!(part.r#type.name(), "text" | "file")
+            && !part.synthetic.is_true()
+            && !part.ignored.is_true()
+        {
+            texts.push(part.text.text());
+        }
     }
-}
-
-fn user(parts: &[Part], origin: Origin, out: &mut Recorder) {
-    let is_own = |part: &&Part| {
-        matches!(part.r#type.name(), "text" | "file") && !part.synthetic.is_true() && !part.ignored.is_true()
-    };
-    let texts: Vec<_> = parts.iter().filter(is_own).map(|part| part.text.text()).collect();
+    if texts.is_empty() {
+        return;
+    }
     let text = texts.join("\n");
-    // A skill started by name is stored as the user's text, with their own words last.
-    if let Some((_, trailer)) = text.split_once("\nBase directory for this skill: ") {
-        out.prompt(origin, Some(trailer.split_once("\n\n").map_or("", |(_, words)| words)));
-        out.skill_invoked(path::file_name(trailer.lines().next().unwrap_or_default()));
-    } else if !texts.is_empty() {
-        out.prompt(
-            origin,
-            Some(text.trim().strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(&text)),
-        );
+    // A prompt with no text is a file.
+    let typed = if text.trim().is_empty() { Some(Typed::default()) } else { typed(&text) };
+    out.prompt(record, unquoted(&text), typed.map(Typed::request));
+    if let Some(skill) = typed.and_then(|typed| typed.skill) {
+        out.skill_invoked(skill);
     }
 }
 
-fn assistant(info: &Info, parts: &[Part], origin: Origin, out: &mut Recorder) {
-    (out.session.provider, out.session.model) = (info.provider_id.string(), info.model_id.string());
+fn user_command(parts: &[MessagePart], record: RecordId, out: &mut Recorder) {
+    let dialect = usual_dialect(out.session.folder.as_deref());
+    for part in parts.iter().filter(|part| part.tool.is_present()) {
+        let call = out.user_call(record, || action(part.tool.name(), part.state.input, dialect));
+        let status = match status(&part.state) {
+            Status::Ok if !part.state.metadata.get("exit").is_present() => Status::Unreported,
+            status => status,
+        };
+        out.result(call, status, || part.state.output.text());
+    }
+}
+
+fn assistant(info: &MessageInfo, parts: &[MessagePart], record: RecordId, out: &mut Recorder) {
+    out.session.provider = info.provider_id.string();
+    out.session.model = info.model_id.string();
+    let dialect = usual_dialect(out.session.folder.as_deref());
     for part in parts {
         match part.r#type.name() {
             "text" if !part.synthetic.is_true() => out.said(|| part.text.text()),
             "tool" => {
+                let state = &part.state;
                 let call =
-                    out.call(origin, part.call_id.name(), || action(part.tool.name(), part.state.input));
-                out.result(call, status(&part.state), || part.state.output.or(part.state.error).text());
+                    out.call(record, part.call_id.name(), || action(part.tool.name(), state.input, dialect));
+                out.result(call, status(state), || state.output.or(state.error).text());
+                if part.tool.name() == "write" && state.metadata.get("exists").raw() == "false" {
+                    out.mark_created(call);
+                }
             }
             _ => {}
         }
     }
+    out.heard_at(info.time.get("completed").or(record.time));
+    // Early versions wrote no reason for finishing.
+    let is_bare_answer =
+        info.time.get("completed").is_present() && parts.iter().all(|part| !part.tool.is_present());
     out.end(match (info.error.get("name").name(), info.finish.name()) {
         ("MessageAbortedError", _) => Ending::Aborted,
         ("", "stop") => Ending::Finished,
-        // Early versions wrote no reason.
-        ("", "")
-            if info.time.get("completed").is_present()
-                && parts.iter().all(|part| !part.tool.is_present()) =>
-        {
-            Ending::Finished
-        }
+        ("", "") if is_bare_answer => Ending::Finished,
         ("", _) => Ending::Open,
         _ => Ending::ProviderError,
     });
 }
 
-fn status(state: &State) -> Status {
+fn status(state: &ToolState) -> Status {
     match state.status.name() {
         "completed" => match state.metadata.get("exit") {
             exit if exit.raw() == "null" && state.output.raw().contains("exceeding timeout") => {
@@ -165,10 +236,12 @@ fn status(state: &State) -> Status {
     }
 }
 
-pub(super) fn action(tool: &str, input: Json) -> Action {
+fn action(tool: &str, input: Json, dialect: Dialect) -> Action {
     match tool {
-        "bash" => Action::Shell(Shell {
+        "bash" | "shell" => Action::Shell(Shell {
             script: input.get("command").text().into_owned(),
+            dialect,
+            description: input.get("description").string(),
             folder: input.get("workdir").string(),
             ..Shell::default()
         }),
@@ -176,11 +249,8 @@ pub(super) fn action(tool: &str, input: Json) -> Action {
         "edit" | "multiedit" | "write" => {
             Action::Edit(input.get("filePath").string().into_iter().map(FileChange::edited).collect())
         }
-        "apply_patch" | "patch" => {
-            Action::Edit(crate::reading::patched_files(&input.get("patchText").text()))
-        }
+        "apply_patch" | "patch" => Action::Edit(patched_files(&input.get("patchText").text())),
         "skill" => Action::LoadSkill(input.get("name").text().into_owned()),
-        tool if tool.ends_with(crate::LOAD_TOOL) => Action::LoadSkill(input.get("name").text().into_owned()),
-        _ => Action::default(),
+        _ => other_tool(tool, input),
     }
 }

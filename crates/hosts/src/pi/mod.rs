@@ -3,6 +3,7 @@
 mod review;
 mod route;
 mod transcript;
+mod typed;
 
 use std::path::{Path, PathBuf};
 
@@ -29,7 +30,12 @@ impl Host for Pi {
     }
 
     fn delivery(&self) -> Delivery {
-        Delivery { limit: 16_000, listing: SkillListing::Native { honours_manual: true }, ..Delivery::USUAL }
+        Delivery {
+            limit: 16_000,
+            listing: SkillListing::Native { honours_manual: true },
+            typed: typed::typed,
+            ..Delivery::USUAL
+        }
     }
 
     fn account_folder(&self, env: &Environment) -> PathBuf {
@@ -86,6 +92,6 @@ impl Host for Pi {
     fn reader(&self, record: &Probe, _: &File) -> Option<Box<dyn Reader>> {
         let is_header = record.r#type.name() == "session" && record.id.is_present();
         let is_message = record.r#type.name() == "message" && record.message.get("role").is_present();
-        (is_header || is_message).then(|| Box::new(transcript::Rows) as _)
+        (is_header || is_message).then(|| Box::new(transcript::PiReader::default()) as _)
     }
 }

@@ -7,30 +7,32 @@ use serde::Deserializer;
 use serde::de::{DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::{Depth, File, Open, recognise};
+use super::{Depth, File, OpenTranscript, recognise};
 
 #[derive(Default)]
-struct Parts<'a> {
+struct DocumentParts<'a> {
     header: BTreeMap<String, &'a RawValue>,
     messages: Vec<&'a RawValue>,
 }
 
-pub(super) fn read(text: &str, file: &File, depth: Depth) -> Option<Open> {
-    let mut parts = Parts::default();
+pub(super) fn read(text: &str, file: &File, depth: Depth) -> Option<OpenTranscript> {
+    let mut parts = DocumentParts::default();
     let outcome = serde_json::Deserializer::from_str(text).deserialize_map(&mut parts);
     let header = serde_json::to_string(&parts.header).ok()?;
-    let (mut reader, mut out) = recognise(&serde_json::from_str(&header).ok()?, file, depth)?;
-    out.feed(&mut *reader, &header, &format_args!("the header"));
-    for (index, message) in parts.messages.iter().enumerate().filter(|_| depth != Depth::Header) {
-        out.feed(&mut *reader, message.get(), &format_args!("message {}", index + 1));
+    let mut open = recognise(&serde_json::from_str(&header).ok()?, file, depth)?;
+    open.feed(&header, format_args!("the header"));
+    if depth != Depth::Header {
+        for (index, message) in parts.messages.iter().enumerate() {
+            open.feed(message.get(), format_args!("message {}", index + 1));
+        }
     }
     if outcome.is_err() {
-        out.damage(format_args!("it is cut off or damaged after message {}", parts.messages.len()));
+        open.recorder.damage(format_args!("it is cut off or damaged after message {}", parts.messages.len()));
     }
-    Some((reader, out))
+    Some(open)
 }
 
-impl<'de> Visitor<'de> for &mut Parts<'de> {
+impl<'de> Visitor<'de> for &mut DocumentParts<'de> {
     type Value = ();
 
     fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
@@ -56,7 +58,7 @@ impl<'de> Visitor<'de> for &mut Parts<'de> {
     }
 }
 
-impl<'de> DeserializeSeed<'de> for &mut Parts<'de> {
+impl<'de> DeserializeSeed<'de> for &mut DocumentParts<'de> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {

@@ -2,6 +2,7 @@
 //! field whose type a host has changed must not cost the whole record.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::marker::PhantomData;
 
 use serde::de::{MapAccess, SeqAccess, Visitor};
@@ -50,12 +51,13 @@ impl<'a> Json<'a> {
         self.0.trim_matches('"').trim_end_matches(".0").parse().ok()
     }
 
+    /// A time in milliseconds or in ISO 8601, or else 0.
     pub fn time(self) -> Millis {
-        self.int()
-            .or_else(|| Some(self.name().parse::<jiff::Timestamp>().ok()?.as_millisecond()))
-            .unwrap_or_default()
+        let parse_iso = || self.name().parse().ok().map(jiff::Timestamp::as_millisecond);
+        self.int().or_else(parse_iso).unwrap_or_default()
     }
 
+    /// Its text, unless that is empty.
     pub fn string(self) -> Option<String> {
         Some(self.text().into_owned()).filter(|text| !text.is_empty())
     }
@@ -64,17 +66,14 @@ impl<'a> Json<'a> {
     pub fn text(self) -> Cow<'a, str> {
         match self.0.as_bytes().first() {
             Some(b'"') if !self.0.contains('\\') => Cow::Borrowed(self.name()),
-            Some(b'"') => serde_json::from_str::<Content<Json>>(self.0)
-                .map(|content| content.text)
-                .unwrap_or_default()
-                .into(),
+            Some(b'"') => {
+                let content: Content<Json> = serde_json::from_str(self.0).unwrap_or_default();
+                Cow::Owned(content.text)
+            }
             Some(b'[') => {
-                let texts = self
-                    .items()
-                    .into_iter()
-                    .map(|block| block.get("text").text())
-                    .filter(|text| !text.is_empty());
-                texts.collect::<Vec<_>>().join("\n").into()
+                let mut texts: Vec<_> = self.items().iter().map(|block| block.get("text").text()).collect();
+                texts.retain(|text| !text.is_empty());
+                Cow::Owned(texts.join("\n"))
             }
             _ => Cow::Borrowed(""),
         }
@@ -85,7 +84,10 @@ impl<'a> Json<'a> {
     }
 
     pub fn parse<T: Deserialize<'a>>(self) -> Option<T> {
-        self.is_present().then(|| serde_json::from_str(self.0).ok()).flatten()
+        if !self.is_present() {
+            return None;
+        }
+        serde_json::from_str(self.0).ok()
     }
 
     /// One field of an object. Each call scans the object: for several fields, parse a struct.
@@ -96,8 +98,12 @@ impl<'a> Json<'a> {
         serde_json::Deserializer::from_str(self.0).deserialize_map(Field(key)).unwrap_or_default()
     }
 
-    pub fn keys(self) -> Vec<String> {
-        self.parse::<std::collections::BTreeMap<String, Json>>().unwrap_or_default().into_keys().collect()
+    pub fn fields(self) -> BTreeMap<String, Json<'a>> {
+        self.parse().unwrap_or_default()
+    }
+
+    pub fn field_names(self) -> Vec<String> {
+        self.fields().into_keys().collect()
     }
 }
 

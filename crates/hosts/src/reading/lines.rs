@@ -1,10 +1,11 @@
 //! Streams a file's lines, decompressed and decoded, in bounded memory.
 
 use std::borrow::Cow;
-use std::io::{self, BufRead, BufReader, Read};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 
-use super::Depth;
+use super::{Depth, Position};
 
 const MAX_LINE_BYTES: usize = 128 << 20;
 /// A transcript that is one JSON document has to be held whole.
@@ -12,58 +13,113 @@ const MAX_DOCUMENT_BYTES: u64 = 1 << 30;
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 
 pub(super) struct Lines {
-    source: BufReader<Box<dyn Read>>,
+    source: BufReader<LineSource>,
     /// A line that straddles two fills of the buffer. All others are lent from the buffer itself.
     long_line: Vec<u8>,
     lent: usize,
-    number: usize,
+    /// Of the line to come.
+    position: Position,
     file_bytes: u64,
+    is_document: bool,
     pub damage: Vec<String>,
+}
+
+pub(super) struct NumberedLine<'a> {
+    pub position: Position,
+    pub text: Cow<'a, str>,
+}
+
+enum LineSource {
+    /// Plain UTF-8, as hosts write it.
+    Plain(File),
+    Decoded(Box<dyn Read>),
+}
+
+impl Read for LineSource {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self {
+            LineSource::Plain(file) => file.read(buffer),
+            LineSource::Decoded(decoder) => decoder.read(buffer),
+        }
+    }
+}
+
+impl LineSource {
+    fn of(mut file: File) -> io::Result<LineSource> {
+        let mut start = Vec::new();
+        (&mut file).take(ZSTD_MAGIC.len() as u64).read_to_end(&mut start)?;
+        let is_compressed = start == ZSTD_MAGIC;
+        let is_plain = !is_compressed && encoding_rs::Encoding::for_bom(&start).is_none();
+        // A pipe cannot rewind.
+        if is_plain && file.rewind().is_ok() {
+            return Ok(LineSource::Plain(file));
+        }
+        let whole = io::Cursor::new(start).chain(file);
+        let bytes: Box<dyn Read> =
+            if is_compressed { Box::new(zstd::Decoder::new(whole)?) } else { Box::new(whole) };
+        let text =
+            encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
+        Ok(LineSource::Decoded(Box::new(text)))
+    }
 }
 
 impl Lines {
     pub fn open(path: &Path, depth: Depth) -> io::Result<Lines> {
-        let mut file = BufReader::with_capacity(ZSTD_MAGIC.len(), std::fs::File::open(path)?);
-        let file_bytes = file.get_ref().metadata()?.len();
-        let bytes: Box<dyn Read> = match file.fill_buf()?.starts_with(&ZSTD_MAGIC) {
-            true => Box::new(zstd::Decoder::new(file)?),
-            false => Box::new(file),
-        };
-        let text =
-            encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
+        let file = File::open(path)?;
+        let file_bytes = file.metadata()?.len();
         let capacity = if depth == Depth::Header { 16 << 10 } else { 128 << 10 };
-        let source = BufReader::with_capacity(capacity, Box::new(text) as Box<dyn Read>);
-        Ok(Lines { source, long_line: Vec::new(), lent: 0, number: 0, file_bytes, damage: Vec::new() })
+        Ok(Lines {
+            source: BufReader::with_capacity(capacity, LineSource::of(file)?),
+            long_line: Vec::new(),
+            lent: 0,
+            position: Position { offset: 0, line: 1 },
+            file_bytes,
+            is_document: false,
+            damage: Vec::new(),
+        })
     }
 
-    /// The next line that is not blank, with its number.
-    pub fn next(&mut self) -> io::Result<Option<(usize, Cow<'_, str>)>> {
-        loop {
+    /// Whether positions are those of lines in the file itself.
+    pub fn can_seek(&self) -> bool {
+        !self.is_document && matches!(self.source.get_ref(), LineSource::Plain(_))
+    }
+
+    pub fn seek(&mut self, position: Position) -> io::Result<()> {
+        self.lent = 0;
+        self.source.consume(self.source.buffer().len());
+        let LineSource::Plain(file) = self.source.get_mut() else {
+            return Err(io::ErrorKind::NotSeekable.into());
+        };
+        file.seek(SeekFrom::Start(position.offset))?;
+        self.position = position;
+        Ok(())
+    }
+
+    /// The next line that is not blank.
+    pub fn next(&mut self) -> io::Result<Option<NumberedLine<'_>>> {
+        let position = loop {
+            let position = self.position;
             if !self.advance()? {
                 return Ok(None);
             }
-            self.number += 1;
+            self.position.line += 1;
             if self.long_line.len() > MAX_LINE_BYTES {
-                self.damage.push(format!(
-                    "line {} is over the limit of {} MB",
-                    self.number,
-                    MAX_LINE_BYTES >> 20
-                ));
-            } else if !self
-                .long_line
-                .iter()
-                .chain(&self.source.buffer()[..self.lent])
-                .all(u8::is_ascii_whitespace)
-            {
-                break;
+                let limit = MAX_LINE_BYTES >> 20;
+                self.damage.push(format!("line {} is over the limit of {limit} MB", position.line));
+            } else if !self.bytes().iter().all(u8::is_ascii_whitespace) {
+                break position;
             }
-        }
+        };
         let bytes = if self.lent == 0 { &self.long_line[..] } else { &self.source.buffer()[..self.lent] };
-        let (line, had_bad_bytes) = encoding_rs::UTF_8.decode_without_bom_handling(bytes);
+        let (text, had_bad_bytes) = encoding_rs::UTF_8.decode_without_bom_handling(bytes);
         if had_bad_bytes {
-            self.damage.push(format!("line {} has bytes that are not UTF-8", self.number));
+            self.damage.push(format!("line {} has bytes that are not UTF-8", position.line));
         }
-        Ok(Some((self.number, line)))
+        Ok(Some(NumberedLine { position, text }))
+    }
+
+    fn bytes(&self) -> &[u8] {
+        if self.lent == 0 { &self.long_line } else { &self.source.buffer()[..self.lent] }
     }
 
     /// Leaves the next line in the buffer's first `lent` bytes, or else in `long_line`.
@@ -72,33 +128,40 @@ impl Lines {
         self.long_line.clear();
         loop {
             let buffer = self.source.fill_buf()?;
-            let end = memchr::memchr(b'\n', buffer).map(|newline| newline + 1);
-            if let (Some(end), true) = (end, self.long_line.is_empty()) {
-                self.lent = end;
+            let newline = memchr::memchr(b'\n', buffer);
+            let taken = newline.map_or(buffer.len(), |newline| newline + 1);
+            self.position.offset += taken as u64;
+            if newline.is_some() && self.long_line.is_empty() {
+                self.lent = taken;
                 return Ok(true);
             }
-            let taken = end.unwrap_or(buffer.len());
             if self.long_line.len() <= MAX_LINE_BYTES {
                 self.long_line.extend_from_slice(&buffer[..taken]);
             }
             self.source.consume(taken);
-            if end.is_some() || taken == 0 {
+            if newline.is_some() || taken == 0 {
                 return Ok(!self.long_line.is_empty());
             }
         }
     }
 
+    /// All that follows the last line, for a file that turns out to be one document.
     pub fn rest(&mut self) -> io::Result<String> {
+        self.is_document = true;
         self.source.consume(std::mem::take(&mut self.lent));
+        let too_large = || io::Error::other("a transcript that is one JSON document may be at most 1 GB");
+        if self.file_bytes > MAX_DOCUMENT_BYTES {
+            return Err(too_large());
+        }
         let mut bytes = Vec::new();
-        if self.file_bytes > MAX_DOCUMENT_BYTES
-            || self.source.by_ref().take(MAX_DOCUMENT_BYTES).read_to_end(&mut bytes)? as u64
-                == MAX_DOCUMENT_BYTES
-        {
-            return Err(io::Error::other("a transcript that is one JSON document may be at most 1 GB"));
+        self.source.by_ref().take(MAX_DOCUMENT_BYTES).read_to_end(&mut bytes)?;
+        if bytes.len() as u64 == MAX_DOCUMENT_BYTES {
+            return Err(too_large());
         }
         let (text, had_bad_bytes) = encoding_rs::UTF_8.decode_without_bom_handling(&bytes);
-        self.damage.extend(had_bad_bytes.then(|| "some bytes are not UTF-8".to_owned()));
+        if had_bad_bytes {
+            self.damage.push("some bytes are not UTF-8".to_owned());
+        }
         Ok(text.into_owned())
     }
 }

@@ -1,28 +1,40 @@
 //! Recognises a transcript by its content and feeds it to its host's reader, record by record,
 //! so that damage costs only the record that it touches.
+//!
+//! A host's [`Reader`] knows the format, and tells a [`Recorder`] what each record says. The
+//! recorder builds the session. A long transcript can be read in pieces: see [`Cursor`].
 
+mod branches;
+mod cursor;
 mod document;
 mod json;
 mod lines;
+mod other_agents;
 mod recorder;
+mod typed;
 
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
-use wellworn_core::evidence::{FileChange, Session};
+use wellworn_core::evidence::{Action, ChangeKind, FileChange, Session};
+use wellworn_core::shell::Dialect;
 
 use crate::HOSTS;
+pub use branches::Branches;
+pub use cursor::{Cursor, LeadingLine, Position};
 pub use json::{Content, Json, nullable};
-pub use recorder::{CallRef, Origin, Recorder, without_tags};
+use lines::Lines;
+pub use recorder::{CallRef, RecordId, Recorder};
+pub use typed::{Typed, element, without_machine_text};
 
 /// A file with no record of any host among this many lines is not a transcript.
 const LINES_TO_RECOGNISE: usize = 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Depth {
-    /// Only as far as the folder in which the session started.
+    /// Only what describes the session, such as the folder in which it started.
     Header,
-    /// Turns, calls and their status.
+    /// Turns, calls, and the status that the host gave each call.
     Counts,
     /// Also what each call did and what its output says.
     Actions,
@@ -30,9 +42,14 @@ pub enum Depth {
     Conversation,
 }
 
+/// A transcript as it was read: all of it, or the piece from a [`Cursor`] on.
 #[derive(Debug)]
-pub struct Reading {
+pub struct TranscriptPiece {
     pub session: Session,
+    /// How many of the transcript's exchanges come before those in `session`.
+    pub exchanges_before: usize,
+    /// Where the next read can start. `None` if it has to start at the top.
+    pub cursor: Option<Cursor>,
     /// What was skipped, naming the file.
     pub warning: Option<String>,
 }
@@ -43,6 +60,8 @@ pub enum ReadError {
     Unreadable { path: PathBuf, cause: String },
     #[error("{} is not a transcript of Claude Code, Codex, Pi, OpenCode or Gemini CLI", .0.display())]
     NotATranscript(PathBuf),
+    #[error("{} is a transcript of {agent}, which Wellworn cannot read", path.display())]
+    OtherAgent { path: PathBuf, agent: &'static str },
 }
 
 impl ReadError {
@@ -58,6 +77,7 @@ impl ReadError {
 
 pub struct File<'a> {
     pub path: &'a Path,
+    /// Those that the session may have run in, for hosts that record only a hash.
     pub folders: &'a [PathBuf],
 }
 
@@ -68,6 +88,7 @@ pub struct Probe<'a> {
     pub r#type: Json<'a>,
     pub id: Json<'a>,
     pub uuid: Json<'a>,
+    pub role: Json<'a>,
     pub session_id: Json<'a>,
     pub project_hash: Json<'a>,
     #[serde(rename = "projectID")]
@@ -77,74 +98,200 @@ pub struct Probe<'a> {
     pub message: Json<'a>,
     pub messages: Json<'a>,
     pub payload: Json<'a>,
+    pub system_payload: Json<'a>,
     pub info: Json<'a>,
 }
 
 pub trait Reader {
     /// Takes one record: a line, or a document's header or one of its messages.
+    ///
+    /// At [`Depth::Header`] it must record no exchange.
     fn record(&mut self, record: &str, out: &mut Recorder) -> serde_json::Result<()>;
 
     fn finish(&mut self, _out: &mut Recorder) {}
 }
 
-type Open = (Box<dyn Reader>, Recorder);
+/// A reader at work.
+struct OpenTranscript {
+    reader: Box<dyn Reader>,
+    recorder: Recorder,
+}
 
-pub(crate) fn read(file: &File, depth: Depth) -> Result<Reading, ReadError> {
+pub(crate) fn read(file: &File, depth: Depth) -> Result<TranscriptPiece, ReadError> {
+    let mut lines = Lines::open(file.path, depth).map_err(|error| ReadError::io(file.path, error))?;
+    let Some(mut open) = read_first_record(&mut lines, file, depth)? else {
+        return empty_transcript(file.path, depth);
+    };
+    open.read_lines(&mut lines);
+    Ok(open.finish(&lines, file.path))
+}
+
+/// Reads from `cursor` on. `None` if that would not give what reading the whole file gives.
+pub(crate) fn read_from(file: &File, cursor: &Cursor, depth: Depth) -> Option<TranscriptPiece> {
+    if !cursor.fits_file(file.path) {
+        return None;
+    }
+    let mut lines = Lines::open(file.path, depth).ok()?;
+    let (first, others) = cursor.leading_lines().split_first()?;
+    lines.seek(*first).ok()?;
+    let mut open = read_first_record(&mut lines, file, Depth::Header).ok()??;
+    for position in others {
+        lines.seek(*position).ok()?;
+        let line = lines.next().ok()??;
+        open.feed_line(&line);
+    }
+    open.recorder.go_on_from(cursor, depth);
+    lines.seek(cursor.position()).ok()?;
+    open.read_lines(&mut lines);
+    if open.recorder.needs_earlier_exchanges() {
+        return None;
+    }
+    Some(open.finish(&lines, file.path))
+}
+
+/// Finds the file's host. A file that is one JSON document is read to its end. `None` if it is blank.
+fn read_first_record(
+    lines: &mut Lines,
+    file: &File,
+    depth: Depth,
+) -> Result<Option<OpenTranscript>, ReadError> {
     let unreadable = |error| ReadError::io(file.path, error);
-    let mut lines = lines::Lines::open(file.path, depth).map_err(unreadable)?;
+    let not_a_transcript = || ReadError::NotATranscript(file.path.into());
     let mut skipped = Vec::new();
-    let (mut reader, mut out) = loop {
-        let Some((number, line)) = lines.next().map_err(unreadable)? else {
-            return empty(file.path, depth)
-                .filter(|_| skipped.is_empty())
-                .ok_or_else(|| ReadError::NotATranscript(file.path.into()));
+    let mut open = loop {
+        let Some(line) = lines.next().map_err(unreadable)? else {
+            return if skipped.is_empty() { Ok(None) } else { Err(not_a_transcript()) };
         };
-        let probe = serde_json::from_str::<Probe>(&line).ok().filter(|_| line.trim_start().starts_with('{'));
-        if let Some((mut reader, mut out)) =
-            probe.as_ref().filter(|it| !it.messages.is_present()).and_then(|it| recognise(it, file, depth))
-        {
-            out.feed(&mut *reader, &line, &format_args!("line {number}"));
-            break (reader, out);
+        if let Some(mut open) = recognise_line(&line.text, file, depth)? {
+            open.feed_line(&line);
+            open.recorder.keep_line(LeadingLine::First);
+            break open;
         }
-        if line.trim() == "{" || line.starts_with('{') && line.contains("\"messages\"") && skipped.is_empty()
-        {
-            let text = line.into_owned() + &lines.rest().map_err(unreadable)?;
-            break document::read(&text, file, depth)
-                .ok_or_else(|| ReadError::NotATranscript(file.path.into()))?;
+        let holds_messages = line.text.starts_with('{') && line.text.contains("\"messages\"");
+        if line.text.trim() == "{" || (holds_messages && skipped.is_empty()) {
+            let text = line.text.into_owned() + &lines.rest().map_err(unreadable)?;
+            break document::read(&text, file, depth).ok_or_else(not_a_transcript)?;
         }
-        skipped.push(number);
+        skipped.push(line.position.line);
         if skipped.len() == LINES_TO_RECOGNISE {
-            return Err(ReadError::NotATranscript(file.path.into()));
+            return Err(not_a_transcript());
         }
     };
-    skipped.iter().for_each(|number| out.damage(format_args!("line {number} is not a known record")));
-    while depth != Depth::Header || out.session.folder.is_none() {
-        match lines.next() {
-            Ok(Some((number, line))) => out.feed(&mut *reader, &line, &format_args!("line {number}")),
-            Ok(None) => break,
-            Err(error) => {
-                out.damage(format_args!("it breaks off ({error})"));
-                break;
+    for number in skipped {
+        open.recorder.damage(format_args!("line {number} is not a known record"));
+    }
+    Ok(Some(open))
+}
+
+fn recognise_line(line: &str, file: &File, depth: Depth) -> Result<Option<OpenTranscript>, ReadError> {
+    if !line.trim_start().starts_with('{') {
+        return Ok(None);
+    }
+    let Ok(probe) = serde_json::from_str::<Probe>(line) else { return Ok(None) };
+    if probe.messages.is_present() {
+        return Ok(None);
+    }
+    if let Some(agent) = other_agents::name(&probe) {
+        return Err(ReadError::OtherAgent { path: file.path.into(), agent });
+    }
+    Ok(recognise(&probe, file, depth))
+}
+
+fn recognise(probe: &Probe, file: &File, depth: Depth) -> Option<OpenTranscript> {
+    HOSTS.iter().find_map(|host| {
+        let reader = host.reader(probe, file)?;
+        Some(OpenTranscript { reader, recorder: Recorder::new(host.name(), depth) })
+    })
+}
+
+/// A blank file is a transcript only if it is named like one.
+fn empty_transcript(path: &Path, depth: Depth) -> Result<TranscriptPiece, ReadError> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    match HOSTS.iter().find(|host| host.names_file(&name)) {
+        Some(host) => Ok(Recorder::new(host.name(), depth).finish(path)),
+        None => Err(ReadError::NotATranscript(path.into())),
+    }
+}
+
+impl OpenTranscript {
+    fn read_lines(&mut self, lines: &mut Lines) {
+        while !self.recorder.has_read_enough() {
+            match lines.next() {
+                Ok(Some(line)) => self.feed_line(&line),
+                Ok(None) => break,
+                Err(error) => {
+                    self.recorder.damage(format_args!("it breaks off ({error})"));
+                    break;
+                }
             }
         }
+        for damage in &lines.damage {
+            self.recorder.damage(format_args!("{damage}"));
+        }
+        self.reader.finish(&mut self.recorder);
     }
-    lines.damage.iter().for_each(|damage| out.damage(format_args!("{damage}")));
-    reader.finish(&mut out);
-    Ok(out.finish(file.path))
+
+    fn feed_line(&mut self, line: &lines::NumberedLine) {
+        self.recorder.move_to(line.position);
+        self.feed(&line.text, format_args!("line {}", line.position.line));
+    }
+
+    fn feed(&mut self, record: &str, place: std::fmt::Arguments) {
+        let Err(error) = self.reader.record(record, &mut self.recorder) else { return };
+        let problem = if error.is_eof() {
+            "is cut off"
+        } else if error.is_data() {
+            "is not a known record"
+        } else {
+            "is not valid JSON"
+        };
+        self.recorder.damage(format_args!("{place} {problem}"));
+    }
+
+    fn finish(self, lines: &Lines, path: &Path) -> TranscriptPiece {
+        let mut piece = self.recorder.finish(path);
+        piece.cursor =
+            piece.cursor.filter(|_| lines.can_seek()).and_then(|cursor| cursor.bound_to_file(path));
+        piece
+    }
 }
 
-fn recognise(probe: &Probe, file: &File, depth: Depth) -> Option<Open> {
-    HOSTS.iter().find_map(|host| Some((host.reader(probe, file)?, Recorder::new(host.name(), depth))))
+/// The error for a record that may hold conversation in a form that the reader does not know.
+pub fn unknown_record() -> serde_json::Error {
+    serde::de::Error::custom("unknown record")
 }
 
-fn empty(path: &Path, depth: Depth) -> Option<Reading> {
-    let name = path.file_name()?.to_str()?;
-    let host = HOSTS.iter().find(|host| host.names_file(name))?;
-    Some(Recorder::new(host.name(), depth).finish(path))
-}
-
-/// The files that a patch in the `*** Update File:` format touches.
+/// The files that a patch in the `*** Update File: NAME` format touches.
 pub fn patched_files(patch: &str) -> Vec<FileChange> {
-    let headers = patch.lines().filter_map(|line| line.strip_prefix("*** ")?.split_once(" File: "));
-    headers.map(|(_, file)| FileChange::edited(file.trim())).collect()
+    let mut files = Vec::new();
+    for line in patch.lines() {
+        let Some((verb, path)) = line.strip_prefix("*** ").and_then(|rest| rest.split_once(" File: ")) else {
+            continue;
+        };
+        files.push(FileChange { path: path.trim().to_owned(), kind: change_kind(verb) });
+    }
+    files
+}
+
+/// What a patch's `Add`, `Update` or `Delete` does.
+pub fn change_kind(verb: &str) -> ChangeKind {
+    match verb {
+        "Add" | "add" => ChangeKind::Created,
+        "Delete" | "delete" => ChangeKind::Deleted,
+        _ => ChangeKind::Edited,
+    }
+}
+
+/// The dialect of a host that runs the system's usual shell, judged by a folder of the session.
+pub fn usual_dialect(folder: Option<&str>) -> Dialect {
+    let is_windows = folder.is_some_and(|folder| folder.get(1..2) == Some(":") || folder.starts_with(r"\\"));
+    if is_windows { Dialect::PowerShell } else { Dialect::Posix }
+}
+
+/// The action of a tool that is not one of the host's shell or file tools.
+pub fn other_tool(name: &str, input: Json) -> Action {
+    if name.ends_with(crate::LOAD_TOOL) {
+        return Action::LoadSkill(input.get("name").text().into_owned());
+    }
+    Action::Tool(name.to_owned())
 }
