@@ -30,6 +30,9 @@ pub struct Bench {
     /// A folder in which `scripts/install-peers` has installed the peers
     #[arg(long)]
     peers: Option<PathBuf>,
+    /// Time `reading` and `scale` on the Claude Code transcripts in this folder [default: DATA's]
+    #[arg(long)]
+    history: Option<PathBuf>,
     /// Print the table that is shipped as `word_counts.txt`, and measure nothing
     #[arg(long)]
     word_counts: bool,

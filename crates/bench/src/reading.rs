@@ -1,10 +1,11 @@
-//! Speed of reading history. The input is the public Claude Code transcripts, copied with new ids
+//! Speed of reading history. The input is a folder of Claude Code transcripts, copied with new ids
 //! so that each copy is an independent session.
 
 use std::fs;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use regex::{Captures, Regex};
+use wellworn_hosts::{Depth, Listing};
 use wellworn_testkit::Home;
 
 use crate::Bench;
@@ -21,16 +22,19 @@ struct History {
 
 impl History {
     fn new(bench: &Bench) -> Result<History> {
-        let mut originals = Vec::new();
-        for entry in walkdir::WalkDir::new(bench.transcripts().join("claude-code")).sort_by_file_name() {
-            let path = entry?.into_path();
-            if path.extension().is_some_and(|it| it == "jsonl") {
-                originals.push((
-                    path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
-                    fs::read_to_string(&path)?,
-                ));
+        let folder = bench.history.clone().unwrap_or_else(|| bench.transcripts().join("claude-code"));
+        let mut originals: Vec<(String, String)> = Vec::new();
+        for transcript in Listing::of_paths(&[folder])?.transcripts {
+            let header = transcript.read(Depth::Header, &[]);
+            if header.is_ok_and(|header| header.session.host == "claude-code") {
+                let mut name = transcript.path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+                if originals.iter().any(|(taken, _)| *taken == name) {
+                    name = format!("{}-{name}", originals.len());
+                }
+                originals.push((name, fs::read_to_string(&transcript.path)?));
             }
         }
+        ensure!(!originals.is_empty(), "found no transcript of Claude Code");
         Ok(History { originals, copies: 0, bytes: 0 })
     }
 
@@ -64,7 +68,7 @@ fn forgetting(home: &Home, arguments: &[&str]) -> std::process::Command {
 
 pub fn beside_peers(bench: &Bench) -> Result<()> {
     let (home, mut history) = (bench.home(), History::new(bench)?);
-    history.grow_until(&home, |it| it.bytes >= 150_000_000)?;
+    history.grow_until(&home, |history| history.bytes >= 150_000_000)?;
     println!("{} files, {} MB; median of 9", history.files(), history.bytes / 1_000_000);
     let peer = |program: &str, arguments: &str| {
         let mut command = home.program(bench.peers.clone().unwrap_or_default().join(program));
@@ -85,7 +89,7 @@ pub fn beside_peers(bench: &Bench) -> Result<()> {
     if let [sessions, learn, ccusage, harvest] = timing::medians(9, &contenders)?[..] {
         println!("sessions / ccusage: {:.2}; learn / harvest: {:.2}", sessions / ccusage, learn / harvest);
     }
-    history.grow_until(&home, |it| it.files() >= 1000)?;
+    history.grow_until(&home, |history| history.files() >= 1000)?;
     println!("{} files, nothing new", history.files());
     timing::medians(21, &[("learn --all --reviewer none", Box::new(|| home.command(LEARN)))]).map(drop)
 }
@@ -93,7 +97,7 @@ pub fn beside_peers(bench: &Bench) -> Result<()> {
 pub fn at_scale(bench: &Bench) -> Result<()> {
     let (home, mut history) = (bench.home(), History::new(bench)?);
     for megabytes in [500, 1000, 2000] {
-        history.grow_until(&home, |it| it.bytes >= megabytes * 1_000_000)?;
+        history.grow_until(&home, |history| history.bytes >= megabytes * 1_000_000)?;
         // One project holds it all, which is the miner's worst case.
         let arguments = ["learn", &home.arg(HISTORY), "--project", &home.arg("shop"), "--reviewer", "none"];
         let mut runs = (0..3)
