@@ -21,9 +21,9 @@ fn read(rows: &[Value]) -> Vec<String> {
             Event::Said(text) => Some(format!("said {text}")),
             Event::Call(call) if matches!(call.action, Action::Shell(_)) => {
                 let ran = call.commands(&Place::new("/srv/shop", "/srv/shop")).pop()?;
-                let error = call.report.error.as_deref().unwrap_or_default();
+                let error = call.report.errors.first().map_or("", |line| line);
                 Some(
-                    format!("{}$ {} {:?} {error}", ran.folder?, ran.command.text(), call.status)
+                    format!("{}$ {} {:?} {error}", ran.location?.path, ran.command.text(), call.status)
                         .trim()
                         .to_owned(),
                 )

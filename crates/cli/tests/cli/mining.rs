@@ -428,12 +428,7 @@ fn an_edit_between_two_steps_is_a_step() {
     let pattern: Pattern = |it, day| {
         let made =
             it.ok(&format!("bin/rails {} migration AddTable{day}", if day == 1 { "g" } else { "generate" }));
-        let migrate = if day == 1 {
-            "bin/rails db:migrate RAILS_ENV=test"
-        } else {
-            "RAILS_ENV=test bin/rails db:migrate"
-        };
-        made.edit(&format!("db/migrate/{day}.rb")).ok(migrate)
+        made.edit(&format!("db/migrate/{day}.rb")).ok("RAILS_ENV=test bin/rails db:migrate")
     };
     learns(
         3,

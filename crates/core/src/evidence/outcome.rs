@@ -6,15 +6,18 @@ use crate::shell::path::Place;
 use crate::shell::{Command, Exit, Outcome, Purpose, Ran, Role, walk};
 
 pub(super) fn run_through(shell: &Shell, status: Status, report: &Report, place: &Place) -> Vec<Ran> {
-    let Some(mut commands) = walk(&shell.script, shell.folder.as_deref().unwrap_or_default(), place) else {
-        return Vec::new();
-    };
+    let mut commands = walk(&shell.script, shell.dialect, shell.folder.as_deref().unwrap_or_default(), place);
     match status {
         Status::Ok => commands
             .iter_mut()
             .filter(|ran| ran.exit == Exit::Counts)
             .for_each(|ran| ran.outcome = Outcome::Succeeded),
         Status::Failed | Status::TimedOut => blame(&mut commands, report),
+        Status::Unreported => {
+            for ran in commands.iter_mut().filter(|ran| ran.exit == Exit::Counts) {
+                ran.exit = Exit::Hidden;
+            }
+        }
         _ => return commands,
     }
     read_verdict(&mut commands, report);
@@ -23,7 +26,7 @@ pub(super) fn run_through(shell: &Shell, status: Status, report: &Report, place:
 
 /// Marks the command that made the script fail, if only one can have.
 fn blame(commands: &mut [Ran], report: &Report) {
-    let error = report.error.as_deref().unwrap_or_default();
+    let error = report.errors.first().map_or("", |line| line);
     let chain: Vec<usize> =
         (0..commands.len()).filter(|index| commands[*index].exit == Exit::Counts).collect();
     let is_named = |command: &Command| {
@@ -92,7 +95,7 @@ mod tests {
         work.map(|ran| {
             format!(
                 "{}: {}: {:?}",
-                ran.folder.as_deref().unwrap_or("outside"),
+                ran.location.as_ref().map_or("outside", |location| &location.path),
                 ran.command.text(),
                 ran.outcome
             )
@@ -151,12 +154,13 @@ mod tests {
     #[test]
     fn what_would_hang_or_crash_the_parser_is_refused() {
         for script in ["make 20260101120000>stamp", "cat <<''", "$(<<E $( >= ", "a <<'' \\"] {
-            assert!(run(script, Status::Ok, "").is_empty());
+            assert!(crate::shell::simple_commands(script).is_none());
         }
     }
 
     #[test]
     fn deep_nesting_is_refused() {
-        assert!(run(&format!("{}make{}", "( ".repeat(20_000), " )".repeat(9)), Status::Ok, "").is_empty());
+        let script = format!("{}make{}", "( ".repeat(20_000), " )".repeat(9));
+        assert!(crate::shell::simple_commands(&script).is_none());
     }
 }

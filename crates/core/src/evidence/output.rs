@@ -13,7 +13,8 @@ const SUMMARY_BYTES: usize = 3000;
 #[derive(Debug, Default)]
 pub struct Report {
     pub(super) verdict: Option<Verdict>,
-    pub error: Option<Clean>,
+    /// The lines that tell why it failed, the most telling first.
+    pub errors: Vec<Clean>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,13 +37,13 @@ pub fn may_hide_failure(script: &str) -> bool {
 impl Report {
     /// Whether the output can add anything to the status, and so is worth decoding.
     pub fn is_needed(shell: &Shell, status: Status) -> bool {
-        matches!(status, Status::Failed | Status::TimedOut)
+        matches!(status, Status::Failed | Status::TimedOut | Status::Unreported)
             || (status == Status::Ok && may_hide_failure(&shell.script))
     }
 
     pub fn read(output: &str, status: Status) -> Report {
         if status == Status::TimedOut {
-            return Report { verdict: None, error: Some(guard::clean("Command timed out")) };
+            return Report { verdict: None, errors: vec![guard::clean("Command timed out")] };
         }
         let tail = guard::printable(
             &output[output.ceil_char_boundary(output.len().saturating_sub(SUMMARY_BYTES))..],
@@ -50,7 +51,10 @@ impl Report {
         let verdict = verdict(&tail).or_else(|| quietness(&tail));
         let went_wrong =
             status == Status::Failed || matches!(verdict, Some(Verdict::Failed | Verdict::Complained));
-        Report { verdict, error: went_wrong.then(|| error_line::pick(output)).flatten() }
+        Report {
+            verdict,
+            errors: if went_wrong { error_line::pick(output).into_iter().collect() } else { Vec::new() },
+        }
     }
 }
 

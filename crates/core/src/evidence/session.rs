@@ -6,7 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Report, outcome};
-use crate::shell::{Dialect, Ran, path};
+use crate::shell::{Dialect, Ran, commands_within, path};
 use crate::time::Millis;
 
 #[derive(Debug, Default)]
@@ -191,13 +191,11 @@ impl Session {
     }
 
     pub fn failed_tool_calls(&self) -> usize {
-        let failed = [Status::Failed, Status::Refused, Status::Denied, Status::Aborted, Status::TimedOut];
-        self.calls_by_model().filter(|call| failed.contains(&call.status)).count()
+        self.exchanges.iter().flat_map(Exchange::calls).filter(|call| call.is_models_failure()).count()
     }
 
     fn calls_by_model(&self) -> impl Iterator<Item = &ToolCall> {
-        let calls = self.exchanges.iter().flat_map(Exchange::calls);
-        calls.filter(|call| !call.is_nested && !call.is_by_user)
+        self.exchanges.iter().flat_map(Exchange::calls).filter(|call| call.is_by_model())
     }
 }
 
@@ -234,36 +232,39 @@ impl ToolCall {
         }
     }
 
-    fn skills_read(&self) -> Vec<String> {
+    fn is_by_model(&self) -> bool {
+        !self.is_nested && !self.is_by_user
+    }
+
+    pub(super) fn is_models_failure(&self) -> bool {
+        let failed = [Status::Failed, Status::Refused, Status::Denied, Status::Aborted, Status::TimedOut];
+        self.is_by_model() && failed.contains(&self.status)
+    }
+
+    pub(super) fn skills_read(&self) -> Vec<String> {
         match &self.action {
             Action::LoadSkill(name) => vec![name.clone()],
             Action::Read(file) => path::skill_name(file).into_iter().collect(),
-            Action::Shell(shell) if shell.script.contains("wellworn read") => {
-                let commands = self.commands(&path::Place::default());
-                commands
-                    .iter()
-                    .filter_map(|ran| {
-                        ran.command
-                            .words
-                            .windows(2)
-                            .find(|pair| pair[0] == "read" && ran.command.program() == "wellworn")
-                            .map(|pair| pair[1].clone())
-                    })
-                    .collect()
-            }
-            Action::Shell(shell)
-                if shell.script.contains("SKILL.md") || shell.script.contains("/skills/") =>
-            {
-                let commands = self.commands(&path::Place::default());
-                let printers = commands
-                    .iter()
-                    .filter(|ran| crate::text::among(ran.command.program(), "cat sed head nl bat"));
-                printers
-                    .flat_map(|ran| ran.command.arguments())
-                    .filter_map(|word| path::skill_name(&word))
-                    .collect()
-            }
+            Action::Shell(shell) => shell.skills_read(),
             _ => Vec::new(),
         }
+    }
+}
+
+impl Shell {
+    fn skills_read(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        // Parsing is slow, and few scripts read a skill.
+        if !["wellworn read", "SKILL.md", "/skills/"].iter().any(|hint| self.script.contains(hint)) {
+            return names;
+        }
+        for command in commands_within(&self.script, self.dialect) {
+            if command.prints_files() {
+                names.extend(command.arguments().iter().filter_map(|file| path::skill_name(file)));
+            } else if command.program() == "wellworn" {
+                names.extend(command.words.iter().skip_while(|word| *word != "read").nth(1).cloned());
+            }
+        }
+        names
     }
 }

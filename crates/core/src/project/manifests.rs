@@ -1,67 +1,73 @@
-//! The tasks that a project's manifests declare.
+//! The tasks that a project's manifests declare. `shell/tools.toml` says which manifests there are.
 
 use toml_edit::DocumentMut;
 
-use crate::text;
+use crate::shell::tools::{MANIFESTS, ManifestFormat, ManifestKind};
 
-/// The names of the tasks that the manifest called `file` declares.
-pub(crate) fn declared_tasks(file: &str, text: &str) -> Vec<String> {
-    let tasks = match file.rsplit('.').next() {
-        Some("json") => json_scripts(text),
-        _ if file == "pyproject.toml" => ["project.scripts", "tool.poetry.scripts", "tool.pdm.scripts"]
-            .map(|key| toml_tables(text, key))
-            .concat(),
-        Some("toml") => toml_tables(text, "tasks"),
-        Some("yml" | "yaml") => return crate::skill::keys_under(text, "tasks"),
-        _ => recipes(text),
-    };
-    tasks.into_iter().map(|(name, _)| name).collect()
+pub(crate) struct DeclaredTask {
+    pub name: String,
+    /// What it runs, where the manifest says.
+    pub script: String,
 }
 
-pub(crate) fn json_scripts(text: &str) -> Vec<(String, String)> {
-    let package = serde_json::from_str::<serde_json::Value>(text).unwrap_or_default();
-    package["scripts"]
-        .as_object()
-        .into_iter()
-        .flatten()
-        .map(|(name, script)| (name.clone(), script.to_string()))
+impl DeclaredTask {
+    fn named(name: &str) -> DeclaredTask {
+        DeclaredTask { name: name.to_owned(), script: String::new() }
+    }
+}
+
+/// Whether `text`, the manifest called `file`, declares a task called `name`.
+pub(crate) fn declares(file: &str, text: &str, name: &str) -> bool {
+    let kinds = MANIFESTS.iter().filter(|kind| kind.files.contains(&file) && !kind.runners.is_empty());
+    kinds.flat_map(|kind| tasks(kind, text)).any(|task| task.name == name)
+}
+
+pub(crate) fn tasks(kind: &ManifestKind, text: &str) -> Vec<DeclaredTask> {
+    let mut tasks: Vec<DeclaredTask> = match kind.format {
+        ManifestFormat::Opaque => kind.tasks.iter().copied().map(DeclaredTask::named).collect(),
+        ManifestFormat::Json => kind.tables.iter().flat_map(|table| json_tasks(text, table)).collect(),
+        ManifestFormat::Toml => kind.tables.iter().flat_map(|table| toml_tasks(text, table)).collect(),
+        ManifestFormat::Yaml => {
+            let names = kind.tables.iter().flat_map(|table| crate::skill::keys_under(text, table));
+            names.map(|name| DeclaredTask::named(&name)).collect()
+        }
+        ManifestFormat::Recipes => recipes(text),
+    };
+    tasks.retain(|task| kind.only.is_empty() || kind.only.contains(&task.name.as_str()));
+    tasks
+}
+
+fn json_tasks(text: &str, table: &str) -> Vec<DeclaredTask> {
+    let document = serde_json::from_str::<serde_json::Value>(text).unwrap_or_default();
+    let entries = document[table].as_object().into_iter().flatten();
+    entries.map(|(name, script)| DeclaredTask { name: name.clone(), script: script.to_string() }).collect()
+}
+
+fn toml_tasks(text: &str, table: &str) -> Vec<DeclaredTask> {
+    let document = text.parse::<DocumentMut>().unwrap_or_default();
+    let item = table.split('.').try_fold(document.as_item(), |item, key| item.get(key));
+    let Some(table) = item.and_then(|item| item.as_table_like()) else { return Vec::new() };
+    table
+        .iter()
+        .map(|(name, item)| DeclaredTask { name: name.to_owned(), script: item.to_string() })
         .collect()
 }
 
 /// The targets of a Makefile or justfile, each with its recipe.
-pub(crate) fn recipes(text: &str) -> Vec<(String, String)> {
-    let mut recipes: Vec<(String, String)> = Vec::new();
+fn recipes(text: &str) -> Vec<DeclaredTask> {
+    let mut recipes: Vec<DeclaredTask> = Vec::new();
     for line in text.lines() {
-        let target = line.split_once(':').filter(|(head, rest)| {
-            line.starts_with(char::is_alphanumeric) && !head.contains('=') && !rest.starts_with('=')
-        });
-        match (target, recipes.last_mut()) {
-            (Some((head, _)), _) => {
-                recipes.push((head.split(' ').next().unwrap_or_default().to_owned(), String::new()))
-            }
-            (None, Some((_, recipe))) if line.starts_with([' ', '\t']) => *recipe += &format!("{line}\n"),
-            _ => {}
+        if let Some((head, rest)) = line.split_once(':')
+            && line.starts_with(char::is_alphanumeric)
+            && !head.contains('=')
+            && !rest.starts_with('=')
+        {
+            recipes.push(DeclaredTask::named(head.split(' ').next().unwrap_or_default()));
+        } else if let Some(recipe) = recipes.last_mut()
+            && line.starts_with([' ', '\t'])
+        {
+            recipe.script += &format!("{line}\n");
         }
     }
     recipes
-}
-
-pub(crate) fn toml_tables(text: &str, key: &str) -> Vec<(String, String)> {
-    let document = text.parse::<DocumentMut>().unwrap_or_default();
-    let tables = key
-        .split('.')
-        .try_fold(document.as_item(), |item, part| item.get(part))
-        .and_then(|item| item.as_table_like());
-    tables
-        .into_iter()
-        .flat_map(|table| table.iter())
-        .map(|(name, item)| (name.to_owned(), item.to_string()))
-        .collect()
-}
-
-pub(crate) fn python_tools(text: &str) -> Vec<(String, String)> {
-    let tools = toml_tables(text, "tool")
-        .into_iter()
-        .filter(|(name, _)| text::among(name, "pytest ruff mypy pyright black isort tox"));
-    tools.map(|(name, _)| (name, String::new())).collect()
 }

@@ -5,23 +5,13 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::manifests::declared_tasks;
-use crate::shell::path;
+use super::manifests;
+use crate::shell::tools::{List, MANIFESTS};
+use crate::shell::{Command, path};
 use crate::skill::mentions::{advised_commands, code_spans};
-use crate::text::among;
 
 const MAX_REFERENCES: usize = 40;
 const MAX_FOLDERS: usize = 4;
-/// Runners, and the files in which their tasks are declared.
-const MANIFESTS: [(&str, &str); 7] = [
-    ("npm pnpm yarn bun", "package.json"),
-    ("make", "Makefile GNUmakefile makefile"),
-    ("just", "justfile Justfile"),
-    ("task", "Taskfile.yml Taskfile.yaml"),
-    ("mise", "mise.toml"),
-    ("composer", "composer.json"),
-    ("uv poetry pdm", "pyproject.toml"),
-];
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -44,7 +34,7 @@ impl Reference {
         match self {
             Reference::Path(path) => checkout.join(path).exists(),
             Reference::Task { manifest, name } => crate::files::read_text(&checkout.join(manifest))
-                .is_ok_and(|text| declared_tasks(path::file_name(manifest), &text).contains(name)),
+                .is_ok_and(|text| manifests::declares(path::file_name(manifest), &text, name)),
         }
     }
 
@@ -64,67 +54,86 @@ impl Reference {
 /// What `body` names that is in the checkout now, or was `before`.
 pub(crate) fn relied_on(body: &str, checkout: &Path, before: &[Reference]) -> Vec<Reference> {
     let spans = code_spans(body);
-    let is_path = |word: &&str| {
-        word.contains(['/', '.'])
-            && word.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c))
-            && !word.contains("..")
-            && !word.starts_with(['/', '-'])
-    };
-    let words = || spans.iter().flat_map(|span| span.split([' ', '\n', '=']));
-    // A step may run in any folder that the skill names.
-    let is_folder = |word: &&str| {
-        !word.is_empty()
-            && !path::is_absolute(word)
-            && !word.contains("..")
-            && (checkout.join(word).is_dir()
-                || before.iter().any(|it| it.file().starts_with(&format!("{}/", path::join("", word)))))
-    };
-    let entered = words().zip(words().skip(1)).filter(|(word, _)| among(word, "cd -C --prefix --dir --cwd"));
-    let named = entered
-        .map(|(_, folder)| folder)
-        .chain(spans.iter().map(String::as_str).filter(|it| it.ends_with('/')));
-    let folders: BTreeSet<String> = named
-        .filter(is_folder)
-        .map(|word| path::join("", word))
-        .take(MAX_FOLDERS)
-        .chain([String::new()])
-        .collect();
-    // What a build makes comes and goes.
-    let is_generated = |path: &String| {
-        path.split('/').any(|part| among(part, "target build dist out node_modules .venv tmp coverage .git"))
-    };
-    let in_any_folder = |file: &str, reference: &dyn Fn(String) -> Reference| {
-        let paths = folders
-            .iter()
-            .map(|folder| path::join(folder, file))
-            .filter(|it| !it.is_empty() && !is_generated(it));
-        paths.map(reference).find(|it| before.contains(it) || it.exists(checkout))
-    };
-    let paths: BTreeSet<&str> = words().filter(is_path).collect();
-    let mut found: BTreeSet<Reference> = paths
-        .into_iter()
-        .take(5 * MAX_REFERENCES)
-        .filter_map(|file| in_any_folder(file, &Reference::Path))
-        .collect();
-    let has_manifest = || {
-        MANIFESTS
-            .iter()
-            .flat_map(|(_, files)| files.split(' '))
-            .any(|file| in_any_folder(file, &Reference::Path).is_some())
-    };
-    if !before.is_empty() || has_manifest() {
+    let words: Vec<&str> = spans.iter().flat_map(|span| span.split([' ', '\n', '='])).collect();
+    let search =
+        ReferenceSearch { folders: named_folders(&spans, &words, checkout, before), checkout, before };
+    let mut found = BTreeSet::new();
+    let paths: BTreeSet<&str> = words.iter().copied().filter(|word| is_relative_path(word)).collect();
+    for file in paths.into_iter().take(5 * MAX_REFERENCES) {
+        found.extend(search.find(file, Reference::Path));
+    }
+    // Finding a skill's commands is slow, and of no use where there is no manifest.
+    let mut manifests = MANIFESTS.iter().filter(|kind| !kind.runners.is_empty()).flat_map(|kind| kind.files);
+    if !before.is_empty() || manifests.any(|file| search.find(file, Reference::Path).is_some()) {
         for command in advised_commands(body) {
-            let (runner, name) = match command.task().split_once(' ') {
-                Some(task) if command.is_project_task() => task,
-                _ => (command.words.first().map_or("", String::as_str), command.program()),
-            };
-            let manifests = MANIFESTS
-                .iter()
-                .filter(|(runners, _)| among(runner, runners))
-                .flat_map(|(_, files)| files.split(' '));
-            let task = |manifest| Reference::Task { manifest, name: name.to_owned() };
-            found.extend(manifests.filter_map(|file| in_any_folder(file, &task)).next());
+            found.extend(search.find_task(&command));
         }
     }
     found.into_iter().take(MAX_REFERENCES).collect()
+}
+
+struct ReferenceSearch<'s> {
+    /// The folders in which a step may run.
+    folders: BTreeSet<String>,
+    checkout: &'s Path,
+    before: &'s [Reference],
+}
+
+impl ReferenceSearch<'_> {
+    /// The reference to `file` in the first folder in which it holds, or held before.
+    fn find(&self, file: &str, reference_to: impl Fn(String) -> Reference) -> Option<Reference> {
+        for folder in &self.folders {
+            let path = path::join(folder, file);
+            // What a build makes comes and goes.
+            if path.is_empty() || path.split('/').any(|part| List::GeneratedFolders.has(part)) {
+                continue;
+            }
+            let reference = reference_to(path);
+            if self.before.contains(&reference) || reference.exists(self.checkout) {
+                return Some(reference);
+            }
+        }
+        None
+    }
+
+    fn find_task(&self, command: &Command) -> Option<Reference> {
+        // `npm run build` has its task after the program, and `uv run seed` has it as the program.
+        let (runner, name) = match command.task().split_once(' ') {
+            Some(task) if command.is_project_task() => task,
+            _ => (command.words.first()?.as_str(), command.program()),
+        };
+        let mut files =
+            MANIFESTS.iter().filter(|kind| kind.runners.contains(&runner)).flat_map(|kind| kind.files);
+        files.find_map(|file| self.find(file, |manifest| Reference::Task { manifest, name: name.to_owned() }))
+    }
+}
+
+/// The root, and the folders of the checkout that a skill's code enters or names.
+fn named_folders(
+    spans: &[String],
+    words: &[&str],
+    checkout: &Path,
+    before: &[Reference],
+) -> BTreeSet<String> {
+    let entered = words.windows(2).filter(|pair| List::FolderFlags.has(pair[0])).map(|pair| pair[1]);
+    let named = spans.iter().map(String::as_str).filter(|span| span.ends_with('/'));
+    let mut folders = BTreeSet::from([String::new()]);
+    for word in entered.chain(named) {
+        if word.is_empty() || path::is_absolute(word) || word.contains("..") || folders.len() > MAX_FOLDERS {
+            continue;
+        }
+        let folder = path::join("", word);
+        let was_there = before.iter().any(|reference| reference.file().starts_with(&format!("{folder}/")));
+        if was_there || checkout.join(word).is_dir() {
+            folders.insert(folder);
+        }
+    }
+    folders
+}
+
+fn is_relative_path(word: &str) -> bool {
+    word.contains(['/', '.'])
+        && word.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c))
+        && !word.contains("..")
+        && !word.starts_with(['/', '-'])
 }

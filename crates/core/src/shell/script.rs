@@ -1,32 +1,37 @@
-//! Splits a script into simple commands, and works out which of them its exit code speaks for.
+//! Walks through a script as a shell would, and notes each simple command with its surroundings.
 
-use brush_parser::{Token, ast};
+use super::command::Command;
+use super::launcher::{self, InnerScript};
+use super::place::{Location, Place};
+use super::syntax::{Pipeline, Simple, Stage, Statement};
+use super::tools::List;
+use super::words::{self, assigned_name, unquote_in};
+use super::{Dialect, Outcome, Role, path, posix, windows};
 
-use super::Outcome;
-use super::command::{Command, unquote};
-use super::path::{self, Place};
-use crate::text::among;
+/// How many shells deep a script is followed.
+const MAX_SHELLS: usize = 4;
+const ASKS_FOR_ROOT: &str = "git rev-parse --show-toplevel";
 
-/// The parser recurses and backtracks, so a script past either limit is not parsed.
-const MAX_SCRIPT_BYTES: usize = 64 * 1024;
-const MAX_NESTING: usize = 12;
-
-/// A simple command of a script that ran.
+/// A simple command of a script, before masking. What is kept of it is an
+/// [`evidence::CommandRun`](crate::evidence::CommandRun), whose fields explain these.
 #[derive(Debug)]
 pub struct Ran {
     pub command: Command,
-    /// Relative to the project's root; `None` outside it.
-    pub folder: Option<String>,
+    /// All its words as written, except that paths into its checkout are relative.
+    pub written: Vec<String>,
+    pub exports: Vec<String>,
+    pub through: Vec<String>,
+    pub remote_folder: String,
+    pub dialect: Dialect,
     pub absolute_folder: String,
-    pub outcome: Outcome,
-    /// The file that its output was redirected to, as written.
-    pub writes: Option<String>,
-    /// As in ` < seed.sql`: its redirections from and to files, as written, but for logs.
+    /// `None` if it ran in no checkout.
+    pub location: Option<Location>,
     pub redirections: String,
-    /// Its exit code was lost, but its output reads like a success.
+    pub piped_from: String,
+    pub piped_to: String,
+    pub has_inline_input: bool,
+    pub outcome: Outcome,
     pub seems_fine: bool,
-    /// It read a pipe or a here-document, so its words alone would not repeat it.
-    pub has_input: bool,
     pub(crate) exit: Exit,
 }
 
@@ -41,17 +46,32 @@ pub(crate) enum Exit {
     Filtered,
 }
 
-struct Walk<'a> {
-    place: &'a Place,
-    folder: String,
-    exported: Vec<String>,
-    errexit: bool,
-    pipefail: bool,
-    found: Vec<Ran>,
+impl Ran {
+    /// The absolute paths of the files that its output went to.
+    pub fn written_files(&self, place: &Place) -> Vec<String> {
+        let redirections = words::redirected_files(&self.redirections, self.dialect);
+        let outputs = redirections.iter().filter(|redirection| redirection.is_output());
+        let mut files: Vec<String> = outputs.map(|output| unquote_in(output.file, self.dialect)).collect();
+        if self.command.program() == "tee" {
+            files.extend(self.command.arguments().into_iter().filter(|word| !word.starts_with('-')));
+        }
+        files.iter().map(|file| place.resolve(&self.absolute_folder, file)).collect()
+    }
+
+    /// Whether it only filters what an earlier command of its pipeline printed.
+    pub fn is_filter(&self) -> bool {
+        !self.piped_from.is_empty() && matches!(self.command.role, Role::Look | Role::Plumbing)
+    }
 }
 
+/// The commands of a POSIX script. A script that one of them hands to `ssh` or the like stays an
+/// argument, so that it is never mistaken for a command that runs here.
 pub fn simple_commands(script: &str) -> Option<Vec<Command>> {
-    Some(walk(script, "", &Place::default())?.into_iter().map(|ran| ran.command).collect())
+    let place = Place::default();
+    let mut walk = Walk::new(&place, String::new(), Dialect::Posix);
+    walk.follows_launchers = false;
+    walk.statements(&posix::parse(script)?, Exit::Counts);
+    Some(walk.found.into_iter().map(|ran| ran.command).collect())
 }
 
 /// A script's commands, if it holds nothing that their words do not show: no redirection and no
@@ -61,222 +81,354 @@ pub fn plain_commands(script: &str) -> Option<Vec<Command>> {
     simple_commands(script).filter(|commands| is_plain && !commands.is_empty())
 }
 
-pub(crate) fn walk(script: &str, folder: &str, place: &Place) -> Option<Vec<Ran>> {
-    let mut walk = Walk {
-        place,
-        folder: place.absolute(folder),
-        exported: Vec::new(),
-        errexit: false,
-        pipefail: false,
-        found: Vec::new(),
-    };
-    walk.script(script, Exit::Counts)?;
-    Some(walk.found)
+/// Every command that a script runs, here or through `ssh`, `docker exec` and the like.
+pub fn commands_within(script: &str, dialect: Dialect) -> Vec<Command> {
+    walk(script, dialect, "", &Place::default()).into_iter().map(|ran| ran.command).collect()
 }
 
-fn nesting(script: &str) -> usize {
-    let steps = script.split_inclusive(['(', ')', '{', '}', ' ', '\n', ';']).map(|piece| {
-        match piece.trim_end_matches([' ', '\n', ';']) {
-            "then" | "do" | "case" => 1,
-            "fi" | "done" | "esac" => -1,
-            piece => isize::from(piece.ends_with(['(', '{'])) - isize::from(piece.ends_with([')', '}'])),
-        }
-    });
-    steps
-        .fold((0usize, 0), |(depth, deepest), step| (depth.saturating_add_signed(step), deepest.max(depth)))
-        .1
+/// `folder` is where the script starts: absolute, or relative to the session's folder.
+pub(crate) fn walk(script: &str, dialect: Dialect, folder: &str, place: &Place) -> Vec<Ran> {
+    let mut walk = Walk::new(place, place.absolute(folder), dialect);
+    walk.script(script, Exit::Counts);
+    walk.found
 }
 
-impl Walk<'_> {
-    fn script(&mut self, script: &str, exit: Exit) -> Option<()> {
-        if script.len() > MAX_SCRIPT_BYTES || nesting(script) > MAX_NESTING {
-            return None;
-        }
-        let options = brush_parser::ParserOptions::default();
-        // The tokenizer never ends if the text stops at a here-document with an empty tag, so a word follows.
-        let padded = format!("{script}\n:");
-        let mut tokens = brush_parser::uncached_tokenize_str(&padded, &options.tokenizer_options()).ok()?;
-        tokens.pop_if(|last| last.to_str() == ":")?;
-        // The parser panics on a file descriptor that is too large for its number.
-        let overflows = |word: &str| word.len() > 9 && word.bytes().all(|byte| byte.is_ascii_digit());
-        let touches = |pair: &[Token]| pair[0].location().end.index == pair[1].location().start.index;
-        if tokens.windows(2).any(|pair| {
-            overflows(pair[0].to_str()) && pair[1].to_str().starts_with(['<', '>']) && touches(pair)
-        }) {
-            return None;
-        }
-        let program = brush_parser::parse_tokens(&tokens, &options).ok()?;
-        self.items(&program.complete_commands.iter().flat_map(|list| &list.0).collect::<Vec<_>>(), exit);
-        Some(())
+struct Walk<'p> {
+    place: &'p Place,
+    follows_launchers: bool,
+    state: ShellState,
+    found: Vec<Ran>,
+}
+
+/// What a subshell inherits and cannot change for its parent.
+#[derive(Clone, Default)]
+struct ShellState {
+    dialect: Dialect,
+    depth: usize,
+    folder: String,
+    /// The folders that `popd` and `cd -` return to.
+    earlier_folders: Vec<String>,
+    through: Vec<String>,
+    /// Set on another machine or in a container, where it starts empty.
+    remote_folder: Option<String>,
+    /// `NAME=value` words.
+    exports: Vec<String>,
+    /// Likewise, for variables that only the script itself sees.
+    variables: Vec<String>,
+    stops_on_error: bool,
+    has_pipefail: bool,
+}
+
+/// A command's neighbours in its pipeline.
+#[derive(Default)]
+struct Pipes {
+    from: String,
+    to: String,
+}
+
+impl<'p> Walk<'p> {
+    fn new(place: &'p Place, folder: String, dialect: Dialect) -> Walk<'p> {
+        let state = ShellState { dialect, folder, ..ShellState::default() };
+        Walk { place, follows_launchers: true, state, found: Vec::new() }
     }
 
-    fn list(&mut self, list: &ast::CompoundList, exit: Exit) {
-        self.items(&list.0.iter().collect::<Vec<_>>(), exit);
-    }
-
-    fn items(&mut self, items: &[&ast::CompoundListItem], exit: Exit) {
-        let lost = if exit == Exit::Counts { Exit::Hidden } else { exit };
-        for (index, ast::CompoundListItem(chain, separator)) in items.iter().enumerate() {
-            let is_background = matches!(separator, ast::SeparatorOperator::Async);
-            let has_fallback = chain.additional.iter().any(|next| matches!(next, ast::AndOr::Or(_)));
-            let decides = index + 1 == items.len() || (self.errexit && chain.additional.is_empty());
-            let exit = match (is_background, decides && !has_fallback) {
-                (true, _) => Exit::Filtered,
-                (false, true) => exit,
-                (false, false) => lost,
-            };
-            let rest = chain.additional.iter().map(|(ast::AndOr::And(next) | ast::AndOr::Or(next))| next);
-            for pipeline in std::iter::once(&chain.first).chain(rest) {
-                self.pipeline(pipeline, if pipeline.bang { Exit::Filtered } else { exit });
-            }
-        }
-    }
-
-    fn pipeline(&mut self, pipeline: &ast::Pipeline, exit: Exit) {
-        let keeps_end = |stage: &ast::Command| match stage {
-            ast::Command::Simple(it) => {
-                it.word_or_name.as_ref().is_some_and(|name| among(&name.value, "tail tee cat"))
-            }
-            _ => false,
+    fn script(&mut self, script: &str, exit: Exit) {
+        let statements = match self.state.dialect {
+            Dialect::Posix => posix::parse(script),
+            dialect => Some(windows::parse(script, dialect)),
         };
-        for (index, stage) in pipeline.seq.iter().enumerate() {
-            let later = &pipeline.seq[index + 1..];
-            let exit = match exit {
-                _ if later.is_empty() => exit,
-                Exit::Counts if self.pipefail => exit,
-                Exit::Counts | Exit::Hidden if later.iter().all(keeps_end) => Exit::Hidden,
-                _ => Exit::Filtered,
+        match statements {
+            Some(statements) => self.statements(&statements, exit),
+            None => self.unparsed(script, exit),
+        }
+    }
+
+    /// A script that cannot be parsed still ran. Its first line stands for it, as a command that its
+    /// words would not repeat.
+    fn unparsed(&mut self, script: &str, exit: Exit) {
+        let first_line = script.trim_start().lines().next().unwrap_or_default();
+        let words = words::split(first_line, self.state.dialect).into_iter().map(str::to_owned).collect();
+        let simple = Simple { words, redirections: Vec::new(), has_inline_input: true };
+        let ran = self.describe(&simple, Pipes::default(), exit);
+        self.found.push(ran);
+    }
+
+    fn statements(&mut self, statements: &[Statement], exit: Exit) {
+        for (index, statement) in statements.iter().enumerate() {
+            let is_last = index + 1 == statements.len();
+            let decides = is_last || self.state.stops_on_error && statement.pipelines.len() == 1;
+            let statement_exit = if statement.is_background {
+                Exit::Filtered
+            } else if exit == Exit::Counts && (!decides || statement.has_fallback) {
+                Exit::Hidden
+            } else {
+                exit
+            };
+            for pipeline in &statement.pipelines {
+                self.pipeline(pipeline, if pipeline.is_negated { Exit::Filtered } else { statement_exit });
+            }
+        }
+    }
+
+    fn pipeline(&mut self, pipeline: &Pipeline, exit: Exit) {
+        for (index, stage) in pipeline.stages.iter().enumerate() {
+            let earlier = &pipeline.stages[..index];
+            let later = &pipeline.stages[index + 1..];
+            let stage_exit = if index > 0 && keeps_end(stage) {
+                // Such a filter does not fail, so it is never a suspect.
+                Exit::Filtered
+            } else if later.is_empty() || exit == Exit::Counts && self.state.has_pipefail {
+                exit
+            } else if exit != Exit::Filtered && later.iter().take(MAX_PIPED).all(keeps_end) {
+                Exit::Hidden
+            } else {
+                Exit::Filtered
             };
             match stage {
-                // Under pipefail a filter that cannot fail is not a suspect.
-                ast::Command::Simple(_) if self.pipefail && index > 0 && keeps_end(stage) => {}
-                ast::Command::Simple(simple) => self.simple(simple, exit, index > 0),
-                ast::Command::Compound(compound, _) => self.compound(compound, exit),
-                ast::Command::Function(_) | ast::Command::ExtendedTest(..) => {}
+                Stage::Simple(simple) => {
+                    let pipes = Pipes { from: pipeline_text(earlier), to: pipeline_text(later) };
+                    self.simple(simple, pipes, stage_exit);
+                }
+                Stage::Group(statements) => self.statements(statements, stage_exit),
+                Stage::Subshell(statements) => {
+                    self.in_subshell(|walk| walk.statements(statements, stage_exit))
+                }
+                Stage::Branch(statements) => self.statements(statements, Exit::Filtered),
+                Stage::Export(assignment) => self.export(assignment),
             }
-        }
-    }
-
-    fn compound(&mut self, compound: &ast::CompoundCommand, exit: Exit) {
-        use ast::CompoundCommand::*;
-        match compound {
-            BraceGroup(group) => self.list(&group.list, exit),
-            Subshell(subshell) => self.in_subshell(|walk| walk.list(&subshell.list, exit)),
-            ForClause(clause) => self.list(&clause.body.list, Exit::Filtered),
-            WhileClause(clause) | UntilClause(clause) => self.list(&clause.1.list, Exit::Filtered),
-            IfClause(clause) => {
-                self.list(&clause.condition, Exit::Filtered);
-                self.list(&clause.then, Exit::Filtered);
-                clause.elses.iter().flatten().for_each(|branch| self.list(&branch.body, Exit::Filtered));
-            }
-            _ => {}
         }
     }
 
     fn in_subshell(&mut self, run: impl FnOnce(&mut Self)) {
-        let outer = (self.folder.clone(), self.exported.clone(), self.errexit, self.pipefail);
+        let outer = self.state.clone();
+        self.state.depth += 1;
         run(self);
-        (self.folder, self.exported, self.errexit, self.pipefail) = outer;
+        self.state = outer;
     }
 
-    fn simple(&mut self, simple: &ast::SimpleCommand, exit: Exit, mut has_input: bool) {
-        use ast::CommandPrefixOrSuffixItem as Item;
-        let (folder, absolute_folder) = (self.place.relative(&self.folder), self.folder.clone());
-        let (mut raw, mut redirections, mut writes) = (Vec::new(), String::new(), None);
-        let name = simple.word_or_name.clone().map(Item::Word);
-        let suffix = simple.suffix.iter().flat_map(|suffix| &suffix.0);
-        for item in simple.prefix.iter().flat_map(|prefix| &prefix.0).chain(&name).chain(suffix) {
-            match item {
-                Item::Word(word) | Item::AssignmentWord(_, word) => raw.push(word.value.as_str()),
-                Item::IoRedirect(ast::IoRedirect::File(
-                    None | Some(1),
-                    kind,
-                    ast::IoFileRedirectTarget::Filename(file),
-                )) => {
-                    let (name, is_input) =
-                        (unquote(&file.value), matches!(kind, ast::IoFileRedirectKind::Read));
-                    let (is_device, is_outside) = (name.starts_with("/dev/"), path::is_absolute(&name));
-                    has_input |= is_input && is_outside && !is_device;
-                    if !is_outside && !name.ends_with(".log") {
-                        redirections += &format!(" {kind} {}", file.value);
-                    }
-                    if !is_input {
-                        writes = (!is_device).then_some(name);
-                    }
-                }
-                Item::IoRedirect(ast::IoRedirect::HereDocument(..) | ast::IoRedirect::HereString(..))
-                | Item::ProcessSubstitution(..) => has_input = true,
-                Item::IoRedirect(_) => {}
+    fn simple(&mut self, simple: &Simple, pipes: Pipes, exit: Exit) {
+        let ran = self.describe(simple, pipes, exit);
+        if ran.command.words.is_empty() {
+            for assignment in &simple.words {
+                self.assign(assignment);
             }
+            return;
         }
-        let (assignments, words) = split_prefix(&raw);
-        let localise = |word: &&str| self.place.localise(word, folder.as_deref().unwrap_or_default());
-        let mut env: Vec<String> =
-            self.exported.iter().cloned().chain(assignments.iter().map(localise)).collect();
-        let mut local_words: Vec<String> = words.iter().map(localise).collect();
-        if let (Some(program), Some(local)) = (words.first(), local_words.first_mut())
-            && program.starts_with('/')
-            && !local.contains('/')
+        // The words from the program on, with their paths still absolute.
+        let words = &simple.words[simple.words.len() - ran.command.words.len()..];
+        let values: Vec<String> = words.iter().map(|word| unquote_in(word, self.state.dialect)).collect();
+        if let Some(inner) = launcher::inner_script(&values)
+            && self.state.depth < MAX_SHELLS
+            && (self.follows_launchers || self.is_transparent(&inner))
         {
-            local.insert_str(0, "./");
+            return self.in_subshell(|walk| walk.inner_script(&inner, &values, ran));
         }
-        match words {
-            [] => return,
-            ["cd" | "pushd", .., target] if *target != "-" => {
-                self.folder = path::join(&self.folder, &unquote(target))
-            }
-            ["cd" | "popd", ..] => self.folder = self.place.absolute(""),
-            ["export", ..] => {
-                self.exported.extend(local_words.iter().filter(|word| is_assignment(word)).cloned())
-            }
-            ["set", options @ ..] => {
-                self.errexit |= options.iter().any(|it| it.starts_with('-') && it.contains('e'));
-                self.pipefail |= options.contains(&"pipefail");
-            }
-            [shell, "-c" | "-lc", script] if among(path::file_name(shell), "sh bash zsh") => {
-                return self.in_subshell(|walk| {
-                    walk.exported = std::mem::take(&mut env);
-                    walk.script(&unquote(script), exit);
-                });
-            }
-            ["tee", .., file] => writes = Some(unquote(file)),
-            _ => {}
+        self.follow(&ran, words, &values);
+        self.found.push(ran);
+    }
+
+    fn describe(&self, simple: &Simple, pipes: Pipes, exit: Exit) -> Ran {
+        let state = &self.state;
+        let location = self.place.locate(&state.folder);
+        let localise = |word: &String| match &location {
+            Some(location) if state.remote_folder.is_none() => self.place.localise(word, location),
+            _ => word.clone(),
+        };
+        let mut written: Vec<String> = simple.words.iter().map(localise).collect();
+        // A program in the current folder needs its `./`.
+        if let Some(program) = simple.words.iter().position(|word| assigned_name(word).is_none())
+            && written[program] != simple.words[program]
+            && !written[program].contains(['/', '\\', '"', '\''])
+        {
+            written[program].insert_str(0, "./");
         }
-        let command = Command::new(env, local_words);
-        self.found.push(Ran {
-            command,
-            folder,
-            absolute_folder,
+        let mut exports: Vec<String> = state.exports.iter().map(localise).collect();
+        for variable in &state.variables {
+            let mut read = simple.words.iter().flat_map(|word| words::variables_read(word));
+            if state.dialect == Dialect::Posix && read.any(|name| Some(name) == assigned_name(variable)) {
+                exports.push(localise(variable));
+            }
+        }
+        Ran {
+            command: Command::new(exports.clone(), written.clone()),
+            written,
+            exports,
+            through: state.through.clone(),
+            remote_folder: state.remote_folder.clone().unwrap_or_default(),
+            dialect: state.dialect,
+            absolute_folder: state.folder.clone(),
+            redirections: simple.redirections.iter().map(localise).collect::<Vec<_>>().join(" "),
+            piped_from: localise(&pipes.from),
+            piped_to: localise(&pipes.to),
+            has_inline_input: simple.has_inline_input,
             outcome: Outcome::Unknown,
             seems_fine: false,
-            redirections,
-            writes,
-            has_input,
+            location,
             exit,
-        });
+        }
     }
-}
 
-/// Splits off assignments, and prefixes such as `time` that change nothing about the command.
-fn split_prefix<'a, 'w>(mut words: &'a [&'w str]) -> (Vec<&'w str>, &'a [&'w str]) {
-    let mut assignments = Vec::new();
-    loop {
-        words = match words {
-            [first, rest @ ..] if is_assignment(first) => {
-                assignments.push(*first);
-                rest
+    /// Whether the script might as well have been typed without its `bash -c`.
+    fn is_transparent(&self, inner: &InnerScript) -> bool {
+        inner.is_direct && !inner.is_remote && inner.dialect == self.state.dialect
+    }
+
+    /// Walks the script that `outer` hands to another shell.
+    fn inner_script(&mut self, inner: &InnerScript, values: &[String], outer: Ran) {
+        if self.is_transparent(inner) {
+            self.state.exports = outer.command.env;
+        } else {
+            let launcher_end = outer.written.len() - values.len() + inner.index;
+            let mut launcher = outer.exports;
+            launcher.extend_from_slice(&outer.written[..launcher_end]);
+            self.state.through.push(launcher.join(" "));
+            self.state.exports.clear();
+        }
+        if inner.is_remote {
+            self.state.remote_folder = Some(String::new());
+        }
+        self.state.dialect = inner.dialect;
+        self.state.variables.clear();
+        self.state.stops_on_error = false;
+        self.state.has_pipefail = false;
+        // After a POSIX shell's script come its arguments. Other launchers join all that follows.
+        let takes_one_word = inner.dialect == Dialect::Posix && !inner.is_remote;
+        let end = if takes_one_word { inner.index + 1 } else { values.len() };
+        let first_found = self.found.len();
+        self.script(&values[inner.index..end].join(" "), outer.exit);
+        for ran in &mut self.found[first_found..] {
+            ran.has_inline_input |= outer.has_inline_input || !outer.piped_from.is_empty();
+        }
+    }
+
+    /// Does what a command does to the shell that runs it.
+    fn follow(&mut self, ran: &Ran, words: &[String], values: &[String]) {
+        let program = values[0].to_ascii_lowercase();
+        // cmd's `/d` also changes the drive.
+        let is_flag =
+            |value: &str| value.len() > 1 && value.starts_with('-') || value.eq_ignore_ascii_case("/d");
+        let operand = values[1..].iter().find(|value| !is_flag(value)).map(String::as_str);
+        if List::PopdCommands.has(&program) || List::CdCommands.has(&program) && operand == Some("-") {
+            if let Some(folder) = self.state.earlier_folders.pop() {
+                self.state.folder = folder;
             }
-            ["env" | "time" | "nohup" | "nice" | "exec" | "command", next, ..] if !next.starts_with('-') => {
-                &words[1..]
+        } else if List::CdCommands.has(&program) || List::PushdCommands.has(&program) {
+            self.change_folder(operand.unwrap_or("~"));
+        } else if program == "export" {
+            for word in words {
+                self.export(word);
             }
-            ["timeout" | "gtimeout", limit, _, ..] if !limit.starts_with('-') => &words[2..],
-            _ => return (assignments, words),
+        } else if program == "unset" {
+            let is_unset = |name: &str| values.iter().any(|value| value == name);
+            self.state.exports.retain(|export| !assigned_name(export).is_some_and(is_unset));
+        } else if program == "set" {
+            self.state.stops_on_error |=
+                values.iter().any(|value| value.starts_with('-') && value.contains('e'));
+            self.state.stops_on_error &= !values.iter().any(|value| value == "+e");
+            self.state.has_pipefail |= values.iter().any(|value| value == "pipefail");
+        } else if ran.command.task() == "git worktree add" && self.state.remote_folder.is_none() {
+            self.note_worktree(values);
+        }
+    }
+
+    fn change_folder(&mut self, target: &str) {
+        if let Some(remote_folder) = &mut self.state.remote_folder {
+            *remote_folder = path::join(remote_folder, target);
+            return;
+        }
+        let folder = self.place.resolve(&self.state.folder, &self.expand(target));
+        self.state.earlier_folders.push(std::mem::replace(&mut self.state.folder, folder));
+    }
+
+    fn note_worktree(&self, values: &[String]) {
+        let mut arguments = values.iter().skip_while(|value| *value != "add").skip(1);
+        while let Some(argument) = arguments.next() {
+            if argument.eq_ignore_ascii_case("-b") {
+                arguments.next();
+            } else if !argument.starts_with('-') {
+                let root = self.place.resolve(&self.state.folder, &self.expand(argument));
+                return self.place.add_worktree(&root, &self.state.folder);
+            }
+        }
+    }
+
+    /// `path` with the variable or substitution at its start replaced, if its value is known.
+    fn expand(&self, path: &str) -> String {
+        let (start, rest) = path.split_at(path.find(['/', '\\']).unwrap_or(path.len()));
+        let start = start.trim_matches('"');
+        let name = words::variables_read(start).next().unwrap_or_default();
+        let mut assignments = self.state.variables.iter().chain(&self.state.exports);
+        let value = if start.contains(ASKS_FOR_ROOT) || name.ends_with("_PROJECT_DIR") {
+            self.place.locate(&self.state.folder).map(|location| location.root)
+        } else if name == "PWD" || start == "$(pwd)" {
+            Some(self.state.folder.clone())
+        } else if start.starts_with('$') {
+            let assignment = assignments.find(|assignment| assigned_name(assignment) == Some(name));
+            assignment.map(|assignment| unquote_in(&assignment[name.len() + 1..], self.state.dialect))
+        } else {
+            None
         };
+        match value {
+            Some(value) if value.is_empty() => format!(".{rest}"),
+            // `ROOT=$(git rev-parse --show-toplevel)`
+            Some(value) if value.starts_with("$(") && !start.starts_with("$(") => {
+                self.expand(&format!("{value}{rest}"))
+            }
+            Some(value) => format!("{value}{rest}"),
+            None => path.to_owned(),
+        }
+    }
+
+    fn export(&mut self, assignment: &str) {
+        set(&mut self.state.exports, assignment);
+    }
+
+    /// Notes `NAME=value`, and the commands in a value such as `$(make version)`.
+    fn assign(&mut self, assignment: &str) {
+        set(&mut self.state.variables, assignment);
+        let value = assignment.split_once('=').map_or("", |(_, value)| value.trim_matches('"'));
+        if let Some(script) = value.strip_prefix("$(").and_then(|rest| rest.strip_suffix(')'))
+            && !script.starts_with('(')
+            && self.state.depth < MAX_SHELLS
+        {
+            self.in_subshell(|walk| walk.script(script, Exit::Filtered));
+        }
     }
 }
 
-fn is_assignment(word: &str) -> bool {
-    word.split_once('=').is_some_and(|(name, _)| {
-        !name.is_empty() && name.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'_')
-    })
+/// How many variables, and how many neighbours in a pipeline, are remembered. They are copied to each
+/// command, so without a limit a long script would cost its length squared.
+const MAX_VARIABLES: usize = 16;
+const MAX_PIPED: usize = 8;
+
+fn set(assignments: &mut Vec<String>, assignment: &str) {
+    let Some(name) = assigned_name(assignment) else { return };
+    assignments.retain(|earlier| assigned_name(earlier) != Some(name));
+    if assignments.len() == MAX_VARIABLES {
+        assignments.remove(0);
+    }
+    assignments.push(assignment.to_owned());
+}
+
+fn keeps_end(stage: &Stage) -> bool {
+    matches!(stage, Stage::Simple(simple) if Command::new(Vec::new(), simple.words.clone()).keeps_end())
+}
+
+/// What `echo` sends down a pipe is data like a here-document's, and often a password. A short answer
+/// such as `y`, or a variable's name, is not.
+fn prints_text(words: &[String]) -> bool {
+    let is_text = |word: &String| {
+        word.len() > 5 && !words::is_name(word.trim_matches('"').strip_prefix('$').unwrap_or("-"))
+    };
+    words.first().is_some_and(|program| List::TextPrinters.has(&program.to_ascii_lowercase()))
+        && words[1..].iter().any(is_text)
+}
+
+fn pipeline_text(stages: &[Stage]) -> String {
+    let texts = stages.iter().take(MAX_PIPED).map(|stage| match stage {
+        Stage::Simple(simple) if prints_text(&simple.words) => format!("{} {}", simple.words[0], words::CUT),
+        Stage::Simple(simple) => [&simple.words[..], &simple.redirections[..]].concat().join(" "),
+        _ => "(…)".to_owned(),
+    });
+    texts.collect::<Vec<_>>().join(" | ")
 }

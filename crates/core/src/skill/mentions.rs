@@ -2,6 +2,7 @@
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 
+use crate::shell::tools::List;
 use crate::shell::{Command, is_known_program, simple_commands};
 use crate::text::{self, among};
 
@@ -35,10 +36,7 @@ pub fn mentions(markdown: &str) -> Vec<Mention> {
                     ""
                 };
                 let lead_in = markdown[..line_start].trim_end().lines().next_back().unwrap_or_default();
-                block = Some((
-                    among(language, "json jsonc yaml yml toml ini xml diff text txt output log"),
-                    warns(lead_in, ""),
-                ));
+                block = Some((List::DataLanguages.has(language), warns(lead_in, "")));
             }
             Event::End(TagEnd::CodeBlock) => block = None,
             Event::Text(code) if let Some((is_data, is_warning)) = block => {
@@ -87,7 +85,7 @@ pub fn mentions(markdown: &str) -> Vec<Mention> {
 }
 
 fn is_program(word: &str) -> bool {
-    is_known_program(word) && !among(word, "test file which type source find sort head tail task . export")
+    is_known_program(word) && !List::EnglishPrograms.has(word)
         || word.starts_with("./") && !word.ends_with('/')
         || word.ends_with(".sh")
 }
@@ -101,13 +99,12 @@ fn looks_like_command(code: &str) -> bool {
         .collect();
     match words[..] {
         [] => false,
-        [only] => only.starts_with("./") && !only.ends_with('/') || among(only, "reboot shutdown"),
+        [only] => only.starts_with("./") && !only.ends_with('/') || List::BareCommands.has(only),
         [first, second, ..] => {
             let is_name =
                 first.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_./~".contains(c))
                     && !first.starts_with('-');
-            let is_statement = second.starts_with(['=', '{', '('])
-                || among(first, "import from use let const fn def class pub async return");
+            let is_statement = second.starts_with(['=', '{', '(']) || List::SourceKeywords.has(first);
             is_program(first)
                 || is_name && !is_statement
                 || second.starts_with('-') && !first.starts_with('-') && !first.ends_with(':')

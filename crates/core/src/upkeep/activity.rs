@@ -2,10 +2,9 @@
 
 use crate::digest;
 use crate::evidence::signs::is_correction;
-use crate::evidence::{Action, Ending, Exchange, Session, StartedBy, Status};
+use crate::evidence::{Action, Ending, Exchange, Session, StartedBy, Status, ToolCall};
 use crate::recall::{Conversation, Sent};
-use crate::shell::path::{self, Place};
-use crate::shell::{Outcome, Ran, Role};
+use crate::shell::{Outcome, Place, Role};
 use crate::time::Millis;
 
 /// A hook runs just before its host writes down the prompt.
@@ -61,36 +60,21 @@ impl Activity {
     pub fn of(session: &Session, root: &str, offered: &Offered) -> Activity {
         let place = Place::new(root, session.folder.as_deref().unwrap_or(root));
         let exchanges = &session.exchanges;
-        let mut loads: Vec<Vec<(String, bool)>> = exchanges
-            .iter()
-            .map(|it| it.skills_loaded().into_iter().map(|name| (name, false)).collect())
-            .collect();
-        for sent in &offered.conversation.entries {
-            if let Sent::Body { name, at, is_always_on: false, is_named, .. } = sent
-                && let Some(index) = exchanges.iter().rposition(|exchange| exchange.at <= *at + HOOK_LEAD)
-                && !loads[index].iter().any(|(loaded, _)| loaded == name)
-            {
-                loads[index].push((name.clone(), !is_named));
+        let mut runs = Vec::new();
+        for (index, loads) in loads(exchanges, &offered.conversation).into_iter().enumerate() {
+            let exchange = &exchanges[index];
+            if loads.is_empty() {
+                continue;
             }
-        }
-        let runs =
-            loads.into_iter().enumerate().filter(|(_, loads)| !loads.is_empty()).map(|(index, loads)| {
-                let exchange = &exchanges[index];
-                let commands = exchange
-                    .calls()
-                    .flat_map(|call| call.commands(&place))
-                    .filter(|ran| !matches!(ran.command.role, Role::Look | Role::Plumbing));
-                let commands = commands.map(|ran| (ran.command.task().to_owned(), ran.outcome)).collect();
-                let at = exchange.calls().map(|call| call.at).fold(exchange.at, Millis::max);
-                Run {
-                    key: exchange.key,
-                    at,
-                    loads,
-                    commands,
-                    ending: exchange.ending,
-                    rejection: rejection(exchange, exchanges.get(index + 1)),
-                }
+            runs.push(Run {
+                key: exchange.key,
+                at: exchange.calls().map(|call| call.at).fold(exchange.at, Millis::max),
+                loads,
+                commands: tasks(exchange, &place),
+                ending: exchange.ending,
+                rejection: rejection(exchange, exchanges.get(index + 1)),
             });
+        }
         let started = exchanges.first().map_or(0, |exchange| exchange.at);
         let is_completed = session.started_by == StartedBy::Person
             && exchanges.iter().any(|exchange| exchange.ending == Ending::Finished);
@@ -99,10 +83,40 @@ impl Activity {
             session: digest::marker(&[session.host, session.parent.as_ref().unwrap_or(&session.id)]),
             started,
             counts_as_idle: is_completed && offered.since.is_some_and(|since| since <= started + HOOK_LEAD),
-            runs: runs.collect(),
+            runs,
             writes: writes(session, &place),
         }
     }
+}
+
+/// For each exchange, the skills that reached the agent, as in [`Run::loads`].
+fn loads(exchanges: &[Exchange], conversation: &Conversation) -> Vec<Vec<(String, bool)>> {
+    let mut loads: Vec<Vec<(String, bool)>> = Vec::new();
+    for exchange in exchanges {
+        loads.push(exchange.skills_loaded().into_iter().map(|name| (name, false)).collect());
+    }
+    for sent in &conversation.entries {
+        if let Sent::Body { name, at, is_always_on: false, is_named, .. } = sent
+            && let Some(index) = exchanges.iter().rposition(|exchange| exchange.at <= *at + HOOK_LEAD)
+            && !loads[index].iter().any(|(loaded, _)| loaded == name)
+        {
+            loads[index].push((name.clone(), !is_named));
+        }
+    }
+    loads
+}
+
+/// The task and the outcome of each command that did more than look.
+fn tasks(exchange: &Exchange, place: &Place) -> Vec<(String, Outcome)> {
+    let mut tasks = Vec::new();
+    for step in exchange.calls().flat_map(|call| call.steps(place)) {
+        let Some(run) = step.command_run() else { continue };
+        let command = run.command();
+        if !matches!(command.role, Role::Look | Role::Plumbing) {
+            tasks.push((command.task().to_owned(), run.outcome));
+        }
+    }
+    tasks
 }
 
 /// How the user rejected an exchange, if they did.
@@ -119,45 +133,45 @@ pub fn rejection(exchange: &Exchange, next: Option<&Exchange>) -> Option<&'stati
 }
 
 fn writes(session: &Session, place: &Place) -> Vec<Write> {
-    let calls: Vec<_> = session
-        .exchanges
-        .iter()
-        .enumerate()
-        .flat_map(|(index, exchange)| exchange.calls().map(move |call| (index, call)))
-        .collect();
     let mut writes = Vec::new();
-    for (position, (index, call)) in
-        calls.iter().enumerate().filter(|(_, (_, call))| call.status == Status::Ok)
-    {
-        let files = match &call.action {
-            Action::Edit(files) => files.iter().map(|file| file.path.clone()).collect(),
-            Action::Shell(shell) if shell.script.contains("skills") => {
-                let commands = call.commands(place);
-                // An inline script shows no arguments, and may write to any file that it names.
-                let has_script = commands.iter().any(|ran| ran.command.role == Role::Edit);
-                let named =
-                    shell.script.split(['\'', '"', ' ', '\n']).filter(|_| has_script).map(str::to_owned);
-                let targets = |ran: Ran| {
-                    let changes = matches!(ran.command.role, Role::Edit | Role::Chore);
-                    let arguments = ran.command.arguments().into_iter().filter(move |_| changes);
-                    arguments.chain(ran.writes).map(move |file| path::join(&ran.absolute_folder, &file))
-                };
-                commands.into_iter().flat_map(targets).chain(named).collect()
+    for (index, exchange) in session.exchanges.iter().enumerate() {
+        for call in exchange.calls().filter(|call| call.status == Status::Ok) {
+            for path in files_written(call, place) {
+                if !path.contains("/skills/") || !path.ends_with(".md") {
+                    continue;
+                }
+                // A call can wait long for permission; what comes next bounds it.
+                let next_call = exchange.calls().map(|later| later.at).find(|at| *at > call.at);
+                let next_exchange = session.exchanges.get(index + 1).map(|next| next.at);
+                let until = next_call.or(next_exchange).unwrap_or(call.at + 24 * WRITE_LAG);
+                writes.push(Write { path, between: (call.at - WRITE_LAG, until + WRITE_LAG) });
             }
-            _ => Vec::new(),
-        };
-        // A call can wait long for permission; what comes next bounds it.
-        let next_call = calls[position..].iter().map(|(_, later)| later.at).find(|at| *at > call.at);
-        let until = next_call
-            .into_iter()
-            .chain(session.exchanges.get(index + 1).map(|next| next.at))
-            .min()
-            .unwrap_or(call.at + 24 * WRITE_LAG);
-        let skills = files
-            .iter()
-            .map(|file| path::join(&place.absolute(""), file))
-            .filter(|file| file.contains("/skills/") && file.ends_with(".md"));
-        writes.extend(skills.map(|path| Write { path, between: (call.at - WRITE_LAG, until + WRITE_LAG) }));
+        }
     }
     writes
+}
+
+/// The absolute paths of the files that a call may have written. Evidence has only those in a checkout.
+fn files_written(call: &ToolCall, place: &Place) -> Vec<String> {
+    let mut files = Vec::new();
+    match &call.action {
+        Action::Edit(changes) => files.extend(changes.iter().map(|change| place.absolute(&change.path))),
+        Action::Shell(shell) if shell.script.contains("skills") => {
+            for ran in call.commands(place) {
+                files.extend(ran.written_files(place));
+                if matches!(ran.command.role, Role::Edit | Role::Chore) {
+                    let arguments = ran.command.arguments();
+                    files.extend(arguments.iter().map(|file| place.resolve(&ran.absolute_folder, file)));
+                }
+                // An inline script shows no arguments, and may write to any file that it names.
+                if ran.command.role == Role::Edit {
+                    files.extend(shell.script.split(['\'', '"', ' ', '\n']).map(|file| place.absolute(file)));
+                }
+            }
+        }
+        _ => {}
+    }
+    files.sort();
+    files.dedup();
+    files
 }

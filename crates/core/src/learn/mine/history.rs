@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 use crate::evidence::{Cause, Sandbox, signature};
-use crate::evidence::{Deed, Evidence};
+use crate::evidence::{Evidence, StepKind};
 use crate::guard::{self, Clean};
 use crate::library::{Library, Support};
 use crate::shell::{Command, Outcome, Purpose, Role};
@@ -62,7 +62,7 @@ pub(super) struct Seen<'h> {
 #[derive(Default)]
 pub(crate) struct Builder {
     threads: Vec<Vec<Step>>,
-    commands: HashMap<Clean, Option<Rc<Command>>>,
+    commands: HashMap<(Clean, Vec<Clean>), Rc<Command>>,
     errors: HashMap<Clean, Rc<ErrorLine>>,
     strings: HashSet<Rc<str>>,
     /// The first thread that had each marker, and each thread's link towards the head of its family.
@@ -86,23 +86,31 @@ impl Builder {
     pub fn add(&mut self, evidence: Evidence) {
         let thread = self.threads.len();
         self.links.push(thread);
-        for marker in evidence.family.iter().copied().chain(evidence.steps.iter().map(|step| step.key)) {
+        for marker in evidence.family.iter().copied().chain(evidence.steps().map(|step| step.key)) {
             let first = *self.first_with.entry(marker).or_insert(thread);
             let (ours, theirs) = (self.head(thread), self.head(first));
             self.links[ours.max(theirs)] = ours.min(theirs);
         }
         let host = self.string(&evidence.host);
-        let steps = evidence.steps.into_iter().filter_map(|step| {
-            Some(Step {
-                session: thread,
-                host: host.clone(),
-                key: step.key,
-                at: step.at,
-                call: step.call,
-                act: self.act(step.deed)?,
-            })
-        });
-        let steps = steps.collect();
+        let mut steps = Vec::new();
+        let mut first_call = 0;
+        for exchange in evidence.exchanges {
+            let calls = exchange.steps.last().map_or(0, |step| step.call + 1);
+            for step in exchange.steps {
+                if let Some(act) = self.act(step.kind) {
+                    let call = first_call + step.call;
+                    steps.push(Step {
+                        session: thread,
+                        host: host.clone(),
+                        key: step.key,
+                        at: step.at,
+                        call,
+                        act,
+                    });
+                }
+            }
+            first_call += calls;
+        }
         self.threads.push(steps);
     }
 
@@ -123,26 +131,34 @@ impl Builder {
         thread
     }
 
-    fn act(&mut self, deed: Deed) -> Option<Act> {
-        Some(match deed {
-            Deed::Edited(file) => Act::Edited(self.string(&file)),
-            Deed::Ran { command, folder, outcome, error, sandbox, redirection, seems_fine } => {
-                Act::Ran(Run {
-                    command: self
-                        .commands
-                        .entry(command)
-                        .or_insert_with_key(|text| Command::parse(text).map(Rc::new))
-                        .clone()?,
-                    folder: self.string(&folder),
-                    error: error
-                        .map(|line| self.errors.entry(line).or_insert_with_key(ErrorLine::new).clone()),
-                    outcome,
-                    sandbox,
-                    redirection: self.string(&redirection),
-                    seems_fine,
-                })
+    fn act(&mut self, kind: StepKind) -> Option<Act> {
+        let run = match kind {
+            StepKind::Created(file) | StepKind::Edited(file) | StepKind::Deleted(file) => {
+                return Some(Act::Edited(self.string(&file)));
             }
-        })
+            StepKind::Ran(run) if run.is_in_checkout() && run.through.is_empty() => run,
+            _ => return None,
+        };
+        let key = (run.text.clone(), run.exports.clone());
+        let command = self.commands.entry(key).or_insert_with(|| Rc::new(run.command())).clone();
+        let has_input = run.has_inline_input || !run.piped_from.is_empty();
+        match command.role {
+            Role::Plumbing | Role::Look => return None,
+            Role::Edit => return Some(Act::Edited(self.string(""))),
+            Role::Work | Role::Chore if has_input => return Some(Act::Edited(self.string(""))),
+            _ => {}
+        }
+        let redirections = run.lasting_redirections().map(|to| format!(" {} {}", to.operator, to.file));
+        let error = run.errors.first().cloned();
+        Some(Act::Ran(Run {
+            command,
+            folder: self.string(&run.folder),
+            error: error.map(|line| self.errors.entry(line).or_insert_with_key(ErrorLine::new).clone()),
+            outcome: run.outcome,
+            sandbox: run.sandbox,
+            redirection: self.string(&redirections.collect::<String>()),
+            seems_fine: run.seems_fine,
+        }))
     }
 
     fn string(&mut self, text: &str) -> Rc<str> {

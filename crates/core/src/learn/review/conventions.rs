@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::guard::{self, Clean};
 use crate::learn::notes::{Notes, read_inside};
-use crate::project::manifests::{json_scripts, python_tools, recipes, toml_tables};
+use crate::project::manifests;
+use crate::shell::tools::{MANIFESTS, ManifestKind};
 
 const MAX_COMMANDS: usize = 40;
 const NOTES_CHARS: usize = 2400;
@@ -39,68 +40,65 @@ impl Conventions {
 
     /// `file` gives the text of a file at the project's root.
     pub fn of(file: &dyn Fn(&str) -> Option<String>, notes: &str) -> Conventions {
-        let lock = [("pnpm-lock.yaml", "pnpm run"), ("yarn.lock", "yarn run"), ("bun.lock", "bun run")]
-            .into_iter()
-            .find(|(lock, _)| file(lock).is_some());
-        let fixed = |tasks: &'static str| {
-            move |_: &str| tasks.split(',').map(|task| (task.to_owned(), String::new())).collect()
-        };
-        type Tasks<'a> = &'a dyn Fn(&str) -> Vec<(String, String)>;
-        let readers: [(&str, &str, Tasks); 9] = [
-            ("package.json", lock.map_or("npm run", |(_, runner)| runner), &json_scripts),
-            ("composer.json", "composer run", &json_scripts),
-            ("Makefile", "make", &recipes),
-            ("justfile", "just", &recipes),
-            ("Justfile", "just", &recipes),
-            ("mise.toml", "mise run", &|text| toml_tables(text, "tasks")),
-            ("Cargo.toml", "cargo", &fixed("build,check,test,fmt,clippy")),
-            ("go.mod", "go", &fixed("build ./...,test ./...,vet ./...,mod tidy")),
-            ("pyproject.toml", if file("uv.lock").is_some() { "uv run" } else { "" }, &python_tools),
-        ];
-        let manifests = readers.into_iter().filter_map(|(name, runner, tasks)| {
-            let is_name = |task: &str| {
-                task.len() <= 40
-                    && task
-                        .chars()
-                        .all(|c| c.is_alphanumeric() || ":_-./".contains(c) || c == ' ' && name == "go.mod")
-            };
-            let tasks: Vec<_> = tasks(&file(name)?)
-                .into_iter()
-                .filter(|(task, _)| is_name(task))
-                .take(MAX_COMMANDS)
-                .collect();
-            let risky = tasks
-                .iter()
-                .filter(|(_, script)| guard::risk(script).is_some())
-                .map(|(task, _)| guard::clean(task))
-                .collect();
-            Some(Manifest {
-                file: name.to_owned(),
-                runner: runner.to_owned(),
-                tasks: tasks.iter().map(|(task, _)| guard::clean(task)).collect(),
-                risky,
-            })
-        });
+        let manifests = MANIFESTS.iter().filter_map(|kind| Manifest::of(kind, file));
         Conventions { manifests: manifests.collect(), beliefs: excerpt(notes) }
     }
+}
+
+impl Manifest {
+    /// `None` if the project has no manifest of this kind.
+    fn of(kind: &ManifestKind, file: &dyn Fn(&str) -> Option<String>) -> Option<Manifest> {
+        let usual_runner = kind.run?;
+        let (name, text) = kind.files.iter().find_map(|name| Some((name, file(name)?)))?;
+        let other_runner = kind.run_beside.iter().find(|(neighbour, _)| file(neighbour).is_some());
+        let mut manifest = Manifest {
+            file: (*name).to_owned(),
+            runner: other_runner.map_or(usual_runner, |(_, runner)| runner).to_owned(),
+            tasks: Vec::new(),
+            risky: Vec::new(),
+        };
+        let tasks = manifests::tasks(kind, &text).into_iter();
+        let named =
+            tasks.filter(|task| is_plain_name(&task.name) || kind.tasks.contains(&task.name.as_str()));
+        for task in named.take(MAX_COMMANDS) {
+            if guard::risk(&task.script).is_some() {
+                manifest.risky.push(guard::clean(&task.name));
+            }
+            manifest.tasks.push(guard::clean(&task.name));
+        }
+        Some(manifest)
+    }
+}
+
+/// A manifest is untrusted, and a task's name could be a sentence.
+fn is_plain_name(task: &str) -> bool {
+    task.len() <= 40 && task.chars().all(|c| c.is_alphanumeric() || ":_-./".contains(c))
 }
 
 /// The notes, or if they are long, the lines that name commands before the others.
 fn excerpt(notes: &str) -> Clean {
     let notes = guard::clean(notes);
+    let mut code_lines = Vec::new();
+    let mut prose_lines = Vec::new();
     let mut is_fenced = false;
-    let mut lines: Vec<(bool, usize, &str)> = Vec::new();
-    for (index, line) in notes.lines().map(str::trim).enumerate() {
-        is_fenced ^= line.starts_with("```");
-        lines.extend((!line.is_empty() && !line.starts_with("```")).then_some((
-            !is_fenced && !line.contains('`'),
-            index,
-            line,
-        )));
+    for (number, line) in notes.lines().map(str::trim).enumerate() {
+        if line.starts_with("```") {
+            is_fenced = !is_fenced;
+        } else if is_fenced || line.contains('`') {
+            code_lines.push((number, line));
+        } else {
+            prose_lines.push((number, line));
+        }
     }
-    lines.sort();
+    let mut kept = Vec::new();
     let mut room = NOTES_CHARS;
-    lines.retain(|(.., line)| room.checked_sub(line.chars().count() + 1).map(|left| room = left).is_some());
-    lines.sort_by_key(|(_, index, _)| *index);
-    guard::clean(&lines.iter().map(|(.., line)| *line).collect::<Vec<_>>().join("\n"))
+    for (number, line) in code_lines.into_iter().chain(prose_lines) {
+        let length = line.chars().count() + 1;
+        if !line.is_empty() && length <= room {
+            room -= length;
+            kept.push((number, line));
+        }
+    }
+    kept.sort();
+    guard::clean(&kept.iter().map(|(_, line)| *line).collect::<Vec<_>>().join("\n"))
 }

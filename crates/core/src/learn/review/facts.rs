@@ -4,10 +4,9 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::evidence::{Action, Sandbox, Status, ToolCall};
+use crate::evidence::{CommandRun, Sandbox, StepKind, ToolCall};
 use crate::guard::{self, Clean};
-use crate::shell::path::{self, Place};
-use crate::shell::{Outcome, Ran, Role};
+use crate::shell::{Outcome, Place, Role, path, words};
 use crate::text;
 
 const MAX_COMMAND_CHARS: usize = 300;
@@ -71,84 +70,87 @@ impl Fact {
 
 impl Ground<'_> {
     pub fn facts(&self, call: &ToolCall) -> Vec<Fact> {
-        let outcome = match call.status {
-            Status::Ok => Outcome::Succeeded,
-            Status::Failed | Status::TimedOut => Outcome::Failed,
-            Status::Detached | Status::Unreported => Outcome::Unknown,
-            // It never ran to an end, or its result cannot be told from another's.
-            Status::Pending | Status::Refused | Status::Denied | Status::Aborted => return Vec::new(),
-        };
-        let on_file = |kind, file: &String| {
-            let subject = guard::clean(
-                &self
-                    .inside(&self.place.absolute(file))
-                    .filter(|it| !guard::is_sensitive_path(it) && !it.contains('\n'))?,
-            );
-            Some(Fact {
-                kind,
-                outcome,
-                subject,
-                folder: Clean::default(),
-                error: None,
-                sandbox: Sandbox::None,
-            })
-        };
-        match &call.action {
-            Action::Read(file) => on_file(FactKind::Read, file).into_iter().collect(),
-            Action::Edit(files) => {
-                files.iter().filter_map(|file| on_file(FactKind::Edit, &file.path)).collect()
+        let facts = call.steps(&self.place).into_iter().filter_map(|step| match step {
+            StepKind::Ran(run) | StepKind::UserRan(run) => self.command(&run),
+            StepKind::Read(file) => self.file(FactKind::Read, file),
+            StepKind::Created(file) | StepKind::Edited(file) | StepKind::Deleted(file) => {
+                self.file(FactKind::Edit, file)
             }
-            Action::Shell(shell) => call
-                .commands(&self.place)
-                .iter()
-                .filter_map(|ran| self.command(ran, call, shell.sandbox))
-                .collect(),
-            _ => Vec::new(),
-        }
+            _ => None,
+        });
+        facts.collect()
     }
 
-    fn command(&self, ran: &Ran, call: &ToolCall, sandbox: Sandbox) -> Option<Fact> {
-        let (command, folder) = (&ran.command, self.inside(&self.place.at(ran.folder.as_ref()?))?);
+    fn file(&self, kind: FactKind, file: Clean) -> Option<Fact> {
+        if !self.is_inside(&self.place.at(&file)) || guard::is_sensitive_path(&file) || file.contains('\n') {
+            return None;
+        }
+        let folder = Clean::default();
+        Some(Fact {
+            kind,
+            outcome: Outcome::Succeeded,
+            subject: file,
+            folder,
+            error: None,
+            sandbox: Sandbox::None,
+        })
+    }
+
+    fn command(&self, run: &CommandRun) -> Option<Fact> {
+        let command = run.command();
         let kind = match command.role {
             Role::Plumbing => return None,
-            Role::Look => FactKind::Look,
-            Role::Query => FactKind::Check,
+            // How to reach another machine is worth knowing, even if only to look.
+            Role::Look if run.through.is_empty() => FactKind::Look,
+            Role::Look | Role::Query => FactKind::Check,
             Role::Work if command.purpose.is_check() => FactKind::Check,
             _ => FactKind::Mutating,
         };
-        let all_words = || command.env.iter().chain(&command.words);
-        if all_words().any(|word| guard::is_sensitive_path(word.trim_matches(['"', '\''])))
-            || guard::is_sensitive_path(&folder)
+        let names_sensitive_path = run
+            .line()
+            .split_whitespace()
+            .any(|word| guard::is_sensitive_path(word.trim_matches(['"', '\''])));
+        if names_sensitive_path
+            || guard::is_sensitive_path(&run.folder)
+            || !self.is_inside(&self.place.at(&run.folder))
         {
             return None;
         }
-        // Redacted as a whole first: what marks a word as secret is often the word before it.
-        let whole = crate::shell::Command::parse(&guard::redact(&command.text()))?;
-        let env = whole.env.iter().map(|it| {
-            if is_showable(it) {
-                it.clone()
-            } else {
-                format!("{}={WITHHELD}", it.split('=').next().unwrap_or_default())
-            }
-        });
-        let words = whole.words.iter().enumerate().map(|(index, word)| match self.escapes(word, &folder) {
-            true if index == 0 => path::file_name(word),
-            false if is_showable(word) => word,
-            _ => WITHHELD,
-        });
-        let subject = text::shorten(
-            &env.chain(words.map(str::to_owned)).collect::<Vec<_>>().join(" "),
-            MAX_COMMAND_CHARS,
-        );
-        let error = call.report.error.clone().filter(|_| ran.outcome == Outcome::Failed);
+        let shown = CommandRun {
+            text: self.shown(&run.text, run),
+            exports: run.exports.iter().map(|export| self.shown(export, run)).collect(),
+            through: run.through.clone(),
+            remote_folder: run.remote_folder.clone(),
+            dialect: run.dialect,
+            ..CommandRun::default()
+        };
         Some(Fact {
             kind,
-            outcome: ran.outcome,
-            subject: guard::clean(&subject),
-            folder: guard::clean(&folder),
-            error,
-            sandbox,
+            outcome: run.outcome,
+            subject: guard::clean(&text::shorten(&shown.line(), MAX_COMMAND_CHARS)),
+            folder: run.folder.clone(),
+            error: run.errors.first().cloned(),
+            sandbox: run.sandbox,
         })
+    }
+
+    /// `text`, a part of `run`, without the words that a reviewer may not see.
+    fn shown(&self, text: &str, run: &CommandRun) -> Clean {
+        let mut shown = Vec::new();
+        let mut has_program = false;
+        for word in words::split(text, run.dialect) {
+            let variable = words::assigned_name(word).filter(|_| !has_program);
+            // A program keeps its folder, without which it could not be run.
+            let is_argument = has_program;
+            has_program |= variable.is_none();
+            let is_private_path = is_argument && run.through.is_empty() && self.escapes(word, &run.folder);
+            shown.push(match variable {
+                _ if is_showable(word) && !is_private_path => word.to_owned(),
+                Some(name) => format!("{name}={WITHHELD}"),
+                None => WITHHELD.to_owned(),
+            });
+        }
+        guard::clean(&shown.join(" "))
     }
 
     /// Whether an argument is a path that leads out of the project. Scratch space is nobody's secret.
@@ -160,18 +162,17 @@ impl Ground<'_> {
         is_path
             && absolute != "/dev/null"
             && !(path.starts_with("/tmp/") && absolute.starts_with("/tmp/"))
-            && self.inside(&absolute).is_none()
+            && !self.is_inside(&absolute)
     }
 
-    /// The project-relative form of a path, unless it or a link on its way leads outside.
-    fn inside(&self, absolute: &str) -> Option<String> {
-        let relative = self.place.relative(absolute)?;
-        let Some(checkout) = self.checkout else { return Some(relative) };
-        let path = checkout.join(&relative);
-        let mut links = path.ancestors().take_while(|it| *it != checkout).filter(|it| it.is_symlink());
-        links
-            .all(|link| dunce::canonicalize(link).is_ok_and(|target| target.starts_with(checkout)))
-            .then_some(relative)
+    /// Whether a path is in the project, and no link on its way leads outside.
+    fn is_inside(&self, absolute: &str) -> bool {
+        let Some(relative) = self.place.relative(absolute) else { return false };
+        let Some(checkout) = self.checkout else { return true };
+        let path = checkout.join(relative);
+        let mut links =
+            path.ancestors().take_while(|part| *part != checkout).filter(|part| part.is_symlink());
+        links.all(|link| dunce::canonicalize(link).is_ok_and(|target| target.starts_with(checkout)))
     }
 }
 

@@ -1,0 +1,128 @@
+//! Turns `src/shell/tools.toml` into sorted static tables, so that a hook has nothing to parse.
+//! Each key names a variant of an enum in `src/shell/tools.rs`, so a misspelt key fails the build.
+
+use std::error::Error;
+use std::path::PathBuf;
+
+use toml_edit::{DocumentMut, Item, Table};
+
+const DATA: &str = "src/shell/tools.toml";
+
+/// Rust expressions. Words and patterns have the text that they are sorted by beside them.
+#[derive(Default)]
+struct Tables {
+    words: Vec<(String, String)>,
+    patterns: Vec<(String, String)>,
+    phrases: Vec<String>,
+    manifests: Vec<String>,
+}
+
+fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed={DATA}");
+    let document: DocumentMut = std::fs::read_to_string(DATA)?.parse()?;
+    let mut tables = Tables::default();
+    for (ecosystem, block) in document.iter() {
+        for (section, item) in table(block).iter() {
+            match section {
+                "words" => tables.add_words(table(item)),
+                "patterns" => tables.add_patterns(table(item)),
+                "phrases" => tables.add_phrases(table(item)),
+                "manifests" => {
+                    for manifest in item.as_array_of_tables().ok_or("manifests are tables")? {
+                        tables.add_manifest(manifest);
+                    }
+                }
+                _ => return Err(format!("{DATA}: unknown section {ecosystem}.{section}").into()),
+            }
+        }
+    }
+    let code = format!(
+        "static WORDS: &[(&str, List)] = &[{}];\nstatic PATTERNS: &[Pattern] = &[{}];\n\
+         static PHRASES: &[(Phrase, &str)] = &[{}];\npub(crate) static MANIFESTS: &[ManifestKind] = &[{}];\n",
+        sorted(tables.words),
+        sorted(tables.patterns),
+        tables.phrases.join(",\n"),
+        tables.manifests.join(",\n"),
+    );
+    std::fs::write(PathBuf::from(std::env::var("OUT_DIR")?).join("tools.rs"), code)?;
+    Ok(())
+}
+
+impl Tables {
+    fn add_words(&mut self, lists: &Table) {
+        for (key, list) in lists {
+            for word in words(list) {
+                self.words.push((word.to_owned(), format!("({word:?}, List::{})", variant(key))));
+            }
+        }
+    }
+
+    fn add_patterns(&mut self, rules: &Table) {
+        for (key, patterns) in rules {
+            for pattern in strings(patterns) {
+                let mut parts = pattern.split_whitespace();
+                let programs = parts.next().expect("a pattern starts with a program");
+                let mut rest = String::new();
+                for part in parts {
+                    rest += &format!("&{:?},", part.split('|').collect::<Vec<_>>());
+                }
+                for program in programs.split('|') {
+                    let rule = variant(key);
+                    let code =
+                        format!("Pattern {{ program: {program:?}, rule: Rule::{rule}, parts: &[{rest}] }}");
+                    self.patterns.push((program.to_owned(), code));
+                }
+            }
+        }
+    }
+
+    fn add_phrases(&mut self, kinds: &Table) {
+        for (key, phrases) in kinds {
+            for phrase in strings(phrases) {
+                self.phrases.push(format!("(Phrase::{}, {phrase:?})", variant(key)));
+            }
+        }
+    }
+
+    fn add_manifest(&mut self, manifest: &Table) {
+        let mut fields = String::new();
+        for (key, value) in manifest {
+            fields += &match key {
+                "format" => format!("format: ManifestFormat::{},", variant(words(value)[0])),
+                "run" => format!("run: Some({:?}),", value.as_str().expect("`run` is text")),
+                "run_beside" => {
+                    let choices = value.as_inline_table().expect("`run_beside` is a table").iter();
+                    let choices: Vec<_> =
+                        choices.filter_map(|(file, run)| Some((file, run.as_str()?))).collect();
+                    format!("run_beside: &{choices:?},")
+                }
+                "tasks" => format!("tasks: &{:?},", strings(value)),
+                _ => format!("{key}: &{:?},", words(value)),
+            };
+        }
+        self.manifests.push(format!("ManifestKind {{ {fields} ..ManifestKind::EMPTY }}"));
+    }
+}
+
+fn table(item: &Item) -> &Table {
+    item.as_table().unwrap_or_else(|| panic!("{DATA}: expected a table, not {item}"))
+}
+
+fn words(item: &Item) -> Vec<&str> {
+    item.as_str().unwrap_or_else(|| panic!("{DATA}: expected text, not {item}")).split_whitespace().collect()
+}
+
+fn strings(item: &Item) -> Vec<&str> {
+    let array = item.as_array().unwrap_or_else(|| panic!("{DATA}: expected a list, not {item}"));
+    array.iter().map(|value| value.as_str().expect("a list holds text")).collect()
+}
+
+/// `own_verbs` becomes `OwnVerbs`.
+fn variant(key: &str) -> String {
+    key.split('_').map(|word| word[..1].to_uppercase() + &word[1..]).collect()
+}
+
+fn sorted(mut rows: Vec<(String, String)>) -> String {
+    rows.sort_by(|left, right| left.0.cmp(&right.0));
+    rows.into_iter().map(|(_, code)| code).collect::<Vec<_>>().join(",\n")
+}

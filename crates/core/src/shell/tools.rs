@@ -1,0 +1,263 @@
+//! Looks things up in `tools.toml`, which the build script has turned into the tables below.
+
+use super::slots::is_version;
+
+/// The keys of a `words` section.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum List {
+    /// Programs with no subcommands.
+    Programs,
+    /// Programs with one level of subcommands, such as `git`.
+    Tools,
+    /// Programs with two, such as `gh`. An unknown program is assumed to have two as well.
+    DeepTools,
+    /// Programs that run what the project defines, such as `make`.
+    Runners,
+    /// Programs that run the file that they are given.
+    Interpreters,
+    /// Launchers whose command runs on another machine or in a container.
+    RemoteLaunchers,
+    /// Tools that take several goals at once, as in `mvn clean install`.
+    GoalChains,
+    /// Tools whose subcommands may hold a dot or a slash.
+    FreeVerbs,
+    /// Subcommands that are followed by the name of a new thing.
+    CreatingVerbs,
+    /// After `pnpm TOOL`, these are the tool's subcommands and not a script's operands.
+    ToolVerbs,
+    /// Programs that print a file.
+    Printers,
+    /// Programs that print their arguments.
+    TextPrinters,
+    /// Filters that let the end of their input through.
+    EndKeepers,
+    CdCommands,
+    PushdCommands,
+    PopdCommands,
+    /// Flags that take a value when they stand before a known tool's subcommand.
+    ValueFlags,
+    /// Flags that take a value when they stand between a launcher and its command.
+    LauncherValueFlags,
+    FolderFlags,
+    MessageFlags,
+    NameFlags,
+    TestFilterFlags,
+    /// Flags that make a formatter or a linter rewrite files.
+    FixingFlags,
+    /// Flags that stop a formatter from rewriting files.
+    CheckingFlags,
+    /// Flags that make a release harmless.
+    RehearsalFlags,
+    /// Programs whose names are ordinary words in prose.
+    EnglishPrograms,
+    /// Programs that are a whole command by themselves.
+    BareCommands,
+    /// Words that start a line of source code.
+    SourceKeywords,
+    /// Languages of code blocks that hold no commands.
+    DataLanguages,
+    /// What comes before the slash in a branch's name, and so in its worktree's.
+    BranchPrefixes,
+    /// Folders that a build makes.
+    GeneratedFolders,
+    // Words that, in the name of a task, tell what it is for.
+    NamesFix,
+    NamesFormat,
+    NamesLint,
+    NamesTypes,
+    NamesMigrate,
+    NamesTest,
+    NamesGenerate,
+    NamesRelease,
+    NamesBuild,
+    NamesDependencies,
+    NamesServe,
+}
+
+/// The keys of a `patterns` section.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Rule {
+    /// Words in front of a command that change nothing about it, such as `time`.
+    Neutral,
+    /// Words that run the command after them, such as `uv run`.
+    Launchers,
+    /// Words that run the script after them, such as `bash -c`.
+    ScriptLaunchers,
+    /// Subcommands that take another, as `go mod` takes `tidy`.
+    Groups,
+    /// A runner's way of saying "the project's task", as in `npm run`.
+    RunVerbs,
+    /// A tool's own subcommands. Any other is the project's task (for a runner) or a plugin.
+    OwnVerbs,
+    /// Subcommands that are written as flags.
+    FlagVerbs,
+    TakesValue,
+    /// Flags that take no value and only change how much is printed.
+    Quiet,
+    /// Flags that limit a command to a part of a workspace.
+    PackageFlags,
+    /// Flags that give an interpreter its script on the command line.
+    InlineScript,
+    /// Filters that let the end of their input through when they have these flags.
+    KeepsEnd,
+    // Roles. `ShellSetup` is a chore that only prepares the shell.
+    Plumbing,
+    Look,
+    Query,
+    Edit,
+    Chore,
+    ShellSetup,
+    StockGit,
+    Work,
+    // Purposes, where a task's name does not tell.
+    Generate,
+    Build,
+    Lint,
+    Release,
+    Other,
+}
+
+/// The keys of a `phrases` section.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Phrase {}
+
+pub(super) struct Pattern {
+    program: &'static str,
+    pub rule: Rule,
+    /// The words after the program, each with its alternatives.
+    pub parts: &'static [&'static [&'static str]],
+}
+
+/// A file that declares a project's tasks.
+pub(crate) struct ManifestKind {
+    /// The names that it can have.
+    pub files: &'static [&'static str],
+    /// The programs that run its tasks.
+    pub runners: &'static [&'static str],
+    pub format: ManifestFormat,
+    /// The tables whose keys are the tasks.
+    pub tables: &'static [&'static str],
+    /// If not empty, the only keys that count.
+    pub only: &'static [&'static str],
+    /// Tasks that every such project has.
+    pub tasks: &'static [&'static str],
+    /// What goes before a task to run it. Without this, a reviewer is not told of the tasks.
+    pub run: Option<&'static str>,
+    /// What goes before it instead when a certain file lies beside the manifest.
+    pub run_beside: &'static [(&'static str, &'static str)],
+}
+
+pub(crate) enum ManifestFormat {
+    /// Its text is not read.
+    Opaque,
+    Json,
+    Toml,
+    Yaml,
+    /// Targets as in a Makefile.
+    Recipes,
+}
+
+impl ManifestKind {
+    const EMPTY: ManifestKind = ManifestKind {
+        files: &[],
+        runners: &[],
+        format: ManifestFormat::Opaque,
+        tables: &[],
+        only: &[],
+        tasks: &[],
+        run: None,
+        run_beside: &[],
+    };
+}
+
+include!(concat!(env!("OUT_DIR"), "/tools.rs"));
+
+impl List {
+    pub fn has(self, word: &str) -> bool {
+        let start = WORDS.partition_point(|(listed, _)| *listed < word);
+        WORDS[start..].iter().take_while(|(listed, _)| *listed == word).any(|(_, list)| *list == self)
+    }
+}
+
+impl Phrase {
+    pub fn all(self) -> impl Iterator<Item = &'static str> {
+        PHRASES.iter().filter(move |(kind, _)| *kind == self).map(|(_, phrase)| *phrase)
+    }
+}
+
+impl Rule {
+    /// This rule's patterns for `program`.
+    pub(super) fn patterns(self, program: &str) -> impl Iterator<Item = &'static Pattern> {
+        patterns_for(program).filter(move |pattern| pattern.rule == self)
+    }
+
+    /// Whether this rule has a pattern of `program` followed by `word`.
+    pub(super) fn lists(self, program: &str, word: &str) -> bool {
+        self.patterns(program).any(|pattern| pattern.parts.first().is_some_and(|part| fits(part, word)))
+    }
+}
+
+/// The patterns for a program, for its family (`Get-*`) and for any program.
+pub(super) fn patterns_for(program: &str) -> impl Iterator<Item = &'static Pattern> + use<> {
+    // A PowerShell verb names a family. The capital tells `Test-Path` from a script called `test-all`.
+    let family = match program.split_once('-') {
+        Some((verb, noun)) if noun.starts_with(char::is_uppercase) => {
+            patterns_named(&format!("{}-*", verb.to_ascii_lowercase()))
+        }
+        _ => &[],
+    };
+    patterns_named(&program.to_ascii_lowercase()).iter().chain(family).chain(patterns_named("*"))
+}
+
+fn patterns_named(program: &str) -> &'static [Pattern] {
+    let start = PATTERNS.partition_point(|pattern| pattern.program < program);
+    let end = PATTERNS.partition_point(|pattern| pattern.program <= program);
+    &PATTERNS[start..end]
+}
+
+impl Pattern {
+    /// `operands` are a command's subcommands and other words that are not flags, in order.
+    pub fn matches(&self, operands: &[&str], flags: &[&str]) -> bool {
+        let mut rest = operands;
+        let mut may_skip = false;
+        for part in self.parts {
+            match part[0] {
+                "..." => may_skip = true,
+                "$" if rest.is_empty() => {}
+                "$" => return false,
+                flag if flag.starts_with('-') => {
+                    // A subcommand can be written as a flag.
+                    if !flags.iter().chain(operands).any(|word| fits(part, word)) {
+                        return false;
+                    }
+                }
+                _ => match rest.iter().position(|word| fits(part, word)) {
+                    Some(index) if index == 0 || may_skip => {
+                        rest = &rest[index + 1..];
+                        may_skip = false;
+                    }
+                    _ => return false,
+                },
+            }
+        }
+        true
+    }
+
+    /// How much it says. Of two patterns that match, the one that says more wins.
+    pub fn weight(&self) -> usize {
+        // `--help` makes a look of any command, however well another pattern describes it.
+        if self.program == "*" {
+            return usize::MAX;
+        }
+        self.parts.iter().filter(|part| part[0] != "...").count()
+    }
+}
+
+/// Whether `word` is one of a pattern's alternatives.
+pub(super) fn fits(alternatives: &[&str], word: &str) -> bool {
+    alternatives.iter().any(|alternative| match alternative.strip_suffix('*') {
+        Some(start) => word.starts_with(start),
+        None if *alternative == "<version>" => is_version(super::path::file_name(word)),
+        None => *alternative == word,
+    })
+}
