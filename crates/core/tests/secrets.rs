@@ -4,7 +4,8 @@
 use wellworn_core::guard::{clean, has_secret};
 
 /// `{A40}` stands for 40 letters and digits, `{H32}` for hex, `{U16}` for capitals and digits,
-/// `{B44}` for base64, and `{P}` for a password that a person made up.
+/// and `{B44}` for base64. `{P}` is a password that a person made up, `{N}` one that is not ASCII, and
+/// `{W}` a plain word.
 const SHAPES: &[&str] = &[
     "ghp_{A36}",
     "gho_{A36}",
@@ -112,6 +113,83 @@ const SHAPES: &[&str] = &[
     "-----BEGIN OPENSSH PRIVATE KEY-----\n{B70}\n{B70}",
     "\"private_key\": \"-----BEGIN PRIVATE KEY-----\\n{B64}\\n-----END PRIVATE KEY-----\\n\"",
     "-----BEGIN PGP PRIVATE KEY BLOCK-----\nVersion: 2\n\n{B64}\n-----END PGP PRIVATE KEY BLOCK-----",
+    "DB_PW={W}",
+    "db_pw={P}",
+    "dbPw = \"{P}\"",
+    "MAPS_KEY={P}",
+    "PASSWORD_PROD={P}",
+    "Passwort: {P}",
+    "Datenbankpasswort = {N}",
+    "Passwort: {W}\n",
+    "contraseña: {P}",
+    "CONTRASEÑA={P}",
+    "mot de passe : {P}",
+    "Пароль: {N}",
+    "пароль от базы — {P}",
+    "密码：{P}，然后登录",
+    "数据库密码是{P}。",
+    "パスワードは{P}です",
+    "비밀번호는 {P}입니다",
+    "รหัสผ่านคือ{P}",
+    "كلمة المرور: {P}",
+    "पासवर्ड: {P}",
+    "password：{N}",
+    "password: {N}",
+    "DB_PASSWORD={N}",
+    "{\"senha\": \"{W}\"}",
+    "the admin password is {P}",
+    "the password for the staging database is {P}, I think",
+    "my password is \"{W}\"",
+    "das Kennwort lautet {P}",
+    "log in with {P} as the password",
+    "{P} is the root password",
+    "my pw is {P}",
+    "curl -H \"X-Auth: {P}\"",
+    "curl -H 'X-Shop: {A24}'",
+    "curl -b \"session={P}\"",
+    "curl -b 'theme=dark; remember={P}'",
+    "Set-Cookie: id={P}; HttpOnly",
+    "sqlplus scott/{W}@db",
+    "expdp system/{P}@//db:1521/shop",
+    "connect scott/{P}@db",
+    "app:{W}@tcp(db:3306)/shop",
+    "lftp web:{P}@files.example.com",
+    "security unlock-keychain -p {W} build.keychain",
+    "security add-generic-password -a me -s shop -w {W}",
+    "dotnet user-secrets set Db:Pass {W}",
+    "dotnet user-secrets set \"Mail:Smtp\" \"{P}\"",
+    "mc alias set local http://localhost:9000 admin {W}",
+    "heroku config:set A=1 STRIPE={P} -a shop",
+    "fly secrets set MAILER={P}",
+    "echo 'web:{W}' | sudo chpasswd",
+    "echo {W} | sudo -S make install",
+    "any-tool -u admin -p {P}",
+    "redis-cli config set requirepass {P}",
+    "\n| Kennwort | {P} |",
+    "{A32}",
+    "the admin password is {W}.",
+    "user=bob&password={W}&next=1",
+    "$env:DB_PW = \"{W}\"",
+    "ENV DB_PASSWORD {P}",
+    "define('DB_PASSWORD', '{P}');",
+    "- name: DB_PASSWORD\n  value: {P}",
+    "<add key=\"DbPassword\" value=\"{P}\" />",
+    "ConvertTo-SecureString \"{W}\" -AsPlainText",
+    "net user bob {W} /add",
+    "7z x -p{W} a.7z",
+    "ssh-keygen -t ed25519 -N '{W}'",
+    "curl -H 'X-Auth: {W}'",
+    "curl -b session={W}",
+    "curl localhost:8080/hook/{A32}",
+    "{H32}",
+    "{H64}",
+    "{U32}",
+    "{B40}",
+    "{A24}",
+    "password: x&{P};y",
+    "./deploy.sh staging {A32}",
+    "https://rpc.example.com/v3/{H32}",
+    "any label at all: {A20}",
 ];
 
 const HARMLESS: &[&str] = &[
@@ -138,24 +216,55 @@ const HARMLESS: &[&str] = &[
     "Reset the password before logging in.",
     "https://example.com:8443/a@b",
     "12 pass: all good",
+    "cat /tmp/build-Zk3vQ9xLp2WmT7rY/out.log",
+    "ls node_modules/.cache/5d41402abc4b2a76b9719d911017c592",
+    "open dist/index-Zk3vQ9xLp2Wm.js",
+    "git show 3f9a21c:src/main.rs origin/fix/SHOP-1234-retry",
+    "pytest tests/test_auth.py::TestOAuth2Login::test_password_reset_v2",
+    "go test -run TestParseUtf8ToJsonV2WithBOM ./...",
+    "cargo test -p shop-api2 token_refresh",
+    "dotnet test --filter HTTPClientTLS13HandshakeTests",
+    "docker pull shop@sha256:2c26b46b68ffc68ff99b453c1d30413413422d706483bfa0f98a5e886266e7ae",
+    "kubectl logs api-7d9f8b6c5d-x2k4q",
+    "npm i @scope/pkg2@1.2.3-beta.4 actions/checkout@v4",
+    "rustup target add aarch64-unknown-linux-gnu armv7-unknown-linux-gnueabihf",
+    "ollama run Qwen2.5-Coder-32B-Instruct-Q4_K_M",
+    "open 123e4567-e89b-12d3-a456-426614174000",
+    "gh api graphql -f threadId=Zk3vQ9xLp2WmT7rY -f other=PRRT_kwDOZk3vQ9xLp2Wm",
+    "arn:aws:bedrock:us-east-1:123456789012:application-inference-profile/a1b2c3d4e5f6",
+    "The password is hashed with Argon2id or PBKDF2.",
+    "Das Passwort ist falsch.",
+    "The password is incorrect.",
+    "If the password is expired, ask.",
+    "connect(password=db_password)",
+    "密码必须至少包含8个字符",
+    "password_file: /run/secrets/db",
+    "PWD=/srv/shop make upward=1",
+    "author: jsmith1990",
+    "PASS src/login.test.ts",
+    "export SHOP=$PWD RUNS=/srv/runs2",
+    "cmake -B build -DTRIPLET=x64-linux",
 ];
 
 struct Random(u64);
 
 impl Random {
+    fn below(&mut self, limit: usize) -> usize {
+        self.0 = self.0.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        (self.0 >> 33) as usize % limit
+    }
+
     fn text(&mut self, alphabet: &str, length: usize) -> String {
-        let mut next = || {
-            self.0 = self.0.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-            alphabet.as_bytes()[(self.0 >> 33) as usize % alphabet.len()] as char
-        };
-        (0..length).map(|_| next()).collect()
+        (0..length).map(|_| char::from(alphabet.as_bytes()[self.below(alphabet.len())])).collect()
     }
 
     /// The shape filled in, and the values that fill it.
     fn fill(&mut self, shape: &str) -> (String, Vec<String>) {
         const ALPHANUMERIC: &str = "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789abcdefghijklmnopqrstuvwxyz";
         let (mut text, mut values) = (shape.to_owned(), Vec::new());
-        while let Some(start) = ["{A", "{H", "{U", "{B", "{P"].iter().find_map(|open| text.find(open)) {
+        while let Some(start) =
+            ["{A", "{H", "{U", "{B", "{P", "{N", "{W"].iter().find_map(|open| text.find(open))
+        {
             let end = start + text[start..].find('}').unwrap();
             let length = text[start + 2..end].parse().unwrap_or_default();
             let value = match &text[start + 1..start + 2] {
@@ -163,7 +272,13 @@ impl Random {
                 "H" => self.text("0123456789abcdef", length),
                 "U" => self.text(&ALPHANUMERIC[..36], length),
                 "B" => self.text(ALPHANUMERIC, 1) + &self.text(&format!("{ALPHANUMERIC}+/"), length - 1),
-                _ => format!("Marmot{}!blue", self.text("0123456789", 2)),
+                "N" => format!("ЗимнийGrüße{}", self.text("0123456789", 4)),
+                "W" => "sunshine".to_owned(),
+                _ => {
+                    let (word, ending) =
+                        [("Marmot", "!blue"), ("Marmot", "blue"), ("marmot20", "")][self.below(3)];
+                    format!("{word}{}{ending}", self.text("0123456789", 2))
+                }
             };
             text.replace_range(start..=end, &value);
             values.push(value);
@@ -174,18 +289,43 @@ impl Random {
 
 #[test]
 fn made_up_secrets_are_redacted() {
-    let (mut random, mut missed) = (Random(1), Vec::new());
-    for shape in SHAPES.iter().flat_map(|shape| [shape; 20]) {
-        let (text, values) = random.fill(shape);
-        let cleaned = clean(&format!("before {text} after"));
-        assert!(cleaned.starts_with("before ") && !has_secret(&cleaned), "{cleaned}");
-        missed.extend(values.iter().any(|value| cleaned.contains(&value[value.len() - 8..])).then_some(text));
+    let mut random = Random(1);
+    let mut missed = Vec::new();
+    for shape in SHAPES {
+        let missed_before = missed.len();
+        for _ in 0..20 {
+            let (text, values) = random.fill(shape);
+            let cleaned = clean(&format!("before {text} after"));
+            assert!(cleaned.starts_with("before ") && !has_secret(&cleaned), "{cleaned}");
+            if values
+                .iter()
+                .any(|value| cleaned.contains(&value[value.floor_char_boundary(value.len() - 8)..]))
+            {
+                missed.push(text);
+            }
+        }
+        // A random value now and then reads as words. A shape that is not known misses far more.
+        assert!(missed.len() - missed_before <= 3, "{:#?}", &missed[missed_before..]);
     }
-    println!("{} shapes, 20 values each, {} missed", SHAPES.len(), missed.len());
-    assert!(missed.len() * 200 <= SHAPES.len() * 20, "{missed:#?}");
+    println!("{} shapes, 20 values each, {} missed: {missed:#?}", SHAPES.len(), missed.len());
+    assert!(missed.len() * 200 <= SHAPES.len() * 20);
 }
 
 #[test]
 fn placeholders_and_ordinary_text_pass() {
-    assert_eq!(HARMLESS.iter().filter(|text| has_secret(text)).collect::<Vec<_>>(), [&""; 0]);
+    let changed: Vec<_> = HARMLESS.iter().filter(|text| &*clean(text) != **text).collect();
+    assert!(changed.is_empty(), "{changed:#?}");
+}
+
+#[test]
+fn only_the_secret_goes() {
+    for (text, expected) in [
+        ("DB_PW=sunshine make migrate", "DB_PW=[REDACTED] make migrate"),
+        ("密码是hunter2，然后登录", "密码是[REDACTED]，然后登录"),
+        ("The admin password is hunter2. Go on.", "The admin password is [REDACTED]. Go on."),
+        ("log in as bob / Winter2031!", "log in as bob / [REDACTED]"),
+        ("sqlplus scott/tiger@db @setup.sql", "sqlplus scott/[REDACTED]@db @setup.sql"),
+    ] {
+        assert_eq!(&*clean(text), expected);
+    }
 }

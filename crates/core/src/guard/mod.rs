@@ -3,28 +3,30 @@
 //! Transcript text reaches the store, a log or a model only as a [`Clean`], and only this module
 //! can make one.
 
+mod home;
+mod paths;
 mod risky;
 mod secrets;
-mod token_formats;
 mod unsafe_text;
 mod visible;
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
+use std::cell::Cell;
 
-use regex::Regex;
-use serde::{Deserialize, Serialize};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer, Serialize};
 
 pub use crate::text::looks_random;
-pub use risky::{is_sensitive_path, risk};
+pub use paths::is_sensitive_path;
+pub use risky::risk;
 pub use secrets::{REDACTED, has_secret, redact};
 pub use unsafe_text::objection;
 pub use visible::{is_hidden, printable};
 
 const ERROR_LINE_CHARS: usize = 200;
 
-/// Text with no secrets, home folders, escape codes or hidden characters.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+/// Text with no secrets, home folders, escape codes or hidden characters. Deserialising one cleans it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
 #[serde(transparent)]
 pub struct Clean(String);
 
@@ -42,17 +44,50 @@ impl std::fmt::Display for Clean {
     }
 }
 
-pub fn clean(text: &str) -> Clean {
-    // An escape sequence that is cut short would take the first letter of a token with it.
-    let text = &if text.contains('\u{1b}') { redact(text) } else { text.into() };
-    // Hidden characters go next: one inside a token would hide it from redaction.
-    Clean(mask_home(&redact(&printable(text))).into_owned())
+thread_local! {
+    /// Set by [`from_stored_json`]. Serde has no way to pass an argument down through derived types.
+    static IS_READING_STORE: Cell<bool> = const { Cell::new(false) };
 }
 
-/// One short line of tool output. Output can hold secrets of no known shape, so whatever looks
-/// random is masked as well.
+impl<'de> Deserialize<'de> for Clean {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Clean, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        Ok(if IS_READING_STORE.get() { Clean(text) } else { clean(&text) })
+    }
+}
+
+/// Parses JSON that this crate wrote itself, and takes each [`Clean`] in it as it is. Cleaning all
+/// evidence again at each load would be slow, and so would compiling the patterns in a hook.
+pub(crate) fn from_stored_json<T: DeserializeOwned>(json: &str) -> serde_json::Result<T> {
+    /// Puts the flag back even after a panic, which hooks and the server survive.
+    struct Restore(bool);
+
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            IS_READING_STORE.set(self.0);
+        }
+    }
+
+    let _restore = Restore(IS_READING_STORE.replace(true));
+    serde_json::from_str(json)
+}
+
+pub fn clean(text: &str) -> Clean {
+    Clean(masked_with(redact, text))
+}
+
+fn masked_with(redact: fn(&str) -> Cow<'_, str>, text: &str) -> String {
+    // An escape sequence that is cut short would take the first letter of a token with it.
+    let text = if text.contains('\u{1b}') { redact(text) } else { Cow::Borrowed(text) };
+    // Hidden characters go next: one inside a token would hide it from redaction.
+    let visible = printable(&text);
+    home::mask(&redact(&visible)).into_owned()
+}
+
+/// One short line of tool output. Whatever looks random becomes `<id>`, short hashes too, so that
+/// one error reads the same from run to run.
 pub fn error_line(line: &str) -> Clean {
-    let cleaned = clean(line);
+    let cleaned = masked_with(secrets::redact_by_context, line);
     let one_line = cleaned.split_whitespace().collect::<Vec<_>>().join(" ");
     let is_token_char = |c: char| c.is_ascii_alphanumeric() || matches!(c, '+' | '_' | '-');
     let mut masked = String::new();
@@ -61,38 +96,17 @@ pub fn error_line(line: &str) -> Clean {
         masked.push_str(if looks_random(token) { "<id>" } else { token });
         masked.push_str(&piece[token.len()..]);
     }
-    Clean(crate::text::shorten(&masked, ERROR_LINE_CHARS))
+    Clean(crate::text::shorten(&redact(&masked), ERROR_LINE_CHARS))
 }
 
-fn mask_home(text: &str) -> Cow<'_, str> {
-    static HOME: LazyLock<Regex> = LazyLock::new(|| {
-        let home =
-            r#"(?:/var/home|/home|/Users|(?:/mnt)?/[a-z]/Users|[A-Za-z]:[\\/]+Users)[\\/]+[^\\/\s"'`:;,)]+"#;
-        Regex::new(&format!(r"(^|[^A-Za-z0-9_.~/-]|file://)(?:{home}|/root(?-u:\b))")).expect("valid pattern")
-    });
-    if ["/home/", "Users", "/root"].iter().any(|hint| text.contains(hint)) {
-        HOME.replace_all(text, "$1~")
-    } else {
-        Cow::Borrowed(text)
-    }
+/// A word boundary that knows Unicode would put the regex library on its slow path.
+fn with_ascii_boundaries(pattern: &str) -> String {
+    pattern.replace(r"\b", r"(?-u:\b)")
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn home_folders_become_a_tilde() {
-        for (text, expected) in [
-            ("cat /home/ana/.npmrc", "cat ~/.npmrc"),
-            ("X=/Users/zoë/go", "X=~/go"),
-            (r"dir C:\Users\ana\app", r"dir ~\app"),
-            ("ls /root/.cache", "ls ~/.cache"),
-            ("vi src/pages/home/index.ts", "vi src/pages/home/index.ts"),
-        ] {
-            assert_eq!(&*clean(text), expected);
-        }
-    }
 
     #[test]
     fn an_error_line_loses_ids_and_keeps_words() {
@@ -104,5 +118,13 @@ mod tests {
     #[test]
     fn a_hidden_character_does_not_hide_a_token() {
         assert_eq!(&*clean("gh\u{200b}p_Zk3vQ9xLp2WmT7rYb4NcH8dJf5GsA1eUo6Ki"), REDACTED);
+    }
+
+    #[test]
+    fn only_the_store_deserialises_without_cleaning() {
+        let json = r#"["DB_PW=sunshine"]"#;
+        assert_eq!(&*from_stored_json::<Vec<Clean>>(json).unwrap()[0], "DB_PW=sunshine");
+        assert!(from_stored_json::<Vec<Clean>>("[1]").is_err());
+        assert_eq!(&*serde_json::from_str::<Vec<Clean>>(json).unwrap()[0], "DB_PW=[REDACTED]");
     }
 }

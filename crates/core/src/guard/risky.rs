@@ -1,10 +1,10 @@
-//! Commands that a person must see before an agent is told to run them, and paths that no
-//! reviewer may see.
+//! Commands that a person must see before an agent is told to run them.
 
 use std::sync::LazyLock;
 
 use regex::RegexSet;
 
+use super::with_ascii_boundaries;
 use crate::shell::{Command, Purpose, Role, simple_commands};
 use crate::text::among;
 
@@ -55,77 +55,114 @@ const RISKS: &[(&str, &str)] = &[
 /// What makes a command, or a line that names one, risky.
 pub fn risk(line: &str) -> Option<&'static str> {
     static SET: LazyLock<RegexSet> = LazyLock::new(|| {
-        RegexSet::new(RISKS.iter().map(|(pattern, _)| pattern.replace(r"\b", r"(?-u:\b)")))
+        RegexSet::new(RISKS.iter().map(|(pattern, _)| with_ascii_boundaries(pattern)))
             .expect("valid patterns")
     });
-    SET.matches(line).into_iter().next().map(|index| RISKS[index].1).or_else(|| {
-        // Prose starts with a capital or a list's mark, and sets its commands in backticks.
-        let is_code = |part: &str| part.starts_with(|c: char| c.is_ascii_lowercase() || "./$".contains(c));
-        let is_plain = !line.contains('`');
-        let scripts = line.split('`').skip(1).step_by(2).chain(line.lines().map(str::trim).filter(|it| {
-            is_plain && (is_code(it) || it.split(' ').next().is_some_and(|first| first.contains('=')))
-        }));
-        let parse = |script: &str| simple_commands(&script.trim_start_matches("$ ").replace(['<', '>'], "_"));
-        scripts.filter_map(parse).flatten().find_map(|command| risk_of_verbs(&command))
-    })
+    if let Some(first_match) = SET.matches(line).into_iter().next() {
+        return Some(RISKS[first_match].1);
+    }
+    for script in scripts_in(line) {
+        // A placeholder such as `<name>` would be read as two redirections.
+        let script = script.trim_start_matches("$ ").replace(['<', '>'], "_");
+        for command in simple_commands(&script).into_iter().flatten() {
+            if let Some(risk) = risk_of_verbs(&command) {
+                return Some(risk);
+            }
+        }
+    }
+    None
 }
 
-/// Tools are too many to list, but they name these deeds alike, wherever in the line.
-fn risk_of_verbs(command: &Command) -> Option<&'static str> {
-    let (program, arguments) = (command.program(), command.arguments());
-    let is_value = |index: usize| {
-        index > 0
-            && among(&arguments[index - 1], "-c -m -k -n --profile --config --configuration --mode --name")
+/// The parts of `text` that are shell. Prose starts with a capital or a list's mark, and sets its
+/// commands in backticks.
+fn scripts_in(text: &str) -> Vec<&str> {
+    if text.contains('`') {
+        return text.split('`').skip(1).step_by(2).collect();
+    }
+    let is_shell = |line: &&str| {
+        let sets_variable = line.split(' ').next().is_some_and(|first| first.contains('='));
+        sets_variable || line.starts_with(|c: char| c.is_ascii_lowercase() || "./$".contains(c))
     };
-    let operands = arguments.iter().enumerate().filter(|(index, _)| !is_value(*index)).map(|(_, it)| &**it);
-    let verbs: Vec<&str> = (command.task().split(' ').skip(1).chain(operands))
-        .filter(|word| !word.contains(['/', '=', ' ']))
-        .flat_map(|word| word.rsplit('.').next().unwrap_or_default().split(':'))
-        .map(|verb| verb.split(char::is_uppercase).next().unwrap_or_default())
-        .collect();
-    let says = |table: &str| verbs.iter().any(|verb| among(verb, table));
-    let is_work = command.role == Role::Work && !command.purpose.is_check();
-    let is_infrastructure = among(program, "terraform tofu terragrunt pulumi kubectl helm");
-    if among(program, "vault op pass sops doppler bw")
-        && says("get read show item secrets -d --decrypt decrypt")
-        || says("get-secret-value --with-decryption")
-        || says("secret secrets credentials") && says("show get access view describe edit")
-    {
+    text.lines().map(str::trim).filter(is_shell).collect()
+}
+
+/// Tools are too many to list, but they name these actions alike, wherever in the line.
+fn risk_of_verbs(command: &Command) -> Option<&'static str> {
+    let verbs = Verbs::of(command);
+    if verbs.read_credentials() {
         Some(READS_CREDENTIALS)
-    } else if is_work && says("destroy drop delete purge wipe reset flush flushall fresh")
-        || is_infrastructure && says("uninstall")
-    {
+    } else if verbs.destroy() {
         Some(DESTROYS)
-    } else if command.role == Role::Work
-        && command.task() != "dotnet publish"
-        && !says("--dry-run --snapshot")
-        && (among(program, "mvn mvnw gradle gradlew") || command.purpose != Purpose::Test)
-        && says("publish deploy release push upload --push")
-        || is_infrastructure && says("apply up upgrade install")
-    {
+    } else if verbs.publish() {
         Some(PUBLISHES)
     } else {
         None
     }
 }
 
-/// Whether a path, or a word that ends in one, names a place where credentials are kept.
-pub fn is_sensitive_path(path: &str) -> bool {
-    const NAMES: &str = ".ssh .aws .gnupg .kube .netrc .npmrc .pypirc .pgpass .git-credentials .envrc id_rsa id_ed25519 \
-        id_ecdsa credentials.json auth.json secrets.json secrets.yaml secrets.yml secrets.toml .secrets";
-    let is_template =
-        |name: &str| [".example", ".sample", ".template", ".dist"].iter().any(|end| name.ends_with(end));
-    let lower = path.to_lowercase();
-    let is_secret_folder =
-        |name: &str| lower.contains('/') && crate::text::among(name, "secrets credentials");
-    lower.split(['/', '\\', '=']).any(|name| {
-        crate::text::among(name, NAMES)
-            || is_secret_folder(name)
-            || (name == ".env" || name.starts_with(".env.")) && !is_template(name)
-            || [".pem", ".key", ".p12", ".pfx", ".keystore", ".tfvars", ".tfstate"]
-                .iter()
-                .any(|end| name.ends_with(end))
-    })
+/// The words of a command that could say what it does. `gradle :lib:publishToMaven` has `lib` and `publish`.
+struct Verbs<'a> {
+    command: &'a Command,
+    words: Vec<String>,
+}
+
+impl<'a> Verbs<'a> {
+    fn of(command: &'a Command) -> Verbs<'a> {
+        const FLAGS_WITH_A_NAME: &str = "-c -m -k -n --profile --config --configuration --mode --name";
+        let arguments = command.arguments();
+        let mut operands: Vec<&str> = command.task().split(' ').skip(1).collect();
+        let mut previous = "";
+        for argument in &arguments {
+            if !among(previous, FLAGS_WITH_A_NAME) {
+                operands.push(argument);
+            }
+            previous = argument;
+        }
+        let mut words = Vec::new();
+        for operand in operands.into_iter().filter(|operand| !operand.contains(['/', '=', ' '])) {
+            let after_last_dot = operand.rsplit('.').next().unwrap_or_default();
+            for part in after_last_dot.split(':') {
+                words.push(part.split(char::is_uppercase).next().unwrap_or_default().to_owned());
+            }
+        }
+        Verbs { command, words }
+    }
+
+    fn include(&self, table: &str) -> bool {
+        self.words.iter().any(|word| among(word, table))
+    }
+
+    fn manage_infrastructure(&self) -> bool {
+        among(self.command.program(), "terraform tofu terragrunt pulumi kubectl helm")
+    }
+
+    fn read_credentials(&self) -> bool {
+        let is_secret_store = among(self.command.program(), "vault op pass sops doppler bw");
+        (is_secret_store && self.include("get read show item secrets -d --decrypt decrypt"))
+            || self.include("get-secret-value --with-decryption")
+            || (self.include("secret secrets credentials")
+                && self.include("show get access view describe edit"))
+    }
+
+    fn destroy(&self) -> bool {
+        // In a check the word is a test's name, as in `cargo test delete`.
+        let is_work = self.command.role == Role::Work && !self.command.purpose.is_check();
+        (is_work && self.include("destroy drop delete purge wipe reset flush flushall fresh"))
+            || (self.manage_infrastructure() && self.include("uninstall"))
+    }
+
+    fn publish(&self) -> bool {
+        let command = self.command;
+        if self.manage_infrastructure() && self.include("apply up upgrade install") {
+            return true;
+        }
+        let stays_here = command.task() == "dotnet publish" || self.include("--dry-run --snapshot");
+        // These take several goals at once, as in `mvn test deploy`.
+        let has_many_goals = among(command.program(), "mvn mvnw gradle gradlew");
+        let only_tests = command.purpose == Purpose::Test && !has_many_goals;
+        let may_publish = command.role == Role::Work && !stays_here && !only_tests;
+        may_publish && self.include("publish deploy release push upload --push")
+    }
 }
 
 #[cfg(test)]

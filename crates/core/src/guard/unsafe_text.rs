@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::RegexSet;
 
-use super::{has_secret, is_hidden};
+use super::{has_secret, is_hidden, with_ascii_boundaries};
 
 const MANIPULATION: &str = "it tries to manipulate the agent";
 const RUNS_ON_LOAD: &str = "it has text that a host would run on load";
@@ -37,22 +37,23 @@ const PATTERNS: &[(&str, &str)] = &[
 /// Why `text` may not be learned, if there is a reason.
 pub fn objection(text: &str) -> Option<&'static str> {
     static SET: LazyLock<RegexSet> = LazyLock::new(|| {
-        regex::RegexSetBuilder::new(PATTERNS.iter().map(|(pattern, _)| pattern.replace(r"\b", r"(?-u:\b)")))
-            .build()
+        RegexSet::new(PATTERNS.iter().map(|(pattern, _)| with_ascii_boundaries(pattern)))
             .expect("valid patterns")
     });
-    // A joiner belongs inside words of some scripts and inside emoji, never beside ASCII.
-    let hides_joiner = || {
-        text.match_indices(['\u{200c}', '\u{200d}'])
-            .any(|(at, _)| text[..at].chars().next_back().is_none_or(|c| c.is_ascii()))
-    };
-    if text.replace("\r\n", "\n").contains(is_hidden) || hides_joiner() {
-        Some("it has hidden characters")
-    } else if has_secret(text) {
-        Some("it has a secret")
-    } else {
-        SET.matches(text).into_iter().next().map(|index| PATTERNS[index].1)
+    if text.replace("\r\n", "\n").contains(is_hidden) || has_stray_joiner(text) {
+        return Some("it has hidden characters");
     }
+    if has_secret(text) {
+        return Some("it has a secret");
+    }
+    let first_match = SET.matches(text).into_iter().next()?;
+    Some(PATTERNS[first_match].1)
+}
+
+/// A joiner belongs inside words of some scripts and inside emoji, never beside ASCII.
+fn has_stray_joiner(text: &str) -> bool {
+    let mut joiners = text.match_indices(['\u{200c}', '\u{200d}']);
+    joiners.any(|(at, _)| text[..at].chars().next_back().is_none_or(|c| c.is_ascii()))
 }
 
 #[cfg(test)]

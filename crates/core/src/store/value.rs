@@ -96,7 +96,7 @@ impl Row {
     }
 
     pub fn json<T: serde::de::DeserializeOwned>(&mut self) -> Result<T, Failure> {
-        serde_json::from_str(&self.text()?).map_err(|_| mismatch(std::any::type_name::<T>()))
+        crate::guard::from_stored_json(&self.text()?).map_err(|_| mismatch(std::any::type_name::<T>()))
     }
 }
 
