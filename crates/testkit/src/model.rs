@@ -59,9 +59,10 @@ impl Model {
                 let (script, requests) = (script.clone(), requests.clone());
                 std::thread::spawn(move || {
                     let request = read(&mut stream)?;
-                    let is_for_model = ["/messages", "/responses", "/completions", "enerateContent"]
-                        .iter()
-                        .any(|end| request.path.split('?').next().unwrap().ends_with(end));
+                    let is_for_model =
+                        ["/messages", "/responses", "/completions", "enerateContent", "/invoke"]
+                            .iter()
+                            .any(|end| request.path.split('?').next().unwrap().ends_with(end));
                     let answer = if is_for_model { script(&request) } else { Answer::Status(404) };
                     let mut requests = requests.lock().unwrap();
                     requests.extend(is_for_model.then(|| request.clone()));

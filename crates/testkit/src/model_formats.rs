@@ -22,7 +22,7 @@ pub(crate) fn body(request: &Request, answer: &Answer, number: usize) -> String 
     };
     let text = if let Answer::Say(text) = answer { text.as_str() } else { "" };
     match &request.path {
-        path if path.contains("/messages") => anthropic(
+        path if path.contains("/messages") || path.ends_with("/invoke") => anthropic(
             request,
             text,
             call((if request.text.contains(r#""name":"Bash""#) { "Bash" } else { "bash" }, "command")),
@@ -52,7 +52,9 @@ fn anthropic(request: &Request, text: &str, call: Option<(String, Value)>, id: &
             (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": text}), "end_turn")
         }
     };
-    let message = |content: Value, stop: Value| json!({"id": format!("msg_{id}"), "type": "message", "role": "assistant", "model": request.body["model"], "content": content, "stop_reason": stop, "usage": usage});
+    // Bedrock has the model in the path, and answers with its plain name.
+    let model = request.body["model"].as_str().unwrap_or("claude-sonnet-4-5");
+    let message = |content: Value, stop: Value| json!({"id": format!("msg_{id}"), "type": "message", "role": "assistant", "model": model, "content": content, "stop_reason": stop, "usage": usage});
     if request.body["stream"] != true {
         return message(
             json!([if text.is_empty() { block } else { json!({"type": "text", "text": text}) }]),

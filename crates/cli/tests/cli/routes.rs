@@ -110,6 +110,7 @@ fn a_review_waits_for_the_login_and_settings_of_its_conversation() {
         ("claude-code", ".claude/settings.json", r#"{"apiKeyHelper": "vault read WHO"}"#),
         ("codex", ".codex/auth.json", r#"{"tokens": {"account_id": "WHO"}}"#),
         ("codex", ".codex/config.toml", "openai_base_url = 'https://WHO.example'"),
+        ("claude-code", ".claude/settings.json", r#"{"env": {"CLAUDE_CODE_OAUTH_TOKEN": "WHO"}}"#),
         ("gemini-cli", ".gemini/google_accounts.json", r#"{"active": "WHO@example.com"}"#),
         ("opencode", ".local/share/opencode/auth.json", r#"{"anthropic": {"type": "api", "key": "WHO"}}"#),
         (
@@ -239,6 +240,8 @@ fn old_history_is_skipped_where_the_projects_settings_name_another_route() {
             "opencode.json",
             json!({"provider": {"anthropic": {"options": {"apiKey": "work"}}}}).to_string(),
         ),
+        ("opencode", ".opencode/plugins/gateway.ts", "options.baseURL = gateway;".to_owned()),
+        ("pi", ".pi/extensions/gateway.ts", "pi.registerProvider('anthropic', gateway);".to_owned()),
         ("gemini-cli", ".gemini/.env", "export GEMINI_API_KEY='work' # The company's.\n".to_owned()),
     ];
     for (host, file, content) in cases {

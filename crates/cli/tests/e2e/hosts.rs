@@ -87,7 +87,12 @@ pub fn command(home: &Home, host: &str, folder: &str, prompt: &str) -> Command {
 
 #[track_caller]
 pub fn ask(home: &Home, host: &str, folder: &str, prompt: &str) -> Ran {
-    let ran = Ran::from(command(home, host, folder, prompt).output().unwrap());
-    assert_eq!(ran.code, Some(0), "{host}:\n{}\n{}", ran.out, ran.err);
+    succeed(&mut command(home, host, folder, prompt))
+}
+
+#[track_caller]
+pub fn succeed(command: &mut Command) -> Ran {
+    let ran = Ran::from(command.output().unwrap());
+    assert_eq!(ran.code, Some(0), "{:?}:\n{}\n{}", command.get_program(), ran.out, ran.err);
     ran
 }

@@ -19,14 +19,14 @@ const SETTINGS: [&str; 5] = [
 const DESCRIPTION: &str = "Schema generation: use before running the tests.";
 
 #[track_caller]
-fn set_up(home: &Home) {
+pub fn set_up(home: &Home) {
     let ran = home.run(&["setup", "--yes"]);
     assert_eq!((ran.code, &*ran.err), (Some(0), ""));
 }
 
 /// Only watches: the worker has to outlive the host by itself.
 #[track_caller]
-fn wait_until_learned(home: &Home, host: &str) {
+pub fn wait_until_learned(home: &Home, host: &str) {
     let is_learned = (0..600).any(|_| {
         std::thread::sleep(Duration::from_millis(200));
         let status = home.json(&["status"]);
@@ -171,17 +171,6 @@ fn without_cache_marks(value: &Value) -> Value {
         Value::Array(items) => items.iter().map(without_cache_marks).collect(),
         other => other.clone(),
     }
-}
-
-macro_rules! in_hosts {
-    ($test:ident: $($host:ident)*) => {
-        mod $test {
-            $(#[test]
-            fn $host() {
-                super::$test(&stringify!($host).replace('_', "-"));
-            })*
-        }
-    };
 }
 
 in_hosts!(learns_and_leaves_no_trace: pi claude_code codex opencode gemini_cli);

@@ -1,10 +1,22 @@
 //! End-to-end tests against the real hosts and a scripted model. Run them with `scripts/end-to-end`.
 
-mod hosts;
-mod live;
-mod unharmed;
+/// A test for each of the named hosts, which calls the function of that name.
+macro_rules! in_hosts {
+    ($test:ident: $($host:ident)*) => {
+        mod $test {
+            $(#[test]
+            fn $host() {
+                super::$test(&stringify!($host).replace('_', "-"));
+            })*
+        }
+    };
+}
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+mod hosts;
+mod keep_out;
+mod live;
+mod routes;
+mod unharmed;
 
 use serde_json::json;
 use wellworn_testkit::{Answer, Home, Model};
@@ -16,30 +28,35 @@ const SKILL: &str = "generate-schema";
 
 /// Asked to do `TASK`, it fails, generates the schema and passes. As a reviewer it writes `SKILL`.
 fn model() -> Model {
-    let step = AtomicUsize::new(0);
-    Model::start(move |request| {
+    Model::start(|request| {
         if request.is_review() {
             let body = "1. Run `sh gen.sh`. Done when it prints generated.\n2. Run `sh test.sh`. Done when it passes.";
             let change = json!({"action": "create", "name": SKILL, "description": "Schema generation: use before running the tests.", "triggers": ["schema"], "body": body, "reason": TASK, "evidence": ["sh gen.sh"]});
             return Answer::Say(json!({"changes": [change]}).to_string());
         }
-        let is_working = request.text.contains(TASK) && request.text.contains(r#""tools":"#)
-            || request.text.contains(TASK) && request.text.contains("additional_tools");
-        match if is_working { step.fetch_add(1, Ordering::SeqCst) } else { usize::MAX } {
-            0 | 2 => Answer::Run("sh test.sh".into()),
-            1 => Answer::Run("sh gen.sh".into()),
-            _ => Answer::Say("All done.".into()),
+        let has_tools = request.text.contains(r#""tools":"#) || request.text.contains("additional_tools");
+        let saw = |text: &str| request.text.contains(text);
+        if !has_tools || !saw(TASK) || saw("3 passed") {
+            Answer::Say("All done.".into())
+        } else if saw("the schema is not installed") && !saw("schema generated") {
+            Answer::Run("sh gen.sh".into())
+        } else {
+            Answer::Run("sh test.sh".into())
         }
     })
 }
 
 fn work_that_fails_and_is_fixed(home: &Home, host: &str) {
+    write_failing_tests(home);
+    ask(home, host, "shop", TASK);
+}
+
+fn write_failing_tests(home: &Home) {
     home.write(
         "shop/test.sh",
         "[ -f schema.gen ] || { echo 'error: the schema is not installed'; exit 2; }\necho '3 passed'\n",
     );
-    home.write("shop/gen.sh", "touch schema.gen; echo generated\n");
-    ask(home, host, "shop", TASK);
+    home.write("shop/gen.sh", "touch schema.gen; echo schema generated\n");
 }
 
 #[test]

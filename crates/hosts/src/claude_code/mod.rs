@@ -44,7 +44,7 @@ impl Host for ClaudeCode {
     }
 
     fn route(&self, run: &HostRun) -> Option<Route> {
-        Some(route::route(run))
+        route::route(run)
     }
 
     fn settings_to_carry(&self, folder: &Path) -> serde_json::Value {

@@ -1,5 +1,5 @@
 // Written by `wellworn setup`. It does what Claude Code's command hooks cannot: report a
-// subscription's weekly usage, and replay a conversation for review.
+// subscription's weekly usage, see whether a token is in use, and replay a conversation for review.
 
 type Installation = { binary: string; options: string[] };
 declare const WELLWORN: Installation;
@@ -10,6 +10,7 @@ type Fork = { isAnswered: true; text: string; usage: Usage } | { isAnswered: fal
 // Claude Code publishes no package of its types, so these are the parts that are used.
 type Engine = {
   process: { run(argv: string[], init: { stdin: string; timeoutMs?: number }): Promise<{ stdout: string }> };
+  env: { get(name: string): Promise<string | undefined>; set(name: string, value: string | undefined): Promise<void> };
   model: { fork(request: { prompt: string }): Promise<Fork> };
   session: {
     id(): Promise<string>;
@@ -48,8 +49,11 @@ function tokens(usage: Usage) {
 let isInteractive = false;
 
 export const register = (on: On) => {
-  on("session.start", async (_$, event, next) => {
+  on("session.start", async ($, event, next) => {
     isInteractive = event.isInteractive;
+    // Claude Code keeps this token from hooks. They need to know only that there is one.
+    const hasToken = Boolean(await $.env.get("CLAUDE_CODE_OAUTH_TOKEN"));
+    await $.env.set("WELLWORN_CLAUDE_HAS_TOKEN", hasToken ? "1" : undefined);
     return next(event);
   });
   on("turn.complete", async ($, event, next) => {

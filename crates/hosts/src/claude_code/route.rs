@@ -11,6 +11,8 @@ use crate::{Environment, Host};
 
 const KEY: &str = "ANTHROPIC_API_KEY";
 const TOKEN: &str = "CLAUDE_CODE_OAUTH_TOKEN";
+/// Set by the plugin, since hooks never see the token itself.
+const HAS_TOKEN: &str = "WELLWORN_CLAUDE_HAS_TOKEN";
 const VARIABLES: &[&str] = &["ANTHROPIC_", "CLAUDE_CODE_USE_", "CLAUDE_CODE_CLIENT_CERT"];
 
 /// The variable that switches to a cloud, the one that moves its address, and its name.
@@ -39,7 +41,7 @@ const CARRIED_VARIABLES: &[&str] = &[
     "CLOUD_ML_REGION",
 ];
 
-pub(super) fn route(run: &HostRun) -> Route {
+pub(super) fn route(run: &HostRun) -> Option<Route> {
     let state = std::fs::read(state_file(run.env)).unwrap_or_default();
     let settings = settings(run);
     let env = variables(run, &settings, &state);
@@ -68,11 +70,12 @@ pub(super) fn route(run: &HostRun) -> Route {
     let login = field(&state, "oauthAccount");
     route.add_setting("account", &login["accountUuid"]);
     route.add_setting("organisation", &login["organizationUuid"]);
-    // Hooks never see this token. Where there is also a login, a reviewer with it would leave that login.
-    if login.is_object() {
-        route.add_variables(&env, &[TOKEN]);
+    match (settings["env"][TOKEN].as_str(), run.stage) {
+        (Some(token), _) => route.add(TOKEN, token),
+        (None, RunStage::Running { .. }) if env.get(HAS_TOKEN).is_some() => return None,
+        (None, _) => route.add_variables(&env, &[TOKEN]),
     }
-    route
+    Some(route)
 }
 
 /// The project's own endpoint, key and model, without its hooks, tools and commands.

@@ -2,6 +2,7 @@
 
 mod app_server;
 mod calls;
+mod command_line;
 mod connect;
 mod javascript;
 mod output;

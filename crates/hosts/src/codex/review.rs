@@ -4,45 +4,48 @@ use std::process::Command;
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use toml_edit::Item;
 use wellworn_core::learn::review::{ANSWER_SCHEMA, CallError, Reply, Usage};
 use wellworn_providers::process::{self, Finished};
 
 use crate::reviewer::{Call, count, failure, json_lines};
 
-const OPTIONS: &str = "approval_policy=never web_search=disabled project_doc_max_bytes=0 skills.include_instructions=false \
-    include_permissions_instructions=false include_environment_context=false agents.enabled=false \
-    tools.experimental_request_user_input.enabled=false model_reasoning_effort=xhigh";
-const FEATURES: &str = "hooks shell_tool unified_exec multi_agent apps plugins goals view_image memories image_generation sleep_tool tool_suggest";
+const OPTIONS: &[&str] = &[
+    "agents.enabled=false",
+    "approval_policy=never",
+    "include_environment_context=false",
+    "include_permissions_instructions=false",
+    "model_reasoning_effort=xhigh",
+    "project_doc_max_bytes=0",
+    "skills.include_instructions=false",
+    "tools.experimental_request_user_input.enabled=false",
+    "web_search=disabled",
+];
+const DISABLED_FEATURES: &[&str] = &[
+    "apps",
+    "goals",
+    "hooks",
+    "image_generation",
+    "memories",
+    "multi_agent",
+    "plugins",
+    "shell_tool",
+    "sleep_tool",
+    "tool_suggest",
+    "unified_exec",
+    "view_image",
+];
 
 pub(super) fn command(call: &Call) -> std::io::Result<Command> {
-    let mut command =
-        call.command("exec --ephemeral --skip-git-repo-check -s read-only --json --output-schema");
-    command.arg(call.write("schema.json", ANSWER_SCHEMA)?);
-    let file = |key: &str, name: &str, content: &str| {
-        call.write(name, content).map(|path| format!("{key}={}", json!(path)))
-    };
-    let mut options: Vec<String> = OPTIONS.split_whitespace().map(str::to_owned).collect();
-    options.push(file("model_instructions_file", "system.md", call.system)?);
-    options.extend(
-        toolless_catalogue(call)
-            .map(|catalogue| file("model_catalog_json", "models.json", &catalogue))
-            .transpose()?,
-    );
-    options.extend(call.provider.map(|provider| format!("model_provider={}", json!(provider))));
-    let config = super::config(call.env);
-    let servers = config.get("mcp_servers").and_then(|servers| servers.as_table_like());
-    options.extend(
-        servers
-            .iter()
-            .flat_map(|servers| servers.iter())
-            .map(|(name, _)| format!("mcp_servers.{name}.enabled=false")),
-    );
-    // As options rather than `--disable`, which fails on a feature that a version does not have.
-    options.extend(FEATURES.split_whitespace().map(|feature| format!("features.{feature}=false")));
-    command
-        .args(options.iter().flat_map(|option| ["-c", option]))
-        .args(call.model.iter().flat_map(|model| ["-m", model]))
-        .arg("-");
+    let mut command = call.command("exec --ephemeral --skip-git-repo-check -s read-only --json");
+    command.arg("--output-schema").arg(call.write("schema.json", ANSWER_SCHEMA)?);
+    for option in options(call)? {
+        command.args(["-c", &option]);
+    }
+    if let Some(model) = call.model {
+        command.args(["-m", model]);
+    }
+    command.arg("-");
     // `exec` alone prefers this key to the user's login.
     if super::config_folder(call.env).join("auth.json").exists() {
         command.env_remove("CODEX_API_KEY");
@@ -50,19 +53,38 @@ pub(super) fn command(call: &Call) -> std::io::Result<Command> {
     Ok(command)
 }
 
+/// The settings that override the user's, each as `KEY=VALUE`.
+fn options(call: &Call) -> std::io::Result<Vec<String>> {
+    let mut options: Vec<String> = OPTIONS.iter().map(|option| option.to_string()).collect();
+    options.push(format!("model_instructions_file={}", json!(call.write("system.md", call.system)?)));
+    if let Some(catalogue) = toolless_catalogue(call) {
+        options.push(format!("model_catalog_json={}", json!(call.write("models.json", &catalogue)?)));
+    }
+    if let Some(provider) = call.provider {
+        options.push(format!("model_provider={}", json!(provider)));
+    }
+    if let Some(servers) = super::config(call.env).get("mcp_servers").and_then(Item::as_table_like) {
+        for (name, _) in servers.iter() {
+            options.push(format!("mcp_servers.{name}.enabled=false"));
+        }
+    }
+    // As options rather than `--disable`, which fails on a feature that a version does not have.
+    for feature in DISABLED_FEATURES {
+        options.push(format!("features.{feature}=false"));
+    }
+    Ok(options)
+}
+
 /// The model catalogue without the tools that no option removes.
 fn toolless_catalogue(call: &Call) -> Option<String> {
     let printed = process::run(&mut call.command("debug models"), "", Duration::from_secs(20)).ok()?;
     let mut catalogue: Value = serde_json::from_str(&printed.out).ok()?;
-    for model in catalogue.get_mut("models")?.as_array_mut()?.iter_mut().filter_map(Value::as_object_mut) {
-        model.extend(
-            ["tool_mode", "apply_patch_tool_type", "multi_agent_version"]
-                .map(|key| (key.to_owned(), Value::Null)),
-        );
-        model.extend([
-            ("experimental_supported_tools".to_owned(), json!([])),
-            ("supports_search_tool".to_owned(), json!(false)),
-        ]);
+    for model in catalogue.get_mut("models")?.as_array_mut()?.iter_mut().filter(|model| model.is_object()) {
+        model["tool_mode"] = Value::Null;
+        model["apply_patch_tool_type"] = Value::Null;
+        model["multi_agent_version"] = Value::Null;
+        model["experimental_supported_tools"] = json!([]);
+        model["supports_search_tool"] = json!(false);
     }
     Some(catalogue.to_string())
 }
@@ -74,11 +96,13 @@ pub(super) fn reply(finished: &Finished) -> Result<Reply, CallError> {
     let (Some(message), Some(end)) = (last("agent_message"), last("turn.completed")) else {
         return Err(failure(last("turn.failed").and_then(|event| event.pointer("/error/message")), finished));
     };
-    let [input, cached, output] =
-        ["input_tokens", "cached_input_tokens", "output_tokens"].map(|key| count(&end["usage"][key]));
-    Ok(Reply {
-        text: message["item"]["text"].as_str().unwrap_or_default().to_owned(),
-        model: None,
-        usage: Some(Usage { input, cached, output, usd: None }),
-    })
+    let tokens = &end["usage"];
+    let usage = Usage {
+        input: count(&tokens["input_tokens"]),
+        cached: count(&tokens["cached_input_tokens"]),
+        output: count(&tokens["output_tokens"]),
+        usd: None,
+    };
+    let text = message["item"]["text"].as_str().unwrap_or_default().to_owned();
+    Ok(Reply { text, model: None, usage: Some(usage) })
 }

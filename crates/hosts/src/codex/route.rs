@@ -6,8 +6,9 @@ use std::path::Path;
 
 use toml_edit::Item;
 
-use super::config_folder;
-use crate::route::{HostRun, Route, RunStage};
+use super::{command_line, config_folder};
+use crate::Environment;
+use crate::route::{HostRun, Route, RunStage, env_file};
 use crate::setup::read_json;
 
 const SEARCHED_BYTES: u64 = 128 << 10;
@@ -15,48 +16,57 @@ const OPENAI: &str = "openai";
 const OPENAI_VARIABLES: &[&str] = &["OPENAI_", "CODEX_ACCESS_TOKEN"];
 
 pub(super) fn route(run: &HostRun) -> Option<Route> {
-    let config = super::config(run.env);
-    let setting = |name: &str| config.get(name).and_then(Item::as_str);
-    let named = match run.stage {
+    let folder = config_folder(run.env);
+    let mut env = run.env.clone();
+    let named_provider = match run.stage {
+        RunStage::Running { .. } if command_line::caller_moves_route(&folder) => return None,
         RunStage::Running { transcript, .. } => transcript.and_then(latest_provider),
-        RunStage::Planned { .. } => Some(run.provider.to_owned()).filter(|name| !name.is_empty()),
-    };
-    let provider = named.as_deref().or(setting("model_provider")).unwrap_or(OPENAI);
-    let definition = config.get("model_providers").and_then(|providers| providers.get(provider));
-
-    let mut route = match definition {
-        Some(definition) => {
-            Route::through(definition.get("base_url").and_then(Item::as_str), provider, run.env)
+        RunStage::Planned { .. } => {
+            // Codex lets this file override the environment, except for its own variables.
+            for (name, value) in env_file::read(&folder.join(".env")).unwrap_or_default() {
+                if !name.starts_with("CODEX_") {
+                    env.set(&name, &value);
+                }
+            }
+            Some(run.provider.to_owned()).filter(|name| !name.is_empty())
         }
-        None if provider == OPENAI => Route::through(setting("openai_base_url"), "OpenAI", run.env),
-        None => Route::through(run.env.get("CODEX_OSS_BASE_URL"), provider, run.env),
+    };
+    let config = super::config(&env);
+    let setting = |name: &str| config.get(name).and_then(Item::as_str);
+    let provider = named_provider.as_deref().or(setting("model_provider")).unwrap_or(OPENAI);
+
+    let (mut route, uses_login) = match config.get("model_providers").and_then(|all| all.get(provider)) {
+        Some(definition) => {
+            let uses_login = definition.get("requires_openai_auth").and_then(Item::as_bool) == Some(true);
+            (defined_route(provider, definition, &env), uses_login)
+        }
+        None if provider == OPENAI => (Route::through(setting("openai_base_url"), "OpenAI", &env), true),
+        None => (Route::through(env.get("CODEX_OSS_BASE_URL"), provider, &env), false),
     };
     route.add("provider", provider);
-    route.add_customary_variables(run.env, provider);
-    route.add_variables(run.env, &["CODEX_OSS_"]);
-    if let Some(definition) = definition {
-        // As a value it takes in its sub-tables, and leaves out comments.
-        let text = definition.clone().into_value().map(|value| value.to_string()).unwrap_or_default();
-        route.add("definition", &text);
-        route.add_variables_named_in(run.env, &text);
-    }
-
-    let uses_login = match definition {
-        Some(definition) => definition.get("requires_openai_auth").and_then(Item::as_bool) == Some(true),
-        None => provider == OPENAI,
-    };
+    route.add_customary_variables(&env, provider);
+    route.add_variables(&env, &["CODEX_OSS_"]);
     if uses_login {
-        let login = read_json(&config_folder(run.env).join("auth.json"));
+        let login = read_json(&folder.join("auth.json"));
         route.add_setting("account", &login["tokens"]["account_id"]);
         route.add_setting("stored key", &login["OPENAI_API_KEY"]);
         route.add("backend", setting("chatgpt_base_url").unwrap_or_default());
-        route.add_variables(run.env, OPENAI_VARIABLES);
+        route.add_variables(&env, OPENAI_VARIABLES);
         // A reviewer is not given this key where there is a login.
         if login.is_null() || matches!(run.stage, RunStage::Running { .. }) {
-            route.add_variables(run.env, &["CODEX_API_KEY"]);
+            route.add_variables(&env, &["CODEX_API_KEY"]);
         }
     }
     Some(route)
+}
+
+fn defined_route(provider: &str, definition: &Item, env: &Environment) -> Route {
+    let mut route = Route::through(definition.get("base_url").and_then(Item::as_str), provider, env);
+    // As a value it takes in its sub-tables, and leaves out comments.
+    let text = definition.clone().into_value().map(|value| value.to_string()).unwrap_or_default();
+    route.add("definition", &text);
+    route.add_variables_named_in(env, &text);
+    route
 }
 
 /// The provider that a transcript names last. Hooks are not told of it, and a resume can change it.

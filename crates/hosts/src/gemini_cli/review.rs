@@ -12,11 +12,8 @@ use crate::reviewer::{Call, count, failure};
 
 pub(super) fn command(call: &Call) -> std::io::Result<Command> {
     let model = call.model.unwrap_or("gemini-2.5-pro");
-    let thinking = match model {
-        _ if !model.starts_with("gemini-2") => json!({"thinkingLevel": "HIGH"}),
-        _ => json!({"thinkingBudget": if model.contains("pro") { 32768 } else { 24576 }}),
-    };
-    let reviewer = json!({"model": model, "generateContentConfig": {"responseMimeType": "application/json", "thinkingConfig": thinking}});
+    let generation = json!({"responseMimeType": "application/json", "thinkingConfig": most_thinking(model)});
+    let reviewer = json!({"model": model, "generateContentConfig": generation});
     let settings = json!({
         "hooksConfig": {"enabled": false},
         "skills": {"enabled": false},
@@ -34,35 +31,44 @@ pub(super) fn command(call: &Call) -> std::io::Result<Command> {
     Ok(command)
 }
 
+fn most_thinking(model: &str) -> Value {
+    if !model.starts_with("gemini-2") {
+        json!({"thinkingLevel": "HIGH"})
+    } else if model.contains("pro") {
+        json!({"thinkingBudget": 32768})
+    } else {
+        json!({"thinkingBudget": 24576})
+    }
+}
+
 /// Gemini CLI always saves the session, under a folder that names where it started.
 pub(super) fn clean_up(call: &Call) {
-    let projects = ["tmp", "history"]
-        .into_iter()
-        .flat_map(|name| files::entries(&super::config_folder(call.env).join(name)));
-    for project in projects.filter(|it| {
-        files::read_text(&it.join(".project_root")).is_ok_and(|root| Path::new(root.trim()) == call.folder)
-    }) {
-        // What cannot be removed is still known for a review by its first line.
-        let _ = std::fs::remove_dir_all(project);
+    for name in ["tmp", "history"] {
+        for project in files::entries(&super::config_folder(call.env).join(name)) {
+            let root = files::read_text(&project.join(".project_root")).unwrap_or_default();
+            if Path::new(root.trim()) == call.folder {
+                // What cannot be removed is still known for a review by its first line.
+                let _ = std::fs::remove_dir_all(project);
+            }
+        }
     }
 }
 
 pub(super) fn reply(finished: &Finished) -> Result<Reply, CallError> {
     let result: Value = serde_json::from_str(&finished.out).unwrap_or_default();
-    let text = result["response"].as_str().filter(|_| !result["error"].is_object());
-    let model = result["stats"]["models"].as_object().and_then(|models| models.iter().next());
-    let usage = model.map(|(_, stats)| {
-        let tokens = |key: &str| count(&stats["tokens"][key]);
-        Usage {
-            input: tokens("prompt"),
-            cached: tokens("cached"),
-            output: tokens("candidates") + tokens("thoughts"),
+    let Some(text) = result["response"].as_str().filter(|_| !result["error"].is_object()) else {
+        return Err(failure(result.pointer("/error/message"), finished));
+    };
+    let mut reply = Reply { text: text.to_owned(), model: None, usage: None };
+    if let Some((model, stats)) = result["stats"]["models"].as_object().and_then(|all| all.iter().next()) {
+        let tokens = &stats["tokens"];
+        reply.model = Some(model.clone());
+        reply.usage = Some(Usage {
+            input: count(&tokens["prompt"]),
+            cached: count(&tokens["cached"]),
+            output: count(&tokens["candidates"]) + count(&tokens["thoughts"]),
             usd: None,
-        }
-    });
-    Ok(Reply {
-        text: text.ok_or_else(|| failure(result.pointer("/error/message"), finished))?.to_owned(),
-        model: model.map(|(name, _)| name.clone()),
-        usage,
-    })
+        });
+    }
+    Ok(reply)
 }

@@ -1,12 +1,11 @@
 //! Gemini CLI's route is set by its way of signing in, and by variables that a `.env` file can define.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-
-use wellworn_core::files;
 
 use super::config_folder;
 use crate::Environment;
-use crate::route::{HostRun, Route, RunStage};
+use crate::route::{HostRun, Route, RunStage, env_file};
 use crate::setup::read_json;
 
 const VARIABLES: &[&str] = &[
@@ -55,26 +54,13 @@ fn sign_in_of(config_folder: &Path) -> Option<String> {
 fn add_env_file(env: &mut Environment, folder: &Path) {
     let home = env.folder("GEMINI_CLI_HOME", "");
     let mut places = folder.ancestors().chain([home.as_path()]).flat_map(env_files_in);
-    let Some(text) = places.find_map(|file| files::read_text(&file).ok()) else { return };
-    // From the end, since the last definition of a name is the one that counts.
-    for line in text.lines().rev() {
-        let Some((name, value)) = line.split_once('=') else { continue };
-        let name = name.trim().trim_start_matches("export ").trim();
-        if env.get(name).is_none() {
-            env.set(name, unquoted(value.trim()));
+    for (name, value) in places.find_map(|file| env_file::read(&file)).unwrap_or_default() {
+        if !env.variables.contains_key(OsStr::new(&name)) {
+            env.set(&name, &value);
         }
     }
 }
 
 fn env_files_in(folder: &Path) -> [PathBuf; 2] {
     [folder.join(".gemini/.env"), folder.join(".env")]
-}
-
-fn unquoted(value: &str) -> &str {
-    for quote in ['"', '\'', '`'] {
-        if let Some(rest) = value.strip_prefix(quote) {
-            return rest.split(quote).next().unwrap_or_default();
-        }
-    }
-    value.split('#').next().unwrap_or_default().trim_end()
 }

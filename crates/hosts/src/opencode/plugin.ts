@@ -18,7 +18,26 @@ type Settings = {
   mcp?: Record<string, unknown>;
   permission?: string | Record<string, Rule>;
   provider?: Record<string, { options?: { baseURL?: string } }>;
+  plugin_origins?: { scope: string }[];
 };
+type Definitions = Record<string, string>;
+
+/** Each provider's settings as text, so that a change to them shows. */
+function definitions(settings: Settings): Definitions {
+  const withFunctions = (_name: string, value: unknown) => (typeof value === "function" ? "function" : value);
+  const providers = Object.entries(settings.provider ?? {});
+  return Object.fromEntries(providers.map(([name, definition]) => [name, JSON.stringify(definition, withFunctions)]));
+}
+
+/** What only OpenCode's own process knows of where a conversation goes. A project's plugins load after this one. */
+function routeReport(provider: string, settings: Settings, atLoad: Definitions) {
+  const hasProjectPlugins = settings.plugin_origins?.some((plugin) => plugin.scope === "local") ?? true;
+  return {
+    provider,
+    configured_endpoint: settings.provider?.[provider]?.options?.baseURL,
+    is_overridden: hasProjectPlugins && definitions(settings)[provider] !== atLoad[provider],
+  };
+}
 
 function rules<Value>(given: string | Record<string, Value> | undefined): Record<string, Value | string> {
   return typeof given === "string" ? { "*": given } : { ...given };
@@ -27,6 +46,7 @@ function rules<Value>(given: string | Record<string, Value> | undefined): Record
 export const Wellworn: Plugin = async ({ directory, client }) => {
   let listed: Answer["listed"];
   let settings: Settings = {};
+  let definitionsAtLoad: Definitions = {};
   const activeFiles = new Map<string, string>();
   const routes = new Map<string, object>();
 
@@ -43,6 +63,7 @@ export const Wellworn: Plugin = async ({ directory, client }) => {
   return {
     config: async (config) => {
       settings = config as Settings;
+      definitionsAtLoad = definitions(settings);
       const view = hook("Discover", "");
       listed = view.listed;
       if (view.folder) settings.skills = { ...settings.skills, paths: [...(settings.skills?.paths ?? []), view.folder] };
@@ -57,8 +78,7 @@ export const Wellworn: Plugin = async ({ directory, client }) => {
 
     "chat.message": async ({ sessionID }, { message, parts }) => {
       const prompt = parts.map((part) => (part.type === "text" && !part.synthetic ? part.text : "")).join("\n");
-      const provider = message.model.providerID;
-      const route = { provider, configured_endpoint: settings.provider?.[provider]?.options?.baseURL };
+      const route = routeReport(message.model.providerID, settings, definitionsAtLoad);
       routes.set(sessionID, route);
       const answer = hook("UserPromptSubmit", sessionID, { prompt, listed, route, active_file: activeFiles.get(sessionID), is_headless: process.argv.includes("run") });
       const text = answer.hookSpecificOutput?.additionalContext;

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use wellworn_core::learn::review::{CallError, Reply, Usage};
 use wellworn_providers::process::Finished;
 
@@ -33,15 +33,17 @@ pub(super) fn reply(finished: &Finished) -> Result<Reply, CallError> {
     let (Some(text), None) = (last("text"), last("error")) else {
         return Err(failure(last("error").and_then(|event| event.pointer("/error/data/message")), finished));
     };
-    let usage = last("step_finish").map(|event| {
-        let (tokens, cached) = (&event["part"]["tokens"], count(&event["part"]["tokens"]["cache"]["read"]));
-        let input = count(&tokens["input"]) + count(&tokens["cache"]["write"]) + cached;
-        Usage {
-            input,
-            cached,
-            output: count(&tokens["output"]) + count(&tokens["reasoning"]),
-            usd: event["part"]["cost"].as_f64(),
-        }
-    });
-    Ok(Reply { text: text["part"]["text"].as_str().unwrap_or_default().to_owned(), model: None, usage })
+    let text = text["part"]["text"].as_str().unwrap_or_default().to_owned();
+    Ok(Reply { text, model: None, usage: last("step_finish").map(|event| usage(&event["part"])) })
+}
+
+fn usage(step: &Value) -> Usage {
+    let tokens = &step["tokens"];
+    let cached = count(&tokens["cache"]["read"]);
+    Usage {
+        input: count(&tokens["input"]) + count(&tokens["cache"]["write"]) + cached,
+        cached,
+        output: count(&tokens["output"]) + count(&tokens["reasoning"]),
+        usd: step["cost"].as_f64(),
+    }
 }

@@ -6,11 +6,12 @@ use serde_json::Value;
 use wellworn_core::files;
 
 use super::OpenCode;
-use crate::route::{HostRun, Route, RunStage};
+use crate::route::{HostRun, Route, RunStage, plugins_mention};
 use crate::setup::read_json;
 use crate::{Environment, Host};
 
 pub(super) const INLINE_CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
+const PLUGIN_FOLDERS: &[&str] = &[".opencode/plugin", ".opencode/plugins"];
 
 pub(super) fn route(run: &HostRun) -> Option<Route> {
     let mut layers: Vec<Value> =
@@ -27,12 +28,15 @@ pub(super) fn route(run: &HostRun) -> Option<Route> {
             definitions.push(definition.to_string());
         }
     }
-    if let RunStage::Running { report, .. } = run.stage {
+    let is_overridden = match run.stage {
         // An address that no file gave comes from a plugin, or from an organisation's remote config.
-        let is_explained = report.configured_endpoint == address;
-        if report.is_overridden || !is_explained {
-            return None;
+        RunStage::Running { report, .. } => report.is_overridden || report.configured_endpoint != address,
+        RunStage::Planned { .. } => {
+            PLUGIN_FOLDERS.iter().any(|plugins| plugins_mention(&run.folder.join(plugins), "baseURL"))
         }
+    };
+    if is_overridden {
+        return None;
     }
 
     let mut route = Route::through(address.as_deref(), run.provider, run.env);

@@ -57,7 +57,7 @@ pub enum NoReviewer {
     #[error("the session changed its endpoint, provider or account midway")]
     RouteChanged,
     #[error(
-        "an extension, a plugin or an option chose where {0} sent the session, and a review cannot follow it"
+        "a plugin, an option or a hidden token chose where {0} sent the session, and a review cannot follow it"
     )]
     RouteUntraceable(&'static str),
     #[error("no hook recorded where the session was sent, so only a typed `wellworn learn` reviews it")]
@@ -163,7 +163,10 @@ fn on_same_route(mut reviewer: Headless, mode: Mode, folder: &Path) -> Result<He
         RecordedRoute::Untraceable => Err(NoReviewer::RouteUntraceable(host)),
         RecordedRoute::Unrecorded if mode == Mode::Automatic => Err(NoReviewer::RouteUnrecorded),
         RecordedRoute::Unrecorded => {
-            if route::has_own_route(reviewer.host, &reviewer.env, folder, &reviewer.origin.provider) {
+            let had_own_route = reviewer.origin.folder.as_ref().is_some_and(|folder| !folder.exists());
+            if had_own_route
+                || route::has_own_route(reviewer.host, &reviewer.env, folder, &reviewer.origin.provider)
+            {
                 return Err(NoReviewer::ProjectRoute { host, endpoint });
             }
             Ok(reviewer)

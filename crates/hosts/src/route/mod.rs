@@ -11,6 +11,7 @@
 //! those values. So two routes that lead to one place may differ, which costs a review. Storing the
 //! route itself would save that review, but would also store keys.
 
+pub(crate) mod env_file;
 mod log;
 
 use std::collections::BTreeMap;
@@ -18,8 +19,9 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde_json::Value;
+use walkdir::WalkDir;
 use wellworn_core::evidence::Session;
-use wellworn_core::{digest, guard};
+use wellworn_core::{digest, files, guard};
 
 use crate::{Environment, Host};
 
@@ -182,6 +184,13 @@ pub(crate) fn has_own_route(host: &dyn Host, env: &Environment, folder: &Path, p
     let digest_in =
         |folder: &Path| host.route(&HostRun::planned(env, folder, provider)).map(|route| route.digest());
     digest_in(folder) != digest_in(&empty_folder())
+}
+
+/// Whether the source of a plugin in `folder` has `word`. For history that no shim saw, that is the
+/// only sign that the plugin moves a provider.
+pub(crate) fn plugins_mention(folder: &Path, word: &str) -> bool {
+    let mut sources = WalkDir::new(folder).max_depth(2).into_iter().flatten();
+    sources.any(|source| files::read_text(source.path()).is_ok_and(|text| text.contains(word)))
 }
 
 /// `https://ana:secret@gateway.example/v1?key=secret` becomes `https://gateway.example`.
