@@ -42,6 +42,10 @@ fn events(events: &[Value]) -> String {
 
 fn anthropic(request: &Request, text: &str, call: Option<(String, Value)>, id: &str) -> String {
     let usage = json!({"input_tokens": 400, "cache_read_input_tokens": 800, "output_tokens": 50});
+    let whole_block = match &call {
+        Some((name, input)) => json!({"type": "tool_use", "id": id, "name": name, "input": input}),
+        None => json!({"type": "text", "text": text}),
+    };
     let (block, delta, stop) = match call {
         Some((name, input)) => (
             json!({"type": "tool_use", "id": id, "name": name, "input": {}}),
@@ -56,11 +60,7 @@ fn anthropic(request: &Request, text: &str, call: Option<(String, Value)>, id: &
     let model = request.body["model"].as_str().unwrap_or("claude-sonnet-4-5");
     let message = |content: Value, stop: Value| json!({"id": format!("msg_{id}"), "type": "message", "role": "assistant", "model": model, "content": content, "stop_reason": stop, "usage": usage});
     if request.body["stream"] != true {
-        return message(
-            json!([if text.is_empty() { block } else { json!({"type": "text", "text": text}) }]),
-            json!(stop),
-        )
-        .to_string();
+        return message(json!([whole_block]), json!(stop)).to_string();
     }
     events(&[
         json!({"type": "message_start", "message": message(json!([]), Value::Null)}),

@@ -132,6 +132,23 @@ fn a_review_waits_for_the_login_and_settings_of_its_conversation() {
 }
 
 #[test]
+fn a_login_that_changes_while_a_plan_runs_stops_it() {
+    let home = home_with_hosts();
+    let long = (0..20).fold(lesson(1, &home.arg("shop")), |session, turn| {
+        session.prompt(&format!("Remember this: rule {turn}.")).ok("make").answer("Done.")
+    });
+    save(&home, "claude-code", &long);
+    assert!(plan(&home).contains("Expect 2 calls"));
+    let reply = json!({"result": json!({"changes": []}).to_string()});
+    let login = json!({"oauthAccount": {"accountUuid": "personal"}});
+    let script =
+        format!("#!/bin/sh\ncd; echo ran >> started; echo '{login}' > .claude.json; echo '{reply}'\n");
+    home.write("bin/claude", script);
+    assert!(home.fails(&["learn", "--yes"]).contains("has just changed"));
+    assert_eq!(home.read("home/started"), "ran\n");
+}
+
+#[test]
 fn a_refreshed_token_is_the_same_login() {
     let home = home_with_hosts();
     let log_in = |token: &str| {

@@ -75,10 +75,10 @@ impl<'a> Daemon<'a> {
     }
 
     /// Types a prompt in a new terminal, and returns the screen once the agent has answered.
-    fn converse(&self, terminal: &str, prompt: &str) -> String {
+    fn converse(&self, terminal: &str, codex: &[&str], prompt: &str) -> String {
         let size = ["-x", "300", "-y", "80"];
-        let codex = ["codex", "-s", "danger-full-access", "-a", "never", prompt];
-        succeed(self.tmux(&["new-session", "-d", "-s", terminal]).args(size).args(codex));
+        let options = ["-s", "danger-full-access", "-a", "never", prompt];
+        succeed(self.tmux(&["new-session", "-d", "-s", terminal]).args(size).args(codex).args(options));
         let deadline = Instant::now() + Duration::from_secs(90);
         loop {
             let screen = succeed(&mut self.tmux(&["capture-pane", "-p", "-J", "-t", terminal])).out;
@@ -110,7 +110,17 @@ fn the_phrase_works_under_a_daemon_that_was_already_running() {
     let model = model();
     let home = machine(&model, &["codex"]);
     let daemon = Daemon::start(&home, "on");
-    let screen = daemon.converse("private", &format!("Off the record: {TASK}"));
+    let screen = daemon.converse("private", &["codex"], &format!("Off the record: {TASK}"));
+    assert!(screen.contains(CONFIRMATION), "{screen}");
+    assert_kept_out(&home, &model);
+}
+
+#[test]
+fn the_variable_works_in_a_terminal_that_passes_the_daemon_by() {
+    let model = model();
+    let home = machine(&model, &["codex"]);
+    let daemon = Daemon::start(&home, "on");
+    let screen = daemon.converse("private", &["env", "WELLWORN_LEARNING=off", "codex", "--no-daemon"], TASK);
     assert!(screen.contains(CONFIRMATION), "{screen}");
     assert_kept_out(&home, &model);
 }
@@ -120,11 +130,11 @@ fn a_daemon_that_still_has_the_variable_says_so_and_its_advice_works() {
     let model = model();
     let home = machine(&model, &["codex"]);
     let daemon = Daemon::start(&home, "off");
-    let screen = daemon.converse("first", "Hello.");
+    let screen = daemon.converse("first", &["codex"], "Hello.");
     assert!(screen.contains(CONFIRMATION) && screen.contains("codex app-server daemon restart"), "{screen}");
 
     succeed(&mut daemon.control("restart"));
-    let screen = daemon.converse("second", TASK);
+    let screen = daemon.converse("second", &["codex"], TASK);
     assert!(!screen.contains(CONFIRMATION), "{screen}");
     wait_until_learned(&home, "codex");
 }

@@ -36,7 +36,8 @@ fn model() -> Model {
         }
         let has_tools = request.text.contains(r#""tools":"#) || request.text.contains("additional_tools");
         let saw = |text: &str| request.text.contains(text);
-        if !has_tools || !saw(TASK) || saw("3 passed") {
+        let wants_title = request.body["text"]["format"].is_object();
+        if !has_tools || wants_title || !saw(TASK) || saw("3 passed") {
             Answer::Say("All done.".into())
         } else if saw("the schema is not installed") && !saw("schema generated") {
             Answer::Run("sh gen.sh".into())

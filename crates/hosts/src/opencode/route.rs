@@ -39,7 +39,9 @@ pub(super) fn route(run: &HostRun) -> Option<Route> {
         return None;
     }
 
-    let mut route = Route::through(address.as_deref(), run.provider, run.env);
+    let address_variable = format!("{}_BASE_URL", run.provider.to_uppercase());
+    let address = address.as_deref().or(run.env.get(&address_variable));
+    let mut route = Route::through(address, run.provider, run.env);
     let definitions = definitions.join("\n");
     route.add("provider", run.provider);
     route.add("definitions", &definitions);

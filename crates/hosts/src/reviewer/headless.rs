@@ -21,6 +21,8 @@ pub(super) struct Headless {
     pub origin: Origin,
     /// The project's settings that put it on the conversation's route, or null.
     pub carried: Value,
+    /// The only route that it may take, unless the user named it.
+    pub required_digest: Option<String>,
 }
 
 /// One run of a [`Headless`] reviewer.
@@ -39,7 +41,7 @@ pub struct Call<'a> {
 
 impl Headless {
     /// The route that it would take if it started now.
-    pub fn route(&self) -> Option<Route> {
+    fn route(&self) -> Option<Route> {
         let run = HostRun {
             env: &self.env,
             folder: &route::empty_folder(),
@@ -47,6 +49,10 @@ impl Headless {
             stage: RunStage::Planned { carried: &self.carried },
         };
         Route::of(self.host, &run)
+    }
+
+    pub fn digest(&self) -> Option<String> {
+        self.route().map(|route| route.digest())
     }
 }
 
@@ -61,6 +67,10 @@ impl Reviewer for Headless {
     }
 
     fn ask(&self, prompt: &Prompt, deadline: Duration) -> Result<Reply, CallError> {
+        // A plan can be minutes old, and the user may have logged in again since.
+        if self.required_digest.is_some() && self.required_digest != self.digest() {
+            return Err(CallError::Failed("the agent's endpoint or account has just changed".into()));
+        }
         let unprepared =
             |error: io::Error| CallError::Failed(format!("cannot prepare {}: {error}", self.host.name()));
         let scratch = tempfile::Builder::new().prefix("wellworn-review").tempdir().map_err(unprepared)?;

@@ -151,6 +151,7 @@ fn headless(host: &'static dyn Host, origin: &Origin, env: &Environment) -> Resu
         env: env.clone(),
         origin: if is_own { origin.clone() } else { Origin::default() },
         carried: Value::Null,
+        required_digest: None,
     })
 }
 
@@ -169,12 +170,14 @@ fn on_same_route(mut reviewer: Headless, mode: Mode, folder: &Path) -> Result<He
             {
                 return Err(NoReviewer::ProjectRoute { host, endpoint });
             }
+            reviewer.required_digest = reviewer.digest();
             Ok(reviewer)
         }
         RecordedRoute::Digest(recorded) => {
+            reviewer.required_digest = Some(recorded);
             for carried in [Value::Null, reviewer.host.settings_to_carry(folder)] {
                 reviewer.carried = carried;
-                if reviewer.route().is_some_and(|route| route.digest() == recorded) {
+                if reviewer.digest() == reviewer.required_digest {
                     return Ok(reviewer);
                 }
             }

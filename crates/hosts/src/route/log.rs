@@ -80,13 +80,13 @@ impl RouteLog<'_> {
         };
 
         let mut routes = HashMap::new();
+        // A child agent works within a turn of its parent's.
+        let mut is_in_noted_turn = session.started_by == StartedBy::Agent;
         for (index, exchange) in session.exchanges.iter().enumerate() {
             let next_at = session.exchanges.get(index + 1).map_or(Millis::MAX, |next| next.at);
             let is_noted = notes.iter().any(|note| note.is_of_turn(exchange.at, next_at));
-            // An exchange that the user did not start runs within one that they did.
-            let follows_noted =
-                exchange.prompt.is_none() && (session.started_by == StartedBy::Agent || !routes.is_empty());
-            if is_noted || follows_noted || !matches!(route, RecordedRoute::Digest(_)) {
+            is_in_noted_turn = is_noted || (is_in_noted_turn && exchange.prompt.is_none());
+            if is_in_noted_turn || !matches!(route, RecordedRoute::Digest(_)) {
                 routes.insert(exchange.key, route.clone());
             }
         }
