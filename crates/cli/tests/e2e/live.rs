@@ -40,7 +40,8 @@ pub fn wait_until_learned(home: &Home, host: &str) {
 fn sent(model: &Model, home: &Home, host: &str, folder: &str, prompt: &str) -> String {
     let before = model.requests().len();
     ask(home, host, folder, prompt);
-    model.requests()[before..].iter().filter(|it| !it.is_review()).map(|it| it.text.as_str()).collect()
+    let requests = model.requests().split_off(before);
+    requests.into_iter().filter(|request| !request.is_review()).map(|request| request.text).collect()
 }
 
 fn learns_and_leaves_no_trace(host: &str) {
@@ -56,7 +57,7 @@ fn learns_and_leaves_no_trace(host: &str) {
     assert!(!sent(&model, &home, host, "blog", "Update the schema.").contains(SKILL), "{host} leaked it");
     assert!(home.ok(&["doctor"]).contains("set up and trusted; last event"));
     home.ok(&["worker"]);
-    assert_eq!(model.requests().iter().filter(|it| it.is_review()).count(), 1);
+    assert_eq!(model.requests().iter().filter(|request| request.is_review()).count(), 1);
 
     home.ok(&["setup", "--remove", "--yes"]);
     // Codex notes in this file which folders it has trusted.

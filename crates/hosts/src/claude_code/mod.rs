@@ -60,7 +60,7 @@ impl Host for ClaudeCode {
     }
 
     fn is_headless(&self, env: &Environment) -> bool {
-        env.get("CLAUDE_CODE_ENTRYPOINT").is_some_and(|it| it.starts_with("sdk"))
+        env.get("CLAUDE_CODE_ENTRYPOINT").is_some_and(|entry| entry.starts_with("sdk"))
     }
 
     fn allowance(&self, env: &Environment, spool: Spool, _: &str) -> Allowance {
