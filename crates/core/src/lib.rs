@@ -20,5 +20,6 @@ pub mod store;
 pub mod text;
 pub mod time;
 pub mod upkeep;
+pub mod words;
 
 pub use error::{Error, Result};

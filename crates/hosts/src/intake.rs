@@ -201,8 +201,7 @@ impl Intake<'_> {
         }
         for batch in new.chunks(BATCH) {
             let read = |it: &&Assigned| {
-                let reading =
-                    it.transcript.read(if for_review { Depth::Conversation } else { Depth::Actions }, &[]);
+                let reading = it.transcript.read(Depth::Conversation, &[]);
                 progress(new.len());
                 reading.map(|mut reading| {
                     let root = session_root(

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use rayon::prelude::*;
 use wellworn_core::evidence::Evidence;
-use wellworn_core::learn::mine::Backtest;
 use wellworn_core::learn::review::is_own_run;
+use wellworn_core::learn::topics::{Backtest, History};
 use wellworn_core::project::{Checkout, Project};
 use wellworn_hosts::intake::session_root;
 use wellworn_hosts::{Depth, ReadError, Transcript};
@@ -55,6 +55,6 @@ pub fn run(app: &App, args: sessions::Args) -> Result<()> {
     output::warn(&warnings);
     args.check_found(projects.len())?;
     let mut total = Backtest::default();
-    projects.into_values().for_each(|evidence| total.add(Backtest::of(evidence)));
+    projects.into_values().for_each(|evidence| total.add(Backtest::replay(&History::of(evidence))));
     if app.options.json { output::json(&total) } else { output::line(total.line()) }
 }

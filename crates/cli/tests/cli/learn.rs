@@ -90,9 +90,9 @@ fn copied_history_counts_once() {
 }
 
 #[test]
-fn at_most_ten_drafts_wait_and_the_rest_follow() {
+fn at_most_fifteen_drafts_wait_and_the_rest_follow() {
     let home = home();
-    for (day, names) in [(1, "abcdefghijkl"), (2, "lkjihgfedcba")] {
+    for (day, names) in [(1, "abcdefghijklmnopq"), (2, "qponmlkjihgfedcba")] {
         let session = names.chars().fold(Transcript::new(day, "/srv/shop"), |session, name| {
             session
                 .fail(&format!("make part-{name}"), &format!("KEY_{name} is not set"))
@@ -103,7 +103,7 @@ fn at_most_ten_drafts_wait_and_the_rest_follow() {
     }
     assert!(mine(&home).contains("2 more will be offered"));
     mine(&home);
-    assert_eq!(home.names(&["pending"]).len(), 10);
+    assert_eq!(home.names(&["pending"]).len(), 15);
     home.ok(&["approve-all"]);
     mine(&home);
     assert_eq!(home.names(&["pending"]).len(), 2);
@@ -134,7 +134,7 @@ fn a_waiting_lesson_is_withdrawn_when_later_sessions_contradict_it() {
 
 #[test]
 fn what_notes_or_skills_say_already_is_left_out() {
-    let said = "Run `npm run codegen` before `npm test`.";
+    let said = "Run `npm run codegen` before `npm test`, or it cannot find the module `./gen/client`.";
     let skill = format!("---\nname: testing\ndescription: Testing.\n---\n{said}");
     for files in [
         &[("shop/AGENTS.md", said)][..],

@@ -52,7 +52,7 @@ fn a_runner() {
         3,
         pattern,
         "run-pytest-with-poetry-run",
-        &["1. Run `poetry run pytest <file>`", "## Avoid", "No module named 'shop'"],
+        &["1. Run `poetry run pytest <file> -q`", "## Avoid", "No module named 'shop'"],
     );
 }
 
@@ -82,7 +82,7 @@ fn a_folder() {
     let pattern: Pattern = |it, _| {
         it.fail("mix test", "** (Mix) Could not find a Mix.Project, please ensure you are running Mix in a directory with a mix.exs file").ok("cd server && mix test")
     };
-    learns(2, pattern, "run-mix-test-from-server", &["1. Run `mix test` from `server/`"]);
+    learns(2, pattern, "run-mix-test-from-server", &["1. Run `mix test` in `server/`"]);
 }
 
 #[test]
@@ -193,7 +193,7 @@ fn a_routine_names_the_edit_that_calls_for_it() {
         3,
         pattern,
         "regenerate-code",
-        &["after changing `api/shop.proto`", "1. Run `buf generate`", "2. Run `go build ./...`"],
+        &["when changing `api/shop.proto`", "1. Run `buf generate`", "2. Run `go build ./...`"],
     );
 }
 
@@ -398,7 +398,7 @@ fn a_luckier_or_narrower_run_is_no_lesson() {
 fn a_step_keeps_its_redirection_and_its_second_verb() {
     let pattern: Pattern =
         |it, _| it.ok("docker compose down -v").ok("docker compose up -d db").ok("psql shop < seed.sql");
-    learns(3, pattern, "run-docker-compose-down", &["`docker compose down -v`", "`psql shop < seed.sql`"]);
+    learns(3, pattern, "run-docker-compose-up", &["`docker compose down -v`", "`psql shop < seed.sql`"]);
     let pattern: Pattern = |it, _| it.ok("npm run gen:notes >> 'release notes.md'");
     learns(3, pattern, "regenerate-notes", &["`npm run gen:notes >> 'release notes.md'`"]);
     let pattern: Pattern = |it, _| it.ok("pnpm changeset version").ok("pnpm changeset publish");
@@ -435,8 +435,8 @@ fn an_edit_between_two_steps_is_a_step() {
         pattern,
         "migrate-the-database",
         &[
+            "changes to `db/migrate/*.rb`",
             "generate migration <name>",
-            "2. Make the change in `db/migrate/`",
             "`RAILS_ENV=test bin/rails db:migrate`",
         ],
     );
@@ -484,5 +484,8 @@ fn a_rare_lesson_does_not_stand_for_a_common_routine() {
         it.ok(&revise).ok("alembic upgrade head")
     };
     let drafts = drafts(6, Transcript::pi, pattern);
-    assert!(drafts.len() == 2 && drafts.iter().all(|(_, text)| text.contains("-m <message>")), "{drafts:#?}");
+    assert!(
+        drafts.len() == 1 && drafts[0].1.contains("## Pitfalls\n\n- `alembic revision` fails"),
+        "{drafts:#?}"
+    );
 }

@@ -5,13 +5,15 @@ use std::collections::HashSet;
 use serde::Serialize;
 
 use super::Notes;
-use super::mine::{self, Candidate, History, LeftOut};
+use super::drafting::{self, Candidate, Objection};
+use super::topics::{self, Backtest, CheckoutFacts, History, HistoryBuilder};
+use crate::guard::Clean;
 use crate::library::{Change, Draft, Library, Mark, Proposal, Scope, Source, Status};
 use crate::skill::SkillFile;
-use crate::{Result, guard, text};
+use crate::{Result, guard};
 
 /// An inbox that nobody reads is no control.
-const MAX_WAITING: usize = 10;
+const MAX_WAITING: usize = 15;
 /// The note that says the evidence has been mined. Its value is the number of drafts held back.
 pub(super) const MINED: &str = "mined";
 
@@ -22,7 +24,26 @@ pub struct Mined {
     /// Drafts that a later run will offer, once there is room.
     pub held_back: usize,
     pub left_out: Vec<LeftOut>,
-    pub backtest: Option<mine::Backtest>,
+    pub backtest: Option<Backtest>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct LeftOut {
+    pub what: Clean,
+    pub reason: Clean,
+}
+
+impl LeftOut {
+    fn new(what: &str, reason: String) -> LeftOut {
+        LeftOut { what: guard::clean(what), reason: guard::clean(&reason) }
+    }
+}
+
+/// All of the project's stored evidence.
+pub(super) fn history(library: &Library) -> Result<History> {
+    let mut builder = HistoryBuilder::default();
+    library.each_evidence(|evidence| builder.add(evidence))?;
+    Ok(builder.finish())
 }
 
 /// Mines the project's evidence, unless none is new and `again` is not set.
@@ -33,23 +54,31 @@ pub fn propose_mined(library: &Library, again: bool) -> Result<Mined> {
     {
         return Ok(Mined { held_back, ..Mined::default() });
     }
-    let history = History::load(library)?;
-    let (candidates, left_out) = mine::mine(&history);
+    let history = history(library)?;
+    let checkout = library.checkout.as_ref().map(|root| CheckoutFacts::read(root, &history));
+    let topics = topics::find(&history, &checkout.unwrap_or_default());
+    let (candidates, objected): (Vec<Candidate>, Vec<Candidate>) =
+        drafting::candidates(&topics).into_iter().partition(|candidate| candidate.objection.is_none());
+    let mut left_out = Vec::new();
+    let mut stale = Vec::new();
+    for candidate in &objected {
+        let Some(objection) = &candidate.objection else { continue };
+        left_out.push(LeftOut::new(&candidate.file.name, objection.to_string()));
+        if matches!(objection, Objection::Doubted(doubt) if doubt.is_stale()) {
+            stale.push((&candidate.keys, guard::clean(&objection.to_string())));
+        }
+    }
     let (notes, mut taken) = said_already(library, &candidates)?;
-    let mut mined = Mined { left_out, backtest: Some(mine::Backtest::replay(&history)), ..Mined::default() };
+    let mut mined = Mined { left_out, backtest: Some(Backtest::replay(&history)), ..Mined::default() };
     library.write(|| {
         let mut earlier = library.proposals()?;
         earlier.retain(|proposal| proposal.status != Status::Withdrawn);
         taken.extend(earlier.iter().map(|proposal| proposal.name.clone()));
         let mut waiting = 0;
         for proposal in earlier.iter().filter(is_mined).filter(|proposal| proposal.status == Status::Open) {
-            match mined
-                .left_out
-                .iter()
-                .find(|it| it.is_contradicted && are_same(&it.keys, &proposal.draft.keys))
-            {
-                Some(contradicted) => {
-                    library.close(&proposal.id, &proposal.name, Status::Withdrawn, &contradicted.reason)?
+            match stale.iter().find(|(keys, _)| are_same(keys, &proposal.draft.keys)) {
+                Some((_, reason)) => {
+                    library.close(&proposal.id, &proposal.name, Status::Withdrawn, reason)?
                 }
                 None => waiting += 1,
             }
@@ -60,7 +89,7 @@ pub fn propose_mined(library: &Library, again: bool) -> Result<Mined> {
             {
                 library.set_support(proposal, candidate.support)?;
             } else if let Some(document) =
-                notes.documents.iter().find(|document| candidate.is_said_by(document))
+                notes.documents.iter().find(|document| candidate.gist.is_said_by(document))
             {
                 mined
                     .left_out
@@ -108,12 +137,7 @@ fn said_already(library: &Library, candidates: &[Candidate]) -> Result<(Notes, H
 }
 
 fn propose(library: &Library, candidate: Candidate, taken: &mut HashSet<String>) -> Result<String> {
-    let base = text::slug(&text::shorten(&candidate.file.name, 60));
-    let mut names = [base.clone(), candidate.other_name]
-        .into_iter()
-        .chain((2..).map(|number| format!("{base}-{number}")));
-    let name =
-        names.find(|name| !name.is_empty() && taken.insert(name.clone())).expect("the names are endless");
+    let name = drafting::free_name(&candidate.file.name, taken);
     let marks = candidate
         .file
         .body

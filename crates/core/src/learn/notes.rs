@@ -1,9 +1,10 @@
 //! What agents are told already: the project's agent notes and the skills that exist.
 
+use std::cell::OnceCell;
+use std::collections::HashSet;
 use std::path::Path;
 
-use crate::shell::Command;
-use crate::{files, text};
+use crate::{files, text, words};
 
 const NOTE_FILES: &str = "AGENTS.md AGENTS.override.md CLAUDE.md CLAUDE.local.md GEMINI.md .claude/CLAUDE.md";
 const MAX_NOTE_BYTES: u64 = 1 << 20;
@@ -17,6 +18,10 @@ pub struct Notes {
 pub(crate) struct Document {
     pub source: String,
     pub text: String,
+    /// A skill is recalled when it is needed. A note is one of many lines that an agent may overlook.
+    pub is_skill: bool,
+    /// The terms of each line.
+    lines: OnceCell<Vec<HashSet<String>>>,
 }
 
 impl Notes {
@@ -32,12 +37,13 @@ impl Notes {
                 .filter_map(|word| word.strip_prefix('@'))
                 .filter(|file| file.ends_with(".md"));
             names.extend(imports.map(|file| crate::shell::path::join(&name, &format!("../{file}"))));
-            self.add(name, text);
+            self.documents.push(Document { source: name, text, is_skill: false, lines: OnceCell::new() });
         }
     }
 
+    /// Adds a skill, or a proposal for one.
     pub fn add(&mut self, source: String, text: String) {
-        self.documents.push(Document { source, text });
+        self.documents.push(Document { source, text, is_skill: true, lines: OnceCell::new() });
     }
 }
 
@@ -53,9 +59,14 @@ pub(crate) fn read_inside(root: &Path, name: &str) -> Option<String> {
 }
 
 impl Document {
-    /// Whether it names this task, however it launches it.
-    pub fn names_task(&self, command: &Command) -> bool {
-        self.has_phrase(command.task())
+    /// Whether two lines in a row have three quarters of these terms.
+    pub fn has_most_of(&self, terms: &HashSet<String>) -> bool {
+        let lines = self.lines.get_or_init(|| self.text.lines().chain([""]).map(words::terms).collect());
+        let has_most = |pair: &[HashSet<String>]| {
+            let found = terms.iter().filter(|term| pair.iter().any(|line| line.contains(*term)));
+            found.count() * 4 >= terms.len() * 3
+        };
+        !terms.is_empty() && lines.windows(2).any(has_most)
     }
 
     /// Whether a line has these words in a row. `run` is skipped, as package managers allow.

@@ -15,10 +15,10 @@ mod segment;
 mod select;
 mod shelves;
 mod stack;
-mod terms;
 mod triggers;
 mod view;
 
+use crate::words as terms;
 pub use card::Card;
 pub use conversation::{Conversation, Sent};
 pub use failure::{ANY_WORD, Symptom};

@@ -35,7 +35,7 @@ pub use role::{Purpose, Role};
 pub(crate) use script::{Exit, walk};
 pub use script::{Ran, commands_within, plain_commands, simple_commands};
 pub use slots::Word;
-pub(crate) use slots::is_test_filter;
+pub(crate) use slots::{is_test_filter, slot};
 pub use task::is_known_program;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -17,7 +17,7 @@ pub struct Word {
     pub is_specific: bool,
 }
 
-pub(super) struct Slot {
+pub(crate) struct Slot {
     pub text: String,
     pub is_specific: bool,
 }
@@ -37,7 +37,7 @@ pub(crate) fn is_test_filter(flag: &str) -> bool {
 }
 
 /// The slot for an argument, if it is of a kind that varies. `before` is the word in front of it.
-pub(super) fn slot(value: &str, before: &str, purpose: Purpose) -> Option<Slot> {
+pub(crate) fn slot(value: &str, before: &str, purpose: Purpose) -> Option<Slot> {
     if let Some((name, inner)) = value.split_once('=')
         && !name.contains([' ', '/', ':'])
     {

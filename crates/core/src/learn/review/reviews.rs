@@ -14,7 +14,7 @@ use super::{
 };
 use crate::guard::{self, Clean};
 use crate::learn::admit::{self, Admission, Verdict};
-use crate::learn::mine::Recurrence;
+use crate::learn::topics::Recurrence;
 use crate::library::Library;
 use crate::settings::Settings;
 use crate::{Result, digest, text, time};
@@ -138,12 +138,12 @@ impl<'a> Reviews<'a> {
             turns.iter_mut().for_each(packet::make_strict);
         }
         if self.recurrence.get().is_none() {
-            let _ = self.recurrence.set(Recurrence::of(self.library)?);
+            let _ = self.recurrence.set(Recurrence::of(&crate::learn::drafts::history(self.library)?));
         }
         let recurrence = self
             .recurrence
             .get()
-            .map(|it| it.lines(turns.iter().flat_map(|turn| turn.facts())))
+            .map(|it| it.lines(turns.iter().flat_map(|turn| turn.facts()).map(|fact| &*fact.subject)))
             .unwrap_or_default();
         let conventions = self
             .conventions

@@ -12,7 +12,7 @@ use crate::evidence::Evidence;
 use crate::evidence::signs;
 use crate::evidence::{Ending, Event, Exchange, Session, Status};
 use crate::guard::{self, Clean};
-use crate::learn::mine;
+use crate::learn::topics;
 use crate::shell::Outcome;
 use crate::shell::path::Place;
 use crate::time::Millis;
@@ -82,7 +82,7 @@ impl Turns {
     /// `root` is as for [`Evidence::of`]; `checkout` is the project on this machine, if it is here.
     pub fn of(session: &Session, root: &str, checkout: Option<&Path>, source: &str) -> Turns {
         let ground = Ground { place: Place::new(root, session.folder.as_deref().unwrap_or(root)), checkout };
-        let fixed = mine::fixed_calls(Evidence::of(session, root));
+        let fixed = topics::fixed_calls(Evidence::of(session, root));
         let marker = digest::marker(&[session.host, &session.id]);
         let mut queued = Vec::new();
         for (index, exchange) in session.exchanges.iter().enumerate() {

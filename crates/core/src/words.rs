@@ -37,7 +37,7 @@ pub fn terms(text: &str) -> HashSet<String> {
 }
 
 /// Hands on each word in lower case. In scripts without spaces, each character is a word.
-pub(super) fn each_word(text: &str, mut each: impl FnMut(&str)) {
+pub(crate) fn each_word(text: &str, mut each: impl FnMut(&str)) {
     let mut word = String::new();
     for c in composed(text).chars().chain([' ']) {
         if c.is_ascii_alphanumeric() {
@@ -57,12 +57,12 @@ pub(super) fn each_word(text: &str, mut each: impl FnMut(&str)) {
 }
 
 /// With each accent as part of its letter. macOS spells file names the other way.
-pub(super) fn composed(text: &str) -> Cow<'_, str> {
+pub(crate) fn composed(text: &str) -> Cow<'_, str> {
     if text.is_ascii() || unicode_normalization::is_nfc(text) { text.into() } else { text.nfc().collect() }
 }
 
 /// The term for a lower-case word, unless it carries no meaning.
-pub(super) fn stem(word: &str) -> Option<String> {
+pub(crate) fn stem(word: &str) -> Option<String> {
     static STOP: LazyLock<FxHashSet<&str>> = LazyLock::new(|| {
         [STOP_WORDS, OTHER_STOP_WORDS].iter().flat_map(|it| it.split_ascii_whitespace()).collect()
     });
@@ -73,7 +73,7 @@ pub(super) fn stem(word: &str) -> Option<String> {
 }
 
 /// Thai, Japanese and Chinese, and Korean, which joins its endings on.
-pub(super) fn is_unspaced(c: char) -> bool {
+pub(crate) fn is_unspaced(c: char) -> bool {
     matches!(c, '\u{e00}'..='\u{e7f}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7a3}' | '\u{f900}'..='\u{faff}')
 }
 

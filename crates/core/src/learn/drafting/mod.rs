@@ -1,0 +1,292 @@
+//! Writes skills from topics, with no model.
+//!
+//! A developer wants one skill for one task, so topics are first put together: a failure goes into the
+//! routine that it happens in, and the failures of one command make one skill. Nothing is written that
+//! the topics do not show. Rules are quoted, and commands are [`CommandForm`](super::topics::CommandForm)s.
+
+mod gist;
+mod phrases;
+mod pitfall_text;
+mod rule_text;
+mod task_text;
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::topics::{Difference, Doubt, Pitfall, TaskStep, Topic, TopicKind};
+use crate::guard::{self, Clean};
+use crate::library::{Failure, Support};
+use crate::skill::{SkillFile, Traits};
+use crate::{text, time};
+pub(super) use gist::Gist;
+
+const MOST_FAILURES_KEPT: usize = 12;
+
+/// A skill that could be proposed.
+pub(super) struct Candidate {
+    pub file: SkillFile,
+    pub reason: String,
+    pub support: Support,
+    /// Its main topic's key comes first.
+    pub keys: Vec<String>,
+    /// The folders in which its commands run.
+    pub folders: Vec<String>,
+    pub gist: Gist,
+    /// Why it is drafted only if the user asks for it.
+    pub objection: Option<Objection>,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub(super) enum Objection {
+    #[error("{0}")]
+    Doubted(Doubt),
+    #[error("{0} covers it")]
+    Covered(String),
+}
+
+/// The topics that make one skill.
+struct Outline<'t> {
+    main: &'t Topic,
+    /// Failures, the main topic among them if it is one.
+    pitfalls: Vec<&'t Topic>,
+    /// Other ways in which the user asked for it.
+    requests: Vec<&'t Topic>,
+    /// Routines of which it has every command.
+    routines: Vec<&'t Topic>,
+}
+
+/// The parts of a skill that differ with its kind.
+struct SkillText {
+    title: String,
+    description: String,
+    body: String,
+    triggers: Vec<String>,
+    reason: String,
+    /// The commands to show as evidence.
+    commands: Vec<String>,
+}
+
+/// A candidate for each of `topics`, which are in order of rank. Those without an objection come first.
+pub(super) fn candidates(topics: &[Topic]) -> Vec<Candidate> {
+    let (sound, doubted): (Vec<&Topic>, Vec<&Topic>) = topics.iter().partition(|topic| topic.doubt.is_none());
+    let mut candidates = Vec::new();
+    let mut left_out = Vec::new();
+    for outline in outlines(&sound) {
+        let candidate = outline.candidate();
+        for part in outline.routines.iter().chain(&outline.requests) {
+            let objection = Some(Objection::Covered(candidate.file.name.clone()));
+            left_out.push(Candidate { objection, ..Outline::of(part).candidate() });
+        }
+        candidates.push(candidate);
+    }
+    for topic in doubted {
+        let objection = topic.doubt.clone().map(Objection::Doubted);
+        left_out.push(Candidate { objection, ..Outline::of(topic).candidate() });
+    }
+    candidates.extend(left_out);
+    // The user picks a candidate by its name.
+    let mut names = HashSet::new();
+    for candidate in &mut candidates {
+        candidate.file.name = free_name(&candidate.file.name, &mut names);
+    }
+    candidates
+}
+
+/// `name`, with a number if it is among `taken`. It is then taken too.
+pub(super) fn free_name(name: &str, taken: &mut HashSet<String>) -> String {
+    let base = text::slug(&text::shorten(name, 60));
+    let mut name = base.clone();
+    let mut number = 1;
+    while !taken.insert(name.clone()) {
+        number += 1;
+        name = format!("{base}-{number}");
+    }
+    name
+}
+
+fn outlines<'t>(topics: &[&'t Topic]) -> Vec<Outline<'t>> {
+    let of_kinds =
+        |kinds: &'static [TopicKind]| topics.iter().copied().filter(move |topic| kinds.contains(&topic.kind));
+    let routines: Vec<&Topic> = of_kinds(&[TopicKind::Task, TopicKind::Checks]).collect();
+    let mut outlines: Vec<Outline> = Vec::new();
+    let mut inner_pitfalls = Vec::new();
+    for failure in of_kinds(&[TopicKind::Failure]) {
+        let same_command = |outline: &&mut Outline| {
+            task_of(outline.main) == task_of(failure)
+                && pitfall(outline.main).sandbox_of == pitfall(failure).sandbox_of
+        };
+        if let Some(routine) = routines.iter().find(|routine| belongs_in(failure, routine)) {
+            inner_pitfalls.push((&routine.key, failure));
+        } else if let Some(outline) = outlines.iter_mut().find(same_command) {
+            outline.pitfalls.push(failure);
+        } else {
+            outlines.push(Outline::of(failure));
+        }
+    }
+    for routine in routines {
+        let pitfalls: Vec<&Topic> = inner_pitfalls
+            .iter()
+            .filter(|(key, _)| **key == routine.key)
+            .map(|(_, failure)| *failure)
+            .collect();
+        let covers =
+            |outline: &&mut Outline| outline.main.kind == TopicKind::Failure && outline.runs_all_of(routine);
+        match outlines.iter_mut().find(covers) {
+            Some(outline) if pitfalls.is_empty() => outline.routines.push(routine),
+            _ => outlines.push(Outline { pitfalls, ..Outline::of(routine) }),
+        }
+    }
+    for said in of_kinds(&[TopicKind::Rule, TopicKind::Request]) {
+        match outlines.iter_mut().find(|outline| outline.is_asked_for_by(said)) {
+            Some(outline) => outline.requests.push(said),
+            None => outlines.push(Outline::of(said)),
+        }
+    }
+    outlines.sort_by(|a, b| b.rank().total_cmp(&a.rank()));
+    outlines
+}
+
+fn pitfall(topic: &Topic) -> &Pitfall {
+    topic.pitfall.as_ref().expect("a failure has a pitfall")
+}
+
+/// The task that a failure's skill is about: the one that works.
+fn task_of(failure: &Topic) -> &str {
+    let pitfall = pitfall(failure);
+    let working = pitfall
+        .cure
+        .as_ref()
+        .map(|cure| &cure.working)
+        .filter(|_| !pitfall.failing.task.starts_with("mcp__"));
+    &working.unwrap_or(&pitfall.failing).task
+}
+
+/// Whether `failure` is a side note to `routine`, and not the whole reason for running it.
+fn belongs_in(failure: &Topic, routine: &Topic) -> bool {
+    let pitfall = pitfall(failure);
+    let cure_steps = pitfall.cure.iter().flat_map(|cure| &cure.steps);
+    let own_tasks: Vec<&Clean> = cure_steps.map(|step| &step.task).chain([&pitfall.failing.task]).collect();
+    let has = |task: &Clean| routine.steps.iter().any(|step| step.task == *task);
+    let has_more = routine.steps.iter().any(|step| !own_tasks.contains(&&step.task));
+    let is_much_commoner = routine.sessions > 2 * pitfall.failed_in;
+    if pitfall.sandbox_of.is_some() {
+        false
+    } else if routine.kind == TopicKind::Checks {
+        // A check with a trap in it deserves its own skill. Running the formatter first does not.
+        own_tasks.len() > 1 && own_tasks.iter().all(|task| has(task)) && has_more
+    } else {
+        own_tasks.iter().any(|task| has(task)) && (has_more || is_much_commoner && own_tasks.len() > 1)
+    }
+}
+
+impl<'t> Outline<'t> {
+    fn of(main: &'t Topic) -> Outline<'t> {
+        let pitfalls = if main.pitfall.is_some() { vec![main] } else { Vec::new() };
+        Outline { main, pitfalls, requests: Vec::new(), routines: Vec::new() }
+    }
+
+    fn topics(&self) -> impl Iterator<Item = &'t Topic> {
+        let parts = self.pitfalls.iter().chain(&self.requests).chain(&self.routines).copied();
+        std::iter::once(self.main).chain(parts.filter(|part| part.key != self.main.key))
+    }
+
+    fn rank(&self) -> f64 {
+        self.topics().map(|topic| topic.rank).fold(0.0, f64::max)
+    }
+
+    /// Whether getting past its pitfalls runs every command of `routine`, in any host.
+    fn runs_all_of(&self, routine: &Topic) -> bool {
+        let mut tasks = HashSet::new();
+        for pitfall in
+            self.pitfalls.iter().map(|topic| pitfall(topic)).filter(|pitfall| pitfall.sandbox_of.is_none())
+        {
+            if let Some(cure) = &pitfall.cure {
+                tasks.extend(cure.steps.iter().chain([&cure.working]).map(|form| &form.task));
+            }
+        }
+        !routine.steps.is_empty() && routine.steps.iter().all(|step| tasks.contains(&step.task))
+    }
+
+    /// Whether what the user said is a way of asking for this: most of its sessions ran one of its commands
+    /// on hearing it, or edited its files.
+    fn is_asked_for_by(&self, said: &Topic) -> bool {
+        let is_routine = |topic: &&Topic| topic.kind == TopicKind::Task;
+        let named = |word: &str| text::words(&said.title).any(|said| said.eq_ignore_ascii_case(word));
+        self.topics().filter(is_routine).any(|routine| {
+            let runs_it = said.steps.iter().any(|step| {
+                let is_main_use =
+                    step.sessions * 2 >= routine.sessions || text::words(&step.task).skip(1).any(named);
+                let is_same = |own: &TaskStep| own.forms.iter().any(|form| step.forms[0].text == form.text);
+                routine.steps.iter().any(is_same) && is_main_use
+            });
+            let edits_it =
+                routine.steps.is_empty() && said.files.iter().any(|file| routine.files.first() == Some(file));
+            runs_it && said.kind == TopicKind::Request || edits_it
+        })
+    }
+
+    fn candidate(&self) -> Candidate {
+        let text = match self.main.kind {
+            TopicKind::Failure | TopicKind::Episode => pitfall_text::write(self),
+            TopicKind::Rule | TopicKind::Request => rule_text::write(self.main),
+            TopicKind::Task | TopicKind::Checks => task_text::write(self),
+        };
+        let only_host = self.main.pitfall.as_ref().and_then(|pitfall| pitfall.sandbox_of.clone());
+        let mut triggers = text.triggers;
+        triggers
+            .retain(|trigger| !crate::words::is_broad_trigger(trigger) && !trigger.contains([',', '~', '<']));
+        triggers.dedup();
+        let name = text::slug(&text.title);
+        let file = SkillFile {
+            name: if name.is_empty() { "unnamed".to_owned() } else { name },
+            description: text.description,
+            traits: Traits { hosts: only_host.into_iter().collect(), triggers, ..Traits::default() },
+            body: format!("# {}\n\n{}", text.title, text.body),
+        };
+        let steps = self.topics().flat_map(|topic| &topic.steps).flat_map(|step| &step.forms);
+        let cures = self.pitfalls.iter().filter_map(|topic| pitfall(topic).cure.as_ref());
+        let folders: BTreeSet<String> =
+            steps.chain(cures.map(|cure| &cure.working)).map(|form| form.folder.to_string()).collect();
+        let own_keys =
+            self.topics().filter(|topic| !self.routines.iter().any(|routine| routine.key == topic.key));
+        Candidate {
+            file,
+            reason: text.reason,
+            support: self.support(&text.commands),
+            keys: own_keys
+                .flat_map(|topic| std::iter::once(&topic.key).chain(&topic.other_keys))
+                .cloned()
+                .collect(),
+            folders: folders.into_iter().collect(),
+            gist: Gist::of(self.main, &self.pitfalls),
+            objection: None,
+        }
+    }
+
+    fn support(&self, commands: &[String]) -> Support {
+        let mut failures = Vec::new();
+        for pitfall in self.pitfalls.iter().map(|topic| pitfall(topic)) {
+            let is_retry = pitfall.cure.as_ref().is_some_and(|cure| cure.difference == Difference::Retry);
+            for error in pitfall.errors.iter().filter(|error| error.is_answered || is_retry) {
+                failures.push(Failure { command: error.command.clone(), error: error.line.clone() });
+            }
+        }
+        failures.truncate(MOST_FAILURES_KEPT);
+        let hosts: BTreeSet<&String> =
+            self.main.occurrences.iter().map(|occurrence| &occurrence.host).collect();
+        let date = |at| if at > 0 { time::date(at) } else { String::new() };
+        Support {
+            commands: commands.iter().map(|command| guard::clean(command)).collect(),
+            quotes: self
+                .topics()
+                .flat_map(|topic| topic.wordings.iter().take(2))
+                .map(|quote| quote.text.clone())
+                .collect(),
+            failures,
+            sessions: self.main.sessions,
+            hosts: hosts.into_iter().cloned().collect(),
+            first_seen: date(self.main.first_seen),
+            last_seen: date(self.main.last_seen),
+            ..Support::default()
+        }
+    }
+}

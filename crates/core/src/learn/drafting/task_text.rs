@@ -1,0 +1,149 @@
+//! The skill for commands that are run together, or for files that change together.
+
+use super::phrases::{self, capitalised, code_list, numbered, quoted, task_words};
+use super::{Outline, SkillText, pitfall_text};
+use crate::learn::topics::{TaskStep, Topic, TopicKind};
+use crate::shell::Purpose;
+use crate::shell::tools::List;
+use crate::text::{self, code, count};
+
+const MOST_TITLE_WORDS: usize = 6;
+
+pub(super) fn write(outline: &Outline) -> SkillText {
+    let topic = outline.main;
+    let title = title(outline);
+    let mut body = String::new();
+    // What a request leads to may include looking things up, which no routine has.
+    let asked_steps = outline.requests.iter().map(|request| &request.steps);
+    let has_all =
+        |steps: &&Vec<TaskStep>| topic.steps.iter().all(|own| steps.iter().any(|step| step.task == own.task));
+    let fullest = asked_steps.filter(has_all).find(|_| topic.files.is_empty()).unwrap_or(&topic.steps);
+    let mut steps: Vec<String> = fullest.iter().map(phrases::step).collect();
+    if topic.kind == TopicKind::Checks {
+        body += "These are the checks that are run here. Run those that cover what you changed, and fix what they report.\n\n";
+    } else if let [created, others @ ..] = &topic.files[..]
+        && topic.steps.is_empty()
+    {
+        steps.push(format!("Create the file as {}, like those beside it.", code(created)));
+        if !others.is_empty() {
+            steps.push(format!("Update {} in the same change.", code_list(others, "and")));
+        }
+    } else if !topic.files.is_empty() {
+        body += &format!("This goes with changes to {}.\n\n", code_list(&topic.files, "or"));
+    }
+    body += &numbered(&steps);
+    if !outline.requests.is_empty() {
+        body += "\n## How the user asks for it\n\n";
+        for wording in outline.requests.iter().flat_map(|request| request.wordings.iter().take(3)) {
+            body += &format!("- {}\n", quoted(wording));
+        }
+    }
+    if !outline.pitfalls.is_empty() {
+        body += &format!("\n## Pitfalls\n\n{}", pitfall_text::list(&outline.pitfalls));
+    }
+    SkillText {
+        description: format!("{title}: use {}.", when(outline)),
+        reason: format!("Agents did this in {}.", count(topic.sessions, "session")),
+        triggers: outline.requests.iter().map(|request| request.title.to_string()).collect(),
+        commands: topic.steps.iter().map(|step| step.forms[0].text.to_string()).collect(),
+        title,
+        body,
+    }
+}
+
+/// The step that the topic is named after.
+fn main_step(topic: &Topic) -> Option<&TaskStep> {
+    topic.steps.iter().find(|step| step.task == topic.title)
+}
+
+fn title(outline: &Outline) -> String {
+    let topic = outline.main;
+    let has = |purpose| topic.steps.iter().any(|step| step.purpose == purpose);
+    let mentions =
+        |word| topic.steps.iter().flat_map(|step| text::words(&step.task)).any(|own| text::among(own, word));
+    if topic.kind == TopicKind::Checks {
+        return "Verify changes".to_owned();
+    }
+    let Some(main) = main_step(topic) else {
+        let folder = topic.title.split("/*").next().unwrap_or_default();
+        return format!("Add a file to {folder}");
+    };
+    if has(Purpose::Release) {
+        let is_deployment = mentions("deploy helm kubectl docker");
+        return if is_deployment { "Deploy changes" } else { "Cut a release" }.to_owned();
+    }
+    if has(Purpose::Migrate) {
+        return "Migrate the database".to_owned();
+    }
+    if topic.steps.iter().any(|step| step.task.ends_with("r create") && step.task != main.task) {
+        return "Open a pull request".to_owned();
+    }
+    match &main.forms[0].intent {
+        Some(intent) if text::words(intent).count() <= MOST_TITLE_WORDS => {
+            capitalised(intent.trim_end_matches('.'))
+        }
+        _ if main.purpose == Purpose::Generate => {
+            let words = text::words(&main.task)
+                .skip(1)
+                .filter(|word| !List::NamesGenerate.has(word))
+                .collect::<Vec<_>>();
+            format!("Regenerate {}", if words.is_empty() { "code".to_owned() } else { words.join(" ") })
+        }
+        _ => {
+            let object = main.forms[0]
+                .own_values
+                .first()
+                .filter(|value| value.contains('.'))
+                .map(|value| task_words(value));
+            let title = format!(
+                "Run {} {}",
+                task_words(&main.task).trim_end_matches(" run"),
+                object.unwrap_or_default()
+            );
+            title.trim_end().to_owned()
+        }
+    }
+}
+
+/// Completes "use ...".
+fn when(outline: &Outline) -> String {
+    let topic = outline.main;
+    let mut steps: Vec<&TaskStep> = topic.steps.iter().collect();
+    steps.sort_by_key(|step| std::cmp::Reverse(step.sessions));
+    let mut heads: Vec<&str> = Vec::new();
+    for step in steps {
+        if heads.len() < 4 && !heads.contains(&&*step.forms[0].head) {
+            heads.push(&step.forms[0].head);
+        }
+    }
+    let mut occasions = Vec::new();
+    if topic.kind == TopicKind::Checks {
+        return format!(
+            "before committing, pushing or calling a change done; runs {}",
+            code_list(&heads, "and")
+        );
+    }
+    match &topic.files[..] {
+        [] => {}
+        [created, ..] if heads.is_empty() => {
+            occasions.push(format!("when adding a file such as {}", code(created)))
+        }
+        files => occasions.push(format!("when changing {}", code_list(files, "or"))),
+    }
+    if let Some(next) = &topic.comes_before {
+        occasions.push(format!("before {}", code(next)));
+    }
+    if let Some(request) = outline.requests.first() {
+        occasions.push(format!("when the user says something like {}", quoted(&request.wordings[0])));
+    }
+    if let Some(error) = outline.pitfalls.iter().find_map(|topic| super::pitfall(topic).errors.first()) {
+        occasions.push(format!("when {} fails with {}", code(&error.command), phrases::error(&error.line)));
+    }
+    if occasions.is_empty() {
+        occasions.push(format!(
+            "when the work calls for {}, to get the form that works here",
+            code_list(&heads, "or")
+        ));
+    }
+    text::list(&occasions, "or")
+}

@@ -1,0 +1,214 @@
+//! What goes with something: the commands and files that turn up in most of its exchanges, and far more
+//! often there than elsewhere. `git commit` follows every request, so it is the company of none.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use super::count::{group, moments, sessions};
+use super::cues::CUES;
+use super::history::{Attempt, History, Moment};
+use super::{CheckoutFacts, Doubt, TaskStep, Topic, TopicKind, forms, tasks};
+use crate::guard::{self, Clean};
+use crate::shell::Role;
+
+/// How many times as often as elsewhere something must turn up.
+const LIFT: f64 = 2.5;
+const MOST_STEPS: usize = 6;
+const MOST_FILES: usize = 3;
+const LATEST_EDITS: usize = 8;
+/// An exchange that edits more than this says little about what goes with what.
+const MOST_FILES_AN_EXCHANGE: usize = 40;
+
+pub(super) struct Company<'h> {
+    history: &'h History,
+    checkout: &'h CheckoutFacts,
+    /// For each exchange, the kinds of file that it edited.
+    kinds: Vec<BTreeSet<String>>,
+    /// The number of exchanges that have each task, and each kind of file.
+    task_counts: HashMap<&'h str, usize>,
+    kind_counts: HashMap<String, usize>,
+    working_exchanges: usize,
+    editing_exchanges: usize,
+}
+
+/// A path, and the patterns that it belongs to: `a/b/c.md`, `a/b/*.md` and `a/**/*.md`.
+pub(super) fn file_kinds(path: &str) -> Vec<String> {
+    if path.is_empty() {
+        return Vec::new();
+    }
+    let mut kinds = vec![path.to_owned()];
+    if let Some((folder, name)) = path.rsplit_once('/')
+        && let Some((_, extension)) = name.rsplit_once('.')
+    {
+        kinds.push(format!("{folder}/*.{extension}"));
+        for (end, _) in path.match_indices('/') {
+            kinds.push(format!("{}/**/*.{extension}", &path[..end]));
+        }
+    }
+    kinds
+}
+
+impl<'h> Company<'h> {
+    pub fn of(history: &'h History, checkout: &'h CheckoutFacts) -> Company<'h> {
+        let mut company = Company {
+            history,
+            checkout,
+            kinds: Vec::new(),
+            task_counts: HashMap::new(),
+            kind_counts: HashMap::new(),
+            working_exchanges: 0,
+            editing_exchanges: 0,
+        };
+        for exchange in &history.exchanges {
+            let tasks: HashSet<&str> =
+                history.attempts[exchange.attempts.clone()].iter().map(Attempt::task).collect();
+            let paths: HashSet<&str> =
+                history.edits[exchange.edits.clone()].iter().map(|edit| &*edit.path).collect();
+            let mut kinds = BTreeSet::new();
+            if paths.len() <= MOST_FILES_AN_EXCHANGE {
+                kinds.extend(paths.into_iter().flat_map(file_kinds));
+            }
+            company.working_exchanges += usize::from(!tasks.is_empty() || !kinds.is_empty());
+            company.editing_exchanges += usize::from(!kinds.is_empty());
+            for task in tasks {
+                *company.task_counts.entry(task).or_default() += 1;
+            }
+            for kind in &kinds {
+                *company.kind_counts.entry(kind.clone()).or_default() += 1;
+            }
+            company.kinds.push(kinds);
+        }
+        company
+    }
+
+    /// What agents ran in the exchanges of these moments. A task that `is_named` need not stand out.
+    pub fn steps(&self, moments: &[Moment], is_named: impl Fn(&str) -> bool) -> Vec<TaskStep> {
+        let exchanges = exchanges_of(moments);
+        let mut runs = Vec::new();
+        let mut working = Vec::new();
+        for moment in &exchanges {
+            let attempts = &self.history.attempts[self.history.exchanges[moment.exchange].attempts.clone()];
+            runs.extend(attempts.iter().filter(|attempt| tasks::is_teachable(attempt, self.checkout)));
+            if !attempts.is_empty() {
+                working.push(*moment);
+            }
+        }
+        let total = sessions(&working);
+        let mut usual = Vec::new();
+        for (task, runs) in group(runs, |run| run.task()) {
+            let used_in = sessions(&runs);
+            let here = exchanges_of(&super::count::moments(&runs)).len();
+            let is_chore = runs[0].spelling.command.role == Role::Chore;
+            let stands_out = stands_out(here, working.len(), self.task_counts[task], self.working_exchanges);
+            let is_plain = CUES.plain_tasks.contains(task) || runs[0].spelling.is_check();
+            let is_wanted = is_named(task) || stands_out && !is_plain;
+            if used_in > 1 && used_in * 3 >= total && is_wanted && !is_chore {
+                usual.push(runs);
+            }
+        }
+        usual.sort_by_cached_key(|runs| Reverse(sessions(runs)));
+        usual.truncate(MOST_STEPS);
+        tasks::in_order(usual).iter().filter_map(|runs| forms::step(runs, self.checkout)).collect()
+    }
+
+    /// The files that agents edited in the exchanges of these moments.
+    pub fn files(&self, moments: &[Moment]) -> Vec<Clean> {
+        let exchanges = exchanges_of(moments);
+        self.usual_files(
+            exchanges.into_iter().map(|moment| (moment, self.kinds[moment.exchange].clone())).collect(),
+        )
+    }
+
+    /// The files that agents had just edited when they made these runs.
+    pub fn files_before(&self, runs: &[&Attempt]) -> Vec<Clean> {
+        let mut occasions = Vec::new();
+        for runs in group(runs, |run| run.moment.exchange).into_values() {
+            let run = runs[0];
+            let start = self.history.exchanges[run.moment.exchange]
+                .edits
+                .start
+                .max(run.edits_before.saturating_sub(LATEST_EDITS));
+            let edits = &self.history.edits[start..run.edits_before];
+            occasions.push((run.moment, edits.iter().flat_map(|edit| file_kinds(&edit.path)).collect()));
+        }
+        self.usual_files(occasions)
+    }
+
+    /// The kinds of file that most sessions of these occasions have, as narrowly as they can be named.
+    fn usual_files(&self, occasions: Vec<(Moment, BTreeSet<String>)>) -> Vec<Clean> {
+        let total = sessions(occasions.iter().map(|(moment, _)| moment));
+        let editing = occasions.iter().filter(|(_, kinds)| !kinds.is_empty()).count();
+        let mut users = BTreeMap::<&str, Vec<Moment>>::new();
+        for (moment, kinds) in &occasions {
+            for kind in kinds {
+                users.entry(kind).or_default().push(*moment);
+            }
+        }
+        let mut usual: Vec<&str> = Vec::new();
+        for (kind, users) in &users {
+            let used_in = sessions(users);
+            let everywhere = self.kind_counts.get(*kind).copied().unwrap_or_default();
+            let is_usual = used_in >= tasks::FEWEST_SESSIONS && used_in * 5 >= total * 3;
+            if is_usual
+                && stands_out(users.len(), editing, everywhere, self.editing_exchanges)
+                && !self.checkout.lacks_file(kind)
+            {
+                usual.push(kind);
+            }
+        }
+        usual.sort_by_key(|kind| (kind.matches('*').count(), Reverse(kind.matches('/').count())));
+        let mut files: Vec<&str> = Vec::new();
+        for kind in usual {
+            if !files
+                .iter()
+                .any(|file| file_kinds(&file.replace("**/", "")).iter().any(|wider| wider == kind))
+            {
+                files.push(kind);
+            }
+        }
+        files.into_iter().take(MOST_FILES).map(guard::clean).collect()
+    }
+
+    /// Kinds of file that are created again and again, with the files that must then change too.
+    pub fn files_that_go_together(&self) -> Vec<Topic> {
+        let created = self.history.edits.iter().filter(|edit| edit.is_new);
+        let mut topics = Vec::new();
+        for (kind, edits) in group(created, |edit| file_kinds(&edit.path).into_iter().nth(1)) {
+            let Some(kind) = kind.filter(|_| sessions(&edits) >= tasks::FEWEST_SESSIONS) else { continue };
+            let moments = moments(&edits);
+            let folder = kind.split('*').next().unwrap_or_default();
+            let mut files = vec![guard::clean(&kind)];
+            files.extend(
+                self.files(&moments)
+                    .into_iter()
+                    .filter(|file| !file.starts_with(folder) && !file.contains('*')),
+            );
+            let is_gone = edits.iter().all(|edit| self.checkout.lacks_file(&edit.path));
+            let doubt = match files.len() {
+                _ if is_gone => Some(Doubt::Gone(guard::clean(&kind))),
+                1 => Some(Doubt::Ordinary),
+                // A few sessions on one feature share their files too.
+                _ if sessions(&moments) <= tasks::FEWEST_SESSIONS => Some(Doubt::TooFewSessions),
+                _ => None,
+            };
+            let topic = Topic::new(TopicKind::Task, format!("files:{kind}"), &kind, &moments, self.history);
+            topics.push(Topic { files, doubt, ..topic }.ranked());
+        }
+        topics
+    }
+}
+
+/// Whether `here` of `exchanges` is a far greater share than the rest of `everywhere` has of the rest of `all`.
+fn stands_out(here: usize, exchanges: usize, everywhere: usize, all: usize) -> bool {
+    let share = here as f64 / exchanges as f64;
+    let share_elsewhere = everywhere.saturating_sub(here) as f64 / (all.saturating_sub(exchanges) + 1) as f64;
+    share >= LIFT * share_elsewhere
+}
+
+/// One moment for each exchange.
+fn exchanges_of(moments: &[Moment]) -> Vec<Moment> {
+    let mut exchanges = moments.to_vec();
+    exchanges.sort_by_key(|moment| moment.exchange);
+    exchanges.dedup_by_key(|moment| moment.exchange);
+    exchanges
+}

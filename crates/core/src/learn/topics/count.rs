@@ -1,0 +1,112 @@
+//! Counting over independent sessions.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use super::history::Moment;
+use crate::time::Millis;
+
+/// Below this chance, a run of sessions without something is no accident.
+const UNLIKELY: f64 = 0.02;
+
+/// Something that happened in a session.
+pub(super) trait Happening {
+    fn moment(&self) -> Moment;
+}
+
+impl Happening for Moment {
+    fn moment(&self) -> Moment {
+        *self
+    }
+}
+
+impl<T: Happening> Happening for &T {
+    fn moment(&self) -> Moment {
+        (*self).moment()
+    }
+}
+
+/// The number of independent sessions among `happenings`.
+pub(super) fn sessions<T: Happening>(happenings: impl IntoIterator<Item = T>) -> usize {
+    happenings.into_iter().map(|happening| happening.moment().session).collect::<HashSet<_>>().len()
+}
+
+pub(super) fn moments<T: Happening>(happenings: impl IntoIterator<Item = T>) -> Vec<Moment> {
+    happenings.into_iter().map(|happening| happening.moment()).collect()
+}
+
+pub(super) fn last_time<T: Happening>(happenings: impl IntoIterator<Item = T>) -> Millis {
+    happenings.into_iter().map(|happening| happening.moment().at).max().unwrap_or_default()
+}
+
+/// `items` by `key`, in the keys' order, so that results do not change from run to run.
+pub(super) fn group<K: Ord, T>(
+    items: impl IntoIterator<Item = T>,
+    key: impl Fn(&T) -> K,
+) -> BTreeMap<K, Vec<T>> {
+    let mut groups = BTreeMap::<K, Vec<T>>::new();
+    for item in items {
+        groups.entry(key(&item)).or_default().push(item);
+    }
+    groups
+}
+
+/// The group that most sessions show, and of equal ones the latest.
+pub(super) fn commonest<K: Ord, T: Happening>(
+    items: impl IntoIterator<Item = T>,
+    key: impl Fn(&T) -> K,
+) -> Option<(K, Vec<T>)> {
+    group(items, key).into_iter().max_by_key(|(_, items)| (sessions(items), last_time(items)))
+}
+
+/// When each of the sessions that had the chance to do something first had it.
+pub(super) struct Chances(Vec<Millis>);
+
+impl Chances {
+    pub fn of<T: Happening>(happenings: impl IntoIterator<Item = T>) -> Chances {
+        let mut starts = HashMap::<usize, Millis>::new();
+        for moment in moments(happenings) {
+            let start = starts.entry(moment.session).or_insert(moment.at);
+            *start = moment.at.min(*start);
+        }
+        let mut starts: Vec<Millis> = starts.into_values().collect();
+        starts.sort_unstable();
+        Chances(starts)
+    }
+
+    /// Whether something fell out of use. If six of the first ten sessions did it, it is most unlikely
+    /// that the next five all happened not to.
+    pub fn have_dropped(&self, sessions: usize, last_seen: Millis) -> bool {
+        let earlier = self.0.partition_point(|start| *start <= last_seen);
+        let later = self.0.len() - earlier;
+        let share = sessions.min(earlier) as f64 / (earlier + 1) as f64;
+        (1.0 - share).powf(later as f64) < UNLIKELY
+    }
+}
+
+/// Numbers that are joined into sets.
+#[derive(Default)]
+pub(super) struct Sets {
+    /// Each number's link towards the lowest of its set.
+    links: Vec<usize>,
+}
+
+impl Sets {
+    pub fn add(&mut self) -> usize {
+        self.links.push(self.links.len());
+        self.links.len() - 1
+    }
+
+    pub fn join(&mut self, one: usize, other: usize) {
+        let one = self.lowest(one);
+        let other = self.lowest(other);
+        self.links[one.max(other)] = one.min(other);
+    }
+
+    pub fn lowest(&mut self, mut number: usize) -> usize {
+        while self.links[number] != number {
+            self.links[number] = self.links[self.links[number]];
+            number = self.links[number];
+        }
+        number
+    }
+}

@@ -1,0 +1,115 @@
+//! The word lists of `cues.toml`.
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use toml_edit::DocumentMut;
+
+pub(in crate::learn) static CUES: LazyLock<Cues> = LazyLock::new(Cues::read);
+
+/// `cues.toml` says what each list is for.
+pub(in crate::learn) struct Cues {
+    pub fillers: CueList,
+    pub openers: CueList,
+    pub lasting: CueList,
+    pub orders: CueList,
+    pub reproaches: CueList,
+    pub obligations: CueList,
+    pub negations: CueList,
+    pub double_negations: CueList,
+    pub for_now: CueList,
+    pub joiners: CueList,
+    pub articles: CueList,
+    /// These two hold terms, not words.
+    pub commonplace: CueList,
+    pub about_work: CueList,
+    pub tree_movers: CueList,
+    pub hook_runners: CueList,
+    pub stock_errors: CueList,
+    pub cosmetic_variables: CueList,
+    pub scratch_folders: CueList,
+    pub narrowing_flags: CueList,
+    pub file_flags: CueList,
+    pub plain_flags: CueList,
+    pub plain_values: CueList,
+    pub output_flags: CueList,
+    pub plain_tasks: CueList,
+    pub api_clients: CueList,
+    pub everyones_variables: CueList,
+    pub copulas: CueList,
+    pub instruments: CueList,
+    pub dodges: CueList,
+    pub bare_dodges: CueList,
+    pub dodge_parts: CueList,
+}
+
+pub(in crate::learn) struct CueList(HashSet<String>);
+
+impl Cues {
+    fn read() -> Cues {
+        let document: DocumentMut = include_str!("cues.toml").parse().expect("cues.toml is valid");
+        let list = |key: &str| {
+            let entries =
+                document[key].as_str().expect("each list is text").split([',', '\n']).map(str::trim);
+            CueList(entries.filter(|entry| !entry.is_empty()).map(str::to_owned).collect())
+        };
+        let terms = |key: &str| CueList(list(key).iter().flat_map(crate::words::terms).collect());
+        Cues {
+            fillers: list("fillers"),
+            openers: list("openers"),
+            lasting: list("lasting"),
+            orders: list("orders"),
+            reproaches: list("reproaches"),
+            obligations: list("obligations"),
+            negations: list("negations"),
+            double_negations: list("double_negations"),
+            for_now: list("for_now"),
+            joiners: list("joiners"),
+            articles: list("articles"),
+            commonplace: terms("commonplace"),
+            about_work: terms("about_work"),
+            tree_movers: list("tree_movers"),
+            hook_runners: list("hook_runners"),
+            stock_errors: list("stock_errors"),
+            cosmetic_variables: list("cosmetic_variables"),
+            scratch_folders: list("scratch_folders"),
+            narrowing_flags: list("narrowing_flags"),
+            file_flags: list("file_flags"),
+            plain_flags: list("plain_flags"),
+            plain_values: list("plain_values"),
+            output_flags: list("output_flags"),
+            plain_tasks: list("plain_tasks"),
+            api_clients: list("api_clients"),
+            everyones_variables: list("everyones_variables"),
+            copulas: list("copulas"),
+            instruments: list("instruments"),
+            dodges: list("dodges"),
+            bare_dodges: list("bare_dodges"),
+            dodge_parts: list("dodge_parts"),
+        }
+    }
+}
+
+impl CueList {
+    /// No entry has more words than this.
+    const LONGEST: usize = 4;
+
+    pub fn contains(&self, entry: &str) -> bool {
+        self.0.contains(entry)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(String::as_str)
+    }
+
+    /// The number of words in the longest entry that `words` start with.
+    pub fn length_at(&self, words: &[String]) -> Option<usize> {
+        (1..=words.len().min(CueList::LONGEST))
+            .rev()
+            .find(|length| self.contains(&words[..*length].join(" ")))
+    }
+
+    pub fn is_among(&self, words: &[String]) -> bool {
+        (0..words.len()).any(|start| self.length_at(&words[start..]).is_some())
+    }
+}

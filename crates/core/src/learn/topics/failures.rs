@@ -1,0 +1,339 @@
+//! Lets the sessions vote on what cured each failure, and checks the winner against all of history.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use super::count::{commonest, group, last_time, moments, sessions};
+use super::difference::{self, Difference, is_named_by_error, step_name};
+use super::history::{Attempt, History};
+use super::recovery::{Recovery, is_retry, is_worth_following};
+use super::{CheckoutFacts, Doubt, Topic, TopicKind, pitfall};
+use crate::evidence::Cause;
+use crate::shell::{Purpose, Role};
+
+/// The recoveries that one difference explains.
+pub(super) struct Case<'r, 'h> {
+    pub difference: &'r Difference,
+    /// The clearest first.
+    pub recoveries: Vec<&'r Recovery<'h>>,
+    /// Every failure with one of their errors, whether or not it was cured.
+    pub failures: Vec<&'h Attempt>,
+}
+
+/// A task, and the signature of its error.
+pub(super) type ErrorKey<'h> = (&'h str, &'h str);
+
+pub(super) fn error_key(failure: &Attempt) -> ErrorKey<'_> {
+    (failure.task(), failure.signature())
+}
+
+pub(super) fn find(history: &History, recoveries: &[Recovery], checkout: &CheckoutFacts) -> Vec<Topic> {
+    let by_task = history.by_task();
+    let telling =
+        history.attempts.iter().filter(|attempt| is_worth_following(attempt) && attempt.error().is_some());
+    let by_error = group(telling, |failure| error_key(failure));
+    let mut topics = Vec::new();
+    let mut answered: HashSet<ErrorKey> = HashSet::new();
+    for (key, difference, recoveries) in vote(recoveries) {
+        let is_beaten = recoveries.iter().all(|recovery| answered.contains(&error_key(recovery.failure)));
+        let mut case = Case { difference, recoveries, failures: Vec::new() };
+        let doubt = if is_beaten { Some(Doubt::BetterCure) } else { case.weakness(&by_task) };
+        // Most of these are chance, and there are many. A long search among them is an episode.
+        if doubt.is_some() && sessions(&case.recoveries) < 2 && !case.is_self_evident() {
+            continue;
+        }
+        let errors = group(&case.recoveries, |recovery| error_key(recovery.failure));
+        let mut failures: Vec<&Attempt> = case.recoveries.iter().map(|recovery| recovery.failure).collect();
+        failures.extend(errors.keys().filter_map(|error| by_error.get(error)).flatten());
+        failures.sort_by_key(|failure| failure.index);
+        failures.dedup_by_key(|failure| failure.index);
+        let errors: Vec<ErrorKey> =
+            errors.into_keys().filter(|(_, signature)| !signature.is_empty()).collect();
+        case.failures = failures;
+        let doubt = doubt.or_else(|| case.contradiction(history, &by_task)).or_else(|| case.gone(checkout));
+        if doubt.as_ref().is_none_or(Doubt::is_stale) {
+            answered.extend(errors);
+        }
+        let title = case.best().failure.spelling.command.head();
+        let topic = Topic::new(
+            TopicKind::Failure,
+            format!("failure:{key}"),
+            &title,
+            &moments(&case.failures),
+            history,
+        );
+        let topic = Topic {
+            // Version 0.1.0 named a variable without its value.
+            other_keys: vec![key.split('=').next().unwrap_or_default().to_owned()],
+            pitfall: Some(pitfall::cured(&case, history, checkout)),
+            explanations: pitfall::explanations(&case.failures, history),
+            doubt,
+            ..topic
+        };
+        topics.push(topic.ranked());
+    }
+    for (error, failures) in by_error {
+        if !answered.contains(&error) && sessions(&failures) > 1 {
+            topics.push(uncured(error, &failures, history, checkout));
+        }
+    }
+    topics
+}
+
+/// Gives each recovery to the one of its differences that most sessions share.
+fn vote<'r, 'h>(recoveries: &'r [Recovery<'h>]) -> Vec<(String, &'r Difference, Vec<&'r Recovery<'h>>)> {
+    let mut votes = BTreeMap::<String, (&Difference, Vec<&Recovery>)>::new();
+    for recovery in recoveries {
+        for difference in &recovery.differences {
+            votes
+                .entry(difference.key(recovery.failure))
+                .or_insert((difference, Vec::new()))
+                .1
+                .push(recovery);
+        }
+    }
+    let mut votes: Vec<_> = votes.into_iter().collect();
+    votes.sort_by_cached_key(|(key, (difference, voters))| {
+        let is_named = voters.iter().any(|recovery| is_asked_for(difference, recovery));
+        // An edit or a retry explains only what nothing else does, and a file says more than a pattern.
+        let is_last_resort = matches!(difference, Difference::Edit(_) | Difference::Retry);
+        let vagueness = (key.matches('*').count(), Reverse(key.matches('/').count()));
+        (
+            is_last_resort,
+            Reverse(sessions(voters)),
+            !is_named,
+            is_last_resort.then_some(vagueness),
+            *difference,
+        )
+    });
+    let mut taken = HashSet::new();
+    let mut cases = Vec::new();
+    for (key, (difference, mut voters)) in votes {
+        voters.retain(|recovery| taken.insert(recovery.failure.index));
+        let Some((task, _)) = commonest(&voters, |recovery| recovery.failure.task()) else { continue };
+        voters.sort_by_key(|recovery| {
+            let doubts = (!recovery.success.succeeded(), !recovery.is_isolated, recovery.differences.len());
+            (recovery.failure.task() != task, doubts, Reverse(recovery.failure.moment.at))
+        });
+        cases.push((key, difference, voters));
+    }
+    cases
+}
+
+/// Whether two signatures start and end alike, and differ in no more than a name.
+fn are_alike(signature: &str, other: &str) -> bool {
+    let words: Vec<&str> = signature.split(' ').collect();
+    let others: Vec<&str> = other.split(' ').collect();
+    let shared = words.iter().filter(|word| others.contains(word)).count();
+    !signature.is_empty()
+        && words.first() == others.first()
+        && words.last() == others.last()
+        && shared * 3 >= words.len().max(others.len()) * 2
+}
+
+/// Whether the error itself names the fix.
+fn is_asked_for(difference: &Difference, recovery: &Recovery) -> bool {
+    match difference {
+        Difference::Variable(variable) => {
+            is_named_by_error(recovery.failure, variable.split('=').next().unwrap_or_default())
+        }
+        Difference::Flag(flag) => {
+            flag.starts_with("--") && recovery.failure.errors.iter().any(|error| error.text.contains(flag))
+        }
+        Difference::Step(name) => recovery.steps.iter().any(|step| {
+            step_name(step) == *name
+                && step.spelling.command.role == Role::Work
+                && is_named_by_error(recovery.failure, step.task())
+        }),
+        _ => false,
+    }
+}
+
+impl<'r, 'h> Case<'r, 'h> {
+    pub fn best(&self) -> &'r Recovery<'h> {
+        self.recoveries[0]
+    }
+
+    /// Whether one sighting is enough: the error names the fix, or plainly lacks what the fix gave.
+    fn is_self_evident(&self) -> bool {
+        let best = self.best();
+        let provides = match self.difference {
+            Difference::Variable(_) | Difference::Launcher(_) => true,
+            Difference::Step(_) => best.steps.iter().all(|step| {
+                let command = &step.spelling.command;
+                command.role == Role::Work
+                    && matches!(command.purpose, Purpose::Generate | Purpose::Migrate | Purpose::Serve)
+            }),
+            _ => false,
+        };
+        let lacks = matches!(best.failure.cause(), Cause::Setup | Cause::NotFound);
+        let is_only_change = best.is_isolated && best.differences.len() == 1;
+        best.is_in_own_session()
+            && (is_asked_for(self.difference, best) || lacks && provides && is_only_change)
+    }
+
+    fn weakness(&self, by_task: &BTreeMap<&str, Vec<&Attempt>>) -> Option<Doubt> {
+        let best = self.best();
+        let command = &best.failure.spelling.command;
+        let own: Vec<&Recovery> =
+            self.recoveries.iter().copied().filter(|recovery| recovery.is_in_own_session()).collect();
+        let cured_in =
+            sessions(&self.recoveries).min(sessions(self.recoveries.iter().map(|recovery| recovery.success)));
+        let needed = match self.difference {
+            Difference::Edit(file) if file.contains('*') => 3,
+            Difference::Retry => 3,
+            _ if own.is_empty() => 3,
+            _ => 2,
+        };
+        if cured_in >= needed {
+            // Whatever is run often comes between some failure and its rerun now and then.
+            let same_error = commonest(&self.recoveries, |recovery| recovery.failure.signature());
+            let usual_error = same_error.map_or("", |(error, _)| error);
+            let alike = self
+                .recoveries
+                .iter()
+                .filter(|recovery| are_alike(usual_error, recovery.failure.signature()));
+            let is_one_error = sessions(alike) > 1;
+            let is_clear = sessions(
+                own.iter().filter(|recovery| recovery.is_isolated && recovery.differences.len() == 1),
+            ) > 1;
+            let is_setting = matches!(
+                self.difference,
+                Difference::Variable(_) | Difference::Launcher(_) | Difference::Unsandboxed
+            );
+            return (!is_one_error && !(is_clear && is_setting)).then_some(Doubt::TooFewSessions);
+        }
+        let runs = &by_task[best.failure.task()];
+        let is_routine = command.purpose.is_check() || command.is_project_task();
+        let is_used_elsewhere = matches!(self.difference, Difference::Variable(_))
+            && best.is_isolated
+            && runs.iter().any(|run| {
+                run.succeeded()
+                    && run.moment.session != best.failure.moment.session
+                    && self.difference.is_in(run)
+            });
+        if !(is_routine && self.is_self_evident() || is_used_elsewhere) {
+            Some(Doubt::TooFewSessions)
+        } else if !best.success.succeeded() {
+            Some(Doubt::OutcomeHidden)
+        } else {
+            None
+        }
+    }
+
+    /// What the rest of history shows against it: that it does not help, or is no longer needed.
+    fn contradiction(&self, history: &History, by_task: &BTreeMap<&str, Vec<&Attempt>>) -> Option<Doubt> {
+        let best = self.best();
+        let came_back: Vec<&Attempt> =
+            self.failures.iter().copied().filter(|failure| self.was_in_place(failure, history)).collect();
+        let last_cure = self
+            .recoveries
+            .iter()
+            .map(|recovery| recovery.success)
+            .max_by_key(|success| success.moment.at)?;
+        let is_later = |run: &Attempt| {
+            run.moment.at > last_cure.moment.at && run.moment.session != last_cure.moment.session
+        };
+        let runs = &by_task[best.failure.task()];
+        let last_success = last_time(runs.iter().filter(|run| run.went_through()));
+        if let Some(failure) =
+            came_back.iter().find(|failure| is_later(failure) && failure.moment.at > last_success)
+        {
+            return Some(Doubt::StoppedWorking(failure.moment.at));
+        }
+        let cured: HashSet<usize> =
+            self.recoveries.iter().map(|recovery| recovery.failure.moment.session).collect();
+        let in_vain = came_back.iter().filter(|failure| !cured.contains(&failure.moment.session));
+        if sessions(in_vain) * 2 > sessions(&self.recoveries) {
+            return Some(Doubt::CameBack);
+        }
+        let last_failure = last_time(&self.failures);
+        let sandbox_of = pitfall::sandbox_of(self, history);
+        let needless = runs.iter().find(|run| {
+            is_later(run)
+                && run.moment.at > last_failure
+                && run.succeeded()
+                && sandbox_of
+                    .is_none_or(|host| history.host_of(run) == host && run.sandbox == best.failure.sandbox)
+                && is_retry(best.failure, run)
+                && difference::in_command(best.failure, run).is_empty()
+        });
+        needless
+            .filter(|_| self.difference.is_in_command_line())
+            .map(|run| Doubt::NoLongerNeeded(run.moment.at))
+    }
+
+    /// Whether the cure had been applied when `failure` happened.
+    fn was_in_place(&self, failure: &Attempt, history: &History) -> bool {
+        let Difference::Step(name) = self.difference else { return self.difference.is_in(failure) };
+        let just_before = &history.attempts[failure.index.saturating_sub(2)..failure.index];
+        just_before.iter().any(|step| {
+            step.moment.thread == failure.moment.thread
+                && step.edits_before == failure.edits_before
+                && step.succeeded()
+                && step_name(step) == *name
+        })
+    }
+
+    fn gone(&self, checkout: &CheckoutFacts) -> Option<Doubt> {
+        let best = self.best();
+        if let Difference::Edit(file) = self.difference
+            && checkout.lacks_file(file)
+        {
+            return Some(Doubt::Gone(crate::guard::clean(file)));
+        }
+        best.steps.iter().chain([&best.success]).find_map(|attempt| checkout.gone_from(&attempt.spelling))
+    }
+
+    /// The steps that at least half of its sessions took, each as all its runs, in the order of one session.
+    pub fn usual_steps(&self) -> Vec<Vec<&'h Attempt>> {
+        let mut runs = HashMap::<String, Vec<&Attempt>>::new();
+        for step in self.recoveries.iter().flat_map(|recovery| &recovery.steps) {
+            runs.entry(step_name(step)).or_default().push(step);
+        }
+        let total = sessions(&self.recoveries);
+        let mut steps = Vec::new();
+        for step in &self.best().steps {
+            let name = step_name(step);
+            let is_cure = matches!(self.difference, Difference::Step(cure) if *cure == name);
+            steps
+                .extend(runs.remove(&name).filter(|runs| is_cure || total > 1 && sessions(runs) * 2 > total));
+        }
+        steps
+    }
+}
+
+/// Takes out of each step the forms that lack a flag or a variable that its task is known to need.
+pub(super) fn keep_cured_forms(topics: &mut [Topic]) {
+    let mut needs = Vec::new();
+    for topic in topics.iter().filter(|topic| topic.kind == TopicKind::Failure && topic.doubt.is_none()) {
+        if let Some(cure) = topic.pitfall.as_ref().and_then(|pitfall| pitfall.cure.as_ref())
+            && let Difference::Flag(words) | Difference::Variable(words) = &cure.difference
+        {
+            needs.push((cure.working.task.clone(), words.clone(), topic.sessions));
+        }
+    }
+    for step in topics.iter_mut().flat_map(|topic| &mut topic.steps) {
+        for (task, words, failed_in) in &needs {
+            let is_needed = *task == step.task && failed_in * 4 >= step.sessions;
+            if is_needed && step.forms.iter().any(|form| form.text.contains(words)) {
+                step.forms.retain(|form| form.text.contains(words));
+            }
+        }
+    }
+}
+
+/// An error that keeps coming back with no known cure. A model may still make sense of it.
+fn uncured(error: ErrorKey, failures: &[&Attempt], history: &History, checkout: &CheckoutFacts) -> Topic {
+    let (task, signature) = error;
+    let title = failures[0].spelling.command.head();
+    let key = format!("failure:uncured:{task}:{signature}");
+    let is_ordinary = matches!(failures[0].cause(), Cause::Code | Cause::Network);
+    let topic = Topic {
+        pitfall: Some(pitfall::uncured(failures, checkout)),
+        explanations: pitfall::explanations(failures, history),
+        doubt: Some(if is_ordinary { Doubt::Ordinary } else { Doubt::NoCure }),
+        ..Topic::new(TopicKind::Failure, key, &title, &moments(failures), history)
+    };
+    topic.ranked()
+}

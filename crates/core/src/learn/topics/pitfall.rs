@@ -1,0 +1,152 @@
+//! Writes down a failure: its errors, its cure, its cost and what the agent made of it.
+
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+
+use super::count::{group, last_time, sessions};
+use super::failures::{Case, error_key};
+use super::history::{Attempt, History};
+use super::{CheckoutFacts, Cure, Difference, KnownError, Pitfall, Quote, backtest, forms, sentences};
+use crate::evidence::{Cause, Sandbox};
+use crate::guard;
+use crate::recall::ANY_WORD;
+
+const MOST_ERRORS: usize = 8;
+const MOST_EXPLANATIONS: usize = 4;
+/// Only the latest are read for their wording.
+const MOST_FAILURES_READ: usize = 40;
+/// Beyond this, the calls after a failure went to other work as well.
+const MOST_CALLS_A_FAILURE: usize = 10;
+
+pub(super) fn cured(case: &Case, history: &History, checkout: &CheckoutFacts) -> Pitfall {
+    let best = case.best();
+    let alike = || case.recoveries.iter().filter(|recovery| recovery.failure.task() == best.failure.task());
+    let failures: Vec<&Attempt> = alike().map(|recovery| recovery.failure).collect();
+    let successes: Vec<&Attempt> = alike().map(|recovery| recovery.success).collect();
+    let kept_words = match case.difference {
+        Difference::Variable(words) | Difference::Flag(words) => words.as_str(),
+        _ => "",
+    };
+    let cure = Cure {
+        difference: case.difference.clone(),
+        steps: case.usual_steps().iter().map(|runs| forms::of_step(runs, checkout)).collect(),
+        working: forms::usual(&successes, kept_words, checkout),
+        sessions: sessions(&case.recoveries),
+    };
+    let cured: HashSet<usize> = case.recoveries.iter().map(|recovery| recovery.failure.index).collect();
+    // A run of failures that one success ended is one search.
+    let searches = group(&case.recoveries, |recovery| recovery.passed.index);
+    let longest =
+        searches.values().filter_map(|search| search.iter().map(|recovery| recovery.calls_spent()).max());
+    let given_up = case.failures.len() - case.recoveries.len();
+    Pitfall {
+        failing: forms::usual(&failures, "", checkout),
+        errors: known_errors(&case.failures, &cured),
+        cure: Some(cure),
+        failed_in: sessions(&case.failures),
+        calls_spent: longest.map(|calls| calls.min(MOST_CALLS_A_FAILURE)).sum::<usize>() + given_up,
+        sandbox_of: sandbox_of(case, history).map(str::to_owned),
+    }
+}
+
+pub(super) fn uncured(failures: &[&Attempt], checkout: &CheckoutFacts) -> Pitfall {
+    Pitfall {
+        failing: forms::usual(failures, "", checkout),
+        errors: known_errors(failures, &HashSet::new()),
+        cure: None,
+        failed_in: sessions(failures),
+        calls_spent: failures.len(),
+        sandbox_of: None,
+    }
+}
+
+/// The one host whose sandbox is the cause, if that is so.
+pub(super) fn sandbox_of<'h>(case: &Case, history: &'h History) -> Option<&'h str> {
+    let failure = case.best().failure;
+    let host = history.host_of(failure);
+    let is_only_there = case
+        .failures
+        .iter()
+        .all(|failure| failure.sandbox == Sandbox::Inside && history.host_of(failure) == host);
+    let is_sandbox =
+        *case.difference == Difference::Unsandboxed || is_only_there && failure.cause() == Cause::Blocked;
+    is_sandbox.then_some(host)
+}
+
+/// The errors of `failures`, the commonest first. `cured` has the positions of those that the cure ended.
+fn known_errors(failures: &[&Attempt], cured: &HashSet<usize>) -> Vec<KnownError> {
+    let telling = failures.iter().copied().filter(|failure| failure.error().is_some());
+    let mut by_error: Vec<Vec<&Attempt>> =
+        group(telling, |failure| error_key(failure)).into_values().collect();
+    by_error.sort_by_cached_key(|same| Reverse((sessions(same), last_time(same))));
+    // Lines that differ in a word or two are one error, with a slot for those words.
+    let mut merged: Vec<(Vec<&str>, Vec<&Attempt>)> = Vec::new();
+    for same in by_error.into_iter().take(MOST_FAILURES_READ) {
+        let latest = same.iter().max_by_key(|failure| failure.moment.at).and_then(|failure| failure.error());
+        let words: Vec<&str> = latest.map(|error| error.text.split(' ').collect()).unwrap_or_default();
+        // What ends in a colon is a position in a file, which no match depends on.
+        let differs = |known: &str, word: &str| known != word && !known.ends_with(':');
+        let alike = merged.iter_mut().find(|(known, failures)| {
+            let differing = known.iter().zip(&words).filter(|(known, word)| differs(known, word)).count();
+            known.len() == words.len() && failures[0].task() == same[0].task() && differing * 4 <= words.len()
+        });
+        match alike {
+            Some((known, failures)) => {
+                for (known, word) in known.iter_mut().zip(&words) {
+                    if differs(known, word) {
+                        *known = ANY_WORD;
+                    }
+                }
+                failures.extend(same);
+            }
+            None => merged.push((words, same)),
+        }
+    }
+    merged.sort_by_cached_key(|(_, same)| Reverse(sessions(same)));
+    let mut errors = Vec::new();
+    for (words, same) in merged.into_iter().take(MOST_ERRORS) {
+        let example = same[0];
+        let others = example.errors.iter().filter(|error| error.signature != example.signature());
+        let cured_count = same.iter().filter(|failure| cured.contains(&failure.index)).count();
+        errors.push(KnownError {
+            command: guard::clean(&example.spelling.command.head()),
+            line: guard::clean(&words.join(" ")),
+            other_lines: others.map(|error| error.text.clone()).collect(),
+            sessions: sessions(&same),
+            is_answered: backtest::is_worth_offering(cured_count, same.len()),
+        });
+    }
+    errors
+}
+
+/// What agents said straight after these failures. First comes the one whose words most sessions used.
+pub(super) fn explanations(failures: &[&Attempt], history: &History) -> Vec<Quote> {
+    let mut failures = failures.to_vec();
+    failures.sort_by_key(|failure| Reverse(failure.moment.at));
+    let mut remarks = Vec::new();
+    let mut users = HashMap::<String, HashSet<usize>>::new();
+    for failure in failures.into_iter().take(MOST_FAILURES_READ) {
+        let last_of_call = history.after(failure).take_while(|later| later.key == failure.key).last();
+        let Some(remark) = history.remarks_between(failure, last_of_call.unwrap_or(failure)).next() else {
+            continue;
+        };
+        let terms: HashSet<String> = sentences::terms(&remark.text).into_iter().collect();
+        for term in &terms {
+            users.entry(term.clone()).or_default().insert(remark.moment.session);
+        }
+        remarks.push((remark, terms));
+    }
+    let typicality = |terms: &HashSet<String>| {
+        let shared: usize = terms.iter().map(|term| users[term].len() - 1).sum();
+        shared * 100 / (terms.len() + 6)
+    };
+    remarks.sort_by_cached_key(|(_, terms)| Reverse(typicality(terms)));
+    let mut quoted = HashSet::new();
+    let mut quotes = Vec::new();
+    for (remark, _) in remarks {
+        if quotes.len() < MOST_EXPLANATIONS && quoted.insert(remark.moment.session) {
+            quotes.push(Quote { text: remark.text.clone(), occurrence: history.occurrence(remark.moment) });
+        }
+    }
+    quotes
+}

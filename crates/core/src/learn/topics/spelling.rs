@@ -1,0 +1,143 @@
+//! One way in which a command was written, taken apart for comparing it with others.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use super::cues::CUES;
+use crate::evidence::CommandRun;
+use crate::shell::words::{assigned_name, unquote};
+use crate::shell::{Command, Purpose, Role, is_test_filter};
+use crate::text::among;
+
+pub(super) const MCP_PREFIX: &str = "mcp__";
+
+pub(super) struct Spelling {
+    /// The first run that was written this way, without its errors.
+    pub run: CommandRun,
+    pub command: Command,
+    /// The command's task, or an MCP tool's server.
+    pub task: String,
+    /// `NAME=value` for each variable that can matter. Any scratch folder is the same value.
+    pub variables: Vec<String>,
+    /// Each flag with the value that follows it.
+    pub flags: Vec<String>,
+    /// What it is pointed at: packages, files and test filters.
+    pub targets: Vec<String>,
+    /// It changes files in a way that might be the real fix of a failure.
+    pub changes_files: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Spellings {
+    /// By folder and line. `None` stands for looking around.
+    known: HashMap<(String, String), Option<Rc<Spelling>>>,
+}
+
+impl Spellings {
+    pub fn of(&mut self, run: &CommandRun) -> Option<Rc<Spelling>> {
+        let key = (run.folder.to_string(), run.line());
+        self.known.entry(key).or_insert_with(|| Spelling::of(run).map(Rc::new)).clone()
+    }
+}
+
+impl Spelling {
+    fn of(run: &CommandRun) -> Option<Spelling> {
+        let command = run.command();
+        // Asking a service, as `gh api` and `kubectl get` do, can take knowledge of the project.
+        let asks_service = command.task().contains(' ') && command.program() != "git";
+        let asks_for_help = command.words.iter().any(|word| among(word, "--help --version -h"));
+        if command.role == Role::Plumbing || command.role == Role::Look && (!asks_service || asks_for_help) {
+            return None;
+        }
+        let task = match command.task().strip_prefix(MCP_PREFIX).and_then(|name| name.split_once("__")) {
+            Some((server, _)) => format!("{MCP_PREFIX}{server}"),
+            None => with_endpoint(&command),
+        };
+        let (flags, targets) = split_arguments(&command);
+        Some(Spelling {
+            changes_files: run.changes_files() || CUES.tree_movers.contains(command.task()),
+            variables: command.env.iter().filter_map(|assignment| variable(assignment)).collect(),
+            run: CommandRun { errors: Vec::new(), ..run.clone() },
+            task,
+            flags,
+            targets,
+            command,
+        })
+    }
+
+    pub fn is_tool(&self) -> bool {
+        self.task.starts_with(MCP_PREFIX)
+    }
+
+    /// Whether it only tells if the code is sound, or tidies it.
+    pub fn is_check(&self) -> bool {
+        let purpose = self.command.purpose;
+        self.command.role == Role::Work && !self.is_tool() && (purpose.is_check() || purpose == Purpose::Fix)
+    }
+
+    /// What stands in front of the task, as in `poetry run` and `ssh box`.
+    pub fn launcher(&self) -> String {
+        let through = self.run.through.iter().map(|launcher| &**launcher);
+        let mut words: Vec<&str> =
+            through.chain(self.command.launcher().iter().map(String::as_str)).collect();
+        words.pop_if(|program| program.trim_start_matches("./") == self.command.program());
+        words.join(" ")
+    }
+}
+
+/// For a command that calls any address, as `gh api` does, the address is part of the task.
+fn with_endpoint(command: &Command) -> String {
+    let task = command.task();
+    let is_address = |argument: &String| argument.contains('/') && !argument.contains([' ', '=']);
+    match command.arguments().into_iter().find(is_address).filter(|_| CUES.api_clients.contains(task)) {
+        Some(address) => {
+            let last = crate::text::words(address.split('?').next().unwrap_or_default())
+                .filter(|part| part.chars().all(char::is_lowercase))
+                .last();
+            format!("{task} {}", last.unwrap_or_default())
+        }
+        None => task.to_owned(),
+    }
+}
+
+fn variable(assignment: &str) -> Option<String> {
+    let name = assigned_name(assignment)?;
+    if CUES.cosmetic_variables.contains(name) {
+        return None;
+    }
+    let value = unquote(&assignment[name.len() + 1..]);
+    Some(format!("{name}={}", if is_scratch(&value) { "<scratch>" } else { &value }))
+}
+
+/// Whether `value` is a path to a temporary file or folder.
+pub(super) fn is_scratch(value: &str) -> bool {
+    value.contains(['/', '$']) && crate::text::words(value).any(|part| CUES.scratch_folders.contains(part))
+}
+
+fn split_arguments(command: &Command) -> (Vec<String>, Vec<String>) {
+    let mut flags: Vec<String> = Vec::new();
+    let mut targets: Vec<String> = command.packages().map(str::to_owned).collect();
+    let mut awaits_value = false;
+    for argument in command.significant_arguments() {
+        let name = argument.split('=').next().unwrap_or_default();
+        let picks_tests = command.purpose == Purpose::Test && is_test_filter(name);
+        let is_setting = argument.contains('=') && name == name.to_uppercase();
+        let open_flag = flags.last_mut().filter(|_| awaits_value);
+        awaits_value = false;
+        if argument == "--" {
+            continue;
+        } else if picks_tests || CUES.narrowing_flags.contains(&argument) {
+            targets.push(argument);
+        } else if argument.starts_with('-') || is_setting {
+            awaits_value = !argument.contains('=');
+            flags.push(argument);
+        } else if let Some(flag) = open_flag
+            && (!argument.contains(['/', '.']) || CUES.file_flags.contains(flag))
+        {
+            *flag = format!("{flag} {argument}");
+        } else {
+            targets.push(argument);
+        }
+    }
+    (flags, targets)
+}
