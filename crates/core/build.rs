@@ -1,6 +1,7 @@
 //! Turns `src/shell/tools.toml` into sorted static tables, so that a hook has nothing to parse.
 //! Each key names a variant of an enum in `src/shell/tools.rs`, so a misspelt key fails the build.
 
+use std::collections::BTreeMap;
 use std::error::Error;
 use std::path::PathBuf;
 
@@ -13,7 +14,8 @@ const DATA: &str = "src/shell/tools.toml";
 struct Tables {
     words: Vec<(String, String)>,
     patterns: Vec<(String, String)>,
-    phrases: Vec<String>,
+    /// By their kind.
+    phrases: BTreeMap<String, Vec<String>>,
     manifests: Vec<String>,
 }
 
@@ -36,12 +38,15 @@ fn main() -> Result<(), Box<dyn Error>> {
             }
         }
     }
+    let phrase_arms =
+        tables.phrases.iter().map(|(kind, phrases)| format!("Phrase::{kind} => &{phrases:?},\n"));
     let code = format!(
         "static WORDS: &[(&str, List)] = &[{}];\nstatic PATTERNS: &[Pattern] = &[{}];\n\
-         static PHRASES: &[(Phrase, &str)] = &[{}];\npub(crate) static MANIFESTS: &[ManifestKind] = &[{}];\n",
+         impl Phrase {{ pub fn all(self) -> &'static [&'static str] {{ match self {{ {} }} }} }}\n\
+         pub(crate) static MANIFESTS: &[ManifestKind] = &[{}];\n",
         sorted(tables.words),
         sorted(tables.patterns),
-        tables.phrases.join(",\n"),
+        phrase_arms.collect::<String>(),
         tables.manifests.join(",\n"),
     );
     std::fs::write(PathBuf::from(std::env::var("OUT_DIR")?).join("tools.rs"), code)?;
@@ -78,9 +83,10 @@ impl Tables {
 
     fn add_phrases(&mut self, kinds: &Table) {
         for (key, phrases) in kinds {
-            for phrase in strings(phrases) {
-                self.phrases.push(format!("(Phrase::{}, {phrase:?})", variant(key)));
-            }
+            self.phrases
+                .entry(variant(key))
+                .or_default()
+                .extend(strings(phrases).into_iter().map(str::to_owned));
         }
     }
 

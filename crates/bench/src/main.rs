@@ -1,6 +1,7 @@
 //! Measures the release binary as whole processes, beside its peers. See docs/benchmarks.md.
 
 mod commands;
+mod error_lines;
 mod hooks;
 mod library;
 mod limits;
@@ -33,6 +34,12 @@ pub struct Bench {
     /// Time `reading` and `scale` on the Claude Code transcripts in this folder [default: DATA's]
     #[arg(long)]
     history: Option<PathBuf>,
+    /// A folder with the archives of `transcripts/history` unpacked, for `error-lines`
+    #[arg(long)]
+    histories: Option<PathBuf>,
+    /// Score only the tuning half of the labels, and show what is missed
+    #[arg(long)]
+    tuning: bool,
     /// Print the table that is shipped as `word_counts.txt`, and measure nothing
     #[arg(long)]
     word_counts: bool,
@@ -66,6 +73,8 @@ enum Suite {
     Backtest,
     /// Real turns, and whether they count as rejected
     Outcomes,
+    /// Error lines and hidden failures against labelled calls
+    ErrorLines,
     /// The server under load, with 1,000 accounts of 50 skills
     Server,
     /// Each route and page of the server
@@ -121,6 +130,10 @@ fn main() -> Result<()> {
             Suite::Pi => pi::run(&bench)?,
             Suite::Backtest => outcomes::backtest(&bench)?,
             Suite::Outcomes => outcomes::sample(&bench)?,
+            Suite::ErrorLines => match &bench.histories {
+                Some(histories) => error_lines::run(histories, bench.tuning)?,
+                None => println!("Skipped: this needs --histories."),
+            },
             Suite::Server => server::run(&bench)?,
             Suite::Routes => routes::run(&bench)?,
             Suite::Limits => limits::run(&bench)?,

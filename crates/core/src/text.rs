@@ -1,5 +1,8 @@
 //! Small helpers for prose and names.
 
+/// What the guard leaves in place of a secret.
+pub const REDACTED: &str = "[REDACTED]";
+
 /// `text` cut to at most `limit` characters, with an ellipsis where it was cut.
 pub fn shorten(text: &str, limit: usize) -> String {
     if text.chars().nth(limit).is_none() {

@@ -100,6 +100,13 @@ fn strict_evidence_has_nobodys_words() {
 }
 
 #[test]
+fn a_files_text_is_not_kept_as_an_error() {
+    let events = vec![run("cat phrase.txt && make", Status::Failed, "correct horse battery staple")];
+    let evidence = Evidence::of(&session("/srv/shop", vec![exchange(1, "Build", events)]), "/srv/shop");
+    assert_eq!(summary(&evidence), ["$ cat phrase.txt Unknown", "$ make Unknown"]);
+}
+
+#[test]
 fn words_are_bounded() {
     let prompt = format!("Start. {} Always lint.", "More. ".repeat(500));
     let mut events = Vec::new();

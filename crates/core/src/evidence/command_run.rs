@@ -51,7 +51,8 @@ pub struct CommandRun {
     /// Its exit code was lost, and its output neither confirms a success nor speaks against one.
     #[serde(skip_serializing_if = "is_default")]
     pub seems_fine: bool,
-    /// Up to three lines that tell why it failed, the most telling first.
+    /// Up to three lines that tell why it failed, the most telling first. With an unknown outcome, they
+    /// mean that its script failed and that it is one of the suspects.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub errors: Vec<Clean>,
     #[serde(skip_serializing_if = "is_default")]
@@ -80,7 +81,7 @@ impl CommandRun {
             folder: keep(folder),
             outcome: ran.outcome,
             seems_fine: ran.seems_fine,
-            errors: if ran.outcome == Outcome::Failed { errors.to_vec() } else { Vec::new() },
+            errors: ran.errors.iter().map(|position| errors[*position].clone()).collect(),
             sandbox,
             description: Clean::default(),
         };

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::record::{Evidence, ExchangeRecord, Step, StepKind, ToolRun, UserWords};
-use super::{Action, ChangeKind, CommandRun, Event, Exchange, Session, Shell, Status, ToolCall};
+use super::{Action, Cause, ChangeKind, CommandRun, Event, Exchange, Session, Shell, Status, ToolCall};
 use crate::guard::{self, Clean};
 use crate::shell::{Location, Outcome, Place, Role};
 use crate::{digest, text};
@@ -232,7 +232,9 @@ fn steps_of_call(call: &ToolCall, place: &Place) -> Vec<(Site, StepKind)> {
 
 fn commands(call: &ToolCall, shell: &Shell, place: &Place) -> Vec<(Site, StepKind)> {
     let mut steps = Vec::new();
-    for ran in call.commands(place) {
+    let commands = call.commands(place);
+    let shows_file = commands.iter().any(|ran| ran.command.prints_files() && !ran.is_filter());
+    for ran in commands {
         let site = match &ran.location {
             Some(location) => Site::of(location, place),
             // A folder that a variable names is unknown.
@@ -253,6 +255,10 @@ fn commands(call: &ToolCall, shell: &Shell, place: &Place) -> Vec<(Site, StepKin
             continue;
         }
         let mut run = CommandRun::of(&ran, &call.report.errors, shell.sandbox);
+        if shows_file {
+            // A line with no telling word may then be that file's.
+            run.errors.retain(|line| Cause::named_in(line).is_some());
+        }
         if let Some(description) = &shell.description
             && !is_passive
         {

@@ -1,8 +1,10 @@
 //! What agents did: a [`Session`] as a host's reader gives it, and the [`Evidence`] that is kept of it.
 
+mod cause;
 mod command_run;
 mod error_line;
 mod gather;
+mod line_kind;
 mod off_the_record;
 mod outcome;
 mod output;
@@ -11,8 +13,8 @@ mod session;
 pub mod signs;
 mod stored;
 
+pub use cause::{Cause, signature};
 pub use command_run::CommandRun;
-pub use error_line::{Cause, signature};
 pub use off_the_record::is_off_the_record;
 pub use output::{Report, may_hide_failure};
 pub use record::{Evidence, ExchangeRecord, Setback, Step, StepKind, ToolRun, UserWords};

@@ -1,32 +1,39 @@
-//! Reads what a command's output says about how it went.
+//! Reduces a command's output to the little that is needed of it.
 
-use super::error_line::{self, Cause};
+use std::hash::Hasher;
+
+use super::error_line;
+use super::line_kind::LineKind;
 use super::{Shell, Status};
 use crate::guard::{self, Clean};
-use crate::text::among;
+use crate::shell::Purpose;
+use crate::shell::tools::Phrase;
 
-/// Summaries come last; looking further back finds what passing tests log on purpose.
-const SUMMARY_LINES: usize = 12;
-const SUMMARY_BYTES: usize = 3000;
+/// How much of each end of an output is read, after a failure and otherwise.
+const FAILURE_BYTES: usize = 24_000;
+const SUCCESS_BYTES: usize = 4000;
 
-/// All that is kept of a command's output.
+/// What an output says. Only the error lines are ever stored.
 #[derive(Debug, Default)]
 pub struct Report {
-    pub(super) verdict: Option<Verdict>,
-    /// The lines that tell why it failed, the most telling first.
+    /// Up to three lines that tell what went wrong, the most telling first.
     pub errors: Vec<Clean>,
+    /// Where each of them is in `lines`.
+    pub(super) error_positions: Vec<usize>,
+    /// `None` if the output was not read.
+    pub(super) lines: Option<Vec<OutputLine>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Verdict {
-    Passed,
-    Failed,
-    /// An error message and nothing more, as from a program that did not start.
-    Complained,
-    /// No word of anything going wrong, which proves nothing.
-    Quiet,
-    /// Nothing at all, but for a runner's echo of the command.
-    Silent,
+/// A line of output without its text.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct OutputLine {
+    pub kind: LineKind,
+    /// The kind of check that prints such a summary or error.
+    pub printed_by: Option<Purpose>,
+    /// See [`line_key`].
+    pub key: u32,
+    /// Whether its last number is zero, if it has one. A script may have echoed an exit code.
+    pub ends_in_zero: Option<bool>,
 }
 
 /// Whether a script can exit 0 though a command in it failed.
@@ -38,174 +45,71 @@ impl Report {
     /// Whether the output can add anything to the status, and so is worth decoding.
     pub fn is_needed(shell: &Shell, status: Status) -> bool {
         matches!(status, Status::Failed | Status::TimedOut | Status::Unreported)
-            || (status == Status::Ok && may_hide_failure(&shell.script))
+            || status == Status::Ok && may_hide_failure(&shell.script)
     }
 
     pub fn read(output: &str, status: Status) -> Report {
         if status == Status::TimedOut {
-            return Report { verdict: None, errors: vec![guard::clean("Command timed out")] };
+            return Report { errors: vec![guard::clean("Command timed out")], ..Report::default() };
         }
-        let tail = guard::printable(
-            &output[output.ceil_char_boundary(output.len().saturating_sub(SUMMARY_BYTES))..],
-        );
-        let verdict = verdict(&tail).or_else(|| quietness(&tail));
-        let went_wrong =
-            status == Status::Failed || matches!(verdict, Some(Verdict::Failed | Verdict::Complained));
-        Report {
-            verdict,
-            errors: if went_wrong { error_line::pick(output).into_iter().collect() } else { Vec::new() },
-        }
-    }
-}
-
-fn verdict(tail: &str) -> Option<Verdict> {
-    let lines: Vec<&str> =
-        tail.lines().map(str::trim).filter(|line| !line.is_empty()).rev().take(SUMMARY_LINES).collect();
-    let summaries: Vec<Verdict> = lines.iter().filter_map(|line| summary(line)).collect();
-    if summaries.contains(&Verdict::Failed) {
-        return Some(Verdict::Failed);
-    }
-    // In a longer output these words may be a log's.
-    let lacks_setup = |line: &str| lines.len() <= 2 && Cause::of(line) == Cause::Setup;
-    let complains = || lines.iter().any(|line| is_complaint(line) || lacks_setup(line));
-    summaries.first().copied().or_else(|| complains().then_some(Verdict::Complained))
-}
-
-fn quietness(tail: &str) -> Option<Verdict> {
-    let is_echo = |line: &str| line.trim().is_empty() || line.starts_with(['>', '$']);
-    let is_quiet = || tail.lines().all(|line| Cause::named_in(line).is_none());
-    if tail.lines().all(is_echo) || tail.trim() == "(no output)" {
-        Some(Verdict::Silent)
-    } else {
-        is_quiet().then_some(Verdict::Quiet)
-    }
-}
-
-fn summary(line: &str) -> Option<Verdict> {
-    const FAILED: &[&str] = &[
-        "FAIL\t",
-        "FAIL ",
-        "--- FAIL",
-        "FAILED",
-        "FAILURE",
-        "BUILD FAIL",
-        "[INFO] BUILD FAIL",
-        "Build FAILED",
-        "npm ERR!",
-        "npm error",
-        "ELIFECYCLE",
-        "make: ***",
-        "error: could not compile",
-        "error: script",
-        "error Command failed",
-        "ninja: build stopped",
-        "Traceback (most recent",
-        "ERROR  run failed",
-        "-- Configuring incomplete",
-        "** BUILD FAILED",
-        "** TEST FAILED",
-    ];
-    const PASSED: &[&str] = &[
-        "ok  \t",
-        "OK (",
-        "BUILD SUCCESS",
-        "[INFO] BUILD SUCCESS",
-        "Build succeeded",
-        "All checks passed",
-        "All tests passed",
-        "Success: no issues",
-        "Finished `",
-        "Checked ",
-        "Compiled successfully",
-        "✓ built in",
-        "✓ Compiled successfully",
-        "---- All tests passed",
-        "100% tests passed",
-        "Build complete",
-        "** BUILD SUCCEEDED",
-        "** TEST SUCCEEDED",
-        "Success! ",
-        "Apply complete",
-        "No issues found",
-    ];
-    if line == "FAIL" || FAILED.iter().any(|start| line.starts_with(start)) {
-        Some(Verdict::Failed)
-    } else if let Some(counted) = counts(line) {
-        Some(counted)
-    } else {
-        (among(line, "OK PASS") || PASSED.iter().any(|start| line.starts_with(start)))
-            .then_some(Verdict::Passed)
-    }
-}
-
-/// Reads tallies such as "3 failed, 8 passed", "Found 1 error." and "Failures: 0".
-fn counts(line: &str) -> Option<Verdict> {
-    const BAD: &str = "fail failed failing failure failures error errors issue issues offense offenses";
-    if line.len() > 200 || line.ends_with(" corrected") || !line.contains(|c: char| c.is_ascii_digit()) {
-        return None;
-    }
-    let lower = line.to_ascii_lowercase();
-    let tokens: Vec<&str> = lower.split_whitespace().collect();
-    let word = |index: usize| {
-        tokens.get(index).map_or("", |token| token.trim_matches(|c: char| !c.is_alphanumeric()))
-    };
-    let mut verdict = None;
-    for (index, token) in tokens.iter().enumerate() {
-        let Ok(number) = token.trim_start_matches('(').trim_end_matches(',').parse::<u32>() else { continue };
-        let before = index.checked_sub(1).map_or("", |before| tokens[before]);
-        let is_labelled = before.ends_with(':')
-            && among(word(index - 1), BAD)
-            && (token.ends_with(',') || index + 1 == tokens.len());
-        // "Task 2 failed" is a log line: a tally does not follow an ordinary word.
-        let opens_tally = !before.ends_with(char::is_alphanumeric)
-            || token.starts_with('(')
-            || among(before, "found tests files suites with");
-        let noun = word(index + if among(word(index + 1), "test tests") { 2 } else { 1 });
-        if is_labelled || (opens_tally && !token.ends_with(',') && among(noun, BAD)) {
-            if number > 0 {
-                return Some(Verdict::Failed);
+        let text = both_ends(output, if status == Status::Failed { FAILURE_BYTES } else { SUCCESS_BYTES });
+        let texts: Vec<&str> = text.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+        let lines: Vec<OutputLine> = texts.iter().map(|line| OutputLine::of(line)).collect();
+        let mut report = Report::default();
+        if status == Status::Failed || lines.iter().any(OutputLine::is_bad) {
+            for line in error_line::pick(&texts) {
+                report.errors.push(line.text);
+                report.error_positions.push(line.position);
             }
-            verdict = Some(Verdict::Passed);
-        } else if opens_tally && number > 0 && among(noun, "pass passed passing successful") {
-            verdict = Some(Verdict::Passed);
         }
+        report.lines = Some(lines);
+        report
     }
-    verdict
 }
 
-fn is_complaint(line: &str) -> bool {
-    let lower = line.to_ascii_lowercase();
-    ["** (", "error:", "error[", "fatal:", "panic:"].iter().any(|start| lower.starts_with(start))
-        || line.split_once(": ").is_some_and(|(kind, _)| !kind.contains(' ') && kind.ends_with("Error"))
-        || lower.contains(": error ts")
-        || matches!(Cause::of(line), Cause::Usage | Cause::NotFound | Cause::Blocked)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_summary_lines_give_a_verdict() {
-        use Verdict::*;
-        for (output, expected) in [
-            (" 12 pass\n 114 fail\nRan 126 tests", Some(Failed)),
-            ("[pool] Task 2 failed: boom\nerror: expected\n 12 pass\n 0 fail", Some(Passed)),
-            ("[pool] Task 2 failed: boom", None),
-            ("===== 1 failed, 3 passed in 0.2s =====", Some(Failed)),
-            ("test result: ok. 4 passed; 0 failed; 0 ignored", Some(Passed)),
-            ("Tests run: 9, Failures: 1, Errors: 0", Some(Failed)),
-            ("Tests run: 9, Failures: 0, Errors: 0", Some(Passed)),
-            ("12 examples, 0 failures", Some(Passed)),
-            ("FAIL\tshop/cart\t0.1s\nok  \tshop/tax\t0.1s", Some(Failed)),
-            ("Checked 9 files in 3ms.\nFound 1 error.", Some(Failed)),
-            ("✖ 3 problems (0 errors, 3 warnings)", Some(Passed)),
-            ("sh: 1: vite: command not found", Some(Complained)),
-            ("/usr/bin/python: No module named pytest", Some(Complained)),
-            ("Build complete! (3.2s)", Some(Passed)),
-            ("", None),
-        ] {
-            assert_eq!(verdict(output), expected, "{output}");
+impl OutputLine {
+    fn of(line: &str) -> OutputLine {
+        let kind = LineKind::of(line);
+        let printed_by = match kind {
+            LineKind::Plain | LineKind::Doubtful | LineKind::Silent => None,
+            _ if Phrase::AboutTypes.is_in(line) => Some(Purpose::Types),
+            LineKind::Finding | LineKind::Complaint => None,
+            _ if Phrase::AboutLint.is_in(line) => Some(Purpose::Lint),
+            _ if Phrase::AboutTests.is_in(line) => Some(Purpose::Test),
+            _ => None,
+        };
+        let last_number = line.rsplit(|c: char| !c.is_ascii_digit()).find(|number| !number.is_empty());
+        OutputLine {
+            kind,
+            printed_by,
+            key: line_key(line),
+            ends_in_zero: last_number.map(|number| number == "0"),
         }
     }
+
+    pub fn is_bad(&self) -> bool {
+        matches!(self.kind, LineKind::Failed | LineKind::Finding | LineKind::Complaint)
+    }
+}
+
+/// Tells which line an `echo` of the script printed. Digits are left out, since `$?` becomes some.
+pub(super) fn line_key(line: &str) -> u32 {
+    let mut hasher = rustc_hash::FxHasher::default();
+    for byte in line.bytes().filter(|byte| !byte.is_ascii_digit() && !byte.is_ascii_whitespace()).take(80) {
+        hasher.write_u8(byte);
+    }
+    hasher.finish() as u32
+}
+
+/// The whole lines at each end of `output`, without escape codes. Half a line could hold half a
+/// secret, which masking would not recognise.
+fn both_ends(output: &str, bytes: usize) -> String {
+    if output.len() <= 2 * bytes {
+        return guard::printable(output).into();
+    }
+    let head = &output[..output.floor_char_boundary(bytes)];
+    let tail = &output[output.ceil_char_boundary(output.len() - bytes)..];
+    let head = head.rsplit_once('\n').map_or("", |(whole, _)| whole);
+    let tail = tail.split_once('\n').map_or("", |(_, whole)| whole);
+    format!("{}\n{}", guard::printable(head), guard::printable(tail))
 }

@@ -134,6 +134,11 @@ impl Command {
         self.role == Role::Chore && self.fits(Rule::ShellSetup)
     }
 
+    /// Whether, in a chain that failed, it is an unlikely culprit.
+    pub(crate) fn seldom_fails(&self) -> bool {
+        self.fits(Rule::SeldomFails)
+    }
+
     /// Whether it prints the files that it is given.
     pub fn prints_files(&self) -> bool {
         List::Printers.has(&self.program().to_ascii_lowercase())
@@ -142,6 +147,11 @@ impl Command {
     /// Whether, as a filter, it lets the end of its input through.
     pub(super) fn keeps_end(&self) -> bool {
         List::EndKeepers.has(&self.program().to_ascii_lowercase()) || self.fits(Rule::KeepsEnd)
+    }
+
+    /// Whether, as a filter, it lets the start of its input through.
+    pub(super) fn keeps_start(&self) -> bool {
+        List::StartKeepers.has(self.program()) || self.fits(Rule::KeepsStart)
     }
 
     fn fits(&self, rule: Rule) -> bool {

@@ -32,6 +32,8 @@ pub struct Ran {
     pub has_inline_input: bool,
     pub outcome: Outcome,
     pub seems_fine: bool,
+    /// The positions, among its script's error lines, of those that are or may be about it.
+    pub errors: Vec<usize>,
     pub(crate) exit: Exit,
 }
 
@@ -42,6 +44,8 @@ pub(crate) enum Exit {
     Counts,
     /// Its code is lost, but the end of its output is shown.
     Hidden,
+    /// Its code is lost, and only the start of its output is shown.
+    Shortened,
     /// Its code is lost and its output is filtered.
     Filtered,
 }
@@ -56,6 +60,17 @@ impl Ran {
             files.extend(self.command.arguments().into_iter().filter(|word| !word.starts_with('-')));
         }
         files.iter().map(|file| place.resolve(&self.absolute_folder, file)).collect()
+    }
+
+    /// The line that it prints, if it is an `echo` whose output is shown.
+    pub fn echoed_text(&self) -> Option<String> {
+        let is_echo = List::TextPrinters.has(&self.command.program().to_ascii_lowercase());
+        if !is_echo || !self.piped_to.is_empty() || !self.redirections.is_empty() {
+            return None;
+        }
+        let mut arguments = self.command.arguments();
+        arguments.retain(|argument| argument != "-e");
+        Some(arguments.join(" ").replace("\\n", "").replace("`n", ""))
     }
 
     /// Whether it only filters what an earlier command of its pipeline printed.
@@ -174,15 +189,13 @@ impl<'p> Walk<'p> {
         for (index, stage) in pipeline.stages.iter().enumerate() {
             let earlier = &pipeline.stages[..index];
             let later = &pipeline.stages[index + 1..];
-            let stage_exit = if index > 0 && keeps_end(stage) {
+            let stage_exit = if index > 0 && filter(stage).is_some_and(|filter| filter.keeps_end()) {
                 // Such a filter does not fail, so it is never a suspect.
                 Exit::Filtered
             } else if later.is_empty() || exit == Exit::Counts && self.state.has_pipefail {
                 exit
-            } else if exit != Exit::Filtered && later.iter().take(MAX_PIPED).all(keeps_end) {
-                Exit::Hidden
             } else {
-                Exit::Filtered
+                exit_behind(later, exit)
             };
             match stage {
                 Stage::Simple(simple) => {
@@ -263,6 +276,7 @@ impl<'p> Walk<'p> {
             has_inline_input: simple.has_inline_input,
             outcome: Outcome::Unknown,
             seems_fine: false,
+            errors: Vec::new(),
             location,
             exit,
         }
@@ -410,8 +424,24 @@ fn set(assignments: &mut Vec<String>, assignment: &str) {
     assignments.push(assignment.to_owned());
 }
 
-fn keeps_end(stage: &Stage) -> bool {
-    matches!(stage, Stage::Simple(simple) if Command::new(Vec::new(), simple.words.clone()).keeps_end())
+/// What is left of `exit` for a command whose output goes through `filters`.
+fn exit_behind(filters: &[Stage], exit: Exit) -> Exit {
+    let mut exit = if exit == Exit::Counts { Exit::Hidden } else { exit };
+    for stage in filters.iter().take(MAX_PIPED) {
+        match filter(stage) {
+            Some(filter) if filter.keeps_end() => {}
+            Some(filter) if filter.keeps_start() && exit != Exit::Filtered => exit = Exit::Shortened,
+            _ => return Exit::Filtered,
+        }
+    }
+    exit
+}
+
+fn filter(stage: &Stage) -> Option<Command> {
+    match stage {
+        Stage::Simple(simple) => Some(Command::new(Vec::new(), simple.words.clone())),
+        _ => None,
+    }
 }
 
 /// What `echo` sends down a pipe is data like a here-document's, and often a password. A short answer

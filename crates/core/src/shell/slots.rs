@@ -3,10 +3,7 @@
 use super::Purpose;
 use super::path::file_name;
 use super::tools::List;
-use crate::text::{among, looks_random};
-
-/// What the guard leaves in place of a secret.
-const REDACTED: &str = "[REDACTED]";
+use crate::text::{REDACTED, among, looks_random};
 
 #[derive(Clone, Debug)]
 pub struct Word {

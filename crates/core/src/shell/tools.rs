@@ -31,6 +31,8 @@ pub(crate) enum List {
     TextPrinters,
     /// Filters that let the end of their input through.
     EndKeepers,
+    /// Filters that let the start of it through.
+    StartKeepers,
     CdCommands,
     PushdCommands,
     PopdCommands,
@@ -60,6 +62,10 @@ pub(crate) enum List {
     BranchPrefixes,
     /// Folders that a build makes.
     GeneratedFolders,
+    // Words of tallies such as "Found 2 errors" and "8 passed".
+    FailureNouns,
+    SuccessNouns,
+    TallyOpeners,
     // Words that, in the name of a task, tell what it is for.
     NamesFix,
     NamesFormat,
@@ -100,6 +106,9 @@ pub(crate) enum Rule {
     InlineScript,
     /// Filters that let the end of their input through when they have these flags.
     KeepsEnd,
+    KeepsStart,
+    /// Commands that are not suspected of a failure unless its message points at them.
+    SeldomFails,
     // Roles. `ShellSetup` is a chore that only prepares the shell.
     Plumbing,
     Look,
@@ -119,7 +128,41 @@ pub(crate) enum Rule {
 
 /// The keys of a `phrases` section.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Phrase {}
+pub(crate) enum Phrase {
+    // Anywhere in a line, in any case. Each tells the `Cause` of its name.
+    Usage,
+    NotFound,
+    Blocked,
+    Network,
+    Hang,
+    Setup,
+    Style,
+    Code,
+    Generic,
+    /// Something went wrong, of no known kind.
+    Trouble,
+    /// Says less than any of the above.
+    Vague,
+    /// Anywhere in a line: the shell gave up on the whole script.
+    Aborts,
+    /// Anywhere in a line: the next line tells what went wrong.
+    Headings,
+    /// At the start of a line, in any case: an error message.
+    ErrorStarts,
+    /// At the start of a line, in any case: a warning or advice.
+    Asides,
+    /// At the start of a line: an echoed command, a passing test or a stack frame.
+    Noise,
+    // At the start of a line: a tool's summary.
+    Failed,
+    Passed,
+    // Anywhere in a summary or an error: which kind of check printed it.
+    AboutTypes,
+    AboutLint,
+    AboutTests,
+    /// What hosts write in place of an empty output.
+    Silences,
+}
 
 pub(super) struct Pattern {
     program: &'static str,
@@ -180,8 +223,18 @@ impl List {
 }
 
 impl Phrase {
-    pub fn all(self) -> impl Iterator<Item = &'static str> {
-        PHRASES.iter().filter(move |(kind, _)| *kind == self).map(|(_, phrase)| *phrase)
+    pub fn starts(self, line: &str) -> bool {
+        self.all().iter().any(|phrase| line.starts_with(phrase))
+    }
+
+    pub fn starts_in_any_case(self, line: &str) -> bool {
+        let starts_with =
+            |phrase: &&str| line.get(..phrase.len()).is_some_and(|start| start.eq_ignore_ascii_case(phrase));
+        self.all().iter().any(starts_with)
+    }
+
+    pub fn is_in(self, line: &str) -> bool {
+        self.all().iter().any(|phrase| line.contains(phrase))
     }
 }
 

@@ -79,7 +79,11 @@ impl<'s> Parser<'s> {
                 continue;
             }
             let (operator, target) = word.split_at(operator_length);
-            if target.starts_with('&') {
+            if operator == "<<" {
+                // A POSIX here-document, typed by mistake. The lines that follow are no commands.
+                simple.has_inline_input = true;
+                self.rest = "";
+            } else if target.starts_with('&') {
                 simple.redirections.push(word.to_owned());
             } else if let Some(file) = if target.is_empty() { self.word() } else { Some(target) } {
                 simple.redirections.push(format!("{operator} {file}"));

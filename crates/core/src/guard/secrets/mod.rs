@@ -22,7 +22,7 @@ mod value;
 use std::borrow::Cow;
 use std::ops::Range;
 
-pub const REDACTED: &str = "[REDACTED]";
+pub use crate::text::REDACTED;
 
 const SHORTEST_BARE_KEY: usize = 32;
 
