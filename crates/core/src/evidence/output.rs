@@ -12,6 +12,8 @@ use crate::shell::tools::Phrase;
 /// How much of each end of an output is read, after a failure and otherwise.
 const FAILURE_BYTES: usize = 24_000;
 const SUCCESS_BYTES: usize = 4000;
+/// An echoed exit code is no further than this from the end of its line.
+const NUMBER_BYTES: usize = 24;
 
 /// What an output says. Only the error lines are ever stored.
 #[derive(Debug, Default)]
@@ -78,7 +80,8 @@ impl OutputLine {
             _ if Phrase::AboutTests.is_in(line) => Some(Purpose::Test),
             _ => None,
         };
-        let last_number = line.rsplit(|c: char| !c.is_ascii_digit()).find(|number| !number.is_empty());
+        let end = &line[line.ceil_char_boundary(line.len().saturating_sub(NUMBER_BYTES))..];
+        let last_number = end.rsplit(|c: char| !c.is_ascii_digit()).find(|number| !number.is_empty());
         OutputLine {
             kind,
             printed_by,

@@ -264,8 +264,8 @@ pub(super) fn patterns_for(program: &str) -> impl Iterator<Item = &'static Patte
 
 fn patterns_named(program: &str) -> &'static [Pattern] {
     let start = PATTERNS.partition_point(|pattern| pattern.program < program);
-    let end = PATTERNS.partition_point(|pattern| pattern.program <= program);
-    &PATTERNS[start..end]
+    let count = PATTERNS[start..].iter().take_while(|pattern| pattern.program == program).count();
+    &PATTERNS[start..start + count]
 }
 
 impl Pattern {
