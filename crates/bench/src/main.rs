@@ -107,7 +107,7 @@ fn main() -> Result<()> {
     bench.data = bench.data.canonicalize()?;
     bench.peers = bench.peers.map(|peers| peers.canonicalize()).transpose()?;
     if bench.word_counts {
-        print!("{}", wellworn_core::recall::word_counts(&recall::skills(&bench)?));
+        print!("{}", wellworn_core::search::word_counts(&recall::skills(&bench)?));
         return Ok(());
     }
     ensure!(bench.binary().exists(), "build the binary first: cargo build --release");

@@ -6,9 +6,9 @@ use anyhow::Result;
 use wellworn_core::digest;
 use wellworn_core::library::Scope;
 use wellworn_core::recall::{
-    Audience, Card, Conversation, Indexed, Layer, Message, Recall, Segment, Selection, Shelves, Stack,
-    THRESHOLD,
+    Audience, Conversation, Layer, Message, Recall, SearchIndex, Selection, Stack, THRESHOLD,
 };
+use wellworn_core::search::{Card, Indexed, Segment};
 use wellworn_core::settings::Settings;
 use wellworn_core::skill::SkillFile;
 
@@ -39,9 +39,9 @@ fn select<'s>(skills: impl Iterator<Item = &'s (Card, String)>, queries: &[&Quer
         let (name, description, traits) = (card.name.clone(), card.description.clone(), card.traits.clone());
         Some((None, SkillFile { name, description, traits, body: bodies[&*card.name].clone() }))
     };
-    let shelves = Shelves::new(vec![Layer::of(Segment::of(&indexed))]);
+    let index = SearchIndex::new(vec![Layer::of(Segment::of(&indexed))]);
     let (audience, settings) = (Audience::new(None, "linux", Stack::default), Settings::default());
-    let recall = Recall { shelves: &shelves, audience: &audience, settings: &settings, open: &open };
+    let recall = Recall { index: &index, audience: &audience, settings: &settings, open: &open, now: 0 };
     queries
         .iter()
         .map(|query| {

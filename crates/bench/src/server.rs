@@ -6,7 +6,7 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use wellworn_core::instance::{Credential, Instance};
-use wellworn_core::library::{Scope, Skill};
+use wellworn_core::library::{Library, Scope, Skill, Surroundings};
 use wellworn_core::store::Store;
 use wellworn_testkit::{Client, Home, Served};
 
@@ -73,9 +73,10 @@ fn seed(home: &Home, skills: &[Value]) -> Result<Vec<Account>> {
         .cycle()
         .filter_map(|it| Some((wellworn_core::text::slug(it["id"].as_str()?), it["text"].as_str()?)));
     let mut add = |number: usize| {
-        let account = instance.add_account(&format!("account-{number}"), false)?;
+        let account = instance.members().add(&format!("account-{number}"), false)?;
         instance.set_learning(&account, true)?;
-        let library = instance.library(&account, instance.project(&account, "default", true)?)?;
+        let project = instance.project(&account, "default", true)?;
+        let library = Library::new(&store, &account.id, project, Surroundings::bare_server());
         // A few of the real files do not load.
         let created = skills
             .by_ref()
@@ -90,7 +91,7 @@ fn seed(home: &Home, skills: &[Value]) -> Result<Vec<Account>> {
                 .collect::<Result<Vec<_>, _>>()
         })?;
         let skill = all.get(SKILLS - 1).context("too few skills load")?.name.clone();
-        Ok(Account { token: instance.issue(&account, Credential::Token, "")?.1, skill })
+        Ok(Account { token: instance.credentials().issue(&account, Credential::Token, "")?.1, skill })
     };
     (0..ACCOUNTS).map(&mut add).collect()
 }

@@ -1,38 +1,34 @@
-//! A proposal as a person sees it, and as a script does.
+//! A proposal as a person sees it.
 
 use anyhow::Result;
 use console::style;
 use wellworn_core::guard::printable;
-pub use wellworn_core::library::card::{facts, json};
-use wellworn_core::library::{Change, Library, Mark, Proposal};
+use wellworn_core::library::Mark;
+use wellworn_core::service::proposals::ProposalCard;
+use wellworn_core::text;
 
 use crate::output;
 
-pub fn print(library: &Library, proposal: &Proposal) -> Result<()> {
-    output::heading(&format!("{} {}", proposal.draft.change, proposal.name))?;
-    match library.text_before(proposal)?.filter(|_| proposal.draft.change == Change::Patch) {
-        Some(before) => output::diff(&before, &proposal.draft.text)?,
-        None => output::line(format!("{}\n\n{}", proposal.file.description, proposal.file.body))?,
+pub fn print(card: &ProposalCard) -> Result<()> {
+    output::heading(&format!("{} {}", card.action, card.name))?;
+    match &card.text_before {
+        Some(before) => output::diff(before, &card.text)?,
+        None => output::line(format!("{}\n\n{}", card.description, card.body))?,
     }
     output::line(" ")?;
-    for Mark { line, why } in &proposal.draft.marks {
+    for Mark { line, why } in &card.marks {
         output::styled(&style(printable(&format!("! {line}\n  ↳ {why}"))).yellow().to_string())?;
     }
-    output::facts(facts(proposal))
+    output::facts(card.facts())
 }
 
 /// The card as plain text, for a dialog in a host.
-pub fn text(library: &Library, proposal: &Proposal) -> Result<String> {
-    let before = library.text_before(proposal)?.filter(|_| proposal.draft.change == Change::Patch);
-    let content = before.map_or_else(
-        || proposal.draft.text.clone(),
-        |before| wellworn_core::text::diff(&before, &proposal.draft.text),
-    );
-    let marks: String =
-        proposal.draft.marks.iter().map(|Mark { line, why }| format!("! {line} ({why})\n")).collect();
-    Ok(printable(&format!(
-        "Proposal: {} {}\n\n{content}\n{marks}Why: {}\n",
-        proposal.draft.change, proposal.name, proposal.draft.reason
-    ))
-    .into_owned())
+pub fn text(card: &ProposalCard) -> String {
+    let content = match &card.text_before {
+        Some(before) => text::diff(before, &card.text),
+        None => card.text.clone(),
+    };
+    let marks: String = card.marks.iter().map(|Mark { line, why }| format!("! {line} ({why})\n")).collect();
+    printable(&format!("Proposal: {} {}\n\n{content}\n{marks}Why: {}\n", card.action, card.name, card.reason))
+        .into_owned()
 }

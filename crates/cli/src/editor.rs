@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
-use wellworn_core::library::Skill;
+use wellworn_core::library::OpenSkill;
 use wellworn_core::skill::MAX_FILE_BYTES;
 use wellworn_core::{Error, digest, files, text};
 
 use crate::app::App;
-use crate::failure::Usage;
+use crate::failure::WrongUsage;
 use crate::output;
 
 /// Gets a skill file from `file`, or from the editor starting with `start`, and hands it to `save`.
@@ -18,16 +18,17 @@ pub fn write(
     name: &str,
     file: Option<&Path>,
     start: &[u8],
-    save: impl Fn(&[u8]) -> wellworn_core::Result<Skill>,
-) -> Result<Option<Skill>> {
+    save: impl Fn(&[u8]) -> wellworn_core::Result<OpenSkill>,
+) -> Result<Option<OpenSkill>> {
     if let Some(file) = file {
         return Ok(Some(save(&read(file)?)?));
     }
     let fallback = app.is_interactive().then_some(if cfg!(windows) { "notepad" } else { "vi" });
     let editor = app.env.get("VISUAL").or(app.env.get("EDITOR")).or(fallback);
-    let editor = editor.ok_or_else(|| Usage("there is no terminal for an editor: pass --file".into()))?;
+    let editor =
+        editor.ok_or_else(|| WrongUsage("there is no terminal for an editor: pass --file".into()))?;
     let draft: PathBuf =
-        app.data.join("drafts").join(format!("{}-{}.md", text::slug(name), digest::random_id(3)));
+        app.data().join("drafts").join(format!("{}-{}.md", text::slug(name), digest::random_id(3)));
     files::replace(&draft, start).map_err(Error::file(&draft))?;
     loop {
         let quoted = if cfg!(windows) {

@@ -13,7 +13,7 @@ pub struct Reported;
 
 /// The command line asks for something that cannot be.
 #[derive(Debug)]
-pub struct Usage(pub String);
+pub struct WrongUsage(pub String);
 
 impl std::fmt::Display for Reported {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -21,14 +21,14 @@ impl std::fmt::Display for Reported {
     }
 }
 
-impl std::fmt::Display for Usage {
+impl std::fmt::Display for WrongUsage {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         formatter.write_str(&self.0)
     }
 }
 
 impl std::error::Error for Reported {}
-impl std::error::Error for Usage {}
+impl std::error::Error for WrongUsage {}
 
 pub fn report(error: &anyhow::Error) -> ExitCode {
     if error.downcast_ref::<std::io::Error>().is_some_and(|it| it.kind() == ErrorKind::BrokenPipe) {
@@ -40,7 +40,7 @@ pub fn report(error: &anyhow::Error) -> ExitCode {
     if let Some(hint) = error.downcast_ref().and_then(hint) {
         output::tell("hint", hint);
     }
-    ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+    ExitCode::from(if error.is::<WrongUsage>() { 2 } else { 1 })
 }
 
 /// An error and its way out, in one line.

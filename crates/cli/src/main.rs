@@ -2,7 +2,6 @@
 //! shows the result.
 
 mod app;
-mod automatic;
 mod background;
 mod browser;
 mod card;
@@ -12,7 +11,6 @@ mod failure;
 mod input;
 mod mcp;
 mod output;
-mod recalling;
 mod reviewing;
 
 use std::path::PathBuf;

@@ -1,154 +1,206 @@
-//! What `learn` and `review` share: choosing the reviewer, showing the plan, and running it.
+//! What `learn` and `review` share: their options, and showing a run as it goes.
 
-use std::collections::BTreeSet;
+use std::sync::Mutex;
+use std::time::Duration;
 
 use anyhow::Result;
-use indicatif::ProgressBar;
-use serde::Serialize;
-use wellworn_core::learn::review::{Batch, Ended, Job, Report, Reviewer, Reviews, Usage};
+use indicatif::{ProgressBar, ProgressStyle};
+use wellworn_core::learn::review::{ReviewReport, Usage};
+use wellworn_core::service::Workspace;
+use wellworn_core::service::intake::Tally;
+use wellworn_core::service::learning::{self, Consent, Dialogue, Estimate, Goal, LearnRequest, Learned};
+use wellworn_core::service::reviews::Reviewers;
 use wellworn_core::text::{self, count};
 use wellworn_hosts::reviewer::{Choice, ChoiceError};
 
 use crate::app::App;
-use crate::failure::Usage as WrongUsage;
+use crate::commands::sessions;
+use crate::failure::{Reported, WrongUsage};
 use crate::output;
 
 #[derive(clap::Args)]
 #[group(id = "reviewing")]
 pub struct Args {
+    #[command(flatten)]
+    history: sessions::Args,
     /// Who writes the skills: auto (each session's own agent), none (the miner, with no model), an
     /// agent's name, PROVIDER/MODEL or command:CMD [default: the `reviewer` setting]
     #[arg(long)]
-    pub reviewer: Option<String>,
+    reviewer: Option<String>,
     /// Show the calls, tokens and cost to expect, and stop
     #[arg(long)]
-    pub dry_run: bool,
+    dry_run: bool,
     /// Print what would be sent, and stop
     #[arg(long)]
-    pub show_prompt: bool,
-}
-
-/// A batch and who would review it.
-pub struct Planned<'a> {
-    pub reviews: &'a Reviews<'a>,
-    pub batch: Batch,
-    pub reviewer: Box<dyn Reviewer>,
-}
-
-#[derive(Serialize)]
-pub struct Estimate {
-    pub calls: usize,
-    #[serde(flatten)]
-    usage: Usage,
-    reviewers: Vec<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    prompts: Vec<String>,
+    show_prompt: bool,
 }
 
 impl Args {
-    pub fn choice(&self, app: &App) -> Result<Choice> {
-        let settings = app.settings()?;
-        let choice = Choice::parse(self.reviewer.as_ref().unwrap_or(&settings.reviewer), &settings, &app.env);
-        match choice {
+    pub fn stops_early(&self) -> bool {
+        self.dry_run || self.show_prompt
+    }
+
+    pub fn run(&self, app: &App, here: &Workspace, goal: Goal) -> Result<Learned> {
+        let choice = self.choice(app, here)?;
+        let is_auto = matches!(choice, Choice::Auto);
+        let consent = match goal {
+            _ if self.stops_early() => Consent::DryRun { shows_prompts: self.show_prompt },
+            Goal::History { .. } => {
+                Consent::of(app.options.yes, app.is_interactive(), self.reviewer.is_some() || !is_auto)
+            }
+            // Typing `review` is asking for one.
+            Goal::Oldest { .. } | Goal::IfDue => Consent::Given,
+        };
+        let reviewers = choice.is_available(&app.env).then(|| app.agents().chosen(choice));
+        let (transcripts, selection) = self.history.list(app)?;
+        let request = LearnRequest {
+            transcripts: app.agents().sources(transcripts),
+            selection,
+            reviewers: reviewers.as_ref().map(|reviewers| reviewers as &dyn Reviewers),
+            goal,
+            consent,
+        };
+        let terminal = Terminal::new(self, app.options.json, matches!(goal, Goal::History { .. }))?;
+        let learned = learning::learn(here, request, &terminal)?;
+        let makes_no_call = learned
+            .estimate
+            .as_ref()
+            .is_none_or(|estimate| estimate.calls == 0 && !estimate.obstacles.is_empty());
+        if terminal.is_learn && is_auto && learned.read > 0 && makes_no_call {
+            output::tell(
+                "note",
+                "no agent that held these sessions can review them here, so the built-in miner is used",
+            );
+        }
+        Ok(learned)
+    }
+
+    fn choice(&self, app: &App, here: &Workspace) -> Result<Choice> {
+        let settings = here.settings()?;
+        match Choice::parse(self.reviewer.as_ref().unwrap_or(&settings.reviewer), &settings, &app.env) {
             Err(problem @ ChoiceError::Unknown(_)) if self.reviewer.is_some() => {
                 Err(WrongUsage(problem.to_string()).into())
             }
             choice => Ok(choice?),
         }
     }
+}
 
-    pub fn stops_early(&self) -> bool {
-        self.dry_run || self.show_prompt
+/// A failed review has been shown already, and fails the command.
+pub fn check_reports(reports: &[ReviewReport]) -> Result<()> {
+    if reports.iter().any(|report| report.outcome.is_failure()) { Err(Reported.into()) } else { Ok(()) }
+}
+
+struct Terminal<'a> {
+    args: &'a Args,
+    is_json: bool,
+    is_learn: bool,
+    bar: ProgressBar,
+    spinner: Mutex<Option<ProgressBar>>,
+}
+
+impl<'a> Terminal<'a> {
+    fn new(args: &'a Args, is_json: bool, is_learn: bool) -> Result<Terminal<'a>> {
+        let bar = ProgressBar::no_length()
+            .with_style(ProgressStyle::with_template("Reading {pos}/{len} transcripts {wide_bar}")?);
+        Ok(Terminal { args, is_json, is_learn, bar, spinner: Mutex::default() })
     }
 
-    /// Says what the plan is expected to cost, and with `--show-prompt` what it would send.
-    pub fn announce(&self, app: &App, plan: &[Planned]) -> Result<Estimate> {
-        let mut estimate =
-            Estimate { calls: 0, usage: Usage::default(), reviewers: Vec::new(), prompts: Vec::new() };
-        for Planned { reviews, batch, reviewer } in plan.iter().filter(|it| it.batch.needs_call()) {
-            let usage = Reviews::estimate(batch);
-            estimate.calls += 1;
-            estimate.usage = estimate.usage + Usage { usd: reviewer.price(&usage), ..usage };
-            let name = match reviewer.endpoint() {
-                Some(endpoint) => format!("{} at {endpoint}", reviewer.profile()),
-                None => reviewer.profile(),
-            };
-            if !estimate.reviewers.contains(&name) {
-                estimate.reviewers.push(name);
-            }
-            if self.show_prompt {
-                estimate.prompts.push(Job::new(reviews.packet(batch)?).prompt().whole());
-            }
+    fn say(&self, line: &str) {
+        if !self.is_json {
+            // A review that has been paid for is finished even if nobody reads on.
+            let _ = output::line(line);
         }
-        if !app.options.json {
-            estimate.prompts.iter().try_for_each(output::line)?;
+    }
+
+    fn replace_spinner(&self, new: Option<ProgressBar>) {
+        if let Ok(mut spinner) = self.spinner.lock()
+            && let Some(old) = std::mem::replace(&mut *spinner, new)
+        {
+            old.finish_and_clear();
+        }
+    }
+}
+
+impl Dialogue for Terminal<'_> {
+    fn reading(&self, total: usize) {
+        self.bar.set_length(total as u64);
+        self.bar.inc(1);
+    }
+
+    fn has_read(&self, tally: &Tally) -> wellworn_core::Result<()> {
+        self.bar.finish_and_clear();
+        output::warn(&tally.warnings);
+        if tally.switched_off > 0 {
+            let left_out = count(tally.switched_off, "transcript");
+            self.note(&format!("{left_out} left out: learning is switched off where they ran"));
+        }
+        self.args.history.check_found(tally.read + tally.unchanged + tally.switched_off)?;
+        if self.is_learn && !self.args.show_prompt {
+            self.say(&what_was_read(tally));
+        }
+        Ok(())
+    }
+
+    fn note(&self, note: &str) {
+        output::tell("note", note);
+    }
+
+    fn show_plan(&self, estimate: &Estimate) {
+        for why in &estimate.obstacles {
+            self.note(&format!("some evidence is left: {why}"));
+        }
+        for prompt in &estimate.prompts {
+            self.say(prompt);
+        }
+        if estimate.calls == 0 {
+            return;
         }
         let Usage { input, output, usd, .. } = estimate.usage;
         let cost = usd.map_or("an unknown price".to_owned(), |usd| format!("about ${usd:.2} at list prices"));
-        let line = format!(
-            "Expect {} to {}: about {input} tokens in and {output} out, for {cost}.",
-            count(estimate.calls, "call"),
-            text::list(&estimate.reviewers, "and")
-        );
-        match (estimate.calls, app.options.json || self.show_prompt) {
-            (0, _) => {}
-            (_, true) => output::tell("plan", &line),
-            (_, false) => output::line(line)?,
+        let (calls, reviewers) = (count(estimate.calls, "call"), text::list(&estimate.reviewers, "and"));
+        let line =
+            format!("Expect {calls} to {reviewers}: about {input} tokens in and {output} out, for {cost}.");
+        if self.is_json || self.args.show_prompt {
+            output::tell("plan", &line);
+        } else {
+            self.say(&line);
         }
-        Ok(estimate)
     }
-}
 
-/// Pairs each batch with its reviewer, and says why any has none.
-pub fn plan<'a>(
-    app: &App,
-    reviews: &'a Reviews<'a>,
-    batches: Vec<Batch>,
-    choice: &Choice,
-) -> Vec<Planned<'a>> {
-    let mut obstacles = BTreeSet::new();
-    let planned = |batch: Batch| {
-        let reviewer = choice
-            .reviewer(&batch.origin, &app.env, reviews.mode, &reviews.library.project.root)
-            .map_err(|why| obstacles.insert(why))
-            .ok()?;
-        Some(Planned { reviews, batch, reviewer })
-    };
-    let plan = batches.into_iter().filter_map(planned).collect();
-    if choice.is_available(&app.env) {
-        obstacles.iter().for_each(|why| output::tell("note", &format!("some evidence is left: {why}")));
+    fn agrees(&self) -> bool {
+        matches!(
+            output::choose("Go ahead? With no, only the miner runs, which is free. [y/n]", "yn"),
+            Ok(Some('y'))
+        )
     }
-    plan
-}
 
-/// Runs the plan in order, and stops if a reviewer cannot be reached.
-pub fn run(app: &App, plan: &[Planned]) -> Result<Vec<Report>> {
-    let mut reports = Vec::new();
-    for (index, Planned { reviews, batch, reviewer }) in plan.iter().enumerate() {
-        let spinner =
-            ProgressBar::new_spinner().with_message(format!("Review {} of {}", index + 1, plan.len()));
-        spinner.enable_steady_tick(std::time::Duration::from_millis(100));
-        let report = reviews.run(batch, &**reviewer);
-        spinner.finish_and_clear();
-        let Some(report) = report? else {
-            output::tell("note", "another review is working on some of this evidence");
-            continue;
+    fn reviewing(&self, number: usize, total: usize) {
+        let spinner = ProgressBar::new_spinner().with_message(format!("Review {number} of {total}"));
+        spinner.enable_steady_tick(Duration::from_millis(100));
+        self.replace_spinner(Some(spinner));
+    }
+
+    fn has_reviewed(&self, number: usize, total: usize, report: Option<&ReviewReport>) {
+        self.replace_spinner(None);
+        let Some(ReviewReport { outcome, detail, .. }) = report else {
+            return self.note("another review is working on some of this evidence");
         };
-        let line = format!("{}: {}", report.outcome, report.detail);
-        match (has_failed(&report), app.options.json) {
-            (true, _) => output::tell("error", &line),
-            (false, false) => output::line(format!("Review {} of {}, {line}", index + 1, plan.len()))?,
-            (false, true) => {}
-        }
-        let must_stop = report.is_unreachable || report.outcome == Ended::Skipped;
-        reports.push(report);
-        if must_stop {
-            break;
+        if outcome.is_failure() {
+            output::tell("error", &format!("{outcome}: {detail}"));
+        } else {
+            self.say(&format!("Review {number} of {total}, {outcome}: {detail}"));
         }
     }
-    Ok(reports)
 }
 
-pub fn has_failed(report: &Report) -> bool {
-    matches!(report.outcome, Ended::Failed | Ended::TimedOut)
+fn what_was_read(tally: &Tally) -> String {
+    match (tally.read, tally.unchanged) {
+        (0, 0) => sessions::NONE_FOUND.to_owned(),
+        (read, 0) => format!("Read {}.", count(read, "transcript")),
+        (0, unchanged) => format!("Nothing new in {}.", count(unchanged, "transcript")),
+        (read, unchanged) => {
+            format!("Read {}; {unchanged} unchanged.", count(read, "new or changed transcript"))
+        }
+    }
 }

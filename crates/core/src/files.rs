@@ -32,8 +32,29 @@ pub fn modified(metadata: &Metadata) -> crate::time::Millis {
         .as_millis() as crate::time::Millis
 }
 
+/// When a file was last written or put in place. Copying can keep an older time of modification, so
+/// on Unix the time of its last change of any kind counts too.
+pub fn touched(metadata: &Metadata) -> crate::time::Millis {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::MetadataExt;
+        metadata.ctime() * 1000 + metadata.ctime_nsec() / 1_000_000
+    }
+    #[cfg(not(unix))]
+    modified(metadata)
+}
+
+/// As [`replace`], and the new content is on the disk when this returns, so a power cut cannot undo it.
+pub fn replace_durably(path: &Path, content: &[u8]) -> io::Result<()> {
+    write_and_rename(path, content, true)
+}
+
 /// Replaces a file in one step, so that no reader sees half of it.
 pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
+    write_and_rename(path, content, false)
+}
+
+fn write_and_rename(path: &Path, content: &[u8], is_durable: bool) -> io::Result<()> {
     // A link is the user's arrangement: the file behind it is the one to replace.
     let path = &if path.is_symlink() { fs::canonicalize(path)? } else { path.to_owned() };
     let folder = path.parent().unwrap_or(Path::new("."));
@@ -43,7 +64,38 @@ pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
     if let Ok(existing) = fs::metadata(path) {
         file.as_file().set_permissions(existing.permissions())?;
     }
-    file.persist(path).map(drop).map_err(|error| error.error)
+    if is_durable {
+        file.as_file().sync_all()?;
+    }
+    file.persist(path)?;
+    if is_durable {
+        flush_folder(folder)?;
+    }
+    Ok(())
+}
+
+/// Puts a folder's list of entries on the disk. Windows does that by itself.
+pub fn flush_folder(folder: &Path) -> io::Result<()> {
+    if cfg!(unix) {
+        fs::File::open(folder)?.sync_all()?;
+    }
+    Ok(())
+}
+
+/// Puts all that has been written below `folder` on the disk. For many files, one call for the whole
+/// file system is far quicker than one for each.
+pub fn flush_all(folder: &Path, written: &[PathBuf]) -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    if written.len() > 16 {
+        return Ok(rustix::fs::syncfs(fs::File::open(folder)?)?);
+    }
+    for path in written {
+        fs::OpenOptions::new().read(true).write(cfg!(windows)).open(path)?.sync_all()?;
+        for parent in path.ancestors().skip(1).take(2).filter(|parent| parent.starts_with(folder)) {
+            flush_folder(parent)?;
+        }
+    }
+    Ok(())
 }
 
 /// Renames, and keeps a relative link pointing where it did.

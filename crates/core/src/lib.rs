@@ -1,25 +1,48 @@
 //! Every rule of Wellworn. This crate prints nothing, reads no environment, speaks no HTTP and knows
 //! no agent by name: front ends pass all that in, so that they behave alike.
 //!
-//! Data flows from a [`evidence::Session`] through [`learn`] into the [`library::Library`].
+//! Front ends call [`service`]. Below it, data flows from [`evidence`] through [`learn`] into the
+//! [`library`], and out through [`recall`]. A module imports only those listed after it here, and
+//! `tests/architecture.rs` holds that.
+
+pub mod service;
+
+pub mod instance;
+
+pub mod learn;
+
+pub mod upkeep;
+
+pub mod recall;
+
+pub mod library;
+
+pub mod search;
+
+pub mod evidence;
+
+pub mod project;
+
+pub mod store;
+
+pub mod settings;
+
+pub mod skill;
+
+pub mod guard;
+
+pub mod shell;
+
+pub mod words;
+
+pub mod files;
+
+pub mod text;
 
 pub mod digest;
-mod error;
-pub mod evidence;
-pub mod files;
-pub mod guard;
-pub mod instance;
-pub mod learn;
-pub mod library;
-pub mod project;
-pub mod recall;
-pub mod settings;
-pub mod shell;
-pub mod skill;
-pub mod store;
-pub mod text;
+
 pub mod time;
-pub mod upkeep;
-pub mod words;
+
+mod error;
 
 pub use error::{Error, Result};

@@ -2,8 +2,31 @@
 
 pub type Millis = i64;
 
-pub fn now() -> Millis {
-    jiff::Timestamp::now().as_millisecond()
+pub const MINUTE: Millis = 60_000;
+pub const HOUR: Millis = 60 * MINUTE;
+pub const DAY: Millis = 24 * HOUR;
+
+/// The only source of the present time. A front end makes one and passes it in, so that a test can
+/// move it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Clock {
+    ahead_by: Millis,
+}
+
+impl Clock {
+    /// The system's time plus `millis`, which may be negative.
+    pub fn ahead_by(millis: Millis) -> Clock {
+        Clock { ahead_by: millis }
+    }
+
+    pub fn now(self) -> Millis {
+        jiff::Timestamp::now().as_millisecond() + self.ahead_by
+    }
+
+    /// What this clock showed when the file system wrote down `file_time`.
+    pub fn at_file_time(self, file_time: Millis) -> Millis {
+        file_time + self.ahead_by
+    }
 }
 
 pub fn date(time: Millis) -> String {

@@ -2,9 +2,11 @@
 
 use std::fs;
 
-use wellworn_core::library::{Action, Change, Draft, Library, Owner, Skill, Source, State, Status, Support};
+use wellworn_core::library::{
+    Action, Change, Draft, Library, Owner, Skill, Source, State, Status, Support, Surroundings, bundled,
+};
 use wellworn_core::project::Project;
-use wellworn_core::store::Store;
+use wellworn_core::store::{Accounts, LogKind, Store};
 use wellworn_core::{Error, guard};
 use wellworn_testkit::Home;
 
@@ -14,7 +16,7 @@ fn open(home: &Home) -> wellworn_core::Result<Store> {
         .database_url
         .as_deref()
         .map_or_else(|| Store::open_file(&home.path("data/wellworn.db")), Store::open_url)?;
-    ["ana", "ben"].iter().try_for_each(|account| store.ensure_account(account))?;
+    ["ana", "ben"].iter().try_for_each(|account| Accounts::of(&store).ensure(account))?;
     Ok(store)
 }
 
@@ -25,7 +27,7 @@ fn project() -> Project {
 fn with_library(test: impl FnOnce(&Library, &Home)) {
     let home = Home::new("");
     let (store, data) = (open(&home).unwrap(), home.path("data"));
-    test(&Library::new(&store, "ana", project(), Some(&data)), &home);
+    test(&Library::new(&store, "ana", project(), Surroundings::data_folder(&data)), &home);
 }
 
 fn text(body: &str) -> String {
@@ -34,21 +36,14 @@ fn text(body: &str) -> String {
 
 fn draft(change: Change, body: &str, target: Option<&Skill>) -> Draft {
     let target = target.map(|skill| skill.version.clone());
-    Draft {
-        change,
-        text: text(body),
-        target,
-        reason: guard::clean("why"),
-        support: Support::default(),
-        source: Source::Miner,
-        keys: Vec::new(),
-        marks: Vec::new(),
-        review: None,
-    }
+    Draft { target, ..Draft::new(change, text(body), guard::clean("why"), Support::default(), Source::Miner) }
 }
 
 fn learn(library: &Library, change: Change, body: &str) -> Skill {
-    library.propose("ship", &draft(change, body, library.find("ship").unwrap().as_ref())).unwrap();
+    library
+        .proposals()
+        .open("ship", &draft(change, body, library.skills().find("ship").unwrap().as_ref()))
+        .unwrap();
     library.approve("ship").unwrap()
 }
 
@@ -61,6 +56,7 @@ fn every_change_leaves_a_revision_and_its_file() {
         let archived = learn(library, Change::Archive, "two");
         assert!(!path.exists() && library.path(&archived).unwrap().exists());
         let history: Vec<_> = library
+            .skills()
             .history(&archived)
             .unwrap()
             .into_iter()
@@ -82,15 +78,15 @@ fn every_change_leaves_a_revision_and_its_file() {
 fn a_hand_edit_becomes_a_revision_and_makes_a_waiting_patch_stale() {
     with_library(|library, _| {
         let skill = learn(library, Change::Create, "one");
-        library.propose("ship", &draft(Change::Patch, "two", Some(&skill))).unwrap();
+        library.proposals().open("ship", &draft(Change::Patch, "two", Some(&skill))).unwrap();
         fs::write(library.path(&skill).unwrap(), text("mine")).unwrap();
         assert!(matches!(library.approve("ship"), Err(Error::Conflict(_))));
         let skill = library.get("ship").unwrap();
         assert_eq!(
-            (skill.owner, library.content(&skill).unwrap().text().into_owned()),
+            (skill.owner, library.skills().content(&skill).unwrap().text().into_owned()),
             (Owner::User, text("mine"))
         );
-        assert_eq!(library.proposals().unwrap()[1].status, Status::Stale);
+        assert_eq!(library.proposals().all().unwrap()[1].status, Status::Stale);
     });
 }
 
@@ -102,6 +98,7 @@ fn publishing_is_finished_after_a_crash() {
         for left_on_disk in ["one", "two"] {
             fs::write(&path, text(left_on_disk)).unwrap();
             home.sql("UPDATE skills SET published_generation = 1");
+            library.sync_from_disk().unwrap();
             let skill = library.get("ship").unwrap();
             assert_eq!(
                 (skill.version.generation, skill.owner, fs::read_to_string(&path).unwrap()),
@@ -109,6 +106,7 @@ fn publishing_is_finished_after_a_crash() {
             );
         }
         fs::remove_dir_all(home.path("data/projects")).unwrap();
+        library.sync_from_disk().unwrap();
         assert_eq!((library.get("ship").unwrap().state, path.exists()), (State::Active, true));
     });
 }
@@ -116,11 +114,12 @@ fn publishing_is_finished_after_a_crash() {
 #[test]
 fn a_malformed_proposal_is_quarantined_and_blocks_nothing() {
     with_library(|library, home| {
-        library.propose("ship", &draft(Change::Create, "one", None)).unwrap();
-        assert!(library.propose("ship", &draft(Change::Create, "two", None)).is_err());
+        library.proposals().open("ship", &draft(Change::Create, "one", None)).unwrap();
+        assert!(library.proposals().open("ship", &draft(Change::Create, "two", None)).is_err());
         home.sql("UPDATE proposals SET content = '{'");
-        assert!(library.pending().unwrap().is_empty());
-        assert_eq!(library.log_entries().unwrap()[0].kind, "quarantined");
+        assert!(library.proposals().pending().unwrap().is_empty());
+        library.proposals().quarantine_unreadable().unwrap();
+        assert_eq!(library.log().entries().unwrap()[0].kind, LogKind::Quarantined);
         learn(library, Change::Create, "two");
     });
 }
@@ -129,10 +128,11 @@ fn a_malformed_proposal_is_quarantined_and_blocks_nothing() {
 fn accounts_see_only_their_own() {
     let home = Home::new("");
     let store = open(&home).unwrap();
-    let [ana, ben] = ["ana", "ben"].map(|account| Library::new(&store, account, project(), None));
+    let [ana, ben] =
+        ["ana", "ben"].map(|account| Library::new(&store, account, project(), Surroundings::bare_server()));
     learn(&ana, Change::Create, "one");
-    ana.propose("next", &draft(Change::Create, "two", None)).unwrap();
-    assert!(ben.skills().unwrap().is_empty() && ben.pending().unwrap().is_empty());
+    ana.proposals().open("next", &draft(Change::Create, "two", None)).unwrap();
+    assert!(ben.skills().visible().unwrap().is_empty() && ben.proposals().pending().unwrap().is_empty());
     assert!(matches!(ben.approve("next"), Err(Error::NoSuchProposal(_))));
 }
 
@@ -141,8 +141,8 @@ fn racing_first_runs_migrate_once_and_approve_once() {
     let home = Home::new("");
     let attempt = || {
         let store = open(&home).unwrap();
-        let library = Library::new(&store, "ana", project(), None);
-        let proposed = library.propose("ship", &draft(Change::Create, "one", None));
+        let library = Library::new(&store, "ana", project(), Surroundings::bare_server());
+        let proposed = library.proposals().open("ship", &draft(Change::Create, "one", None));
         assert!(matches!(proposed, Ok(_) | Err(Error::Invalid(_))), "{proposed:?}");
         library.approve("ship").is_ok()
     };
@@ -163,13 +163,20 @@ fn a_newer_format_is_refused() {
 #[test]
 fn a_bundled_skill_is_replaced_only_when_its_version_rises() {
     with_library(|library, _| {
-        let install = |version, body| library.install_pack(&[("ship", version, &text(body))]).unwrap();
-        let body = || library.open("ship").unwrap().1.parse().unwrap().body;
+        let install =
+            |version, body| bundled::install_pack(library, &[("ship", version, &text(body))]).unwrap();
+        let body = || {
+            library.sync_from_disk().unwrap();
+            library.open("ship").unwrap().content.parse().unwrap().body
+        };
         install(1, "one");
         fs::write(library.path(&library.get("ship").unwrap()).unwrap(), text("mine")).unwrap();
         assert_eq!((install(1, "one").len(), body()), (0, "mine\n".into()));
         assert!(install(2, "two")[0].contains("replaced your edit"));
-        assert_eq!(library.history(&library.get("ship").unwrap()).unwrap()[1].content.text(), text("mine"));
+        assert_eq!(
+            library.skills().history(&library.get("ship").unwrap()).unwrap()[1].content.text(),
+            text("mine")
+        );
         assert_eq!((install(3, "three").len(), install(2, "two").len(), body()), (0, 0, "three\n".into()));
         library.delete(&library.get("ship").unwrap()).unwrap();
         install(4, "four");

@@ -2,11 +2,14 @@ use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use wellworn_core::time::Clock;
+
 /// The home folder and variables that decide where hosts keep things. The front end passes them in.
 #[derive(Clone, Debug, Default)]
 pub struct Environment {
     pub home: PathBuf,
     pub variables: HashMap<OsString, OsString>,
+    pub clock: Clock,
 }
 
 impl Environment {

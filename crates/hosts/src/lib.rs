@@ -7,15 +7,14 @@ mod environment;
 mod gemini_cli;
 mod history;
 pub mod hook;
-pub mod intake;
 pub mod keep_out;
+pub mod local;
 mod opencode;
 mod pi;
 mod reading;
 pub mod reviewer;
 pub mod route;
 pub mod setup;
-mod spool;
 
 use std::path::{Path, PathBuf};
 
@@ -25,7 +24,7 @@ use wellworn_providers::process::Finished;
 pub use environment::Environment;
 pub use history::{Listing, Transcript};
 pub use reading::{Cursor, Depth, ReadError, TranscriptPiece};
-pub use spool::{Spool, Visit};
+pub use wellworn_core::service::{Spool, Visit};
 
 use hook::{Delivery, SkillListing};
 use setup::{Entry, Setup};

@@ -81,7 +81,7 @@ fn every_format_gives_the_same_counts_and_damage_never_crashes_a_reader() {
             if let Some(session) = read(&damaged) {
                 // A damaged id can make two calls of one.
                 assert!(session.tool_calls() <= counts.1 + wounds, "seed {seed}");
-                drop((Evidence::of(&session, "/srv/shop"), Turns::of(&session, "/srv/shop", None, "")));
+                drop((Evidence::of(&session, "/srv/shop"), Turns::of(&session, "/srv/shop", None, 0)));
             }
         }
     }

@@ -57,6 +57,10 @@ impl Api {
         let base = base.ok_or(format!("there is no provider {provider:?}: use anthropic, openai, gemini, openrouter or ollama, or set `providers.{provider}.base_url`"))?;
         let key_variable =
             own.api_key_env.as_deref().or(built_in.map(|(.., key)| *key)).filter(|name| !name.is_empty());
+        if key_variable.is_some_and(|name| !wellworn_core::settings::is_variable_name(name)) {
+            // It may be the key itself, so it is not repeated.
+            return Err(format!("`providers.{provider}.api_key_env` must name an environment variable"));
+        }
         let key = key_variable.and_then(variable);
         if let (Some(name), None, true) = (key_variable, &key, base.starts_with("https:")) {
             return Err(format!("set {name} to use {provider}"));
@@ -111,12 +115,16 @@ impl Api {
             }
             (false, body) => {
                 let message = error_message(&body.unwrap_or_default());
-                Err(CallError::Failed(format!("{} answered {status}{message}", self.provider)))
+                let message = format!("{} answered {status}{message}", self.provider);
+                Err(CallError::Refused { status: status.as_u16(), message })
             }
         };
         reply.map_err(|error| match (error, &self.key) {
             (CallError::Failed(why), Some(key)) => {
                 CallError::Failed(why.replace(key, wellworn_core::guard::REDACTED))
+            }
+            (CallError::Refused { status, message }, Some(key)) => {
+                CallError::Refused { status, message: message.replace(key, wellworn_core::guard::REDACTED) }
             }
             (error, _) => error,
         })

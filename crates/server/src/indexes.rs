@@ -6,7 +6,6 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use wellworn_core::instance::{Account, Index, Instance};
-use wellworn_core::library::Library;
 use wellworn_core::settings::Settings;
 use wellworn_core::skill::SkillFile;
 use wellworn_core::{Result, digest};
@@ -67,9 +66,7 @@ impl Indexes {
             kept.used = Instant::now();
             return Ok(kept.index.clone());
         }
-        let library =
-            Library::new(instance.store, &account.id, instance.project(account, project, false)?, None);
-        let index = Arc::new(Index::of_library(&library)?);
+        let index = Arc::new(Index::of_project(instance, account, project)?);
         // Spread out, so that indexes that were built together after a start are not rebuilt together.
         let life = Duration::from_secs(LIFE_SECONDS + digest::key(&[&account.id, project]) % LIFE_SECONDS);
         let kept = Kept {

@@ -1,5 +1,5 @@
 //! The HTTP API and the web pages. Like every front end it holds no rules: a handler reads a
-//! request, calls the core and shows the result.
+//! request, calls the service and shows the result.
 //!
 //! The core blocks, so handlers are plain functions that [`http`] runs on a pool of threads.
 //! [`serve`] is the server for many accounts; [`serve_locally`] shows the same pages to one user.
@@ -8,16 +8,14 @@ mod api;
 mod http;
 mod indexes;
 mod local;
+mod member;
 mod metrics;
-mod operations;
 mod pages;
 mod passwords;
 mod reviewing;
 mod server;
-mod workspace;
 
 pub use http::PublicUrl;
 pub use local::serve_locally;
 pub use pages::invitation_link;
 pub use server::{Config, serve};
-pub use workspace::Workspace;

@@ -2,20 +2,22 @@
 
 use std::io;
 use std::net::TcpListener;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use axum::http::{Method, StatusCode};
-use wellworn_core::digest;
+use wellworn_core::service::{Installation, Machine, Workspace, projects};
+use wellworn_core::{Error, digest};
 
 use crate::http::{self, Problem, Request};
-use crate::pages::{self, SessionCookie, Visit};
+use crate::pages::{self, SessionCookie, Viewer, Visit};
 use crate::server::lock;
-use crate::workspace::Workspace;
 
 /// Serves until the process is told to stop. `ready` gets the link that opens the pages, once.
-pub fn serve_locally<W: Workspace>(
+pub fn serve_locally(
     listener: TcpListener,
-    open: impl Fn() -> wellworn_core::Result<W> + Send + Sync + 'static,
+    installation: Installation,
+    folder: PathBuf,
     ready: impl FnOnce(&str),
 ) -> io::Result<()> {
     let address = listener.local_addr()?;
@@ -37,9 +39,21 @@ pub fn serve_locally<W: Workspace>(
     let routes = pages::for_library(move |request, page| {
         let given =
             cookie.read(request).filter(|given| pages::is_same_secret(given, &session)).ok_or_else(locked)?;
-        page(&Visit::new(request, &open()?, None, &given)?)
+        // Each request gets a connection of its own, as each command does.
+        let machine = Machine::new(installation.clone());
+        let workspace = match request.query("project") {
+            Some(root) => open_known(&machine, root)?,
+            None => machine.open(&folder)?,
+        };
+        page(&Visit::new(request, Viewer::Local(&machine), || Ok(workspace), &given)?)
     });
     http::run(listener, Arc::default(), routes.route("/enter", http::blocking(&Method::GET, enter)), || {
         ready(&link)
     })
+}
+
+/// A page may open only a project that Wellworn knows, and not any folder that a link names.
+fn open_known<'m>(machine: &'m Machine, root: &str) -> wellworn_core::Result<Workspace<'m>> {
+    let known = projects::all(machine)?.into_iter().find(|project| project.root.to_string_lossy() == root);
+    machine.open_project(known.ok_or_else(|| Error::Invalid("Wellworn knows no such project".into()))?)
 }

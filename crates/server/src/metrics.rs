@@ -7,7 +7,7 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
-use wellworn_core::learn::review::Report;
+use wellworn_core::learn::review::ReviewReport;
 
 pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
@@ -54,7 +54,7 @@ impl Metrics {
         self.seconds.get_or_create(&[("route", route.to_owned())]).observe(took.as_secs_f64());
     }
 
-    pub fn review(&self, Report { outcome, usage, .. }: &Report) {
+    pub fn review(&self, ReviewReport { outcome, usage, .. }: &ReviewReport) {
         self.reviews.get_or_create(&[("outcome", outcome.to_string())]).inc();
         for (kind, tokens) in [("input", usage.input), ("cached", usage.cached), ("output", usage.output)] {
             self.tokens.get_or_create(&[("kind", kind.to_owned())]).inc_by(tokens);

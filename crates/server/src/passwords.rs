@@ -39,19 +39,19 @@ pub fn check(instance: Instance, name: &str, password: &str) -> Result<Account> 
     // Checked in place of a missing hash, so that the time taken does not tell which names exist.
     static DECOY: LazyLock<String> = LazyLock::new(|| salted(&digest::random_id(16)).unwrap_or_default());
     let _turn = turn()?;
-    if !instance.allow_sign_in(name)? {
+    if !instance.credentials().allow_sign_in(name)? {
         return Err(Problem::new(
             StatusCode::TOO_MANY_REQUESTS,
             "Too many tries. Wait 15 minutes, or ask an administrator for a new invitation.",
         ));
     }
-    let account = instance.account_named(name)?;
+    let account = instance.members().named(name)?;
     let stored = account.as_ref().and_then(|it| it.password_hash.as_ref()).unwrap_or(&DECOY);
     let is_right = PasswordHash::new(stored)
         .is_ok_and(|hash| Argon2::default().verify_password(password.as_bytes(), &hash).is_ok());
     let account = account
         .filter(|_| is_right)
         .ok_or_else(|| Problem::new(StatusCode::UNAUTHORIZED, "The name or the password is wrong."))?;
-    instance.forgive_sign_ins(name)?;
+    instance.credentials().forgive_sign_ins(name)?;
     Ok(account)
 }

@@ -1,13 +1,16 @@
 //! Runs the reviews that are due, each on a thread of its own, and the periodic chores.
 
+use std::path::Path;
 use std::sync::{Arc, Condvar, Mutex};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use wellworn_core::instance::{Account, Hold, Instance, RENEW_HOLDS_EVERY};
-use wellworn_core::learn::review::{Batch, Due, Lane, Mode, Report, Reviews};
+use wellworn_core::instance::{Account, Hold, RENEW_HOLDS_EVERY};
+use wellworn_core::learn::review::{Mode, Origin, ReviewReport, Reviewer};
+use wellworn_core::service::Workspace;
+use wellworn_core::service::reviews::{self, Reviewers};
 use wellworn_core::settings::Settings;
-use wellworn_core::{Result, time};
+use wellworn_core::time;
 use wellworn_providers::{Api, Replaying};
 
 use crate::server::{Server, lock};
@@ -63,13 +66,13 @@ impl Dispatcher {
                 if has_come(&mut renewal, RENEW_HOLDS_EVERY) {
                     server.indexes.trim();
                     instance.store.scrub()?;
-                    running.iter().try_for_each(|(hold, _)| instance.renew_hold(hold))?;
+                    running.iter().try_for_each(|(hold, _)| instance.schedule().renew(hold))?;
                 }
                 if has_come(&mut sweep, SWEEP_EVERY) {
                     instance.sweep()?;
                 }
                 while stopped.is_none()
-                    && let Some(hold) = instance.hold_next()?
+                    && let Some(hold) = instance.schedule().hold_next()?
                 {
                     let server = server.clone();
                     running.push((hold.id.clone(), std::thread::spawn(move || work_on(&server, &hold))));
@@ -90,14 +93,17 @@ fn has_come(next: &mut Instant, period: Duration) -> bool {
 
 fn work_on(server: &Server, hold: &Hold) {
     let done = server.with_instance(|instance| {
-        let report = review(server, instance, hold)?;
-        report.iter().for_each(|report| announce(server, &hold.account, report));
-        Ok(instance.release(hold, report.map(|report| report.outcome))?)
+        let settings = instance.settings()?;
+        let workspace = Workspace::on_server(instance, &hold.account, hold.project.clone(), &settings)?;
+        if let Some(report) = reviews::run_held(&workspace, hold, &Providers { server, settings })? {
+            announce(server, &hold.account, &report);
+        }
+        Ok(())
     });
     if let Err(problem) = done {
         eprintln!(
             "{} review account={} outcome=abandoned cause={:?}",
-            time::iso(time::now()),
+            time::iso(server.clock.now()),
             hold.account.name,
             problem.message
         );
@@ -105,39 +111,30 @@ fn work_on(server: &Server, hold: &Hold) {
     server.dispatcher.wake();
 }
 
-fn review(
-    server: &Server,
-    instance: Instance,
-    Hold { account, project, .. }: &Hold,
-) -> Result<Option<Report>> {
-    let library = instance.library(account, project.clone())?;
-    let current = || instance.current_settings(&account.id);
-    let settings = current()?;
-    let api_of = |batch: &Batch| provider(server, &settings, &batch.origin.provider, &batch.origin.model);
-    let Some(Due { batch, replay }) = library.due(Lane::Server, &settings, |it| api_of(it).is_ok())? else {
-        return Ok(None);
-    };
-    let mut reviews = Reviews::new(&library, &current, Mode::Automatic);
-    let api = match api_of(&batch) {
-        Ok(api) => api,
-        Err(why) => return reviews.skip(&why).map(Some),
-    };
-    let replay = replay.and_then(|stored| serde_json::from_str(&stored).ok());
-    reviews.is_replay = replay.is_some();
-    let report = match replay {
-        Some(replay) => reviews.run(&batch, &Replaying { api, replay })?,
-        None => reviews.run(&batch, &api)?,
-    };
-    library.retire(&settings).map(|_| report)
+/// The administrator's provider accounts.
+struct Providers<'a> {
+    server: &'a Server,
+    settings: Settings,
+}
+
+impl Providers<'_> {
+    fn api(&self, origin: &Origin) -> Result<Api, String> {
+        provider(self.server, &self.settings, &origin.provider, &origin.model)
+    }
+}
+
+impl Reviewers for Providers<'_> {
+    fn reviewer(&self, origin: &Origin, _: Mode, _: &Path) -> Result<Box<dyn Reviewer>, String> {
+        Ok(Box::new(self.api(origin)?))
+    }
+
+    fn replaying(&self, origin: &Origin, request: &str) -> Option<Box<dyn Reviewer>> {
+        Some(Box::new(Replaying { api: self.api(origin).ok()?, replay: serde_json::from_str(request).ok()? }))
+    }
 }
 
 /// A model on one of the administrator's provider accounts. No other can be named, built in or not.
-pub fn provider(
-    server: &Server,
-    settings: &Settings,
-    name: &str,
-    model: &str,
-) -> std::result::Result<Api, String> {
+pub fn provider(server: &Server, settings: &Settings, name: &str, model: &str) -> Result<Api, String> {
     let configured = settings
         .providers
         .get(name)
@@ -146,12 +143,12 @@ pub fn provider(
 }
 
 /// The one line that a review leaves in the server's log.
-pub fn announce(server: &Server, account: &Account, report: &Report) {
+pub fn announce(server: &Server, account: &Account, report: &ReviewReport) {
     server.site.metrics.review(report);
-    let Report { outcome, usage, .. } = report;
+    let ReviewReport { outcome, usage, .. } = report;
     eprintln!(
         "{} review account={} outcome={outcome} input={} cached={} output={}",
-        time::iso(time::now()),
+        time::iso(server.clock.now()),
         account.name,
         usage.input,
         usage.cached,

@@ -7,6 +7,7 @@ use axum::Router;
 use axum::http::{Method, StatusCode};
 use wellworn_core::instance::{Credential, Instance};
 use wellworn_core::store::Store;
+use wellworn_core::time::Clock;
 
 use crate::http::{self, Problem, PublicUrl, Site};
 use crate::indexes::Indexes;
@@ -29,6 +30,7 @@ pub(crate) struct Server {
     pub site: Arc<Site>,
     /// Where links that are handed out point.
     pub url: String,
+    pub clock: Clock,
     pub indexes: Indexes,
     pub dispatcher: Dispatcher,
     idle: Mutex<Vec<Store>>,
@@ -46,14 +48,16 @@ pub fn serve(
     let address = format!("http://{}", listener.local_addr()?);
     let url = config.public_url.as_ref().map_or(address.clone(), PublicUrl::to_string);
     let invited = instance
+        .members()
         .administrator_to_invite()?
-        .map(|it| instance.issue(&it, Credential::Invitation, ""))
+        .map(|it| instance.credentials().issue(&it, Credential::Invitation, ""))
         .transpose()?;
     let invitation = invited.map(|(_, secret)| pages::invitation_link(&url, &secret));
     let server = Arc::new(Server {
         site: Arc::new(Site { public_url: config.public_url.clone(), ..Site::default() }),
         config,
         url,
+        clock: store.clock(),
         indexes: Indexes::default(),
         dispatcher: Dispatcher::default(),
         idle: Mutex::new(vec![store]),
@@ -75,7 +79,7 @@ fn probes(server: &Arc<Server>) -> Router {
             .map(|()| http::json(&serde_json::json!({"status": "ok"})))
     };
     let metrics = move |_: &_| {
-        let queue = for_metrics.with_instance(|it| Ok(it.queue_length()?));
+        let queue = for_metrics.with_instance(|it| Ok(it.schedule().length()?));
         queue.map(|queue| http::typed(metrics::CONTENT_TYPE, for_metrics.site.metrics.text(queue)))
     };
     Router::new()

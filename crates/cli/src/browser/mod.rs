@@ -7,18 +7,18 @@ mod view;
 
 use anyhow::Result;
 use ratatui::crossterm::event::{self, Event, KeyEventKind};
-use wellworn_core::library::Library;
+use wellworn_core::service::{Workspace, skills};
 
 use crate::app::App;
 use crate::editor;
 use state::{Browser, Next};
 
 pub fn run(app: &App) -> Result<()> {
-    let library = app.library()?;
-    let mut browser = Browser::new(&library, app.env.get("NO_COLOR").is_none())?;
+    let workspace = app.workspace()?;
+    let mut browser = Browser::new(&workspace, app.env.get("NO_COLOR").is_none())?;
     // `init` also installs a panic hook that restores the terminal.
     while let Some(name) = ratatui::run(|terminal| browse(terminal, &mut browser))? {
-        let outcome = edit(app, &library, &name);
+        let outcome = edit(app, &workspace, &name);
         browser.report(outcome)?;
     }
     Ok(())
@@ -37,9 +37,9 @@ fn browse(terminal: &mut ratatui::DefaultTerminal, browser: &mut Browser) -> Res
     }
 }
 
-fn edit(app: &App, library: &Library, name: &str) -> Result<String> {
-    let skill = library.own(name)?;
+fn edit(app: &App, workspace: &Workspace, name: &str) -> Result<String> {
+    let (skill, before) = skills::open_own(workspace, name, None)?;
     let saved =
-        editor::write(app, name, None, &library.content(&skill)?.file, |file| library.edit(&skill, file))?;
+        editor::write(app, name, None, &before.content.file, |file| skills::edit(workspace, &skill, file))?;
     Ok(if saved.is_some() { format!("Saved {name}.") } else { "No change.".into() })
 }

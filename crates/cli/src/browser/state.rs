@@ -2,10 +2,12 @@
 
 use anyhow::Result;
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use wellworn_core::library::{Change, Library, Owner, Planned, Proposal, Scope, Skill, State};
+use wellworn_core::library::{Owner, Rollback, Scope, Skill, State};
+use wellworn_core::service::Workspace;
+use wellworn_core::service::proposals::{self, ProposalCard};
+use wellworn_core::service::skills::{self, ChangeRequest, OwnScope, SkillAction};
 use wellworn_core::text;
 
-use crate::card;
 use crate::commands::history;
 
 pub const LISTS: [&str; 4] = ["Curated", "Learned", "Pending", "Archived"];
@@ -14,7 +16,7 @@ const PENDING: usize = 2;
 const PAGE: u16 = 10;
 
 pub struct Browser<'a> {
-    library: &'a Library<'a>,
+    workspace: &'a Workspace<'a>,
     pub has_colour: bool,
     pub lists: [Vec<Item>; 4],
     pub list: usize,
@@ -43,7 +45,7 @@ pub enum Mode {
 pub enum Question {
     Delete(Skill),
     Promote(Skill),
-    Undo(Box<Planned>),
+    Undo(Box<Rollback>),
 }
 
 pub enum Block {
@@ -60,10 +62,10 @@ pub enum Next {
 }
 
 impl<'a> Browser<'a> {
-    pub fn new(library: &'a Library<'a>, has_colour: bool) -> Result<Browser<'a>> {
+    pub fn new(workspace: &'a Workspace<'a>, has_colour: bool) -> Result<Browser<'a>> {
         let (lists, search, message, detail) = Default::default();
         let mut browser = Browser {
-            library,
+            workspace,
             has_colour,
             lists,
             list: 0,
@@ -82,7 +84,7 @@ impl<'a> Browser<'a> {
     }
 
     pub fn project(&self) -> &str {
-        &self.library.project.name
+        &self.workspace.project().name
     }
 
     /// The items of a list that hold every word of the search.
@@ -104,7 +106,7 @@ impl<'a> Browser<'a> {
             name,
             note,
         };
-        let listing = self.library.listing(true)?;
+        let listing = skills::list(self.workspace, true)?;
         self.lists = Default::default();
         for entry in listing.entries.into_iter().filter(|entry| !entry.is_shadowed) {
             let list =
@@ -116,11 +118,9 @@ impl<'a> Browser<'a> {
             };
             self.lists[list].push(item(entry.name, &entry.description, note));
         }
-        self.lists[PENDING] = self
-            .library
-            .pending()?
+        self.lists[PENDING] = proposals::pending(self.workspace)?
             .into_iter()
-            .map(|it| item(it.name, &it.file.description, it.draft.change.to_string()))
+            .map(|it| item(it.name, &it.description, it.action.to_string()))
             .collect();
         self.message = listing.problems.into_iter().next().unwrap_or_default();
         Ok(())
@@ -206,26 +206,33 @@ impl<'a> Browser<'a> {
 
     /// Does what a key asks and says so, or asks a question first.
     fn act(&mut self, key: char, name: &str) -> Result<Option<String>> {
-        let library = self.library;
+        let workspace = self.workspace;
         let (asked, question) = match (LISTS[self.list], key) {
-            ("Pending", 'a') => return Ok(Some(format!("Approved {}.", library.approve(name)?.name))),
+            ("Pending", 'a') => {
+                return Ok(Some(format!("Approved {}.", proposals::approve(workspace, name)?.entry.name)));
+            }
             ("Pending", 'r') => {
                 return Ok(Some(format!(
                     "Rejected {0}. `wellworn restore {0}` takes that back.",
-                    library.reject(name)?.name
+                    proposals::reject(workspace, name)?.name
                 )));
             }
-            ("Archived", 'r') => return Ok(Some(format!("Restored {}.", library.restore(name)?.name))),
+            ("Archived", 'r') => {
+                return Ok(Some(format!(
+                    "Restored {}.",
+                    skills::change(workspace, name, SkillAction::Restore.into())?.entry.name
+                )));
+            }
             ("Curated" | "Learned", 'd') => (
                 format!("Delete {name}? An archived copy is kept. [y/n]"),
-                Question::Delete(library.own(name)?),
+                Question::Delete(skills::open_own(workspace, name, None)?.0),
             ),
             ("Curated" | "Learned", 'p') => (
                 format!("Promote {name} for [t]his project or for [a]ll projects?"),
-                Question::Promote(library.own(name)?),
+                Question::Promote(skills::open_own(workspace, name, None)?.0),
             ),
             ("Curated" | "Learned" | "Archived", 'u') => {
-                let plan = library.plan_undo(library.own(name)?)?;
+                let plan = skills::plan_undo(workspace, Some(name))?;
                 let [before, after] = plan.texts();
                 (self.detail, self.scroll) =
                     (vec![Block::Heading(plan.summary()), Block::Diff(text::diff(&before, &after))], 0);
@@ -238,20 +245,26 @@ impl<'a> Browser<'a> {
     }
 
     fn answer(&self, question: Question, code: KeyCode) -> Result<String> {
-        let (verb, skill) = match (question, code.as_char()) {
-            (Question::Delete(skill), Some('y')) => ("Archived", self.library.delete(&skill)),
+        let change = |skill: Skill, action, scope| {
+            let request = ChangeRequest { action, scope, revision: Some(skill.version.generation), to: None };
+            skills::change(self.workspace, &skill.name, request)
+        };
+        let (verb, changed) = match (question, code.as_char()) {
+            (Question::Delete(skill), Some('y')) => {
+                ("Archived", change(skill, SkillAction::Delete, OwnScope::Project))
+            }
             (Question::Promote(skill), Some('t')) => {
-                ("Promoted", self.library.promote(&skill, Scope::Project))
+                ("Promoted", change(skill, SkillAction::Promote, OwnScope::Project))
             }
             (Question::Promote(skill), Some('a')) => {
-                ("Promoted", self.library.promote(&skill, Scope::Personal))
+                ("Promoted", change(skill, SkillAction::Promote, OwnScope::Personal))
             }
             (Question::Undo(plan), Some('y')) => {
-                ("Undid the last change to", self.library.carry_out_plan(*plan))
+                ("Undid the last change to", skills::roll_back(self.workspace, *plan))
             }
             _ => return Ok("Nothing was changed.".into()),
         };
-        Ok(format!("{verb} {}.", skill?.name))
+        Ok(format!("{verb} {}.", changed?.entry.name))
     }
 
     fn show(&mut self) -> Result<()> {
@@ -266,33 +279,28 @@ impl<'a> Browser<'a> {
     }
 
     fn describe(&self, name: &str) -> Result<Vec<Block>> {
-        let library = self.library;
+        let workspace = self.workspace;
         let blocks = match PANES[self.pane] {
-            "Text" if self.list == PENDING => self.proposal(&library.pending_named(name)?)?,
+            "Text" if self.list == PENDING => proposal(proposals::pending_named(workspace, name)?),
             "Text" => {
-                let file = library.open(name)?.1.parse()?;
+                let file = skills::open(workspace, name)?.content.parse()?;
                 let manual = file.traits.is_manual.then(|| Block::Heading("Started only by name".into()));
                 manual
                     .into_iter()
                     .chain([Block::Plain(file.description), Block::Markdown(file.body)])
                     .collect()
             }
-            "Evidence" => {
-                library.proposals()?.iter().rev().filter(|it| it.name == name).flat_map(evidence).collect()
-            }
+            "Evidence" => proposals::about(workspace, name)?.iter().rev().flat_map(evidence).collect(),
             _ => {
-                let revisions =
-                    library.find(name)?.map(|skill| library.history(&skill)).transpose()?.unwrap_or_default();
-                let text = |index: Option<usize>| {
-                    index.map(|index| revisions[index].content.text()).unwrap_or_default()
-                };
-                let change = |index: usize| {
-                    [
-                        Block::Heading(history::summary(&revisions[index])),
-                        Block::Diff(text::diff(&text(index.checked_sub(1)), &text(Some(index)))),
-                    ]
-                };
-                (0..revisions.len()).rev().flat_map(change).collect()
+                // A new proposal and another tool's skill have none.
+                let revisions = skills::history(workspace, name).unwrap_or_default();
+                let mut blocks = Vec::new();
+                for (index, revision) in revisions.iter().enumerate().rev() {
+                    let before = revisions[..index].last().map_or("", |earlier| &earlier.text);
+                    blocks.push(Block::Heading(history::summary(revision)));
+                    blocks.push(Block::Diff(text::diff(before, &revision.text)));
+                }
+                blocks
             }
         };
         Ok(if blocks.is_empty() {
@@ -301,33 +309,24 @@ impl<'a> Browser<'a> {
             blocks
         })
     }
-
-    fn proposal(&self, proposal: &Proposal) -> Result<Vec<Block>> {
-        let marks = proposal.draft.marks.iter().flat_map(|mark| {
-            [Block::Heading(format!("Check this: {}", mark.why)), Block::Plain(mark.line.clone())]
-        });
-        let content =
-            match self.library.text_before(proposal)?.filter(|_| proposal.draft.change == Change::Patch) {
-                Some(before) => vec![Block::Diff(text::diff(&before, &proposal.draft.text))],
-                // As written, not rendered: rendering could hide part of what is being approved.
-                None => vec![
-                    Block::Plain(proposal.file.description.clone()),
-                    Block::Plain(proposal.file.body.clone()),
-                ],
-            };
-        Ok(marks.chain(content).collect())
-    }
 }
 
-fn evidence(proposal: &Proposal) -> Vec<Block> {
-    let heading = Block::Heading(format!(
-        "{} by the {}: {}",
-        proposal.draft.change, proposal.draft.source, proposal.status
-    ));
-    [heading]
-        .into_iter()
-        .chain(
-            card::facts(proposal).into_iter().map(|(label, fact)| Block::Plain(format!("{label}:\n{fact}"))),
-        )
-        .collect()
+fn proposal(card: ProposalCard) -> Vec<Block> {
+    let mut blocks = Vec::new();
+    for mark in card.marks {
+        blocks.push(Block::Heading(format!("Check this: {}", mark.why)));
+        blocks.push(Block::Plain(mark.line));
+    }
+    match card.text_before {
+        Some(before) => blocks.push(Block::Diff(text::diff(&before, &card.text))),
+        // As written, not rendered: rendering could hide part of what is being approved.
+        None => blocks.extend([Block::Plain(card.description), Block::Plain(card.body)]),
+    }
+    blocks
+}
+
+fn evidence(card: &ProposalCard) -> Vec<Block> {
+    let mut blocks = vec![Block::Heading(format!("{} by the {}: {}", card.action, card.source, card.status))];
+    blocks.extend(card.facts().into_iter().map(|(label, fact)| Block::Plain(format!("{label}:\n{fact}"))));
+    blocks
 }

@@ -3,8 +3,10 @@ use ratatui::backend::TestBackend;
 use ratatui::crossterm::event::KeyCode;
 use ratatui::style::Color;
 use wellworn_core::guard;
-use wellworn_core::library::{Change, Draft, Library, Owner, Scope, Source, State, Support};
-use wellworn_core::project::Project;
+use wellworn_core::instance::Instance;
+use wellworn_core::library::{Change, Draft, Library, Owner, Scope, Source, State, Support, Surroundings};
+use wellworn_core::service::Workspace;
+use wellworn_core::settings::Settings;
 use wellworn_core::store::Store;
 
 use super::state::Browser;
@@ -14,16 +16,14 @@ fn text(name: &str, body: &str) -> String {
     format!("---\nname: {name}\ndescription: Use for {name}.\n---\n{body}\n")
 }
 
-fn with_library(test: impl FnOnce(&Library)) {
+fn with_library(test: impl FnOnce(&Workspace, &Library)) {
     let folder = tempfile::tempdir().unwrap();
     let store = Store::open_file(&folder.path().join("db")).unwrap();
-    store.ensure_account("ana").unwrap();
-    let library = Library::new(
-        &store,
-        "ana",
-        Project { id: "shop".into(), name: "shop".into(), root: "/srv/shop".into() },
-        None,
-    );
+    let instance = Instance::prepare(&store).unwrap();
+    let account = instance.members().add("ana", false).unwrap();
+    let project = instance.project(&account, "shop", true).unwrap();
+    let workspace = Workspace::on_server(instance, &account, project.clone(), &Settings::default()).unwrap();
+    let library = Library::new(&store, &account.id, project, Surroundings::bare_server());
     let notes = library.create("notes", Scope::Personal, text("notes", "Old.").as_bytes()).unwrap();
     library
         .edit(&notes, text("notes", "# Notes\n\n1. Be **brief**.\x1b[2J\x07 &#27;[0m").as_bytes())
@@ -36,20 +36,10 @@ fn with_library(test: impl FnOnce(&Library)) {
     };
     for name in ["seed", "ship"] {
         let (text, reason) = (text(name, &format!("1. Run `make {name}`.")), guard::clean("It recurs."));
-        let draft = Draft {
-            change: Change::Create,
-            text,
-            target: None,
-            reason,
-            support: support.clone(),
-            source: Source::Miner,
-            keys: vec![],
-            marks: vec![],
-            review: None,
-        };
-        library.propose(name, &draft).unwrap();
+        let draft = Draft::new(Change::Create, text, reason, support.clone(), Source::Miner);
+        library.proposals().open(name, &draft).unwrap();
     }
-    test(&library);
+    test(&workspace, &library);
 }
 
 fn screen(browser: &mut Browser, keys: &str) -> TestBackend {
@@ -67,8 +57,8 @@ fn screen(browser: &mut Browser, keys: &str) -> TestBackend {
 
 #[test]
 fn screens() {
-    with_library(|library| {
-        let mut browser = Browser::new(library, true).unwrap();
+    with_library(|workspace, _| {
+        let mut browser = Browser::new(workspace, true).unwrap();
         insta::assert_snapshot!("pending", screen(&mut browser, "j"));
         insta::assert_snapshot!("evidence", screen(&mut browser, "\t"));
         insta::assert_snapshot!("search", screen(&mut browser, "\t\t/not"));
@@ -78,15 +68,18 @@ fn screens() {
 
 #[test]
 fn keys_approve_reject_promote_delete_and_undo() {
-    with_library(|library| {
-        let mut browser = Browser::new(library, true).unwrap();
+    with_library(|workspace, library| {
+        let mut browser = Browser::new(workspace, true).unwrap();
         let mut after = |keys: &str| {
             screen(&mut browser, keys);
             let seed = library.get("seed").unwrap();
             (seed.owner, seed.shelf.scope, seed.state)
         };
         assert_eq!(after("ar"), (Owner::Agent, Scope::Project, State::Active));
-        assert!(library.pending().unwrap().is_empty() && library.find("ship").unwrap().is_none());
+        assert!(
+            library.proposals().pending().unwrap().is_empty()
+                && library.skills().find("ship").unwrap().is_none()
+        );
         assert_eq!(after("hdn"), (Owner::Agent, Scope::Project, State::Active));
         assert_eq!(after("pa"), (Owner::User, Scope::Personal, State::Active));
         assert_eq!(after("hjdy"), (Owner::User, Scope::Personal, State::Archived));
@@ -96,8 +89,8 @@ fn keys_approve_reject_promote_delete_and_undo() {
 
 #[test]
 fn no_colour_and_no_control_characters() {
-    with_library(|library| {
-        let mut browser = Browser::new(library, false).unwrap();
+    with_library(|workspace, _| {
+        let mut browser = Browser::new(workspace, false).unwrap();
         for keys in ["hh", "\t\t"] {
             let screen = screen(&mut browser, keys);
             assert!(screen.to_string().contains("brief"));

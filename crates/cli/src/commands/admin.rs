@@ -8,7 +8,7 @@ use wellworn_core::instance::{Account, Credential, Instance};
 use wellworn_core::time;
 use wellworn_server::PublicUrl;
 
-use crate::app::{self, App};
+use crate::app::App;
 use crate::output::{self, Last};
 
 #[derive(clap::Args)]
@@ -74,10 +74,10 @@ enum Action {
 }
 
 pub fn run(app: &App, args: Args) -> Result<()> {
-    let store = app::open_store(&app.env, &app.data)?;
+    let store = app.installation().connect()?;
     let instance = Instance::prepare(&store)?;
     let account = |name: &str| -> Result<Account> {
-        instance.account_named(name)?.with_context(|| format!("there is no account named {name}"))
+        instance.members().named(name)?.with_context(|| format!("there is no account named {name}"))
     };
     let report =
         |json: Value, line: &str| if app.options.json { output::json(&json) } else { output::line(line) };
@@ -100,7 +100,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
             })
         }
         Action::AddAccount { name, admin } => report(
-            json!(instance.add_account(&name, admin)?),
+            json!(instance.members().add(&name, admin)?),
             &format!(
                 "Added {name}. `wellworn admin invite {name}` lets them sign in, and `wellworn admin token {name}` makes an API token."
             ),
@@ -108,7 +108,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         Action::DeleteAccount { name } => {
             let account = account(&name)?;
             app.confirm(&format!("Delete {name} with all its skills, for good?"))?;
-            instance.delete_account(&account)?;
+            instance.members().delete(&account)?;
             done(format!("Deleted {name}."))
         }
         Action::Invite { name, public_url } => {
@@ -116,22 +116,22 @@ pub fn run(app: &App, args: Args) -> Result<()> {
                 public_url.map_or(format!("http://{}", super::serve::DEFAULT_ADDRESS), |url| url.to_string());
             let link = wellworn_server::invitation_link(
                 &url,
-                &instance.issue(&account(&name)?, Credential::Invitation, "")?.1,
+                &instance.credentials().issue(&account(&name)?, Credential::Invitation, "")?.1,
             );
             report(json!({"link": link}), &link)
         }
         Action::Token { name, label } => {
-            let (id, token) = instance.issue(&account(&name)?, Credential::Token, &label)?;
+            let (id, token) = instance.credentials().issue(&account(&name)?, Credential::Token, &label)?;
             report(json!({"id": id, "token": token}), &token)
         }
         Action::Tokens { name } => {
-            list(app, ["ID", "MADE", "LABEL"], instance.tokens(&account(&name)?)?, |it| {
+            list(app, ["ID", "MADE", "LABEL"], instance.credentials().tokens(&account(&name)?)?, |it| {
                 [it.id, time::date(it.created_at), it.label]
             })
         }
         Action::Revoke { name, id } => {
             ensure!(
-                instance.revoke(&account(&name)?, &id)?,
+                instance.credentials().revoke(&account(&name)?, &id)?,
                 "{name} has no such token; `wellworn admin tokens {name}` lists them"
             );
             done(format!("Revoked {id}."))

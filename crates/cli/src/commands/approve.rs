@@ -3,7 +3,9 @@
 use anyhow::Result;
 use serde_json::json;
 use wellworn_core::Error;
-use wellworn_core::library::{Library, Skill, State};
+use wellworn_core::library::{Entry, State};
+use wellworn_core::service::Workspace;
+use wellworn_core::service::proposals::{self, ProposalCard};
 
 use crate::app::App;
 use crate::failure::Reported;
@@ -17,31 +19,41 @@ pub struct Args {
 }
 
 pub fn run(app: &App, args: Args) -> Result<()> {
-    let library = app.library()?;
-    let names =
-        args.names.iter().map(|name| Ok(library.pending_named(name)?.name)).collect::<Result<Vec<_>>>()?;
-    approve_each(app, &library, &names)
+    let workspace = app.workspace()?;
+    let cards = args
+        .names
+        .iter()
+        .map(|name| proposals::pending_named(&workspace, name))
+        .collect::<Result<Vec<_>, _>>()?;
+    approve_each(app, &workspace, &cards)
 }
 
 pub fn run_all(app: &App) -> Result<()> {
-    let library = app.library()?;
-    let names: Vec<String> = library.pending()?.into_iter().map(|proposal| proposal.name).collect();
-    if names.is_empty() && !app.options.json {
+    let workspace = app.workspace()?;
+    let cards = proposals::pending(&workspace)?;
+    if cards.is_empty() && !app.options.json {
         return output::line("Nothing is waiting.");
     }
-    approve_each(app, &library, &names)
+    approve_each(app, &workspace, &cards)
 }
 
 /// Goes on past a stale proposal, and fails at the end if there was one.
-fn approve_each(app: &App, library: &Library, names: &[String]) -> Result<()> {
+fn approve_each(app: &App, workspace: &Workspace, cards: &[ProposalCard]) -> Result<()> {
     let mut results = Vec::new();
-    for name in names {
-        let (result, path, message) = match library.approve(name) {
-            Ok(skill) => ("approved", library.path(&skill), approved(library, &skill)),
-            Err(stale @ Error::Conflict(_)) => ("stale", None, format!("Stale: {stale}.")),
+    let mut has_stale = false;
+    for ProposalCard { id, name, .. } in cards {
+        let message = match proposals::approve(workspace, id) {
+            Ok(skill) => {
+                results.push(json!({"name": name, "result": "approved", "path": skill.entry.path}));
+                approved(&skill.entry)
+            }
+            Err(stale @ Error::Conflict(_)) => {
+                has_stale = true;
+                results.push(json!({"name": name, "result": "stale", "path": null}));
+                format!("Stale: {stale}.")
+            }
             Err(error) => return Err(error.into()),
         };
-        results.push(json!({"name": name, "result": result, "path": path}));
         if !app.options.json {
             output::line(message)?;
         }
@@ -49,10 +61,10 @@ fn approve_each(app: &App, library: &Library, names: &[String]) -> Result<()> {
     if app.options.json {
         output::json(&results)?;
     }
-    if results.iter().any(|it| it["result"] == "stale") { Err(Reported.into()) } else { Ok(()) }
+    if has_stale { Err(Reported.into()) } else { Ok(()) }
 }
 
-pub fn approved(library: &Library, skill: &Skill) -> String {
-    let verb = if skill.state == State::Archived { "Archived" } else { "Approved" };
-    format!("{verb} {}: {}", skill.name, library.path(skill).unwrap_or_default().display())
+pub fn approved(entry: &Entry) -> String {
+    let verb = if entry.state == State::Archived { "Archived" } else { "Approved" };
+    format!("{verb} {}: {}", entry.name, entry.path.clone().unwrap_or_default().display())
 }

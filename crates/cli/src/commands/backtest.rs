@@ -6,8 +6,7 @@ use rayon::prelude::*;
 use wellworn_core::evidence::Evidence;
 use wellworn_core::learn::review::is_own_run;
 use wellworn_core::learn::topics::{Backtest, History};
-use wellworn_core::project::{Checkout, Project};
-use wellworn_hosts::intake::session_root;
+use wellworn_core::service::intake::session_root;
 use wellworn_hosts::{Depth, ReadError, Transcript};
 
 use super::sessions;
@@ -17,13 +16,15 @@ use crate::output;
 /// Writes nothing, so it finds projects without the store. Each folder that is named is one project,
 /// unless `--project` says that they all are.
 pub fn run(app: &App, args: sessions::Args) -> Result<()> {
-    let here = Checkout::of(app.options.project.as_deref().unwrap_or(Path::new(".")))?;
-    let (transcripts, _) = args.list(app)?;
+    let installation = app.installation();
+    let here = installation.checkout(app.folder())?;
+    let transcripts = sessions::without_excluded(app, args.list(app)?.0)?;
     let is_one_project = app.options.project.is_some();
     let read = |transcript: &Transcript| -> Result<Option<(PathBuf, Evidence)>, ReadError> {
         let known = std::slice::from_ref(&here.folder);
         let folder = transcript.read(Depth::Header, known)?.session.folder.unwrap_or_default();
-        let root = Checkout::of(Path::new(&folder)).map_or_else(|_| PathBuf::from(&folder), |it| it.root);
+        let root =
+            installation.checkout(Path::new(&folder)).map_or_else(|_| PathBuf::from(&folder), |it| it.root);
         let named = args
             .paths
             .iter()
@@ -32,13 +33,13 @@ pub fn run(app: &App, args: sessions::Args) -> Result<()> {
         if named.is_none() && !args.all && root != here.root {
             return Ok(None);
         }
-        let (session, project) = (
-            transcript.read(Depth::Actions, known)?.session,
-            Project { id: String::new(), name: String::new(), root },
-        );
+        let session = transcript.read(Depth::Actions, known)?.session;
+        if is_own_run(&session) {
+            return Ok(None);
+        }
         let evidence =
-            (!is_own_run(&session)).then(|| Evidence::of(&session, &session_root(&folder, &project, &[])));
-        Ok(evidence.map(|evidence| (named.filter(|_| !args.all).unwrap_or(project.root), evidence)))
+            Evidence::of(&session, &session_root(&folder, &installation.home, [&root].into_iter()));
+        Ok(Some((named.filter(|_| !args.all).unwrap_or(root), evidence)))
     };
     let (mut projects, mut warnings) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
     for (transcript, read) in

@@ -1,10 +1,8 @@
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Result, ensure};
-use rayon::prelude::*;
-use serde_json::json;
-use wellworn_core::library::{State, find_skills};
-use wellworn_core::skill::{Finding, Level, lint};
+use wellworn_core::service::transfer::{self, FileToCheck, LocatedFinding};
+use wellworn_core::skill::Level;
 use wellworn_core::text::count;
 
 use crate::app::App;
@@ -22,62 +20,41 @@ pub struct Args {
 }
 
 pub fn run(app: &App, args: Args) -> Result<()> {
-    let mut files: Vec<(String, PathBuf, Vec<u8>)> = Vec::new();
+    let mut files = Vec::new();
     for target in &args.targets {
-        let path = Path::new(target);
-        if let Some((entry, content)) = (!target.contains(['/', '\\', '.']))
-            .then(|| app.library()?.open(target))
-            .and_then(|opened| opened.ok())
-        {
-            files.push((entry.name, entry.path.unwrap_or_default(), content.file));
-            continue;
-        }
-        ensure!(path.exists(), "{target} is neither a skill nor a file; `wellworn list` shows the skills");
-        let found = find_skills(path)?;
-        ensure!(!found.is_empty(), "found no skill in {target}");
-        for skill in found {
-            files.push((skill.name.clone(), skill.path().to_owned(), skill.read()?));
-        }
+        files.extend(files_of(app, target)?);
     }
     if args.targets.is_empty() {
-        let library = app.library()?;
-        for skill in library.skills()?.into_iter().filter(|skill| skill.state != State::Archived) {
-            files.push((
-                skill.name.clone(),
-                library.path(&skill).unwrap_or_default(),
-                library.content(&skill)?.file,
-            ));
-        }
+        files = FileToCheck::all_stored(&app.workspace()?)?;
     }
-    let mut findings: Vec<_> = files
-        .par_iter()
-        .flat_map_iter(|(name, path, file)| {
-            lint(name, file).into_iter().map(move |finding| (name, path, finding))
-        })
-        .collect();
-    for (name, path, _) in files.iter().filter(|(_, path, _)| path.starts_with(&app.data)) {
-        let library = app.library()?;
-        let gone =
-            library.find(name)?.map(|skill| library.staleness(&skill)).transpose()?.unwrap_or_default();
-        findings.extend(
-            gone.into_iter().map(|gone| {
-                (name, path, Finding { level: Level::Warning, message: format!("stale: {gone}") })
-            }),
-        );
-    }
-    let errors = findings.iter().filter(|(.., finding)| finding.level == Level::Error).count();
+    let findings = transfer::check(&files);
+    let errors = findings.iter().filter(|located| located.finding.level == Level::Error).count();
     if app.options.json {
-        output::json(&findings.iter().map(|(name, path, it)| json!({"name": name, "path": path, "level": it.level, "message": it.message})).collect::<Vec<_>>())?;
+        output::json(&findings)?;
     } else {
-        findings.iter().try_for_each(|(_, path, it)| {
-            output::line(format!("{}: {}: {}", path.display(), it.level, it.message))
-        })?;
+        for LocatedFinding { path, finding, .. } in &findings {
+            output::line(format!("{}: {}: {}", path.display(), finding.level, finding.message))?;
+        }
+        let warnings = count(findings.len() - errors, "warning");
         output::line(format!(
-            "Checked {}: {}, {}.",
+            "Checked {}: {}, {warnings}.",
             count(files.len(), "skill"),
-            count(errors, "error"),
-            count(findings.len() - errors, "warning")
+            count(errors, "error")
         ))?;
     }
     if errors > 0 || args.strict && !findings.is_empty() { Err(Reported.into()) } else { Ok(()) }
+}
+
+fn files_of(app: &App, target: &str) -> Result<Vec<FileToCheck>> {
+    let may_be_a_name = !target.contains(['/', '\\', '.']);
+    if may_be_a_name
+        && let Ok(file) = app.workspace().and_then(|workspace| FileToCheck::named(&workspace, target))
+    {
+        return Ok(vec![file]);
+    }
+    let path = Path::new(target);
+    ensure!(path.exists(), "{target} is neither a skill nor a file; `wellworn list` shows the skills");
+    let files = FileToCheck::at(path)?;
+    ensure!(!files.is_empty(), "found no skill in {target}");
+    Ok(files)
 }

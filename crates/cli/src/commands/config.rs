@@ -43,28 +43,26 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         }
     };
     match args.action.unwrap_or(Action::Explain { key: None }) {
-        Action::Get { key } => print(app.settings()?.get(&key)?),
+        Action::Get { key } => print(app.workspace()?.settings()?.get(&key)?),
         Action::Set { key, value } if key == "reviewer" && !Choice::is_well_formed(&value) => {
             Err(ChoiceError::Unknown(value).into())
         }
-        Action::Unset { key } if Settings::default().get(&key).is_err() => {
-            app.change_setting(&key, None, args.here)?;
+        Action::Set { key, value } => change(app, &key, Some(&value), args.here),
+        Action::Unset { key } if Settings::default().get(&key).is_ok() => change(app, &key, None, args.here),
+        // A key that is no setting may still stand in the file, by mistake.
+        Action::Unset { key } => {
+            app.machine.change_setting(&app.workspace()?, &key, None, args.here)?;
             print(format!("Removed {key}.").into())
         }
-        Action::Set { key, value } => app
-            .change_setting(&key, Some(&value), args.here)
-            .map_err(Into::into)
-            .and_then(|()| saved(app, &key)),
-        Action::Unset { key } => {
-            app.change_setting(&key, None, args.here).map_err(Into::into).and_then(|()| saved(app, &key))
-        }
         Action::Explain { key } => explain(app, key.as_deref()),
-        Action::Path => print(json!(app.config)),
+        Action::Path => print(json!(app.installation().config)),
     }
 }
 
-fn saved(app: &App, key: &str) -> Result<()> {
-    report_value(app, key, app.settings()?.get(key)?)
+fn change(app: &App, key: &str, value: Option<&str>, only_here: bool) -> Result<()> {
+    let workspace = app.workspace()?;
+    app.machine.change_setting(&workspace, key, value, only_here)?;
+    report_value(app, key, workspace.settings()?.get(key)?)
 }
 
 pub fn report_value(app: &App, key: &str, value: Value) -> Result<()> {
@@ -82,7 +80,7 @@ pub fn report_value(app: &App, key: &str, value: Value) -> Result<()> {
 }
 
 fn explain(app: &App, only: Option<&str>) -> Result<()> {
-    let settings = app.settings()?;
+    let settings = app.workspace()?.settings()?;
     only.map(|key| settings.get(key)).transpose()?;
     let rows = KEYS.iter().filter(|(key, _)| only.is_none_or(|only| only == *key));
     let rows = rows

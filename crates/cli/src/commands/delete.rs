@@ -1,4 +1,5 @@
 use anyhow::Result;
+use wellworn_core::service::skills::{self, ChangeRequest, SkillAction};
 
 use crate::app::App;
 
@@ -9,8 +10,8 @@ pub struct Args {
 }
 
 pub fn run(app: &App, args: Args) -> Result<()> {
-    let library = app.library()?;
-    let skill = library.own(&args.name)?;
+    let (skill, _) = skills::open_own(&app.workspace()?, &args.name, None)?;
     app.confirm(&format!("Delete {}? An archived copy is kept.", skill.name))?;
-    super::changed(app, &library, "Archived", library.delete(&skill)?)
+    let request = ChangeRequest { revision: Some(skill.version.generation), ..SkillAction::Delete.into() };
+    super::change(app, &skill.name, request, "Archived")
 }

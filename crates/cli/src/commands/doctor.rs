@@ -1,15 +1,13 @@
 use anyhow::{Result, bail};
 use serde::Serialize;
-use wellworn_core::library::State;
-use wellworn_core::project::Projects;
-use wellworn_core::recall::{Shelves, published_layers};
-use wellworn_core::store::Store;
-use wellworn_core::{Error, files, text, time};
+use wellworn_core::service::{repair, status};
+use wellworn_core::store::LogKind;
+use wellworn_core::{files, text, time};
 use wellworn_hosts::reviewer::{Choice, find_program};
 use wellworn_hosts::setup::Connection;
 use wellworn_hosts::{HOSTS, Host};
 
-use crate::app::{ACCOUNT, App, DATABASE_FILE};
+use crate::app::App;
 use crate::failure::Reported;
 use crate::output;
 
@@ -70,21 +68,21 @@ pub fn run(app: &App, args: Args) -> Result<()> {
 }
 
 fn store(app: &App) -> Result<String> {
-    app.store()?.check()?;
-    tempfile::tempfile_in(&app.data).map_err(Error::file(&app.data))?;
-    let library = app.library()?;
-    library.rebuild_indexes()?;
-    let listing = library.listing(false)?;
+    let listing = repair::check(&app.workspace()?)?;
     let broken = if listing.problems.is_empty() {
         String::new()
     } else {
         format!("; {} not loaded, see `wellworn check`", text::count(listing.problems.len(), "file"))
     };
-    Ok(format!("{} in {}{broken}", text::count(listing.entries.len(), "skill"), app.data.display()))
+    Ok(format!("{} in {}{broken}", text::count(listing.entries.len(), "skill"), app.data().display()))
 }
 
 fn reviewer(app: &App) -> Result<String> {
-    let settings = app.settings().or_else(|_| app.settings_by_id(""))?;
+    let workspace = app.workspace();
+    let settings = match &workspace {
+        Ok(workspace) => workspace.settings()?,
+        Err(_) => app.installation().saved_settings("")?,
+    };
     let choice = Choice::parse(&settings.reviewer, &settings, &app.env).map_err(|problem| {
         anyhow::anyhow!("{problem}; `wellworn config set reviewer auto` goes back to the default")
     })?;
@@ -92,12 +90,8 @@ fn reviewer(app: &App) -> Result<String> {
         let switch = if settings.learning_everywhere { "config unset learning --here" } else { "setup" };
         return Ok(format!("{}; learning is off, and `wellworn {switch}` switches it on", settings.reviewer));
     }
-    let last = app
-        .library()
-        .and_then(|library| library.log_entries())
-        .unwrap_or_default()
-        .into_iter()
-        .rfind(|entry| entry.kind == "review");
+    let log = workspace.and_then(|workspace| status::log(&workspace)).unwrap_or_default();
+    let last = log.into_iter().rfind(|entry| entry.kind == LogKind::Review);
     let last = last.map(|it| format!("; last review {}: {}", it.subject, it.detail)).unwrap_or_default();
     if !matches!(choice, Choice::None) && !choice.is_available(&app.env) {
         bail!(
@@ -109,7 +103,7 @@ fn reviewer(app: &App) -> Result<String> {
 
 fn host(app: &App, host: &dyn Host) -> Result<String> {
     let is_installed = find_program(host, &app.env).is_some();
-    if Connection::open(&app.data, host, &app.env)?.entries().is_empty() {
+    if Connection::open(app.data(), host, &app.env)?.entries().is_empty() {
         return Ok(if is_installed {
             "installed, not set up: run `wellworn setup`"
         } else {
@@ -132,44 +126,15 @@ fn host(app: &App, host: &dyn Host) -> Result<String> {
 }
 
 fn repair(app: &App) -> Result<()> {
-    let trial = app.in_folder(&app.options.project.clone().unwrap_or(".".into()));
-    match trial.store().and_then(|store| store.check()).and_then(|()| trial.library()?.skills()) {
-        Err(Error::Damaged { .. }) if app.env.get("WELLWORN_DATABASE_URL").is_none() => drop(trial),
-        other => {
-            return Ok(other.map(|_| output::tell("note", "the database is sound, and was left as it is"))?);
-        }
-    }
-    let aside = app.data.join(format!("damaged-{}", time::now()));
-    std::fs::create_dir(&aside).map_err(Error::file(&aside))?;
-    for name in ["wellworn.db-wal", "wellworn.db-shm", "wellworn.db"]
-        .into_iter()
-        .filter(|name| app.data.join(name).exists())
-    {
-        std::fs::rename(app.data.join(name), aside.join(name)).map_err(Error::file(&aside))?;
-    }
-    Store::open_file(&app.data.join(DATABASE_FILE))?;
-    let projects = Projects { store: app.store()?, account: ACCOUNT }.recover(&app.data)?;
-    for project in &projects {
-        // The old index is all that still knows which skills were dormant.
-        let (before, library) =
-            (Shelves::new(published_layers(&app.data, Some(&project.id))), app.library_of(project)?);
-        for skill in library
-            .skills()?
-            .iter()
-            .filter(|it| before.named(&it.name).is_some_and(|card| card.state == State::Dormant))
-        {
-            library.set_manual(skill, true)?;
-        }
-        library.recover_archives()?;
-        library.rebuild_indexes()?;
-    }
-    let kept = text::count(projects.len(), "project");
-    output::tell(
-        "note",
-        &format!(
-            "rebuilt {kept} from the published files. Their skills are now curated, and dormant ones start only by name. History, proposals and usage are only in {}",
-            aside.display()
+    let note = match repair::repair(app.installation(), app.folder())? {
+        None => "the database is sound, and was left as it is".to_owned(),
+        Some(rebuilt) => format!(
+            "rebuilt {} from the published files. Their skills are now curated, and dormant ones start only by name. \
+             History, proposals and usage are only in {}",
+            text::count(rebuilt.projects, "project"),
+            rebuilt.set_aside.display()
         ),
-    );
+    };
+    output::tell("note", &note);
     Ok(())
 }

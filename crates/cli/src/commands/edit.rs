@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use wellworn_core::service::skills;
 
 use crate::app::App;
 use crate::editor;
@@ -15,14 +16,13 @@ pub struct Args {
 }
 
 pub fn run(app: &App, args: Args) -> Result<()> {
-    let library = app.library()?;
-    let skill = library.own(&args.name)?;
-    let saved =
-        editor::write(app, &skill.name, args.file.as_deref(), &library.content(&skill)?.file, |file| {
-            library.edit(&skill, file)
-        })?;
-    match saved.filter(|saved| saved.version != skill.version) {
-        Some(saved) => super::changed(app, &library, "Saved", saved),
-        None => super::changed(app, &library, "No change to", skill),
+    let workspace = app.workspace()?;
+    let (skill, before) = skills::open_own(&workspace, &args.name, None)?;
+    let save = |file: &[u8]| skills::edit(&workspace, &skill, file);
+    match editor::write(app, &skill.name, args.file.as_deref(), &before.content.file, save)? {
+        Some(saved) if saved.content != before.content => {
+            super::report_change(app, &workspace, "Saved", saved)
+        }
+        _ => super::report_change(app, &workspace, "No change to", before),
     }
 }

@@ -11,7 +11,7 @@ use wellworn_hosts::reviewer::Choice;
 use wellworn_providers::UserCommand;
 
 use crate::app::App;
-use crate::failure::{Reported, Usage as WrongUsage};
+use crate::failure::{Reported, WrongUsage};
 use crate::output::{self, Last};
 
 #[derive(clap::Subcommand)]

@@ -1,7 +1,8 @@
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
-use wellworn_core::library::{Scope, Transferred};
+use anyhow::Result;
+use wellworn_core::library::Transferred;
+use wellworn_core::service::transfer::{self, Destination};
 
 use crate::app::App;
 
@@ -22,26 +23,8 @@ pub struct Args {
 }
 
 pub fn run(app: &App, args: Args) -> Result<()> {
-    let library = app.library()?;
-    let mut skills = args.skills.iter().map(|name| library.own(name)).collect::<Result<Vec<_>, _>>()?;
-    if skills.is_empty() {
-        skills = library.skills()?;
-        skills.retain(|skill| {
-            skill.is_live() && skill.shelf.scope <= if args.repo { Scope::Project } else { Scope::Personal }
-        });
-        skills.dedup_by(|later, first| later.name == first.name);
-    }
-    let repository = &app.intake()?.checkout.worktree;
-    let folder = args.folder.unwrap_or_else(|| repository.join(".agents/skills"));
-    let is_linked = [".agents", ".agents/skills"]
-        .iter()
-        .any(|part| repository.join(part).canonicalize().is_ok_and(|it| !it.starts_with(repository)));
-    ensure!(!(args.repo && is_linked), "{} is a link that leads out of the repository", folder.display());
-    let transfers = library.export(&skills, &folder, args.force)?;
-    super::import::report(
-        app,
-        "Exported",
-        &transfers,
-        transfers.iter().any(|it| it.result == Transferred::Refused),
-    )
+    let destination = args.folder.map_or(Destination::Repository, Destination::Folder);
+    let transfers = transfer::export(&app.workspace()?, &args.skills, destination, args.force)?;
+    let has_failed = transfers.iter().any(|transfer| transfer.result == Transferred::Refused);
+    super::import::report(app, "Exported", &transfers, has_failed)
 }

@@ -1,4 +1,6 @@
 use anyhow::Result;
+use wellworn_core::service::outcomes;
+use wellworn_core::upkeep::Testimony;
 
 use crate::app::App;
 use crate::output;
@@ -13,10 +15,11 @@ pub struct Args {
 }
 
 pub fn run(app: &App, Args { name, verdict }: Args) -> Result<()> {
-    let (library, settings) = (app.library()?, app.settings()?);
-    library.feedback(&library.get(&name)?, verdict == "good", &format!("the user said {verdict}"))?;
-    library.retire(&settings)?.iter().for_each(|notice| output::tell("note", notice));
-    let stats = library.stats_of(library.get(&name)?, &settings)?;
+    let workspace = app.workspace()?;
+    for notice in outcomes::record(&workspace, &name, Testimony::User { succeeded: verdict == "good" })? {
+        output::tell("note", &notice);
+    }
+    let stats = outcomes::stats(&workspace, &name)?;
     if app.options.json {
         output::json(&stats)
     } else {

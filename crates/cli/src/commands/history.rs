@@ -1,6 +1,5 @@
 use anyhow::Result;
-use serde_json::{Value, json};
-use wellworn_core::library::Revision;
+use wellworn_core::service::skills::{self, RevisionView};
 use wellworn_core::time;
 
 use crate::app::App;
@@ -16,51 +15,29 @@ pub struct Args {
 }
 
 pub fn run(app: &App, args: Args) -> Result<()> {
-    let library = app.library()?;
-    let revisions = library.history(&library.get(&args.name)?)?;
+    let revisions = skills::history(&app.workspace()?, &args.name)?;
     if app.options.json {
-        return output::json(&revisions.iter().map(json).collect::<Vec<_>>());
+        return output::json(&revisions);
     }
     if !args.diff {
         return print(&revisions);
     }
-    let mut before = String::new();
+    let mut before = "";
     for revision in &revisions {
         output::heading(&summary(revision))?;
-        output::diff(&std::mem::replace(&mut before, revision.content.text().into_owned()), &before)?;
+        output::diff(before, &revision.text)?;
+        before = &revision.text;
     }
     Ok(())
 }
 
-pub fn summary(it: &Revision) -> String {
-    format!("{}. {} by {}, {}: {}", it.generation, it.action, it.actor, time::iso(it.at), it.reason)
+pub fn summary(RevisionView { revision, action, actor, at, reason, .. }: &RevisionView) -> String {
+    format!("{revision}. {action} by {actor}, {}: {reason}", time::iso(*at))
 }
 
-pub fn json(revision: &Revision) -> Value {
-    let text = revision.content.text();
-    json!({
-        "revision": revision.generation,
-        "body": revision.content.parse().map_or_else(|_| text.to_string(), |file| file.body),
-        "text": text,
-        "action": revision.action,
-        "actor": revision.actor,
-        "at": time::iso(revision.at),
-        "reason": revision.reason,
-        "scope": revision.shelf.scope,
-        "owner": revision.owner,
-        "state": revision.state,
-    })
-}
-
-pub fn print(revisions: &[Revision]) -> Result<()> {
-    let rows = revisions.iter().map(|it| {
-        [
-            it.generation.to_string(),
-            time::iso(it.at),
-            it.actor.to_string(),
-            it.action.to_string(),
-            it.reason.clone(),
-        ]
-    });
-    output::table(["REVISION", "WHEN", "WHO", "WHAT", "WHY"], rows, output::Last::Whole)
+pub fn print(revisions: &[RevisionView]) -> Result<()> {
+    let row = |RevisionView { revision, action, actor, at, reason, .. }: &RevisionView| {
+        [revision.to_string(), time::iso(*at), actor.to_string(), action.to_string(), reason.clone()]
+    };
+    output::table(["REVISION", "WHEN", "WHO", "WHAT", "WHY"], revisions.iter().map(row), output::Last::Whole)
 }

@@ -8,10 +8,12 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use wellworn_core::evidence::{self, Status};
+use wellworn_core::files;
 use wellworn_core::project::Checkout;
-use wellworn_core::recall::{Conversation, Message, Recall, Sent, Shelves, published_layers, refresh_view};
+use wellworn_core::recall::{Catalogue, Conversation, Message, Sent, refresh_view};
+use wellworn_core::service::Machine;
+use wellworn_core::service::recalling::Recalling;
 use wellworn_core::settings::{ReviewMode, Settings};
-use wellworn_core::{files, time};
 use wellworn_hosts::hook::{self, Event, Payload, SkillListing};
 use wellworn_hosts::keep_out;
 use wellworn_hosts::route::RouteLog;
@@ -19,7 +21,6 @@ use wellworn_hosts::{Host, Visit};
 use wellworn_providers::process::REVIEWER_VARIABLE;
 
 use crate::app::App;
-use crate::recalling::Recalling;
 use crate::{background, input, output};
 
 /// How long a project that has never been seen may wait for the database.
@@ -64,7 +65,7 @@ pub fn run(app: &App, Args { host, stream }: Args) -> Result<()> {
 }
 
 fn safely<T>(app: &App, host: &dyn Host, work: impl FnOnce() -> Result<Option<T>>) -> Option<T> {
-    let _ = files::create_private_folder(&app.data);
+    let _ = files::create_private_folder(app.data());
     panic::catch_unwind(AssertUnwindSafe(work))
         .unwrap_or_else(|_| Err(anyhow::anyhow!("the hook crashed")))
         .inspect_err(|error| app.spool().log_trouble(host.name(), &format!("{error:#}")))
@@ -84,10 +85,10 @@ fn answer(app: &App, host: &'static dyn Host, payload: &[u8]) -> Result<Option<V
         .and_then(|name| app.env.path(name))
         .or(payload.cwd.clone())
         .or(app.options.project.clone());
-    let checkout = Checkout::of(&folder.unwrap_or(".".into()))?;
+    let checkout = app.installation().checkout(&folder.unwrap_or(".".into()))?;
     let hook = Hook { app, host, payload: &payload, project: project(app, &checkout), checkout };
     hook.tolerate(app.spool().hear(host.name()));
-    hook.tolerate(RouteLog { data: &app.data }.note(host, &payload, &app.env, &hook.checkout.folder));
+    hook.tolerate(RouteLog { data: app.data() }.note(host, &payload, &app.env, &hook.checkout.folder));
     let kept_out = hook.tolerate(keep_out::honour(host, &payload, &app.env, app.spool())).flatten();
     match event {
         Event::Finished | Event::Usage => Ok(hook.finished(event == Event::Finished)),
@@ -97,16 +98,24 @@ fn answer(app: &App, host: &'static dyn Host, payload: &[u8]) -> Result<Option<V
 }
 
 fn project(app: &App, checkout: &Checkout) -> Option<String> {
-    checkout.remembered(&app.data).or_else(|| {
-        let ((sender, found), there) = (mpsc::channel(), app.in_folder(&checkout.folder));
-        std::thread::spawn(move || {
-            sender.send(there.library().map(|library| library.project.id).map_err(|error| error.to_string()))
-        });
-        let found = found
-            .recv_timeout(LOOKUP)
-            .unwrap_or_else(|_| Err("the database was too busy to say which project this is".into()));
-        found.inspect_err(|problem| app.spool().log_trouble("hook", problem)).ok()
-    })
+    if let Some(id) = app.installation().roots().project_id(checkout) {
+        return Some(id);
+    }
+    let (sender, found) = mpsc::channel();
+    let (installation, folder) = (app.installation().clone(), checkout.folder.clone());
+    std::thread::spawn(move || {
+        let machine = Machine::new(installation);
+        sender.send(
+            machine
+                .open(&folder)
+                .map(|workspace| workspace.project().id.clone())
+                .map_err(|error| error.to_string()),
+        )
+    });
+    let found = found
+        .recv_timeout(LOOKUP)
+        .unwrap_or(Err("the database was too busy to say which project this is".into()));
+    found.inspect_err(|problem| app.spool().log_trouble("hook", problem)).ok()
 }
 
 impl Hook<'_> {
@@ -117,24 +126,27 @@ impl Hook<'_> {
 
     fn settings(&self) -> Settings {
         let project = self.project.as_deref().unwrap_or_default();
-        self.tolerate(self.app.settings_by_id(project))
-            .unwrap_or_else(|| Settings::salvage(&self.app.config_text().unwrap_or_default(), project))
+        self.tolerate(self.app.installation().saved_settings(project)).unwrap_or_else(|| {
+            Settings::salvage(&self.app.installation().config_text().unwrap_or_default(), project)
+        })
     }
 
     fn recalling(&self) -> Recalling<'_> {
-        let shelves = Shelves::new(published_layers(&self.app.data, self.project.as_deref()));
-        if shelves.is_stale() || self.project.is_none() {
+        let project = self.project.as_deref();
+        let recalling = Recalling::quick(
+            self.app.installation(),
+            &self.checkout,
+            project,
+            self.settings(),
+            self.host.name(),
+        );
+        if recalling.is_stale() || project.is_none() {
             self.tolerate(background::wake(
                 self.app,
                 &Visit { folder: self.checkout.folder.clone(), ..Visit::default() },
             ));
         }
-        Recalling {
-            shelves,
-            checkout: &self.checkout,
-            settings: self.settings(),
-            host: Some(self.host.name()),
-        }
+        recalling
     }
 
     fn finished(&self, wakes: bool) -> Option<Value> {
@@ -165,11 +177,11 @@ impl Hook<'_> {
             self.project.as_deref().unwrap_or_default(),
             &self.checkout.folder.to_string_lossy(),
         ]);
-        let folder: PathBuf = self.app.data.join("views").join(self.host.name()).join(&tree[..12]);
+        let folder: PathBuf = self.app.data().join("views").join(self.host.name()).join(&tree[..12]);
         let (at, left_out) = (
-            time::now(),
+            self.app.env.clock.now(),
             self.recalling()
-                .with(|recall| refresh_view(&folder, recall.shelves, recall.audience, honours_manual)),
+                .with(|recall| refresh_view(&folder, recall.index, recall.audience, honours_manual)),
         );
         Ok(Some(json!({"folder": folder, "listed": (at, self.tolerate(left_out).unwrap_or_default())})))
     }
@@ -179,7 +191,7 @@ impl Hook<'_> {
         let mut conversation = if session.is_empty() {
             Conversation::default()
         } else {
-            Conversation::open(&self.app.data, self.host.name(), session)
+            Conversation::open(self.app.data(), self.host.name(), session)
         };
         let mut message = Message::new(self.host.delivery().limit);
         let is_watched = matches!(event, Event::Start { .. } | Event::Prompt(..))
@@ -187,13 +199,22 @@ impl Hook<'_> {
             && !self.host.is_headless(&self.app.env);
         match event {
             Event::Start { is_after_compaction } => {
-                conversation.entries.extend(is_after_compaction.then_some(Sent::Compacted));
-                self.recalling().with(|recall| self.start(recall, &mut conversation, &mut message));
+                if is_after_compaction {
+                    conversation.entries.push(Sent::Compacted);
+                }
+                self.recalling()
+                    .with(|recall| recall.start(self.catalogue(), &mut conversation, &mut message));
             }
             Event::Prompt(words, expanded) => {
                 self.notice_compaction(&mut conversation);
-                expanded.into_iter().for_each(|name| conversation.note_loaded(name));
-                self.recalling().with(|recall| self.prompt(recall, words, &mut conversation, &mut message));
+                if let Some(name) = expanded {
+                    conversation.note_loaded(name, self.app.env.clock.now());
+                }
+                let file =
+                    self.payload.active_file.as_deref().or(conversation.active_file()).map(str::to_owned);
+                self.recalling().with(|recall| {
+                    recall.for_turn(words, file.as_deref(), self.catalogue(), &mut conversation, &mut message)
+                });
             }
             Event::Ran { script, output, status }
                 if status == Status::Failed || evidence::may_hide_failure(script) =>
@@ -206,7 +227,7 @@ impl Hook<'_> {
             Event::Touched(file) if conversation.active_file() != Some(file) => {
                 conversation.entries.push(Sent::File(file.to_owned()))
             }
-            Event::Loaded(name) => conversation.note_loaded(name),
+            Event::Loaded(name) => conversation.note_loaded(name, self.app.env.clock.now()),
             _ => {}
         }
         self.tolerate(conversation.save());
@@ -223,21 +244,11 @@ impl Hook<'_> {
         )
     }
 
-    fn start(&self, recall: &Recall, conversation: &mut Conversation, message: &mut Message) {
-        recall.start(conversation, message, self.payload.listed.map(|(_, left_out)| left_out));
-        conversation.entries.extend(self.payload.listed.map(|(at, _)| Sent::Catalogue(at)));
-    }
-
-    fn prompt(&self, recall: &Recall, words: &str, conversation: &mut Conversation, message: &mut Message) {
-        let file = self.payload.active_file.as_deref().or(conversation.active_file()).map(str::to_owned);
-        recall.for_prompt(words, file.as_deref(), conversation, message);
-        // A shim sends no event at the start, and not every host does after a compaction.
-        if conversation.started().is_none()
-            && (self.payload.listed.is_some() || conversation.entries.contains(&Sent::Compacted))
-        {
-            self.start(recall, conversation, message);
+    fn catalogue(&self) -> Catalogue {
+        match self.payload.listed {
+            Some((at, left_out)) => Catalogue::ListedByHost { at, left_out },
+            None => Catalogue::AtStart,
         }
-        recall.announce_new(conversation, message);
     }
 
     fn notice_compaction(&self, conversation: &mut Conversation) {

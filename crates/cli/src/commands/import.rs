@@ -1,7 +1,8 @@
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use wellworn_core::library::{Transfer, Transferred};
+use wellworn_core::service::transfer;
 use wellworn_core::text::count;
 
 use super::ScopeArg;
@@ -23,12 +24,10 @@ pub struct Args {
 
 pub fn run(app: &App, args: Args) -> Result<()> {
     crate::background::yield_to_others();
-    let library = app.library()?;
+    let workspace = app.workspace()?;
     let mut transfers = Vec::new();
     for path in &args.paths {
-        let imported = library.import(path, args.scope.into(), args.force)?;
-        ensure!(!imported.is_empty(), "found no skill in {}", path.display());
-        transfers.extend(imported);
+        transfers.extend(transfer::import(&workspace, path, args.scope.into(), args.force)?);
     }
     // One broken file among others is a warning, as it is in the skills folder.
     report(app, "Imported", &transfers, transfers.iter().all(|it| it.result == Transferred::Refused))

@@ -11,7 +11,9 @@ pub struct Args {
 }
 
 pub fn run(app: &App, args: Args) -> Result<()> {
-    let listing = app.library()?.listing(args.all)?;
+    let workspace = app.workspace()?;
+    let listing = wellworn_core::service::skills::list(&workspace, args.all)?;
+    super::hint_at_link(&workspace)?;
     output::warn(&listing.problems);
     if app.options.json {
         return output::json(&listing.entries);

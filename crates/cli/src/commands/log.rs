@@ -12,7 +12,7 @@ pub struct Args {
 }
 
 pub fn run(app: &App, args: Args) -> Result<()> {
-    let entries = app.library()?.log_entries()?;
+    let entries = wellworn_core::service::status::log(&app.workspace()?)?;
     let entries = &entries[entries.len().saturating_sub(args.lines)..];
     match (app.options.json, entries.is_empty()) {
         (true, _) => output::json(&entries),

@@ -17,10 +17,12 @@ pub mod history;
 mod hook;
 mod import;
 mod learn;
+mod link;
 mod list;
 mod log;
 mod new;
 mod pending;
+mod projects;
 mod promote;
 mod read;
 mod recall;
@@ -30,7 +32,7 @@ mod restore;
 mod review;
 mod revive;
 mod serve;
-mod sessions;
+pub mod sessions;
 mod set;
 mod setup;
 mod stats;
@@ -40,7 +42,9 @@ mod undo;
 mod why;
 
 use anyhow::Result;
-use wellworn_core::library::{Library, Scope, Skill};
+use wellworn_core::library::OpenSkill;
+use wellworn_core::service::skills::{self, ChangeRequest, OwnScope};
+use wellworn_core::service::{Visit, Workspace};
 
 use crate::app::App;
 use crate::{background, browser, mcp, output};
@@ -55,8 +59,8 @@ pub enum Command {
     Learn(learn::Args),
     /// Have a model review the oldest unreviewed work now
     Review(review::Args),
-    /// Erase the stored evidence of this project
-    Forget,
+    /// Erase the stored evidence of a project, or of all
+    Forget(forget::Args),
     /// Show the proposals that wait for you, with their evidence
     Pending(pending::Args),
     /// Accept proposals
@@ -93,6 +97,10 @@ pub enum Command {
     Check(check::Args),
     /// Show every version of a skill, with who, when and why
     History(history::Args),
+    /// List the projects that Wellworn knows, also those whose folder is gone
+    Projects,
+    /// Make this folder part of another project, so that they share skills
+    Link(link::Args),
     /// Show which skills a prompt would get
     Recall(recall::Args),
     /// Answer an agent's hook. `setup` makes agents call this
@@ -148,11 +156,11 @@ pub enum ScopeArg {
     Personal,
 }
 
-impl From<ScopeArg> for Scope {
-    fn from(scope: ScopeArg) -> Scope {
+impl From<ScopeArg> for OwnScope {
+    fn from(scope: ScopeArg) -> OwnScope {
         match scope {
-            ScopeArg::Project => Scope::Project,
-            ScopeArg::Personal => Scope::Personal,
+            ScopeArg::Project => OwnScope::Project,
+            ScopeArg::Personal => OwnScope::Personal,
         }
     }
 }
@@ -203,7 +211,9 @@ pub fn run(app: &App, command: Option<Command>) -> Result<()> {
         Command::Ui(args) => ui::run(app, args),
         Command::Serve(args) => serve::run(app, args),
         Command::Admin(args) => admin::run(app, args),
-        Command::Forget => forget::run(app),
+        Command::Forget(args) => forget::run(app, args),
+        Command::Projects => projects::run(app),
+        Command::Link(args) => link::run(app, args),
         Command::ApproveAll => approve::run_all(app),
         Command::Revert(args) => undo::revert(app, args),
     }
@@ -214,18 +224,30 @@ pub fn host(name: &str) -> Result<&'static dyn wellworn_hosts::Host, String> {
     wellworn_hosts::host(name).ok_or(format!("use {}", wellworn_core::text::list(&names, "or")))
 }
 
-/// Reports a skill that a command has changed.
-fn changed(app: &App, library: &Library, verb: &str, skill: Skill) -> Result<()> {
-    if library.needs_tidying() {
-        background::wake(
-            app,
-            &wellworn_hosts::Visit { folder: app.checkout()?.folder.clone(), ..Default::default() },
-        )?;
+/// Makes one change to a skill, and reports it.
+fn change(app: &App, name: &str, request: ChangeRequest, verb: &str) -> Result<()> {
+    let workspace = app.workspace()?;
+    report_change(app, &workspace, verb, skills::change(&workspace, name, request)?)
+}
+
+fn report_change(
+    app: &App,
+    workspace: &Workspace,
+    verb: &str,
+    OpenSkill { entry, .. }: OpenSkill,
+) -> Result<()> {
+    if let Some(checkout) = workspace.checkout().filter(|_| skills::needs_worker(workspace)) {
+        background::wake(app, &Visit { folder: checkout.folder.clone(), ..Visit::default() })?;
     }
-    let entry = library.entry(skill);
     if app.options.json {
-        output::json(&entry)
-    } else {
-        output::line(format!("{verb} {}: {}", entry.name, entry.path.unwrap_or_default().display()))
+        return output::json(&entry);
     }
+    output::line(format!("{verb} {}: {}", entry.name, entry.path.unwrap_or_default().display()))
+}
+
+fn hint_at_link(workspace: &Workspace) -> Result<()> {
+    if let Some(hint) = wellworn_core::service::projects::hint_at_link(workspace)? {
+        output::tell("hint", &hint);
+    }
+    Ok(())
 }

@@ -1,8 +1,7 @@
 use std::path::PathBuf;
 
-use anyhow::Result;
-use wellworn_core::Error;
-use wellworn_core::library::State;
+use anyhow::{Context, Result};
+use wellworn_core::service::skills;
 use wellworn_core::skill::SkillFile;
 
 use super::ScopeArg;
@@ -22,36 +21,25 @@ pub struct Args {
 }
 
 pub fn run(app: &App, Args { name, file, scope }: Args) -> Result<()> {
-    let library = app.library()?;
-    wellworn_core::skill::check_name(&name)?;
-    let other =
-        library.open(&name).ok().map(|(entry, _)| entry).filter(|entry| entry.state != State::Archived);
-    if other.as_ref().is_some_and(|entry| entry.scope == scope.into()) {
-        return Err(Error::NameTaken(name).into());
-    }
-    let body = "1. Run `the command`. Done when it exits 0.".into();
+    let workspace = app.workspace()?;
+    let namesake = skills::check_new_name(&workspace, &name, scope.into())?;
     let template = SkillFile {
         name: name.clone(),
         description: "What it does: use when …".into(),
-        body,
+        body: "1. Run `the command`. Done when it exits 0.".into(),
         ..SkillFile::default()
-    }
-    .render();
-    let Some(skill) = editor::write(app, &name, file.as_deref(), template.as_bytes(), |file| {
-        library.create(&name, scope.into(), file)
-    })?
-    else {
-        anyhow::bail!("the template was left as it is, so nothing was created");
     };
-    if let Some(other) = other {
+    let save = |file: &[u8]| skills::create(&workspace, &name, scope.into(), file);
+    let created = editor::write(app, &name, file.as_deref(), template.render().as_bytes(), save)?;
+    let skill = created.context("the template was left as it is, so nothing was created")?;
+    if let Some(other) = namesake.map(|entry| entry.scope) {
+        let winner = other.min(skill.entry.scope);
         output::tell(
             "warning",
             &format!(
-                "{name} is also the name of a skill in the {0} scope; the {1} one is used here",
-                other.scope,
-                other.scope.min(scope.into())
+                "{name} is also the name of a skill in the {other} scope; the {winner} one is used here"
             ),
         );
     }
-    super::changed(app, &library, "Created", skill)
+    super::report_change(app, &workspace, "Created", skill)
 }

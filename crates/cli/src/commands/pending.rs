@@ -1,4 +1,5 @@
 use anyhow::Result;
+use wellworn_core::service::proposals;
 
 use crate::app::App;
 use crate::{card, output};
@@ -10,17 +11,17 @@ pub struct Args {
 }
 
 pub fn run(app: &App, args: Args) -> Result<()> {
-    let library = app.library()?;
-    let proposals = match &args.name {
-        Some(name) => vec![library.pending_named(name)?],
-        None => library.pending()?,
+    let workspace = app.workspace()?;
+    let cards = match &args.name {
+        Some(name) => vec![proposals::pending_named(&workspace, name)?],
+        None => proposals::pending(&workspace)?,
     };
     if app.options.json {
-        return output::json(&proposals.iter().map(card::json).collect::<Vec<_>>());
+        return output::json(&cards);
     }
-    proposals.iter().try_for_each(|proposal| card::print(&library, proposal))?;
-    output::line(match proposals.is_empty() {
-        true => "Nothing is waiting.",
-        false => "Decide with `wellworn approve NAME`, `wellworn reject NAME` or `wellworn approve-all`.",
-    })
+    if cards.is_empty() {
+        return output::line("Nothing is waiting.");
+    }
+    cards.iter().try_for_each(card::print)?;
+    output::line("Decide with `wellworn approve NAME`, `wellworn reject NAME` or `wellworn approve-all`.")
 }

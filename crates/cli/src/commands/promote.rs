@@ -1,4 +1,5 @@
 use anyhow::Result;
+use wellworn_core::service::skills::{ChangeRequest, SkillAction};
 
 use super::ScopeArg;
 use crate::app::App;
@@ -12,6 +13,10 @@ pub struct Args {
 }
 
 pub fn run(app: &App, args: Args) -> Result<()> {
-    let library = app.library()?;
-    super::changed(app, &library, "Promoted", library.promote(&library.own(&args.name)?, args.scope.into())?)
+    super::change(
+        app,
+        &args.name,
+        ChangeRequest { scope: args.scope.into(), ..SkillAction::Promote.into() },
+        "Promoted",
+    )
 }

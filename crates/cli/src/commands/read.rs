@@ -1,5 +1,7 @@
 use anyhow::Result;
 use serde_json::json;
+use wellworn_core::library::OpenSkill;
+use wellworn_core::service::skills;
 
 use crate::app::App;
 use crate::output;
@@ -11,7 +13,7 @@ pub struct Args {
 }
 
 pub fn run(app: &App, args: Args) -> Result<()> {
-    let (entry, content) = app.library()?.open(&args.name)?;
+    let OpenSkill { entry, content, .. } = skills::open(&app.workspace()?, &args.name)?;
     if !app.options.json {
         return output::line(content.text());
     }

@@ -1,11 +1,11 @@
 use anyhow::{Result, ensure};
-use wellworn_core::recall::{Conversation, Message};
+use wellworn_core::recall::{Conversation, Delivered, Message};
+use wellworn_core::service::recalling::Recalling;
 use wellworn_hosts::Host;
 use wellworn_hosts::hook::Delivery;
 
 use crate::app::App;
 use crate::output::{self, Last};
-use crate::recalling::Recalling;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,7 +30,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     };
     ensure!(!prompt.trim().is_empty() || args.file.is_some() || app.options.json, "the prompt is empty");
     let mut message = Message::new(args.host.map_or(Delivery::USUAL, Host::delivery).limit);
-    let selection = Recalling::thorough(app, args.host.map(Host::name))?.with(|recall| {
+    let selection = Recalling::thorough(&app.workspace()?, args.host.map(Host::name))?.with(|recall| {
         recall.for_prompt(&prompt, args.file.as_deref(), &mut Conversation::default(), &mut message)
     });
     if app.options.json {
@@ -42,12 +42,17 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     if args.explain {
         return output::table(
             ["NAME", "SENT", "WHY"],
-            selection.explanation.into_iter().map(|it| [it.name, it.sent.into(), it.why]),
+            selection.explanation.into_iter().map(|it| [it.name, it.sent.to_string(), it.why]),
             Last::Whole,
         );
     }
     let sent = |name: &str| {
-        selection.explanation.iter().find(|it| it.name == name).map_or("nothing", |it| it.sent).to_owned()
+        selection
+            .explanation
+            .iter()
+            .find(|it| it.name == name)
+            .map_or(Delivered::Nothing, |it| it.sent)
+            .to_string()
     };
     let unranked =
         selection.triggered.iter().filter(|name| selection.ranked.iter().all(|it| it.name != **name));
@@ -60,12 +65,4 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         unranked.map(|name| [name.clone(), "-".into(), sent(name), String::new()]).chain(ranked),
         Last::Cut,
     )
-}
-
-/// About what the start of a conversation costs.
-pub fn catalogue_tokens(app: &App) -> Result<u64> {
-    let mut message = Message::new(Delivery::USUAL.limit);
-    Recalling::thorough(app, None)?
-        .with(|recall| recall.start(&mut Conversation::default(), &mut message, None));
-    Ok(wellworn_core::learn::review::estimate_tokens(&message.text()))
 }

@@ -1,5 +1,6 @@
 use anyhow::Result;
 use serde_json::json;
+use wellworn_core::service::proposals;
 
 use crate::app::App;
 use crate::output;
@@ -12,15 +13,20 @@ pub struct Args {
 }
 
 pub fn run(app: &App, args: Args) -> Result<()> {
-    let library = app.library()?;
-    args.names.iter().try_for_each(|name| library.pending_named(name).map(drop))?;
-    let names = args.names.iter().map(|name| Ok(library.reject(name)?.name)).collect::<Result<Vec<_>>>()?;
-    if app.options.json {
-        return output::json(
-            &names.iter().map(|name| json!({"name": name, "result": "rejected"})).collect::<Vec<_>>(),
-        );
+    let workspace = app.workspace()?;
+    // A misspelt name rejects none of them.
+    for name in &args.names {
+        proposals::pending_named(&workspace, name)?;
     }
-    names.iter().try_for_each(|name| {
-        output::line(format!("Rejected {name}. That is remembered; `wellworn restore {name}` takes it back."))
-    })
+    let mut results = Vec::new();
+    for name in &args.names {
+        let name = proposals::reject(&workspace, name)?.name;
+        if !app.options.json {
+            output::line(format!(
+                "Rejected {name}. That is remembered; `wellworn restore {name}` takes it back."
+            ))?;
+        }
+        results.push(json!({"name": name, "result": "rejected"}));
+    }
+    if app.options.json { output::json(&results) } else { Ok(()) }
 }

@@ -3,13 +3,14 @@
 use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use wellworn_core::learn::review::{CallError, Mode, Reply, Reviews, Usage, replay_obstacle};
-use wellworn_core::settings::ReviewMode;
-use wellworn_hosts::intake::{Keep, Selection};
+use wellworn_core::learn::review::{CallError, Reply, Start, Usage, replay_obstacle};
+use wellworn_core::service::intake::Selection;
+use wellworn_core::service::reviews::{self, HandedOut, ReplayRequest};
+use wellworn_core::service::{Workspace, worker};
 use wellworn_hosts::{Host, Listing};
 
 use crate::app::App;
-use crate::{automatic, input, output};
+use crate::{input, output};
 
 #[derive(clap::Subcommand)]
 pub enum Args {
@@ -35,38 +36,42 @@ struct Answer {
 }
 
 pub fn run(app: &App, args: Args) -> Result<()> {
-    let (library, settings) = (app.library()?, || app.settings());
-    let mut reviews = Reviews::new(&library, &settings, Mode::Automatic);
-    reviews.is_replay = true;
-    let report = match args {
-        Args::Begin { .. }
-            if settings()?.review_mode != ReviewMode::Replay || reviews.why_off()?.is_some() =>
-        {
-            None
-        }
-        Args::Begin { host, session, request } => {
-            let mut transcripts = Listing::of_some_hosts(&app.env, &[host]).transcripts;
-            transcripts.retain(|it| it.path.to_string_lossy().contains(&session));
-            let intake = app.intake()?;
-            intake.read_new(&intake.assign(transcripts, Selection::RanHere)?, Keep::Exchanges, &|_| {})??;
-            match automatic::begin_replay(
-                app,
-                &reviews,
-                host,
-                &session,
-                request.as_ref().and_then(replay_obstacle),
-            )? {
-                Ok((ticket, prompt)) => return output::json(&json!({"ticket": ticket, "prompt": prompt})),
-                Err(report) => report,
+    let workspace = app.workspace()?;
+    output::json(&match args {
+        Args::Begin { host, session, request } => match begin(app, &workspace, host, &session, request)? {
+            Some(Start::Started(HandedOut { ticket, job, .. })) => {
+                json!({"ticket": ticket, "prompt": job.prompt().whole()})
             }
-        }
+            Some(Start::EndedWithoutCall(report)) => json!({"review": report}),
+            Some(Start::Busy) | None => json!({"review": null}),
+        },
         Args::Finish { ticket } => {
             let Answer { text, usage, error } = serde_json::from_slice(&input::standard()?)?;
             let reply =
                 error.map_or(Ok(Reply { text, model: None, usage }), |error| Err(CallError::Failed(error)));
-            Some(reviews.hand_in(&ticket, |_| reply)?.context("that ticket is not, or no longer, good")?)
+            json!({"review": reviews::hand_in(&workspace, &ticket, |_| reply)?.context("that ticket is not, or no longer, good")?})
         }
+    })
+}
+
+fn begin(
+    app: &App,
+    workspace: &Workspace,
+    host: &dyn Host,
+    session: &str,
+    request: Option<Value>,
+) -> Result<Option<Start<HandedOut>>> {
+    if !reviews::is_replay_on(workspace)? {
+        return Ok(None);
+    }
+    let mut transcripts = Listing::of_some_hosts(&app.env, &[host]).transcripts;
+    transcripts.retain(|transcript| transcript.path.to_string_lossy().contains(session));
+    worker::read_in_background(workspace, app.agents().sources(transcripts), Selection::RanHere)?;
+    let request = ReplayRequest {
+        host: host.name(),
+        session,
+        obstacle: host.replay_obstacle().or(request.as_ref().and_then(replay_obstacle)),
+        allowance: &|provider| host.allowance(&app.env, app.spool(), provider),
     };
-    report.iter().try_for_each(|report| automatic::announce(app, &reviews, report))?;
-    output::json(&json!({"review": report}))
+    Ok(reviews::begin_replay(workspace, request)?)
 }

@@ -1,8 +1,10 @@
 use anyhow::Result;
 use wellworn_core::Error;
+use wellworn_core::service::proposals;
+use wellworn_core::service::skills::{self, SkillAction};
 
 use crate::app::App;
-use crate::{card, output};
+use crate::output;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -11,17 +13,15 @@ pub struct Args {
 }
 
 pub fn run(app: &App, args: Args) -> Result<()> {
-    let library = app.library()?;
-    let error = match library.restore(&args.name) {
-        Ok(skill) => return super::changed(app, &library, "Restored", skill),
+    let workspace = app.workspace()?;
+    let not_an_archived_skill = match skills::change(&workspace, &args.name, SkillAction::Restore.into()) {
+        Ok(skill) => return super::report_change(app, &workspace, "Restored", skill),
         Err(error @ (Error::NoSuchSkill(_) | Error::Invalid(_))) => error,
         Err(error) => return Err(error.into()),
     };
-    match (library.reopen(&args.name)?, app.options.json) {
-        (Some(proposal), true) => output::json(&card::json(&proposal)),
-        (Some(proposal), false) => {
-            output::line(format!("The rejection is taken back, and {} is waiting again.", proposal.name))
-        }
-        (None, _) => Err(error.into()),
+    let card = proposals::reopen(&workspace, &args.name)?.ok_or(not_an_archived_skill)?;
+    if app.options.json {
+        return output::json(&card);
     }
+    output::line(format!("The rejection is taken back, and {} is waiting again.", card.name))
 }

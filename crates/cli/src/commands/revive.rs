@@ -1,4 +1,5 @@
 use anyhow::Result;
+use wellworn_core::service::skills::SkillAction;
 
 use crate::app::App;
 
@@ -9,6 +10,5 @@ pub struct Args {
 }
 
 pub fn run(app: &App, args: Args) -> Result<()> {
-    let library = app.library()?;
-    super::changed(app, &library, "Revived", library.revive(&library.get(&args.name)?)?)
+    super::change(app, &args.name, SkillAction::Revive.into(), "Revived")
 }

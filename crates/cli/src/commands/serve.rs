@@ -3,7 +3,7 @@ use std::net::TcpListener;
 use anyhow::{Context, Result};
 use wellworn_server::{Config, PublicUrl};
 
-use crate::app::{self, App};
+use crate::app::App;
 use crate::output;
 
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:7878";
@@ -27,10 +27,10 @@ pub fn run(app: &App, args: Args) -> Result<()> {
             "this is plain HTTP beyond loopback: put a TLS proxy in front, and pass its address as --public-url",
         );
     }
-    let (env, for_store, data) = (app.env.clone(), app.env.clone(), app.data.clone());
+    let (env, installation) = (app.env.clone(), app.installation().clone());
     let config = Config {
         public_url: args.public_url,
-        open_store: Box::new(move || app::open_store(&for_store, &data)),
+        open_store: Box::new(move || installation.connect()),
         variable: Box::new(move |name| env.get(name).map(str::to_owned)),
     };
     let served = wellworn_server::serve(listener, config, |address, invitation| {

@@ -1,13 +1,10 @@
-use std::collections::HashSet;
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
-use indicatif::{ProgressBar, ProgressStyle};
+use anyhow::Result;
 use rayon::prelude::*;
 use serde::Serialize;
-use wellworn_core::project::Project;
+use wellworn_core::service::intake::{self, Selection};
 use wellworn_core::{text, time};
-use wellworn_hosts::intake::{Keep, Selection, Tally};
 use wellworn_hosts::{Depth, Listing, ReadError, Transcript};
 
 use crate::app::App;
@@ -52,44 +49,14 @@ impl Args {
         Ok((listing.transcripts, selection))
     }
 
-    /// Reads what is new into the store. Returns the projects concerned: at least the current one,
-    /// whose transcripts may be gone while their evidence is not.
-    pub fn read(&self, app: &App, for_review: bool) -> Result<(Tally, Vec<Project>)> {
-        let (transcripts, selection) = self.list(app)?;
-        let intake = app.intake()?;
-        let assigned = intake.assign(transcripts, selection)?;
-        let bar = ProgressBar::no_length()
-            .with_style(ProgressStyle::with_template("Reading {pos}/{len} transcripts {wide_bar}")?);
-        let tally =
-            intake.read_new(&assigned, if for_review { Keep::Exchanges } else { Keep::Evidence }, &|total| {
-                bar.set_length(total as u64);
-                bar.inc(1);
-            });
-        bar.finish_and_clear();
-        let tally = tally??;
-        output::warn(&tally.warnings);
-        self.check_found(tally.read + tally.unchanged)?;
-        let mut seen = HashSet::new();
-        let projects =
-            assigned.iter().map(|it| &it.project).chain(assigned.is_empty().then_some(intake.project));
-        let projects: Vec<Project> = projects.filter(|project| seen.insert(&project.id)).cloned().collect();
-        for project in projects.iter().filter(|_| tally.read > 0) {
-            app.library_of(project)?
-                .retire(&app.settings_of(project)?)?
-                .iter()
-                .for_each(|notice| output::tell("note", notice));
-        }
-        Ok((tally, projects))
-    }
-
     /// It is an error for paths that the user gave to hold no transcript.
-    pub fn check_found(&self, found: usize) -> Result<()> {
+    pub fn check_found(&self, found: usize) -> wellworn_core::Result<()> {
         if found == 0 && !self.paths.is_empty() {
             let paths: Vec<String> = self.paths.iter().map(|path| path.display().to_string()).collect();
-            bail!(
+            return Err(wellworn_core::Error::Invalid(format!(
                 "found no transcript of Claude Code, Codex, Pi, OpenCode or Gemini CLI in {}",
                 text::list(&paths, "or")
-            );
+            )));
         }
         Ok(())
     }
@@ -101,8 +68,16 @@ pub const NONE_FOUND: &str =
 pub fn run(app: &App, args: Args) -> Result<()> {
     let (mut transcripts, selection) = args.list(app)?;
     if selection == Selection::RanHere {
-        transcripts =
-            app.intake()?.assign(transcripts, selection)?.into_iter().map(|it| it.transcript).collect();
+        let assigned = intake::assign(
+            &app.workspace()?,
+            &app.machine.privacy()?,
+            app.agents().sources(transcripts),
+            selection,
+        )?;
+        let own = assigned.into_iter().filter(|transcript| !transcript.is_from_above);
+        transcripts = own.map(|transcript| transcript.source.transcript).collect();
+    } else {
+        transcripts = without_excluded(app, transcripts)?;
     }
     let (mut rows, mut warnings) = (Vec::new(), Vec::new());
     for (transcript, row) in
@@ -124,6 +99,12 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         (false, true) => output::line(NONE_FOUND),
         (false, false) => print(&rows),
     }
+}
+
+/// For the commands that read transcripts without the store.
+pub fn without_excluded(app: &App, transcripts: Vec<Transcript>) -> Result<Vec<Transcript>> {
+    let sources = intake::without_excluded(app.installation(), app.agents().sources(transcripts))?;
+    Ok(sources.into_iter().map(|source| source.transcript).collect())
 }
 
 fn count(transcript: &Transcript) -> Result<Row, ReadError> {

@@ -1,4 +1,5 @@
 use anyhow::Result;
+use wellworn_core::service::skills::{self, SkillAction};
 
 use crate::app::App;
 
@@ -19,18 +20,15 @@ pub struct Args {
 }
 
 pub fn run(app: &App, args: Args) -> Result<()> {
-    let library = app.library()?;
-    let mut skill = library.own(&args.name)?;
-    if args.auto || args.manual {
-        skill = library.set_manual(&skill, args.manual)?;
-    }
-    if args.hand_back {
-        skill = library.hand_back(&skill)?;
-    }
-    let verb = match (args.manual, args.auto) {
-        (true, _) => "Started only by name:",
-        (_, true) => "Shown automatically:",
-        _ => "Handed back",
+    let (mut action, verb) = match (args.manual, args.auto) {
+        (true, _) => (SkillAction::Manual, "Started only by name:"),
+        (_, true) => (SkillAction::Auto, "Shown automatically:"),
+        _ => (SkillAction::HandBack, "Handed back"),
     };
-    super::changed(app, &library, verb, skill)
+    if args.hand_back && (args.manual || args.auto) {
+        // Any other change makes the skill the user's, so handing back comes last.
+        skills::change(&app.workspace()?, &args.name, action.into())?;
+        action = SkillAction::HandBack;
+    }
+    super::change(app, &args.name, action.into(), verb)
 }

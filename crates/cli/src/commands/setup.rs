@@ -36,7 +36,7 @@ pub fn installation(app: &App) -> Result<Setup<'_>> {
     Ok(Setup {
         env: &app.env,
         binary: lasting_path(&std::env::current_exe()?, Path::new(&started_as), &app.env)?,
-        data: &app.data,
+        data: app.data(),
         options: app.home_option(),
         guarded,
     })
@@ -56,7 +56,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         !hosts.is_empty(),
         "found none of Pi, Claude Code, Codex, OpenCode and Gemini CLI on the PATH; name one to set it up anyway"
     );
-    let (setup, settings) = (installation(app)?, app.settings()?);
+    let (setup, settings) = (installation(app)?, app.workspace()?.settings()?);
     let plans: Vec<(&dyn Host, Vec<Entry>)> =
         hosts.iter().map(|host| (*host, host.entries(&setup))).collect();
     for (host, entries) in &plans {
@@ -68,7 +68,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     }
     app.confirm("Make these changes, and switch learning on?")?;
     for (host, entries) in plans {
-        let mut connection = Connection::open(&app.data, host, &app.env)?;
+        let mut connection = Connection::open(app.data(), host, &app.env)?;
         // Trust that was recorded stays until the host has said what it needs now.
         connection.make(&[entries.clone(), connection.trust()?].concat())?;
         match host.trust(&setup) {
@@ -80,7 +80,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         }
         app.spool().connect(host.name())?;
     }
-    app.change_setting("learning", Some("true"), false)?;
+    app.machine.change_setting(&app.workspace()?, "learning", Some("true"), false)?;
     let unreported: Vec<String> = hosts
         .iter()
         .filter(|host| host.allowance(&app.env, app.spool(), "") == Allowance::Unreported)
@@ -90,19 +90,39 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         "Where {} cannot report a subscription's weekly usage, may the daily caps alone govern?",
         text::list(&unreported, "or")
     );
-    let config = app.config_text()?;
-    let is_decided =
-        settings::changed(&config, None, "daily.alone", None).is_ok_and(|without| without != config);
-    if !is_decided && !unreported.is_empty() && app.confirm(&question).is_ok() {
+    if !is_decided(app, "daily.alone")? && !unreported.is_empty() && app.confirm(&question).is_ok() {
         say(app, "Daily caps alone govern a subscription that reports no usage: `daily.alone` is true.")?;
-        app.change_setting("daily.alone", Some("true"), false)?;
+        app.machine.change_setting(&app.workspace()?, "daily.alone", Some("true"), false)?;
     }
+    offer_trust(app)?;
     done(
         app,
         "Set up",
         &hosts,
         "Restart any that is open. `wellworn doctor` checks the result, and `wellworn learn` reads what came before today.",
     )
+}
+
+/// Whether the user has given a setting a value of their own.
+fn is_decided(app: &App, key: &str) -> Result<bool> {
+    Ok(settings::is_saved(&app.installation().config_text()?, key))
+}
+
+/// Only a person may choose this, so `--yes` is no answer to it.
+fn offer_trust(app: &App) -> Result<()> {
+    if app.options.yes || !app.is_interactive() || is_decided(app, "approval.create")? {
+        return Ok(());
+    }
+    say(
+        app,
+        "\nA new skill goes live by itself only if it is plain: commands that ran, and your own words. Others wait for you.\n\
+         With `approval.create = \"trust\"`, every new skill that passes the other checks goes live.\n\
+         The risk: a line planted in a file or an error can become a live skill, which your agents then follow.",
+    )?;
+    if output::choose("Trust new skills without seeing them? [y/n]", "yn")? == Some('y') {
+        app.machine.change_setting(&app.workspace()?, "approval.create", Some("trust"), false)?;
+    }
+    Ok(())
 }
 
 pub fn is_installed(app: &App, host: &dyn Host) -> bool {
@@ -112,8 +132,8 @@ pub fn is_installed(app: &App, host: &dyn Host) -> bool {
 fn remove(app: &App, hosts: &[&'static dyn Host], is_dry_run: bool) -> Result<()> {
     let mut connected = Vec::new();
     for host in hosts {
-        let mut connections = Connection::all(&app.data, *host)?;
-        let mut here = Connection::open(&app.data, *host, &app.env)?;
+        let mut connections = Connection::all(app.data(), *host)?;
+        let mut here = Connection::open(app.data(), *host, &app.env)?;
         if here.entries().is_empty() {
             here.adopt(&host.entries(&installation(app)?))?;
             connections.push(here);
@@ -135,13 +155,13 @@ fn remove(app: &App, hosts: &[&'static dyn Host], is_dry_run: bool) -> Result<()
         app.spool().disconnect(host.name())?;
     }
     if HOSTS.iter().all(|host| app.spool().connected_since(host.name()).is_none()) {
-        app.change_setting("learning", None, false)?;
+        app.machine.change_setting(&app.workspace()?, "learning", None, false)?;
     }
     done(
         app,
         "Removed from",
         &connected.iter().map(|(host, _)| *host).collect::<Vec<_>>(),
-        &format!("Your skills are still in {}.", app.data.display()),
+        &format!("Your skills are still in {}.", app.data().display()),
     )
 }
 

@@ -1,7 +1,11 @@
 use anyhow::Result;
 use serde_json::json;
-use wellworn_core::library::State;
+use wellworn_core::learn::review::estimate_tokens;
+use wellworn_core::recall::{Catalogue, Conversation, Message};
+use wellworn_core::service::recalling::Recalling;
+use wellworn_core::service::{Workspace, outcomes, status};
 use wellworn_core::upkeep::SkillStats;
+use wellworn_hosts::hook::Delivery;
 
 use crate::app::App;
 use crate::output;
@@ -13,14 +17,12 @@ pub struct Args {
 }
 
 pub fn run(app: &App, args: Args) -> Result<()> {
-    let (library, settings) = (app.library()?, app.settings()?);
-    let mut skills =
-        args.name.map_or_else(|| library.skills(), |name| library.get(&name).map(|skill| vec![skill]))?;
-    skills.retain(|skill| skill.state != State::Archived);
-    skills.dedup_by(|a, b| a.name == b.name);
-    let stats =
-        skills.into_iter().map(|skill| library.stats_of(skill, &settings)).collect::<Result<Vec<_>, _>>()?;
-    let (totals, tokens) = (library.totals(&settings)?, super::recall::catalogue_tokens(app)?);
+    let workspace = app.workspace()?;
+    let stats = match args.name {
+        Some(name) => vec![outcomes::stats(&workspace, &name)?],
+        None => outcomes::all_stats(&workspace)?,
+    };
+    let (totals, tokens) = (status::totals(&workspace)?, catalogue_tokens(&workspace)?);
     if app.options.json {
         return output::json(&json!({"skills": stats, "catalogue_tokens": tokens, "reviews": totals}));
     }
@@ -33,6 +35,14 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         "\nThe catalogue costs about {tokens} tokens a conversation. Reviews have cost {}.",
         totals.cost_line()
     ))
+}
+
+/// About what the start of a conversation costs.
+fn catalogue_tokens(workspace: &Workspace) -> Result<u64> {
+    let mut message = Message::new(Delivery::USUAL.limit);
+    Recalling::thorough(workspace, None)?
+        .with(|recall| recall.start(Catalogue::AtStart, &mut Conversation::default(), &mut message));
+    Ok(estimate_tokens(&message.text()))
 }
 
 fn row(it: &SkillStats) -> [String; 8] {

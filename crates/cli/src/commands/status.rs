@@ -5,7 +5,9 @@ use crate::app::App;
 use crate::output;
 
 pub fn run(app: &App) -> Result<()> {
-    let totals = app.library()?.totals(&app.settings()?)?;
+    let workspace = app.workspace()?;
+    let totals = wellworn_core::service::status::totals(&workspace)?;
+    super::hint_at_link(&workspace)?;
     if app.options.json {
         return output::json(&totals);
     }

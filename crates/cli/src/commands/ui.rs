@@ -2,14 +2,9 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
-use wellworn_core::Error;
-use wellworn_core::library::Library;
-use wellworn_core::project::{Project, Projects};
-use wellworn_core::settings::Settings;
-use wellworn_server::Workspace;
 
-use crate::app::{ACCOUNT, App};
-use crate::{Options, output};
+use crate::app::App;
+use crate::output;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,10 +18,9 @@ pub struct Args {
 
 pub fn run(app: &App, args: Args) -> Result<()> {
     // What would fail on every page fails here.
-    app.library()?;
+    app.workspace()?;
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, args.port))
         .with_context(|| format!("cannot listen on port {}", args.port))?;
-    let options = app.options.clone();
     let ready = |link: &str| {
         let _ = match app.options.json {
             true => output::json(&serde_json::json!({"url": link})),
@@ -36,7 +30,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
             open_browser(link);
         }
     };
-    Ok(wellworn_server::serve_locally(listener, move || fresh(options.clone()), ready)?)
+    Ok(wellworn_server::serve_locally(listener, app.installation().clone(), app.folder().to_owned(), ready)?)
 }
 
 /// If there is no browser, the link has been printed.
@@ -48,30 +42,4 @@ fn open_browser(link: &str) {
     });
     opener.arg(link).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     std::thread::spawn(move || opener.status());
-}
-
-/// Each request gets an `App` of its own, as each command does.
-fn fresh(options: Options) -> wellworn_core::Result<App> {
-    App::new(options).map_err(|error| Error::Invalid(error.to_string()))
-}
-
-impl Workspace for App {
-    fn projects(&self) -> wellworn_core::Result<Vec<Project>> {
-        Projects { store: self.store()?, account: ACCOUNT }.all()
-    }
-
-    fn library(&self, root: Option<&str>) -> wellworn_core::Result<Library<'_>> {
-        let Some(root) = root else { return App::library(self) };
-        let known = self.projects()?.into_iter().find(|project| project.root.to_string_lossy() == root);
-        self.library_of(&known.ok_or_else(|| Error::Invalid("Wellworn knows no such project".into()))?)
-    }
-
-    fn settings(&self, project: &Project) -> wellworn_core::Result<Settings> {
-        self.settings_of(project)
-    }
-
-    fn set_learning(&self, project: &Project, is_on: bool) -> wellworn_core::Result<()> {
-        let there = fresh(Options { project: Some(project.root.clone()), ..self.options.clone() })?;
-        there.change_setting("learning", Some(&is_on.to_string()), true)
-    }
 }

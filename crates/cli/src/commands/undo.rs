@@ -1,7 +1,8 @@
 //! `undo` and `revert`.
 
-use anyhow::{Context, Result};
-use wellworn_core::library::{Library, Planned};
+use anyhow::Result;
+use wellworn_core::library::Rollback;
+use wellworn_core::service::{Workspace, skills};
 use wellworn_core::text;
 
 use crate::app::App;
@@ -21,25 +22,21 @@ pub struct RevertArgs {
 }
 
 pub fn run(app: &App, args: Args) -> Result<()> {
-    let library = app.library()?;
-    let skill = match args.name {
-        Some(name) => library.own(&name)?,
-        None => library.last_changed()?.context("there is nothing to undo")?,
-    };
-    let plan = library.plan_undo(skill)?;
+    let workspace = app.workspace()?;
+    let plan = skills::plan_undo(&workspace, args.name.as_deref())?;
     show(app, &plan)?;
     app.confirm(&format!("{}?", plan.summary()))?;
-    finish(app, &library, plan)
+    finish(app, &workspace, plan)
 }
 
 pub fn revert(app: &App, args: RevertArgs) -> Result<()> {
-    let library = app.library()?;
-    let plan = library.plan_revert(library.own(&args.name)?, args.revision)?;
+    let workspace = app.workspace()?;
+    let plan = skills::plan_revert(&workspace, &args.name, args.revision)?;
     show(app, &plan)?;
-    finish(app, &library, plan)
+    finish(app, &workspace, plan)
 }
 
-fn show(app: &App, plan: &Planned) -> Result<()> {
+fn show(app: &App, plan: &Rollback) -> Result<()> {
     let [before, after] = plan.texts();
     if !app.options.json {
         return output::diff(&before, &after);
@@ -48,10 +45,10 @@ fn show(app: &App, plan: &Planned) -> Result<()> {
     Ok(())
 }
 
-fn finish(app: &App, library: &Library, plan: Planned) -> Result<()> {
-    let verb = plan
-        .after
-        .as_ref()
-        .map_or("Archived".to_owned(), |after| format!("Back at revision {} of", after.generation));
-    super::changed(app, library, &verb, library.carry_out_plan(plan)?)
+fn finish(app: &App, workspace: &Workspace, plan: Rollback) -> Result<()> {
+    let verb = match &plan.after {
+        Some(after) => format!("Back at revision {} of", after.generation),
+        None => "Archived".to_owned(),
+    };
+    super::report_change(app, workspace, &verb, skills::roll_back(workspace, plan)?)
 }

@@ -1,10 +1,11 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 use wellworn_core::learn::review::Receipt;
-use wellworn_core::{Error, text, time};
+use wellworn_core::service::outcomes::{self, Provenance};
+use wellworn_core::{text, time};
 
 use crate::app::App;
-use crate::{card, output};
+use crate::output;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -13,43 +14,25 @@ pub struct Args {
 }
 
 pub fn run(app: &App, args: Args) -> Result<()> {
-    let library = app.library()?;
-    let mut proposals = Vec::new();
-    for proposal in library.proposals()?.into_iter().filter(|proposal| proposal.name == args.name) {
-        proposals.push((
-            proposal.draft.review.as_ref().map(|id| library.receipt(id)).transpose()?.flatten(),
-            proposal,
-        ));
-    }
-    let skill = library.find(&args.name)?;
-    if skill.is_none() && proposals.is_empty() {
-        return Err(Error::NoSuchSkill(args.name).into());
-    }
-    let revisions = skill.as_ref().map(|skill| library.history(skill)).transpose()?.unwrap_or_default();
-    let imported = skill.as_ref().map(|skill| library.imported_counts(skill)).transpose()?.flatten();
-    let uses = skill.as_ref().map(|skill| library.uses(skill)).transpose()?.unwrap_or_default();
+    let Provenance { proposals, revisions, imported, uses } =
+        outcomes::provenance(&app.workspace()?, &args.name)?;
     if app.options.json {
-        let imported = imported
-            .map(|(invocations, successes)| json!({"invocations": invocations, "successes": successes}));
-        let proposals: Vec<Value> = proposals
-            .iter()
-            .map(|(receipt, proposal)| output::merged([card::json(proposal), json!({"receipt": receipt})]))
-            .collect();
-        let revisions: Vec<Value> = revisions.iter().map(super::history::json).collect();
+        let with_receipts =
+            proposals.iter().map(|card| output::merged([json!(card), json!({"receipt": card.receipt})]));
+        let proposals: Vec<Value> = with_receipts.collect();
         return output::json(
             &json!({"name": args.name, "proposals": proposals, "revisions": revisions, "imported": imported, "uses": uses}),
         );
     }
-    for (receipt, proposal) in &proposals {
-        let draft = &proposal.draft;
+    for card in &proposals {
         output::heading(&format!(
             "{} proposed by the {} on {}: {}",
-            draft.change,
-            draft.source,
-            time::date(proposal.created_at),
-            proposal.status
+            card.action,
+            card.source,
+            time::date(card.created_at),
+            card.status
         ))?;
-        output::facts(card::facts(proposal).into_iter().chain(receipt.iter().flat_map(receipt_facts)))?;
+        output::facts(card.facts().into_iter().chain(card.receipt.iter().flat_map(receipt_facts)))?;
     }
     if !revisions.is_empty() {
         output::heading("revisions")?;

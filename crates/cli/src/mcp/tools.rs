@@ -1,17 +1,17 @@
 //! What an agent may do with the library. It can propose a change, and never make one.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use wellworn_core::library::State;
-use wellworn_core::recall::{Conversation, Message, wrap};
-use wellworn_core::upkeep::Use;
-use wellworn_core::{digest, guard, text, time};
+use wellworn_core::recall::{Conversation, Message};
+use wellworn_core::service::recalling::{self, Recalling};
+use wellworn_core::service::{outcomes, proposals};
+use wellworn_core::upkeep::Testimony;
+use wellworn_core::{digest, guard, text};
 use wellworn_hosts::LOAD_TOOL;
 
 use super::Client;
 use crate::app::App;
 use crate::card;
-use crate::recalling::Recalling;
 
 const LISTED_BYTES: usize = 30_000;
 
@@ -83,7 +83,7 @@ impl<'a> Tools<'a> {
     }
 
     fn search(&self, query: &str) -> Result<String> {
-        let selection = Recalling::thorough(self.app, self.host)?.with(|recall| {
+        let selection = Recalling::thorough(&self.app.workspace()?, self.host)?.with(|recall| {
             recall.for_prompt(query, None, &mut Conversation::default(), &mut Message::new(0))
         });
         let lines: String = selection
@@ -96,7 +96,7 @@ impl<'a> Tools<'a> {
 
     fn list(&self) -> Result<String> {
         let mut message = Message::new(LISTED_BYTES);
-        Recalling::thorough(self.app, self.host)?
+        Recalling::thorough(&self.app.workspace()?, self.host)?
             .with(|recall| recall.catalogue(&Conversation::default(), &mut message));
         Ok(Some(message.text())
             .filter(|text| !text.is_empty())
@@ -104,65 +104,35 @@ impl<'a> Tools<'a> {
     }
 
     fn load(&self, name: &str) -> Result<String> {
-        let library = self.app.library()?;
-        let (entry, content) = library.open(name)?;
-        ensure!(entry.state != State::Archived, "{name} is archived");
-        let body =
-            content.parse().map_err(|problem| anyhow::anyhow!("{name} does not load: {problem}"))?.body;
-        let body = Recalling::thorough(self.app, self.host)?
-            .with(|recall| recall.shelves.named(name).map(|card| recall.audience.with_warnings(&card, &body)))
-            .unwrap_or(body);
-        // A host's transcript tells of the load, and of how it went.
-        if self.host.is_none() && library.find(name)?.is_some() {
-            self.record(name, None, "loaded over MCP")?;
-        }
-        Ok(wrap(name, entry.path.as_deref(), &body))
+        Ok(recalling::load(&self.app.workspace()?, name, self.host, &self.session)?)
     }
 
     fn report(&self, name: &str, succeeded: bool) -> Result<String> {
-        self.record(
-            name,
-            Some(succeeded),
-            if succeeded { "the agent reported success" } else { "the agent reported failure" },
-        )?;
-        let library = self.app.library()?;
-        library
-            .retire(&self.app.settings()?)?
-            .iter()
-            .try_for_each(|notice| self.app.spool().announce(&library.project.id, notice))?;
+        let testimony = Testimony::Agent {
+            connection: &self.session,
+            succeeded: Some(succeeded),
+            has_transcript: self.host.is_some(),
+        };
+        outcomes::record(&self.app.workspace()?, name, testimony)?;
         Ok("Noted.".into())
     }
 
-    /// One use a connection, so that no agent can retire a skill by repeating itself.
-    fn record(&self, name: &str, succeeded: Option<bool>, why: &str) -> Result<()> {
-        let library = self.app.library()?;
-        let skill = library.get(name)?;
-        let host = if self.host.is_some() { "" } else { "mcp" };
-        let session = if self.host.is_some() { String::new() } else { self.session.clone() };
-        let it = Use {
-            session,
-            host: host.into(),
-            at: time::now(),
-            revision: skill.version.generation,
-            succeeded,
-            why: why.into(),
-        };
-        Ok(library.record_use(&skill, &self.session, &it)?)
-    }
-
     fn propose(&self, arguments: &Value, client: &mut Client) -> Result<String> {
-        let library = self.app.library()?;
-        // Models write null for what they leave out.
-        let given = arguments.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
-        let offer = serde_json::from_value(given.map(|(key, value)| (key.clone(), value.clone())).collect());
-        let proposal = library.offer(offer.context("an argument does not fit the tool's schema")?)?;
-        let card = card::text(&library, &proposal)?;
+        let workspace = self.app.workspace()?;
+        let offer = serde_json::from_value(arguments.clone())
+            .context("an argument does not fit the tool's schema")?;
+        let proposal = proposals::offer(&workspace, offer)?;
+        let (card, name) = (card::text(&proposal), &proposal.name);
         Ok(match client.choose(&card, &["Decide later", "Approve", "Reject"])?.as_deref() {
-            Some("Approve") => format!("The user approved {}.", library.approve(&proposal.id)?.name),
-            Some("Reject") => format!("The user rejected {}.", library.reject(&proposal.id)?.name),
+            Some("Approve") => {
+                format!("The user approved {}.", proposals::approve(&workspace, &proposal.id)?.entry.name)
+            }
+            Some("Reject") => {
+                format!("The user rejected {}.", proposals::reject(&workspace, &proposal.id)?.name)
+            }
             _ => format!(
-                "{card}\nIt is waiting. Show this to the user, who can run `wellworn approve {0}` or `wellworn reject {0}`. Do not run them yourself.",
-                proposal.name
+                "{card}\nIt is waiting. Show this to the user, who can run `wellworn approve {name}` or `wellworn reject {name}`. \
+                 Do not run them yourself."
             ),
         })
     }

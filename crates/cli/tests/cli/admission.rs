@@ -32,7 +32,7 @@ fn a_traced_create_applies_at_once_with_its_receipt() {
 }
 
 #[test]
-fn good_skills_are_not_held_back() {
+fn under_trust_good_skills_are_not_held_back() {
     for body in [
         "1. Run `npm run codegen`, which writes `src/gen/client.ts`.\n2. Then:\n\n```sh\n# all of them\n$ TZ=UTC npm test -- <file>\n```",
         "1. Run `cd web && npm run build`.\n\n## Avoid\n\n`npm run all` fails with `error: no such script all`.",
@@ -58,6 +58,7 @@ fn good_skills_are_not_held_back() {
                 .ok("git status && curl http://localhost:3000/health")
                 .answer("Done."),
         );
+        configure(&home, "approval.create = \"trust\"");
         assert_eq!(decide(&home, create(json!({"body": body}))), ("applied".into(), "".into()), "{body}");
     }
 }

@@ -157,8 +157,11 @@ fn a_conversation_is_reviewed_only_under_its_own_login() {
     let session = lesson(FUTURE, &home.arg("shop"));
     let event = json!({"session_id": session.id(), "prompt": "Go.", "route": {"provider": "anthropic"}});
     hook(&home, "pi", "UserPromptSubmit", event);
-    home.write("home/work/sessions/one.jsonl", session.starting_at(wellworn_core::time::now()).pi());
-    home.ok(&["review", "--dry-run"]);
+    home.write(
+        "home/work/sessions/one.jsonl",
+        session.starting_at(wellworn_core::time::Clock::default().now()).pi(),
+    );
+    crate::reviewer::queue_only(&home);
     home.set("PI_CODING_AGENT_DIR", "");
     home.ok(&["worker"]);
     assert!(home.ok(&["log"]).contains("another login") && !home.path("logins").exists());

@@ -226,9 +226,9 @@ fn forget_erases_evidence_and_keeps_skills() {
     let home = crate::reviewer::home();
     crate::reviewer::propose(&home, crate::reviewer::create(json!({})));
     crate::reviewer::add(&home, &crate::lesson(9, &home.arg("shop")));
-    home.ok(&["learn", "--dry-run"]);
+    crate::reviewer::queue_only(&home);
     home.ok(&["forget", "--yes"]);
-    let kept = "SELECT evidence FROM transcripts UNION SELECT turn FROM exchanges WHERE turn IS NOT NULL UNION SELECT content FROM proposals UNION SELECT reason FROM revisions";
+    let kept = "SELECT evidence FROM transcripts WHERE evidence IS NOT NULL UNION SELECT turn FROM exchanges WHERE turn IS NOT NULL UNION SELECT content FROM proposals UNION SELECT reason FROM revisions";
     assert!(!["tests passing", "gen/client"].iter().any(|said| home.sql(kept).concat().contains(said)));
     assert_eq!(field(&home, "generate-client", "state"), "active");
 }

@@ -137,7 +137,7 @@ fn evidence_whose_source_is_gone_is_parked_and_chat_is_settled_without_a_call() 
     let home = home();
     let gone = add(&home, &work(&home, 1, 1));
     add(&home, &work(&home, 2, 0));
-    home.ok(&["learn", "--dry-run"]);
+    crate::reviewer::queue_only(&home);
     fs::remove_file(gone).unwrap();
     let printed = home.ok(&["review"]);
     assert!(
@@ -174,7 +174,7 @@ fn a_claim_is_held_by_one_review_and_a_late_answer_settles_nothing() {
 fn an_invalid_counter_stops_the_review() {
     let home = home();
     add(&home, &work(&home, 1, 1));
-    home.ok(&["learn", "--dry-run"]);
+    crate::reviewer::queue_only(&home);
     home.sql("UPDATE exchanges SET calls = -4");
     assert!(home.fails(&["review"]).contains("count of tool calls is not a valid number"));
 }

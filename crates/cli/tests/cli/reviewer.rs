@@ -48,6 +48,11 @@ pub fn add(home: &Home, session: &Transcript) -> String {
     home.write(&format!("home/.pi/agent/sessions/{}.jsonl", session.id()), session.pi())
 }
 
+/// Reads the history into the queue, and reviews none of it.
+pub fn queue_only(home: &Home) {
+    home.ok(&["learn", "--max-reviews", "0"]);
+}
+
 pub fn create(fields: Value) -> Value {
     let mut change = json!({"action": "create", "name": "generate-client", "description": "Generate the client before testing.", "body": BODY, "reason": QUOTE, "evidence": ["npm run codegen"]});
     change.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());

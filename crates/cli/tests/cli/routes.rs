@@ -33,7 +33,7 @@ fn provider_of(host: &str) -> &'static str {
 fn prompt(home: &Home, host: &str, route: Value) -> time::Millis {
     let id = if host == "opencode" { "ses_1".to_owned() } else { lesson(1, "").id() };
     hook(home, host, "UserPromptSubmit", json!({"session_id": id, "prompt": "Go.", "route": route}));
-    time::now()
+    time::Clock::default().now()
 }
 
 fn save(home: &Home, host: &str, session: &Transcript) {
@@ -292,7 +292,7 @@ fn a_reviewer_that_the_user_named_is_their_choice() {
 fn an_exchange_that_version_0_1_queued_has_no_recorded_route() {
     let home = home_with_hosts();
     hold(&home, "claude-code");
-    home.ok(&["review", "--if-due", "--dry-run"]);
+    crate::reviewer::queue_only(&home);
     let origin = json!({"host": "claude-code", "provider": "", "model": "claude-sonnet-4-5", "account": ""});
     home.sql(&format!("UPDATE exchanges SET origin = '{origin}'"));
     assert!(home.ok(&["review", "--if-due"]).contains("no hook recorded"));

@@ -131,7 +131,7 @@ fn a_failed_review_keeps_its_evidence() {
     let client = fixture.learner("one");
     client.ok("POST /v1/exchanges", lesson("1"));
     assert!(reviewed(&client, 1).starts_with("failed"));
-    assert!(text(&fixture.admin.get("/v1/admin/reviews")[0]["cause"]).contains("team answered 500"));
+    assert!(text(&fixture.admin.get("/v1/admin/reviews")[0]["cause"]).contains("answered with status 500"));
     assert_eq!(fixture.count(KEPT), 1);
 }
 

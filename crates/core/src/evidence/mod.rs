@@ -12,6 +12,7 @@ mod record;
 mod session;
 pub mod signs;
 mod stored;
+mod transcripts;
 
 pub use cause::{Cause, signature};
 pub use command_run::CommandRun;
@@ -22,3 +23,4 @@ pub use session::{
     Action, ChangeKind, Ending, Event, Exchange, FileChange, Sandbox, Session, Shell, StartedBy, Status,
     ToolCall,
 };
+pub use transcripts::{ReadingRecord, SessionStart, Transcripts};

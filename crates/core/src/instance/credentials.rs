@@ -2,13 +2,12 @@
 
 use serde::Serialize;
 
-use super::{Account, Instance};
-use crate::store::{params, stored_as_text};
-use crate::time::{self, Millis};
+use super::members::{read_account, select_accounts};
+use super::{Account, Members};
+use crate::store::{Store, params, stored_as_text};
+use crate::time::{self, DAY, MINUTE, Millis};
 use crate::{Result, digest, guard, text};
 
-const MINUTE: Millis = 60_000;
-const DAY: Millis = 24 * 60 * MINUTE;
 const SIGN_IN_TRIES: i64 = 5;
 const SIGN_IN_WINDOW: Millis = 15 * MINUTE;
 
@@ -26,18 +25,26 @@ pub enum Credential {
 stored_as_text!(Credential);
 
 /// An API token without its secret.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, schemars::JsonSchema)]
 pub struct Token {
     pub id: String,
     pub label: String,
     #[serde(serialize_with = "time::serialize")]
+    #[schemars(with = "String")]
     pub created_at: Millis,
 }
 
-impl Instance<'_> {
+/// The `credentials` and `sign_ins` tables.
+#[derive(Clone, Copy)]
+pub struct Credentials<'a> {
+    pub(super) store: &'a Store,
+}
+
+impl Credentials<'_> {
     /// Returns the new credential's id and its secret.
-    pub fn issue(&self, account: &Account, kind: Credential, label: &str) -> Result<(String, String)> {
-        let (id, secret, now) = (digest::random_id(6), format!("ww_{}", digest::random_id(32)), time::now());
+    pub fn issue(self, account: &Account, kind: Credential, label: &str) -> Result<(String, String)> {
+        let (id, secret, now) =
+            (digest::random_id(6), format!("ww_{}", digest::random_id(32)), self.store.now());
         let expires_at = match kind {
             Credential::Token => Millis::MAX,
             Credential::Session => now + 14 * DAY,
@@ -50,12 +57,14 @@ impl Instance<'_> {
         Ok((id, secret))
     }
 
-    pub fn authenticate(&self, kind: Credential, secret: &str) -> Result<Option<Account>> {
-        let clauses = "JOIN credentials ON credentials.account_id = accounts.id WHERE digest = $1 AND kind = $2 AND expires_at > $3";
-        Ok(self.accounts_where(clauses, params![digest::sha256(secret), kind, time::now()])?.pop())
+    pub fn authenticate(self, kind: Credential, secret: &str) -> Result<Option<Account>> {
+        let sql = select_accounts!(
+            "JOIN credentials ON credentials.account_id = accounts.id WHERE digest = $1 AND kind = $2 AND expires_at > $3"
+        );
+        self.store.first(sql, params![digest::sha256(secret), kind, self.store.now()], read_account)
     }
 
-    pub fn tokens(&self, account: &Account) -> Result<Vec<Token>> {
+    pub fn tokens(self, account: &Account) -> Result<Vec<Token>> {
         let sql = "SELECT id, label, created_at FROM credentials WHERE account_id = $1 AND kind = 'token' ORDER BY created_at";
         self.store.all(sql, params![&account.id], |row| {
             Ok(Token { id: row.text()?, label: row.text()?, created_at: row.int()? })
@@ -63,26 +72,23 @@ impl Instance<'_> {
     }
 
     /// Whether the account had such a token.
-    pub fn revoke(&self, account: &Account, id: &str) -> Result<bool> {
+    pub fn revoke(self, account: &Account, id: &str) -> Result<bool> {
         let sql = "DELETE FROM credentials WHERE account_id = $1 AND id = $2 AND kind = 'token'";
-        Ok(self.store.execute(sql, params![&account.id, id])? > 0)
+        Ok(self.store.count_changed(sql, params![&account.id, id])? > 0)
     }
 
     /// Ends a session or uses up an invitation. Whether it was still there.
-    pub fn spend(&self, secret: &str) -> Result<bool> {
+    pub fn spend(self, secret: &str) -> Result<bool> {
         Ok(self
             .store
-            .execute("DELETE FROM credentials WHERE digest = $1", params![digest::sha256(secret)])?
+            .count_changed("DELETE FROM credentials WHERE digest = $1", params![digest::sha256(secret)])?
             > 0)
     }
 
     /// Also ends the account's sessions and invitations.
-    pub fn set_password_hash(&self, account: &Account, hash: &str) -> Result<()> {
+    pub fn set_password_hash(self, account: &Account, hash: &str) -> Result<()> {
         self.store.write(&account.id, || {
-            self.store.execute(
-                "UPDATE members SET password = $2 WHERE account_id = $1",
-                params![&account.id, hash],
-            )?;
+            Members { store: self.store }.set_password_hash(account, hash)?;
             self.store.execute(
                 "DELETE FROM credentials WHERE account_id = $1 AND kind <> 'token'",
                 params![&account.id],
@@ -92,28 +98,25 @@ impl Instance<'_> {
     }
 
     /// Counts a try at `name`'s password, and tells whether it may go ahead. Unknown names count alike.
-    pub fn allow_sign_in(&self, name: &str) -> Result<bool> {
+    pub fn allow_sign_in(self, name: &str) -> Result<bool> {
         let sql = "INSERT INTO sign_ins (marker, attempts, since) VALUES ($1, 1, $2) ON CONFLICT (marker) DO UPDATE SET
                        attempts = CASE WHEN sign_ins.since < $3 THEN 1 ELSE sign_ins.attempts + 1 END,
                        since = CASE WHEN sign_ins.since < $3 THEN $2 ELSE sign_ins.since END
                    RETURNING attempts";
-        let now = time::now();
+        let now = self.store.now();
         let attempts =
             self.store
                 .first(sql, params![digest::marker(&[name]), now, now - SIGN_IN_WINDOW], |row| row.int())?;
         Ok(attempts.is_some_and(|attempts| attempts <= SIGN_IN_TRIES))
     }
 
-    pub fn forgive_sign_ins(&self, name: &str) -> Result<()> {
-        self.store
-            .execute("DELETE FROM sign_ins WHERE marker = $1", params![digest::marker(&[name])])
-            .map(drop)
+    pub fn forgive_sign_ins(self, name: &str) -> Result<()> {
+        self.store.execute("DELETE FROM sign_ins WHERE marker = $1", params![digest::marker(&[name])])
     }
 
-    pub(super) fn sweep_credentials(&self) -> Result<()> {
-        self.store.execute("DELETE FROM credentials WHERE expires_at < $1", params![time::now()])?;
+    pub(super) fn remove_expired(self) -> Result<()> {
+        self.store.execute("DELETE FROM credentials WHERE expires_at < $1", params![self.store.now()])?;
         self.store
-            .execute("DELETE FROM sign_ins WHERE since < $1", params![time::now() - SIGN_IN_WINDOW])
-            .map(drop)
+            .execute("DELETE FROM sign_ins WHERE since < $1", params![self.store.now() - SIGN_IN_WINDOW])
     }
 }

@@ -2,18 +2,22 @@
 
 use std::sync::Arc;
 
+use super::{Account, Instance};
 use crate::Result;
-use crate::library::{Library, Scope};
-use crate::recall::{Card, Indexed, Layer, Segment};
+use crate::library::{Library, Scope, Surroundings};
+use crate::recall::Layer;
+use crate::search::{Card, Indexed, Segment};
 use crate::skill::SkillFile;
 
 pub struct Index(Vec<Arc<[u8]>>);
 
 impl Index {
     /// An account's own skills, as one project sees them.
-    pub fn of_library(library: &Library) -> Result<Index> {
-        let segment = |scope| library.segment(&library.shelf(scope)).map(Arc::from);
-        library.store.read(|| Ok(Index(vec![segment(Scope::Project)?, segment(Scope::Personal)?])))
+    pub fn of_project(instance: Instance, account: &Account, project: &str) -> Result<Index> {
+        let project = instance.project(account, project, false)?;
+        let library = Library::new(instance.store, &account.id, project, Surroundings::bare_server());
+        let segment = |scope| library.indexer().segment(&library.shelf(scope)).map(Arc::from);
+        instance.store.read(|| Ok(Index(vec![segment(Scope::Project)?, segment(Scope::Personal)?])))
     }
 
     /// The administrator's skills, each with its name.

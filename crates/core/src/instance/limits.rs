@@ -2,12 +2,11 @@
 
 use super::{INSTANCE, Instance};
 use crate::settings::{self, KEYS, Settings};
-use crate::store::params;
+use crate::store::{Accounts, Note};
 use crate::{Error, Result, text};
 
-const NOTE: &str = "settings";
 /// The switch is each owner's. The others name programs or subscriptions on a user's machine.
-const NOT_LIMITS: &str = "learning reviewer engine daily.alone weekly_percent";
+const NOT_LIMITS: &str = "learning exclude keep_days reviewer engine daily.alone weekly_percent";
 
 /// The key and meaning of each setting that an administrator has.
 pub fn limits() -> impl Iterator<Item = (&'static str, &'static str)> {
@@ -15,12 +14,12 @@ pub fn limits() -> impl Iterator<Item = (&'static str, &'static str)> {
 }
 
 impl Instance<'_> {
-    pub fn settings(&self) -> Result<Settings> {
-        Settings::parse(&self.general(INSTANCE).note(NOTE)?.unwrap_or_default(), "")
+    pub fn settings(self) -> Result<Settings> {
+        Settings::parse(&self.notes().get(Note::Settings)?.unwrap_or_default(), "")
     }
 
     /// Every limit and each provider's fields, by dotted key.
-    pub fn shown_settings(&self) -> Result<Vec<(String, serde_json::Value)>> {
+    pub fn shown_settings(self) -> Result<Vec<(String, serde_json::Value)>> {
         let settings = self.settings()?;
         let mut shown =
             limits().map(|(key, _)| Ok((key.to_owned(), settings.get(key)?))).collect::<Result<Vec<_>>>()?;
@@ -33,21 +32,17 @@ impl Instance<'_> {
     }
 
     /// Sets limits and `providers.NAME.FIELD`, all or none. `None` goes back to the default.
-    pub fn change_settings(&self, changes: &[(String, Option<String>)]) -> Result<()> {
-        let general = self.general(INSTANCE);
+    pub fn change_settings(self, changes: &[(String, Option<String>)]) -> Result<()> {
         self.store.write(INSTANCE, || {
-            let mut toml = general.note(NOTE)?.unwrap_or_default();
+            let mut toml = self.notes().get(Note::Settings)?.unwrap_or_default();
             for (key, value) in changes {
                 check_key(key)?;
                 toml = settings::changed(&toml, None, key, value.as_deref())?;
             }
-            general.set_note(NOTE, &toml)?;
+            self.notes().set(Note::Settings, &toml)?;
             // What was put off under the old limits gets another look.
-            self.store.execute(
-                "UPDATE due_reviews SET not_before = $1 WHERE not_before > $1",
-                params![crate::time::now()],
-            )?;
-            self.store.count_change(INSTANCE)
+            self.schedule().bring_forward()?;
+            Accounts::of(self.store).count_change(INSTANCE)
         })
     }
 }

@@ -5,21 +5,22 @@ mod accounts;
 mod credentials;
 mod index;
 mod limits;
+mod members;
 mod oversight;
 mod provided;
 mod schedule;
 
-pub use accounts::Account;
-pub use credentials::{Credential, Token};
+pub use credentials::{Credential, Credentials, Token};
 pub use index::Index;
 pub use limits::limits;
+pub use members::{Account, Members};
 pub use oversight::{Charged, ReviewLine};
-pub use schedule::{Hold, RENEW_HOLDS_EVERY};
+pub use schedule::{Hold, RENEW_HOLDS_EVERY, Schedule};
 
 use crate::Result;
-use crate::library::Library;
+use crate::library::{Library, Surroundings};
 use crate::project::Project;
-use crate::store::Store;
+use crate::store::{Accounts, Notes, Partition, Store};
 
 /// The account that holds the instance's own settings and skills. Its lock guards the list of accounts.
 const INSTANCE: &str = "instance";
@@ -32,15 +33,28 @@ pub struct Instance<'s> {
 impl<'s> Instance<'s> {
     /// Makes a database ready to be served. After that, an `Instance` is only its store.
     pub fn prepare(store: &'s Store) -> Result<Instance<'s>> {
-        store.ensure_account(INSTANCE).map(|()| Instance { store })
+        Accounts::of(store).ensure(INSTANCE)?;
+        Ok(Instance { store })
     }
 
-    /// An account's library apart from any project.
-    fn general<'a>(&self, account: &'a str) -> Library<'a>
-    where
-        's: 'a,
-    {
-        let nowhere = Project { id: String::new(), name: String::new(), root: Default::default() };
-        Library::new(self.store, account, nowhere, None)
+    pub fn members(self) -> Members<'s> {
+        Members { store: self.store }
+    }
+
+    pub fn credentials(self) -> Credentials<'s> {
+        Credentials { store: self.store }
+    }
+
+    pub fn schedule(self) -> Schedule<'s> {
+        Schedule { store: self.store }
+    }
+
+    /// The administrator's skills.
+    fn library(self) -> Library<'s> {
+        Library::new(self.store, INSTANCE, Project::default(), Surroundings::bare_server())
+    }
+
+    fn notes(self) -> Notes<'s> {
+        Notes(Partition::of_account(self.store, INSTANCE))
     }
 }

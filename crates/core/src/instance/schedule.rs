@@ -4,17 +4,15 @@
 use std::time::Duration;
 
 use super::{Account, INSTANCE, Instance};
-use crate::learn::review::{Ended, LEASE, Lane};
-use crate::library::Library;
-use crate::project::Project;
-use crate::store::params;
-use crate::time::{self, Millis};
-use crate::{Error, Result};
+use crate::learn::review::{LEASE, ReviewQueue};
+use crate::project::{Project, Projects};
+use crate::store::{Partition, Store, params};
+use crate::time::{DAY, HOUR, Millis};
+use crate::{Error, Result, digest};
 
 pub const RENEW_HOLDS_EVERY: Duration = Duration::from_millis(LEASE as u64 / 4);
-const HOUR: Millis = 3_600_000;
 /// How long a reported exchange is known again, once nothing of it is left but its key.
-const KEYS_KEPT: Millis = 90 * 24 * HOUR;
+const KEYS_KEPT: Millis = 90 * DAY;
 
 /// A replica's turn at one project's review.
 pub struct Hold {
@@ -23,91 +21,91 @@ pub struct Hold {
     pub project: Project,
 }
 
-impl Instance<'_> {
+/// The `due_reviews` table.
+#[derive(Clone, Copy)]
+pub struct Schedule<'a> {
+    pub(super) store: &'a Store,
+}
+
+impl Schedule<'_> {
+    /// Has the server look at a project's queue.
+    pub(crate) fn add(self, account: &str, project: &str) -> Result<()> {
+        let sql = "INSERT INTO due_reviews (account_id, project_id, not_before) VALUES ($1, $2, $3)
+                   ON CONFLICT (account_id, project_id) DO UPDATE SET not_before = $3 WHERE due_reviews.not_before > $3";
+        self.store.execute(sql, params![account, project, self.store.now()])
+    }
+
     /// Takes the project that has been due longest, if the capacity allows one more review.
-    pub fn hold_next(&self) -> Result<Option<Hold>> {
-        let next = || {
-            let sql = "SELECT account_id, project_id FROM due_reviews WHERE not_before <= $1 AND held_until <= $1 ORDER BY not_before LIMIT 1";
-            self.store.first(sql, params![time::now()], |row| Ok((row.text()?, row.text()?)))
-        };
+    pub fn hold_next(self) -> Result<Option<Hold>> {
         // Most of the time nothing is due, and finding that out should take no lock.
-        if next()?.is_none() {
+        if self.longest_due()?.is_none() {
             return Ok(None);
         }
+        let instance = Instance { store: self.store };
         self.store.write(INSTANCE, || {
-            let has_room = self.queue_length()?.1 < self.settings()?.review_capacity;
-            let Some((account, project)) = next()?.filter(|_| has_room) else { return Ok(None) };
-            let id = crate::digest::random_id(8);
-            let sql = "UPDATE due_reviews SET holder = $3, held_until = $4 WHERE account_id = $1 AND project_id = $2";
-            self.store.execute(sql, params![&account, &project, &id, time::now() + LEASE])?;
-            let (account, project) = self.resolve(&account, &project)?;
-            Ok(Some(Hold { id, account, project }))
-        })
-    }
-
-    pub fn renew_hold(&self, id: &str) -> Result<()> {
-        self.store
-            .execute(
-                "UPDATE due_reviews SET held_until = $2 WHERE holder = $1",
-                params![id, time::now() + LEASE],
-            )
-            .map(drop)
-    }
-
-    /// Lets go after a review that `ended` so, or after none. The project stays on the schedule while it is due.
-    pub fn release(&self, hold: &Hold, ended: Option<Ended>) -> Result<()> {
-        let pause = match ended {
-            None => LEASE / 4,
-            Some(Ended::Failed | Ended::TimedOut) => HOUR / 12,
-            Some(Ended::Skipped) => HOUR,
-            Some(_) => 0,
-        };
-        self.store.write(&hold.account.id, || {
-            let library = Library::new(self.store, &hold.account.id, hold.project.clone(), None);
-            match library.due(Lane::Server, &self.settings()?, |_| true)? {
-                None => self.store.execute("DELETE FROM due_reviews WHERE holder = $1", params![&hold.id]),
-                Some(_) => {
-                    let sql = "UPDATE due_reviews SET holder = '', held_until = 0, not_before = $2 WHERE holder = $1";
-                    self.store.execute(sql, params![&hold.id, time::now() + pause])
-                }
+            let (_, under_way) = self.length()?;
+            if under_way >= instance.settings()?.review_capacity {
+                return Ok(None);
             }
-            .map(drop)
+            let Some((account, project)) = self.longest_due()? else { return Ok(None) };
+            let id = digest::random_id(8);
+            let sql = "UPDATE due_reviews SET holder = $3, held_until = $4 WHERE account_id = $1 AND project_id = $2";
+            self.store.execute(sql, params![&account, &project, &id, self.store.now() + LEASE])?;
+            let known = Projects { store: self.store, account: &account }.with_id(&project)?;
+            let known = known.ok_or_else(|| Error::Invalid("the project has been deleted".into()))?;
+            Ok(Some(Hold { id, account: instance.members().with_id(&account)?, project: known.project }))
         })
+    }
+
+    /// Its account's and its project's ids.
+    fn longest_due(self) -> Result<Option<(String, String)>> {
+        let sql = "SELECT account_id, project_id FROM due_reviews WHERE not_before <= $1 AND held_until <= $1 ORDER BY not_before LIMIT 1";
+        self.store.first(sql, params![self.store.now()], |row| Ok((row.text()?, row.text()?)))
+    }
+
+    pub fn renew(self, hold: &str) -> Result<()> {
+        self.store.execute(
+            "UPDATE due_reviews SET held_until = $2 WHERE holder = $1",
+            params![hold, self.store.now() + LEASE],
+        )
+    }
+
+    /// Lets go of a project that is still due.
+    pub(crate) fn put_off(self, hold: &Hold, pause: Millis) -> Result<()> {
+        let sql = "UPDATE due_reviews SET holder = '', held_until = 0, not_before = $2 WHERE holder = $1";
+        self.store.execute(sql, params![&hold.id, self.store.now() + pause])
+    }
+
+    pub(crate) fn remove(self, hold: &Hold) -> Result<()> {
+        self.store.execute("DELETE FROM due_reviews WHERE holder = $1", params![&hold.id])
+    }
+
+    pub(super) fn bring_forward(self) -> Result<()> {
+        self.store.execute(
+            "UPDATE due_reviews SET not_before = $1 WHERE not_before > $1",
+            params![self.store.now()],
+        )
     }
 
     /// How many projects are due, and how many of those are being reviewed.
-    pub fn queue_length(&self) -> Result<(u64, u64)> {
+    pub fn length(self) -> Result<(u64, u64)> {
         let sql = "SELECT count(*), count(CASE WHEN held_until > $1 THEN 1 END) FROM due_reviews";
-        Ok(self
+        let counts = self
             .store
-            .first(sql, params![time::now()], |row| Ok((row.int()? as u64, row.int()? as u64)))?
-            .unwrap_or_default())
+            .first(sql, params![self.store.now()], |row| Ok((row.int()? as u64, row.int()? as u64)))?;
+        Ok(counts.unwrap_or_default())
     }
+}
 
+impl Instance<'_> {
     /// Erases what has expired: conversations that were never reviewed, old keys and credentials.
-    pub fn sweep(&self) -> Result<()> {
-        let before = time::now() - self.settings()?.keep_hours as Millis * HOUR;
-        let served = "at < $1 AND account_id IN (SELECT account_id FROM members)";
-        let sql = format!(
-            "SELECT DISTINCT account_id, project_id FROM exchanges WHERE turn IS NOT NULL AND {served}"
-        );
-        for (account, project) in
-            self.store.all(&sql, params![before], |row| Ok((row.text()?, row.text()?)))?
-        {
-            let (account, project) = self.resolve(&account, &project)?;
-            Library::new(self.store, &account.id, project, None)
-                .erase_waiting(before, "`server.keep_hours` had passed")?;
+    pub fn sweep(self) -> Result<()> {
+        let before = self.store.now() - self.settings()?.keep_hours as Millis * HOUR;
+        for (account, project) in ReviewQueue::served_with_older(self.store, before)? {
+            let queue = ReviewQueue(Partition { store: self.store, account: &account, project: &project });
+            queue.erase_held_before(before, "`server.keep_hours` had passed")?;
         }
-        self.store.execute(
-            &format!("DELETE FROM exchanges WHERE turn IS NULL AND {served}"),
-            params![time::now() - KEYS_KEPT],
-        )?;
-        self.sweep_credentials()
-    }
-
-    fn resolve(&self, account: &str, project: &str) -> Result<(Account, Project)> {
-        let account = self.account(account)?;
-        let found = self.projects(&account).all()?.into_iter().find(|it| it.id == project);
-        Ok((account, found.ok_or_else(|| Error::Invalid("the project has been deleted".into()))?))
+        ReviewQueue::remove_served_keys(self.store, self.store.now() - KEYS_KEPT)?;
+        self.credentials().remove_expired()
     }
 }

@@ -5,17 +5,18 @@ use std::collections::HashSet;
 use serde::Serialize;
 
 use super::Notes;
+use super::admit::{self, Admission, Grounds, Verdict};
 use super::drafting::{self, Candidate, Objection};
 use super::topics::{self, Backtest, CheckoutFacts, History, HistoryBuilder};
+use crate::evidence::Transcripts;
 use crate::guard::Clean;
-use crate::library::{Change, Draft, Library, Mark, Proposal, Scope, Source, Status};
+use crate::library::{Change, Closing, Draft, Library, Proposal, Scope, Source, Status};
 use crate::skill::SkillFile;
+use crate::store::{self, Note};
 use crate::{Result, guard};
 
 /// An inbox that nobody reads is no control.
 const MAX_WAITING: usize = 15;
-/// The note that says the evidence has been mined. Its value is the number of drafts held back.
-pub(super) const MINED: &str = "mined";
 
 #[derive(Debug, Default, Serialize)]
 pub struct Mined {
@@ -42,20 +43,23 @@ impl LeftOut {
 /// All of the project's stored evidence.
 pub(super) fn history(library: &Library) -> Result<History> {
     let mut builder = HistoryBuilder::default();
-    library.each_evidence(|evidence| builder.add(evidence))?;
+    Transcripts(library.partition()).each_evidence(|evidence| builder.add(evidence))?;
     Ok(builder.finish())
 }
 
 /// Mines the project's evidence, unless none is new and `again` is not set.
 pub fn propose_mined(library: &Library, again: bool) -> Result<Mined> {
     let is_mined = |proposal: &&Proposal| proposal.draft.source == Source::Miner;
-    if let Some(held_back) = library.note(MINED)?.and_then(|count| count.parse().ok()).filter(|_| !again)
-        && (held_back == 0 || library.pending()?.iter().filter(is_mined).count() >= MAX_WAITING)
+    let bookmarks = store::Notes(library.partition());
+    if let Some(held_back) =
+        bookmarks.get(Note::Mined)?.and_then(|count| count.parse().ok()).filter(|_| !again)
+        && (held_back == 0 || library.proposals().pending()?.iter().filter(is_mined).count() >= MAX_WAITING)
     {
         return Ok(Mined { held_back, ..Mined::default() });
     }
+    library.sync_from_disk()?;
     let history = history(library)?;
-    let checkout = library.checkout.as_ref().map(|root| CheckoutFacts::read(root, &history));
+    let checkout = library.checkout().map(|root| CheckoutFacts::read(root, &history));
     let topics = topics::find(&history, &checkout.unwrap_or_default());
     let (candidates, objected): (Vec<Candidate>, Vec<Candidate>) =
         drafting::candidates(&topics).into_iter().partition(|candidate| candidate.objection.is_none());
@@ -71,15 +75,13 @@ pub fn propose_mined(library: &Library, again: bool) -> Result<Mined> {
     let (notes, mut taken) = said_already(library, &candidates)?;
     let mut mined = Mined { left_out, backtest: Some(Backtest::replay(&history)), ..Mined::default() };
     library.write(|| {
-        let mut earlier = library.proposals()?;
+        let mut earlier = library.proposals().all()?;
         earlier.retain(|proposal| proposal.status != Status::Withdrawn);
         taken.extend(earlier.iter().map(|proposal| proposal.name.clone()));
         let mut waiting = 0;
         for proposal in earlier.iter().filter(is_mined).filter(|proposal| proposal.status == Status::Open) {
             match stale.iter().find(|(keys, _)| are_same(keys, &proposal.draft.keys)) {
-                Some((_, reason)) => {
-                    library.close(&proposal.id, &proposal.name, Status::Withdrawn, reason)?
-                }
+                Some((_, reason)) => library.proposals().close(proposal, Closing::Withdrawn, reason)?,
                 None => waiting += 1,
             }
         }
@@ -87,23 +89,27 @@ pub fn propose_mined(library: &Library, again: bool) -> Result<Mined> {
             if let Some(proposal) =
                 earlier.iter().find(|proposal| are_same(&candidate.keys, &proposal.draft.keys))
             {
-                library.set_support(proposal, candidate.support)?;
+                library.proposals().set_support(proposal, candidate.support)?;
             } else if let Some(document) =
                 notes.documents.iter().find(|document| candidate.gist.is_said_by(document))
             {
                 mined
                     .left_out
                     .push(LeftOut::new(&candidate.file.name, format!("{} says it already", document.source)));
-            } else if let Some(objection) = guard::objection(&candidate.file.render()) {
-                mined.left_out.push(LeftOut::new(&candidate.file.name, objection.to_owned()));
             } else if waiting >= MAX_WAITING {
                 mined.held_back += 1;
             } else {
-                waiting += 1;
-                mined.proposed.push(propose(library, candidate, &mut taken)?);
+                let name = drafting::free_name(&candidate.file.name, &mut taken);
+                let admission = propose(library, &name, candidate)?;
+                if admission.verdict == Verdict::Waiting {
+                    waiting += 1;
+                    mined.proposed.push(name);
+                } else {
+                    mined.left_out.push(LeftOut::new(&name, admission.why.to_string()));
+                }
             }
         }
-        library.set_note(MINED, &mined.held_back.to_string())
+        bookmarks.set(Note::Mined, mined.held_back)
     })?;
     Ok(mined)
 }
@@ -114,18 +120,20 @@ fn said_already(library: &Library, candidates: &[Candidate]) -> Result<(Notes, H
     let folders: HashSet<&str> =
         candidates.iter().flat_map(|candidate| &candidate.folders).map(String::as_str).chain([""]).collect();
     for folder in folders {
-        library.checkout.as_ref().inspect(|root| notes.read_folder(root, folder));
+        if let Some(root) = library.checkout() {
+            notes.read_folder(root, folder);
+        }
     }
     let mut taken = HashSet::new();
     let mut skills: Vec<_> =
         library.externals().into_iter().map(|it| (it.name, it.content.text().into_owned())).collect();
-    for skill in library.skills()? {
+    for skill in library.skills().visible()? {
         taken.insert(skill.name.clone());
         if skill.is_live() && skill.shelf.scope != Scope::Bundled && !candidates.is_empty() {
-            skills.push((skill.name.clone(), library.content(&skill)?.text().into_owned()));
+            skills.push((skill.name.clone(), library.skills().content(&skill)?.text().into_owned()));
         }
     }
-    let reviewed = library.proposals()?.into_iter().filter(|it| {
+    let reviewed = library.proposals().all()?.into_iter().filter(|it| {
         it.draft.source != Source::Miner && matches!(it.status, Status::Open | Status::Rejected)
     });
     reviewed.for_each(|proposal| notes.add(format!("the proposal {}", proposal.name), proposal.draft.text));
@@ -136,23 +144,14 @@ fn said_already(library: &Library, candidates: &[Candidate]) -> Result<(Notes, H
     Ok((notes, taken))
 }
 
-fn propose(library: &Library, candidate: Candidate, taken: &mut HashSet<String>) -> Result<String> {
-    let name = drafting::free_name(&candidate.file.name, taken);
-    let marks = candidate
-        .file
-        .body
-        .lines()
-        .filter_map(|line| Some(Mark { why: guard::risk(line)?.to_owned(), line: line.to_owned() }))
-        .collect();
-    let text = SkillFile { name: name.clone(), ..candidate.file }.render();
+fn propose(library: &Library, name: &str, candidate: Candidate) -> Result<Admission> {
+    let text = SkillFile { name: name.to_owned(), ..candidate.file }.render();
     let reason = guard::clean(&candidate.reason);
     let draft = Draft {
         keys: candidate.keys,
-        marks,
         ..Draft::new(Change::Create, text, reason, candidate.support, Source::Miner)
     };
-    library.propose(&name, &draft)?;
-    Ok(name)
+    admit::admit(library, admit::Candidate { name: name.to_owned(), draft, before: None }, Grounds::Mined)
 }
 
 /// Whether at least half of one's keys are among the other's.

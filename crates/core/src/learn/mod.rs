@@ -1,14 +1,29 @@
-//! From sessions to proposals: keep each session's evidence, mine it, and offer what is new.
+//! From evidence to proposals.
+//!
+//! Say that in three sessions `npm test` failed until the agent set `TZ=UTC`.
+//!
+//! 1. The service reads each transcript and stores its [`Evidence`](crate::evidence::Evidence), from
+//!    the time that [`Switches`] allow. With a reviewer, its exchanges also join the
+//!    [`ReviewQueue`](review::ReviewQueue).
+//! 2. The miner counts over all the evidence. It sees the same failure cured by the same change in three
+//!    sessions, and drafts `set-tz-for-npm-test`. That takes no model, so it always runs.
+//! 3. A fixed failure also makes a review due. The [`ReviewRunner`](review::ReviewRunner) claims those
+//!    exchanges, and sends a bounded packet of them to the model that held the conversation.
+//! 4. Both the draft and the model's answer go through [`admit`]. The draft waits for the user. The answer
+//!    goes live at once if its command did succeed and it says nothing more than code can vouch for.
+//!
+//! Code finds and counts, a model explains, and code decides what gets in. Letting the model decide would
+//! need less code, but whoever can plant a line in an error could then write the user's skills.
 
 pub mod admit;
 mod drafting;
 mod drafts;
-mod forget;
-mod ledger;
+pub(crate) mod file_edits;
 mod notes;
 pub mod review;
+mod switches;
 pub mod topics;
 
 pub use drafts::{Mined, propose_mined};
-pub use ledger::{Ledger, Reading};
 use notes::Notes;
+pub use switches::Switches;

@@ -1,8 +1,11 @@
 //! The skills that come with Wellworn.
 
+use std::collections::BTreeMap;
+
 use super::write::Operation;
 use super::{Action, Actor, Content, Library, Scope, State};
 use crate::Result;
+use crate::store::{Note, Notes};
 
 /// Each skill's name, `version` and file. The version stands here too so that every command can
 /// tell that nothing is new without parsing anything; a test keeps the two alike.
@@ -13,68 +16,65 @@ const PACK: &[(&str, u32, &str)] = &[
     ("wellworn", 1, include_str!("pack/wellworn.md")),
     ("windows-environment", 1, include_str!("pack/windows-environment.md")),
 ];
-const INSTALLED: &str = "bundled-versions";
 
-impl Library<'_> {
-    /// Installs each bundled skill that is new or whose version has risen. Returns what to tell the user.
-    pub fn install_bundled(&self) -> Result<Vec<String>> {
-        self.install_pack(PACK)
+/// Installs each bundled skill that is new or whose version has risen. Returns what to tell the user.
+pub fn install(library: &Library) -> Result<Vec<String>> {
+    install_pack(library, PACK)
+}
+
+pub fn install_pack(library: &Library, pack: &[(&str, u32, &str)]) -> Result<Vec<String>> {
+    let notes = Notes(library.partition().all_projects());
+    let installed_versions = || -> Result<BTreeMap<String, u32>> {
+        Ok(serde_json::from_str(&notes.get(Note::BundledVersions)?.unwrap_or_default()).unwrap_or_default())
+    };
+    let installed = installed_versions()?;
+    if pack.iter().all(|(name, version, _)| installed.get(*name) >= Some(version)) {
+        return Ok(Vec::new());
     }
-
-    pub fn install_pack(&self, pack: &[(&str, u32, &str)]) -> Result<Vec<String>> {
-        let general = self.everywhere();
-        let installed = || {
-            Result::Ok(
-                general
-                    .note(INSTALLED)?
-                    .and_then(|note| serde_json::from_str(&note).ok())
-                    .unwrap_or_default(),
-            )
-        };
-        let is_newer = |installed: &std::collections::BTreeMap<String, u32>, name: &str, version: u32| {
-            installed.get(name).is_none_or(|it| *it < version)
-        };
-        let versions = installed()?;
-        if !pack.iter().any(|(name, version, _)| is_newer(&versions, name, *version)) {
-            return Ok(Vec::new());
-        }
-        self.write(|| {
-            let (mut versions, mut notices) = (installed()?, Vec::new());
-            for (name, version, text) in pack {
-                if is_newer(&versions, name, *version) {
-                    notices.extend(self.install(name, *version, text)?);
-                    versions.insert((*name).to_owned(), *version);
-                }
+    library.write(|| {
+        // Asked again under the lock: another process may have got here first.
+        let mut installed = installed_versions()?;
+        let mut notices = Vec::new();
+        for (name, version, text) in pack {
+            if installed.get(*name) < Some(version) {
+                notices.extend(install_skill(library, name, *version, text)?);
+                installed.insert((*name).to_owned(), *version);
             }
-            general.set_note(INSTALLED, &serde_json::json!(versions).to_string()).map(|()| notices)
-        })
-    }
-
-    fn install(&self, name: &str, version: u32, text: &str) -> Result<Option<String>> {
-        let (shelf, reason) = (self.shelf(Scope::Bundled), format!("version {version} of the bundled skill"));
-        let Some(skill) = self.take_in(&shelf, name)? else {
-            return self
-                .apply(Operation {
-                    actor: Actor::System,
-                    ..Operation::create(name, shelf, Content::new(text), Action::Install, &reason)
-                })
-                .map(|_| None);
-        };
-        let history = self.history(&skill)?;
-        let (shipped, current) =
-            (history.iter().rfind(|it| it.action == Action::Install), &history[history.len() - 1]);
-        // A rebuilt database has only the file to say which version was edited.
-        let declared = current.content.parse().ok().and_then(|file| file.traits.version?.parse::<u32>().ok());
-        if current.content.file == text.as_bytes() || shipped.is_none() && declared >= Some(version) {
-            return Ok(None);
         }
-        // One that the user deleted stays deleted.
-        let operation = Operation::on(&skill, current.content.with_file(text), Action::Install, &reason);
-        self.apply(Operation { actor: Actor::System, state: skill.state, ..operation })?;
-        let was_edited = skill.state != State::Archived
-            && shipped.is_none_or(|shipped| shipped.content.file != current.content.file);
-        Ok(was_edited.then(|| format!("a new version of the bundled skill {name} replaced your edit, which `wellworn history {name}` has as revision {}", current.generation)))
+        notes.set(Note::BundledVersions, serde_json::json!(installed))?;
+        Ok(notices)
+    })
+}
+
+/// Returns a notice if this replaces an edit of the user's.
+fn install_skill(library: &Library, name: &str, version: u32, text: &str) -> Result<Option<String>> {
+    let shelf = library.shelf(Scope::Bundled);
+    let reason = format!("version {version} of the bundled skill");
+    let Some(skill) = library.up_to_date(&shelf, name)? else {
+        let creation = Operation::create(name, shelf, Content::new(text), Action::Install, &reason);
+        library.apply(Operation { actor: Actor::System, ..creation })?;
+        return Ok(None);
+    };
+    let history = library.skills().history(&skill)?;
+    let shipped = history.iter().rfind(|revision| revision.action == Action::Install);
+    let current = &history[history.len() - 1];
+    // A rebuilt database has only the file to say which version was edited.
+    let declared = current.content.parse().ok().and_then(|file| file.traits.version?.parse::<u32>().ok());
+    let is_edit_of_this_version = shipped.is_none() && declared >= Some(version);
+    if current.content.file == text.as_bytes() || is_edit_of_this_version {
+        return Ok(None);
     }
+    // One that the user deleted stays deleted.
+    let upgrade = Operation::on(&skill, current.content.with_file(text), Action::Install, &reason);
+    library.apply(Operation { actor: Actor::System, state: skill.state, ..upgrade })?;
+    let was_edited = shipped.is_none_or(|shipped| shipped.content.file != current.content.file);
+    if !was_edited || skill.state == State::Archived {
+        return Ok(None);
+    }
+    Ok(Some(format!(
+        "a new version of the bundled skill {name} replaced your edit, which `wellworn history {name}` has as revision {}",
+        current.generation
+    )))
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::ImportedCounts;
 use super::package::{Location, SKILL_FILE};
 use super::publish::skill_name;
 use crate::skill::{SkillFile, is_valid_name};
@@ -15,8 +16,7 @@ pub struct Found {
     /// Oldest first. Only Forge keeps more than one.
     pub(super) versions: Vec<Location>,
     pub(super) is_archived: bool,
-    /// Invocations and successes.
-    pub(super) counts: Option<(i64, i64)>,
+    pub(super) counts: Option<ImportedCounts>,
 }
 
 impl Found {
@@ -115,7 +115,7 @@ fn search(folder: &Path, depth: usize, found: &mut Vec<Found>) {
         let counts = stats["invocations"]
             .as_u64()
             .zip(stats["successes"].as_u64())
-            .map(|(all, good)| (all as i64, good.min(all) as i64));
+            .map(|(all, good)| ImportedCounts { invocations: all as i64, successes: good.min(all) as i64 });
         return found.push(Found {
             counts,
             ..Found::new(

@@ -7,8 +7,7 @@ use serde::Serialize;
 use super::found::{Found, find_skills};
 use super::package::{Location, Package};
 use super::write::Operation;
-use super::{Action, Library, Scope, Shelf, State};
-use crate::store::params;
+use super::{Action, Library, Scope, Shelf, Skill, State};
 use crate::{Error, Result};
 
 /// Skills written in one transaction, so that other writers never wait long.
@@ -34,123 +33,151 @@ pub enum Transferred {
     Refused,
 }
 
-impl Library<'_> {
-    /// Imports what is at `path`. A different skill of the same name is kept, unless `replace` is set.
-    pub fn import(&self, path: &Path, scope: Scope, replace: bool) -> Result<Vec<Transfer>> {
-        let root = dunce::canonicalize(path).map_err(Error::file(path))?;
-        let mut found = find_skills(path)?;
-        // Archived copies first: they are the history of a live skill of their name.
-        found.sort_by_key(|skill| !skill.is_archived);
-        let (shelf, mut transfers) = (self.shelf(scope), Vec::new());
-        let import = |batch: &[Found]| {
-            self.write(|| {
+/// A skill that was not refused, with a remark on what was left out of it.
+type Accepted = (Transferred, Option<String>);
+
+impl Transfer {
+    /// A fault of one skill or its files refuses that skill. Any other error stops the whole transfer.
+    pub(super) fn of(name: String, path: PathBuf, outcome: Result<Accepted>) -> Result<Transfer> {
+        let (result, cause) = match outcome {
+            Ok(accepted) => accepted,
+            Err(refusal @ (Error::Invalid(_) | Error::File { .. })) => {
+                (Transferred::Refused, Some(refusal.to_string()))
+            }
+            Err(error) => return Err(error),
+        };
+        Ok(Transfer { name, path, result, cause })
+    }
+}
+
+/// Imports what is at `path`. A different skill of the same name is kept, unless `replace` is set.
+pub fn import(library: &Library, path: &Path, scope: Scope, replace: bool) -> Result<Vec<Transfer>> {
+    let root = dunce::canonicalize(path).map_err(Error::file(path))?;
+    let mut found = find_skills(path)?;
+    // Archived copies first: they are the history of a live skill of their name.
+    found.sort_by_key(|skill| !skill.is_archived);
+    let import = Import { library, root, shelf: library.shelf(scope), replace };
+    let mut transfers = Vec::new();
+    library.indexer().in_bulk(&import.shelf, || {
+        for batch in found.chunks(BATCH) {
+            library.write(|| {
                 for skill in batch {
-                    let (result, cause) = match self.import_one(skill, &root, &shelf, replace) {
-                        Ok(outcome) => outcome,
-                        Err(refusal @ (Error::Invalid(_) | Error::File { .. })) => {
-                            (Transferred::Refused, Some(refusal.to_string()))
-                        }
-                        Err(error) => return Err(error),
-                    };
-                    transfers.push(Transfer {
-                        name: skill.name.clone(),
-                        path: skill.path().to_owned(),
-                        result,
-                        cause,
-                    });
+                    transfers.push(Transfer::of(
+                        skill.name.clone(),
+                        skill.path().to_owned(),
+                        import.skill(skill),
+                    )?);
                 }
                 Ok(())
-            })
-        };
-        self.in_bulk(&shelf, || found.chunks(BATCH).try_for_each(import))?;
-        transfers.sort_by(|a, b| a.name.cmp(&b.name));
-        Ok(transfers)
-    }
+            })?;
+        }
+        Ok(())
+    })?;
+    transfers.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(transfers)
+}
 
-    fn import_one(
-        &self,
-        found: &Found,
-        root: &Path,
-        shelf: &Shelf,
-        replace: bool,
-    ) -> Result<(Transferred, Option<String>)> {
-        let refuse = |why: String| Err(Error::Invalid(why));
-        if !found
-            .versions
-            .iter()
-            .all(|version| dunce::canonicalize(&version.file).is_ok_and(|file| file.starts_with(root)))
-        {
-            return refuse("it is a link that leads out of the folder".into());
-        }
-        let mut packages = found.versions.iter().map(Location::read).collect::<Result<Vec<_>>>()?;
-        packages.iter_mut().for_each(|package| package.content.is_flat = false);
+struct Import<'a> {
+    library: &'a Library<'a>,
+    root: PathBuf,
+    shelf: Shelf,
+    replace: bool,
+}
+
+impl Import<'_> {
+    fn skill(&self, found: &Found) -> Result<Accepted> {
+        let skills = self.library.skills();
+        let packages = self.read_versions(found)?;
         let latest = &packages[packages.len() - 1];
-        if let Err(problem) = latest.content.parse() {
-            return refuse(problem.to_string());
-        }
+        latest.content.parse().map_err(|problem| Error::Invalid(problem.to_string()))?;
         let mut left_out: Vec<String> =
             latest.left_out.iter().map(|path| path.display().to_string()).collect();
-        let holder = self.take_in(shelf, &found.name)?;
-        let history = holder.as_ref().map(|skill| self.history(skill)).transpose()?.unwrap_or_default();
+
+        let holder = self.library.up_to_date(&self.shelf, &found.name)?;
+        let history = match &holder {
+            Some(skill) => skills.history(skill)?,
+            None => Vec::new(),
+        };
         let is_known =
-            |package: &Package| history.iter().any(|it| it.content.is_same_package(&package.content));
-        let mut current = holder.filter(|skill| skill.state != State::Archived || found.is_archived);
-        match &current {
-            Some(skill)
-                if found.is_archived && is_known(latest)
-                    || self.content(skill)?.is_same_package(&latest.content) =>
-            {
-                return self.keep_counts(skill, found).map(|()| (Transferred::Unchanged, None));
+            |package: &Package| history.iter().any(|old| old.content.is_same_package(&package.content));
+        let mut current = holder.filter(|skill| !skill.is_archived() || found.is_archived);
+        if let Some(skill) = &current {
+            let is_known_archive = found.is_archived && is_known(latest);
+            if is_known_archive || skills.content(skill)?.is_same_package(&latest.content) {
+                self.keep_counts(skill, found)?;
+                return Ok((Transferred::Unchanged, None));
             }
-            Some(skill) if skill.state == State::Archived => {}
-            Some(_) if found.is_archived => {
-                return refuse(format!("it is an archived copy, and {} is in use", found.name));
-            }
-            Some(_) if !replace => {
-                return refuse(format!(
-                    "a different skill named {} exists; --force replaces it, and keeps its history",
-                    found.name
-                ));
-            }
-            _ => {}
+            self.check_may_replace(skill, found)?;
         }
+
         for (package, version) in packages.into_iter().zip(&found.versions) {
             if version != found.latest() && is_known(&package) {
                 continue;
-            } else if package.content.parse().is_err() {
+            }
+            if package.content.parse().is_err() {
                 left_out.push(version.file.display().to_string());
                 continue;
             }
-            let reason = format!(
-                "imported from {}",
-                version.file.strip_prefix(root.parent().unwrap_or(root)).unwrap_or(&version.file).display()
-            );
-            let operation =
-                Operation::create(&found.name, shelf.clone(), self.keep(package)?, Action::Import, &reason);
-            let state = if found.is_archived { State::Archived } else { State::Active };
-            current = Some(self.apply(Operation {
+            let shown_path =
+                version.file.strip_prefix(self.root.parent().unwrap_or(&self.root)).unwrap_or(&version.file);
+            let reason = format!("imported from {}", shown_path.display());
+            let operation = Operation {
                 expects: current.map(|skill| skill.version),
-                state,
-                ..operation
-            })?);
+                state: if found.is_archived { State::Archived } else { State::Active },
+                ..Operation::create(
+                    &found.name,
+                    self.shelf.clone(),
+                    package.keep(skills)?,
+                    Action::Import,
+                    &reason,
+                )
+            };
+            current = Some(self.library.apply(operation)?);
         }
-        current.iter().try_for_each(|skill| self.keep_counts(skill, found))?;
+        if let Some(skill) = &current {
+            self.keep_counts(skill, found)?;
+        }
+        if left_out.is_empty() {
+            return Ok((Transferred::Imported, None));
+        }
         Ok((
             Transferred::Imported,
-            (!left_out.is_empty())
-                .then(|| format!("left out, as a link, too large or not a skill: {}", left_out.join(", "))),
+            Some(format!("left out, as a link, too large or not a skill: {}", left_out.join(", "))),
         ))
     }
 
-    fn keep_counts(&self, skill: &super::Skill, found: &Found) -> Result<()> {
-        let Some((invocations, successes)) = found.counts else { return Ok(()) };
-        let sql = "INSERT INTO imported_counts (skill_id, invocations, successes) VALUES ($1, $2, $3) ON CONFLICT (skill_id) DO UPDATE SET invocations = $2, successes = $3";
-        self.store.execute(sql, params![&skill.version.skill, invocations, successes]).map(drop)
+    fn read_versions(&self, found: &Found) -> Result<Vec<Package>> {
+        let is_inside = |version: &Location| {
+            dunce::canonicalize(&version.file).is_ok_and(|file| file.starts_with(&self.root))
+        };
+        if !found.versions.iter().all(is_inside) {
+            return Err(Error::Invalid("it is a link that leads out of the folder".into()));
+        }
+        let mut packages = Vec::new();
+        for version in &found.versions {
+            let mut package = version.read()?;
+            package.content.is_flat = false;
+            packages.push(package);
+        }
+        Ok(packages)
     }
 
-    /// The invocations and successes that another tool had counted for a skill.
-    pub fn imported_counts(&self, skill: &super::Skill) -> Result<Option<(i64, i64)>> {
-        let sql = "SELECT invocations, successes FROM imported_counts WHERE skill_id = $1";
-        self.store.first(sql, params![&skill.version.skill], |row| Ok((row.int()?, row.int()?)))
+    fn check_may_replace(&self, skill: &Skill, found: &Found) -> Result<()> {
+        let name = &found.name;
+        if skill.is_archived() {
+            Ok(())
+        } else if found.is_archived {
+            Err(Error::Invalid(format!("it is an archived copy, and {name} is in use")))
+        } else if !self.replace {
+            Err(Error::Invalid(format!(
+                "a different skill named {name} exists; --force replaces it, and keeps its history"
+            )))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn keep_counts(&self, skill: &Skill, found: &Found) -> Result<()> {
+        found.counts.map_or(Ok(()), |counts| self.library.skills().save_imported_counts(skill, counts))
     }
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{Content, External, Library, Owner, Scope, Skill, State};
 use crate::{Error, Result};
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, schemars::JsonSchema)]
 pub struct Entry {
     pub name: String,
     pub description: String,
@@ -23,67 +23,60 @@ pub struct Entry {
 }
 
 #[derive(Debug, Default)]
-pub struct Listing {
+pub struct SkillList {
     pub entries: Vec<Entry>,
     /// Files that do not load, each with its path and cause.
     pub problems: Vec<String>,
 }
 
+/// A skill with its text.
+#[derive(Clone, Debug)]
+pub struct OpenSkill {
+    pub entry: Entry,
+    pub content: Content,
+    /// `None` for an administrator's, a plugin's or another tool's skill.
+    pub stored: Option<Skill>,
+}
+
 impl Library<'_> {
     /// The skills in use, by name. With `all`, also archived and shadowed ones.
-    pub fn listing(&self, all: bool) -> Result<Listing> {
-        let mut listing = Listing::default();
-        let skills = self.skills()?;
-        let behind = skills.iter().filter(|it| it.published_generation != it.version.generation);
-        listing.problems.extend(behind.filter_map(|it| self.path(it)).map(|path| {
-            format!(
-                "{} could not be written, so agents lack its last change; check that its folder is writable",
-                path.display()
-            )
-        }));
-        let stored = skills.into_iter().map(|skill| (skill.problem.clone(), self.entry(skill)));
-        for (problem, entry) in stored.chain(self.externals().iter().map(external_entry)) {
-            match problem.filter(|_| entry.state != State::Archived) {
-                Some(problem) => listing.problems.push(format!(
-                    "{} is not loaded: {problem}",
-                    entry.path.unwrap_or(entry.name.into()).display()
-                )),
-                None => listing.entries.push(entry),
+    pub fn listing(&self, all: bool) -> Result<SkillList> {
+        let mut listing = SkillList::default();
+        for skill in self.skills().visible()? {
+            if skill.published_generation != skill.version.generation
+                && let Some(path) = self.path(&skill)
+            {
+                listing.problems.push(format!(
+                    "{} could not be written, so agents lack its last change; check that its folder is writable",
+                    path.display()
+                ));
+            }
+            let problem = skill.problem.clone().filter(|_| !skill.is_archived());
+            listing.add(self.entry(skill), problem);
+        }
+        for external in self.externals() {
+            let problem = external.content.parse().err().map(|problem| problem.to_string());
+            listing.add(external_entry(&external), problem);
+        }
+        listing.entries.sort_by(|a, b| a.precedence().cmp(&b.precedence()));
+        for same_name in listing.entries.chunk_by_mut(|a, b| a.name == b.name) {
+            for entry in &mut same_name[1..] {
+                entry.is_shadowed = entry.state != State::Archived;
             }
         }
-        listing.entries.sort_by(|a, b| {
-            (&a.name, a.state == State::Archived, a.scope).cmp(&(
-                &b.name,
-                b.state == State::Archived,
-                b.scope,
-            ))
-        });
-        for same_name in listing.entries.chunk_by_mut(|a, b| a.name == b.name) {
-            same_name[1..].iter_mut().for_each(|entry| entry.is_shadowed = entry.state != State::Archived);
+        if !all {
+            listing.entries.retain(|entry| entry.state != State::Archived && !entry.is_shadowed);
         }
-        listing.entries.retain(|entry| all || entry.state != State::Archived && !entry.is_shadowed);
         Ok(listing)
-    }
-
-    /// The skill that `name` means here, in any scope, and its content.
-    pub fn open(&self, name: &str) -> Result<(Entry, Content)> {
-        let stored = self.find(name)?;
-        let external = self
-            .external(name)
-            .filter(|_| stored.as_ref().is_none_or(|skill| skill.state == State::Archived));
-        match (external, stored) {
-            (Some(external), _) => Ok((external_entry(&external).1, external.content)),
-            (None, Some(skill)) => self.content(&skill).map(|content| (self.entry(skill), content)),
-            (None, None) => Err(Error::NoSuchSkill(name.to_owned())),
-        }
     }
 
     pub fn entry(&self, skill: Skill) -> Entry {
         let path = self.path(&skill);
         let reason = (skill.state == State::Dormant).then(|| {
-            self.revision(&skill, skill.version.generation)
-                .map(|it| it.reason)
-                .unwrap_or_else(|error| error.to_string())
+            match self.skills().revision(&skill, skill.version.generation) {
+                Ok(revision) => revision.reason,
+                Err(error) => error.to_string(),
+            }
         });
         Entry {
             name: skill.name,
@@ -96,24 +89,59 @@ impl Library<'_> {
             reason,
         }
     }
+
+    /// The skill that `name` means here, in any scope.
+    pub fn open(&self, name: &str) -> Result<OpenSkill> {
+        let stored = self.skills().find(name)?;
+        if stored.as_ref().is_none_or(Skill::is_archived)
+            && let Some(external) = self.external(name)
+        {
+            return Ok(OpenSkill {
+                entry: external_entry(&external),
+                content: external.content,
+                stored: None,
+            });
+        }
+        self.open_stored(stored.ok_or_else(|| Error::NoSuchSkill(name.to_owned()))?)
+    }
+
+    pub fn open_stored(&self, skill: Skill) -> Result<OpenSkill> {
+        Ok(OpenSkill {
+            content: self.skills().content(&skill)?,
+            entry: self.entry(skill.clone()),
+            stored: Some(skill),
+        })
+    }
 }
 
-fn external_entry(external: &External) -> (Option<String>, Entry) {
-    let file = external.content.parse();
-    let problem = file.as_ref().err().map(ToString::to_string);
-    let (name, description) = (external.name.clone(), file.map(|file| file.description).unwrap_or_default());
-    let path = Some(external.path.clone()).filter(|path| !path.as_os_str().is_empty());
-    (
-        problem,
-        Entry {
-            name,
-            description,
-            scope: external.scope,
-            owner: Owner::User,
-            state: State::Active,
-            path,
-            is_shadowed: false,
-            reason: None,
-        },
-    )
+impl SkillList {
+    fn add(&mut self, entry: Entry, problem: Option<String>) {
+        match problem {
+            Some(problem) => {
+                let place = entry.path.unwrap_or(entry.name.into());
+                self.problems.push(format!("{} is not loaded: {problem}", place.display()));
+            }
+            None => self.entries.push(entry),
+        }
+    }
+}
+
+impl Entry {
+    /// By name, and among those of one name the one that is used first.
+    fn precedence(&self) -> (&str, bool, Scope) {
+        (&self.name, self.state == State::Archived, self.scope)
+    }
+}
+
+fn external_entry(external: &External) -> Entry {
+    Entry {
+        name: external.name.clone(),
+        description: external.content.parse().map(|file| file.description).unwrap_or_default(),
+        scope: external.scope,
+        owner: Owner::User,
+        state: State::Active,
+        path: external.path.clone(),
+        is_shadowed: false,
+        reason: None,
+    }
 }

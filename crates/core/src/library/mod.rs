@@ -1,160 +1,206 @@
 //! The skills of one account as one project sees them, and every way to change them.
 //!
-//! The database is the record. Each change is one [`write::Operation`], which leaves a revision.
-//! Files are published afterwards, and a file that a person changed becomes a revision first.
+//! The database is the record, and files are its published form. Follow `wellworn edit ship`:
+//!
+//! 1. The service calls [`Library::sync_skill`]. If the user has changed `ship/SKILL.md` by hand since it
+//!    was published, that text becomes a revision first. Reading never does this by itself: [`Skills`]
+//!    only answers from the database.
+//! 2. The user saves their editor, and [`Library::edit`] makes an [`Operation`]: the new text, and the
+//!    [`Version`] that it was written against.
+//! 3. [`Library::apply`] takes the write lock and looks at the file once more. If the skill is no longer
+//!    that version, nothing is written. Otherwise it appends a [`Revision`] and commits.
+//! 4. The publisher writes the file, flushes it, notes which revision is on disk, and brings the search
+//!    index up to date. After a crash between 3 and 4, the next command finds the skill behind and
+//!    publishes it.
+//!
+//! An approval, an import and an undo go the same way, so each can be undone. Files as the record would
+//! be simpler, but two processes could then overwrite each other, and a server's replicas share no disk.
 
-mod bundled;
-pub mod card;
-mod export;
+pub mod bundled;
+mod decisions;
+pub mod export;
 mod external;
 mod found;
-mod import;
-mod index;
+pub mod import;
+mod indexer;
 mod listing;
-mod log;
 mod operations;
 mod package;
+mod proposal;
 mod proposals;
 mod publish;
 mod records;
+mod skills;
+mod undo;
 mod write;
 
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
+pub use crate::search::Failure;
+pub use crate::skill::{Scope, State};
 pub use external::External;
 pub use found::{Found, find_skills};
 pub use import::{Transfer, Transferred};
-pub(crate) use index::BULK_LOCK;
-pub use listing::{Entry, Listing};
-pub use log::LogEntry;
-pub use operations::Planned;
-pub use proposals::{Change, Draft, Failure, Mark, Proposal, Source, Status, Support};
+pub use indexer::Indexer;
+pub(crate) use indexer::{BASE_FILE, BULK_LOCK, CHANGES_FILE};
+pub use listing::{Entry, OpenSkill, SkillList};
+pub use proposal::{Change, Draft, Mark, Proposal, Source, Status, Support};
+pub(crate) use proposals::Closing;
+pub use proposals::Proposals;
+use publish::Publisher;
 pub use publish::skills_folder;
 pub(crate) use publish::{read_skill, skill_file, skill_name};
-pub use records::{Action, Actor, Content, Owner, Revision, Scope, Shelf, Skill, State, Version};
+pub use records::{Action, Actor, Content, Owner, Revision, Shelf, Skill, Version};
+pub use skills::{ImportedCounts, Skills};
+pub use undo::Rollback;
 pub(crate) use write::Operation;
 
-use crate::project::Project;
-use crate::store::{Store, params};
+use crate::project::{Project, Reference};
+use crate::store::{Log, Partition, Store};
 use crate::{Error, Result};
 
 #[derive(Clone)]
-pub struct Library<'s> {
-    pub(crate) store: &'s Store,
-    pub(crate) account: &'s str,
+pub struct Library<'a> {
+    store: &'a Store,
+    account: &'a str,
     pub project: Project,
-    /// Where files are published. A server has no such folder.
-    data: Option<&'s Path>,
-    /// The working tree that is in use. A server has none.
-    pub(crate) checkout: Option<PathBuf>,
-    external_folders: Vec<PathBuf>,
-    /// On a server, the administrator's skills and the names that plugins hold.
-    pub(crate) provided: Vec<External>,
+    surroundings: Surroundings<'a>,
+    /// Set while many skills are written, which are then indexed once.
     defers_indexing: Cell<bool>,
-    is_untidy: Cell<bool>,
+    /// Set when a change leaves an index that the worker should merge.
+    needs_merge: Cell<bool>,
 }
 
-impl<'s> Library<'s> {
-    pub fn new(store: &'s Store, account: &'s str, project: Project, data: Option<&'s Path>) -> Library<'s> {
-        Library {
-            store,
-            account,
-            project,
-            data,
-            checkout: None,
-            external_folders: Vec::new(),
-            provided: Vec::new(),
-            defers_indexing: Cell::new(false),
-            is_untidy: Cell::new(false),
+/// Where a library lives.
+#[derive(Clone)]
+pub enum Surroundings<'a> {
+    /// On the user's machine, skills are published as files below `data`.
+    Machine {
+        data: &'a Path,
+        /// The working tree that is in use, if the project has one here.
+        checkout: Option<PathBuf>,
+        /// Where hosts and other tools keep their own skills.
+        external_folders: Vec<PathBuf>,
+    },
+    /// A server has no files.
+    Server {
+        /// The administrator's skills, and the names that plugins hold.
+        provided: Vec<External>,
+    },
+}
+
+impl<'a> Surroundings<'a> {
+    /// A data folder, with no checkout and no other tools' skills.
+    pub fn data_folder(data: &'a Path) -> Surroundings<'a> {
+        Surroundings::Machine { data, checkout: None, external_folders: Vec::new() }
+    }
+
+    /// A server, without what it provides, which costs queries.
+    pub fn bare_server() -> Surroundings<'a> {
+        Surroundings::Server { provided: Vec::new() }
+    }
+}
+
+impl<'a> Library<'a> {
+    pub fn new(
+        store: &'a Store,
+        account: &'a str,
+        project: Project,
+        surroundings: Surroundings<'a>,
+    ) -> Library<'a> {
+        let (defers_indexing, needs_merge) = Default::default();
+        Library { store, account, project, surroundings, defers_indexing, needs_merge }
+    }
+
+    pub fn partition(&self) -> Partition<'_> {
+        Partition { store: self.store, account: self.account, project: &self.project.id }
+    }
+
+    pub fn skills(&self) -> Skills<'_> {
+        Skills(self.partition())
+    }
+
+    pub fn proposals(&self) -> Proposals<'_> {
+        Proposals(self.partition())
+    }
+
+    pub fn log(&self) -> Log<'_> {
+        Log(self.partition())
+    }
+
+    pub fn indexer(&self) -> Indexer<'_> {
+        Indexer { library: self }
+    }
+
+    fn publisher(&self) -> Option<Publisher<'_>> {
+        match self.surroundings {
+            Surroundings::Machine { data, .. } => Some(Publisher { library: self, data }),
+            Surroundings::Server { .. } => None,
         }
     }
 
-    /// The library as seen from a working tree, beside other tools' skills in `external_folders`.
-    pub fn in_checkout(self, checkout: PathBuf, external_folders: Vec<PathBuf>) -> Library<'s> {
-        Library { checkout: Some(checkout), external_folders, ..self }
-    }
-
-    pub(crate) fn is_published(&self) -> bool {
-        self.data.is_some()
+    pub fn checkout(&self) -> Option<&Path> {
+        match &self.surroundings {
+            Surroundings::Machine { checkout, .. } => checkout.as_deref(),
+            Surroundings::Server { .. } => None,
+        }
     }
 
     pub fn shelf(&self, scope: Scope) -> Shelf {
-        Shelf {
-            scope,
-            project: if scope == Scope::Project { self.project.id.clone() } else { String::new() },
-        }
-    }
-
-    /// Every skill that this project can see, archived and broken ones too, by name and then scope.
-    /// Changes made to the files are taken in first.
-    pub fn skills(&self) -> Result<Vec<Skill>> {
-        let mut skills = Vec::new();
-        for scope in Scope::STORED {
-            skills.extend(self.synced_shelf(&self.shelf(scope))?);
-        }
-        skills.sort_by(|a, b| (&a.name, a.shelf.scope).cmp(&(&b.name, b.shelf.scope)));
-        Ok(skills)
-    }
-
-    /// The skill that `name` means here: the first in scope order, and an archived one last.
-    pub fn find(&self, name: &str) -> Result<Option<Skill>> {
-        let mut found = Vec::new();
-        for scope in Scope::STORED {
-            found.extend(self.synced(&self.shelf(scope), name)?);
-        }
-        Ok(found.into_iter().min_by_key(|skill| skill.state == State::Archived))
+        let project = if scope == Scope::Project { self.project.id.clone() } else { String::new() };
+        Shelf { scope, project }
     }
 
     pub fn get(&self, name: &str) -> Result<Skill> {
-        self.find(name)?.ok_or_else(|| Error::NoSuchSkill(name.to_owned()))
+        self.skills().find(name)?.ok_or_else(|| Error::NoSuchSkill(name.to_owned()))
     }
 
     /// Where a skill's file is published.
     pub fn path(&self, skill: &Skill) -> Option<PathBuf> {
-        Some(
-            package::Location::within(
-                &publish::folder(self.data?, &skill.shelf, skill.state),
-                &skill.name,
-                skill.is_flat,
-            )
-            .file,
-        )
+        Some(self.publisher()?.location_of(skill).file)
+    }
+
+    /// What a skill relied on that is gone from the checkout.
+    pub fn staleness(&self, skill: &Skill) -> Result<Vec<String>> {
+        let Some(checkout) = self.checkout() else { return Ok(Vec::new()) };
+        Ok(Reference::missing(&self.skills().relies_on(skill)?, checkout))
+    }
+
+    /// Records as revisions whatever was added, edited or removed in the skills folders.
+    pub fn sync_from_disk(&self) -> Result<()> {
+        if let Some(publisher) = self.publisher() {
+            for scope in Scope::STORED {
+                publisher.sync_shelf(&self.shelf(scope))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// As [`Library::sync_from_disk`] for one name, and for a package's other files too.
+    pub fn sync_skill(&self, name: &str) -> Result<()> {
+        if let Some(publisher) = self.publisher() {
+            for scope in Scope::STORED {
+                publisher.sync_skill(&self.shelf(scope), name)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Records the archived copies that the database does not know, as after a repair.
+    pub fn recover_archives(&self) -> Result<()> {
+        self.publisher().map_or(Ok(()), Publisher::recover_archives)
     }
 
     /// Runs `work` as one transaction, then publishes what it changed.
     pub(crate) fn write<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        let began = crate::time::now();
+        let began = self.store.now();
         let value = self.store.write(self.account, work)?;
-        if !self.store.is_in_transaction() {
-            self.publish(began)?;
+        if let Some(publisher) = self.publisher()
+            && !self.store.is_in_transaction()
+        {
+            publisher.publish(began)?;
         }
         Ok(value)
-    }
-
-    /// The account's library apart from any project, for what holds in all of them.
-    pub(crate) fn everywhere(&self) -> Library<'s> {
-        self.on_shelf(&self.shelf(Scope::Personal))
-    }
-
-    /// The library of the project that a shelf belongs to.
-    fn on_shelf(&self, shelf: &Shelf) -> Library<'s> {
-        Library::new(
-            self.store,
-            self.account,
-            Project { id: shelf.project.clone(), ..self.project.clone() },
-            self.data,
-        )
-    }
-
-    pub(crate) fn note(&self, name: &str) -> Result<Option<String>> {
-        let sql = "SELECT value FROM notes WHERE account_id = $1 AND project_id = $2 AND name = $3";
-        self.store.first(sql, params![self.account, &self.project.id, name], |row| row.text())
-    }
-
-    pub(crate) fn set_note(&self, name: &str, value: &str) -> Result<()> {
-        let sql = "INSERT INTO notes (account_id, project_id, name, value) VALUES ($1, $2, $3, $4)
-                   ON CONFLICT (account_id, project_id, name) DO UPDATE SET value = $4";
-        self.store.execute(sql, params![self.account, &self.project.id, name, value]).map(drop)
     }
 }

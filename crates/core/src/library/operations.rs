@@ -1,38 +1,31 @@
 //! What a person can do to a skill. Each of these makes the skill theirs, until they hand it back.
 
 use super::write::Operation;
-use super::{Action, Content, Library, Owner, Revision, Scope, Skill, State};
+use super::{Action, Content, External, Library, Owner, Scope, Skill, State};
 use crate::skill::{self, edit};
-use crate::store::params;
 use crate::{Error, Result};
-
-/// A change that can be shown before it is made.
-pub struct Planned {
-    pub skill: Skill,
-    pub before: Revision,
-    /// The revision that comes back; `None` if the skill is to be archived.
-    pub after: Option<Revision>,
-    action: Action,
-}
 
 impl Library<'_> {
     /// The stored skill that `name` means, for changing it.
     pub fn own(&self, name: &str) -> Result<Skill> {
-        match (self.find(name)?, self.external(name)) {
-            (Some(skill), _) => Ok(skill),
-            (None, Some(external)) if external.path.as_os_str().is_empty() => Err(Error::Invalid(format!(
+        if let Some(skill) = self.skills().find(name)? {
+            return Ok(skill);
+        }
+        match self.external(name) {
+            Some(External { path: Some(path), .. }) => Err(Error::Invalid(format!(
+                "{name} is another tool's skill, which Wellworn never changes; `wellworn import {}` copies it",
+                path.display()
+            ))),
+            Some(External { path: None, .. }) => Err(Error::Invalid(format!(
                 "{name} is an administrator's or a plugin's: it is not yours to change, and has no history or outcomes here"
             ))),
-            (None, Some(external)) => Err(Error::Invalid(format!(
-                "{name} is another tool's skill, which Wellworn never changes; `wellworn import {}` copies it",
-                external.path.display()
-            ))),
-            (None, None) => Err(Error::NoSuchSkill(name.to_owned())),
+            None => Err(Error::NoSuchSkill(name.to_owned())),
         }
     }
 
     pub fn create(&self, name: &str, scope: Scope, file: &[u8]) -> Result<Skill> {
-        if self.provided.iter().any(|it| it.name == name && it.scope == Scope::External) {
+        let is_a_plugins = |other: External| other.scope == Scope::External && other.path.is_none();
+        if self.external(name).is_some_and(is_a_plugins) {
             return Err(Error::NameTaken(name.to_owned()));
         }
         let invalid = |problem| Error::Invalid(format!("{name} is not a valid skill: {problem}"));
@@ -61,15 +54,15 @@ impl Library<'_> {
     }
 
     pub fn restore(&self, name: &str) -> Result<Skill> {
-        let shelved = Scope::STORED
-            .into_iter()
-            .map(|scope| self.synced(&self.shelf(scope), name))
-            .collect::<Result<Vec<_>>>()?;
-        let Some(skill) = shelved.into_iter().flatten().find(|skill| skill.state == State::Archived) else {
-            return self.own(name).and_then(|_| Err(Error::Invalid(format!("{name} is not archived"))));
+        let Some(skill) = self.skills().named(name)?.into_iter().find(Skill::is_archived) else {
+            self.own(name)?;
+            return Err(Error::Invalid(format!("{name} is not archived")));
         };
-        let loadable = self.history(&skill)?.into_iter().rfind(|revision| revision.content.parse().is_ok());
-        let content = loadable.map_or_else(|| self.content(&skill), |revision| Ok(revision.content))?;
+        let history = self.skills().history(&skill)?;
+        let content = match history.into_iter().rfind(|revision| revision.content.parse().is_ok()) {
+            Some(loadable) => loadable.content,
+            None => self.skills().content(&skill)?,
+        };
         self.apply(Operation::on(&skill, content, Action::Restore, "restored"))
     }
 
@@ -137,99 +130,15 @@ impl Library<'_> {
                 skill.name
             )));
         }
-        self.content(skill)
+        self.skills().content(skill)
     }
 
-    /// The skill that was changed last, of those that this project can see.
-    pub fn last_changed(&self) -> Result<Option<Skill>> {
-        self.skills()?;
-        let condition = "project_id IN ('', $2) AND NOT (scope = 'bundled' AND generation = 1) ORDER BY updated_at DESC LIMIT 1";
-        Ok(self.stored_skills(condition, params![&self.project.id])?.pop())
-    }
-
-    /// Plans to take back a skill's last change. Undoing again goes further back.
-    pub fn plan_undo(&self, skill: Skill) -> Result<Planned> {
-        let history = self.history(&skill)?;
-        let at = |generation: i64| history.iter().find(|revision| revision.generation == generation);
-        let standing = |mut generation: i64| {
-            while let Some(undone_to) =
-                at(generation).filter(|it| it.action == Action::Undo).and_then(|it| it.restores)
-            {
-                generation = undone_to;
-            }
-            generation
-        };
-        let mut target = standing(skill.version.generation);
-        if target == 0 {
-            return Err(Error::Invalid(format!("there is nothing left to undo for {}", skill.name)));
+    /// Wakes a dormant skill with a fresh record. It stays the learner's.
+    pub fn revive(&self, skill: &Skill) -> Result<Skill> {
+        if skill.state != State::Dormant || skill.shelf.scope != Scope::Project {
+            return Err(Error::Invalid(format!("{} is not dormant", skill.name)));
         }
-        target = standing(target - 1);
-        while at(target).is_some_and(|it| it.state != State::Archived && it.content.parse().is_err()) {
-            target = standing(target - 1);
-        }
-        Ok(Planned {
-            before: self.revision(&skill, skill.version.generation)?,
-            after: at(target).cloned(),
-            skill,
-            action: Action::Undo,
-        })
-    }
-
-    pub fn plan_revert(&self, skill: Skill, generation: i64) -> Result<Planned> {
-        if !(1..=skill.version.generation).contains(&generation) {
-            return Err(Error::Invalid(format!(
-                "{} has revisions 1 to {}, and no revision {generation}",
-                skill.name, skill.version.generation
-            )));
-        }
-        // A revert is about the text: the skill stays where it is, and in use.
-        let after = Revision {
-            shelf: skill.shelf.clone(),
-            state: State::Active,
-            ..self.revision(&skill, generation)?
-        };
-        Ok(Planned {
-            before: self.revision(&skill, skill.version.generation)?,
-            after: Some(after),
-            skill,
-            action: Action::Revert,
-        })
-    }
-
-    pub fn carry_out_plan(&self, Planned { skill, before, after, action }: Planned) -> Result<Skill> {
-        let Some(after) = after else {
-            let archive = Operation::on(&skill, before.content, action, "its creation was undone");
-            return self.apply(Operation { state: State::Archived, restores: Some(0), ..archive });
-        };
-        let state = if after.state == State::Archived { State::Archived } else { State::Active };
-        let operation =
-            Operation::on(&skill, after.content, action, &format!("back to revision {}", after.generation));
-        self.apply(Operation { shelf: after.shelf, state, restores: Some(after.generation), ..operation })
-    }
-}
-
-impl Planned {
-    /// What would happen, in a few words.
-    pub fn summary(&self) -> String {
-        let name = &self.skill.name;
-        match &self.after {
-            Some(after) if after.state != State::Archived && after.shelf != self.before.shelf => {
-                format!("Move {name} back to {} scope", after.shelf.scope)
-            }
-            Some(after) if after.state != State::Archived => {
-                format!("Put {name} back to revision {}", after.generation)
-            }
-            _ => format!("Archive {name}"),
-        }
-    }
-
-    /// The text in use before and after. An archived skill has none.
-    pub fn texts(&self) -> [String; 2] {
-        [Some(&self.before), self.after.as_ref()].map(|revision| {
-            revision
-                .filter(|it| it.state != State::Archived)
-                .map(|it| it.content.text().into_owned())
-                .unwrap_or_default()
-        })
+        let revival = Operation::on(skill, self.skills().content(skill)?, Action::Revive, "revived");
+        self.apply(Operation { owner: skill.owner, ..revival })
     }
 }

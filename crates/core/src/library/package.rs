@@ -6,9 +6,8 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::records::Attachment;
-use super::{Content, Library};
+use super::{Content, Skills};
 use crate::skill::MAX_FILE_BYTES;
-use crate::store::params;
 use crate::{Error, Result, digest, files};
 
 pub const SKILL_FILE: &str = "SKILL.md";
@@ -70,6 +69,40 @@ impl Location {
         Ok(package)
     }
 
+    pub fn read_if_there(&self) -> Result<Option<Content>> {
+        match self.stamp() {
+            Some(_) => Ok(Some(self.read()?.content)),
+            None => Ok(None),
+        }
+    }
+
+    /// Where each of `content`'s files would be.
+    pub fn files_of(&self, content: &Content) -> Vec<PathBuf> {
+        content.attachments.keys().map(|name| self.entry().join(name)).chain([self.file.clone()]).collect()
+    }
+
+    /// Turns the files here from `old` into `new`, touching only those that differ.
+    pub fn write(&self, old: Option<&Content>, new: &Content, skills: Skills) -> Result<()> {
+        let none = BTreeMap::new();
+        let old_attachments = old.map_or(&none, |old| &old.attachments);
+        for (name, attachment) in &new.attachments {
+            if old_attachments.get(name) != Some(attachment) {
+                let path = self.entry().join(name);
+                files::replace(&path, &skills.attachment(name, &attachment.digest)?)
+                    .map_err(Error::file(&path))?;
+                files::set_executable(&path, attachment.is_executable).map_err(Error::file(&path))?;
+            }
+        }
+        for name in old_attachments.keys().filter(|name| !new.attachments.contains_key(*name)) {
+            let path = self.entry().join(name);
+            fs::remove_file(&path).map_err(Error::file(&path))?;
+        }
+        if old.is_none_or(|old| old.file != new.file) {
+            files::replace(&self.file, &new.file).map_err(Error::file(&self.file))?;
+        }
+        Ok(())
+    }
+
     fn read_attachments(&self, package: &mut Package) -> Result<()> {
         let is_litter = |name: &str| {
             crate::text::among(name, ".git node_modules __pycache__ .DS_Store")
@@ -113,46 +146,12 @@ impl Location {
     }
 }
 
-impl Library<'_> {
-    /// Stores a package's other files, so that its content can become a revision.
-    pub(super) fn keep(&self, package: Package) -> Result<Content> {
-        for (digest, content) in &package.attached {
-            let sql = "INSERT INTO attachments (account_id, digest, content) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
-            self.store.execute(sql, params![self.account, digest, &content[..]])?;
+impl Package {
+    /// Stores the package's other files, so that its content can become a revision.
+    pub fn keep(self, skills: Skills) -> Result<Content> {
+        for (digest, content) in &self.attached {
+            skills.save_attachment(digest, content)?;
         }
-        Ok(package.content)
-    }
-
-    /// Turns the files at `location` from `old` into `new`, touching only those that differ.
-    pub(super) fn write_files(
-        &self,
-        location: &Location,
-        old: Option<&Content>,
-        new: &Content,
-    ) -> Result<()> {
-        let before = old.map(|old| &old.attachments);
-        for (name, attachment) in
-            new.attachments.iter().filter(|(name, it)| before.and_then(|old| old.get(*name)) != Some(it))
-        {
-            let sql = "SELECT content FROM attachments WHERE account_id = $1 AND digest = $2";
-            let content =
-                self.store.first(sql, params![self.account, &attachment.digest], |row| row.bytes())?;
-            let content =
-                content.ok_or_else(|| self.store.damaged(format!("the content of {name} is missing")))?;
-            let path = location.entry().join(name);
-            files::replace(&path, &content)
-                .and_then(|()| files::set_executable(&path, attachment.is_executable))
-                .map_err(Error::file(&path))?;
-        }
-        for name in
-            before.into_iter().flat_map(BTreeMap::keys).filter(|name| !new.attachments.contains_key(*name))
-        {
-            let path = location.entry().join(name);
-            fs::remove_file(&path).map_err(Error::file(&path))?;
-        }
-        if old.is_none_or(|old| old.file != new.file) {
-            files::replace(&location.file, &new.file).map_err(Error::file(&location.file))?;
-        }
-        Ok(())
+        Ok(self.content)
     }
 }

@@ -1,267 +1,125 @@
-//! Changes that wait for a person. A decided proposal is kept, so that nothing is proposed twice.
+//! The `proposals` table. A decided proposal is kept, so that nothing is proposed twice.
 
-use serde::{Deserialize, Serialize};
-use strum::{Display, EnumString};
+use std::collections::HashMap;
 
-use super::write::Operation;
-use super::{Action, Actor, Content, Library, Owner, Scope, Skill, State, Version};
-use crate::guard::{self, Clean};
+use super::{Change, Draft, Failure, Proposal, Shelf, Skill, Status, Support};
 use crate::skill::SkillFile;
-use crate::store::{Value, params, stored_as_text};
-use crate::time::{self, Millis};
-use crate::{Error, Result, digest};
+use crate::store::{DriverError, Log, LogKind, Partition, Row, Value, params};
+use crate::time::Millis;
+use crate::{Error, Result, digest, guard};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
-#[strum(serialize_all = "kebab-case")]
-#[serde(rename_all = "kebab-case")]
-pub enum Change {
-    Create,
-    Patch,
-    Archive,
+/// A whole statement that selects one project's proposals as [`read_proposal`] takes them, oldest first.
+macro_rules! select_proposals {
+    ($condition:literal) => {
+        concat!(
+            "SELECT id, name, status, created_at, content FROM proposals WHERE account_id = $1 AND project_id = $2 AND ",
+            $condition,
+            " ORDER BY position"
+        )
+    };
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize)]
-#[strum(serialize_all = "kebab-case")]
-#[serde(rename_all = "kebab-case")]
-pub enum Status {
-    Open,
-    Approved,
-    Rejected,
-    /// Its target changed before it was approved.
+/// Why a proposal is closed with nobody deciding it.
+#[derive(Clone, Copy)]
+pub(crate) enum Closing {
     Stale,
-    /// Its evidence no longer holds.
     Withdrawn,
-    /// Its stored form cannot be read.
-    Quarantined,
 }
 
-stored_as_text!(Status);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
-#[strum(serialize_all = "kebab-case")]
-#[serde(rename_all = "kebab-case")]
-pub enum Source {
-    Miner,
-    Reviewer,
-    /// Through its tools.
-    Agent,
-    /// An edit that an agent made to a skill's file, and that was undone.
-    AgentEdit,
-    Retention,
+enum StoredProposal {
+    Readable(Box<Proposal>),
+    Unreadable { id: String, name: String },
 }
 
-/// What a proposal would do, and why.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Draft {
-    pub change: Change,
-    /// The whole skill file after the change.
-    pub text: String,
-    /// What a patch or an archive was written against.
-    pub target: Option<Version>,
-    pub reason: Clean,
-    pub support: Support,
-    pub source: Source,
-    /// What it is about, whatever it is called: drafts that share most keys are the same idea.
-    pub keys: Vec<String>,
-    /// The lines that kept it from being applied at once.
-    pub marks: Vec<Mark>,
-    /// The receipt of the review that made it.
-    pub review: Option<String>,
-}
+#[derive(Clone, Copy)]
+pub struct Proposals<'a>(pub Partition<'a>);
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Mark {
-    pub line: String,
-    pub why: String,
-}
-
-/// The evidence that a person sees beside a proposal.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Support {
-    pub commands: Vec<Clean>,
-    pub quotes: Vec<Clean>,
-    pub failures: Vec<Failure>,
-    pub sessions: usize,
-    pub hosts: Vec<String>,
-    pub first_seen: String,
-    pub last_seen: String,
-}
-
-impl Draft {
-    pub fn new(change: Change, text: String, reason: Clean, support: Support, source: Source) -> Draft {
-        Draft {
-            change,
-            text,
-            target: None,
-            reason,
-            support,
-            source,
-            keys: Vec::new(),
-            marks: Vec::new(),
-            review: None,
-        }
-    }
-}
-
-impl Support {
-    /// With the evidence of a later review that came to the same.
-    pub(crate) fn merged(mut self, later: Support) -> Support {
-        fn add<T: PartialEq>(items: &mut Vec<T>, more: Vec<T>) {
-            more.into_iter()
-                .for_each(|item| items.extend((items.len() < 40 && !items.contains(&item)).then_some(item)));
-        }
-        add(&mut self.quotes, later.quotes);
-        add(&mut self.failures, later.failures);
-        add(&mut self.hosts, later.hosts);
-        let (first_seen, last_seen) =
-            (self.first_seen.clone().min(later.first_seen), self.last_seen.clone().max(later.last_seen));
-        Support { sessions: self.sessions + later.sessions, first_seen, last_seen, ..self }
-    }
-}
-
-/// A failure that a skill answers.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Failure {
-    pub command: Clean,
-    pub error: Clean,
-}
-
-#[derive(Clone, Debug)]
-pub struct Proposal {
-    pub id: String,
-    pub name: String,
-    pub status: Status,
-    pub created_at: Millis,
-    pub draft: Draft,
-    /// `draft.text`, read.
-    pub file: SkillFile,
-}
-
-impl Library<'_> {
+impl Proposals<'_> {
     /// The project's proposals of any status, oldest first.
-    pub fn proposals(&self) -> Result<Vec<Proposal>> {
-        self.proposals_where("status <> 'quarantined'", &[])
+    pub fn all(self) -> Result<Vec<Proposal>> {
+        self.readable(select_proposals!("status <> 'quarantined'"), params![self.0.account, self.0.project])
     }
 
-    pub fn pending(&self) -> Result<Vec<Proposal>> {
-        self.proposals_with(Status::Open)
+    pub fn pending(self) -> Result<Vec<Proposal>> {
+        self.readable(select_proposals!("status = 'open'"), params![self.0.account, self.0.project])
     }
 
-    pub(crate) fn proposals_with(&self, status: Status) -> Result<Vec<Proposal>> {
-        self.proposals_where("status = $3", params![status])
+    /// The latest proposal with this status and this name or id.
+    pub fn find(self, status: Status, name: &str) -> Result<Option<Proposal>> {
+        let sql = select_proposals!("status = $3 AND (name = $4 OR id = $4)");
+        Ok(self.readable(sql, params![self.0.account, self.0.project, status, name])?.pop())
     }
 
-    /// The open proposal with this name or id.
-    pub fn pending_named(&self, name: &str) -> Result<Proposal> {
-        let found = self.proposals_where("status = 'open' AND (name = $3 OR id = $3)", params![name])?.pop();
-        found.ok_or_else(|| Error::NoSuchProposal(name.to_owned()))
+    pub fn pending_named(self, name: &str) -> Result<Proposal> {
+        self.find(Status::Open, name)?.ok_or_else(|| Error::NoSuchProposal(name.to_owned()))
     }
 
-    fn proposals_where(&self, condition: &str, values: &[Value]) -> Result<Vec<Proposal>> {
-        let sql = format!(
-            "SELECT id, name, status, created_at, content FROM proposals WHERE account_id = $1 AND project_id = $2 AND {condition} ORDER BY position"
-        );
-        let values = [params![self.account, &self.project.id], values].concat();
-        let rows = self.store.all(&sql, &values, |row| {
-            let (id, name, status, created_at) = (row.text()?, row.text()?, row.parsed()?, row.int()?);
-            let draft = row
-                .json::<Draft>()
-                .ok()
-                .filter(|draft| draft.target.is_some() == (draft.change != Change::Create));
-            Ok(match draft.and_then(|draft| Some((SkillFile::parse(&draft.text).ok()?, draft))) {
-                Some((file, draft)) => Ok(Proposal { id, name, status, created_at, draft, file }),
-                None => Err((id, name)),
-            })
+    /// The approved proposals that made a skill what it is, oldest first, in whichever project they were made.
+    pub fn behind(self, skill: &Skill) -> Result<Vec<Proposal>> {
+        let sql = "SELECT id, name, status, proposals.created_at, content
+                   FROM revisions JOIN proposals ON proposals.id = revisions.proposal_id
+                   WHERE skill_id = $1 AND generation >= $2 ORDER BY generation";
+        self.readable(sql, params![skill.id(), skill.first_generation])
+    }
+
+    /// By skill id, the failures that the proposals behind a shelf's skills say that they answer.
+    pub(super) fn failures_by_skill(self, shelf: &Shelf) -> Result<HashMap<String, Vec<Failure>>> {
+        let sql = "SELECT skills.id, proposals.content FROM proposals
+                   JOIN revisions ON revisions.proposal_id = proposals.id
+                   JOIN skills ON skills.id = revisions.skill_id
+                   WHERE proposals.account_id = $1 AND revisions.proposal_id IS NOT NULL
+                       AND revisions.generation >= skills.first_generation
+                       AND skills.scope || skills.project_id = $2
+                   ORDER BY proposals.position";
+        // Scope and project are compared as one text, so that the few proposals lead the search and not the many skills.
+        let shelf = format!("{}{}", shelf.scope, shelf.project);
+        let mut failures = HashMap::<String, Vec<Failure>>::new();
+        self.0.store.each(sql, params![self.0.account, shelf], |row| {
+            let skill = row.text()?;
+            if let Ok(draft) = row.versioned::<Draft>() {
+                failures.entry(skill).or_default().extend(draft.support.failures);
+            }
+            Ok(())
         })?;
-        for (id, name) in rows.iter().filter_map(|row| row.as_ref().err()) {
-            self.close(id, name, Status::Quarantined, "its stored form is malformed")?;
-        }
-        Ok(rows.into_iter().flatten().collect())
+        Ok(failures)
     }
 
-    /// The text that a patch or an archive was written against.
-    pub fn text_before(&self, proposal: &Proposal) -> Result<Option<String>> {
-        let Some(target) = &proposal.draft.target else { return Ok(None) };
-        let revision = self
-            .stored_by_id(&target.skill)?
-            .map(|skill| self.revision(&skill, target.generation))
-            .transpose()?;
-        Ok(revision.map(|revision| revision.content.text().into_owned()))
+    /// When the user last rejected a proposal to change this skill.
+    pub(crate) fn last_rejection_for(self, skill: &Skill) -> Result<Option<Millis>> {
+        let sql = "SELECT decided_at, content FROM proposals
+                   WHERE account_id = $1 AND project_id = $2 AND name = $3 AND status = 'rejected'";
+        let mut latest = None;
+        self.0.store.each(sql, params![self.0.account, self.0.project, &skill.name], |row| {
+            let decided_at = row.optional_int()?;
+            if row.versioned::<Draft>().is_ok_and(|draft| draft.is_about(skill)) {
+                latest = latest.max(decided_at);
+            }
+            Ok(())
+        })?;
+        Ok(latest)
     }
 
     /// Opens a proposal, and returns its id. A skill has at most one open.
-    pub fn propose(&self, name: &str, draft: &Draft) -> Result<String> {
-        self.write(|| {
+    pub fn open(self, name: &str, draft: &Draft) -> Result<String> {
+        let Partition { store, account, project } = self.0;
+        self.0.write(|| {
             self.check_none_waits(name)?;
             let id = digest::random_id(6);
             let sql = "INSERT INTO proposals (id, account_id, project_id, name, status, position, content, created_at)
-                       SELECT $1, $2, $3, $4, 'open', coalesce(max(position), 0) + 1, $5, $6 FROM proposals WHERE account_id = $2 AND project_id = $3";
-            self.store.execute(sql, params![&id, self.account, &self.project.id, name, Value::json(draft), time::now()])?;
+                       SELECT $1, $2, $3, $4, 'open', coalesce(max(position), 0) + 1, $5, $6
+                       FROM proposals WHERE account_id = $2 AND project_id = $3";
+            store.execute(sql, params![&id, account, project, name, Value::versioned(draft), store.now()])?;
             Ok(id)
         })
     }
 
     /// Replaces a proposal's evidence. Its text stays, since a person may be reading it.
-    pub(crate) fn set_support(&self, proposal: &Proposal, support: Support) -> Result<()> {
-        let draft = Draft { support, ..proposal.draft.clone() };
-        self.store
-            .execute(
-                "UPDATE proposals SET content = $2 WHERE id = $1",
-                params![&proposal.id, Value::json(&draft)],
-            )
-            .map(drop)
+    pub(crate) fn set_support(self, proposal: &Proposal, support: Support) -> Result<()> {
+        self.set_draft(&proposal.id, &Draft { support, ..proposal.draft.clone() })
     }
 
-    /// Applies a proposal. If its target has changed, nothing is written and it goes stale.
-    pub fn approve(&self, name: &str) -> Result<Skill> {
-        self.write(|| {
-            let proposal = self.pending_named(name)?;
-            match self.carry_out(&proposal) {
-                Ok(skill) => self.set_status(&proposal.id, Status::Approved).map(|()| Ok(skill)),
-                Err(conflict @ Error::Conflict(_)) => self
-                    .close(&proposal.id, &proposal.name, Status::Stale, "its target changed")
-                    .map(|()| Err(conflict)),
-                Err(error) => Err(error),
-            }
-        })?
-    }
-
-    fn carry_out(&self, Proposal { id, name, draft, .. }: &Proposal) -> Result<Skill> {
-        let conflict = || Error::Conflict(name.clone());
-        let current = self.find(name)?.filter(|skill| skill.state != State::Archived);
-        let owner = current.as_ref().map_or(Owner::Agent, |skill| skill.owner);
-        let operation = match (draft.change, current) {
-            (Change::Create, None) if self.external(name).is_none() => Operation::create(
-                name,
-                self.shelf(Scope::Project),
-                Content::new(&*draft.text),
-                Action::Create,
-                &draft.reason,
-            ),
-            (_, Some(skill))
-                if draft.target.as_ref() != Some(&skill.version)
-                    || skill.owner != Owner::Agent && draft.source != Source::AgentEdit =>
-            {
-                return Err(conflict());
-            }
-            (Change::Patch, Some(skill)) => Operation::on(
-                &skill,
-                self.content(&skill)?.with_file(&*draft.text),
-                Action::Patch,
-                &draft.reason,
-            ),
-            (Change::Archive, Some(skill)) => Operation {
-                state: State::Archived,
-                ..Operation::on(&skill, self.content(&skill)?, Action::Archive, &draft.reason)
-            },
-            _ => return Err(conflict()),
-        };
-        self.apply(Operation { owner, actor: Actor::Agent, proposal: Some(id.clone()), ..operation })
-    }
-
-    pub fn reject(&self, name: &str) -> Result<Proposal> {
-        self.write(|| {
+    pub fn reject(self, name: &str) -> Result<Proposal> {
+        self.0.write(|| {
             let proposal = self.pending_named(name)?;
             self.set_status(&proposal.id, Status::Rejected)?;
             Ok(Proposal { status: Status::Rejected, ..proposal })
@@ -269,34 +127,101 @@ impl Library<'_> {
     }
 
     /// Takes back the last rejection of a proposal with this name, if there is one.
-    pub fn reopen(&self, name: &str) -> Result<Option<Proposal>> {
-        self.write(|| {
-            let Some(proposal) =
-                self.proposals_where("status = 'rejected' AND (name = $3 OR id = $3)", params![name])?.pop()
-            else {
-                return Ok(None);
-            };
+    pub fn reopen(self, name: &str) -> Result<Option<Proposal>> {
+        self.0.write(|| {
+            let Some(proposal) = self.find(Status::Rejected, name)? else { return Ok(None) };
             self.check_none_waits(&proposal.name)?;
             self.set_status(&proposal.id, Status::Open)?;
             Ok(Some(Proposal { status: Status::Open, ..proposal }))
         })
     }
 
-    fn check_none_waits(&self, name: &str) -> Result<()> {
-        match self.proposals_where("status = 'open' AND name = $3", params![name])?.is_empty() {
-            true => Ok(()),
-            false => Err(Error::Invalid(format!("a proposal for {name} is already waiting"))),
+    /// Closes a proposal that no person decided, and logs why.
+    pub(crate) fn close(self, proposal: &Proposal, closing: Closing, why: &str) -> Result<()> {
+        let (status, kind) = match closing {
+            Closing::Stale => (Status::Stale, LogKind::Stale),
+            Closing::Withdrawn => (Status::Withdrawn, LogKind::Withdrawn),
+        };
+        self.set_status(&proposal.id, status)?;
+        Log(self.0).add(kind, &proposal.name, why)
+    }
+
+    /// Sets aside the waiting proposals that cannot be read, so that they hold no name.
+    pub fn quarantine_unreadable(self) -> Result<()> {
+        let values = params![self.0.account, self.0.project];
+        for stored in self.0.store.all(select_proposals!("status = 'open'"), values, read_proposal)? {
+            if let StoredProposal::Unreadable { id, name } = stored {
+                self.set_status(&id, Status::Quarantined)?;
+                Log(self.0).add(LogKind::Quarantined, &name, "its stored form is malformed")?;
+            }
         }
+        Ok(())
     }
 
-    /// Closes a proposal that no person decided, and records why.
-    pub(crate) fn close(&self, id: &str, name: &str, status: Status, why: &str) -> Result<()> {
-        self.set_status(id, status)?;
-        self.log(&status.to_string(), &guard::clean(name), &guard::clean(why))
+    /// Erases every quote of a conversation. The proposed texts and the decisions stay.
+    pub(crate) fn forget_evidence(self) -> Result<()> {
+        let Partition { store, account, project } = self.0;
+        let sql = "SELECT id, name, status, created_at, content FROM proposals WHERE account_id = $1 AND project_id = $2";
+        for stored in store.all(sql, params![account, project], read_proposal)? {
+            match stored {
+                StoredProposal::Unreadable { id, .. } => {
+                    store.execute("DELETE FROM proposals WHERE id = $1", params![id])?
+                }
+                StoredProposal::Readable(proposal) => {
+                    let reason = guard::clean("Its evidence was forgotten.");
+                    self.set_draft(
+                        &proposal.id,
+                        &Draft { reason, support: Support::default(), ..proposal.draft },
+                    )?;
+                }
+            }
+        }
+        Ok(())
     }
 
-    fn set_status(&self, id: &str, status: Status) -> Result<()> {
+    pub(super) fn set_status(self, id: &str, status: Status) -> Result<()> {
         let sql = "UPDATE proposals SET status = $3, decided_at = $4 WHERE account_id = $1 AND id = $2";
-        self.store.execute(sql, params![self.account, id, status, time::now()]).map(drop)
+        self.0.store.execute(sql, params![self.0.account, id, status, self.0.store.now()])
     }
+
+    fn set_draft(self, id: &str, draft: &Draft) -> Result<()> {
+        self.0
+            .store
+            .execute("UPDATE proposals SET content = $2 WHERE id = $1", params![id, Value::versioned(draft)])
+    }
+
+    fn check_none_waits(self, name: &str) -> Result<()> {
+        self.quarantine_unreadable()?;
+        let sql = "SELECT id FROM proposals WHERE account_id = $1 AND project_id = $2 AND status = 'open' AND name = $3";
+        if self.0.store.exists(sql, params![self.0.account, self.0.project, name])? {
+            return Err(Error::Invalid(format!("a proposal for {name} is already waiting")));
+        }
+        Ok(())
+    }
+
+    fn readable(self, sql: &str, values: &[Value]) -> Result<Vec<Proposal>> {
+        let mut proposals = Vec::new();
+        for stored in self.0.store.all(sql, values, read_proposal)? {
+            if let StoredProposal::Readable(proposal) = stored {
+                proposals.push(*proposal);
+            }
+        }
+        Ok(proposals)
+    }
+}
+
+fn read_proposal(row: &mut Row) -> Result<StoredProposal, DriverError> {
+    let (id, name, status, created_at) = (row.text()?, row.text()?, row.parsed()?, row.int()?);
+    let draft = match row.versioned::<Draft>() {
+        Ok(draft) => draft,
+        Err(DriverError::Damaged(_)) => return Ok(StoredProposal::Unreadable { id, name }),
+        Err(newer) => return Err(newer),
+    };
+    let has_fitting_target = draft.target.is_some() == (draft.change != Change::Create);
+    Ok(match SkillFile::parse(&draft.text) {
+        Ok(file) if has_fitting_target => {
+            StoredProposal::Readable(Box::new(Proposal { id, name, status, created_at, draft, file }))
+        }
+        _ => StoredProposal::Unreadable { id, name },
+    })
 }

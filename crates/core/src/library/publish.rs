@@ -3,15 +3,14 @@
 //! Each skill remembers which revision is on disk. Files that match neither that revision nor a
 //! later one are a person's work, and become a revision before anything overwrites them.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::package::{Location, Package};
 use super::write::Operation;
-use super::{Action, Content, Library, Revision, Scope, Shelf, Skill, State};
+use super::{Action, Content, Library, Revision, Scope, Shelf, Skill, Skills, State};
 use crate::skill::{MAX_FILE_BYTES, SkillFile};
-use crate::store::params;
 use crate::time::Millis;
 use crate::{Error, Result, files};
 
@@ -63,141 +62,163 @@ pub(super) fn find_in(folder: &Path, name: &str, prefers_flat: bool) -> Option<(
     })
 }
 
-impl Library<'_> {
-    /// A shelf's skills. File times tell which need a closer look, so the usual case writes nothing.
-    pub(super) fn synced_shelf(&self, shelf: &Shelf) -> Result<Vec<Skill>> {
-        let stored =
-            || self.stored_skills("scope = $2 AND project_id = $3", params![shelf.scope, &shelf.project]);
-        let skills = stored()?;
-        let Some(data) = self.data else { return Ok(skills) };
-        let live = folder(data, shelf, State::Active);
-        let by_name: HashMap<&str, &Skill> =
-            skills.iter().map(|skill| (skill.name.as_str(), skill)).collect();
+#[derive(Clone, Copy)]
+pub(super) struct Publisher<'a> {
+    pub library: &'a Library<'a>,
+    pub data: &'a Path,
+}
+
+impl<'a> Publisher<'a> {
+    fn skills(self) -> Skills<'a> {
+        self.library.skills()
+    }
+
+    pub fn location_of(self, skill: &Skill) -> Location {
+        Location::within(&folder(self.data, &skill.shelf, skill.state), &skill.name, skill.is_flat)
+    }
+
+    /// File times tell which skills need a closer look, so the usual case writes nothing.
+    pub fn sync_shelf(self, shelf: &Shelf) -> Result<()> {
+        let live = folder(self.data, shelf, State::Active);
+        let skills = self.skills().on_shelf(shelf)?;
         let entries: Vec<PathBuf> = fs::read_dir(&live)
             .into_iter()
             .flatten()
             .flatten()
             .map(|entry| entry.file_name().into())
             .collect();
-        let unknown =
-            entries.iter().filter_map(|entry| skill_name(entry)).filter(|name| !by_name.contains_key(name));
-        let changed: BTreeSet<&str> = by_name
-            .keys()
-            .copied()
-            .chain(unknown)
-            .filter(|name| has_changed(&live, name, by_name.get(name).copied()))
-            .collect();
-        if changed.is_empty() {
-            return Ok(skills);
+        let mut by_name: HashMap<&str, Option<&Skill>> =
+            entries.iter().filter_map(|entry| Some((skill_name(entry)?, None))).collect();
+        by_name.extend(skills.iter().map(|skill| (skill.name.as_str(), Some(skill))));
+        by_name.retain(|name, skill| has_changed(&live, name, *skill));
+        if by_name.is_empty() {
+            return Ok(());
         }
-        self.write(|| {
-            changed.iter().try_for_each(|name| self.take_in(shelf, name).map(drop))?;
-            self.refresh_index(shelf)
-        })?;
-        stored()
+        let mut changed: Vec<&str> = by_name.into_keys().collect();
+        changed.sort_unstable();
+        self.library.write(|| {
+            for name in changed {
+                self.record_file_changes(shelf, name)?;
+            }
+            self.library.indexer().refresh(shelf)
+        })
     }
 
-    pub(super) fn synced(&self, shelf: &Shelf, name: &str) -> Result<Option<Skill>> {
-        let skill = self.stored(shelf, name)?;
-        let Some(data) = self.data.filter(|_| is_plain_name(name)) else { return Ok(skill) };
-        let live = folder(data, shelf, State::Active);
+    pub fn sync_skill(self, shelf: &Shelf, name: &str) -> Result<()> {
+        if !is_plain_name(name) {
+            return Ok(());
+        }
+        let live = folder(self.data, shelf, State::Active);
+        let before = self.skills().on_shelf_named(shelf, name)?;
         // A package's other files leave no trace in its stamp.
-        let has_attachments = skill.is_some() && files::entries(&live.join(name)).len() > 1;
-        if has_attachments || has_changed(&live, name, skill.as_ref()) {
-            self.write(|| {
-                let taken = self.take_in(shelf, name)?;
-                let stamps = |skill: &Option<Skill>| {
-                    skill.as_ref().map(|it| (it.version.generation, it.published_stamp.clone()))
-                };
-                if stamps(&taken) != stamps(&skill) {
-                    self.refresh_index(shelf)?;
-                }
-                Ok(taken)
-            })
-        } else {
-            Ok(skill)
+        let has_attachments = before.is_some() && files::entries(&live.join(name)).len() > 1;
+        if !has_attachments && !has_changed(&live, name, before.as_ref()) {
+            return Ok(());
         }
+        self.library.write(|| {
+            let after = self.record_file_changes(shelf, name)?;
+            let stamps =
+                |skill: Option<Skill>| skill.map(|skill| (skill.version.generation, skill.published_stamp));
+            if stamps(after) != stamps(before) {
+                self.library.indexer().refresh(shelf)?;
+            }
+            Ok(())
+        })
     }
 
-    /// Records what a person did to a skill's files, and returns the skill as it then is. Needs
-    /// the write lock.
-    pub(super) fn take_in(&self, shelf: &Shelf, name: &str) -> Result<Option<Skill>> {
-        let skill = self.stored(shelf, name)?;
-        let Some(data) = self.data else { return Ok(skill) };
-        let published = skill
-            .as_ref()
-            .filter(|it| it.published_generation > 0)
-            .map(|it| self.revision(it, it.published_generation))
-            .transpose()?;
-        let published = published.filter(|revision| revision.state != State::Archived);
-        let live = folder(data, published.as_ref().map_or(shelf, |revision| &revision.shelf), State::Active);
-        let Some((found, stamp)) = find_in(&live, name, skill.as_ref().is_some_and(|skill| skill.is_flat))
-        else {
-            return match (skill, published) {
-                // With the whole folder gone, as on another machine, nobody removed this one skill.
-                (Some(skill), Some(_)) if !live.exists() => {
-                    self.mark_published(skill, 0, String::new()).map(Some)
-                }
-                (Some(skill), Some(revision)) if revision.generation == skill.version.generation => {
-                    let removal =
-                        Operation::on(&skill, revision.content, Action::Archive, "its file was removed");
-                    self.record(Some(&skill), Operation { state: State::Archived, ..removal }).map(Some)
-                }
-                (None, _) => self.take_in_archived(data, shelf, name),
-                (skill, _) => Ok(skill),
-            };
+    /// Records what was done to a skill's files, and returns the skill as it then is. Needs the write lock.
+    pub fn record_file_changes(self, shelf: &Shelf, name: &str) -> Result<Option<Skill>> {
+        let Some(skill) = self.skills().on_shelf_named(shelf, name)? else {
+            return self.record_unknown(shelf, name);
         };
-        let package = found.read()?;
-        let Some(skill) = skill else {
-            let created = self.record(
-                None,
-                Operation::create(
-                    name,
-                    shelf.clone(),
-                    self.keep(package)?,
-                    Action::Create,
-                    "its file was added",
-                ),
-            )?;
-            return self.mark_published(created, 1, stamp).map(Some);
+        let published = self.published_revision(&skill)?.filter(|revision| revision.state != State::Archived);
+        let published_shelf = published.as_ref().map_or(shelf, |revision| &revision.shelf).clone();
+        let live = folder(self.data, &published_shelf, State::Active);
+        let Some((location, stamp)) = find_in(&live, name, skill.is_flat) else {
+            return self.record_missing(skill, published, &live).map(Some);
         };
+        let package = location.read()?;
         if self.is_our_own(&skill, &package, published.as_ref())? {
+            if stamp == skill.published_stamp {
+                return Ok(Some(skill));
+            }
             let generation = skill.published_generation;
-            return if stamp == skill.published_stamp {
-                Ok(Some(skill))
-            } else {
-                self.mark_published(skill, generation, stamp).map(Some)
-            };
+            return self.skills().mark_published(skill, generation, stamp).map(Some);
         }
-        let shelf = published.map_or_else(|| shelf.clone(), |revision| revision.shelf);
         let edit = Operation {
-            shelf,
-            ..Operation::on(&skill, self.keep(package)?, Action::HandEdit, "its file was edited")
+            shelf: published_shelf,
+            written_at: Some(self.written_at(&location)),
+            ..Operation::on(&skill, package.keep(self.skills())?, Action::HandEdit, "its file was edited")
         };
-        let edited = self.record(Some(&skill), edit)?;
-        let generation = edited.version.generation;
-        self.mark_published(edited, generation, stamp).map(Some)
+        self.record_as_published(Some(&skill), edit, stamp).map(Some)
     }
 
-    /// An archived copy outlives a database that had to be rebuilt.
-    fn take_in_archived(&self, data: &Path, shelf: &Shelf, name: &str) -> Result<Option<Skill>> {
-        let Some((found, stamp)) = find_in(&folder(data, shelf, State::Archived), name, false) else {
-            return Ok(None);
-        };
-        let content = self.keep(found.read()?)?;
-        let operation =
-            Operation::create(name, shelf.clone(), content, Action::Archive, "it was found in the archive");
-        let archived = self.record(None, Operation { state: State::Archived, ..operation })?;
-        self.mark_published(archived, 1, stamp).map(Some)
+    fn published_revision(self, skill: &Skill) -> Result<Option<Revision>> {
+        match skill.published_generation {
+            0 => Ok(None),
+            generation => self.skills().revision(skill, generation).map(Some),
+        }
     }
 
-    /// Takes in the archived copies that the database does not know.
-    pub fn recover_archives(&self) -> Result<()> {
-        let Some(data) = self.data else { return Ok(()) };
-        self.write(|| {
-            for shelf in Scope::STORED.map(|scope| self.shelf(scope)) {
-                for entry in files::entries(&folder(data, &shelf, State::Archived)) {
-                    skill_name(&entry).map(|name| self.take_in(&shelf, name)).transpose()?;
+    /// A file that the database does not know: someone added it, or it has outlived a rebuilt database.
+    fn record_unknown(self, shelf: &Shelf, name: &str) -> Result<Option<Skill>> {
+        let places = [
+            (State::Active, Action::Create, "its file was added"),
+            (State::Archived, Action::Archive, "it was found in the archive"),
+        ];
+        for (state, action, reason) in places {
+            if let Some((location, stamp)) = find_in(&folder(self.data, shelf, state), name, false) {
+                let content = location.read()?.keep(self.skills())?;
+                let operation = Operation {
+                    state,
+                    written_at: Some(self.written_at(&location)),
+                    ..Operation::create(name, shelf.clone(), content, action, reason)
+                };
+                return self.record_as_published(None, operation, stamp).map(Some);
+            }
+        }
+        Ok(None)
+    }
+
+    fn record_missing(self, skill: Skill, published: Option<Revision>, live: &Path) -> Result<Skill> {
+        let Some(revision) = published else { return Ok(skill) };
+        if !live.exists() {
+            // With the whole folder gone, as on another machine, nobody removed this one skill.
+            return self.skills().mark_published(skill, 0, String::new());
+        }
+        if revision.generation != skill.version.generation {
+            return Ok(skill);
+        }
+        let removal = Operation::on(&skill, revision.content, Action::Archive, "its file was removed");
+        self.library.record(Some(&skill), Operation { state: State::Archived, ..removal })
+    }
+
+    fn record_as_published(
+        self,
+        current: Option<&Skill>,
+        operation: Operation,
+        stamp: String,
+    ) -> Result<Skill> {
+        let skill = self.library.record(current, operation)?;
+        let generation = skill.version.generation;
+        self.skills().mark_published(skill, generation, stamp)
+    }
+
+    /// Moving a whole package into place touches only its folder.
+    fn written_at(self, location: &Location) -> Millis {
+        let times = [&*location.file, location.entry()]
+            .map(|path| path.metadata().ok().map(|it| files::touched(&it)));
+        self.library.store.clock().at_file_time(times.into_iter().flatten().max().unwrap_or_default())
+    }
+
+    pub fn recover_archives(self) -> Result<()> {
+        self.library.write(|| {
+            for scope in Scope::STORED {
+                let shelf = self.library.shelf(scope);
+                for entry in files::entries(&folder(self.data, &shelf, State::Archived)) {
+                    if let Some(name) = skill_name(&entry) {
+                        self.record_file_changes(&shelf, name)?;
+                    }
                 }
             }
             Ok(())
@@ -205,73 +226,74 @@ impl Library<'_> {
     }
 
     /// Whether each file is as some publishing left it, finished or cut short.
-    fn is_our_own(&self, skill: &Skill, package: &Package, published: Option<&Revision>) -> Result<bool> {
-        if published.is_some_and(|revision| revision.content == package.content) {
+    fn is_our_own(self, skill: &Skill, package: &Package, published: Option<&Revision>) -> Result<bool> {
+        let found = &package.content;
+        if published.is_some_and(|revision| revision.content == *found) {
             return Ok(true);
         }
-        let unpublished = (skill.published_generation + 1..=skill.version.generation)
-            .map(|generation| self.revision(skill, generation));
-        let unpublished: Vec<Revision> = unpublished.collect::<Result<_>>()?;
-        let ours: Vec<&Content> =
-            unpublished.iter().chain(published).map(|revision| &revision.content).collect();
-        Ok(!unpublished.is_empty()
-            && ours.iter().any(|content| content.file == package.content.file)
-            && package.content.attachments.iter().all(|(name, found)| {
-                ours.iter().any(|it| it.attachments.get(name).is_some_and(|it| it.digest == found.digest))
-            }))
+        let mut ours: Vec<Content> = Vec::new();
+        for generation in skill.published_generation + 1..=skill.version.generation {
+            ours.push(self.skills().revision(skill, generation)?.content);
+        }
+        if ours.is_empty() {
+            return Ok(false);
+        }
+        ours.extend(published.map(|revision| revision.content.clone()));
+        let has_our_file = ours.iter().any(|content| content.file == found.file);
+        let has_our_attachments = found.attachments.iter().all(|(name, attachment)| {
+            ours.iter()
+                .filter_map(|content| content.attachments.get(name))
+                .any(|our| our.digest == attachment.digest)
+        });
+        Ok(has_our_file && has_our_attachments)
     }
 
     /// Writes the files of every skill that is behind. It can be repeated after a crash. A file that
     /// cannot be written holds up no other, and is an error only for a skill changed `since`.
-    pub(super) fn publish(&self, since: Millis) -> Result<()> {
-        let behind = || self.stored_skills("published_generation <> generation", &[]);
-        let Some(data) = self.data else { return Ok(()) };
-        if behind()?.is_empty() {
+    pub fn publish(self, since: Millis) -> Result<()> {
+        if self.skills().unpublished()?.is_empty() {
             return Ok(());
         }
-        self.store.write(self.account, || {
-            let mut shelves: HashSet<Shelf> = behind()?.into_iter().map(|skill| skill.shelf).collect();
-            // A folder that is gone comes back whole. With one skill in it, the rest would seem removed.
-            for shelf in shelves.iter().filter(|shelf| !folder(data, shelf, State::Active).exists()) {
-                let sql = "UPDATE skills SET published_generation = 0 WHERE account_id = $1 AND scope = $2 AND project_id = $3
-                           AND state <> 'archived' AND published_generation = generation";
-                self.store.execute(sql, params![self.account, shelf.scope, &shelf.project])?;
-            }
-            let mut published = Ok(());
-            for skill in behind()? {
-                // A skill that has moved leaves a gap in the index of the shelf that it was on.
-                shelves.extend(
-                    (skill.published_generation > 0)
-                        .then(|| self.revision(&skill, skill.published_generation))
-                        .transpose()?
-                        .map(|it| it.shelf),
-                );
-                let is_ours = skill.updated_at >= since;
-                match self.publish_one(data, skill) {
-                    Err(error @ Error::File { .. }) if is_ours => published = Err(error),
-                    Err(Error::File { .. }) => {}
-                    other => other?,
+        let mut own_failure = None;
+        self.library.partition().write(|| {
+            let mut shelves: HashSet<Shelf> =
+                self.skills().unpublished()?.into_iter().map(|skill| skill.shelf).collect();
+            for shelf in &shelves {
+                // A folder that is gone comes back whole. With one skill in it, the rest would seem removed.
+                if !folder(self.data, shelf, State::Active).exists() {
+                    self.skills().mark_shelf_unpublished(shelf)?;
                 }
             }
-            shelves.iter().try_for_each(|shelf| self.refresh_index(shelf)).map(|()| published)
-        })?
+            let mut written = Vec::new();
+            for skill in self.skills().unpublished()? {
+                // A skill that has moved leaves a gap in the index of the shelf that it was on.
+                shelves.extend(self.published_revision(&skill)?.map(|revision| revision.shelf));
+                let is_own_change = skill.updated_at >= since;
+                match self.publish_skill(skill) {
+                    Ok(paths) => written.extend(paths),
+                    Err(error @ Error::File { .. }) if is_own_change => own_failure = Some(error),
+                    Err(Error::File { .. }) => {}
+                    Err(error) => return Err(error),
+                }
+            }
+            // Otherwise a power cut could leave an old file that the database takes for a newer edit.
+            files::flush_all(self.data, &written).map_err(Error::file(self.data))?;
+            shelves.iter().try_for_each(|shelf| self.library.indexer().refresh(shelf))
+        })?;
+        own_failure.map_or(Ok(()), Err)
     }
 
-    fn publish_one(&self, data: &Path, skill: Skill) -> Result<()> {
+    /// Returns the skill's files.
+    fn publish_skill(self, skill: Skill) -> Result<Vec<PathBuf>> {
         // An edit made since the operation was applied is the later change, and wins.
-        let Some(skill) = self
-            .take_in(&skill.shelf, &skill.name)?
-            .filter(|it| it.published_generation != it.version.generation)
-        else {
-            return Ok(());
+        let skill = match self.record_file_changes(&skill.shelf, &skill.name)? {
+            Some(skill) if skill.published_generation != skill.version.generation => skill,
+            _ => return Ok(Vec::new()),
         };
-        let revision = self.revision(&skill, skill.version.generation)?;
-        let target = location(data, &skill.name, &revision);
-        if skill.published_generation > 0 {
-            relocate(
-                &location(data, &skill.name, &self.revision(&skill, skill.published_generation)?),
-                &target,
-            )?;
+        let revision = self.skills().revision(&skill, skill.version.generation)?;
+        let target = location(self.data, &skill.name, &revision);
+        if let Some(published) = self.published_revision(&skill)? {
+            relocate(&location(self.data, &skill.name, &published), &target)?;
         }
         for place in [target.entry(), &target.file] {
             // A link to nothing, or a file where a folder belongs.
@@ -280,23 +302,17 @@ impl Library<'_> {
                 set_aside(place).map_err(Error::file(place))?;
             }
         }
-        let on_disk = target.stamp().map(|_| target.read()).transpose()?.map(|package| package.content);
-        if on_disk
-            .as_ref()
-            .is_some_and(|content| content.file.len() > MAX_FILE_BYTES && *content != revision.content)
-        {
+        let on_disk = target.read_if_there()?;
+        let is_too_large =
+            |content: &Content| content.file.len() > MAX_FILE_BYTES && *content != revision.content;
+        if on_disk.as_ref().is_some_and(is_too_large) {
             // Its revision holds only its start, so the file itself has to stay.
             let aside = target.file.with_extension("md.too-large");
             fs::rename(&target.file, &aside).map_err(Error::file(&aside))?;
         }
-        self.write_files(&target, on_disk.as_ref(), &revision.content)?;
-        self.mark_published(skill, revision.generation, target.stamp().unwrap_or_default()).map(drop)
-    }
-
-    fn mark_published(&self, skill: Skill, generation: i64, stamp: String) -> Result<Skill> {
-        let sql = "UPDATE skills SET published_generation = $2, published_stamp = $3 WHERE id = $1";
-        self.store.execute(sql, params![&skill.version.skill, generation, &stamp])?;
-        Ok(Skill { published_generation: generation, published_stamp: stamp, ..skill })
+        target.write(on_disk.as_ref(), &revision.content, self.skills())?;
+        self.skills().mark_published(skill, revision.generation, target.stamp().unwrap_or_default())?;
+        Ok(target.files_of(&revision.content))
     }
 }
 

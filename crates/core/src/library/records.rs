@@ -2,31 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 
-use super::Library;
-use crate::skill::{Problem, SkillFile};
-use crate::store::{Failure, Row, Value, params, stored_as_text};
+use crate::skill::{Problem, Scope, SkillFile, State};
+use crate::store::stored_as_text;
 use crate::time::Millis;
 use crate::{Result, digest};
 
-/// On a name clash the earlier wins.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString, Serialize, Deserialize,
-)]
-#[strum(serialize_all = "kebab-case")]
-#[serde(rename_all = "kebab-case")]
-pub enum Scope {
-    Project,
-    Personal,
-    Instance,
-    Bundled,
-    /// Another tool's: seen, never stored or written.
-    External,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize, JsonSchema)]
 #[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "kebab-case")]
 pub enum Owner {
@@ -35,16 +20,7 @@ pub enum Owner {
     User,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize, Deserialize)]
-#[strum(serialize_all = "kebab-case")]
-#[serde(rename_all = "kebab-case")]
-pub enum State {
-    Active,
-    Dormant,
-    Archived,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize, JsonSchema)]
 #[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "kebab-case")]
 pub enum Action {
@@ -64,7 +40,7 @@ pub enum Action {
     Revive,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize, JsonSchema)]
 #[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "kebab-case")]
 pub enum Actor {
@@ -75,11 +51,6 @@ pub enum Actor {
 }
 
 stored_as_text!(Scope, Owner, State, Action, Actor);
-
-impl Scope {
-    /// The scopes whose skills are in the account's own store.
-    pub const STORED: [Scope; 3] = [Scope::Project, Scope::Personal, Scope::Bundled];
-}
 
 /// A scope, and for `project` scope the project's id. Names are unique on a shelf.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -107,6 +78,8 @@ pub struct Skill {
     pub owner: Owner,
     pub state: State,
     pub updated_at: Millis,
+    /// Revisions before this one were those of a deleted skill of the same name.
+    pub(crate) first_generation: i64,
     /// When it was last changed or used.
     pub(crate) touched_at: Millis,
     /// Published as `<name>.md`, as the user dropped it in.
@@ -141,10 +114,20 @@ pub struct Revision {
     pub proposal: Option<String>,
     pub restores: Option<i64>,
     pub at: Millis,
+    /// For a change that was found in the skill's file, when that file was written.
+    pub(crate) written_at: Option<Millis>,
     pub content: Content,
 }
 
 impl Skill {
+    pub fn id(&self) -> &str {
+        &self.version.skill
+    }
+
+    pub fn is_archived(&self) -> bool {
+        self.state == State::Archived
+    }
+
     /// Neither archived nor broken.
     pub fn is_live(&self) -> bool {
         self.state != State::Archived && self.problem.is_none()
@@ -177,94 +160,4 @@ impl Content {
     pub(super) fn digest(&self) -> String {
         digest::sha256(&self.file)
     }
-}
-
-const SKILL_COLUMNS: &str = "id, generation, digest, scope, project_id, name, description, problem, owner, state, updated_at, touched_at, \
-    is_flat, published_generation, published_stamp";
-const REVISION_COLUMNS: &str = "generation, scope, project_id, owner, state, action, actor, reason, proposal_id, restores, created_at, file, attachments, is_flat";
-
-impl Library<'_> {
-    /// The account's skills that meet `condition`, whose parameters start at `$2`.
-    pub(crate) fn stored_skills(&self, condition: &str, values: &[Value]) -> Result<Vec<Skill>> {
-        let sql = format!("SELECT {SKILL_COLUMNS} FROM skills WHERE account_id = $1 AND {condition}");
-        self.store.all(&sql, &[&[self.account.into()], values].concat(), |row| {
-            Ok(Skill {
-                version: Version { skill: row.text()?, generation: row.int()?, digest: row.text()? },
-                shelf: Shelf { scope: row.parsed()?, project: row.text()? },
-                name: row.text()?,
-                description: row.text()?,
-                problem: row.optional_text()?,
-                owner: row.parsed()?,
-                state: row.parsed()?,
-                updated_at: row.int()?,
-                touched_at: row.int()?,
-                is_flat: row.flag()?,
-                published_generation: row.int()?,
-                published_stamp: row.text()?,
-            })
-        })
-    }
-
-    pub(super) fn stored(&self, shelf: &Shelf, name: &str) -> Result<Option<Skill>> {
-        Ok(self
-            .stored_skills(
-                "scope = $2 AND project_id = $3 AND name = $4",
-                params![shelf.scope, &shelf.project, name],
-            )?
-            .pop())
-    }
-
-    pub(super) fn stored_by_id(&self, id: &str) -> Result<Option<Skill>> {
-        Ok(self.stored_skills("id = $2", params![id])?.pop())
-    }
-
-    /// Every revision of a skill, oldest first.
-    pub fn history(&self, skill: &Skill) -> Result<Vec<Revision>> {
-        let sql = format!("SELECT {REVISION_COLUMNS} FROM revisions WHERE skill_id = $1 ORDER BY generation");
-        self.store.all(&sql, params![&skill.version.skill], revision)
-    }
-
-    pub(super) fn revision(&self, skill: &Skill, generation: i64) -> Result<Revision> {
-        let sql = format!("SELECT {REVISION_COLUMNS} FROM revisions WHERE skill_id = $1 AND generation = $2");
-        let found = self.store.first(&sql, params![&skill.version.skill, generation], revision)?;
-        found.ok_or_else(|| self.store.damaged(format!("revision {generation} of {} is missing", skill.name)))
-    }
-
-    /// Each live skill that this project can see with its content, in scope order, as stored.
-    pub(crate) fn live_contents(&self) -> Result<Vec<(Skill, Content)>> {
-        let mut skills = self.stored_skills("project_id IN ('', $2)", params![&self.project.id])?;
-        skills.retain(Skill::is_live);
-        skills.sort_by(|a, b| (a.shelf.scope, &a.name).cmp(&(b.shelf.scope, &b.name)));
-        skills.into_iter().map(|skill| self.content(&skill).map(|content| (skill, content))).collect()
-    }
-
-    /// What a skill's steps have been seen to rely on in the checkout.
-    pub(crate) fn relies_on(&self, skill: &Skill) -> Result<Vec<crate::project::Reference>> {
-        Ok(self
-            .store
-            .first("SELECT relies_on FROM skills WHERE id = $1", params![&skill.version.skill], |row| {
-                row.json()
-            })?
-            .unwrap_or_default())
-    }
-
-    pub fn content(&self, skill: &Skill) -> Result<Content> {
-        Ok(self.revision(skill, skill.version.generation)?.content)
-    }
-}
-
-fn revision(row: &mut Row) -> Result<Revision, Failure> {
-    Ok(Revision {
-        generation: row.int()?,
-        shelf: Shelf { scope: row.parsed()?, project: row.text()? },
-        owner: row.parsed()?,
-        state: row.parsed()?,
-        action: row.parsed()?,
-        actor: row.parsed()?,
-        reason: row.text()?,
-        proposal: row.optional_text()?,
-        restores: row.optional_int()?,
-        at: row.int()?,
-        content: Content { file: row.bytes()?, attachments: row.json()?, is_flat: row.flag()? },
-    })
 }

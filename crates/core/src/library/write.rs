@@ -1,8 +1,10 @@
 //! The one write path.
 
-use super::{Action, Actor, Content, Library, Owner, Shelf, Skill, State, Version};
-use crate::store::{Value, params};
-use crate::{Error, Result, digest, skill, time};
+use super::{Action, Actor, Content, Library, Owner, Revision, Scope, Shelf, Skill, State, Version};
+use crate::project::{Reference, relied_on};
+use crate::skill::SkillFile;
+use crate::time::Millis;
+use crate::{Error, Result, digest, skill};
 
 /// What a skill is to become, and what it is expected to be now.
 pub(crate) struct Operation {
@@ -18,14 +20,14 @@ pub(crate) struct Operation {
     pub reason: String,
     pub proposal: Option<String>,
     pub restores: Option<i64>,
+    pub written_at: Option<Millis>,
 }
 
 impl Operation {
     /// A person creates a skill. Other operations start from this one or from [`Operation::on`].
     pub fn create(name: &str, shelf: Shelf, content: Content, action: Action, reason: &str) -> Operation {
-        let (name, reason) = (name.to_owned(), reason.to_owned());
         Operation {
-            name,
+            name: name.to_owned(),
             expects: None,
             shelf,
             content,
@@ -33,9 +35,10 @@ impl Operation {
             state: State::Active,
             action,
             actor: Actor::User,
-            reason,
+            reason: reason.to_owned(),
             proposal: None,
             restores: None,
+            written_at: None,
         }
     }
 
@@ -50,82 +53,122 @@ impl Operation {
 
 impl Library<'_> {
     pub(crate) fn apply(&self, operation: Operation) -> Result<Skill> {
-        let name = operation.name.clone();
+        let name = &operation.name;
         if operation.expects.is_none() {
-            skill::check_name(&name)?;
+            skill::check_name(name)?;
         }
-        if operation.state != State::Archived {
-            operation
-                .content
-                .parse()
-                .map_err(|problem| Error::Invalid(format!("{name} is not a valid skill: {problem}")))?;
+        if operation.state != State::Archived
+            && let Err(problem) = operation.content.parse()
+        {
+            return Err(Error::Invalid(format!("{name} is not a valid skill: {problem}")));
         }
         self.write(|| {
-            let holder = self.take_in(&operation.shelf, &name)?;
-            let current = match &operation.expects {
-                None if holder.as_ref().is_some_and(|skill| skill.state != State::Archived) => {
-                    return Err(Error::NameTaken(name));
-                }
-                None => holder,
-                Some(expected) => {
-                    let target = match self.stored_by_id(&expected.skill)? {
-                        Some(moving) if moving.shelf != operation.shelf => match holder {
-                            Some(_) => return Err(Error::NameTaken(name)),
-                            None => self.take_in(&moving.shelf, &name)?,
-                        },
-                        _ => holder,
-                    };
-                    Some(target.filter(|skill| skill.version == *expected).ok_or(Error::Conflict(name))?)
-                }
-            };
+            let current = self.target_of(&operation)?;
             self.record(current.as_ref(), operation)
         })
     }
 
-    /// Appends a revision. Only `apply`, and taking in a hand edit, may call this.
-    pub(super) fn record(&self, current: Option<&Skill>, operation: Operation) -> Result<Skill> {
-        let Operation { name, shelf, content, owner, state, .. } = operation;
-        let parsed = content.parse();
-        let before = current.map(|skill| self.relies_on(skill)).transpose()?.unwrap_or_default();
-        let relies_on = match (&parsed, &self.checkout) {
-            _ if shelf.scope != super::Scope::Project => Vec::new(),
-            (Ok(file), Some(checkout)) if shelf.project == self.project.id => {
-                crate::project::relied_on(&file.body, checkout, &before)
-            }
-            _ => before,
+    /// The row that an operation goes on from, if it is as the operation expects.
+    fn target_of(&self, operation: &Operation) -> Result<Option<Skill>> {
+        let name = &operation.name;
+        let holder = self.up_to_date(&operation.shelf, name)?;
+        let Some(expected) = &operation.expects else {
+            let is_taken = holder.as_ref().is_some_and(|skill| !skill.is_archived());
+            return if is_taken { Err(Error::NameTaken(name.clone())) } else { Ok(holder) };
         };
+        let moving = self.skills().with_id(&expected.skill)?.filter(|skill| skill.shelf != operation.shelf);
+        let target = match moving {
+            Some(_) if holder.is_some() => return Err(Error::NameTaken(name.clone())),
+            Some(skill) => self.up_to_date(&skill.shelf, name)?,
+            None => holder,
+        };
+        match target {
+            Some(skill) if skill.version == *expected => Ok(Some(skill)),
+            _ => Err(Error::Conflict(name.clone())),
+        }
+    }
+
+    /// The skill on a shelf, after any change to its files has been recorded. Needs the write lock.
+    pub(super) fn up_to_date(&self, shelf: &Shelf, name: &str) -> Result<Option<Skill>> {
+        match self.publisher() {
+            Some(publisher) => publisher.record_file_changes(shelf, name),
+            None => self.skills().on_shelf_named(shelf, name),
+        }
+    }
+
+    /// Appends a revision. Only `apply` and the publisher may call this.
+    pub(super) fn record(&self, current: Option<&Skill>, operation: Operation) -> Result<Skill> {
+        let generation = current.map_or(1, |skill| skill.version.generation + 1);
+        let first_generation = match current {
+            Some(skill) if !operation.replaces(skill) => skill.first_generation,
+            _ => generation,
+        };
+        let parsed = operation.content.parse();
+        let relies_on = self.relied_on_after(current, &operation.shelf, parsed.as_ref().ok())?;
+        let now = self.store.now();
         let skill = Skill {
             version: Version {
-                skill: current.map_or_else(|| digest::random_id(12), |skill| skill.version.skill.clone()),
-                generation: current.map_or(1, |skill| skill.version.generation + 1),
-                digest: content.digest(),
+                skill: current.map_or_else(|| digest::random_id(12), |skill| skill.id().to_owned()),
+                generation,
+                digest: operation.content.digest(),
             },
+            shelf: operation.shelf.clone(),
+            name: operation.name,
             problem: parsed.as_ref().err().map(ToString::to_string),
             description: parsed.map(|file| file.description).unwrap_or_default(),
-            updated_at: time::now(),
-            touched_at: time::now(),
-            is_flat: content.is_flat,
+            owner: operation.owner,
+            state: operation.state,
+            updated_at: now,
+            first_generation,
+            touched_at: now,
+            is_flat: operation.content.is_flat,
             published_generation: current.map_or(0, |skill| skill.published_generation),
             published_stamp: current.map(|skill| skill.published_stamp.clone()).unwrap_or_default(),
-            shelf,
-            name,
-            owner,
-            state,
         };
-        let (Version { skill: id, generation, digest }, Shelf { scope, project }) =
-            (&skill.version, &skill.shelf);
-        self.store.execute(
-            "INSERT INTO skills (id, account_id, scope, project_id, name, description, problem, owner, state, generation, digest, is_flat, updated_at, touched_at, relies_on)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $13, $14)
-             ON CONFLICT (id) DO UPDATE SET scope = $3, project_id = $4, description = $6, problem = $7, owner = $8, state = $9,
-                 generation = $10, digest = $11, is_flat = $12, updated_at = $13, touched_at = $13, relies_on = $14",
-            params![id, self.account, *scope, project, &skill.name, &skill.description, skill.problem.as_ref(), owner, state, *generation, digest, skill.is_flat, skill.updated_at, Value::json(&relies_on)],
-        )?;
-        self.store.execute(
-            "INSERT INTO revisions (skill_id, generation, scope, project_id, owner, state, action, actor, reason, proposal_id, restores, created_at, is_flat, attachments, file)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)",
-            params![id, *generation, *scope, project, owner, state, operation.action, operation.actor, operation.reason, operation.proposal, operation.restores, skill.updated_at, skill.is_flat, Value::json(&content.attachments), &content.file[..]],
-        )?;
-        self.store.count_change(self.account).map(|()| skill)
+        let revision = Revision {
+            generation,
+            shelf: operation.shelf,
+            owner: operation.owner,
+            state: operation.state,
+            action: operation.action,
+            actor: operation.actor,
+            reason: operation.reason,
+            proposal: operation.proposal,
+            restores: operation.restores,
+            at: now,
+            written_at: operation.written_at,
+            content: operation.content,
+        };
+        self.skills().append(&skill, &revision, &relies_on)?;
+        Ok(skill)
+    }
+
+    fn relied_on_after(
+        &self,
+        current: Option<&Skill>,
+        shelf: &Shelf,
+        file: Option<&SkillFile>,
+    ) -> Result<Vec<Reference>> {
+        if shelf.scope != Scope::Project {
+            return Ok(Vec::new());
+        }
+        let before = match current {
+            Some(skill) => self.skills().relies_on(skill)?,
+            None => Vec::new(),
+        };
+        Ok(match (file, self.checkout()) {
+            (Some(file), Some(checkout)) if shelf.project == self.project.id => {
+                relied_on(&file.body, checkout, &before)
+            }
+            _ => before,
+        })
+    }
+}
+
+impl Operation {
+    /// Whether this makes a new skill under a deleted one's name, rather than bringing that one back.
+    fn replaces(&self, skill: &Skill) -> bool {
+        let is_other_file = self.action == Action::HandEdit && self.content.digest() != skill.version.digest;
+        skill.is_archived() && self.state != State::Archived && (self.expects.is_none() || is_other_file)
     }
 }

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::time::{self, Millis};
+use crate::time::Millis;
 use crate::{digest, files};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Sent {
     Catalogue(Millis),
@@ -81,22 +81,22 @@ impl Conversation {
             || self.in_sight().any(|entry| matches!(entry, Sent::Pointer(name) if name == skill))
     }
 
-    pub(super) fn note_body(&mut self, card: &super::Card, is_named: bool) {
+    pub(super) fn note_body(&mut self, card: &crate::search::Card, is_named: bool, at: Millis) {
         self.entries.push(Sent::Body {
             name: card.name.clone(),
             generation: card.generation,
-            at: time::now(),
+            at,
             is_always_on: card.traits.always_on,
             is_named,
         });
     }
 
     /// Notes that the host has itself put a skill's body before the model.
-    pub fn note_loaded(&mut self, name: &str) {
+    pub fn note_loaded(&mut self, name: &str, at: Millis) {
         self.entries.push(Sent::Body {
             name: name.to_owned(),
             generation: 0,
-            at: time::now(),
+            at,
             is_always_on: false,
             is_named: true,
         });

@@ -2,8 +2,9 @@
 
 use std::cell::LazyCell;
 
-use super::{Card, Stack};
+use super::Stack;
 use crate::library::State;
+use crate::search::Card;
 use crate::shell::path;
 
 /// Who is asking.

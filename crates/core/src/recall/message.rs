@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use super::Card;
 use crate::guard::printable;
+use crate::search::Card;
 use crate::text;
 
 const DESCRIPTION_CHARS: usize = 300;

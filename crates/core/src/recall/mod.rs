@@ -1,36 +1,33 @@
 //! The right skill at the right moment.
 //!
-//! A hook has about five milliseconds and must work while the database is locked, so recall never
-//! reads the store. It reads [`Segment`]s, which the library writes beside the skills that it
-//! publishes, and a server keeps in memory. Either way there is one ranking.
+//! Say that the user types "the tests fail again, fix them".
+//!
+//! 1. A hook has about five milliseconds and must work while the database is locked, so recall never reads
+//!    the store. It opens the [`SearchIndex`]: the segments that the library writes beside the skills that it
+//!    publishes, or that a server keeps in memory. Either way there is one ranking.
+//! 2. The [`Audience`] rules out skills for another host, system or engine, and dormant ones.
+//! 3. [`Recall::for_turn`] sends the body of each skill that the prompt names or triggers. Here `run the
+//!    tests` is no match, so `set-tz-for-npm-test` only ranks first, and gets a one-line pointer.
+//! 4. The agent runs `npm test`, and it fails. [`Recall::for_failure`] finds that error among the skill's
+//!    symptoms, and sends its body.
+//! 5. The [`Conversation`] notes both, so that neither is sent twice before a compaction, and the [`Message`]
+//!    keeps within what the host takes.
+//!
+//! Listing every skill and letting the agent choose would be simpler, but agents seldom open a listed skill,
+//! and hosts cut long lists. So the right one is pushed, or nothing.
 
-mod card;
 mod conversation;
-mod failure;
 mod fit;
+mod index;
 mod message;
-mod query;
-mod rank;
-mod segment;
 mod select;
-mod shelves;
 mod stack;
-mod triggers;
 mod view;
 
-use crate::words as terms;
-pub use card::Card;
 pub use conversation::{Conversation, Sent};
-pub use failure::{ANY_WORD, Symptom};
 pub use fit::Audience;
+pub use index::{Layer, SearchIndex, published_layers};
 pub use message::{Message, wrap};
-pub use rank::word_counts;
-pub use segment::{Indexed, Segment};
-pub use select::{Explanation, Recall, Selection, THRESHOLD};
-pub use shelves::{Layer, Shelves, published_layers};
+pub use select::{Catalogue, Delivered, Explanation, Recall, Selection, THRESHOLD};
 pub use stack::Stack;
-pub use terms::{is_broad_trigger, terms};
 pub use view::refresh_view;
-
-pub(crate) use segment::hash;
-pub(crate) use shelves::{BASE_FILE, CHANGES_FILE};

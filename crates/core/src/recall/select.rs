@@ -1,18 +1,23 @@
 //! Decides what is sent: at the start of a conversation, for a prompt, and after a failure.
 
+use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::path::PathBuf;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::query::Query;
-use super::segment::{ALWAYS_ON, HIDDEN, hash};
-use super::{Audience, Card, Conversation, Message, Sent, Shelves};
+use super::index::Position;
+use super::{Audience, Conversation, Message, SearchIndex, Sent};
 use crate::library::Scope;
+use crate::search::Card;
+use crate::search::query::Query;
+use crate::search::segment::{ALWAYS_ON, HIDDEN, hash};
 use crate::settings::Settings;
 use crate::shell::{Command, Role};
 use crate::skill::SkillFile;
+use crate::time::Millis;
 
 /// The confidence that a suggestion needs. docs/benchmarks.md has what it lets through.
 pub const THRESHOLD: f32 = 2.9;
@@ -24,18 +29,41 @@ const CATALOGUE_BYTES: usize = 2000;
 /// More triggers than this matching one prompt is noise, and more than a message could hold.
 const MAX_TRIGGERED: usize = 24;
 const MAX_CANDIDATES: usize = 4 * MAX_TRIGGERED;
+const SENT_EARLIER: &str = "it was sent earlier in this conversation";
 
 /// A skill's path, if it has one, and its text as it is now.
 type Opened = (Option<PathBuf>, SkillFile);
 
 pub struct Recall<'a, 'w> {
-    pub shelves: &'a Shelves,
+    pub index: &'a SearchIndex,
     pub audience: &'a Audience<'w>,
     pub settings: &'a Settings,
     pub open: &'a dyn Fn(&Card) -> Option<Opened>,
+    pub now: Millis,
 }
 
-#[derive(Debug, Default, Serialize)]
+/// How a conversation gets the list of skills.
+#[derive(Clone, Copy)]
+pub enum Catalogue {
+    /// When its host says that it has started, and with the first prompt after a compaction.
+    AtStart,
+    /// With its first prompt, since nothing tells of a start.
+    WithFirstPrompt,
+    /// Its host listed them itself at this time, all but `left_out`.
+    ListedByHost { at: Millis, left_out: usize },
+}
+
+/// How much of a skill was sent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Delivered {
+    Body,
+    Pointer,
+    Nothing,
+}
+
+#[derive(Debug, Default, Serialize, JsonSchema)]
 pub struct Selection {
     pub ranked: Vec<Ranked>,
     /// The bodies sent.
@@ -45,7 +73,7 @@ pub struct Selection {
     pub explanation: Vec<Explanation>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Ranked {
     pub name: String,
     pub score: f32,
@@ -53,11 +81,10 @@ pub struct Ranked {
     pub description: String,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Explanation {
     pub name: String,
-    /// `body`, `pointer` or `nothing`.
-    pub sent: &'static str,
+    pub sent: Delivered,
     pub why: String,
 }
 
@@ -69,41 +96,58 @@ struct Wanted {
 }
 
 impl Recall<'_, '_> {
-    /// Adds the always-on bodies and the catalogue. A host that lists skills itself is told only how
-    /// many it was not shown.
-    pub fn start(
+    /// All that goes with a prompt, in the order in which it gets the room: what the prompt calls for, the
+    /// catalogue if that is due, and pointers to skills that are newer than the catalogue.
+    pub fn for_turn(
         &self,
+        prompt: &str,
+        file: Option<&str>,
+        catalogue: Catalogue,
         conversation: &mut Conversation,
         message: &mut Message,
-        unlisted_by_host: Option<usize>,
-    ) {
-        self.send(self.always_on(), CATALOGUE_BYTES, conversation, message);
-        if conversation.started().is_some() {
-            return;
+    ) -> Selection {
+        let selection = self.for_prompt(prompt, file, conversation, message);
+        let comes_with_a_prompt = match catalogue {
+            Catalogue::AtStart => conversation.entries.contains(&Sent::Compacted),
+            Catalogue::WithFirstPrompt | Catalogue::ListedByHost { .. } => true,
+        };
+        if comes_with_a_prompt && conversation.started().is_none() {
+            self.start(catalogue, conversation, message);
         }
-        conversation.entries.push(Sent::Catalogue(crate::time::now()));
-        match unlisted_by_host {
-            Some(left_out) => message.note_left_out(left_out),
-            None => self.catalogue(conversation, message),
+        self.announce_new(conversation, message);
+        selection
+    }
+
+    /// Adds the always-on bodies and the catalogue. A host that lists skills itself is told only how
+    /// many it was not shown.
+    pub fn start(&self, catalogue: Catalogue, conversation: &mut Conversation, message: &mut Message) {
+        self.send(self.always_on(), CATALOGUE_BYTES, conversation, message);
+        let has_started = conversation.started().is_some();
+        if let Catalogue::ListedByHost { at, left_out } = catalogue {
+            conversation.entries.push(Sent::Catalogue(at));
+            message.note_left_out(if has_started { 0 } else { left_out });
+        } else if !has_started {
+            conversation.entries.push(Sent::Catalogue(self.now));
+            self.catalogue(conversation, message);
         }
     }
 
     pub fn catalogue(&self, conversation: &Conversation, message: &mut Message) {
-        let is_offered = |found: &_| match self.shelves.row(*found).flags {
+        let is_offered = |found: &_| match self.index.row(*found).flags {
             0 => true,
             flags => {
                 flags & HIDDEN == 0
-                    && self.shelves.card(*found).is_some_and(|card| {
+                    && self.index.card(*found).is_some_and(|card| {
                         self.audience.misfit(&card).is_none()
                             && !(card.traits.always_on && conversation.has_body(&card.name))
                     })
             }
         };
-        let offered: Vec<_> = self.shelves.by_usefulness().into_iter().filter(is_offered).collect();
+        let offered: Vec<_> = self.index.by_usefulness().into_iter().filter(is_offered).collect();
         let listed = offered
             .iter()
             .take_while(|found| {
-                self.shelves
+                self.index
                     .card(**found)
                     .filter(|card| card.scope != Scope::External)
                     .is_none_or(|card| message.add_entry(&card))
@@ -113,14 +157,14 @@ impl Recall<'_, '_> {
     }
 
     /// Points to skills that have come since the conversation got its catalogue.
-    pub fn announce_new(&self, conversation: &mut Conversation, message: &mut Message) {
+    fn announce_new(&self, conversation: &mut Conversation, message: &mut Message) {
         let Some(started) = conversation.started() else { return };
         let recent = self
-            .shelves
+            .index
             .all()
             .filter(|(_, row)| row.touched > started)
             .take(MAX_TRIGGERED)
-            .filter_map(|(found, _)| self.shelves.card(found));
+            .filter_map(|(found, _)| self.index.card(found));
         let new = recent
             .filter(|card| {
                 card.generation <= 1
@@ -136,6 +180,7 @@ impl Recall<'_, '_> {
         );
     }
 
+    /// Sends the bodies that a prompt calls for, and pointers to the skills that rank best.
     pub fn for_prompt(
         &self,
         prompt: &str,
@@ -144,77 +189,107 @@ impl Recall<'_, '_> {
         message: &mut Message,
     ) -> Selection {
         let query = Query::new(prompt, file.map(|file| self.audience.within_project(file)));
-        let mut selection = Selection::default();
-        let mut scores: BinaryHeap<_> = self
-            .shelves
-            .scores(&query)
-            .into_iter()
-            .map(|(score, found)| (score.to_bits(), std::cmp::Reverse(found)))
-            .collect();
+        let scores = self.index.scores(&query);
         let mut wanted = self.named(&query);
         wanted.extend(self.always_on());
-        let mut maybe = self.shelves.maybe_triggered(&query);
-        let candidates: FxHashSet<_> = maybe.iter().copied().collect();
-        let scored =
-            scores.iter().filter(|(_, found)| !candidates.is_empty() && candidates.contains(&found.0));
-        let score_of: FxHashMap<_, _> = scored.map(|(score, found)| (found.0, *score)).collect();
-        maybe.sort_by_key(|found| std::cmp::Reverse(score_of.get(found).copied()));
-        let triggered = maybe.into_iter().take(MAX_CANDIDATES).filter_map(|found| {
-            let (card, fits) = (
-                self.shelves.card(found)?,
-                score_of.get(&found).is_some_and(|score| f32::from_bits(*score) >= THRESHOLD),
-            );
-            let why = query
-                .trigger(&card.traits.triggers, &|phrase| fits || !self.shelves.is_commonplace(phrase))?;
-            Some(Wanted { why, card, is_named: false })
-        });
-        wanted.extend(triggered.take(MAX_TRIGGERED));
+        wanted.extend(self.triggered(&query, &scores));
+
+        let mut selection = Selection::default();
         let keep_free =
             if self.settings.recall_suggest { POINTER_BYTES * SUGGESTIONS } else { POINTER_BYTES };
         let too_large = self.send_bodies(wanted, keep_free, conversation, message, &mut selection);
-        let mut places = SUGGESTIONS;
-        let mut pointers = Vec::new();
-        while selection.ranked.len() < RANKED
-            && let Some((score, found)) = scores.pop()
-        {
-            let (Some(card), score) = (self.shelves.card(found.0), f32::from_bits(score)) else { continue };
-            let withheld = self.audience.withheld(&card);
-            let is_decided = selection.explanation.iter().any(|it| it.name == card.name)
-                || too_large.iter().any(|it| it.card.name == card.name);
-            if withheld.is_none() {
-                selection.ranked.push(Ranked {
-                    name: card.name.clone(),
-                    score,
-                    scope: card.scope,
-                    description: card.description.clone(),
-                });
-            }
-            let refusal = withheld.or_else(|| self.never_pushed(&card)).or_else(|| match () {
-                _ if !self.settings.recall_suggest => Some("`recall.suggest` is off".into()),
-                _ if score < THRESHOLD => Some(format!("its score {score:.1} is under {THRESHOLD}")),
-                _ => (places == 0).then(|| format!("{SUGGESTIONS} others score higher than its {score:.1}")),
-            });
-            match refusal {
-                _ if is_decided => {}
-                Some(why) => selection.explain(&card, "nothing", why),
-                None => {
-                    // One that was suggested earlier keeps its place, so that no worse one moves up.
-                    places -= 1;
-                    pointers.push(Wanted {
-                        card,
-                        why: format!("its score {score:.1} is among the best, and over {THRESHOLD}"),
-                        is_named: false,
-                    });
-                }
-            }
-        }
+        let suggestions = self.rank(scores, &too_large, &mut selection);
         self.send_pointers(
-            too_large.into_iter().take(SUGGESTIONS).chain(pointers),
+            too_large.into_iter().take(SUGGESTIONS).chain(suggestions),
             conversation,
             message,
             &mut selection,
         );
         selection
+    }
+
+    /// The skills that have a trigger in the prompt, the best scoring first.
+    fn triggered(&self, query: &Query, scores: &[(f32, Position)]) -> Vec<Wanted> {
+        let mut candidates: FxHashMap<Position, f32> = FxHashMap::default();
+        let mut in_order = self.index.maybe_triggered(query);
+        if !in_order.is_empty() {
+            candidates.extend(in_order.iter().map(|position| (*position, 0.0)));
+            for (score, position) in scores {
+                candidates.entry(*position).and_modify(|own| *own = *score);
+            }
+        }
+        in_order.sort_by(|a, b| candidates[b].total_cmp(&candidates[a]));
+        let mut triggered = Vec::new();
+        for position in in_order.into_iter().take(MAX_CANDIDATES) {
+            let Some(card) = self.index.card(position) else { continue };
+            // A commonplace trigger counts only for a skill that also scores well.
+            let counts =
+                |phrase: &str| candidates[&position] >= THRESHOLD || !self.index.is_commonplace(phrase);
+            if let Some(why) = query.trigger(&card.traits.triggers, &counts) {
+                triggered.push(Wanted { why, card, is_named: false });
+            }
+            if triggered.len() == MAX_TRIGGERED {
+                break;
+            }
+        }
+        triggered
+    }
+
+    /// Fills in the ranking, and returns the skills to suggest.
+    fn rank(
+        &self,
+        scores: Vec<(f32, Position)>,
+        too_large: &[Wanted],
+        selection: &mut Selection,
+    ) -> Vec<Wanted> {
+        // Scores are positive, so their bits are in their order. A heap finds the best few without sorting all.
+        let mut best_first: BinaryHeap<_> =
+            scores.into_iter().map(|(score, position)| (score.to_bits(), Reverse(position))).collect();
+        let mut suggestions = Vec::new();
+        while selection.ranked.len() < RANKED
+            && let Some((bits, Reverse(position))) = best_first.pop()
+        {
+            let Some(card) = self.index.card(position) else { continue };
+            let score = f32::from_bits(bits);
+            let withheld = self.audience.withheld(&card);
+            if withheld.is_none() {
+                let description = card.description.clone();
+                selection.ranked.push(Ranked {
+                    name: card.name.clone(),
+                    score,
+                    scope: card.scope,
+                    description,
+                });
+            }
+            let is_explained = selection.explanation.iter().any(|explained| explained.name == card.name);
+            if is_explained || too_large.iter().any(|wanted| wanted.card.name == card.name) {
+                continue;
+            }
+            // One that was suggested earlier keeps its place, so that no worse one moves up.
+            match withheld
+                .or_else(|| self.never_pushed(&card))
+                .or_else(|| self.not_suggested(score, suggestions.len()))
+            {
+                Some(why) => selection.explain(&card, Delivered::Nothing, why),
+                None => {
+                    let why = format!("its score {score:.1} is among the best, and over {THRESHOLD}");
+                    suggestions.push(Wanted { card, why, is_named: false });
+                }
+            }
+        }
+        suggestions
+    }
+
+    fn not_suggested(&self, score: f32, better_ones: usize) -> Option<String> {
+        if !self.settings.recall_suggest {
+            Some("`recall.suggest` is off".into())
+        } else if score < THRESHOLD {
+            Some(format!("its score {score:.1} is under {THRESHOLD}"))
+        } else if better_ones == SUGGESTIONS {
+            Some(format!("{SUGGESTIONS} others score higher than its {score:.1}"))
+        } else {
+            None
+        }
     }
 
     /// Offers the skills that answer this failure.
@@ -227,8 +302,7 @@ impl Recall<'_, '_> {
     ) -> Selection {
         let mut wanted = Vec::new();
         for command in commands.iter().filter(|command| matches!(command.role, Role::Work | Role::StockGit)) {
-            let cards =
-                self.shelves.answering(command.program()).filter_map(|found| self.shelves.card(found));
+            let cards = self.index.answering(command.program()).filter_map(|found| self.index.card(found));
             let answers =
                 cards.filter(|card| card.symptoms.iter().any(|symptom| symptom.matches(command, output)));
             wanted.extend(answers.map(|card| Wanted {
@@ -242,20 +316,20 @@ impl Recall<'_, '_> {
 
     fn always_on(&self) -> Vec<Wanted> {
         let cards = self
-            .shelves
+            .index
             .all()
             .filter(|(_, row)| row.flags & ALWAYS_ON != 0)
-            .filter_map(|(found, _)| self.shelves.card(found));
+            .filter_map(|(found, _)| self.index.card(found));
         cards.map(|card| Wanted { card, why: "it is always on".into(), is_named: false }).collect()
     }
 
     fn named(&self, query: &Query) -> Vec<Wanted> {
         let names: FxHashSet<u64> = query.names.iter().map(|name| hash(name)).collect();
         let named = self
-            .shelves
+            .index
             .all()
             .filter(|(_, row)| names.contains(&row.name))
-            .filter_map(|(found, _)| self.shelves.card(found));
+            .filter_map(|(found, _)| self.index.card(found));
         named
             .take(if names.is_empty() { 0 } else { MAX_TRIGGERED })
             .map(|card| Wanted { card, why: "the prompt names it".into(), is_named: true })
@@ -294,46 +368,60 @@ impl Recall<'_, '_> {
         message: &mut Message,
         selection: &mut Selection,
     ) -> Vec<Wanted> {
-        let (mut too_large, mut seen) = (Vec::new(), FxHashSet::default());
-        for Wanted { card, why, is_named } in
-            wanted.into_iter().filter(|it| seen.insert(it.card.name.clone()))
-        {
-            let refusal = |card: &Card| match is_named && card.scope != Scope::External {
-                true => None,
-                false => self.audience.withheld(card).or_else(|| self.never_pushed(card)),
-            };
-            let sent_before = conversation
-                .has_body(&card.name)
-                .then(|| "it was sent earlier in this conversation".to_owned());
-            let opened = refusal(&card).or(sent_before).map_or_else(
-                || (self.open)(&card).ok_or_else(|| "its file is gone or broken".to_owned()),
-                Err,
-            );
-            // The file is the last word: it may have been edited since it was indexed.
-            match opened.and_then(|(path, file)| {
-                refusal(&Card { traits: file.traits.clone(), ..card.clone() }).map_or(Ok((path, file)), Err)
-            }) {
-                Err(refusal) => selection.explain(&card, "nothing", format!("{why}, but {refusal}")),
-                Ok((path, file))
-                    if message.add_body(
-                        &card,
-                        path.as_deref(),
-                        &self.audience.with_warnings(&card, &file.body),
-                        keep_free,
-                    ) =>
-                {
-                    conversation.note_body(&card, is_named);
-                    selection.triggered.push(card.name.clone());
-                    selection.explain(&card, "body", why);
+        let mut too_large = Vec::new();
+        let mut seen = FxHashSet::default();
+        for Wanted { card, why, is_named } in wanted {
+            if !seen.insert(card.name.clone()) {
+                continue;
+            }
+            let (path, file) = match self.open_for_sending(&card, is_named, conversation) {
+                Ok(opened) => opened,
+                Err(refusal) => {
+                    selection.explain(&card, Delivered::Nothing, format!("{why}, but {refusal}"));
+                    continue;
                 }
-                Ok(_) => too_large.push(Wanted {
+            };
+            if message.add_body(
+                &card,
+                path.as_deref(),
+                &self.audience.with_warnings(&card, &file.body),
+                keep_free,
+            ) {
+                conversation.note_body(&card, is_named, self.now);
+                selection.triggered.push(card.name.clone());
+                selection.explain(&card, Delivered::Body, why);
+            } else {
+                too_large.push(Wanted {
                     card,
                     why: format!("{why}, but its body is past the host's size limit"),
                     is_named,
-                }),
+                });
             }
         }
         too_large
+    }
+
+    /// The skill's file, or why its body is not sent.
+    fn open_for_sending(
+        &self,
+        card: &Card,
+        is_named: bool,
+        conversation: &Conversation,
+    ) -> Result<Opened, String> {
+        let check = |card: &Card| {
+            if is_named && card.scope != Scope::External {
+                return Ok(());
+            }
+            self.audience.withheld(card).or_else(|| self.never_pushed(card)).map_or(Ok(()), Err)
+        };
+        check(card)?;
+        if conversation.has_body(&card.name) {
+            return Err(SENT_EARLIER.into());
+        }
+        let (path, file) = (self.open)(card).ok_or("its file is gone or broken")?;
+        // The file is the last word: it may have been edited since it was indexed.
+        check(&Card { traits: file.traits.clone(), ..card.clone() })?;
+        Ok((path, file))
     }
 
     fn send_pointers(
@@ -344,33 +432,29 @@ impl Recall<'_, '_> {
         selection: &mut Selection,
     ) {
         for Wanted { card, why, is_named } in wanted {
-            let opened = (is_named || !conversation.has_pointer(&card.name)).then(|| (self.open)(&card));
-            match opened {
-                None => selection.explain(
+            if !is_named && conversation.has_pointer(&card.name) {
+                selection.explain(&card, Delivered::Nothing, format!("{why}, but {SENT_EARLIER}"));
+                continue;
+            }
+            let unchanged =
+                (self.open)(&card).filter(|(_, file)| file.traits.is_manual == card.traits.is_manual);
+            if unchanged.is_some_and(|(path, _)| message.add_pointer(&card, path.as_deref())) {
+                conversation.entries.push(Sent::Pointer(card.name.clone()));
+                selection.suggested.push(card.name.clone());
+                selection.explain(&card, Delivered::Pointer, why);
+            } else {
+                selection.explain(
                     &card,
-                    "nothing",
-                    format!("{why}, but it was sent earlier in this conversation"),
-                ),
-                Some(Some((path, file)))
-                    if file.traits.is_manual == card.traits.is_manual
-                        && message.add_pointer(&card, path.as_deref()) =>
-                {
-                    conversation.entries.push(Sent::Pointer(card.name.clone()));
-                    selection.suggested.push(card.name.clone());
-                    selection.explain(&card, "pointer", why);
-                }
-                Some(_) => selection.explain(
-                    &card,
-                    "nothing",
+                    Delivered::Nothing,
                     format!("{why}, but there is no room or its file has changed"),
-                ),
+                );
             }
         }
     }
 }
 
 impl Selection {
-    fn explain(&mut self, card: &Card, sent: &'static str, why: String) {
+    fn explain(&mut self, card: &Card, sent: Delivered, why: String) {
         self.explanation.push(Explanation { name: card.name.clone(), sent, why });
     }
 }

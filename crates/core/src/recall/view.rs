@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use super::segment::hash;
-use super::{Audience, Card, Shelves};
+use super::{Audience, SearchIndex};
 use crate::library::State;
+use crate::search::Card;
+use crate::search::segment::hash;
 use crate::skill::{SkillFile, Traits, edit};
 use crate::{files, text};
 
@@ -20,23 +21,23 @@ const CONTENTS: &str = ".contents";
 /// Skills that start only by name are in it only if the host `honours_manual`.
 pub fn refresh_view(
     folder: &Path,
-    shelves: &Shelves,
+    index: &SearchIndex,
     audience: &Audience,
     honours_manual: bool,
 ) -> io::Result<usize> {
     let (mut wanted, mut room, mut left_out) = (BTreeMap::new(), LISTED_BYTES, 0);
-    for found in shelves.by_usefulness() {
+    for found in index.by_usefulness() {
         if room == 0 || wanted.len() == MAX_SKILLS {
             left_out += 1;
             continue;
         }
         let Some(card) =
-            shelves.card(found).filter(|card| audience.misfit(card).is_none() && !card.traits.always_on)
+            index.card(found).filter(|card| audience.misfit(card).is_none() && !card.traits.always_on)
         else {
             continue;
         };
         let is_manual = card.traits.is_manual || card.state == State::Dormant;
-        if let Some((file, stamp)) = shelves.file(found, &card).filter(|_| honours_manual || !is_manual) {
+        if let Some((file, stamp)) = index.file(found, &card).filter(|_| honours_manual || !is_manual) {
             room = room.saturating_sub(if is_manual {
                 0
             } else {

@@ -7,6 +7,7 @@ pub mod edit;
 mod frontmatter;
 pub mod mentions;
 mod standard;
+mod standing;
 mod yaml;
 
 use serde::Serialize;
@@ -14,6 +15,7 @@ use serde::Serialize;
 use crate::text;
 use frontmatter::Split;
 pub use standard::{Finding, Level, lint, standardised};
+pub use standing::{Scope, State};
 use yaml::Node;
 
 pub(crate) use yaml::keys_under;

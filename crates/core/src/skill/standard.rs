@@ -6,20 +6,20 @@ use super::frontmatter::{Split, entries};
 use super::yaml::Node;
 use super::{Problem, SkillFile, decode, edit};
 use crate::text::among;
-use crate::{guard, recall};
+use crate::{guard, words};
 
 const STANDARD_KEYS: &str = "name description license allowed-tools metadata compatibility";
 const OUR_KEYS: &str = "triggers engine engine_version version always_on hosts";
 const MAX_DESCRIPTION_CHARS: usize = 1024;
 const MAX_BODY_LINES: usize = 500;
 
-#[derive(Debug, PartialEq, Eq, Serialize)]
+#[derive(Debug, PartialEq, Eq, Serialize, schemars::JsonSchema)]
 pub struct Finding {
     pub level: Level,
     pub message: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, schemars::JsonSchema, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Level {
@@ -41,7 +41,7 @@ pub fn lint(name: &str, bytes: &[u8]) -> Vec<Finding> {
         .filter(|key| !among(key, STANDARD_KEYS))
         .collect();
     let broad: Vec<&String> =
-        file.traits.triggers.iter().filter(|trigger| recall::is_broad_trigger(trigger)).collect();
+        file.traits.triggers.iter().filter(|trigger| words::is_broad_trigger(trigger)).collect();
     let errors = [
         (guard::has_secret(&text), "it seems to hold a secret"),
         (text.replace("\r\n", "\n").contains(guard::is_hidden), "it has hidden characters"),

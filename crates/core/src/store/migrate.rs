@@ -3,7 +3,7 @@
 use super::{Store, params};
 use crate::{Error, Result};
 
-const MIGRATIONS: &[&str] = &[include_str!("migrations/001.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("migrations/001.sql"), include_str!("migrations/002.sql")];
 
 pub(super) fn to_latest(store: &Store) -> Result<()> {
     through(store, MIGRATIONS)
@@ -23,10 +23,8 @@ fn through(store: &Store, migrations: &[&str]) -> Result<()> {
         // Asked again under the lock: another process may have got here first.
         for (index, migration) in migrations.iter().enumerate().skip(version(store, migrations)?) {
             store.located(store.driver.batch(migration))?;
-            store.execute(
-                "INSERT INTO migrations VALUES ($1, $2)",
-                params![index as i64 + 1, crate::time::now()],
-            )?;
+            store
+                .execute("INSERT INTO migrations VALUES ($1, $2)", params![index as i64 + 1, store.now()])?;
         }
         Ok(())
     })
@@ -37,12 +35,15 @@ fn back_up(store: &Store, format: usize) -> Result<()> {
     if !store.is_embedded()? {
         return Ok(());
     }
-    store
-        .execute(
-            "VACUUM INTO $1",
-            params![format!("{}.format-{format}.{}.backup", store.location, crate::digest::random_id(4))],
-        )
-        .map(drop)
+    let copy = format!("{}.format-{format}.{}.backup", store.location, crate::digest::random_id(4));
+    store.execute("VACUUM INTO $1", params![copy])
+}
+
+impl Store {
+    /// Whether the database answers.
+    pub fn ping(&self) -> Result<()> {
+        self.execute("SELECT max(version) FROM migrations", &[])
+    }
 }
 
 fn version(store: &Store, migrations: &[&str]) -> Result<usize> {
@@ -68,7 +69,7 @@ mod tests {
     fn a_migration_is_backed_up_first_and_is_all_or_nothing() {
         let folder = tempfile::tempdir().unwrap();
         let store = Store::open_file(&folder.path().join("a.db")).unwrap();
-        store.ensure_account("kept").unwrap();
+        crate::store::Accounts::of(&store).ensure("kept").unwrap();
         let next = |sql| [MIGRATIONS, &[sql]].concat();
         assert!(through(&store, &next("DELETE FROM accounts; NOT SQL")).is_err());
         through(&store, &next("DELETE FROM accounts")).unwrap();

@@ -1,21 +1,54 @@
 //! The database: embedded SQLite or PostgreSQL, behind one small blocking interface.
 //!
-//! SQL is written once, with `$1` placeholders, beside the rules that need it. It is checked only
-//! when it runs, so the library's tests run on both databases.
+//! Each table has one type that owns all its SQL, such as [`Notes`] for `notes`. SQL is written once,
+//! with `$1` placeholders. It is checked only when it runs, so the tests run on both databases.
 
+mod accounts;
 mod check;
+mod log;
 mod migrate;
+mod notes;
 mod postgres;
 mod sqlite;
 mod value;
+mod versioned;
 
 use std::cell::Cell;
 use std::path::Path;
 use std::sync::Mutex;
 
+pub use accounts::Accounts;
+pub use log::{Log, LogEntry, LogKind};
+pub(crate) use notes::{Note, Notes};
 pub(crate) use value::{Row, Value, params, stored_as_text};
+pub(crate) use versioned::Versioned;
 
+use crate::time::{Clock, Millis};
 use crate::{Error, Result};
+
+/// The rows of one project of one account. Most tables are read and written through one of these.
+#[derive(Clone, Copy)]
+pub struct Partition<'a> {
+    pub store: &'a Store,
+    pub account: &'a str,
+    /// Empty for what holds in all of the account's projects.
+    pub project: &'a str,
+}
+
+impl<'a> Partition<'a> {
+    pub fn of_account(store: &'a Store, account: &'a str) -> Partition<'a> {
+        Partition { store, account, project: "" }
+    }
+
+    pub fn all_projects(self) -> Partition<'a> {
+        Partition { project: "", ..self }
+    }
+
+    /// As [`Store::write`], for this account.
+    pub fn write<T>(self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.store.write(self.account, work)
+    }
+}
 
 /// One connection. A thread that needs the database opens its own.
 pub struct Store {
@@ -23,6 +56,7 @@ pub struct Store {
     /// Safe to show: a file's path, or a server without its password.
     location: String,
     in_transaction: Cell<bool>,
+    clock: Clock,
 }
 
 trait Driver: Send {
@@ -31,10 +65,10 @@ trait Driver: Send {
         &self,
         sql: &str,
         params: &[Value],
-        each: &mut dyn FnMut(Row) -> Result<(), Failure>,
-    ) -> Result<u64, Failure>;
+        each: &mut dyn FnMut(Row) -> Result<(), DriverError>,
+    ) -> Result<u64, DriverError>;
 
-    fn batch(&self, sql: &str) -> Result<(), Failure>;
+    fn batch(&self, sql: &str) -> Result<(), DriverError>;
 
     /// Where this process's writers queue, if the database would not queue them well.
     fn writers(&self) -> Option<&Mutex<()>> {
@@ -42,25 +76,25 @@ trait Driver: Send {
     }
 
     /// Begins a transaction that excludes other writers of `lock`.
-    fn begin_write(&self, lock: &str) -> Result<(), Failure>;
+    fn begin_write(&self, lock: &str) -> Result<(), DriverError>;
 
     /// Within a write, excludes the writers of another `lock` too.
-    fn also_lock(&self, lock: &str) -> Result<(), Failure>;
+    fn also_lock(&self, lock: &str) -> Result<(), DriverError>;
 
     /// Begins a transaction in which all reads see one moment.
-    fn begin_read(&self) -> Result<(), Failure>;
+    fn begin_read(&self) -> Result<(), DriverError>;
 
-    fn has_table(&self, name: &str) -> Result<bool, Failure>;
+    fn has_table(&self, name: &str) -> Result<bool, DriverError>;
 
     /// Empties the write-ahead log, if that is ours to do.
-    fn empty_log(&self) -> Result<(), Failure> {
+    fn empty_log(&self) -> Result<(), DriverError> {
         Ok(())
     }
 }
 
 /// A driver's error, before the store adds its location.
 #[derive(Debug)]
-pub(crate) enum Failure {
+pub(crate) enum DriverError {
     Unavailable(String),
     Damaged(String),
 }
@@ -76,11 +110,23 @@ impl Store {
         Store::open(postgres::Postgres::connect(url), postgres::location(url))
     }
 
-    fn open(driver: Result<impl Driver + 'static, Failure>, location: String) -> Result<Store> {
+    fn open(driver: Result<impl Driver + 'static, DriverError>, location: String) -> Result<Store> {
         let driver = Box::new(driver.map_err(|failure| failure.at(&location))?);
-        let store = Store { driver, location, in_transaction: Cell::new(false) };
+        let store = Store { driver, location, in_transaction: Cell::new(false), clock: Clock::default() };
         migrate::to_latest(&store)?;
         Ok(store)
+    }
+
+    pub fn with_clock(self, clock: Clock) -> Store {
+        Store { clock, ..self }
+    }
+
+    pub fn clock(&self) -> Clock {
+        self.clock
+    }
+
+    pub fn now(&self) -> Millis {
+        self.clock.now()
     }
 
     pub fn location(&self) -> &str {
@@ -91,7 +137,17 @@ impl Store {
     /// outermost commits.
     pub fn write<T>(&self, account: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let _turn = self.driver.writers().filter(|_| !self.is_in_transaction()).map(Mutex::lock);
-        self.transaction(|| self.driver.begin_write(account), work)
+        self.transaction(|| self.driver.begin_write(account), work, "COMMIT")
+    }
+
+    /// Runs `work` as [`Store::write`] does, and then takes back all that it wrote.
+    pub fn rehearse<T>(&self, account: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        assert!(!self.is_in_transaction(), "an outer transaction would keep what a rehearsal wrote");
+        let turn = self.driver.writers().map(Mutex::lock);
+        let outcome = self.transaction(|| self.driver.begin_write(account), work, "ROLLBACK");
+        drop(turn);
+        self.scrub()?;
+        outcome
     }
 
     /// Within a write, waits for the writers of a second account and keeps them out.
@@ -101,7 +157,7 @@ impl Store {
 
     /// Runs `work` against one snapshot.
     pub fn read<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        self.transaction(|| self.driver.begin_read(), work)
+        self.transaction(|| self.driver.begin_read(), work, "COMMIT")
     }
 
     pub(crate) fn is_in_transaction(&self) -> bool {
@@ -110,8 +166,9 @@ impl Store {
 
     fn transaction<T>(
         &self,
-        begin: impl FnOnce() -> Result<(), Failure>,
+        begin: impl FnOnce() -> Result<(), DriverError>,
         work: impl FnOnce() -> Result<T>,
+        ending: &str,
     ) -> Result<T> {
         struct Open<'s>(&'s Store);
         impl Drop for Open<'_> {
@@ -128,12 +185,18 @@ impl Store {
         let _open = Open(self);
         self.located(begin())?;
         let value = work()?;
-        self.located(self.driver.batch("COMMIT"))?;
+        self.located(self.driver.batch(ending))?;
         self.in_transaction.set(false);
         Ok(value)
     }
 
-    pub(crate) fn execute(&self, sql: &str, params: &[Value]) -> Result<u64> {
+    pub(crate) fn execute(&self, sql: &str, params: &[Value]) -> Result<()> {
+        self.count_changed(sql, params)?;
+        Ok(())
+    }
+
+    /// Runs a statement, and returns how many rows it changed.
+    pub(crate) fn count_changed(&self, sql: &str, params: &[Value]) -> Result<u64> {
         self.located(self.driver.run(sql, params, &mut |_| Ok(())))
     }
 
@@ -142,16 +205,17 @@ impl Store {
         &self,
         sql: &str,
         params: &[Value],
-        mut each: impl FnMut(&mut Row) -> Result<(), Failure>,
+        mut each: impl FnMut(&mut Row) -> Result<(), DriverError>,
     ) -> Result<()> {
-        self.located(self.driver.run(sql, params, &mut |mut row| each(&mut row))).map(drop)
+        self.located(self.driver.run(sql, params, &mut |mut row| each(&mut row)))?;
+        Ok(())
     }
 
     pub(crate) fn all<T>(
         &self,
         sql: &str,
         params: &[Value],
-        read: impl Fn(&mut Row) -> Result<T, Failure>,
+        read: impl Fn(&mut Row) -> Result<T, DriverError>,
     ) -> Result<Vec<T>> {
         let mut rows = Vec::new();
         self.each(sql, params, |row| read(row).map(|value| rows.push(value)))?;
@@ -162,29 +226,18 @@ impl Store {
         &self,
         sql: &str,
         params: &[Value],
-        read: impl Fn(&mut Row) -> Result<T, Failure>,
+        read: impl Fn(&mut Row) -> Result<T, DriverError>,
     ) -> Result<Option<T>> {
         Ok(self.all(sql, params, read)?.into_iter().next())
     }
 
+    pub(crate) fn exists(&self, sql: &str, params: &[Value]) -> Result<bool> {
+        Ok(self.first(sql, params, |_| Ok(()))?.is_some())
+    }
+
     /// The error for stored state that makes no sense.
     pub(crate) fn damaged(&self, cause: String) -> Error {
-        Failure::Damaged(cause).at(&self.location)
-    }
-
-    pub fn ensure_account(&self, id: &str) -> Result<()> {
-        if self.first("SELECT id FROM accounts WHERE id = $1", params![id], |_| Ok(()))?.is_none() {
-            self.execute(
-                "INSERT INTO accounts (id, created_at) VALUES ($1, $2) ON CONFLICT DO NOTHING",
-                params![id, crate::time::now()],
-            )?;
-        }
-        Ok(())
-    }
-
-    /// Tells every server that what it keeps in memory of this account is out of date.
-    pub(crate) fn count_change(&self, account: &str) -> Result<()> {
-        self.execute("UPDATE accounts SET changes = changes + 1 WHERE id = $1", params![account]).map(drop)
+        DriverError::Damaged(cause).at(&self.location)
     }
 
     /// Removes the copies of erased rows that stay on disk while a connection is open.
@@ -193,22 +246,17 @@ impl Store {
         self.located(self.driver.empty_log())
     }
 
-    /// Whether the database answers.
-    pub fn ping(&self) -> Result<()> {
-        self.first("SELECT max(version) FROM migrations", &[], |_| Ok(())).map(drop)
-    }
-
-    fn located<T>(&self, result: Result<T, Failure>) -> Result<T> {
+    fn located<T>(&self, result: Result<T, DriverError>) -> Result<T> {
         result.map_err(|failure| failure.at(&self.location))
     }
 }
 
-impl Failure {
+impl DriverError {
     fn at(self, location: &str) -> Error {
         let location = location.to_owned();
         match self {
-            Failure::Unavailable(cause) => Error::Storage { location, cause },
-            Failure::Damaged(cause) => Error::Damaged { location, cause },
+            DriverError::Unavailable(cause) => Error::Storage { location, cause },
+            DriverError::Damaged(cause) => Error::Damaged { location, cause },
         }
     }
 }

@@ -8,7 +8,7 @@ use postgres::types::{IsNull, ToSql, Type, to_sql_checked};
 use postgres::{Client, Config, NoTls, Statement};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::{Driver, Failure, Row, Value};
+use super::{Driver, DriverError, Row, Value};
 
 pub(super) struct Postgres {
     client: RefCell<Client>,
@@ -16,7 +16,7 @@ pub(super) struct Postgres {
 }
 
 impl Postgres {
-    pub fn connect(url: &str) -> Result<Postgres, Failure> {
+    pub fn connect(url: &str) -> Result<Postgres, DriverError> {
         let mut config = url.parse::<Config>()?;
         config.connect_timeout(Duration::from_secs(5));
         let client = match config.get_ssl_mode() {
@@ -28,10 +28,10 @@ impl Postgres {
 }
 
 /// TLS that trusts the system's roots, or those in `SSL_CERT_FILE`, and checks the server's name.
-fn verified_tls() -> Result<MakeRustlsConnect, Failure> {
+fn verified_tls() -> Result<MakeRustlsConnect, DriverError> {
     MakeRustlsConnect::with_native_certs()
         .map(|(tls, _unreadable)| tls)
-        .map_err(|errors| Failure::Unavailable(format!("no root certificate can be read: {errors:?}")))
+        .map_err(|errors| DriverError::Unavailable(format!("no root certificate can be read: {errors:?}")))
 }
 
 /// The server and database that `url` names, without its user and password.
@@ -53,8 +53,8 @@ impl Driver for Postgres {
         &self,
         sql: &str,
         params: &[Value],
-        each: &mut dyn FnMut(Row) -> Result<(), Failure>,
-    ) -> Result<u64, Failure> {
+        each: &mut dyn FnMut(Row) -> Result<(), DriverError>,
+    ) -> Result<u64, DriverError> {
         let (mut client, mut statements) = (self.client.borrow_mut(), self.statements.borrow_mut());
         if !statements.contains_key(sql) {
             statements.insert(sql.to_owned(), client.prepare(sql)?);
@@ -73,23 +73,23 @@ impl Driver for Postgres {
         Ok(rows.rows_affected().unwrap_or_default())
     }
 
-    fn batch(&self, sql: &str) -> Result<(), Failure> {
+    fn batch(&self, sql: &str) -> Result<(), DriverError> {
         Ok(self.client.borrow_mut().batch_execute(sql)?)
     }
 
-    fn begin_write(&self, lock: &str) -> Result<(), Failure> {
+    fn begin_write(&self, lock: &str) -> Result<(), DriverError> {
         self.batch(&format!("BEGIN; {}", locking(lock)))
     }
 
-    fn also_lock(&self, lock: &str) -> Result<(), Failure> {
+    fn also_lock(&self, lock: &str) -> Result<(), DriverError> {
         self.batch(&locking(lock))
     }
 
-    fn begin_read(&self) -> Result<(), Failure> {
+    fn begin_read(&self) -> Result<(), DriverError> {
         self.batch("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
     }
 
-    fn has_table(&self, name: &str) -> Result<bool, Failure> {
+    fn has_table(&self, name: &str) -> Result<bool, DriverError> {
         let query = "SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = $1";
         Ok(self.client.borrow_mut().query_opt(query, &[&name])?.is_some())
     }
@@ -117,9 +117,9 @@ impl ToSql for Value<'_> {
     to_sql_checked!();
 }
 
-impl From<postgres::Error> for Failure {
-    fn from(error: postgres::Error) -> Failure {
+impl From<postgres::Error> for DriverError {
+    fn from(error: postgres::Error) -> DriverError {
         let cause = std::error::Error::source(&error).map(|source| format!(": {source}")).unwrap_or_default();
-        Failure::Unavailable(format!("{error}{cause}"))
+        DriverError::Unavailable(format!("{error}{cause}"))
     }
 }

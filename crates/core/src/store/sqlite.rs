@@ -6,7 +6,7 @@ use std::time::Duration;
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, ErrorCode, ToSql};
 
-use super::{Driver, Failure, Row, Value};
+use super::{Driver, DriverError, Row, Value};
 
 const LOCK_WAIT: Duration = Duration::from_secs(60);
 
@@ -23,7 +23,7 @@ fn writers_of(path: &Path) -> Arc<Mutex<()>> {
 }
 
 impl Sqlite {
-    pub fn open(path: &Path) -> Result<Sqlite, Failure> {
+    pub fn open(path: &Path) -> Result<Sqlite, DriverError> {
         let connection = Connection::open(path)?;
         connection.busy_timeout(LOCK_WAIT)?;
         connection.set_prepared_statement_cache_capacity(64);
@@ -31,7 +31,7 @@ impl Sqlite {
             // Switching to WAL does not wait for other connections, so first runs take turns.
             let turn = std::fs::File::create(path.with_extension("lock"))
                 .and_then(|file| file.lock().map(|()| file));
-            let _turn = turn.map_err(|error| Failure::Unavailable(error.to_string()))?;
+            let _turn = turn.map_err(|error| DriverError::Unavailable(error.to_string()))?;
             while let Err(error) = connection.pragma_update(None, "journal_mode", "wal") {
                 if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) {
                     return Err(error.into());
@@ -39,8 +39,9 @@ impl Sqlite {
                 std::thread::sleep(Duration::from_millis(2));
             }
         }
+        // With less than FULL, a power cut can undo the last commits. macOS also needs `fullfsync`.
         connection.execute_batch(
-            "PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON",
+            "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON",
         )?;
         Ok(Sqlite { connection, writers: writers_of(path) })
     }
@@ -51,8 +52,8 @@ impl Driver for Sqlite {
         &self,
         sql: &str,
         params: &[Value],
-        each: &mut dyn FnMut(Row) -> Result<(), Failure>,
-    ) -> Result<u64, Failure> {
+        each: &mut dyn FnMut(Row) -> Result<(), DriverError>,
+    ) -> Result<u64, DriverError> {
         // To SQLite `$2` is a name, numbered in order of appearance; `?2` is a position.
         let mut statement = self.connection.prepare_cached(&sql.replace('$', "?"))?;
         let columns = statement.column_count();
@@ -69,7 +70,7 @@ impl Driver for Sqlite {
         Ok(self.connection.changes())
     }
 
-    fn batch(&self, sql: &str) -> Result<(), Failure> {
+    fn batch(&self, sql: &str) -> Result<(), DriverError> {
         Ok(self.connection.execute_batch(sql)?)
     }
 
@@ -77,19 +78,19 @@ impl Driver for Sqlite {
         Some(&self.writers)
     }
 
-    fn begin_write(&self, _lock: &str) -> Result<(), Failure> {
+    fn begin_write(&self, _lock: &str) -> Result<(), DriverError> {
         self.batch("BEGIN IMMEDIATE")
     }
 
-    fn also_lock(&self, _lock: &str) -> Result<(), Failure> {
+    fn also_lock(&self, _lock: &str) -> Result<(), DriverError> {
         Ok(())
     }
 
-    fn begin_read(&self) -> Result<(), Failure> {
+    fn begin_read(&self) -> Result<(), DriverError> {
         self.batch("BEGIN")
     }
 
-    fn empty_log(&self) -> Result<(), Failure> {
+    fn empty_log(&self) -> Result<(), DriverError> {
         // Writers wait meanwhile, so a long reader makes it give up until next time.
         self.connection.busy_timeout(Duration::from_millis(100))?;
         let emptied = self.batch("PRAGMA wal_checkpoint(TRUNCATE)");
@@ -97,7 +98,7 @@ impl Driver for Sqlite {
         emptied
     }
 
-    fn has_table(&self, name: &str) -> Result<bool, Failure> {
+    fn has_table(&self, name: &str) -> Result<bool, DriverError> {
         Ok(self.connection.table_exists(None, name)?)
     }
 }
@@ -114,11 +115,13 @@ impl ToSql for Value<'_> {
     }
 }
 
-impl From<rusqlite::Error> for Failure {
-    fn from(error: rusqlite::Error) -> Failure {
+impl From<rusqlite::Error> for DriverError {
+    fn from(error: rusqlite::Error) -> DriverError {
         match error.sqlite_error_code() {
-            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => Failure::Damaged(error.to_string()),
-            _ => Failure::Unavailable(error.to_string()),
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
+                DriverError::Damaged(error.to_string())
+            }
+            _ => DriverError::Unavailable(error.to_string()),
         }
     }
 }

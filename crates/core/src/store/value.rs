@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::Failure;
+use super::DriverError;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Value<'a> {
@@ -56,7 +56,7 @@ impl Value<'_> {
 }
 
 impl Row {
-    pub fn optional_int(&mut self) -> Result<Option<i64>, Failure> {
+    pub fn optional_int(&mut self) -> Result<Option<i64>, DriverError> {
         match self.0.next() {
             Some(Value::Int(number)) => Ok(Some(number)),
             Some(Value::Null) => Ok(None),
@@ -64,7 +64,7 @@ impl Row {
         }
     }
 
-    pub fn optional_text(&mut self) -> Result<Option<String>, Failure> {
+    pub fn optional_text(&mut self) -> Result<Option<String>, DriverError> {
         match self.0.next() {
             Some(Value::Text(text)) => Ok(Some(text.into_owned())),
             Some(Value::Null) => Ok(None),
@@ -72,34 +72,34 @@ impl Row {
         }
     }
 
-    pub fn int(&mut self) -> Result<i64, Failure> {
+    pub fn int(&mut self) -> Result<i64, DriverError> {
         self.optional_int()?.ok_or_else(|| mismatch("a number"))
     }
 
-    pub fn flag(&mut self) -> Result<bool, Failure> {
+    pub fn flag(&mut self) -> Result<bool, DriverError> {
         Ok(self.int()? != 0)
     }
 
-    pub fn text(&mut self) -> Result<String, Failure> {
+    pub fn text(&mut self) -> Result<String, DriverError> {
         self.optional_text()?.ok_or_else(|| mismatch("text"))
     }
 
-    pub fn bytes(&mut self) -> Result<Vec<u8>, Failure> {
+    pub fn bytes(&mut self) -> Result<Vec<u8>, DriverError> {
         match self.0.next() {
             Some(Value::Bytes(bytes)) => Ok(bytes.into_owned()),
             _ => Err(mismatch("bytes")),
         }
     }
 
-    pub fn parsed<T: std::str::FromStr>(&mut self) -> Result<T, Failure> {
+    pub fn parsed<T: std::str::FromStr>(&mut self) -> Result<T, DriverError> {
         self.text()?.parse().map_err(|_| mismatch(std::any::type_name::<T>()))
     }
 
-    pub fn json<T: serde::de::DeserializeOwned>(&mut self) -> Result<T, Failure> {
+    pub fn json<T: serde::de::DeserializeOwned>(&mut self) -> Result<T, DriverError> {
         crate::guard::from_stored_json(&self.text()?).map_err(|_| mismatch(std::any::type_name::<T>()))
     }
 }
 
-fn mismatch(expected: &str) -> Failure {
-    Failure::Damaged(format!("a column does not hold {expected}"))
+fn mismatch(expected: &str) -> DriverError {
+    DriverError::Damaged(format!("a column does not hold {expected}"))
 }

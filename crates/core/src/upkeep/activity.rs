@@ -19,7 +19,7 @@ pub struct Activity {
     /// A person's session that got to an answer, in a host that was offered skills.
     pub(super) counts_as_idle: bool,
     pub(super) runs: Vec<Run>,
-    pub(super) writes: Vec<Write>,
+    pub(crate) writes: Vec<FileWrite>,
 }
 
 /// What a session's host was sent.
@@ -41,7 +41,7 @@ pub(super) struct Run {
 }
 
 /// A file outside the project that the agent wrote, and between which times.
-pub(super) struct Write {
+pub(crate) struct FileWrite {
     pub path: String,
     pub between: (Millis, Millis),
 }
@@ -132,7 +132,7 @@ pub fn rejection(exchange: &Exchange, next: Option<&Exchange>) -> Option<&'stati
     }
 }
 
-fn writes(session: &Session, place: &Place) -> Vec<Write> {
+fn writes(session: &Session, place: &Place) -> Vec<FileWrite> {
     let mut writes = Vec::new();
     for (index, exchange) in session.exchanges.iter().enumerate() {
         for call in exchange.calls().filter(|call| call.status == Status::Ok) {
@@ -144,7 +144,7 @@ fn writes(session: &Session, place: &Place) -> Vec<Write> {
                 let next_call = exchange.calls().map(|later| later.at).find(|at| *at > call.at);
                 let next_exchange = session.exchanges.get(index + 1).map(|next| next.at);
                 let until = next_call.or(next_exchange).unwrap_or(call.at + 24 * WRITE_LAG);
-                writes.push(Write { path, between: (call.at - WRITE_LAG, until + WRITE_LAG) });
+                writes.push(FileWrite { path, between: (call.at - WRITE_LAG, until + WRITE_LAG) });
             }
         }
     }

@@ -1,11 +1,16 @@
 //! Which skills help, measured from what happened, and what becomes of those that do not.
 
 mod activity;
-mod agent_edits;
+mod health;
+mod outcomes;
 mod retirement;
-mod stats;
 mod uses;
+mod work_periods;
 
+pub(crate) use activity::FileWrite;
 pub use activity::{Activity, Offered, rejection};
-pub use stats::{SkillStats, Totals};
-pub use uses::Use;
+pub use health::SkillStats;
+pub use outcomes::{Testimony, record_activity, record_testimony};
+pub use retirement::{is_any_failing, retire};
+pub use uses::{Use, Uses};
+pub(crate) use work_periods::WorkPeriods;

@@ -2,7 +2,6 @@
 
 use serde_json::{Value, json};
 use wellworn_core::learn::review::Allowance;
-use wellworn_core::time;
 
 use super::app_server::AppServer;
 use super::{Codex, config_folder};
@@ -98,11 +97,9 @@ pub(super) fn allowance(env: &Environment, provider: &str) -> Allowance {
             .into_iter()
             .map(|key| &limits[key])
             .find(|it| it["window_minutes"] == WEEK_MINUTES)?;
-        Some(
-            week["used_percent"].as_f64().filter(|_| {
-                week["resets_at"].as_i64().is_none_or(|at| at.saturating_mul(1000) > time::now())
-            }),
-        )
+        Some(week["used_percent"].as_f64().filter(|_| {
+            week["resets_at"].as_i64().is_none_or(|at| at.saturating_mul(1000) > env.clock.now())
+        }))
     };
     let percent = String::from_utf8_lossy(&newest)
         .lines()

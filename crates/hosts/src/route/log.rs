@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use wellworn_core::evidence::{Session, StartedBy};
 use wellworn_core::learn::review::RecordedRoute;
-use wellworn_core::time::{self, Millis};
+use wellworn_core::time::{Clock, Millis};
 use wellworn_core::{digest, files};
 
 use super::{HostRun, Route, RunStage};
@@ -55,7 +55,7 @@ impl RouteLog<'_> {
             RunStage::Running { transcript: payload.transcript_path.as_deref(), report: &payload.route };
         let run = HostRun { env, folder, provider: &payload.route.provider, stage };
         let digest = Route::of(host, &run).map(|route| route.digest());
-        let mut line = serde_json::to_vec(&RouteNote { at: time::now(), ends_turn, digest })?;
+        let mut line = serde_json::to_vec(&RouteNote { at: env.clock.now(), ends_turn, digest })?;
         line.push(b'\n');
         files::open_to_append(&self.file(host.name(), &payload.session_id))?.write_all(&line)
     }
@@ -93,9 +93,9 @@ impl RouteLog<'_> {
         routes
     }
 
-    pub fn remove_old(&self) -> io::Result<()> {
+    pub fn remove_old(&self, clock: Clock) -> io::Result<()> {
         for file in files::entries(&self.folder()) {
-            if time::now() - files::modified(&file.metadata()?) > KEPT_FOR {
+            if clock.now() - clock.at_file_time(files::modified(&file.metadata()?)) > KEPT_FOR {
                 std::fs::remove_file(file)?;
             }
         }

@@ -1,10 +1,10 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 use wellworn_core::instance::{Account, Credential};
+use wellworn_core::service::{forget, status};
 
 use super::{Call, done, with};
 use crate::http::Result;
-use crate::workspace::Workspace;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -26,20 +26,21 @@ struct Label {
 }
 
 pub fn status(call: &Call) -> Result<Value> {
-    let totals = call.library()?.totals(&call.member.own_settings()?)?;
+    let totals = status::totals(&call.workspace()?)?;
     Ok(with(&totals, json!({"line": totals.line()})))
 }
 
 pub fn log(call: &Call) -> Result<Value> {
-    Ok(json!(call.library()?.log_entries()?))
+    Ok(json!(status::log(&call.workspace()?)?))
 }
 
 pub fn forget(call: &Call) -> Result<Value> {
-    Ok(done(call.library()?.forget()?))
+    Ok(done(forget::forget_rows(&call.workspace()?)?))
 }
 
 pub fn show(Call { member, .. }: &Call) -> Result<Value> {
-    let projects: Vec<_> = member.projects()?.into_iter().map(|project| project.root).collect();
+    let projects: Vec<_> =
+        member.instance.projects(&member.account)?.into_iter().map(|project| project.root).collect();
     Ok(with(&member.account, json!({"projects": projects})))
 }
 
@@ -55,7 +56,7 @@ pub fn set_plugin_names(Call { request, member }: &Call) -> Result<Value> {
 }
 
 pub fn tokens(Call { member, .. }: &Call) -> Result<Value> {
-    Ok(json!(member.instance.tokens(&member.account)?))
+    Ok(json!(member.instance.credentials().tokens(&member.account)?))
 }
 
 pub fn issue_token(call: &Call) -> Result<Value> {
@@ -63,7 +64,8 @@ pub fn issue_token(call: &Call) -> Result<Value> {
 }
 
 pub fn token_for(Call { request, member }: &Call, account: &Account) -> Result<Value> {
-    let (id, token) = member.instance.issue(account, Credential::Token, &request.json::<Label>()?.label)?;
+    let (id, token) =
+        member.instance.credentials().issue(account, Credential::Token, &request.json::<Label>()?.label)?;
     Ok(json!({"id": id, "token": token}))
 }
 

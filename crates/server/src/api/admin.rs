@@ -40,11 +40,11 @@ pub fn accounts(call: &Call) -> Result<Value> {
 
 pub fn add_account(call: &Call) -> Result<Value> {
     let NewAccount { name, is_admin } = call.request.json()?;
-    Ok(json!(call.member.instance.add_account(&name, is_admin)?))
+    Ok(json!(call.member.instance.members().add(&name, is_admin)?))
 }
 
 pub fn delete_account(Call { request, member }: &Call) -> Result<Value> {
-    Ok(member.instance.delete_account(&member.account_named(request.segment("account"))?).map(done)?)
+    Ok(member.instance.members().delete(&member.account_named(request.segment("account"))?).map(done)?)
 }
 
 pub fn issue_token(call: &Call) -> Result<Value> {

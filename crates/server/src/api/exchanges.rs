@@ -4,9 +4,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use wellworn_core::digest;
 use wellworn_core::evidence::{self, Action, Ending, Report, Session, Shell, Status, ToolCall};
-use wellworn_core::learn::review::Reported;
+use wellworn_core::service::exchanges::{self, ExchangeReport};
 use wellworn_core::settings::{ReviewMode, Settings};
-use wellworn_core::time::{self, Millis};
+use wellworn_core::time::Millis;
 use wellworn_providers::Replay;
 
 use super::{Call, with};
@@ -85,11 +85,12 @@ pub fn report(call: &Call) -> Result<Value> {
     if exchange.conversation.is_empty() || exchange.id.is_empty() {
         return Err(Problem::invalid("`conversation` and `id` must not be empty"));
     }
-    let settings = member.own_settings()?;
+    let workspace = member.workspace_alone(call.request.query("project"))?;
+    let settings = workspace.settings()?;
     let refusal = why_not_replayed(call, &exchange, &settings)?;
     let is_ours_to_review = exchange.provider.is_some();
-    let library = member.own_library(call.request.query("project"))?;
-    let received = library.receive(exchange.into_reported(refusal.is_none()), &settings)?;
+    let report = exchange.into_report(refusal.is_none(), member.server.clock.now());
+    let received = exchanges::receive(&workspace, report)?;
     if received.cadence.is_due && is_ours_to_review {
         member.server.dispatcher.wake();
     }
@@ -110,8 +111,8 @@ fn why_not_replayed(call: &Call, exchange: &Exchange, settings: &Settings) -> Re
 }
 
 impl Exchange {
-    fn into_reported(self, keep_replay: bool) -> Reported {
-        let (key, at) = (digest::key(&[&self.conversation, &self.id]), time::now());
+    fn into_report(self, keep_replay: bool, at: Millis) -> ExchangeReport {
+        let key = digest::key(&[&self.conversation, &self.id]);
         let ending = match self.ending {
             Ended::Finished => Ending::Finished,
             Ended::Aborted => Ending::Aborted,
@@ -141,7 +142,7 @@ impl Exchange {
         };
         let replay =
             self.replay.filter(|_| keep_replay).and_then(|replay| serde_json::to_string(&replay).ok());
-        Reported { session, triggered: self.triggered, replay }
+        ExchangeReport { session, triggered: self.triggered, replay }
     }
 }
 

@@ -15,11 +15,11 @@ use axum::Router;
 use axum::http::{Method, StatusCode, header};
 use serde_json::{Value, json};
 use wellworn_core::instance::Credential;
-use wellworn_core::library::Library;
+use wellworn_core::service::Workspace;
 
 use crate::http::{self, Problem, Request, Result};
+use crate::member::Member;
 use crate::server::Server;
-use crate::workspace::{Member, Workspace};
 
 struct Route {
     method: Method,
@@ -95,8 +95,8 @@ struct Call<'a> {
 }
 
 impl Call<'_> {
-    fn library(&self) -> Result<Library<'_>> {
-        Ok(self.member.library(self.request.query("project"))?)
+    fn workspace(&self) -> Result<Workspace<'_>> {
+        Ok(self.member.workspace(self.request.query("project"))?)
     }
 
     /// The `{name}` in the path.
@@ -138,7 +138,8 @@ fn answer(server: &Server, route: &Route, request: &Request) -> Result<Value> {
     let (_, token) =
         credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).ok_or_else(unknown)?;
     server.with_instance(|instance| {
-        let account = instance.authenticate(Credential::Token, token.trim())?.ok_or_else(unknown)?;
+        let account =
+            instance.credentials().authenticate(Credential::Token, token.trim())?.ok_or_else(unknown)?;
         let is_writing = !request.method.is_safe() && !route.path.starts_with("/v1/recall");
         let member = Member { server, instance, account, is_writing };
         if route.path.starts_with(ADMIN) {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{ADMIN, ROUTES, Route};
-use crate::workspace::DEFAULT_PROJECT;
+use crate::member::DEFAULT_PROJECT;
 
 pub fn document() -> Value {
     let mut paths = json!({});

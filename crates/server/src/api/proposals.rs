@@ -1,28 +1,27 @@
-use serde_json::Value;
+use serde_json::{Value, json};
 use wellworn_core::Error;
-use wellworn_core::library::card;
+use wellworn_core::service::proposals;
 
 use super::{Call, skills};
 use crate::http::Result;
 
 pub fn list(call: &Call) -> Result<Value> {
-    Ok(call.library()?.pending()?.iter().map(card::json).collect())
+    Ok(json!(proposals::pending(&call.workspace()?)?))
 }
 
 pub fn offer(call: &Call) -> Result<Value> {
-    Ok(card::json(&call.library()?.offer(call.request.json()?)?))
+    Ok(json!(proposals::offer(&call.workspace()?, call.request.json()?)?))
 }
 
 pub fn approve(call: &Call) -> Result<Value> {
-    let library = call.library()?;
-    skills::shown(&library, &library.approve(call.name())?.name)
+    Ok(skills::shown(proposals::approve(&call.workspace()?, call.name())?))
 }
 
 pub fn reject(call: &Call) -> Result<Value> {
-    Ok(card::json(&call.library()?.reject(call.name())?))
+    Ok(json!(proposals::reject(&call.workspace()?, call.name())?))
 }
 
 pub fn reopen(call: &Call) -> Result<Value> {
-    let reopened = call.library()?.reopen(call.name())?;
-    Ok(card::json(&reopened.ok_or_else(|| Error::NoSuchProposal(call.name().to_owned()))?))
+    let reopened = proposals::reopen(&call.workspace()?, call.name())?;
+    Ok(json!(reopened.ok_or_else(|| Error::NoSuchProposal(call.name().to_owned()))?))
 }

@@ -4,14 +4,17 @@ use std::collections::HashMap;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use wellworn_core::library::Skill;
-use wellworn_core::recall::{Audience, Card, Conversation, Message, Recall, Selection, Sent, Shelves, Stack};
+use wellworn_core::recall::{
+    Audience, Catalogue, Conversation, Message, Recall, SearchIndex, Selection, Sent, Stack,
+};
+use wellworn_core::search::Card;
+use wellworn_core::service::skills;
 use wellworn_core::shell::simple_commands;
 use wellworn_core::skill::SkillFile;
 
 use super::{Call, with};
 use crate::http::Result;
-use crate::workspace::{DEFAULT_PROJECT, Member};
+use crate::member::{DEFAULT_PROJECT, Member};
 
 const DEFAULT_BYTES: usize = 10_000;
 
@@ -46,11 +49,7 @@ struct Failure {
 pub fn for_prompt(call: &Call) -> Result<Value> {
     let Prompt { prompt, file, context } = call.request.json()?;
     recall(call, context, |recall, conversation, message| {
-        // The bodies that the prompt calls for get the room before the catalogue does.
-        let selection = recall.for_prompt(&prompt, file.as_deref(), conversation, message);
-        recall.announce_new(conversation, message);
-        recall.start(conversation, message, None);
-        selection
+        recall.for_turn(&prompt, file.as_deref(), Catalogue::WithFirstPrompt, conversation, message)
     })
 }
 
@@ -72,7 +71,7 @@ fn recall(
     let project = call.request.query("project").unwrap_or(DEFAULT_PROJECT);
     let (own, shared) =
         (member.server.indexes.own(member.instance, &member.account, project)?, member.shared()?);
-    let shelves = Shelves::new(own.layers().chain(shared.index.layers()).collect());
+    let index = SearchIndex::new(own.layers().chain(shared.index.layers()).collect());
     let platform = context.platform.as_deref().unwrap_or("linux");
     let audience = Audience::new(context.host.as_deref(), platform, || Stack::named(&context.stack));
     let pass = |bodies: &HashMap<String, String>| {
@@ -80,7 +79,13 @@ fn recall(
             let body = bodies.get(&card.name).cloned().unwrap_or_default();
             Some((None, SkillFile { body, traits: card.traits.clone(), ..SkillFile::default() }))
         };
-        let recall = Recall { shelves: &shelves, audience: &audience, settings: &shared.limits, open: &open };
+        let recall = Recall {
+            index: &index,
+            audience: &audience,
+            settings: &shared.limits,
+            open: &open,
+            now: member.server.clock.now(),
+        };
         let (mut conversation, mut message) =
             (Conversation::default(), Message::remote(context.max_bytes.unwrap_or(DEFAULT_BYTES)));
         conversation.entries.clone_from(&context.state);
@@ -101,10 +106,9 @@ fn recall(
 }
 
 fn read_bodies(member: &Member, project: &str, names: &[&String]) -> Result<HashMap<String, String>> {
-    let (library, shared) = (member.own_library(Some(project))?, member.shared()?);
+    let (workspace, shared) = (member.workspace_alone(Some(project))?, member.shared()?);
     let body = |name: &String| {
-        let own =
-            library.find(name)?.filter(Skill::is_live).map(|skill| library.content(&skill)).transpose()?;
+        let own = skills::live_content(&workspace, name)?;
         let file = own.and_then(|content| content.parse().ok()).or_else(|| shared.skills.get(name).cloned());
         Ok((name.clone(), file.unwrap_or_default().body))
     };

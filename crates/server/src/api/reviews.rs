@@ -2,7 +2,8 @@
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use wellworn_core::learn::review::{ANSWER_SCHEMA, CallError, Ended, Lane, Mode, Reply, Reviews, Usage};
+use wellworn_core::learn::review::{ANSWER_SCHEMA, CallError, Ended, Reply, Start, Usage};
+use wellworn_core::service::reviews::{self, HandedOut};
 
 use super::{Call, done};
 use crate::http::{Problem, Result};
@@ -27,34 +28,29 @@ struct Tokens {
     output: u32,
 }
 
-fn with_reviews<T>(call: &Call, work: impl FnOnce(&Reviews) -> Result<T>) -> Result<T> {
-    let current = || call.member.instance.current_settings(&call.member.account.id);
-    work(&Reviews::new(&call.library()?, &current, Mode::Automatic))
-}
-
 pub fn claim(call: &Call) -> Result<Value> {
-    with_reviews(call, |reviews| {
-        while let Some(due) = reviews.library.due(Lane::Host, &reviews.settings()?, |_| true)? {
-            let model = &due.batch.origin.model;
-            match reviews.hand_out(&due.batch, format!("host/{model}").trim_end_matches('/'))? {
-                Ok((ticket, job)) => {
-                    let schema: Value = serde_json::from_str(ANSWER_SCHEMA).expect("the schema is JSON");
-                    return Ok(
-                        json!({"review": {"ticket": ticket, "model": model, "prompt": job.prompt(), "schema": schema}}),
-                    );
-                }
-                Err(None) => return Ok(json!({"review": null, "why": "it has been claimed already"})),
-                Err(Some(report)) => {
-                    announce(call.member.server, &call.member.account, &report);
-                    // Otherwise the batch needed no call, and the next may.
-                    if report.outcome == Ended::Skipped {
-                        return Ok(json!({"review": null, "why": report.detail}));
-                    }
-                }
+    let workspace = call.workspace()?;
+    loop {
+        let why_none = match reviews::claim_for_client(&workspace)? {
+            Some(Start::Started(HandedOut { ticket, model, job })) => {
+                let schema: Value = serde_json::from_str(ANSWER_SCHEMA).expect("the schema is JSON");
+                return Ok(
+                    json!({"review": {"ticket": ticket, "model": model, "prompt": job.prompt(), "schema": schema}}),
+                );
             }
-        }
-        Ok(json!({"review": null, "why": "none is due"}))
-    })
+            Some(Start::EndedWithoutCall(report)) => {
+                announce(call.member.server, &call.member.account, &report);
+                if report.outcome != Ended::Skipped {
+                    // That batch needed no call, and the next may.
+                    continue;
+                }
+                report.detail.to_string()
+            }
+            Some(Start::Busy) => "it has been claimed already".into(),
+            None => "none is due".into(),
+        };
+        return Ok(json!({"review": null, "why": why_none}));
+    }
 }
 
 pub fn answer(call: &Call) -> Result<Value> {
@@ -75,17 +71,12 @@ pub fn answer(call: &Call) -> Result<Value> {
         let usage = usage.map(|usage| Usage { usd: wellworn_providers::list_price(priced, &usage), ..usage });
         text.map(|text| Reply { text, model, usage })
     };
-    with_reviews(call, |reviews| {
-        let report = reviews.hand_in(call.request.segment("ticket"), reply)?;
-        let report = report.ok_or_else(|| Problem::not_found("the ticket is unknown, used or overtaken"))?;
-        announce(call.member.server, &call.member.account, &report);
-        reviews.library.retire(&reviews.settings()?)?;
-        Ok(json!(report))
-    })
+    let report = reviews::hand_in(&call.workspace()?, call.request.segment("ticket"), reply)?;
+    let report = report.ok_or_else(|| Problem::not_found("the ticket is unknown, used or overtaken"))?;
+    announce(call.member.server, &call.member.account, &report);
+    Ok(json!(report))
 }
 
 pub fn retry(call: &Call) -> Result<Value> {
-    let library = call.library()?;
-    library.unpark()?;
-    Ok(library.schedule_review().map(done)?)
+    Ok(reviews::retry(&call.workspace()?).map(done)?)
 }

@@ -1,11 +1,13 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
-use wellworn_core::library::{Library, Revision, Scope, State, card};
-use wellworn_core::{Error, recall, skill, time};
+use wellworn_core::library::{OpenSkill, Scope, State};
+use wellworn_core::service::outcomes;
+use wellworn_core::service::skills::{self, OwnScope, SkillAction};
+use wellworn_core::upkeep::Testimony;
+use wellworn_core::{Error, recall};
 
 use super::{Call, with};
 use crate::http::Result;
-use crate::operations::{self, OwnScope};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -30,75 +32,58 @@ struct Outcome {
     why: Option<String>,
 }
 
-pub fn shown(library: &Library, name: &str) -> Result<Value> {
-    let (entry, content) = library.open(name)?;
+pub fn shown(OpenSkill { entry, content, stored }: OpenSkill) -> Value {
     let body = content.parse().map(|file| file.body).unwrap_or_default();
-    let revision =
-        library.find(name)?.filter(|it| it.shelf.scope == entry.scope).map(|it| it.version.generation);
-    Ok(with(
-        entry,
-        json!({"revision": revision, "file": content.text(), "text": recall::wrap(name, None, &body), "body": body}),
-    ))
+    let revision = stored.map(|skill| skill.version.generation);
+    let text = recall::wrap(&entry.name, None, &body);
+    with(entry, json!({"revision": revision, "file": content.text(), "text": text, "body": body}))
 }
 
 pub fn list(call: &Call) -> Result<Value> {
-    Ok(json!(call.library()?.listing(call.request.query("all") == Some("true"))?.entries))
+    Ok(json!(skills::list(&call.workspace()?, call.request.query("all") == Some("true"))?.entries))
 }
 
 /// An agent must not get a deleted skill, and of a plugin's the server has only the name.
 pub fn load(call: &Call) -> Result<Value> {
-    let skill = shown(&call.library()?, call.name())?;
-    if skill["state"] == json!(State::Archived) || skill["scope"] == json!(Scope::External) {
-        Err(Error::NoSuchSkill(call.name().to_owned()).into())
-    } else {
-        Ok(skill)
+    let skill = skills::open(&call.workspace()?, call.name())?;
+    if skill.entry.state == State::Archived || skill.entry.scope == Scope::External {
+        return Err(Error::NoSuchSkill(call.name().to_owned()).into());
     }
+    Ok(shown(skill))
 }
 
 pub fn create(call: &Call) -> Result<Value> {
-    let (NewSkill { name, file, scope }, library) = (call.request.json()?, call.library()?);
-    shown(&library, &library.create(&name, scope.into(), file.as_bytes())?.name)
+    let NewSkill { name, file, scope } = call.request.json()?;
+    Ok(shown(skills::create(&call.workspace()?, &name, scope, file.as_bytes())?))
 }
 
 pub fn edit(call: &Call) -> Result<Value> {
-    let (Edit { file, revision }, library) = (call.request.json()?, call.library()?);
-    shown(
-        &library,
-        &library.edit(&operations::as_seen(&library, call.name(), revision)?, file.as_bytes())?.name,
-    )
+    let Edit { file, revision } = call.request.json()?;
+    let workspace = call.workspace()?;
+    let (skill, _) = skills::open_own(&workspace, call.name(), revision)?;
+    Ok(shown(skills::edit(&workspace, &skill, file.as_bytes())?))
 }
 
 pub fn delete(call: &Call) -> Result<Value> {
-    let library = call.library()?;
-    shown(&library, &library.delete(&library.own(call.name())?)?.name)
+    Ok(shown(skills::change(&call.workspace()?, call.name(), SkillAction::Delete.into())?))
 }
 
 pub fn change(call: &Call) -> Result<Value> {
-    let (change, library) = (call.request.json()?, call.library()?);
-    shown(&library, &operations::change(&library, call.name(), change)?.name)
+    let request = call.request.json()?;
+    Ok(shown(skills::change(&call.workspace()?, call.name(), request)?))
 }
 
 pub fn history(call: &Call) -> Result<Value> {
-    let library = call.library()?;
-    let row = |it: &Revision| json!({"revision": it.generation, "at": time::iso(it.at), "action": it.action, "actor": it.actor, "reason": it.reason, "file": it.content.text()});
-    Ok(library.history(&library.own(call.name())?)?.iter().map(row).collect())
+    let revisions = skills::history(&call.workspace()?, call.name())?;
+    Ok(revisions.iter().map(|revision| with(revision, json!({"file": revision.text}))).collect())
 }
 
 pub fn health(call: &Call) -> Result<Value> {
-    let library = call.library()?;
-    let skill = library.own(call.name())?;
-    let more = json!({
-        "outcomes": library.uses(&skill)?,
-        "evidence": operations::evidence(&library, &skill.name)?.iter().map(card::json).collect::<Value>(),
-        "findings": skill::lint(&skill.name, &library.content(&skill)?.file),
-    });
-    Ok(with(library.stats_of(skill, &call.member.own_settings()?)?, more))
+    Ok(json!(outcomes::health(&call.workspace()?, call.name())?))
 }
 
 pub fn outcome(call: &Call) -> Result<Value> {
-    let (Outcome { succeeded, why }, library) = (call.request.json()?, call.library()?);
-    let why = wellworn_core::guard::error_line(why.as_deref().unwrap_or("the host said so"));
-    library.report_outcome(&library.own(call.name())?, succeeded, &why)?;
-    library.retire(&call.member.own_settings()?)?;
+    let Outcome { succeeded, why } = call.request.json()?;
+    outcomes::record(&call.workspace()?, call.name(), Testimony::Client { succeeded, why: why.as_deref() })?;
     health(call)
 }

@@ -28,7 +28,7 @@ pub fn show(visit: &Visit) -> Result<Response> {
 fn page(visit: &Visit, news: Markup) -> Result<Response> {
     let member = visit.member()?;
     let rows = html! {
-        @for token in member.instance.tokens(&member.account)? {
+        @for token in member.instance.credentials().tokens(&member.account)? {
             tr {
                 td.wide { (token.label) }
                 td { (widgets::when(token.created_at)) }
@@ -57,7 +57,7 @@ fn page(visit: &Visit, news: Markup) -> Result<Response> {
 
 pub fn issue_token(visit: &Visit) -> Result<Response> {
     let member = visit.member()?;
-    let (_, token) = member.instance.issue(
+    let (_, token) = member.instance.credentials().issue(
         &member.account,
         Credential::Token,
         &visit.request.form::<NewToken>()?.label,
@@ -73,12 +73,12 @@ pub fn revoke_token(visit: &Visit) -> Result<Response> {
 pub fn change_password(visit: &Visit) -> Result<Response> {
     let (member, NewPassword { current, password }) = (visit.member()?, visit.request.form()?);
     let account = passwords::check(member.instance, &member.account.name, &current)?;
-    member.instance.set_password_hash(&account, &passwords::hash(&password)?)?;
+    member.instance.credentials().set_password_hash(&account, &passwords::hash(&password)?)?;
     sign_in::start_session(member.server, member.instance, &account)
 }
 
 pub fn sign_out(visit: &Visit) -> Result<Response> {
     let member = visit.member()?;
-    member.instance.spend(visit.session)?;
+    member.instance.credentials().spend(visit.session)?;
     Ok(SessionCookie::of(member.server).start(""))
 }

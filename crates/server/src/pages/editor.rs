@@ -3,11 +3,11 @@
 use axum::response::Response;
 use maud::{Markup, html};
 use serde::Deserialize;
+use wellworn_core::service::skills::{self, OwnScope};
 
 use super::layout::{self, Section};
 use super::{Visit, skill, widgets};
 use crate::http::{Problem, Result};
-use crate::operations::{self, OwnScope};
 
 const TEMPLATE: &str = "---\ndescription: What it does, and when to use it.\n---\n\n1. The first step.\n";
 
@@ -71,8 +71,8 @@ fn creating(visit: &Visit, draft: &Draft, problem: Option<&Problem>) -> Result<R
 
 pub fn create(visit: &Visit) -> Result<Response> {
     let draft = Draft::posted(visit)?;
-    match visit.library.create(&draft.name, draft.scope.into(), draft.file.as_bytes()) {
-        Ok(skill) => Ok(saved(visit, &skill.name)),
+    match skills::create(&visit.workspace, &draft.name, draft.scope, draft.file.as_bytes()) {
+        Ok(skill) => Ok(saved(visit, &skill.entry.name)),
         Err(error) => creating(visit, &draft, Some(&error.into())),
     }
 }
@@ -83,8 +83,8 @@ pub fn open(visit: &Visit) -> Result<Response> {
 
 /// The form names the current revision, so that saving again after a conflict is a choice made with the difference in view.
 fn editing(visit: &Visit, typed: Option<Draft>, problem: Option<&Problem>) -> Result<Response> {
-    let skill = visit.library.own(visit.name())?;
-    let current = visit.library.content(&skill)?.text().into_owned();
+    let (skill, open) = skills::open_own(&visit.workspace, visit.name(), None)?;
+    let current = open.content.text().into_owned();
     let draft = typed.unwrap_or_else(|| Draft::of(&skill.name, Some(&current)));
     let (path, title) = (skill::path(&skill.name), format!("Edit {}", skill.name));
     let content = html! {
@@ -103,11 +103,10 @@ fn editing(visit: &Visit, typed: Option<Draft>, problem: Option<&Problem>) -> Re
 }
 
 pub fn save(visit: &Visit) -> Result<Response> {
-    let (draft, library) = (Draft::posted(visit)?, &visit.library);
-    match operations::as_seen(library, visit.name(), draft.revision)
-        .and_then(|skill| library.edit(&skill, draft.file.as_bytes()))
-    {
-        Ok(skill) => Ok(saved(visit, &skill.name)),
+    let draft = Draft::posted(visit)?;
+    let opened = skills::open_own(&visit.workspace, visit.name(), draft.revision);
+    match opened.and_then(|(skill, _)| skills::edit(&visit.workspace, &skill, draft.file.as_bytes())) {
+        Ok(skill) => Ok(saved(visit, &skill.entry.name)),
         Err(error) => editing(visit, Some(draft), Some(&error.into())),
     }
 }

@@ -70,7 +70,7 @@ pub fn refused(page: Response, problem: Option<&Problem>) -> Response {
 
 impl Visit<'_> {
     pub fn page(&self, section: Section, title: &str, content: Markup) -> Result<Response> {
-        let waiting = self.library.pending()?.len();
+        let waiting = wellworn_core::service::proposals::count_pending(&self.workspace)?;
         let tab = |it: Section, path: &str, label: Markup| html! { a href=(self.link(path)) aria-current=[(it == section).then_some("page")] { (label) } };
         let notice = NOTICES.iter().find(|(code, _)| self.request.query("done") == Some(code));
         let body = html! {
@@ -81,8 +81,8 @@ impl Visit<'_> {
                     (tab(Section::Memory, "/", html! { "Memory" }))
                     (tab(Section::Skills, "/skills", html! { "Skills" }))
                     (tab(Section::Proposals, "/proposals", html! { "Proposals" @if waiting > 0 { " " span.count { (waiting) } } }))
-                    @if self.member.is_some_and(|it| it.account.is_admin) { (tab(Section::Administration, "/admin", html! { "Administration" })) }
-                    @if self.member.is_some() { (tab(Section::Account, "/account", html! { "Account" })) }
+                    @if self.member().is_ok_and(|it| it.account.is_admin) { (tab(Section::Administration, "/admin", html! { "Administration" })) }
+                    @if self.member().is_ok() { (tab(Section::Account, "/account", html! { "Account" })) }
                 }
                 (self.project_menu(section)?)
             }
@@ -95,7 +95,7 @@ impl Visit<'_> {
     }
 
     fn project_menu(&self, section: Section) -> Result<Markup> {
-        let (current, mut others) = (&self.library.project, self.workspace.projects()?);
+        let (current, mut others) = (self.workspace.project(), self.projects()?);
         others.retain(|it| it.id != current.id && !it.root.as_os_str().is_empty());
         let path = match section {
             Section::Skills => "/skills",

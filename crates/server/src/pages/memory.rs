@@ -3,6 +3,8 @@
 use axum::response::Response;
 use maud::html;
 use serde::Deserialize;
+use wellworn_core::service::{skills, status};
+use wellworn_core::store::LogKind;
 
 use super::layout::Section;
 use super::{Visit, widgets};
@@ -16,15 +18,15 @@ struct Switch {
 }
 
 pub fn show(visit: &Visit) -> Result<Response> {
-    let library = &visit.library;
-    let settings = visit.workspace.settings(&library.project)?;
-    let (totals, log) = (library.totals(&settings)?, library.log_entries()?);
+    let workspace = &visit.workspace;
+    let (settings, totals, log) =
+        (workspace.settings()?, status::totals(workspace)?, status::log(workspace)?);
     let rows = html! {
         @for entry in log.iter().rev().take(LOG_LINES) {
-            @let is_review = entry.kind == "review";
+            @let is_review = entry.kind == LogKind::Review;
             tr {
                 td { (widgets::when(entry.at)) }
-                td { (widgets::outcome(if is_review { &entry.subject } else { &entry.kind })) }
+                td { (widgets::outcome(&if is_review { entry.subject.clone() } else { entry.kind.to_string() })) }
                 td.wide { @if !is_review { (entry.subject) ": " } (entry.detail) }
             }
         }
@@ -37,11 +39,11 @@ pub fn show(visit: &Visit) -> Result<Response> {
             @if settings.learning && !totals.learning { p.notice.bad { "Learning is stopped, because the limit on changes is 0." } }
             p.muted {
                 "While this is on, a model reviews finished work and keeps what is worth repeating as skills. "
-                @if visit.member.is_some() { "It covers all your projects. Switching it off erases the conversations that wait for review." } @else { "It covers this project." }
+                @if visit.member().is_ok() { "It covers all your projects. Switching it off erases the conversations that wait for review." } @else { "It covers this project." }
             }
         }
         div.figures {
-            a.card href=(visit.link("/skills")) { b { (library.listing(false)?.entries.len()) } "Skills" }
+            a.card href=(visit.link("/skills")) { b { (skills::list(workspace, false)?.entries.len()) } "Skills" }
             a.card href=(visit.link("/proposals")) { b { (totals.pending) } "Waiting for you" }
             div.card { b { (totals.usage.total()) } "Tokens used by reviews" small { (totals.cost_line()) } }
         }
@@ -52,6 +54,6 @@ pub fn show(visit: &Visit) -> Result<Response> {
 }
 
 pub fn switch(visit: &Visit) -> Result<Response> {
-    visit.workspace.set_learning(&visit.library.project, visit.request.form::<Switch>()?.on)?;
+    visit.set_learning(visit.request.form::<Switch>()?.on)?;
     Ok(visit.redirect("/"))
 }

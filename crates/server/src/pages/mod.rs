@@ -20,11 +20,11 @@ use axum::response::{IntoResponse, Redirect, Response};
 use wellworn_core::instance::Credential;
 
 pub use sign_in::invitation_link;
-pub(crate) use visit::{SessionCookie, Visit, is_same_secret};
+pub(crate) use visit::{SessionCookie, Viewer, Visit, is_same_secret};
 
 use crate::http::{self, Request, Result};
+use crate::member::Member;
 use crate::server::Server;
-use crate::workspace::Member;
 
 type Page = fn(&Visit) -> Result<Response>;
 type Routes = [(Method, &'static str, Page)];
@@ -106,14 +106,15 @@ pub(crate) fn for_members(server: &Arc<Server>) -> Router {
 fn as_member(server: &Server, request: &Request, page: Page, needs_admin: bool) -> Result<Response> {
     let session = SessionCookie::of(server).read(request).unwrap_or_default();
     server.with_instance(|instance| {
-        let Some(account) = instance.authenticate(Credential::Session, &session)? else {
+        let Some(account) = instance.credentials().authenticate(Credential::Session, &session)? else {
             return Ok(Redirect::to("/sign-in").into_response());
         };
         let member = Member { server, instance, account, is_writing: !request.method.is_safe() };
         if needs_admin {
             member.check_is_admin()?;
         }
-        page(&Visit::new(request, &member, Some(&member), &session)?)
+        let open = || member.workspace(request.query("project"));
+        page(&Visit::new(request, Viewer::Member(&member), open, &session)?)
     })
 }
 

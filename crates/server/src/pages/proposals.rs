@@ -2,14 +2,15 @@
 
 use axum::response::Response;
 use maud::{Markup, html};
-use wellworn_core::library::{Change, Proposal};
+use wellworn_core::library::Change;
+use wellworn_core::service::proposals::{self, ProposalCard};
 
 use super::layout::Section;
 use super::{Visit, widgets};
 use crate::http::Result;
 
 pub fn list(visit: &Visit) -> Result<Response> {
-    let pending = visit.library.pending()?;
+    let pending = proposals::pending(&visit.workspace)?;
     let content = html! {
         h1 { "Proposals" }
         @if pending.is_empty() { p.empty { "Nothing is waiting for you." } }
@@ -18,22 +19,22 @@ pub fn list(visit: &Visit) -> Result<Response> {
     visit.page(Section::Proposals, "Proposals", content)
 }
 
-fn card(visit: &Visit, proposal: &Proposal) -> Result<Markup> {
-    let (draft, name) = (&proposal.draft, &proposal.name);
+fn card(visit: &Visit, proposal: &ProposalCard) -> Result<Markup> {
+    let name = &proposal.name;
     // By id, so that the decision is on the text that was read and not on a later one of its name.
     let decision =
         |verb: &str, button: Markup| visit.form(&format!("/proposals/{}/{verb}", proposal.id), button);
     Ok(html! {
         article.card {
             div.title {
-                h2 { span.tag.good[draft.change == Change::Create].bad[draft.change == Change::Archive] { (draft.change) } " " (name) }
-                small { "By the " (draft.source) ", " (widgets::when(proposal.created_at)) }
+                h2 { span.tag.good[proposal.action == Change::Create].bad[proposal.action == Change::Archive] { (proposal.action) } " " (name) }
+                small { "By the " (proposal.source) ", " (widgets::when(proposal.created_at)) }
             }
-            @match visit.library.text_before(proposal)?.filter(|_| draft.change == Change::Patch) {
-                Some(before) => { p { (proposal.file.description) } (widgets::diff(&before, &draft.text)) },
-                None => (widgets::file(&draft.text)),
+            @match &proposal.text_before {
+                Some(before) => { p { (proposal.description) } (widgets::diff(before, &proposal.text)) },
+                None => (widgets::file(&proposal.text)),
             }
-            @for mark in &draft.marks { p.notice.warning { code { (mark.line) } br; (mark.why) } }
+            @for mark in &proposal.marks { p.notice.warning { code { (mark.line) } br; (mark.why) } }
             (widgets::evidence(proposal))
             div.actions {
                 (decision("approve", html! { button.primary aria-label={ "Approve " (name) } { "Approve" } }))
@@ -44,11 +45,11 @@ fn card(visit: &Visit, proposal: &Proposal) -> Result<Markup> {
 }
 
 pub fn approve(visit: &Visit) -> Result<Response> {
-    visit.library.approve(visit.request.segment("id"))?;
+    proposals::approve(&visit.workspace, visit.request.segment("id"))?;
     Ok(visit.redirect("/proposals?done=approved"))
 }
 
 pub fn reject(visit: &Visit) -> Result<Response> {
-    visit.library.reject(visit.request.segment("id"))?;
+    proposals::reject(&visit.workspace, visit.request.segment("id"))?;
     Ok(visit.redirect("/proposals?done=rejected"))
 }

@@ -70,7 +70,7 @@ fn sign_in(server: &Server, instance: Instance, request: &Request) -> Result<Res
 }
 
 pub fn start_session(server: &Server, instance: Instance, account: &Account) -> Result<Response> {
-    Ok(SessionCookie::of(server).start(&instance.issue(account, Credential::Session, "")?.1))
+    Ok(SessionCookie::of(server).start(&instance.credentials().issue(account, Credential::Session, "")?.1))
 }
 
 fn spent() -> Problem {
@@ -79,6 +79,7 @@ fn spent() -> Problem {
 
 fn invited(instance: Instance, request: &Request) -> Result<Account> {
     instance
+        .credentials()
         .authenticate(Credential::Invitation, request.query("token").unwrap_or_default())?
         .ok_or_else(spent)
 }
@@ -110,9 +111,9 @@ fn welcome(server: &Server, instance: Instance, request: &Request) -> Result<Res
         Ok(hash) => hash,
         Err(problem) => return Ok(welcome_form(&account, Some(&problem))),
     };
-    if !instance.spend(request.query("token").unwrap_or_default())? {
+    if !instance.credentials().spend(request.query("token").unwrap_or_default())? {
         return Err(spent());
     }
-    instance.set_password_hash(&account, &hash)?;
+    instance.credentials().set_password_hash(&account, &hash)?;
     start_session(server, instance, &account)
 }

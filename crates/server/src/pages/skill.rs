@@ -2,23 +2,18 @@
 
 use axum::response::Response;
 use maud::{Markup, html};
-use wellworn_core::library::{Entry, Owner, Scope, Skill, State};
+use wellworn_core::library::{OpenSkill, Owner, Scope, Skill, State};
+use wellworn_core::service::{outcomes, proposals, skills};
 
 use super::layout::Section;
 use super::visit::encoded;
 use super::{Visit, widgets};
 use crate::http::Result;
-use crate::operations;
 
 const OUTCOMES: usize = 60;
 
 pub fn path(name: &str) -> String {
     format!("/skills/{}", encoded(name))
-}
-
-/// `None` for a skill that is an administrator's, a plugin's or another tool's.
-pub fn stored(visit: &Visit, entry: &Entry) -> Result<Option<Skill>> {
-    Ok(visit.library.find(&entry.name)?.filter(|skill| skill.shelf.scope == entry.scope))
 }
 
 /// A form for changes to the skill as it is now.
@@ -30,8 +25,7 @@ fn changing(visit: &Visit, skill: &Skill, fields: Markup) -> Markup {
 }
 
 pub fn show(visit: &Visit) -> Result<Response> {
-    let (entry, content) = visit.library.open(visit.name())?;
-    let skill = stored(visit, &entry)?;
+    let OpenSkill { entry, content, stored: skill } = skills::open(&visit.workspace, visit.name())?;
     let is_manual = content.parse().is_ok_and(|file| file.traits.is_manual);
     let page = html! {
         div.title {
@@ -87,7 +81,8 @@ fn actions(visit: &Visit, skill: &Skill) -> Markup {
 }
 
 fn record(visit: &Visit, skill: &Skill) -> Result<Markup> {
-    let (proposals, uses) = (operations::evidence(&visit.library, &skill.name)?, visit.library.uses(skill)?);
+    let (proposals, uses) =
+        (proposals::behind(&visit.workspace, skill)?, outcomes::uses(&visit.workspace, skill)?);
     let recent = &uses[uses.len().saturating_sub(OUTCOMES)..];
     let rows = html! {
         @for it in recent.iter().rev() {
@@ -103,7 +98,7 @@ fn record(visit: &Visit, skill: &Skill) -> Result<Markup> {
         h2 { "Evidence" }
         @if proposals.is_empty() { p.empty { "No proposal lies behind this skill." } }
         @for proposal in proposals.iter().rev() {
-            section.card { p.muted { (proposal.draft.change) " proposed by the " (proposal.draft.source) ", " (widgets::when(proposal.created_at)) } (widgets::evidence(proposal)) }
+            section.card { p.muted { (proposal.action) " proposed by the " (proposal.source) ", " (widgets::when(proposal.created_at)) } (widgets::evidence(proposal)) }
         }
         h2 { "Outcomes " (widgets::trend(&recent.iter().filter_map(|it| it.succeeded).collect::<Vec<_>>())) }
         (widgets::table(&["When (UTC)", "Outcome", "Revision", "Why"], rows, "It has not been used yet."))
@@ -111,25 +106,25 @@ fn record(visit: &Visit, skill: &Skill) -> Result<Markup> {
 }
 
 pub fn history(visit: &Visit) -> Result<Response> {
-    let skill = visit.library.own(visit.name())?;
-    let revisions = visit.library.history(&skill)?;
+    let (skill, _) = skills::open_own(&visit.workspace, visit.name(), None)?;
+    let revisions = skills::history(&visit.workspace, &skill.name)?;
     let title = format!("History of {}", skill.name);
     let content = html! {
         div.title { h1 { (title) } a.button href=(visit.link(&path(&skill.name))) { "Back to the skill" } }
         @for (index, revision) in revisions.iter().enumerate().rev() {
-            @let before = revisions[..index].last().map(|it| it.content.text()).unwrap_or_default();
+            @let before = revisions[..index].last().map_or("", |earlier| &earlier.text);
             section.card {
                 div.title {
-                    h2 { "Revision " (revision.generation) " " span.tag { (revision.action) } }
-                    @if revision.generation != skill.version.generation {
+                    h2 { "Revision " (revision.revision) " " span.tag { (revision.action) } }
+                    @if revision.revision != skill.version.generation {
                         (changing(visit, &skill, html! {
-                            input type="hidden" name="to" value=(revision.generation);
-                            button name="action" value="revert" { "Revert to revision " (revision.generation) }
+                            input type="hidden" name="to" value=(revision.revision);
+                            button name="action" value="revert" { "Revert to revision " (revision.revision) }
                         }))
                     }
                 }
                 p.muted { "By the " (revision.actor) ", " (widgets::when(revision.at)) ": " (revision.reason) }
-                @if before != revision.content.text() { (widgets::diff(&before, &revision.content.text())) }
+                @if before != revision.text { (widgets::diff(before, &revision.text)) }
             }
         }
     };
@@ -137,7 +132,7 @@ pub fn history(visit: &Visit) -> Result<Response> {
 }
 
 pub fn change(visit: &Visit) -> Result<Response> {
-    let skill = operations::change(&visit.library, visit.name(), visit.request.form()?)?;
+    let skill = skills::change(&visit.workspace, visit.name(), visit.request.form()?)?.entry;
     Ok(visit.redirect(&format!(
         "{}?done={}",
         path(&skill.name),

@@ -3,7 +3,7 @@
 use axum::response::Response;
 use maud::{Markup, html};
 use wellworn_core::library::{Entry, Owner, Scope, State};
-use wellworn_core::settings::Settings;
+use wellworn_core::service::{outcomes, skills};
 
 use super::layout::Section;
 use super::{Visit, skill, widgets};
@@ -14,7 +14,7 @@ const ROWS: usize = 200;
 
 pub fn list(visit: &Visit) -> Result<Response> {
     let search = visit.request.query("q").unwrap_or_default();
-    let (mut listing, wanted) = (visit.library.listing(true)?, search.to_lowercase());
+    let (mut listing, wanted) = (skills::list(&visit.workspace, true)?, search.to_lowercase());
     listing.entries.retain(|entry| {
         let text = format!("{} {}", entry.name, entry.description).to_lowercase();
         !entry.is_shadowed && wanted.split_whitespace().all(|word| text.contains(word))
@@ -22,7 +22,6 @@ pub fn list(visit: &Visit) -> Result<Response> {
     let (archived, live): (Vec<_>, Vec<_>) =
         listing.entries.iter().partition(|it| it.state == State::Archived);
     let (learned, curated): (Vec<_>, Vec<_>) = live.into_iter().partition(|it| it.owner == Owner::Agent);
-    let settings = visit.workspace.settings(&visit.library.project)?;
     let empty = |otherwise| if search.is_empty() { otherwise } else { "Nothing matches." };
     let content = html! {
         div.title { h1 { "Skills" } a.button.primary href=(visit.link("/new-skill")) { "New skill" } }
@@ -34,25 +33,26 @@ pub fn list(visit: &Visit) -> Result<Response> {
         @for problem in &listing.problems { p.notice.bad { (problem) } }
         section #learned {
             h2 { "Learned " span.count { (learned.len()) } }
-            (rows(visit, &learned, &settings, empty("Nothing has been learned yet."))?)
+            (rows(visit, &learned, empty("Nothing has been learned yet."))?)
         }
         section #curated {
             h2 { "Curated " span.count { (curated.len()) } }
-            (rows(visit, &curated, &settings, empty("Skills that you write, edit or promote go here. The learner leaves them alone."))?)
+            (rows(visit, &curated, empty("Skills that you write, edit or promote go here. The learner leaves them alone."))?)
         }
         @if !archived.is_empty() {
-            details #deleted { summary { "Deleted " span.count { (archived.len()) } } (rows(visit, &archived, &settings, "")?) }
+            details #deleted { summary { "Deleted " span.count { (archived.len()) } } (rows(visit, &archived, "")?) }
         }
     };
     visit.page(Section::Skills, "Skills", content)
 }
 
-fn rows(visit: &Visit, entries: &[&Entry], settings: &Settings, empty: &str) -> Result<Markup> {
+fn rows(visit: &Visit, entries: &[&Entry], empty: &str) -> Result<Markup> {
+    let shown = &entries[..entries.len().min(ROWS)];
+    let figures = outcomes::stats_of_entries(&visit.workspace, shown)?;
     Ok(html! {
         @if entries.is_empty() { p.empty { (empty) } } @else {
             ul.rows {
-                @for entry in entries.iter().take(ROWS) {
-                    @let stats = skill::stored(visit, entry)?.map(|skill| visit.library.stats_of(skill, settings)).transpose()?;
+                @for (entry, stats) in shown.iter().zip(figures) {
                     li {
                         div {
                             a href=(visit.link(&skill::path(&entry.name))) { (entry.name) }

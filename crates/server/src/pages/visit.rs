@@ -7,19 +7,25 @@ use maud::{Markup, html};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use wellworn_core::digest;
-use wellworn_core::library::Library;
+use wellworn_core::project::Project;
+use wellworn_core::service::{Machine, Workspace, projects};
 
 use crate::http::{Problem, Request, Result};
+use crate::member::Member;
 use crate::server::Server;
-use crate::workspace::{Member, Workspace};
 
 pub struct Visit<'a> {
     pub request: &'a Request,
-    pub workspace: &'a dyn Workspace,
-    pub library: Library<'a>,
-    /// `None` for the local user.
-    pub member: Option<&'a Member<'a>>,
+    pub viewer: Viewer<'a>,
+    pub workspace: Workspace<'a>,
     pub session: &'a str,
+}
+
+#[derive(Clone, Copy)]
+pub enum Viewer<'a> {
+    /// The local user.
+    Local(&'a Machine),
+    Member(&'a Member<'a>),
 }
 
 #[derive(Deserialize)]
@@ -48,8 +54,8 @@ impl<'a> Visit<'a> {
     /// Refuses a form that this session was not served.
     pub fn new(
         request: &'a Request,
-        workspace: &'a dyn Workspace,
-        member: Option<&'a Member<'a>>,
+        viewer: Viewer<'a>,
+        open: impl FnOnce() -> wellworn_core::Result<Workspace<'a>>,
         session: &'a str,
     ) -> Result<Visit<'a>> {
         if !request.method.is_safe() && !is_same_secret(&request.form::<Signed>()?.csrf, &form_token(session))
@@ -58,17 +64,31 @@ impl<'a> Visit<'a> {
                 "This form is out of date. Go back, reload the page and try again.",
             ));
         }
-        Ok(Visit {
-            library: workspace.library(request.query("project"))?,
-            request,
-            workspace,
-            member,
-            session,
-        })
+        Ok(Visit { request, viewer, workspace: open()?, session })
     }
 
     pub fn member(&self) -> Result<&'a Member<'a>> {
-        self.member.ok_or_else(|| Problem::not_found("Only a server has this page."))
+        match self.viewer {
+            Viewer::Member(member) => Ok(member),
+            Viewer::Local(_) => Err(Problem::not_found("Only a server has this page.")),
+        }
+    }
+
+    pub fn projects(&self) -> wellworn_core::Result<Vec<Project>> {
+        match self.viewer {
+            Viewer::Local(machine) => projects::all(machine),
+            Viewer::Member(member) => member.instance.projects(&member.account),
+        }
+    }
+
+    /// The local user's switch is for this project, and a member's for all of theirs.
+    pub fn set_learning(&self, is_on: bool) -> wellworn_core::Result<()> {
+        match self.viewer {
+            Viewer::Local(machine) => {
+                machine.change_setting(&self.workspace, "learning", Some(&is_on.to_string()), true)
+            }
+            Viewer::Member(member) => member.instance.set_learning(&member.account, is_on),
+        }
     }
 
     /// The `{name}` in the path.

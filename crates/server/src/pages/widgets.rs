@@ -1,7 +1,7 @@
 //! Pieces that several pages show.
 
 use maud::{Markup, html};
-use wellworn_core::library::{Proposal, card};
+use wellworn_core::service::proposals::ProposalCard;
 use wellworn_core::time::{self, Millis};
 use wellworn_core::{guard, text};
 
@@ -41,8 +41,8 @@ pub fn diff(before: &str, after: &str) -> Markup {
 }
 
 /// Why a proposal was made, and from what.
-pub fn evidence(proposal: &Proposal) -> Markup {
-    html! { dl { @for (label, fact) in card::facts(proposal) { dt { (label) } dd { (fact) } } } }
+pub fn evidence(proposal: &ProposalCard) -> Markup {
+    html! { dl { @for (label, fact) in proposal.facts() { dt { (label) } dd { (fact) } } } }
 }
 
 /// Outcomes, oldest first. A failure differs in height as well as in colour.

@@ -2,70 +2,91 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use crate::library::{Change, Draft, Library, Proposal, State, Status};
+use super::Candidate;
+use crate::library::{Change, Library, Proposal, Source, Status};
 use crate::shell::Role;
 use crate::skill::SkillFile;
 use crate::skill::mentions::advised_commands;
-use crate::{Result, recall};
+use crate::{Result, words};
 
-/// The least share of words in common that counts for anything.
+/// Shares of words in common.
 const SOME_WORDS: f64 = 0.25;
+const MOST_WORDS: f64 = 0.6;
+const NEARLY_ALL_WORDS: f64 = 0.85;
 
 pub(super) enum Duplicate {
     Waiting(Box<Proposal>),
     Refused(String),
 }
 
-pub(super) fn find(
-    library: &Library,
-    name: &str,
-    draft: &Draft,
-    file: &SkillFile,
-) -> Result<Option<Duplicate>> {
-    let gist = Gist::of(file);
+pub(super) fn find(library: &Library, candidate: &Candidate, file: &SkillFile) -> Result<Option<Duplicate>> {
+    let Candidate { name, draft, .. } = candidate;
     let refused = |why: String| Ok(Some(Duplicate::Refused(why)));
-    let proposals = library.proposals()?;
-    let is_same = |other: &Proposal| match (draft.change, other.draft.change) {
-        (Change::Create, Change::Create) => {
-            other.name == name
-                || gist.repeats(&other.file)
-                || other.status == Status::Rejected && gist.is_part_of(&other.file)
-        }
-        (ours, theirs) => {
-            other.name == name
-                && ours == theirs
-                && other.draft.target == draft.target
-                && (other.file == *file || other.status == Status::Open && steps(&other.file) == steps(file))
-        }
-    };
-    if let Some(rejected) = proposals.iter().find(|it| it.status == Status::Rejected && is_same(it)) {
+    let gist = Gist::of(file);
+    // An edit to a file was in the library a moment ago, and only has to be decided on.
+    let is_edit_to_a_file = matches!(draft.source, Source::AgentEdit | Source::FileEdit);
+    let is_same = |other: &Proposal| !is_edit_to_a_file && repeats_proposal(candidate, file, &gist, other);
+
+    let proposals = library.proposals().all()?;
+    if let Some(rejected) = proposals.iter().find(|other| other.status == Status::Rejected && is_same(other))
+    {
         return refused(format!("the user rejected {}", rejected.name));
     }
-    if draft.change == Change::Create {
-        let stored = library
-            .skills()?
-            .into_iter()
-            .map(|skill| Ok((skill.name.clone(), library.content(&skill)?, skill.state == State::Archived)));
-        for existing in
-            stored.chain(library.externals().into_iter().map(|it| Ok((it.name, it.content, false))))
-        {
-            let (other, content, is_archived): (String, _, bool) =
-                existing.map_err(|error: crate::Error| error)?;
-            match other == name || content.parse().is_ok_and(|file| gist.repeats(&file)) {
-                true if is_archived => return refused(format!("it brings back {other}, which was archived")),
-                true if other == name => return refused("its name is taken".into()),
-                true => return refused(format!("it duplicates {other}")),
-                false => {}
-            }
+    if draft.change == Change::Create
+        && !is_edit_to_a_file
+        && let Some(why) = existing_skill(library, name, &gist)?
+    {
+        return refused(why);
+    }
+    for waiting in proposals.into_iter().filter(|other| other.status == Status::Open) {
+        if is_same(&waiting) {
+            return Ok(Some(Duplicate::Waiting(Box::new(waiting))));
+        }
+        if waiting.name == *name {
+            return refused(format!("a proposal to {} it is waiting", waiting.draft.change));
         }
     }
-    match proposals.into_iter().find(|it| it.status == Status::Open && (it.name == name || is_same(it))) {
-        Some(open) if is_same(&open) => Ok(Some(Duplicate::Waiting(Box::new(open)))),
-        Some(open) => refused(format!("a proposal to {} it is waiting", open.draft.change)),
-        None => Ok(None),
-    }
+    Ok(None)
 }
 
+fn repeats_proposal(candidate: &Candidate, file: &SkillFile, gist: &Gist, other: &Proposal) -> bool {
+    let (draft, has_same_name) = (&candidate.draft, other.name == candidate.name);
+    // Drafts that need no model are worded alike, and have been told apart by their topics' keys.
+    let are_both_mined = draft.source == Source::Miner && other.draft.source == Source::Miner;
+    if draft.change != other.draft.change || are_both_mined {
+        return false;
+    }
+    if draft.change == Change::Create {
+        let is_part_of_a_rejection = || other.status == Status::Rejected && gist.is_part_of(&other.file);
+        return has_same_name || gist.repeats(&other.file) || is_part_of_a_rejection();
+    }
+    let has_same_steps = || other.status == Status::Open && steps(&other.file) == steps(file);
+    has_same_name && other.draft.target == draft.target && (other.file == *file || has_same_steps())
+}
+
+/// Why the library has no room for a new skill of this name and gist, if it has none.
+fn existing_skill(library: &Library, name: &str, gist: &Gist) -> Result<Option<String>> {
+    let mut existing = Vec::new();
+    for skill in library.skills().visible()? {
+        existing.push((library.skills().content(&skill)?, skill.is_archived(), skill.name));
+    }
+    existing.extend(library.externals().into_iter().map(|external| (external.content, false, external.name)));
+    for (content, is_archived, other) in existing {
+        if other != name && !content.parse().is_ok_and(|file| gist.repeats(&file)) {
+            continue;
+        }
+        return Ok(Some(if is_archived {
+            format!("it brings back {other}, which was archived")
+        } else if other == name {
+            "its name is taken".into()
+        } else {
+            format!("it duplicates {other}")
+        }));
+    }
+    Ok(None)
+}
+
+/// What a skill is about: its words and its commands.
 struct Gist {
     terms: HashSet<String>,
     commands: BTreeSet<String>,
@@ -73,36 +94,44 @@ struct Gist {
 
 impl Gist {
     fn of(file: &SkillFile) -> Gist {
-        Gist {
-            terms: recall::terms(&format!("{} {}", file.description, file.body)),
-            commands: commands(file),
-        }
+        Gist { terms: words::terms(&format!("{} {}", file.description, file.body)), commands: commands(file) }
     }
 
-    /// Nearly the same words, or the same commands and some of the same words.
     fn repeats(&self, other: &SkillFile) -> bool {
-        let overlap = self.overlap(other);
-        match self.commands.is_empty() {
-            true => overlap >= 0.6,
-            false => {
-                overlap >= SOME_WORDS && commands(other) == self.commands
-                    || overlap >= 0.6 && self.commands.is_subset(&commands(other))
-                    || overlap >= 0.85
-            }
+        let shared_words = self.shared_words(other);
+        if self.commands.is_empty() {
+            return shared_words >= MOST_WORDS;
         }
+        self.has_mostly_the_commands_of(other)
+            || shared_words >= NEARLY_ALL_WORDS
+            || shared_words >= MOST_WORDS && self.commands.is_subset(&commands(other))
+            || shared_words >= SOME_WORDS && self.commands == commands(other)
+    }
+
+    /// Whether more than half of all their commands are in both, in whatever words. One shared command
+    /// is too few: many skills end by running the tests.
+    fn has_mostly_the_commands_of(&self, other: &SkillFile) -> bool {
+        // Finding a skill's commands is slow, and most skills have not even the words.
+        let last_words = self.commands.iter().filter_map(|command| command.rsplit(' ').next());
+        if last_words.filter(|word| other.body.contains(word)).count() < 2 {
+            return false;
+        }
+        let theirs = commands(other);
+        let shared = self.commands.intersection(&theirs).count();
+        shared >= 2 && 2 * shared > self.commands.union(&theirs).count()
     }
 
     /// Some of the other's commands and no more, with some of the same words.
     fn is_part_of(&self, other: &SkillFile) -> bool {
         !self.commands.is_empty()
-            && self.overlap(other) >= SOME_WORDS
+            && self.shared_words(other) >= SOME_WORDS
             && self.commands.is_subset(&commands(other))
     }
 
-    fn overlap(&self, other: &SkillFile) -> f64 {
+    fn shared_words(&self, other: &SkillFile) -> f64 {
         let mut theirs = HashSet::new();
         for line in other.description.lines().chain(other.body.lines()) {
-            theirs.extend(recall::terms(line));
+            theirs.extend(words::terms(line));
             // Most skills are so much longer that they need not be read to the end.
             if theirs.len() as f64 * SOME_WORDS > self.terms.len() as f64 {
                 return 0.0;
@@ -127,8 +156,12 @@ fn commands(file: &SkillFile) -> BTreeSet<String> {
 /// The share of `before`'s words that are still in `after`.
 pub(super) fn share_kept(before: &str, after: &str) -> f64 {
     let mut remaining: Vec<&str> = after.split_whitespace().collect();
-    let kept = before.split_whitespace().filter(|word| {
-        remaining.iter().position(|it| it == word).map(|index| remaining.swap_remove(index)).is_some()
-    });
-    kept.count() as f64 / before.split_whitespace().count().max(1) as f64
+    let mut kept = 0;
+    for word in before.split_whitespace() {
+        if let Some(index) = remaining.iter().position(|other| *other == word) {
+            remaining.swap_remove(index);
+            kept += 1;
+        }
+    }
+    f64::from(kept) / before.split_whitespace().count().max(1) as f64
 }

@@ -1,28 +1,39 @@
-//! The only way from a model's answer into the library. A prompt explains the rules; this enforces
-//! them.
+//! The only way into the library for text that no person wrote. A prompt explains the rules; this
+//! enforces them.
+//!
+//! A reviewer's answer, a miner's draft, an agent's offer and an agent's edit to a file each become a
+//! [`Candidate`], and [`admit`] takes it through the same steps:
+//!
+//! 1. `policy` drops what no skill may be, such as one with a secret.
+//! 2. `marks` notes the lines that a person must see, such as a command that never succeeded.
+//! 3. `duplicates` drops what the library has, and what the user has turned down.
+//! 4. It becomes a proposal. That is approved at once only if a reviewer made it, nothing is marked, and
+//!    it is `plain`.
 
+mod answers;
 mod duplicates;
+mod marks;
+mod offers;
+mod plain;
 mod policy;
 mod trace;
-mod unreviewed;
 
-use std::collections::BTreeSet;
-
+use schemars::JsonSchema;
 use serde::Serialize;
 
-pub use unreviewed::Offer;
-pub(crate) use unreviewed::check_unreviewed;
+pub(crate) use answers::admit_answer as answer;
+pub(crate) use marks::dangers_added;
+pub use offers::{Offer, admit_offer as offer};
 
-use super::review::{Packet, Proposed};
-use crate::evidence::Cause;
+use super::review::Packet;
 use crate::guard::{self, Clean};
-use crate::library::{Change, Draft, Failure, Library, Mark, Owner, Source, State, Support};
+use crate::library::{Change, Closing, Draft, Library, Mark, Source};
 use crate::settings::{Approval, Settings};
-use crate::shell::{Command, Outcome};
-use crate::skill::{SkillFile, Traits, edit};
-use crate::{Error, Result, digest, time};
+use crate::skill::SkillFile;
+use crate::{Error, Result, digest, text};
+use duplicates::Duplicate;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     Applied,
@@ -32,14 +43,176 @@ pub enum Verdict {
     Dropped,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Admission {
     pub action: Change,
+    #[schemars(with = "String")]
     pub name: Clean,
     pub verdict: Verdict,
+    #[schemars(with = "String")]
     pub why: Clean,
     /// Of the skill text that was proposed.
     pub digest: Option<String>,
+}
+
+/// A change that asks to be let in.
+pub(crate) struct Candidate {
+    pub name: String,
+    pub draft: Draft,
+    /// The target's file before a patch.
+    pub before: Option<SkillFile>,
+}
+
+/// What a candidate can be checked against.
+#[derive(Clone, Copy)]
+pub(crate) enum Grounds<'a> {
+    /// A reviewer answered this packet. Only such a change can go live unasked.
+    Review { packet: &'a Packet, settings: &'a Settings },
+    /// The miner made it from commands that succeeded.
+    Mined,
+    /// There is nothing to trace it to.
+    None,
+}
+
+/// Decides on one change. Needs the write lock.
+pub(crate) fn admit(library: &Library, mut candidate: Candidate, grounds: Grounds) -> Result<Admission> {
+    let (action, name) = (candidate.draft.change, candidate.name.clone());
+    let file = match examine(&mut candidate, grounds) {
+        Ok(file) => file,
+        Err(why) => return Ok(Admission::dropped(action, &name, &why)),
+    };
+    let digest = Some(digest::sha256(&candidate.draft.text));
+    let (verdict, why) = place(library, candidate, &file, grounds)?;
+    Ok(Admission { action, name: guard::error_line(&name), verdict, why: guard::clean(&why), digest })
+}
+
+/// Whether an edit would pass with no mark.
+pub(crate) fn is_harmless_edit(file: &SkillFile, before: Option<&SkillFile>) -> bool {
+    policy::check(file).is_ok()
+        && marks::find(file, before, Grounds::None).is_ok_and(|marks| marks.is_empty())
+}
+
+/// Marks the candidate and returns its file, or says why it is dropped.
+fn examine(candidate: &mut Candidate, grounds: Grounds) -> Result<SkillFile, String> {
+    let file = SkillFile::parse(&candidate.draft.text).map_err(|problem| problem.to_string())?;
+    if candidate.draft.change == Change::Archive {
+        return Ok(file);
+    }
+    // What may be the user's own text is never dropped. Its marks say what is wrong with it.
+    if candidate.draft.source != Source::FileEdit {
+        policy::check(&file)?;
+    }
+    candidate.draft.marks = marks::find(&file, candidate.before.as_ref(), grounds)?;
+    Ok(file)
+}
+
+fn place(
+    library: &Library,
+    mut candidate: Candidate,
+    file: &SkillFile,
+    grounds: Grounds,
+) -> Result<(Verdict, String)> {
+    let proposals = library.proposals();
+    match duplicates::find(library, &candidate, file)? {
+        None => {}
+        Some(Duplicate::Refused(why)) => return Ok((Verdict::Dropped, why)),
+        Some(Duplicate::Waiting(waiting)) => match (candidate.draft.source, waiting.draft.source) {
+            (Source::Miner, _) => {
+                return Ok((Verdict::Dropped, format!("the proposal {} covers it", waiting.name)));
+            }
+            // The miner only stands in for a reviewer, and gives way to one.
+            (Source::Reviewer, Source::Miner) => {
+                proposals.close(
+                    &waiting,
+                    Closing::Withdrawn,
+                    &format!("a reviewer wrote {} in its place", candidate.name),
+                )?;
+                return place(library, candidate, file, grounds);
+            }
+            _ => {
+                proposals
+                    .set_support(&waiting, waiting.draft.support.clone().merged(candidate.draft.support))?;
+                return Ok((Verdict::Merged, waiting.name));
+            }
+        },
+    }
+    let reason_to_wait = match (candidate.draft.marks.first(), grounds) {
+        (Some(Mark { line, why }), _) => Some(format!("{why}: {}", text::shorten(line, 80))),
+        (None, Grounds::Review { packet, settings }) => {
+            let reason = reason_to_wait(&candidate, file, packet, settings);
+            candidate.draft.waits_because = reason.as_deref().map(guard::clean);
+            reason
+        }
+        (None, Grounds::Mined | Grounds::None) => Some("no reviewer has seen it".into()),
+    };
+    let id = proposals.open(&candidate.name, &candidate.draft)?;
+    if let Some(why) = reason_to_wait {
+        return Ok((Verdict::Waiting, why));
+    }
+    match library.approve(&id) {
+        Ok(_) => Ok((Verdict::Applied, String::new())),
+        Err(conflict @ Error::Conflict(_)) => Ok((Verdict::Dropped, conflict.to_string())),
+        Err(error) => Err(error),
+    }
+}
+
+/// Why a person must see a reviewer's unmarked change first, if they must.
+fn reason_to_wait(
+    candidate: &Candidate,
+    file: &SkillFile,
+    packet: &Packet,
+    settings: &Settings,
+) -> Option<String> {
+    let was_loaded =
+        || packet.turns.iter().flat_map(|turn| &turn.skills_loaded).any(|name| **name == *candidate.name);
+    let keeps_most = || {
+        candidate.before.as_ref().is_some_and(|before| duplicates::share_kept(&before.body, &file.body) > 0.5)
+    };
+    let wait = |why: &str| Some(why.to_owned());
+    let approval = match candidate.draft.change {
+        Change::Create if trace::repeats_notes(file, packet) => {
+            return wait("the project's notes give all of its commands");
+        }
+        Change::Create if settings.approval_create == Approval::Ask => {
+            return wait("`approval.create` is ask");
+        }
+        Change::Create => settings.approval_create,
+        Change::Patch if settings.approval_patch == Approval::Ask => return wait("patches always do"),
+        Change::Patch if !was_loaded() => return wait("the skill was not loaded in this evidence"),
+        Change::Patch if !keeps_most() => return wait("it rewrites most of the skill"),
+        Change::Patch => settings.approval_patch,
+        Change::Archive => return wait("archives always do"),
+    };
+    if approval == Approval::Trust {
+        return None;
+    }
+    let unvouched = plain::first_unvouched(file, candidate.before.as_ref(), packet)?;
+    Some(format!(
+        "it says more than the commands and your own words show: {:?}",
+        text::shorten(&unvouched, 80)
+    ))
+}
+
+impl Admission {
+    fn dropped(action: Change, name: &str, why: &str) -> Admission {
+        Admission {
+            action,
+            name: guard::error_line(name),
+            verdict: Verdict::Dropped,
+            why: guard::clean(why),
+            digest: None,
+        }
+    }
+
+    /// What the user should hear of it.
+    pub fn notice(&self) -> Option<String> {
+        let Admission { action, name, .. } = self;
+        match self.verdict {
+            Verdict::Applied => Some(format!("learned {name}. `wellworn undo {name}` takes it back.")),
+            Verdict::Waiting => Some(format!("a proposal to {action} {name} is waiting: `wellworn pending`")),
+            Verdict::Merged | Verdict::Dropped => None,
+        }
+    }
 }
 
 impl std::fmt::Display for Admission {
@@ -50,245 +223,6 @@ impl std::fmt::Display for Admission {
             Verdict::Waiting => write!(formatter, "{action} {name} waits for approval: {why}"),
             Verdict::Merged => write!(formatter, "{action} {name} adds evidence to {why}"),
             Verdict::Dropped => write!(formatter, "{action} {name} is dropped: {why}"),
-        }
-    }
-}
-
-/// A proposal that has passed policy, and is ready to be compared with the library.
-struct Candidate {
-    draft: Draft,
-    file: SkillFile,
-    /// The target's body before a patch.
-    before: Option<String>,
-}
-
-/// Decides on each change. Needs the write lock.
-pub(crate) fn admit(
-    library: &Library,
-    packet: &Packet,
-    changes: &[Proposed],
-    settings: &Settings,
-    review: &str,
-) -> Result<Vec<Admission>> {
-    let mut admissions: Vec<Admission> = Vec::new();
-    for change in changes {
-        let made = admissions.iter().filter(|it| it.verdict < Verdict::Merged).count() as u64;
-        let candidate = if made < settings.max_changes {
-            prepare(library, packet, change, review)?
-        } else {
-            Err("it is past `max_changes`".into())
-        };
-        let digest = candidate.as_ref().ok().map(|candidate| digest::sha256(&candidate.draft.text));
-        let (verdict, why) = match candidate {
-            Ok(candidate) => {
-                let hold = reason_to_wait(&candidate, packet, &change.name, settings);
-                place(library, &change.name, candidate, hold)?
-            }
-            Err(why) => (Verdict::Dropped, why),
-        };
-        admissions.push(Admission {
-            action: change.action,
-            name: guard::error_line(&change.name),
-            verdict,
-            why: guard::clean(&why),
-            digest,
-        });
-    }
-    Ok(admissions)
-}
-
-/// The change as a draft, or why it is dropped.
-fn prepare(
-    library: &Library,
-    packet: &Packet,
-    change: &Proposed,
-    review: &str,
-) -> Result<Result<Candidate, String>> {
-    let shown = packet.library.skills.iter().find(|skill| skill.name == change.name);
-    let current = library.find(&change.name)?.filter(|skill| skill.state != State::Archived);
-    let (target, old_text) = match (change.action, current) {
-        (Change::Create, _) => (None, None),
-        (_, None) if library.external(&change.name).is_none() => {
-            return Ok(Err("there is no such skill".into()));
-        }
-        (_, Some(skill)) if skill.owner == Owner::Agent => {
-            match shown.and_then(|shown| Some((shown.target.as_ref()?, shown.body.is_some()))) {
-                Some((version, _)) if *version != skill.version => {
-                    return Ok(Err("its target changed during the review".into()));
-                }
-                Some((_, has_body)) if has_body || change.action == Change::Archive => {
-                    (Some(skill.version.clone()), Some(library.content(&skill)?.text().into_owned()))
-                }
-                _ => return Ok(Err("the reviewer was not shown its target whole".into())),
-            }
-        }
-        _ => return Ok(Err("its target is the user's".into())),
-    };
-    Ok(compose(change, old_text.as_deref()).and_then(|(text, file, before)| {
-        let mut marks = Vec::new();
-        if change.action != Change::Archive {
-            policy::check(&file)?;
-            if !change.rests_on_more_than_failure(packet) {
-                return Err("it cites only failures, which prove nothing".into());
-            }
-            marks = trace::marks(&file, before.as_deref(), packet)?;
-        }
-        let (reason, support) = (guard::clean(&change.reason), support(change, &file, packet));
-        let draft = Draft {
-            change: change.action,
-            text,
-            target,
-            reason,
-            support,
-            source: Source::Reviewer,
-            keys: Vec::new(),
-            marks,
-            review: Some(review.to_owned()),
-        };
-        Ok(Candidate { draft, file, before })
-    }))
-}
-
-/// The skill's text after the change, that text read back, and the body before it.
-fn compose(change: &Proposed, old_text: Option<&str>) -> Result<(String, SkillFile, Option<String>), String> {
-    let triggers =
-        change.triggers.as_ref().map(|all| all.iter().map(|it| it.trim().to_owned()).collect::<Vec<_>>());
-    let description =
-        change.description.as_ref().map(|it| it.trim().replace('\n', " ")).filter(|it| !it.is_empty());
-    let old = old_text.map(SkillFile::parse).transpose().map_err(|problem| problem.to_string())?;
-    let text = match (old_text, &old) {
-        (Some(text), _) if change.action == Change::Archive => Ok(text.to_owned()),
-        (Some(text), Some(old)) => {
-            let mut text = edit::with_body(text, &change.patched(&old.body)?);
-            if let Some(description) = description {
-                text = text.and_then(|text| edit::with_field(&text, "description", Some(&description)));
-            }
-            triggers.iter().fold(text, |text, triggers| {
-                edit::with_trait(&text?, "triggers", edit::list_value(triggers).as_deref())
-            })
-        }
-        _ => {
-            let traits = Traits { triggers: triggers.unwrap_or_default(), ..Traits::default() };
-            let body = change.body.clone().unwrap_or_default().replace("\r\n", "\n");
-            Ok(SkillFile {
-                name: change.name.clone(),
-                description: description.unwrap_or_default(),
-                traits,
-                body,
-            }
-            .render())
-        }
-    };
-    let (text, file) = text
-        .and_then(|text| SkillFile::parse(&text).map(|file| (text, file)))
-        .map_err(|problem| problem.to_string())?;
-    if change.action == Change::Patch && old.as_ref() == Some(&file) {
-        return Err("it changes nothing".into());
-    }
-    Ok((text, file, old.map(|old| old.body)))
-}
-
-fn support(change: &Proposed, file: &SkillFile, packet: &Packet) -> Support {
-    let times = || packet.turns.iter().map(|turn| turn.at).filter(|at| *at > 0);
-    let mut failures: Vec<Failure> = Vec::new();
-    for fact in packet.facts().filter(|fact| fact.outcome == Outcome::Failed) {
-        let (Some(error), Some(command)) = (&fact.error, Command::parse(&fact.subject)) else { continue };
-        let is_cited = change
-            .evidence
-            .iter()
-            .chain([&change.reason])
-            .any(|quote| packet.facts_cited(quote).contains(&fact));
-        let is_answered =
-            is_cited || Cause::of(error).is_environmental() && file.body.contains(&command.head());
-        let failure = Failure { command: guard::clean(&command.head()), error: error.clone() };
-        failures.extend((is_answered && !failures.contains(&failure)).then_some(failure));
-    }
-    Support {
-        quotes: change.evidence.iter().take(20).map(|quote| guard::clean(quote)).collect(),
-        sessions: packet.turns.iter().map(|turn| &turn.session).collect::<BTreeSet<_>>().len(),
-        hosts: packet
-            .turns
-            .iter()
-            .map(|turn| turn.host.clone())
-            .collect::<BTreeSet<_>>()
-            .into_iter()
-            .collect(),
-        first_seen: times().min().map(time::date).unwrap_or_default(),
-        last_seen: times().max().map(time::date).unwrap_or_default(),
-        failures,
-        commands: Vec::new(),
-    }
-}
-
-/// Why a person must see it first, if they must.
-fn reason_to_wait(candidate: &Candidate, packet: &Packet, name: &str, settings: &Settings) -> Option<String> {
-    let was_loaded = || packet.turns.iter().any(|turn| turn.skills_loaded.iter().any(|it| **it == *name));
-    let keeps_most = || {
-        candidate
-            .before
-            .as_ref()
-            .is_some_and(|before| duplicates::share_kept(before, &candidate.file.body) > 0.5)
-    };
-    if let Some(Mark { line, why }) = candidate.draft.marks.first() {
-        return Some(format!("{why}: {}", crate::text::shorten(line, 80)));
-    }
-    let why = match candidate.draft.change {
-        Change::Create if trace::repeats_notes(&candidate.file, packet) => {
-            "the project's notes give all of its commands"
-        }
-        Change::Create if settings.approval_create == Approval::Auto => return None,
-        Change::Create => "`approval.create` is ask",
-        Change::Patch if settings.approval_patch == Approval::Ask => "patches always do",
-        Change::Patch if !was_loaded() => "the skill was not loaded in this evidence",
-        Change::Patch if !keeps_most() => "it rewrites most of the skill",
-        Change::Patch => return None,
-        Change::Archive => "archives always do",
-    };
-    Some(why.to_owned())
-}
-
-fn place(
-    library: &Library,
-    name: &str,
-    candidate: Candidate,
-    hold: Option<String>,
-) -> Result<(Verdict, String)> {
-    match duplicates::find(library, name, &candidate.draft, &candidate.file)? {
-        Some(duplicates::Duplicate::Waiting(proposal)) => {
-            library.set_support(&proposal, proposal.draft.support.clone().merged(candidate.draft.support))?;
-            return Ok((Verdict::Merged, proposal.name));
-        }
-        Some(duplicates::Duplicate::Refused(why)) => return Ok((Verdict::Dropped, why)),
-        None => library.propose(name, &candidate.draft)?,
-    };
-    match hold.map_or_else(|| library.approve(name).map(|_| None), |why| Ok(Some(why))) {
-        Ok(None) => Ok((Verdict::Applied, String::new())),
-        Ok(Some(why)) => Ok((Verdict::Waiting, why)),
-        Err(conflict @ Error::Conflict(_)) => Ok((Verdict::Dropped, conflict.to_string())),
-        Err(error) => Err(error),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-    use wellworn_testkit::Random;
-
-    #[test]
-    fn a_patch_is_literal_and_touches_nothing_else() {
-        let pieces = ["a", " ", "$$", "$&", "$1", "\\1", "\n", "é", ".*", "---", "`"];
-        for seed in 0..1000 {
-            let mut random = Random(seed);
-            let [before, old, new, after] =
-                ["B", "O", "N", "A"].map(|mark| format!("{mark}{}{mark}", random.text(&pieces, 6)));
-            let text = |middle: &str| {
-                format!("---\nname: s\ndescription: 'D.' # Mine.\n---\n{before}{middle}{after}\n")
-            };
-            let change = json!({"action": "patch", "name": "s", "edits": [{"old": old, "new": new}], "reason": "r", "evidence": ["e"]});
-            assert_eq!(
-                super::compose(&serde_json::from_value(change).unwrap(), Some(&text(&old))).unwrap().0,
-                text(&new)
-            );
         }
     }
 }

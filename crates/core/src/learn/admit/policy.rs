@@ -7,7 +7,7 @@ use regex::Regex;
 use crate::learn::review::MAX_BODY_CHARS;
 use crate::skill::SkillFile;
 use crate::skill::mentions::has_word;
-use crate::{guard, recall};
+use crate::{guard, words};
 
 const CONDITIONS: &str = "if when unless until without whether";
 /// Just before the claim, these make it a check, or about one way of running a command.
@@ -43,8 +43,7 @@ pub(super) fn check(file: &SkillFile) -> Result<(), String> {
         .any(|sentence| is_verdict(sentence.trim_end_matches('.')))
     {
         Err("it claims that something is broken for good".into())
-    } else if let Some(trigger) =
-        file.traits.triggers.iter().find(|trigger| recall::is_broad_trigger(trigger))
+    } else if let Some(trigger) = file.traits.triggers.iter().find(|trigger| words::is_broad_trigger(trigger))
     {
         Err(format!("its trigger {trigger:?} would match most prompts"))
     } else {

@@ -4,8 +4,6 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::policy;
-use crate::guard;
 use crate::learn::review::{Fact, FactKind, Packet};
 use crate::library::Mark;
 use crate::shell::{Command, Outcome, Role, plain_commands};
@@ -14,52 +12,57 @@ use crate::skill::mentions::{Mention, advised_commands, mentions};
 
 const UNTRACED: &str = "the evidence does not show this command succeeding";
 
-/// The lines that a person must see first; or, if the skill says to run what only failed, why it
-/// is dropped. Lines that were there `before` a patch have been judged already.
-pub(super) fn marks(file: &SkillFile, before: Option<&str>, packet: &Packet) -> Result<Vec<Mark>, String> {
-    static URL: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?i-u:[a-z][a-z0-9+]*://|\bwww\.)[^\s<>`"')\]]+"#).expect("valid pattern")
-    });
+#[derive(Default)]
+pub(super) struct Traced {
+    pub marks: Vec<Mark>,
+    /// The failed commands that the skill names as the thing to avoid.
+    pub warned_against: Vec<String>,
+}
+
+/// Traces the commands that `file` adds. If it says to run what only failed, that is why it is dropped.
+pub(super) fn commands(
+    file: &SkillFile,
+    before: Option<&SkillFile>,
+    packet: &Packet,
+) -> Result<Traced, String> {
     let text = format!("{}\n\n{}\n\n{}", file.description, file.traits.triggers.join("\n\n"), file.body);
-    let known: Vec<String> =
-        before.map(mentions).into_iter().flatten().filter(|it| !it.is_warning).map(|it| it.script).collect();
-    let is_old =
-        |line: &str| before.is_some_and(|before| before.lines().any(|old| old.trim() == line.trim()));
-    let evidence = Evidence::of(packet, &advised_commands(&file.body));
-    let mut marks: Vec<(String, String)> = Vec::new();
-    let mut warned = Vec::new();
-    for mention in mentions(&text).into_iter().filter(|it| !known.contains(&it.script) && !is_old(&it.line)) {
-        match evidence.judge(&mention) {
-            Trace::Proven => {}
-            Trace::AfterRefusal => {
-                marks.push((mention.line, "it ran only beside an action that was refused".into()))
+    let old_body = before.map_or("", |before| &before.body);
+    let old_advice: Vec<String> = mentions(old_body)
+        .into_iter()
+        .filter(|mention| !mention.is_warning)
+        .map(|mention| mention.script)
+        .collect();
+    let is_old = |mention: &Mention| {
+        old_advice.contains(&mention.script)
+            || old_body.lines().any(|line| line.trim() == mention.line.trim())
+    };
+    let proof = Proof::of(packet, &advised_commands(&file.body));
+    let mut traced = Traced::default();
+    for mention in mentions(&text).into_iter().filter(|mention| !is_old(mention)) {
+        let why = match proof.judge(&mention) {
+            Trace::Proven => continue,
+            Trace::AfterRefusal => "it ran only beside an action that was refused",
+            Trace::Risky => "its script is risky",
+            Trace::OnlyFailed if mention.is_warning => {
+                traced.warned_against.push(mention.script);
+                continue;
             }
-            Trace::Risky => marks.push((mention.line, "its script is risky".into())),
-            Trace::OnlyFailed if mention.is_warning => warned.push(mention.script),
             Trace::OnlyFailed if mention.is_instruction => {
                 return Err(format!("it says to run {:?}, which only failed", mention.script));
             }
             // Naming what the reader was about to run tells them when the skill applies.
-            Trace::OnlyFailed if file.description.contains(&mention.line) => {}
-            Trace::OnlyFailed | Trace::Unknown => marks.push((mention.line, UNTRACED.into())),
-        }
+            Trace::OnlyFailed if file.description.contains(&mention.line) => continue,
+            Trace::OnlyFailed | Trace::Unknown => UNTRACED,
+        };
+        traced.marks.push(Mark { line: mention.line, why: why.to_owned() });
     }
-    for line in text.replace("\\\n", " ").lines().filter(|line| !is_old(line)) {
-        let advised =
-            warned.iter().fold(line.to_owned(), |line, script| line.replace(&format!("`{script}`"), ""));
-        let is_invented =
-            |url: regex::Match| !evidence.has_text(url.as_str().trim_end_matches(['.', ',', ';', ':']));
-        let why = guard::risk(&advised)
-            .or(policy::weakens_a_check(line).then_some("it weakens a check"))
-            .or(URL.find_iter(line).any(is_invented).then_some("the evidence does not show this address"));
-        let why = why.or(line.contains(guard::REDACTED).then_some("it has a redacted value"));
-        marks.splice(0..0, why.map(|why| (line.trim().to_owned(), why.to_owned())));
-    }
-    let mut unique: Vec<Mark> = Vec::new();
-    for (line, why) in marks {
-        unique.extend((!unique.iter().any(|mark| mark.line == line)).then_some(Mark { line, why }));
-    }
-    Ok(unique)
+    Ok(traced)
+}
+
+/// Whether a command that succeeded had `word` among its arguments.
+pub(super) fn has_used(packet: &Packet, word: &str) -> bool {
+    let mut succeeded = packet.facts().filter(|fact| fact.is_command() && fact.outcome == Outcome::Succeeded);
+    succeeded.any(|fact| fact.subject.split([' ', '"', '\'', '=']).any(|used| used == word))
 }
 
 /// Whether the project's notes give all of a skill's commands already. One alone proves little: it
@@ -82,15 +85,15 @@ enum Trace {
     OnlyFailed,
 }
 
-struct Evidence<'p> {
+struct Proof<'p> {
     ran: Vec<(&'p Fact, Command)>,
     /// What the manifests declare, and whether each one's script is risky.
     declared: Vec<(Command, bool)>,
     packet: &'p Packet,
 }
 
-impl<'p> Evidence<'p> {
-    fn of(packet: &'p Packet, advised: &[Command]) -> Evidence<'p> {
+impl<'p> Proof<'p> {
+    fn of(packet: &'p Packet, advised: &[Command]) -> Proof<'p> {
         let mut ran: Vec<_> = packet
             .facts()
             .filter(|fact| fact.is_command())
@@ -112,14 +115,7 @@ impl<'p> Evidence<'p> {
                 Some((Command::parse(&format!("{} {task}", it.runner))?, it.risky.contains(task)))
             })
         });
-        Evidence { ran, declared: declared.collect(), packet }
-    }
-
-    fn has_text(&self, text: &str) -> bool {
-        self.ran.iter().any(|(fact, _)| {
-            fact.outcome == Outcome::Succeeded
-                && fact.subject.split([' ', '"', '\'', '=']).any(|word| word == text)
-        })
+        Proof { ran, declared: declared.collect(), packet }
     }
 
     fn judge(&self, mention: &Mention) -> Trace {

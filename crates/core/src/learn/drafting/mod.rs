@@ -286,7 +286,6 @@ impl<'t> Outline<'t> {
             hosts: hosts.into_iter().cloned().collect(),
             first_seen: date(self.main.first_seen),
             last_seen: date(self.main.last_seen),
-            ..Support::default()
         }
     }
 }

@@ -2,20 +2,15 @@
 
 use serde::Serialize;
 
-use super::{Batch, Ended};
-use crate::Result;
-use crate::library::Library;
+use super::{Batch, Receipts};
 use crate::settings::Settings;
-use crate::store::params;
-use crate::time::{self, Millis};
+use crate::time::{DAY, MINUTE, Millis};
+use crate::{Result, text};
 
-const MINUTE: Millis = 60_000;
-const DAY: Millis = 24 * 60 * MINUTE;
 const FIRST_BACKOFF: Millis = 5 * MINUTE;
 const LONGEST_BACKOFF: Millis = 60 * MINUTE;
-pub(crate) const LEARNING_SINCE: &str = "learning-since";
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, schemars::JsonSchema)]
 pub struct Cadence {
     pub counted_calls: u64,
     pub calls_until_due: u64,
@@ -85,64 +80,58 @@ pub fn replay_obstacle(request: &serde_json::Value) -> Option<&'static str> {
     }
 }
 
-impl Library<'_> {
-    /// Since when learning has been on for this project, or `None` if it is off. Asking is what
-    /// records a change, so the front end asks as soon as it has made one.
-    pub fn learning_since(&self, settings: &Settings) -> Result<Option<Millis>> {
-        let general = self.everywhere();
-        let noted = |library: &Library| library.note(LEARNING_SINCE);
-        // A project that is first seen now has been covered since the general switch was set.
-        for (library, is_on, inherited) in
-            [(&general, settings.learning_everywhere, None), (self, settings.learning, noted(&general)?)]
-        {
-            let now = || time::now().to_string();
-            match (noted(library)?.as_deref(), is_on) {
-                (None, true) => library
-                    .set_note(LEARNING_SINCE, &inherited.filter(|it| it != "off").unwrap_or_else(now))?,
-                (Some("off"), true) => library.set_note(LEARNING_SINCE, &now())?,
-                (Some("off"), false) | (Some(_), true) => {}
-                (_, false) => library.set_note(LEARNING_SINCE, "off")?,
+/// Why an automatic review may not start now.
+#[derive(Debug)]
+pub enum Limit {
+    BackingOff {
+        failures: usize,
+        last_failure: String,
+    },
+    /// The key of the daily cap that is reached.
+    Cap(&'static str),
+}
+
+impl Limit {
+    /// What keeps a review of about `tokens` from starting, if anything does.
+    pub(super) fn reached(receipts: Receipts, settings: &Settings, tokens: u64) -> Result<Option<Limit>> {
+        let now = receipts.0.store.now();
+        let latest = receipts.latest(8)?;
+        let failures = latest.iter().take_while(|receipt| receipt.ended.is_failure()).count();
+        if failures > 0 {
+            let pause = (FIRST_BACKOFF << (failures - 1)).min(LONGEST_BACKOFF);
+            if now < latest[0].at + pause {
+                return Ok(Some(Limit::BackingOff { failures, last_failure: latest[0].detail.to_string() }));
             }
         }
-        let time = |note: Option<String>| match note.as_deref() {
-            None | Some("off") => Result::Ok(None),
-            Some(time) => time
-                .parse::<Millis>()
-                .map(Some)
-                .map_err(|_| self.store.damaged(format!("`{LEARNING_SINCE}` is not a time"))),
-        };
-        let (own, general) = (time(noted(self)?)?, time(noted(&general)?)?);
-        Ok(own.map(|own| own.max(general.unwrap_or_default())))
+        let mut today = receipts.of_account_since(now - DAY)?;
+        today.retain(|receipt| receipt.is_automatic);
+        let spent_tokens: u64 = today.iter().map(|receipt| receipt.usage.total()).sum();
+        let spent_usd: f64 = today.iter().filter_map(|receipt| receipt.usage.usd).sum();
+        Ok(if today.len() as u64 >= settings.daily_reviews {
+            Some(Limit::Cap("daily.reviews"))
+        } else if spent_tokens + tokens > settings.daily_tokens {
+            Some(Limit::Cap("daily.tokens"))
+        } else if spent_usd >= settings.daily_usd {
+            Some(Limit::Cap("daily.usd"))
+        } else {
+            None
+        })
     }
 
-    /// Why no automatic review of about `tokens` may start now, if there is a reason.
-    pub(super) fn automatic_obstacle(&self, settings: &Settings, tokens: u64) -> Result<Option<String>> {
-        let now = time::now();
-        let recent =
-            self.receipts_where("project_id = $2 ORDER BY at DESC LIMIT 8", params![&self.project.id])?;
-        let failures = recent
-            .iter()
-            .take_while(|receipt| matches!(receipt.ended, Ended::Failed | Ended::TimedOut))
-            .count();
-        if failures > 0 && now < recent[0].at + (FIRST_BACKOFF << (failures - 1)).min(LONGEST_BACKOFF) {
-            return Ok(Some(format!(
-                "backing off after {}: {}",
-                crate::text::count(failures, "failed review"),
-                recent[0].detail
-            )));
+    /// In our own words alone.
+    pub(super) fn summary(&self) -> String {
+        match self {
+            Limit::BackingOff { failures, .. } => {
+                format!("backing off after {}", text::count(*failures, "failed review"))
+            }
+            Limit::Cap(key) => format!("the cap `{key}` is reached"),
         }
-        let mut today = self.receipts_where("at > $2", params![now - DAY])?;
-        today.retain(|receipt| receipt.is_automatic);
-        let (spent_tokens, spent_usd): (u64, f64) =
-            (today.iter().map(|it| it.usage.total()).sum(), today.iter().filter_map(|it| it.usage.usd).sum());
-        let cap = [
-            (today.len() as u64 >= settings.daily_reviews, "daily.reviews"),
-            (spent_tokens + tokens > settings.daily_tokens, "daily.tokens"),
-            (spent_usd >= settings.daily_usd, "daily.usd"),
-        ];
-        Ok(cap
-            .into_iter()
-            .find(|(is_reached, _)| *is_reached)
-            .map(|(_, key)| format!("the cap `{key}` is reached")))
+    }
+
+    pub(super) fn detail(&self) -> String {
+        match self {
+            Limit::BackingOff { last_failure, .. } => format!("{}: {last_failure}", self.summary()),
+            Limit::Cap(_) => self.summary(),
+        }
     }
 }

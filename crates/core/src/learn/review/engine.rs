@@ -10,7 +10,7 @@ use crate::text;
 
 const ECHOED_ANSWER_CHARS: usize = 12_000;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Prompt {
     pub system: String,
     pub user: String,
@@ -42,7 +42,7 @@ pub struct Reply {
     pub usage: Option<Usage>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Usage {
     /// Cached tokens included.
     pub input: u64,
@@ -57,6 +57,9 @@ pub enum CallError {
     TimedOut,
     #[error("{0}")]
     Failed(String),
+    /// An API answered with an error. Its message may quote the request.
+    #[error("{message}")]
+    Refused { status: u16, message: String },
     /// The reviewer answered, but not validly.
     #[error("invalid answer: {0}")]
     Invalid(String),
@@ -68,6 +71,18 @@ pub struct Consultation {
     pub usage: Usage,
     pub model: Option<Clean>,
     pub answer: Result<Vec<Proposed>, CallError>,
+}
+
+impl CallError {
+    /// What went wrong, in our own words alone.
+    pub(super) fn summary(&self) -> String {
+        match self {
+            CallError::TimedOut => self.to_string(),
+            CallError::Failed(_) => "the reviewer could not be reached, or reported an error".into(),
+            CallError::Refused { status, .. } => format!("the provider answered with status {status}"),
+            CallError::Invalid(_) => "the answer was not valid".into(),
+        }
+    }
 }
 
 impl Prompt {

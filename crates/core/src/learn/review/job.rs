@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::claims::Claim;
+use super::queue::Claim;
 use super::{Packet, Prompt};
 use crate::digest;
 use crate::evidence::Session;

@@ -5,32 +5,37 @@
 //! Only a valid answer settles the claim.
 
 mod answer;
+mod batch;
 mod cadence;
-mod claims;
 mod conventions;
 mod engine;
 mod facts;
-mod inbox;
 mod job;
+mod origin;
 mod packet;
 mod queue;
 mod receipts;
-mod reviews;
+mod report;
+mod runner;
 mod snapshot;
 mod turn;
+mod turns;
 
 pub use answer::{ANSWER_SCHEMA, Proposed};
-pub(crate) use cadence::LEARNING_SINCE;
+pub use batch::Batch;
 pub use cadence::{Allowance, Cadence, has_hosted_tool, replay_obstacle};
-pub(crate) use claims::LEASE;
 pub use conventions::Conventions;
 pub use engine::{CallError, Consultation, Prompt, Reply, Reviewer, Usage, consult};
 pub use facts::{Fact, FactKind};
-pub use inbox::{Due, Lane, Received, Reported};
 pub use job::{Job, estimate_tokens, is_own_run};
+pub use origin::{Origin, RecordedRoute};
 pub use packet::Packet;
-pub use queue::{Batch, Origin, RecordedRoute};
-pub use receipts::{Ended, Receipt};
-pub use reviews::{Mode, Report, Reviews};
+pub(crate) use queue::LEASE;
+pub use queue::ReviewQueue;
+pub use receipts::{Ended, Receipt, Receipts};
+pub use report::ReviewReport;
+pub(crate) use runner::StartedReview;
+pub use runner::{Circumstances, Mode, ReviewRunner, Start};
 pub use snapshot::{MAX_BODY_CHARS, Snapshot};
-pub use turn::{Sign, Turn, Turns};
+pub use turn::{Sign, Turn};
+pub use turns::{Custody, Turns};

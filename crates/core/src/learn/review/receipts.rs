@@ -1,15 +1,27 @@
 //! The account of each review: what was asked of whom, what it cost and what came of it.
 
+use std::collections::HashMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::Usage;
 use crate::Result;
 use crate::guard::Clean;
-use crate::library::Library;
-use crate::store::{Value, params};
+use crate::store::{Partition, Store, Value, Versioned, params};
 use crate::time::Millis;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    schemars::JsonSchema,
+    strum::Display,
+    strum::EnumString,
+)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Ended {
@@ -53,30 +65,74 @@ impl Ended {
     pub fn is_settled(self) -> bool {
         matches!(self, Ended::Saved | Ended::Proposed | Ended::Dropped | Ended::NoChange | Ended::Parked)
     }
+
+    pub fn is_failure(self) -> bool {
+        matches!(self, Ended::Failed | Ended::TimedOut)
+    }
+
+    /// Whether a review that was due did not happen.
+    pub fn is_setback(self) -> bool {
+        self.is_failure() || self == Ended::Skipped
+    }
 }
 
-impl Library<'_> {
-    pub(crate) fn save_receipt(&self, receipt: &Receipt) -> Result<()> {
-        let sql = "INSERT INTO receipts (id, account_id, project_id, at, content) VALUES ($1, $2, $3, $4, $5) ON CONFLICT (id) DO UPDATE SET content = $5";
-        self.store
-            .execute(
-                sql,
-                params![&receipt.id, self.account, &self.project.id, receipt.at, Value::json(receipt)],
-            )
-            .map(drop)
+impl Versioned for Receipt {
+    const VERSION: u64 = 1;
+}
+
+/// The `receipts` table.
+#[derive(Clone, Copy)]
+pub struct Receipts<'a>(pub Partition<'a>);
+
+impl Receipts<'_> {
+    pub(super) fn save(self, receipt: &Receipt) -> Result<()> {
+        let sql = "INSERT INTO receipts (id, account_id, project_id, at, content) VALUES ($1, $2, $3, $4, $5)
+                   ON CONFLICT (id) DO UPDATE SET content = $5";
+        self.0.store.execute(
+            sql,
+            params![&receipt.id, self.0.account, self.0.project, receipt.at, Value::versioned(receipt)],
+        )
     }
 
     /// The project's receipts, oldest first.
-    pub fn receipts(&self) -> Result<Vec<Receipt>> {
-        self.receipts_where("project_id = $2 ORDER BY at", params![&self.project.id])
+    pub fn all(self) -> Result<Vec<Receipt>> {
+        let sql = "SELECT content FROM receipts WHERE account_id = $1 AND project_id = $2 ORDER BY at";
+        self.0.store.all(sql, params![self.0.account, self.0.project], |row| row.versioned())
     }
 
-    pub fn receipt(&self, id: &str) -> Result<Option<Receipt>> {
-        Ok(self.receipts_where("id = $2", params![id])?.pop())
+    /// The project's last `count` receipts, newest first.
+    pub(super) fn latest(self, count: i64) -> Result<Vec<Receipt>> {
+        let sql = "SELECT content FROM receipts WHERE account_id = $1 AND project_id = $2 ORDER BY at DESC LIMIT $3";
+        self.0.store.all(sql, params![self.0.account, self.0.project, count], |row| row.versioned())
     }
 
-    pub(super) fn receipts_where(&self, condition: &str, values: &[Value]) -> Result<Vec<Receipt>> {
-        let sql = format!("SELECT content FROM receipts WHERE account_id = $1 AND {condition}");
-        self.store.all(&sql, &[params![self.account], values].concat(), |row| row.json())
+    /// The receipts of all of the account's projects after `since`.
+    pub(super) fn of_account_since(self, since: Millis) -> Result<Vec<Receipt>> {
+        let sql = "SELECT content FROM receipts WHERE account_id = $1 AND at > $2";
+        self.0.store.all(sql, params![self.0.account, since], |row| row.versioned())
+    }
+
+    pub fn with_id(self, id: &str) -> Result<Option<Receipt>> {
+        let sql = "SELECT content FROM receipts WHERE account_id = $1 AND id = $2";
+        self.0.store.first(sql, params![self.0.account, id], |row| row.versioned())
+    }
+
+    /// By account, what reviews have used after `since`.
+    pub(crate) fn usage_by_account(store: &Store, since: Millis) -> Result<HashMap<String, Usage>> {
+        let mut usage = HashMap::<String, Usage>::new();
+        store.each("SELECT account_id, content FROM receipts WHERE at > $1", params![since], |row| {
+            let total = usage.entry(row.text()?).or_default();
+            *total = *total + row.versioned::<Receipt>()?.usage;
+            Ok(())
+        })?;
+        Ok(usage)
+    }
+
+    /// Erases what the project's receipts say of conversations. Their costs stay.
+    pub(crate) fn forget_details(self) -> Result<()> {
+        for receipt in self.all()? {
+            self.save(&Receipt { detail: Clean::default(), sessions: Vec::new(), ..receipt })?;
+        }
+        Ok(())
     }
 }

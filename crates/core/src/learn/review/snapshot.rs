@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::{FactKind, Turn};
 use crate::guard::{self, Clean};
 use crate::library::{Content, Library, Owner, Scope, Status, Version};
-use crate::recall::{Card, Indexed, Layer, Segment, Shelves, THRESHOLD};
+use crate::recall::{Layer, SearchIndex, THRESHOLD};
+use crate::search::{Card, Indexed, Segment};
 use crate::{Result, text};
 
 /// No learned body may be longer, and a longer one is never a target.
@@ -41,10 +42,10 @@ pub struct Listed {
 
 impl Snapshot {
     pub fn take(library: &Library, turns: &[Turn]) -> Result<Snapshot> {
-        library.skills()?;
-        library.proposals()?;
-        let (stored, proposals) =
-            library.store.read(|| Ok((library.live_contents()?, library.proposals()?)))?;
+        let (stored, proposals) = library
+            .partition()
+            .store
+            .read(|| Ok((library.skills().live_contents()?, library.proposals().all()?)))?;
         let mut stale = Vec::new();
         for (skill, _) in stored.iter().filter(|(skill, _)| skill.owner == Owner::Agent) {
             stale.extend(library.staleness(skill)?.into_iter().map(|gone| (skill.name.clone(), gone)));
@@ -98,7 +99,7 @@ fn ranked(
         .iter()
         .map(|(name, file, _)| Indexed::of(Card::of(name, Scope::Project, file), file.body.clone()))
         .collect();
-    let shelves = Shelves::new(vec![Layer::of(Segment::of(&indexed))]);
+    let shelves = SearchIndex::new(vec![Layer::of(Segment::of(&indexed))]);
     let mut scores = vec![0.0f32; skills.len()];
     for turn in turns {
         let commands = turn

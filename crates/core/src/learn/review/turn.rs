@@ -1,22 +1,15 @@
 //! An exchange as a reviewer may see it: the user's words, the agent's words and action facts.
 
-use std::collections::HashMap;
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::facts::{Fact, FactKind, Ground};
-use super::{Origin, RecordedRoute};
-use crate::evidence::Evidence;
-use crate::evidence::signs;
-use crate::evidence::{Ending, Event, Exchange, Session, Status};
+use crate::evidence::{Ending, Event, Exchange, Status};
 use crate::guard::{self, Clean};
-use crate::learn::topics;
 use crate::shell::Outcome;
-use crate::shell::path::Place;
+use crate::store::Versioned;
 use crate::time::Millis;
-use crate::{digest, time};
 
 const PROMPT_CHARS: usize = 6000;
 const ANSWER_CHARS: usize = 2000;
@@ -26,9 +19,6 @@ const REMARK_CHARS: usize = 1000;
 const FACT_CHARS: usize = 12_000;
 const FILES_READ: usize = 4;
 const LOOKS: usize = 40;
-const REFUSED: &str = "an action was refused";
-/// An unfinished exchange that has been quiet this long will not go on.
-const ABANDONED_AFTER: Millis = 3_600_000;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Turn {
@@ -38,8 +28,25 @@ pub struct Turn {
     pub prompt: Option<Clean>,
     pub items: Vec<Item>,
     /// How it ended, if not with an answer.
-    pub trouble: Option<String>,
+    pub trouble: Option<Trouble>,
     pub skills_loaded: Vec<Clean>,
+}
+
+impl Versioned for Turn {
+    const VERSION: u64 = 1;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+pub enum Trouble {
+    #[serde(rename = "the user interrupted")]
+    #[strum(to_string = "the user interrupted")]
+    Interrupted,
+    #[serde(rename = "a provider error")]
+    #[strum(to_string = "a provider error")]
+    ProviderError,
+    #[serde(rename = "an action was refused")]
+    #[strum(to_string = "an action was refused")]
+    Refusal,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -58,94 +65,8 @@ pub enum Sign {
     Remember,
 }
 
-/// One session's turns, ready for the queue.
-pub struct Turns {
-    pub(super) origin: Origin,
-    /// The transcript's path, or empty if there is no file.
-    pub(super) source: String,
-    pub(super) queued: Vec<Queued>,
-    /// By the exchange's key.
-    pub(super) routes: HashMap<u64, RecordedRoute>,
-    /// The keys of exchanges that must not wait in the queue.
-    pub(super) withdrawn: Vec<u64>,
-}
-
-pub(super) struct Queued {
-    pub key: u64,
-    pub turn: Turn,
-    /// Its successful calls if it finished, else `None`.
-    pub calls: Option<usize>,
-    pub sign: Option<Sign>,
-}
-
-impl Turns {
-    /// `root` is as for [`Evidence::of`]; `checkout` is the project on this machine, if it is here.
-    pub fn of(session: &Session, root: &str, checkout: Option<&Path>, source: &str) -> Turns {
-        let ground = Ground { place: Place::new(root, session.folder.as_deref().unwrap_or(root)), checkout };
-        let fixed = topics::fixed_calls(Evidence::of(session, root));
-        let marker = digest::marker(&[session.host, &session.id]);
-        let mut queued = Vec::new();
-        for (index, exchange) in session.exchanges.iter().enumerate() {
-            let last_heard = exchange.calls().map(|call| call.at).max().unwrap_or(exchange.at);
-            if exchange.ending == Ending::Open
-                && index + 1 == session.exchanges.len()
-                && time::now() - last_heard < ABANDONED_AFTER
-            {
-                break;
-            }
-            let succeeded =
-                exchange.calls().filter(|call| call.status == Status::Ok && !call.is_nested).count();
-            let calls = (exchange.ending == Ending::Finished).then_some(succeeded);
-            let prompt = exchange.prompt.as_deref().unwrap_or_default();
-            let sign = if signs::asks_to_remember(prompt) {
-                Some(Sign::Remember)
-            } else if exchange.calls().any(|call| fixed.contains(&call.key)) {
-                Some(Sign::Lesson)
-            } else {
-                (index > 0 && calls > Some(0) && signs::is_correction(prompt)).then_some(Sign::Correction)
-            };
-            queued.push(Queued {
-                key: exchange.key,
-                turn: Turn::of(exchange, session.host, &marker, &ground),
-                calls,
-                sign,
-            });
-        }
-        let model = |name: &Option<String>| guard::clean(name.as_deref().unwrap_or_default()).to_string();
-        let origin = Origin {
-            host: session.host.to_owned(),
-            provider: model(&session.provider),
-            model: model(&session.model),
-            ..Origin::default()
-        };
-        Turns { origin, source: source.to_owned(), queued, routes: HashMap::new(), withdrawn: Vec::new() }
-    }
-
-    pub fn held_by(mut self, account: &str) -> Turns {
-        account.clone_into(&mut self.origin.account);
-        self
-    }
-
-    /// `folder` is as in [`Origin`].
-    pub fn on_routes(mut self, routes: HashMap<u64, RecordedRoute>, folder: Option<PathBuf>) -> Turns {
-        self.routes = routes;
-        self.origin.folder = folder;
-        self
-    }
-
-    /// Takes back what was queued of `private` before the user kept it out.
-    pub fn withdrawing(mut self, private: &Session) -> Turns {
-        self.withdrawn = private.exchanges.iter().map(|exchange| exchange.key).collect();
-        self
-    }
-
-    pub fn into_turns(self) -> Vec<Turn> {
-        self.queued.into_iter().map(|queued| queued.turn).collect()
-    }
-}
-
 impl Turn {
-    fn of(exchange: &Exchange, host: &str, session: &str, ground: &Ground) -> Turn {
+    pub(super) fn of(exchange: &Exchange, host: &str, session: &str, ground: &Ground) -> Turn {
         let answer = exchange.events.iter().rposition(|event| matches!(event, Event::Said(_)));
         let mut items = Vec::new();
         for (index, event) in exchange.events.iter().enumerate() {
@@ -160,10 +81,10 @@ impl Turn {
         }
         show_named_looks(&mut items);
         let trouble = match exchange.ending {
-            Ending::Aborted => Some("the user interrupted"),
-            Ending::ProviderError => Some("a provider error"),
+            Ending::Aborted => Some(Trouble::Interrupted),
+            Ending::ProviderError => Some(Trouble::ProviderError),
             _ if exchange.calls().any(|call| matches!(call.status, Status::Refused | Status::Denied)) => {
-                Some(REFUSED)
+                Some(Trouble::Refusal)
             }
             _ => None,
         };
@@ -173,7 +94,7 @@ impl Turn {
             at: exchange.at,
             prompt: exchange.prompt.as_deref().map(|prompt| both_ends(prompt, PROMPT_CHARS)),
             items: bounded(items),
-            trouble: trouble.map(str::to_owned),
+            trouble,
             skills_loaded: exchange
                 .skills_loaded()
                 .iter()
@@ -189,7 +110,7 @@ impl Turn {
 
     /// Whether a rule, a hook or the user said no to something in it.
     pub fn had_refusal(&self) -> bool {
-        self.trouble.as_deref() == Some(REFUSED)
+        self.trouble == Some(Trouble::Refusal)
     }
 
     /// The words of the user and of the agent.

@@ -201,7 +201,7 @@ impl<'r, 'h> Case<'r, 'h> {
                 self.difference,
                 Difference::Variable(_) | Difference::Launcher(_) | Difference::Unsandboxed
             );
-            return (!is_one_error && !(is_clear && is_setting)).then_some(Doubt::TooFewSessions);
+            return (!(is_one_error || is_clear && is_setting)).then_some(Doubt::TooFewSessions);
         }
         let runs = &by_task[best.failure.task()];
         let is_routine = command.purpose.is_check() || command.is_project_task();

@@ -9,7 +9,7 @@ use super::history::{Attempt, History};
 use super::{CheckoutFacts, Cure, Difference, KnownError, Pitfall, Quote, backtest, forms, sentences};
 use crate::evidence::{Cause, Sandbox};
 use crate::guard;
-use crate::recall::ANY_WORD;
+use crate::search::ANY_WORD;
 
 const MOST_ERRORS: usize = 8;
 const MOST_EXPLANATIONS: usize = 4;

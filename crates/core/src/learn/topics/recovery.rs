@@ -268,8 +268,8 @@ fn can_repair(failure: &Attempt, step: &Attempt) -> bool {
     let fits = match (command.role, command.purpose) {
         (Role::Work, Purpose::Fix) => failed_purpose == Purpose::Lint || failure.cause() == Cause::Style,
         (Role::Work, Purpose::Build) => {
-            may_lack_something && step.spelling.targets != failure.spelling.targets
-                || may_lack_something && step.task() != failure.task()
+            may_lack_something
+                && (step.spelling.targets != failure.spelling.targets || step.task() != failure.task())
         }
         (Role::Work, purpose) => !purpose.is_check() && step.task() != failure.task(),
         (Role::Chore, _) => !among(command.program(), "mv touch cp") || failure.cause().is_environmental(),

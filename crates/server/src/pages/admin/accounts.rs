@@ -59,7 +59,7 @@ fn listed(visit: &Visit, news: Markup, problem: Option<&Problem>) -> Result<Resp
 
 pub fn add(visit: &Visit) -> Result<Response> {
     let NewAccount { name, is_admin } = visit.request.form()?;
-    match visit.member()?.instance.add_account(name.trim(), is_admin) {
+    match visit.member()?.instance.members().add(name.trim(), is_admin) {
         Ok(account) => invited(visit, &account),
         Err(error) => listed(visit, html! {}, Some(&error.into())),
     }
@@ -93,6 +93,6 @@ pub fn confirm_deletion(visit: &Visit) -> Result<Response> {
 }
 
 pub fn delete(visit: &Visit) -> Result<Response> {
-    visit.member()?.instance.delete_account(&named(visit)?)?;
+    visit.member()?.instance.members().delete(&named(visit)?)?;
     Ok(visit.redirect("/admin/accounts?done=deleted"))
 }

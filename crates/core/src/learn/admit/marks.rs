@@ -1,0 +1,95 @@
+//! The lines of a candidate that a person must see. Lines that were there before a patch have been
+//! judged already.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::trace::{self, Traced};
+use super::{Grounds, policy};
+use crate::guard;
+use crate::library::Mark;
+use crate::skill::SkillFile;
+
+static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?i-u:[a-z][a-z0-9+]*://|\bwww\.)[^\s<>`"')\]]+"#).expect("valid pattern")
+});
+
+/// At most one mark for a line; or, if the skill says to run what only failed, why it is dropped.
+pub(super) fn find(
+    file: &SkillFile,
+    before: Option<&SkillFile>,
+    grounds: Grounds,
+) -> Result<Vec<Mark>, String> {
+    let traced = match grounds {
+        Grounds::Review { packet, .. } => trace::commands(file, before, packet)?,
+        Grounds::Mined | Grounds::None => Traced::default(),
+    };
+    let mut marks = Vec::new();
+    for line in added_lines(file, before) {
+        // A failed command that is named as the thing to avoid is no risk.
+        let mut advised = line.clone();
+        for script in &traced.warned_against {
+            advised = advised.replace(&format!("`{script}`"), "");
+        }
+        let why = danger(&advised)
+            .or_else(|| policy::weakens_a_check(&line).then_some("it weakens a check"))
+            .or_else(|| unknown_address(&line, grounds))
+            .or_else(|| line.contains(guard::REDACTED).then_some("it has a redacted value"));
+        if let Some(why) = why {
+            marks.push(Mark { line, why: why.to_owned() });
+        }
+    }
+    marks.extend(always_on_added(file, before));
+    let mut unique: Vec<Mark> = Vec::new();
+    for mark in marks.into_iter().chain(traced.marks) {
+        if unique.iter().all(|earlier| earlier.line != mark.line) {
+            unique.push(mark);
+        }
+    }
+    Ok(unique)
+}
+
+/// What a text adds that must never go live on an agent's word alone.
+pub(crate) fn dangers_added(file: &SkillFile, before: Option<&SkillFile>) -> Vec<Mark> {
+    let mut marks = Vec::new();
+    for line in added_lines(file, before) {
+        if let Some(why) = danger(&line) {
+            marks.push(Mark { line, why: why.to_owned() });
+        }
+    }
+    marks.extend(always_on_added(file, before));
+    marks
+}
+
+fn danger(line: &str) -> Option<&'static str> {
+    guard::risk(line).or_else(|| guard::objection(line))
+}
+
+fn always_on_added(file: &SkillFile, before: Option<&SkillFile>) -> Option<Mark> {
+    let was_always_on = before.is_some_and(|before| before.traits.always_on);
+    (file.traits.always_on && !was_always_on)
+        .then(|| Mark { line: "always_on".into(), why: "it would be sent in every conversation".into() })
+}
+
+fn unknown_address(line: &str, grounds: Grounds) -> Option<&'static str> {
+    let mut addresses =
+        ADDRESS.find_iter(line).map(|found| found.as_str().trim_end_matches(['.', ',', ';', ':']));
+    match grounds {
+        Grounds::Review { packet, .. } => addresses
+            .any(|address| !trace::has_used(packet, address))
+            .then_some("the evidence does not show this address"),
+        Grounds::Mined => None,
+        Grounds::None => addresses.next().map(|_| "it adds an address"),
+    }
+}
+
+fn added_lines(file: &SkillFile, before: Option<&SkillFile>) -> Vec<String> {
+    let lines = |file: &SkillFile| -> Vec<String> {
+        let text = format!("{}\n{}", file.description, file.body).replace("\\\n", " ");
+        let triggers = file.traits.triggers.iter().map(String::as_str);
+        text.lines().chain(triggers).map(|line| line.trim().to_owned()).collect()
+    };
+    let old = before.map(lines).unwrap_or_default();
+    lines(file).into_iter().filter(|line| !line.is_empty() && !old.contains(line)).collect()
+}

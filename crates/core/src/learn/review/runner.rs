@@ -1,0 +1,370 @@
+//! Runs one review from claim to settlement.
+
+use std::cell::OnceCell;
+use std::sync::mpsc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::cadence::Limit;
+use super::job::PROMPT_VERSION;
+use super::queue::{Claim, LEASE, MAX_ATTEMPTS};
+use super::{
+    Batch, CallError, Consultation, Conventions, Ended, Job, Packet, Proposed, Receipt, Receipts, Reply,
+    ReviewQueue, ReviewReport, Reviewer, Snapshot, Usage, consult, packet,
+};
+use crate::guard::{self, Clean};
+use crate::learn::admit::{self, Admission, Verdict};
+use crate::learn::topics::Recurrence;
+use crate::library::Library;
+use crate::settings::Settings;
+use crate::store::{LogKind, Versioned};
+use crate::time::Millis;
+use crate::{Result, digest, text};
+
+/// What an estimate allows for the library and conventions, and for an answer with its reasoning.
+const CONTEXT_TOKENS: u64 = 600;
+const ANSWER_TOKENS: u64 = 1500;
+const DETAIL_CHARS: usize = 600;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// The user asked, so the switch, the caps and any back-off do not apply.
+    Typed,
+    Automatic,
+}
+
+/// What can change while a model thinks, and so is read afresh each time.
+pub trait Circumstances {
+    fn current_settings(&self) -> Result<Settings>;
+
+    /// On a server, a name can be taken by an administrator or a plugin meanwhile.
+    fn current_library(&self) -> Result<Library<'_>>;
+}
+
+pub struct ReviewRunner<'a> {
+    library: &'a Library<'a>,
+    circumstances: &'a dyn Circumstances,
+    pub mode: Mode,
+    /// The reviewer already has the conversation, so packets leave its messages out.
+    pub is_replay: bool,
+    conventions: OnceCell<Conventions>,
+    recurrence: OnceCell<Recurrence>,
+}
+
+/// A review whose batch is claimed and whose question is fixed.
+#[derive(Serialize, Deserialize)]
+pub struct StartedReview {
+    pub job: Job,
+    receipt: Receipt,
+}
+
+impl Versioned for StartedReview {
+    // Version 1 was a list of the same two values, which reads as it is.
+    const VERSION: u64 = 2;
+}
+
+/// Each way in which an attempt to start a review can end.
+pub enum Start<T> {
+    Started(T),
+    /// It was skipped, or settled or parked with no call.
+    EndedWithoutCall(ReviewReport),
+    /// Another review holds the batch.
+    Busy,
+}
+
+/// How a review ended, before that is logged.
+struct Ending {
+    outcome: Ended,
+    detail: String,
+    /// For a server's administrator. It quotes no conversation, skill or provider.
+    summary: String,
+}
+
+impl Ending {
+    /// For a reason that is all our own words.
+    fn because(outcome: Ended, reason: &str) -> Ending {
+        Ending { outcome, detail: reason.to_owned(), summary: reason.to_owned() }
+    }
+}
+
+impl<'a> ReviewRunner<'a> {
+    pub fn new(
+        library: &'a Library<'a>,
+        circumstances: &'a dyn Circumstances,
+        mode: Mode,
+    ) -> ReviewRunner<'a> {
+        ReviewRunner {
+            library,
+            circumstances,
+            mode,
+            is_replay: false,
+            conventions: OnceCell::new(),
+            recurrence: OnceCell::new(),
+        }
+    }
+
+    fn queue(&self) -> ReviewQueue<'_> {
+        ReviewQueue(self.library.partition())
+    }
+
+    fn receipts(&self) -> Receipts<'_> {
+        Receipts(self.library.partition())
+    }
+
+    /// Why nothing may be learned now, if there is a reason.
+    pub fn why_off(&self) -> Result<Option<&'static str>> {
+        let settings = self.circumstances.current_settings()?;
+        Ok(if settings.max_changes == 0 {
+            Some("learning is off: `max_changes` is 0")
+        } else if self.mode == Mode::Automatic && !settings.learning {
+            Some("learning is switched off")
+        } else {
+            None
+        })
+    }
+
+    pub fn estimate(batch: &Batch) -> Usage {
+        let input = Job::fixed_tokens() + CONTEXT_TOKENS + batch.chars as u64 / 4;
+        Usage { input, output: ANSWER_TOKENS, ..Usage::default() }
+    }
+
+    pub fn packet(&self, batch: &Batch) -> Result<Packet> {
+        let settings = self.circumstances.current_settings()?;
+        let mut turns = self.queue().turns(batch)?;
+        if settings.strict {
+            turns.iter_mut().for_each(packet::make_strict);
+        }
+        let recurrence = match self.recurrence.get() {
+            Some(recurrence) => recurrence,
+            None => {
+                let counted = Recurrence::of(&crate::learn::drafts::history(self.library)?);
+                self.recurrence.get_or_init(|| counted)
+            }
+        };
+        let conventions = self
+            .conventions
+            .get_or_init(|| self.library.checkout().map(Conventions::read).unwrap_or_default());
+        self.library.sync_from_disk()?;
+        Ok(Packet {
+            library: Snapshot::take(self.library, &turns)?,
+            recurrence: recurrence
+                .lines(turns.iter().flat_map(|turn| turn.facts()).map(|fact| &*fact.subject)),
+            turns,
+            conventions: conventions.clone(),
+            max_changes: settings.max_changes,
+            is_replay: self.is_replay,
+        })
+    }
+
+    /// Reviews a batch. `None` means that another review holds it.
+    pub fn run(&self, batch: &Batch, reviewer: &dyn Reviewer) -> Result<Option<ReviewReport>> {
+        let review = match self.start(batch, &reviewer.profile(), LEASE)? {
+            Start::Started(review) => review,
+            Start::EndedWithoutCall(report) => return Ok(Some(report)),
+            Start::Busy => return Ok(None),
+        };
+        let deadline = Duration::from_secs(self.circumstances.current_settings()?.deadline_seconds);
+        let consultation = self.consult_under_lease(&review.job, reviewer, deadline);
+        self.finish(*review, consultation).map(Some)
+    }
+
+    /// Asks the reviewer on another thread, and renews the lease on this one.
+    fn consult_under_lease(&self, job: &Job, reviewer: &dyn Reviewer, deadline: Duration) -> Consultation {
+        std::thread::scope(|scope| {
+            let (sender, answer) = mpsc::channel();
+            scope.spawn(move || sender.send(consult(job, reviewer, deadline)));
+            loop {
+                match answer.recv_timeout(Duration::from_millis(LEASE as u64 / 4)) {
+                    Err(mpsc::RecvTimeoutError::Timeout) => {
+                        // If renewing fails the lease runs out, and `finish` finds that it has.
+                        let _ = self.queue().renew(&job.claim);
+                    }
+                    answer => break answer.expect("the scope passes on a reviewer's panic"),
+                }
+            }
+        })
+    }
+
+    /// Starts a review that someone else will answer. Gives its ticket and its job.
+    pub fn hand_out(&self, batch: &Batch, profile: &str) -> Result<Start<(String, Job)>> {
+        let deadline = 1000 * self.circumstances.current_settings()?.deadline_seconds as Millis;
+        Ok(match self.start(batch, profile, deadline + LEASE)? {
+            Start::Started(review) => Start::Started((self.queue().keep_for_answer(&review)?, review.job)),
+            Start::EndedWithoutCall(report) => Start::EndedWithoutCall(report),
+            Start::Busy => Start::Busy,
+        })
+    }
+
+    /// Finishes a review that was handed out. `None` if the ticket is not, or no longer, good.
+    /// `reply` is told the profile that was asked for.
+    pub fn hand_in(
+        &self,
+        ticket: &str,
+        reply: impl FnOnce(&str) -> Result<Reply, CallError>,
+    ) -> Result<Option<ReviewReport>> {
+        self.library.write(|| {
+            let Some(review) = self.queue().take_by_ticket(ticket)? else { return Ok(None) };
+            let consultation = match reply(&review.receipt.profile) {
+                Ok(reply) => Consultation::of_reply(&review.job, reply),
+                Err(error) => {
+                    Consultation { calls: 1, usage: Usage::default(), model: None, answer: Err(error) }
+                }
+            };
+            self.finish(review, consultation).map(Some)
+        })
+    }
+
+    /// Records that a due review did not run. Its evidence and its count stay.
+    pub fn skip(&self, why: &str) -> Result<ReviewReport> {
+        self.log(Ending::because(Ended::Skipped, why))
+    }
+
+    /// Claims a batch and fixes its job.
+    fn start(&self, batch: &Batch, profile: &str, lease: Millis) -> Result<Start<Box<StartedReview>>> {
+        if let Some(why) = self.why_off()? {
+            return Ok(Start::EndedWithoutCall(self.skip(why)?));
+        }
+        let packet = if batch.needs_call() { Some(self.packet(batch)?) } else { None };
+        let estimate = ReviewRunner::estimate(batch);
+        self.library.write(|| {
+            if self.mode == Mode::Automatic
+                && batch.needs_call()
+                && let Some(limit) = Limit::reached(
+                    self.receipts(),
+                    &self.circumstances.current_settings()?,
+                    estimate.total(),
+                )?
+            {
+                let ending =
+                    Ending { outcome: Ended::Skipped, detail: limit.detail(), summary: limit.summary() };
+                return Ok(Start::EndedWithoutCall(self.log(ending)?));
+            }
+            let Some(claim) = self.queue().claim(batch, lease)? else { return Ok(Start::Busy) };
+            let job = match packet {
+                Some(packet) if claim.attempts <= MAX_ATTEMPTS => Job::claimed(packet, claim),
+                _ => return Ok(Start::EndedWithoutCall(self.end_without_call(batch, &claim)?)),
+            };
+            let receipt = Receipt {
+                id: digest::random_id(8),
+                at: self.library.partition().store.now(),
+                ended: Ended::Started,
+                detail: Clean::default(),
+                is_automatic: self.mode == Mode::Automatic,
+                profile: guard::clean(profile),
+                model: None,
+                calls: 1,
+                usage: estimate,
+                prompt_version: PROMPT_VERSION,
+                job: job.digest(),
+                sessions: job.sessions(),
+                operations: Vec::new(),
+                dropped: 0,
+            };
+            self.receipts().save(&receipt)?;
+            Ok(Start::Started(Box::new(StartedReview { job, receipt })))
+        })
+    }
+
+    fn end_without_call(&self, batch: &Batch, claim: &Claim) -> Result<ReviewReport> {
+        if !batch.has_work {
+            self.queue().settle(claim)?;
+            let detail = format!(
+                "{} with no finished work, settled without a call",
+                text::count(batch.turns(), "turn")
+            );
+            return self.log(Ending { outcome: Ended::NoChange, detail, summary: String::new() });
+        }
+        let why = if batch.is_source_gone {
+            "its transcript is gone"
+        } else {
+            "three reviews of it were cut short"
+        };
+        self.queue().park(claim, why)?;
+        self.log(Ending::because(Ended::Parked, why))
+    }
+
+    /// Admits the answer and settles the claim in one transaction, or keeps the evidence.
+    fn finish(&self, review: StartedReview, consultation: Consultation) -> Result<ReviewReport> {
+        let StartedReview { job, receipt } = review;
+        let Consultation { calls, usage, model, answer } = consultation;
+        self.library.write(|| {
+            let (mut ending, changes) = self.conclude(&job, &receipt, &answer)?;
+            ending.detail = format!("{} ({}, {} tokens)", ending.detail, receipt.profile, usage.total());
+            let report = self.log(ending)?;
+            self.receipts().save(&Receipt {
+                ended: report.outcome,
+                detail: report.detail.clone(),
+                model,
+                calls,
+                usage,
+                operations: changes.iter().filter_map(|change| change.digest.clone()).collect(),
+                dropped: changes.iter().filter(|change| change.verdict == Verdict::Dropped).count(),
+                ..receipt
+            })?;
+            Ok(ReviewReport { changes, usage, answer: Some(answer), ..report })
+        })
+    }
+
+    fn conclude(
+        &self,
+        job: &Job,
+        receipt: &Receipt,
+        answer: &Result<Vec<Proposed>, CallError>,
+    ) -> Result<(Ending, Vec<Admission>)> {
+        if !self.queue().renew(&job.claim)? {
+            let why = "its claim had passed to another review, or was erased";
+            return Ok((Ending::because(Ended::Discarded, why), Vec::new()));
+        }
+        let proposed = match answer {
+            Ok(proposed) => proposed,
+            Err(error) => return Ok((self.fail(&job.claim, error)?, Vec::new())),
+        };
+        if let Some(why) = self.why_off()? {
+            self.queue().give_back(&job.claim)?;
+            return Ok((Ending::because(Ended::Discarded, why), Vec::new()));
+        }
+        let library = self.circumstances.current_library()?;
+        let settings = self.circumstances.current_settings()?;
+        let changes = admit::answer(&library, job.packet(), proposed, &settings, &receipt.id)?;
+        self.queue().settle(&job.claim)?;
+        Ok((summarise(&changes), changes))
+    }
+
+    fn fail(&self, claim: &Claim, error: &CallError) -> Result<Ending> {
+        let outcome = if matches!(error, CallError::TimedOut) { Ended::TimedOut } else { Ended::Failed };
+        let cause = guard::error_line(&error.to_string());
+        let sequel = if claim.attempts < MAX_ATTEMPTS {
+            self.queue().release(claim)?;
+            "the evidence is kept"
+        } else {
+            self.queue().park(claim, &format!("three reviews failed, the last with: {cause}"))?;
+            "parked after three failures, until `wellworn review --retry`"
+        };
+        Ok(Ending { outcome, detail: format!("{cause}; {sequel}"), summary: error.summary() })
+    }
+
+    fn log(&self, Ending { outcome, detail, summary }: Ending) -> Result<ReviewReport> {
+        // Guarding comes first, since half a secret is not recognised.
+        let detail = guard::clean(&text::shorten(&guard::clean(&detail), DETAIL_CHARS).replace('\n', " "));
+        self.library.log().add_with_summary(
+            LogKind::Review,
+            &outcome.to_string(),
+            &detail,
+            &guard::clean(&summary),
+        )?;
+        Ok(ReviewReport { outcome, detail, changes: Vec::new(), usage: Usage::default(), answer: None })
+    }
+}
+
+fn summarise(changes: &[Admission]) -> Ending {
+    let outcome = match changes.iter().map(|change| change.verdict).min() {
+        None => Ended::NoChange,
+        Some(Verdict::Applied) => Ended::Saved,
+        Some(Verdict::Waiting | Verdict::Merged) => Ended::Proposed,
+        Some(Verdict::Dropped) => Ended::Dropped,
+    };
+    let lines: Vec<String> = changes.iter().map(Admission::to_string).collect();
+    let detail = if lines.is_empty() { "nothing worth keeping".into() } else { lines.join("; ") };
+    Ending { outcome, detail, summary: String::new() }
+}

@@ -1,0 +1,112 @@
+//! One session's turns on their way into the queue, each with what makes its review due.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use super::facts::{FactKind, Ground};
+use super::{Origin, RecordedRoute, Sign, Turn};
+use crate::evidence::{Ending, Evidence, Exchange, Session, Status, signs};
+use crate::learn::topics;
+use crate::shell::{Outcome, Place};
+use crate::time::{HOUR, Millis};
+use crate::{digest, guard};
+
+/// An unfinished exchange that has been quiet this long will not go on.
+const ABANDONED_AFTER: Millis = HOUR;
+
+pub struct Turns {
+    pub(crate) origin: Origin,
+    /// The transcript's path, or empty if there is no file.
+    pub(crate) source: String,
+    pub(crate) queued: Vec<QueuedTurn>,
+    /// By the exchange's key.
+    pub(super) routes: HashMap<u64, RecordedRoute>,
+}
+
+pub(crate) struct QueuedTurn {
+    pub key: u64,
+    /// Among its session's exchanges.
+    pub position: usize,
+    pub turn: Turn,
+    /// Its successful calls if it finished, else `None`.
+    pub calls: Option<usize>,
+    pub sign: Option<Sign>,
+}
+
+/// Who held a conversation, as far as its transcript does not say.
+#[derive(Default)]
+pub struct Custody {
+    /// As [`Origin::account`].
+    pub login: String,
+    /// By the exchange's key.
+    pub routes: HashMap<u64, RecordedRoute>,
+    /// As [`Origin::folder`].
+    pub folder: Option<PathBuf>,
+}
+
+impl Turns {
+    /// `root` is as for [`Evidence::of`]; `checkout` is the project on this machine, if it is here.
+    pub fn of(session: &Session, root: &str, checkout: Option<&Path>, now: Millis) -> Turns {
+        let ground = Ground { place: Place::new(root, session.folder.as_deref().unwrap_or(root)), checkout };
+        let fixed_calls = topics::fixed_calls(Evidence::of(session, root));
+        let marker = digest::marker(&[session.host, &session.id]);
+        let mut queued = Vec::new();
+        for (position, exchange) in session.exchanges.iter().enumerate() {
+            let is_last = position + 1 == session.exchanges.len();
+            if exchange.is_taken_back || is_last && is_still_running(exchange, now) {
+                continue;
+            }
+            let succeeded =
+                exchange.calls().filter(|call| call.status == Status::Ok && !call.is_nested).count();
+            let calls = (exchange.ending == Ending::Finished).then_some(succeeded);
+            let prompt = exchange.prompt.as_deref().unwrap_or_default();
+            let sign = if signs::asks_to_remember(prompt) {
+                Some(Sign::Remember)
+            } else if exchange.calls().any(|call| fixed_calls.contains(&call.key)) {
+                Some(Sign::Lesson)
+            } else if position > 0 && calls > Some(0) && signs::is_correction(prompt) {
+                Some(Sign::Correction)
+            } else {
+                None
+            };
+            let turn = Turn::of(exchange, session.host, &marker, &ground);
+            queued.push(QueuedTurn { key: exchange.key, position, turn, calls, sign });
+        }
+        let guarded = |name: &Option<String>| guard::clean(name.as_deref().unwrap_or_default()).to_string();
+        let origin = Origin {
+            host: session.host.to_owned(),
+            provider: guarded(&session.provider),
+            model: guarded(&session.model),
+            ..Origin::default()
+        };
+        Turns { origin, source: String::new(), queued, routes: HashMap::new() }
+    }
+
+    /// The same turns, read from the transcript at `source`.
+    pub(crate) fn with_source(self, source: &Path, custody: Custody) -> Turns {
+        Turns {
+            origin: Origin { account: custody.login, folder: custody.folder, ..self.origin },
+            source: source.to_string_lossy().into_owned(),
+            routes: custody.routes,
+            ..self
+        }
+    }
+
+    pub fn into_turns(self) -> Vec<Turn> {
+        self.queued.into_iter().map(|queued| queued.turn).collect()
+    }
+}
+
+fn is_still_running(exchange: &Exchange, now: Millis) -> bool {
+    let last_heard = exchange.calls().map(|call| call.at).max().unwrap_or(exchange.at);
+    exchange.ending == Ending::Open && now - last_heard < ABANDONED_AFTER
+}
+
+impl QueuedTurn {
+    /// How much there seems to be to learn: a point for each of up to five commands, and more for a sign.
+    pub(super) fn promise(&self) -> i64 {
+        let commands = self.turn.facts().filter(|fact| fact.is_command() && fact.kind != FactKind::Look);
+        let with_outcome = commands.filter(|fact| fact.outcome != Outcome::Unknown).count();
+        with_outcome.min(5) as i64 + self.sign.map_or(0, |sign| 10 * (sign as i64 + 1))
+    }
+}

@@ -1,0 +1,87 @@
+//! Since when the worker may learn in a project. Work from before is never kept or sent unasked, so
+//! switching on does not reach back into the time in which it was off.
+
+use crate::Result;
+use crate::settings::Settings;
+use crate::store::{Note, Notes, Partition};
+use crate::time::Millis;
+
+const OFF: &str = "off";
+
+#[derive(Clone, Copy)]
+pub struct Switches<'a>(pub Partition<'a>);
+
+/// What a note says of a switch.
+#[derive(Clone, Copy, PartialEq)]
+enum Position {
+    Unrecorded,
+    Off,
+    OnSince(Millis),
+}
+
+impl Switches<'_> {
+    /// Notes any switch that has moved since the last call. The user may have edited the settings file,
+    /// so this comes before each use.
+    pub fn record(self, settings: &Settings) -> Result<()> {
+        let now = self.0.store.now();
+        let general = Switches(self.0.all_projects());
+        // A project that is first seen now has been covered since the general switch was set.
+        let inherited = match general.position(Note::LearningSince)? {
+            Position::OnSince(since) => since,
+            _ => now,
+        };
+        general.set(Note::LearningSince, settings.learning_everywhere, now)?;
+        self.set(Note::LearningSince, settings.is_learning(), inherited)?;
+        general.set(Note::ReviewingSince, settings.reviewer_everywhere, Millis::MIN)?;
+        self.set(Note::ReviewingSince, settings.has_reviewer(), Millis::MIN)
+    }
+
+    /// `first_since` counts if the switch is on and has never been recorded.
+    fn set(self, note: Note, is_on: bool, first_since: Millis) -> Result<()> {
+        let notes = Notes(self.0);
+        match (self.position(note)?, is_on) {
+            (Position::Unrecorded, true) => notes.set(note, first_since),
+            (Position::Off, true) => notes.set(note, self.0.store.now()),
+            (Position::Unrecorded | Position::OnSince(_), false) => notes.set(note, OFF),
+            (Position::Off, false) | (Position::OnSince(_), true) => Ok(()),
+        }
+    }
+
+    fn position(self, note: Note) -> Result<Position> {
+        match Notes(self.0).get(note)?.as_deref() {
+            None => Ok(Position::Unrecorded),
+            Some(OFF) => Ok(Position::Off),
+            Some(time) => match time.parse() {
+                Ok(since) => Ok(Position::OnSince(since)),
+                Err(_) => Err(self.0.store.damaged(format!("`{}` is not a time", <&str>::from(note)))),
+            },
+        }
+    }
+
+    fn on_since(self, note: Note) -> Result<Option<Millis>> {
+        let Position::OnSince(own) = self.position(note)? else { return Ok(None) };
+        Ok(Some(match Switches(self.0.all_projects()).position(note)? {
+            Position::OnSince(general) => own.max(general),
+            _ => own,
+        }))
+    }
+
+    /// When the user last had this project, or all of them, forgotten.
+    pub fn forgotten_at(self) -> Result<Millis> {
+        let own = Notes(self.0).time(Note::ForgottenAt)?;
+        let general = Notes(self.0.all_projects()).time(Note::ForgottenAt)?;
+        Ok(own.max(general).unwrap_or(Millis::MIN))
+    }
+
+    /// From when on the worker keeps evidence. `None` while learning is off.
+    pub fn learning_since(self) -> Result<Option<Millis>> {
+        let forgotten_at = self.forgotten_at()?;
+        Ok(self.on_since(Note::LearningSince)?.map(|since| since.max(forgotten_at)))
+    }
+
+    /// From when on work is reviewed automatically. `None` while learning is off or has no reviewer.
+    pub fn reviewing_since(self) -> Result<Option<Millis>> {
+        let both = self.learning_since()?.zip(self.on_since(Note::ReviewingSince)?);
+        Ok(both.map(|(learning, reviewing)| learning.max(reviewing)))
+    }
+}

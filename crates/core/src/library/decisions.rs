@@ -1,0 +1,73 @@
+//! Turns an approved proposal into an operation.
+
+use super::write::Operation;
+use super::{
+    Action, Actor, Change, Closing, Content, Library, Owner, Proposal, Scope, Skill, Source, State, Status,
+};
+use crate::{Error, Result};
+
+impl Library<'_> {
+    /// Applies a proposal. If its target has changed, nothing is written and it goes stale.
+    pub fn approve(&self, name: &str) -> Result<Skill> {
+        let proposal = self.proposals().pending_named(name)?;
+        let applied = self.write(|| {
+            // Asked again under the lock: another process may have decided it.
+            let proposal = self.proposals().pending_named(&proposal.id)?;
+            self.sync_skill(&proposal.name)?;
+            let Some(operation) = self.operation_for(&proposal)? else {
+                self.proposals().close(&proposal, Closing::Stale, "its target changed")?;
+                return Ok(None);
+            };
+            self.proposals().set_status(&proposal.id, Status::Approved)?;
+            self.apply(operation).map(Some)
+        })?;
+        applied.ok_or(Error::Conflict(proposal.name))
+    }
+
+    /// `None` if the library is no longer as the proposal expects.
+    fn operation_for(&self, proposal: &Proposal) -> Result<Option<Operation>> {
+        let Proposal { id, name, draft, .. } = proposal;
+        let is_an_edit_to_a_file = matches!(draft.source, Source::AgentEdit | Source::FileEdit);
+        let operation = match &draft.target {
+            None if self.skills().in_use(name)?.is_some() || self.external(name).is_some() => {
+                return Ok(None);
+            }
+            None => {
+                let is_learned = draft.scope == Scope::Project && draft.source != Source::FileEdit;
+                let content = Content::new(&*draft.text);
+                Operation {
+                    owner: if is_learned { Owner::Agent } else { Owner::User },
+                    ..Operation::create(name, self.shelf(draft.scope), content, Action::Create, &draft.reason)
+                }
+            }
+            Some(target) => {
+                let Some(skill) = self.skills().with_id(&target.skill)? else { return Ok(None) };
+                let may_change = skill.owner == Owner::Agent || is_an_edit_to_a_file;
+                if skill.version != *target || skill.is_archived() || !may_change {
+                    return Ok(None);
+                }
+                let content = self.skills().content(&skill)?;
+                let operation = if draft.change == Change::Archive {
+                    Operation {
+                        state: State::Archived,
+                        ..Operation::on(&skill, content, Action::Archive, &draft.reason)
+                    }
+                } else {
+                    Operation::on(&skill, content.with_file(&*draft.text), Action::Patch, &draft.reason)
+                };
+                Operation { owner: skill.owner, ..operation }
+            }
+        };
+        Ok(Some(Operation { actor: Actor::Agent, proposal: Some(id.clone()), ..operation }))
+    }
+
+    /// The text that a patch was written against.
+    pub fn text_before(&self, proposal: &Proposal) -> Result<Option<String>> {
+        let Some(target) = proposal.draft.target.as_ref().filter(|_| proposal.draft.change == Change::Patch)
+        else {
+            return Ok(None);
+        };
+        let Some(skill) = self.skills().with_id(&target.skill)? else { return Ok(None) };
+        Ok(Some(self.skills().revision(&skill, target.generation)?.content.text().into_owned()))
+    }
+}

@@ -1,0 +1,185 @@
+//! Keeps each shelf's recall index in step with its skills.
+//!
+//! Indexing thousands of skills takes a moment, so a change rewrites only a small second segment.
+//! The two are merged after an import, or in the background.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use super::{Library, Scope, Shelf, Skill, State, publish};
+use crate::search::segment::hash;
+use crate::search::{Card, Indexed, Segment, Symptom};
+use crate::{Error, Result, files};
+
+/// Beside a shelf's `skills` folder: all its skills at some time, and what has changed since.
+pub(crate) const BASE_FILE: &str = "index";
+pub(crate) const CHANGES_FILE: &str = "index-changes";
+/// Held beside a shelf's folder while many of its skills are written.
+pub(crate) const BULK_LOCK: &str = "importing";
+/// Past this many changes a merge is due.
+const MERGE_SOON: usize = 24;
+/// Past this many it is done at once.
+const MERGE_NOW: usize = 200;
+
+#[derive(Clone, Copy)]
+pub struct Indexer<'a> {
+    pub(super) library: &'a Library<'a>,
+}
+
+/// A skill's row in the index, before its text has been read.
+struct Unloaded {
+    skill: Skill,
+    symptoms: Vec<Symptom>,
+    row: Indexed,
+}
+
+impl Indexer<'_> {
+    /// Merges the indexes that are due.
+    pub fn merge_due(self) -> Result<()> {
+        self.write_all(MERGE_SOON)
+    }
+
+    /// Writes the indexes anew, which mends any damage to them.
+    pub fn rebuild(self) -> Result<()> {
+        self.write_all(0)
+    }
+
+    /// Whether a change has left an index that [`Indexer::merge_due`] should merge.
+    pub fn needs_merge(self) -> bool {
+        self.library.needs_merge.get()
+    }
+
+    /// A shelf's whole index, for keeping in memory.
+    pub fn segment(self, shelf: &Shelf) -> Result<Vec<u8>> {
+        self.library.store.read(|| Ok(Segment::build(&self.load(&self.unloaded(shelf)?)?, 0)))
+    }
+
+    /// An index of other tools' skills.
+    pub fn external_segment(self) -> Segment {
+        let mut skills = Vec::new();
+        for external in self.library.externals() {
+            if let Ok(file) = external.content.parse() {
+                skills.push(Indexed::of(Card::of(&external.name, Scope::External, &file), file.body));
+            }
+        }
+        Segment::of(&skills)
+    }
+
+    /// Runs `work`, which writes many skills to `shelf`, and indexes them once at the end.
+    pub(super) fn in_bulk<T>(self, shelf: &Shelf, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let Some(folder) = self.folder(shelf) else { return work() };
+        let path = folder.with_file_name(BULK_LOCK);
+        let lock = files::open_to_append(&path).map_err(Error::file(&path))?;
+        lock.lock().map_err(Error::file(&path))?;
+        self.library.defers_indexing.set(true);
+        let outcome = work();
+        self.library.defers_indexing.set(false);
+        self.library.partition().write(|| self.write_shelf(shelf, MERGE_SOON))?;
+        outcome
+    }
+
+    /// Needs the write lock.
+    pub(super) fn refresh(self, shelf: &Shelf) -> Result<()> {
+        if self.library.defers_indexing.get() { Ok(()) } else { self.write_shelf(shelf, MERGE_NOW) }
+    }
+
+    fn folder(self, shelf: &Shelf) -> Option<PathBuf> {
+        Some(publish::folder(self.library.publisher()?.data, shelf, State::Active))
+    }
+
+    fn write_all(self, merge_past: usize) -> Result<()> {
+        self.library.partition().write(|| {
+            for scope in Scope::STORED {
+                self.write_shelf(&self.library.shelf(scope), merge_past)?;
+            }
+            Ok(())
+        })
+    }
+
+    fn write_shelf(self, shelf: &Shelf, merge_past: usize) -> Result<()> {
+        let Some(folder) = self.folder(shelf) else { return Ok(()) };
+        let Ok(metadata) = folder.metadata() else { return Ok(()) };
+        let folder_stamp = hash(&files::stamp(&metadata));
+        let base_file = folder.with_file_name(BASE_FILE);
+        let changes_file = folder.with_file_name(CHANGES_FILE);
+
+        let skills = self.unloaded(shelf)?;
+        let base_rows = Segment::open(&base_file).map(|base| base.rows).unwrap_or_default();
+        // What is left of these after the loop has been removed from the shelf.
+        let mut removed: HashMap<u64, u64> = base_rows.iter().map(|row| (row.name, row.version)).collect();
+        let mut changed = Vec::new();
+        for skill in &skills {
+            if removed.remove(&skill.row.name) != Some(skill.row.version) {
+                changed.push(skill);
+            }
+        }
+
+        let differences = changed.len() + removed.len();
+        if merge_past == 0 || differences > merge_past {
+            write_segment(&base_file, &self.load(&skills)?, folder_stamp)?;
+            return write_segment(&changes_file, &[], folder_stamp);
+        }
+        if differences > MERGE_SOON {
+            self.library.needs_merge.set(true);
+        }
+        let has_these_changes = |old: Segment| {
+            let old_versions = old.rows.iter().map(|row| row.version);
+            old.folder == folder_stamp && old_versions.eq(changed.iter().map(|skill| skill.row.version))
+        };
+        if removed.is_empty() && Segment::open(&changes_file).is_some_and(has_these_changes) {
+            return Ok(());
+        }
+        let mut changes = self.load(changed)?;
+        changes.extend(removed.into_keys().map(Indexed::removed));
+        write_segment(&changes_file, &changes, folder_stamp)
+    }
+
+    fn unloaded(self, shelf: &Shelf) -> Result<Vec<Unloaded>> {
+        let mut failures = self.library.proposals().failures_by_skill(shelf)?;
+        let mut rows = Vec::new();
+        for skill in self.library.skills().on_shelf(shelf)? {
+            if skill.is_archived() {
+                continue;
+            }
+            let symptoms: Vec<Symptom> =
+                failures.remove(skill.id()).unwrap_or_default().iter().filter_map(Symptom::of).collect();
+            let Skill { version, published_stamp, touched_at, .. } = &skill;
+            let row = Indexed {
+                name: hash(&skill.name),
+                content: None,
+                version: hash(&format!(
+                    "{} {} {published_stamp} {touched_at} {symptoms:?}",
+                    version.skill, version.generation
+                )),
+                stamp: hash(published_stamp),
+                touched: *touched_at,
+            };
+            rows.push(Unloaded { skill, symptoms, row });
+        }
+        Ok(rows)
+    }
+
+    fn load<'u>(self, skills: impl IntoIterator<Item = &'u Unloaded>) -> Result<Vec<Indexed>> {
+        let stored = self.library.skills();
+        let mut loaded = Vec::new();
+        for Unloaded { skill, symptoms, row } in skills {
+            let mut content = None;
+            if let Ok(file) = stored.content(skill)?.parse() {
+                let card = Card {
+                    state: skill.state,
+                    generation: skill.version.generation,
+                    symptoms: symptoms.clone(),
+                    relies_on: stored.relies_on(skill)?,
+                    ..Card::of(&skill.name, skill.shelf.scope, &file)
+                };
+                content = Some((card, file.body));
+            }
+            loaded.push(Indexed { content, ..*row });
+        }
+        Ok(loaded)
+    }
+}
+
+fn write_segment(path: &Path, skills: &[Indexed], folder_stamp: u64) -> Result<()> {
+    files::replace(path, &Segment::build(skills, folder_stamp)).map_err(Error::file(path))
+}

@@ -1,0 +1,53 @@
+//! A small file in the data folder for each project's folder. This is how a hook finds its project
+//! without the database, and how projects are found again after the database is lost or goes back in time.
+
+use std::path::{Path, PathBuf};
+
+use super::marks::Marks;
+use super::{Checkout, Project};
+use crate::{Error, Result, digest, files};
+
+#[derive(Clone, Copy)]
+pub struct Roots<'a> {
+    pub data: &'a Path,
+}
+
+impl Roots<'_> {
+    /// The id of this checkout's project, unless the checkout has changed since it was remembered.
+    pub fn project_id(self, checkout: &Checkout) -> Option<String> {
+        let (project, marks) = self.at(&checkout.root)?;
+        (marks == Marks::of(checkout)).then_some(project.id)
+    }
+
+    pub fn remember(self, checkout: &Checkout, project: &Project) -> Result<()> {
+        // JSON has no form for a path that is not UTF-8.
+        let root = project.root.to_string_lossy().into_owned().into();
+        let text = serde_json::json!((Project { root, ..project.clone() }, Marks::of(checkout))).to_string();
+        let path = self.file(&checkout.root);
+        if files::read_text(&path).is_ok_and(|old| old == text) {
+            return Ok(());
+        }
+        files::replace_durably(&path, text.as_bytes()).map_err(Error::file(&path))
+    }
+
+    /// Whether the data folder has ever had a database.
+    pub fn has_any(self) -> bool {
+        !self.all().is_empty()
+    }
+
+    fn at(self, root: &Path) -> Option<(Project, Marks)> {
+        read(&self.file(root))
+    }
+
+    pub(super) fn all(self) -> Vec<(Project, Marks)> {
+        files::entries(&self.data.join("roots")).iter().filter_map(|path| read(path)).collect()
+    }
+
+    fn file(self, root: &Path) -> PathBuf {
+        self.data.join("roots").join(digest::marker(&[&root.to_string_lossy()]))
+    }
+}
+
+fn read(path: &Path) -> Option<(Project, Marks)> {
+    serde_json::from_str(&files::read_text(path).ok()?).ok()
+}

@@ -1,0 +1,13 @@
+//! The search index's format and its ranking. The library writes [`Segment`]s, and recall reads them.
+
+mod card;
+mod failure;
+pub(crate) mod query;
+pub(crate) mod rank;
+pub(crate) mod segment;
+mod triggers;
+
+pub use card::Card;
+pub use failure::{ANY_WORD, Failure, Symptom};
+pub use rank::word_counts;
+pub use segment::{Indexed, Segment};

@@ -1,0 +1,84 @@
+//! A prompt, prepared for ranking and for triggers.
+
+use rustc_hash::FxHashSet;
+
+use super::segment::term;
+use super::{rank, triggers};
+use crate::words::{each_word, stem};
+
+/// A long prompt is mostly pasted material; what it asks for is at its start or its end.
+const FIRST_WORDS: usize = 150;
+const LAST_WORDS: usize = 40;
+/// Triggers and names are looked for this far from each end.
+const SEARCHED_BYTES: usize = 64 << 10;
+
+pub(crate) struct Query {
+    pub stems: Vec<String>,
+    /// Each pair's term, and the positions of its two words in `stems`.
+    pub pairs: Vec<(u32, usize, usize)>,
+    /// Turns a score into a confidence that is comparable between prompts.
+    pub scale: f32,
+    pub names: Vec<String>,
+    prompt: String,
+    file: String,
+    words: FxHashSet<u32>,
+}
+
+impl Query {
+    pub fn new(prompt: &str, file: Option<&str>) -> Query {
+        let (head, tail) = (
+            prompt.floor_char_boundary(SEARCHED_BYTES),
+            prompt.ceil_char_boundary(prompt.len().saturating_sub(SEARCHED_BYTES)),
+        );
+        let typed = format!("{}{}", &prompt[..head], &prompt[tail.max(head)..]);
+        let (prompt, names) = (triggers::folded(&typed), triggers::names(&typed));
+        let file = triggers::folded(file.unwrap_or_default());
+        let (mut words, mut total) = (FxHashSet::from_iter([term("")]), 0);
+        each_word(&file, |word| words.extend([term(word)]));
+        each_word(&prompt, |word| {
+            words.insert(term(word));
+            total += 1;
+        });
+        let (mut stems, mut sequence, mut position) = (Vec::new(), Vec::new(), 0);
+        each_word(&prompt, |word| {
+            position += 1;
+            if let Some(stem) =
+                (position <= FIRST_WORDS || position + LAST_WORDS > total).then(|| stem(word)).flatten()
+            {
+                sequence.push(stems.iter().position(|known| *known == stem).unwrap_or_else(|| {
+                    stems.push(stem);
+                    stems.len() - 1
+                }));
+            }
+        });
+        let mut pairs: Vec<_> = sequence
+            .windows(2)
+            .map(|two| (rank::pair(term(&stems[two[0]]), term(&stems[two[1]])), two[0], two[1]))
+            .collect();
+        pairs.sort_unstable();
+        pairs.dedup();
+        // Longer prompts match more by chance, and chat is mostly small words where a task is not.
+        let substance = (sequence.len() as f32 + 2.0) / (total.min(FIRST_WORDS + LAST_WORDS) as f32 + 4.0);
+        let scale = substance.powf(0.3) / (stems.len().max(8) as f32).sqrt();
+        Query { stems, pairs, scale, names, prompt, file, words }
+    }
+
+    pub fn has_word(&self, word: u32) -> bool {
+        self.words.contains(&word)
+    }
+
+    /// The first of `all` that matches, and where. A trigger of plain words must be one that `counts`.
+    pub fn trigger(&self, all: &[String], counts: &dyn Fn(&str) -> bool) -> Option<String> {
+        all.iter().find_map(|trigger| {
+            let (phrase, mut is_possible) = (triggers::phrase(trigger), true);
+            each_word(&phrase, |word| is_possible &= self.has_word(term(word)));
+            let place = [("prompt", &self.prompt), ("active file", &self.file)]
+                .into_iter()
+                .find(|(_, text)| is_possible && triggers::contains(text, &phrase))
+                .filter(|_| {
+                    !phrase.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b' ') || counts(&phrase)
+                });
+            place.map(|(place, _)| format!("its trigger {trigger:?} matches the {place}"))
+        })
+    }
+}

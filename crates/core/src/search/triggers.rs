@@ -1,0 +1,102 @@
+//! Matching that ignores case and respects words.
+
+use crate::text::among;
+use crate::words::{composed, is_unspaced};
+
+/// Whether `phrase` stands in `text` as whole words. Both must be [`folded`].
+pub(crate) fn contains(text: &str, phrase: &str) -> bool {
+    let is_word = |c: char| (c.is_alphanumeric() || c == '_') && !is_unspaced(c);
+    // An edge that is no letter, as in `.gd` or `c++`, needs no boundary beside it.
+    let joins =
+        |edge: Option<char>, beside: Option<char>| edge.is_some_and(is_word) && beside.is_some_and(is_word);
+    !phrase.is_empty()
+        && text.match_indices(phrase).any(|(start, _)| {
+            let after = &text[start + phrase.len()..];
+            let is_other_language = phrase.len() == 1 && after.starts_with(['+', '#']);
+            !joins(phrase.chars().next(), text[..start].chars().next_back())
+                && !joins(phrase.chars().next_back(), after.chars().next())
+                && !is_other_language
+        })
+}
+
+/// Lower case, with single spaces and forward slashes.
+pub(crate) fn folded(text: &str) -> String {
+    composed(text)
+        .to_lowercase()
+        .replace('\\', "/")
+        .replace('’', "'")
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+/// A trigger as it is matched: `*.gd` and `src/**/*.gd` mean `.gd`.
+pub(crate) fn phrase(trigger: &str) -> String {
+    folded(trigger.trim_end_matches('*').rsplit('*').next().unwrap_or_default().trim_start_matches('/'))
+}
+
+/// The skill names that a prompt asks for: `/name`, `$name`, `/skill:name`, "the name skill", or a
+/// name with hyphens, which is no ordinary word. Each is given as typed and in lower case.
+pub(crate) fn names(prompt: &str) -> Vec<String> {
+    const BEFORE_A_PATH: &str = "GET POST PUT PATCH DELETE in into to at from under cd";
+    let is_gap =
+        |c: char| c.is_whitespace() || !c.is_ascii() && (is_unspaced(c) || "，。、？！：；".contains(c));
+    let words: Vec<&str> = prompt.split(is_gap).filter(|word| !word.is_empty()).collect();
+    let bare =
+        |index: usize| words.get(index).map_or("", |word| word.trim_matches(|c: char| !c.is_alphanumeric()));
+    let named = (0..words.len()).filter_map(|index| {
+        let (word, before) = (words[index].trim_start_matches(['`', '"', '(']), bare(index.wrapping_sub(1)));
+        let is_marked = word.strip_prefix('$').is_some_and(|name| name.contains(char::is_lowercase))
+            || word
+                .strip_prefix('/')
+                .is_some_and(|name| !name.contains('/') && !among(before, BEFORE_A_PATH));
+        let name = if is_marked { bare(index).rsplit(':').next()? } else { bare(index) };
+        let is_called_a_skill =
+            || [bare(index + 1), before].iter().any(|it| it.eq_ignore_ascii_case("skill"));
+        (is_marked || name.contains('-') || is_called_a_skill()).then_some(name)
+    });
+    named.flat_map(|name| [name.to_owned(), name.to_lowercase()]).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_is_found_beside_text_without_spaces() {
+        assert_eq!(
+            names("用/deploy，然后用force-push技能"),
+            ["deploy", "deploy", "force-push", "force-push"]
+        );
+    }
+
+    #[test]
+    fn paths_routes_and_variables_are_no_names() {
+        assert!(names("look in /tmp, list /var/ and fix GET /deploy, print $DEPLOY").is_empty());
+        assert_eq!(names("/Deploy now"), ["Deploy", "deploy"]);
+    }
+
+    #[test]
+    fn triggers_respect_words() {
+        for (text, trigger, expected) in [
+            ("Our COMMUNITY page", "unity", false),
+            ("in Unity?", "unity", true),
+            ("cut  a\nRelease", "cut a release", true),
+            ("fix player.gd", "*.gd", true),
+            ("fix a.gdshader", ".gd", false),
+            ("port to C++17", "c++", true),
+            ("abc++", "c++", false),
+            ("in C++", "c", false),
+            ("请帮我发布新版本吧", "发布", true),
+            ("用Unity做", "unity", true),
+            ("ÉTÉ chaud", "été", true),
+            ("e\u{301}te\u{301} chaud", "été", true),
+            ("étéx", "été", false),
+            ("배포해줘", "배포", true),
+            ("don’t merge", "don't merge", true),
+            ("src/a/b.rs", "src/**/*.rs", true),
+        ] {
+            assert_eq!(contains(&folded(text), &phrase(trigger)), expected, "{trigger} in {text}");
+        }
+    }
+}

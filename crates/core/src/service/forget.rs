@@ -1,0 +1,87 @@
+//! Erases what was kept of conversations. Skills stay, and so do decisions, so that nothing that was rejected
+//! comes back.
+
+use std::fs;
+use std::path::PathBuf;
+
+use super::machine::DATABASE_FILE;
+use super::{Installation, Machine, Workspace};
+use crate::evidence::Transcripts;
+use crate::learn::review::Receipts;
+use crate::project::Project;
+use crate::recall::Conversation;
+use crate::store::{Note, Notes};
+use crate::upkeep::Uses;
+use crate::{Error, Result, files};
+
+pub(super) const DAMAGED_PREFIX: &str = "damaged-";
+
+/// Erases a project's rows, and returns from how many transcripts they came.
+pub fn forget_rows(workspace: &Workspace) -> Result<u64> {
+    let library = &workspace.library;
+    let partition = library.partition();
+    let (transcripts, sessions) = library.write(|| {
+        workspace.queue().forget()?;
+        library.log().erase()?;
+        library.skills().forget_reasons()?;
+        library.proposals().forget_evidence()?;
+        Receipts(partition).forget_details()?;
+        // Otherwise the worker would read it all again with the next turn of each conversation.
+        Notes(partition).set(Note::ForgottenAt, workspace.now())?;
+        Ok((Transcripts(partition).forget()?, Uses(partition).forget_sessions()?))
+    })?;
+    if let Ok(machine) = workspace.machine() {
+        // The index has the error lines that the erased evidence gave it.
+        library.sync_from_disk()?;
+        library.indexer().rebuild()?;
+        let conversations = Conversation::folder(&machine.installation.data);
+        remove_all(sessions.iter().map(|marker| conversations.join(marker)))?;
+        machine.installation.spool().take_notices(&workspace.project().id);
+    }
+    Ok(transcripts)
+}
+
+/// Erases what this machine has of these projects' conversations, and returns from how many transcripts it came.
+pub fn forget_projects(machine: &Machine, projects: Vec<Project>) -> Result<u64> {
+    let mut transcripts = 0;
+    for project in projects {
+        let is_or_is_linked = |known: &crate::project::KnownProject| {
+            known.project.id == project.id || known.linked_to.as_ref() == Some(&project.id)
+        };
+        for known in machine.projects()?.known()?.into_iter().filter(is_or_is_linked) {
+            transcripts += forget_rows(&machine.open_project(known.project)?)?;
+        }
+    }
+    remove_all(old_copies(&machine.installation))?;
+    machine.store()?.scrub()?;
+    Ok(transcripts)
+}
+
+/// The same for every project, also those that Wellworn has not met yet.
+pub fn forget_everything(machine: &Machine) -> Result<u64> {
+    let everywhere = machine.partition("")?;
+    Notes(everywhere).set(Note::ForgottenAt, everywhere.store.now())?;
+    Transcripts(everywhere).forget_all_starts()?;
+    let installation = &machine.installation;
+    remove_all([Conversation::folder(&installation.data), installation.spool().trouble_file()])?;
+    forget_projects(machine, machine.projects()?.all()?)
+}
+
+/// The backups from before a migration, and the damaged databases that a repair set aside. They hold the same
+/// text, and one project cannot be erased from a damaged file, so forgetting deletes them.
+pub fn old_copies(installation: &Installation) -> Vec<PathBuf> {
+    let mut copies = files::entries(&installation.data);
+    copies.retain(|path| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        name.starts_with(DAMAGED_PREFIX) || name.starts_with(DATABASE_FILE) && name.contains(".backup")
+    });
+    copies
+}
+
+fn remove_all(paths: impl IntoIterator<Item = PathBuf>) -> Result<()> {
+    for path in paths.into_iter().filter(|path| path.exists()) {
+        let removed = if path.is_dir() { fs::remove_dir_all(&path) } else { fs::remove_file(&path) };
+        removed.map_err(Error::file(&path))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,31 @@
+//! The use cases, as typed requests and answers. This is all that a front end calls, so the commands, the
+//! terminal browser, MCP, HTTP and the pages behave alike.
+//!
+//! A front end first opens a [`Workspace`], which is one account's work in one project: from a [`Machine`]
+//! for the local user, or with [`Workspace::on_server`]. It then calls a function of one of these modules.
+//! A server's accounts and limits belong to no project, and are in [`instance`](crate::instance).
+
+pub mod exchanges;
+pub mod forget;
+pub mod intake;
+pub mod learning;
+mod machine;
+pub mod outcomes;
+mod privacy;
+pub mod projects;
+pub mod proposals;
+pub mod recalling;
+pub mod repair;
+pub mod reviews;
+mod settings;
+pub mod skills;
+mod spool;
+pub mod status;
+pub mod transfer;
+pub mod worker;
+mod workspace;
+
+pub use machine::{ACCOUNT, Installation, Machine};
+pub use privacy::Privacy;
+pub use spool::{Spool, Visit};
+pub use workspace::Workspace;

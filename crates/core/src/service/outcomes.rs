@@ -1,0 +1,112 @@
+//! How skills do: recording what someone says of a use, showing the figures, and acting on them.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::Workspace;
+use super::proposals::{self, ProposalCard};
+use super::skills::{self, RevisionView};
+use crate::learn::file_edits;
+use crate::library::{Entry, ImportedCounts, Skill};
+use crate::skill::{self, Finding};
+use crate::upkeep::{self, SkillStats, Testimony, Use, Uses};
+use crate::{Error, Result};
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Health {
+    #[serde(flatten)]
+    pub stats: SkillStats,
+    pub outcomes: Vec<Use>,
+    pub evidence: Vec<ProposalCard>,
+    pub findings: Vec<Finding>,
+}
+
+/// Where a skill came from, and how it has done.
+pub struct Provenance {
+    pub proposals: Vec<ProposalCard>,
+    pub revisions: Vec<RevisionView>,
+    pub imported: Option<ImportedCounts>,
+    pub uses: Vec<Use>,
+}
+
+/// Records what someone says of a skill's use. Returns what the user should hear of its consequences.
+pub fn record(workspace: &Workspace, name: &str, testimony: Testimony) -> Result<Vec<String>> {
+    let is_from_an_agent = matches!(testimony, Testimony::Agent { .. });
+    upkeep::record_testimony(&workspace.library, &skills::own(workspace, name)?, testimony)?;
+    let notices = run_upkeep(workspace)?;
+    if is_from_an_agent {
+        workspace.announce(notices.clone())?;
+    }
+    Ok(notices)
+}
+
+/// Holds risky edits that an agent may have made, and retires skills that fail or go unused. It follows
+/// whatever may have changed a skill's record. Returns what the user should hear.
+pub(super) fn run_upkeep(workspace: &Workspace) -> Result<Vec<String>> {
+    let mut notices = Vec::new();
+    if workspace.machine().is_ok() {
+        workspace.library.sync_from_disk()?;
+        notices = file_edits::check_recent(&workspace.library)?;
+    }
+    notices.extend(upkeep::retire(&workspace.library, &workspace.settings()?)?);
+    Ok(notices)
+}
+
+pub fn stats(workspace: &Workspace, name: &str) -> Result<SkillStats> {
+    SkillStats::of(&workspace.library, skills::own(workspace, name)?, &workspace.settings()?)
+}
+
+/// The figures of each skill that is in use here, by name.
+pub fn all_stats(workspace: &Workspace) -> Result<Vec<SkillStats>> {
+    let (library, settings) = (&workspace.library, workspace.settings()?);
+    library.sync_from_disk()?;
+    let mut skills = library.skills().visible()?;
+    skills.retain(|skill| !skill.is_archived());
+    skills.dedup_by(|later, first| later.name == first.name);
+    skills.into_iter().map(|skill| SkillStats::of(library, skill, &settings)).collect()
+}
+
+/// The figures for each entry of a list; `None` for a skill that is not stored here.
+pub fn stats_of_entries(workspace: &Workspace, entries: &[&Entry]) -> Result<Vec<Option<SkillStats>>> {
+    let (library, settings) = (&workspace.library, workspace.settings()?);
+    let mut figures = Vec::new();
+    for entry in entries {
+        let skill =
+            library.skills().named(&entry.name)?.into_iter().find(|skill| skill.shelf.scope == entry.scope);
+        figures.push(skill.map(|skill| SkillStats::of(library, skill, &settings)).transpose()?);
+    }
+    Ok(figures)
+}
+
+/// A skill's uses, oldest first.
+pub fn uses(workspace: &Workspace, skill: &Skill) -> Result<Vec<Use>> {
+    Uses(workspace.library.partition()).of(skill)
+}
+
+pub fn health(workspace: &Workspace, name: &str) -> Result<Health> {
+    let library = &workspace.library;
+    let skill = skills::own(workspace, name)?;
+    Ok(Health {
+        outcomes: uses(workspace, &skill)?,
+        evidence: proposals::behind(workspace, &skill)?,
+        findings: skill::lint(&skill.name, &library.skills().content(&skill)?.file),
+        stats: SkillStats::of(library, skill, &workspace.settings()?)?,
+    })
+}
+
+/// `name` may be a skill or a proposal.
+pub fn provenance(workspace: &Workspace, name: &str) -> Result<Provenance> {
+    let proposals = proposals::about(workspace, name)?;
+    let Some(skill) = workspace.library.skills().find(name)? else {
+        if proposals.is_empty() {
+            return Err(Error::NoSuchSkill(name.to_owned()));
+        }
+        return Ok(Provenance { proposals, revisions: Vec::new(), imported: None, uses: Vec::new() });
+    };
+    Ok(Provenance {
+        proposals,
+        revisions: skills::history(workspace, name)?,
+        imported: workspace.library.skills().imported_counts(&skill)?,
+        uses: uses(workspace, &skill)?,
+    })
+}

@@ -1,0 +1,176 @@
+//! Showing and deciding proposals.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::Workspace;
+use crate::guard::Clean;
+use crate::learn::admit::{self, Offer};
+use crate::learn::review::{Receipt, Receipts};
+use crate::library::{Change, Mark, OpenSkill, Proposal, Skill, Source, Status, Support};
+use crate::time::{self, Millis};
+use crate::{Result, text};
+
+/// What every front end shows of a proposal.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct ProposalCard {
+    pub id: String,
+    pub name: String,
+    pub action: Change,
+    pub description: String,
+    /// The text after the change.
+    pub body: String,
+    pub hosts: Vec<String>,
+    pub reason: String,
+    pub evidence: Support,
+    pub marks: Vec<Mark>,
+    /// Why it was not applied at once, if no mark says so.
+    pub waits_because: Option<String>,
+    pub triggers: Vec<String>,
+    pub status: Status,
+    pub source: Source,
+    #[serde(serialize_with = "time::serialize")]
+    #[schemars(with = "String")]
+    pub created_at: Millis,
+    /// The whole file after the change.
+    #[serde(skip)]
+    pub text: String,
+    /// For a patch, the whole file before it.
+    #[serde(skip)]
+    pub text_before: Option<String>,
+    /// Of the review that made it.
+    #[serde(skip)]
+    pub receipt: Option<Receipt>,
+}
+
+impl ProposalCard {
+    pub(super) fn of(workspace: &Workspace, proposal: Proposal) -> Result<ProposalCard> {
+        let text_before = workspace.library.text_before(&proposal)?;
+        let Proposal { id, name, status, created_at, draft, file } = proposal;
+        let receipt = match &draft.review {
+            Some(id) => Receipts(workspace.library.partition()).with_id(id)?,
+            None => None,
+        };
+        Ok(ProposalCard {
+            id,
+            name,
+            action: draft.change,
+            description: file.description,
+            body: file.body,
+            hosts: file.traits.hosts,
+            reason: draft.reason.to_string(),
+            evidence: draft.support,
+            marks: draft.marks,
+            waits_because: draft.waits_because.map(|why| why.to_string()),
+            triggers: file.traits.triggers,
+            status,
+            source: draft.source,
+            created_at,
+            text: draft.text,
+            text_before,
+            receipt,
+        })
+    }
+
+    /// Its reason and evidence, each with its label.
+    pub fn facts(&self) -> Vec<(&'static str, String)> {
+        let lines = |items: &[Clean]| items.iter().map(|item| &**item).collect::<Vec<_>>().join("\n");
+        let waits_because = self.waits_because.clone().filter(|_| self.status == Status::Open);
+        let mut facts = vec![
+            ("Why", self.reason.clone()),
+            ("Waits", waits_because.unwrap_or_default()),
+            ("Seen", self.where_seen()),
+            ("Commands", lines(&self.evidence.commands)),
+            ("Evidence", lines(&self.evidence.quotes)),
+            ("Triggers", self.triggers.join(", ")),
+            ("Only for", self.hosts.join(", ")),
+        ];
+        facts.retain(|(_, fact)| !fact.is_empty());
+        facts
+    }
+
+    fn where_seen(&self) -> String {
+        let Support { sessions, hosts, first_seen, last_seen, .. } = &self.evidence;
+        if *sessions == 0 {
+            return String::new();
+        }
+        let seen = format!("{} in {}", text::count(*sessions, "session"), text::list(hosts, "and"));
+        if last_seen.is_empty() {
+            seen
+        } else if first_seen == last_seen {
+            format!("{seen}, {last_seen}")
+        } else {
+            format!("{seen}, {first_seen} to {last_seen}")
+        }
+    }
+}
+
+fn cards(workspace: &Workspace, proposals: Vec<Proposal>) -> Result<Vec<ProposalCard>> {
+    proposals.into_iter().map(|proposal| ProposalCard::of(workspace, proposal)).collect()
+}
+
+pub fn pending(workspace: &Workspace) -> Result<Vec<ProposalCard>> {
+    workspace.library.proposals().quarantine_unreadable()?;
+    cards(workspace, workspace.library.proposals().pending()?)
+}
+
+pub fn count_pending(workspace: &Workspace) -> Result<usize> {
+    Ok(workspace.library.proposals().pending()?.len())
+}
+
+/// The waiting proposal with this name or id.
+pub fn pending_named(workspace: &Workspace, name: &str) -> Result<ProposalCard> {
+    ProposalCard::of(workspace, workspace.library.proposals().pending_named(name)?)
+}
+
+/// Applies the proposal with this name or id. If its target has changed, it goes stale and this is a conflict.
+pub fn approve(workspace: &Workspace, name: &str) -> Result<OpenSkill> {
+    workspace.library.open_stored(workspace.library.approve(name)?)
+}
+
+pub fn reject(workspace: &Workspace, name: &str) -> Result<ProposalCard> {
+    ProposalCard::of(workspace, workspace.library.proposals().reject(name)?)
+}
+
+/// Takes back the last rejection of a proposal with this name, if there is one.
+pub fn reopen(workspace: &Workspace, name: &str) -> Result<Option<ProposalCard>> {
+    workspace
+        .library
+        .proposals()
+        .reopen(name)?
+        .map(|proposal| ProposalCard::of(workspace, proposal))
+        .transpose()
+}
+
+/// Proposes a change on an agent's behalf. It always waits.
+pub fn offer(workspace: &Workspace, offer: Offer) -> Result<ProposalCard> {
+    ProposalCard::of(workspace, admit::offer(&workspace.library, offer)?)
+}
+
+/// The approved proposals that made a skill what it is, oldest first.
+pub fn behind(workspace: &Workspace, skill: &Skill) -> Result<Vec<ProposalCard>> {
+    cards(workspace, workspace.library.proposals().behind(skill)?)
+}
+
+/// Every proposal that is about what `name` means now, oldest first: those behind the skill and those made
+/// to change it, or, while no skill is in use under that name, those made to create one.
+pub fn about(workspace: &Workspace, name: &str) -> Result<Vec<ProposalCard>> {
+    let library = &workspace.library;
+    library.sync_skill(name)?;
+    let skill = library.skills().find(name)?;
+    let mut proposals = match &skill {
+        Some(skill) => library.proposals().behind(skill)?,
+        None => Vec::new(),
+    };
+    for proposal in library.proposals().all()? {
+        let is_about_it = match &skill {
+            Some(skill) if proposal.draft.change != Change::Create => proposal.draft.is_about(skill),
+            _ => skill.as_ref().is_none_or(Skill::is_archived),
+        };
+        if proposal.name == name && proposal.status != Status::Approved && is_about_it {
+            proposals.push(proposal);
+        }
+    }
+    proposals.sort_by_key(|proposal| proposal.created_at);
+    cards(workspace, proposals)
+}

@@ -1,0 +1,100 @@
+//! A project's skills on this machine, as one host sees them.
+
+use super::{Installation, Workspace, outcomes, skills};
+use crate::library::State;
+use crate::project::Checkout;
+use crate::recall::{Audience, Layer, Recall, SearchIndex, Stack, published_layers, wrap};
+use crate::search::Card;
+use crate::settings::Settings;
+use crate::time::Millis;
+use crate::upkeep::Testimony;
+use crate::{Error, Result};
+
+pub struct Recalling<'a> {
+    index: SearchIndex,
+    checkout: &'a Checkout,
+    settings: Settings,
+    host: Option<&'a str>,
+    now: Millis,
+}
+
+impl<'a> Recalling<'a> {
+    /// For a hook: from the published files alone, without the database. With no `project`, the shared skills.
+    pub fn quick(
+        installation: &Installation,
+        checkout: &'a Checkout,
+        project: Option<&str>,
+        settings: Settings,
+        host: &'a str,
+    ) -> Recalling<'a> {
+        let now = installation.clock.now();
+        let index = SearchIndex::new(published_layers(&installation.data, project, now));
+        Recalling { index, checkout, settings, host: Some(host), now }
+    }
+
+    /// For a command, which can afford to take in edits and other tools' skills first.
+    pub fn thorough(workspace: &'a Workspace, host: Option<&'a str>) -> Result<Recalling<'a>> {
+        let (library, now) = (&workspace.library, workspace.now());
+        let data = &workspace.machine()?.installation.data;
+        let mut layers = published_layers(data, Some(&library.project.id), now);
+        if layers.iter().any(|layer| layer.is_stale) {
+            library.sync_from_disk()?;
+            library.indexer().merge_due()?;
+            layers = published_layers(data, Some(&library.project.id), now);
+        }
+        layers.push(Layer::of(library.indexer().external_segment()));
+        let checkout =
+            workspace.checkout().ok_or_else(|| Error::Invalid("the project has no folder here".into()))?;
+        Ok(Recalling {
+            index: SearchIndex::new(layers),
+            checkout,
+            settings: workspace.settings()?,
+            host,
+            now,
+        })
+    }
+
+    /// Whether the files have changed since the library last looked.
+    pub fn is_stale(&self) -> bool {
+        self.index.is_stale()
+    }
+
+    pub fn with<T>(&self, work: impl FnOnce(&Recall) -> T) -> T {
+        let stack = || match &*self.settings.engine {
+            "" => Stack::detect(&self.checkout.folder, &self.checkout.worktree),
+            named => Stack::named(named),
+        };
+        let mut audience = Audience::new(self.host, std::env::consts::OS, stack);
+        audience.checkout = Some(&self.checkout.worktree);
+        let open = |card: &Card| self.index.open(card);
+        work(&Recall {
+            index: &self.index,
+            audience: &audience,
+            settings: &self.settings,
+            open: &open,
+            now: self.now,
+        })
+    }
+}
+
+/// A skill's body in its wrapper, for an agent that asks for it over MCP. With no `host`, no transcript will
+/// tell of this use, so it is recorded here.
+pub fn load(workspace: &Workspace, name: &str, host: Option<&str>, connection: &str) -> Result<String> {
+    let open = skills::open(workspace, name)?;
+    if open.entry.state == State::Archived {
+        return Err(Error::Invalid(format!("{name} is archived")));
+    }
+    let file =
+        open.content.parse().map_err(|problem| Error::Invalid(format!("{name} does not load: {problem}")))?;
+    let with_warnings =
+        |recall: &Recall| Some(recall.audience.with_warnings(&recall.index.named(name)?, &file.body));
+    let body = Recalling::thorough(workspace, host)?.with(with_warnings).unwrap_or(file.body);
+    if host.is_none() && open.stored.is_some() {
+        outcomes::record(
+            workspace,
+            name,
+            Testimony::Agent { connection, succeeded: None, has_transcript: false },
+        )?;
+    }
+    Ok(wrap(name, open.entry.path.as_deref(), &body))
+}

@@ -1,0 +1,209 @@
+//! Reading and changing skills. Each of these first takes in what the user has done to the files.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Workspace;
+use crate::library::{
+    Action, Actor, Content, Entry, OpenSkill, Owner, Revision, Rollback, Scope, Skill, SkillList, State,
+};
+use crate::time::{self, Millis};
+use crate::{Error, Result, skill};
+
+/// The scopes in which a person keeps skills.
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum OwnScope {
+    #[default]
+    Project,
+    Personal,
+}
+
+impl From<OwnScope> for Scope {
+    fn from(scope: OwnScope) -> Scope {
+        match scope {
+            OwnScope::Project => Scope::Project,
+            OwnScope::Personal => Scope::Personal,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum SkillAction {
+    Delete,
+    Restore,
+    Undo,
+    Revert,
+    Promote,
+    Revive,
+    /// Show it to the agent automatically.
+    Auto,
+    /// Start it only by name.
+    Manual,
+    /// Let the learner patch and retire it again.
+    HandBack,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct ChangeRequest {
+    pub action: SkillAction,
+    /// The revision that the caller last saw. If the skill has moved on, nothing is changed.
+    pub revision: Option<i64>,
+    /// For `revert`, the revision to go back to.
+    pub to: Option<i64>,
+    /// For `promote`.
+    #[serde(default)]
+    pub scope: OwnScope,
+}
+
+impl From<SkillAction> for ChangeRequest {
+    fn from(action: SkillAction) -> ChangeRequest {
+        ChangeRequest { action, revision: None, to: None, scope: OwnScope::Project }
+    }
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct RevisionView {
+    pub revision: i64,
+    pub body: String,
+    /// The whole file.
+    pub text: String,
+    pub action: Action,
+    pub actor: Actor,
+    #[serde(serialize_with = "time::serialize")]
+    #[schemars(with = "String")]
+    pub at: Millis,
+    pub reason: String,
+    pub scope: Scope,
+    pub owner: Owner,
+    pub state: State,
+}
+
+impl From<Revision> for RevisionView {
+    fn from(revision: Revision) -> RevisionView {
+        let text = revision.content.text().into_owned();
+        RevisionView {
+            revision: revision.generation,
+            body: revision.content.parse().map_or_else(|_| text.clone(), |file| file.body),
+            text,
+            action: revision.action,
+            actor: revision.actor,
+            at: revision.at,
+            reason: revision.reason,
+            scope: revision.shelf.scope,
+            owner: revision.owner,
+            state: revision.state,
+        }
+    }
+}
+
+/// The skills in use, by name. With `all`, also archived and shadowed ones.
+pub fn list(workspace: &Workspace, all: bool) -> Result<SkillList> {
+    workspace.library.sync_from_disk()?;
+    workspace.library.listing(all)
+}
+
+/// The skill that `name` means here, in any scope.
+pub fn open(workspace: &Workspace, name: &str) -> Result<OpenSkill> {
+    workspace.library.sync_skill(name)?;
+    workspace.library.open(name)
+}
+
+/// The content of the account's own skill of this name, unless it is archived or broken.
+pub fn live_content(workspace: &Workspace, name: &str) -> Result<Option<Content>> {
+    let skills = workspace.library.skills();
+    skills.find(name)?.filter(Skill::is_live).map(|skill| skills.content(&skill)).transpose()
+}
+
+/// The stored skill that `name` means, for changing it; an error if it has moved on from `seen_revision`.
+pub fn open_own(workspace: &Workspace, name: &str, seen_revision: Option<i64>) -> Result<(Skill, OpenSkill)> {
+    let skill = own(workspace, name)?;
+    if seen_revision.is_some_and(|seen| seen != skill.version.generation) {
+        return Err(Error::Conflict(skill.name));
+    }
+    Ok((skill.clone(), workspace.library.open_stored(skill)?))
+}
+
+pub(super) fn own(workspace: &Workspace, name: &str) -> Result<Skill> {
+    workspace.library.sync_skill(name)?;
+    workspace.library.own(name)
+}
+
+/// Checks a new skill's name before the user writes it. Returns the skill of that name in another scope, if
+/// there is one.
+pub fn check_new_name(workspace: &Workspace, name: &str, scope: OwnScope) -> Result<Option<Entry>> {
+    skill::check_name(name)?;
+    let namesake =
+        open(workspace, name).ok().map(|open| open.entry).filter(|entry| entry.state != State::Archived);
+    if namesake.as_ref().is_some_and(|entry| entry.scope == scope.into()) {
+        return Err(Error::NameTaken(name.to_owned()));
+    }
+    Ok(namesake)
+}
+
+pub fn create(workspace: &Workspace, name: &str, scope: OwnScope, file: &[u8]) -> Result<OpenSkill> {
+    workspace.library.open_stored(workspace.library.create(name, scope.into(), file)?)
+}
+
+/// Replaces a skill's file, if the skill is still as it was when it was opened.
+pub fn edit(workspace: &Workspace, skill: &Skill, file: &[u8]) -> Result<OpenSkill> {
+    workspace.library.open_stored(workspace.library.edit(skill, file)?)
+}
+
+pub fn change(workspace: &Workspace, name: &str, request: ChangeRequest) -> Result<OpenSkill> {
+    let library = &workspace.library;
+    let (skill, _) = open_own(workspace, name, request.revision)?;
+    let changed = match request.action {
+        SkillAction::Delete => library.delete(&skill),
+        SkillAction::Restore => library.restore(name),
+        SkillAction::Undo => Rollback::undo(library, skill)?.apply(library),
+        SkillAction::Revert => {
+            let to = request
+                .to
+                .ok_or_else(|| Error::Invalid("`to` must name the revision to go back to".into()))?;
+            Rollback::revert(library, skill, to)?.apply(library)
+        }
+        SkillAction::Promote => library.promote(&skill, request.scope.into()),
+        SkillAction::Revive => library.revive(&skill),
+        SkillAction::Auto => library.set_manual(&skill, false),
+        SkillAction::Manual => library.set_manual(&skill, true),
+        SkillAction::HandBack => library.hand_back(&skill),
+    };
+    library.open_stored(changed?)
+}
+
+/// Plans to take back a skill's last change. With no name, the skill that changed last.
+pub fn plan_undo(workspace: &Workspace, name: Option<&str>) -> Result<Rollback> {
+    let skill = match name {
+        Some(name) => own(workspace, name)?,
+        None => {
+            workspace.library.sync_from_disk()?;
+            workspace
+                .library
+                .skills()
+                .last_changed()?
+                .ok_or_else(|| Error::Invalid("there is nothing to undo".into()))?
+        }
+    };
+    Rollback::undo(&workspace.library, skill)
+}
+
+pub fn plan_revert(workspace: &Workspace, name: &str, revision: i64) -> Result<Rollback> {
+    Rollback::revert(&workspace.library, own(workspace, name)?, revision)
+}
+
+pub fn roll_back(workspace: &Workspace, plan: Rollback) -> Result<OpenSkill> {
+    workspace.library.open_stored(plan.apply(&workspace.library)?)
+}
+
+/// Every revision of a skill, oldest first.
+pub fn history(workspace: &Workspace, name: &str) -> Result<Vec<RevisionView>> {
+    let revisions = workspace.library.skills().history(&own(workspace, name)?)?;
+    Ok(revisions.into_iter().map(RevisionView::from).collect())
+}
+
+/// Whether a change has left the search index for the worker to tidy.
+pub fn needs_worker(workspace: &Workspace) -> bool {
+    workspace.library.indexer().needs_merge()
+}

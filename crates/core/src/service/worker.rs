@@ -1,0 +1,120 @@
+//! One round of the background worker: read what is new, keep each library up, review what is due, and mine.
+
+use std::collections::BTreeMap;
+
+use super::intake::{self, Intake, Purpose, Selection, TranscriptSource};
+use super::reviews::{self, ReplayRequest, Reviewers};
+use super::{Machine, Visit, Workspace, outcomes, projects};
+use crate::evidence::Transcripts;
+use crate::learn::review::Allowance;
+use crate::learn::{self, Switches};
+use crate::project::Project;
+use crate::settings::Settings;
+use crate::store::{Note, Notes};
+use crate::time::{MINUTE, Millis};
+use crate::{Result, text};
+
+/// The miner counts over all of a project's evidence, which is too much for each turn.
+const MINE_EVERY: Millis = 10 * MINUTE;
+/// Up to this many it runs after each turn all the same, so that a new user's first draft comes at once.
+const FEW_TRANSCRIPTS: i64 = 10;
+
+/// What the worker needs to know of the agents on this machine.
+pub trait Agents {
+    type Transcript: TranscriptSource;
+
+    /// What the connected hosts have written since they were set up, or since `learning_since` if that is
+    /// earlier, with the transcripts that `visits` tell of.
+    fn recent_transcripts(&self, learning_since: Option<Millis>, visits: &[Visit]) -> Vec<Self::Transcript>;
+
+    /// The reviewers that these settings name.
+    fn reviewers(&self, settings: &Settings) -> Box<dyn Reviewers + '_>;
+
+    /// Why a host cannot review on top of its own conversation, if it cannot.
+    fn replay_obstacle(&self, host: &str) -> Option<&'static str>;
+}
+
+pub fn run_round(machine: &Machine, agents: &impl Agents, visits: &[Visit]) -> Result<()> {
+    let mut visited = Vec::new();
+    for visit in visits.iter().filter(|visit| visit.folder.is_dir()) {
+        visited.push((visit, machine.open(&visit.folder)?));
+    }
+    let Some((_, first)) = visited.first() else { return Ok(()) };
+    // A settings file that cannot be written still holds while the database knows its projects.
+    let _ = machine.describe_switches();
+    intake::expire_waiting(machine)?;
+    let mut unvisited = catch_up(first, agents, visits)?;
+    for (visit, workspace) in &visited {
+        unvisited.remove(&workspace.project().id);
+        look_after(workspace, agents, Some(visit))?;
+    }
+    for project in unvisited.into_values() {
+        look_after(&machine.open_project(project)?, agents, None)?;
+    }
+    machine.installation.spool().remove_old_conversations();
+    Ok(())
+}
+
+/// Reads what hosts have written, whether a hook told of it or not. Returns the projects that had any.
+fn catch_up(here: &Workspace, agents: &impl Agents, visits: &[Visit]) -> Result<BTreeMap<String, Project>> {
+    here.reviewing_since()?;
+    let transcripts = agents.recent_transcripts(Switches(here.library.partition()).learning_since()?, visits);
+    read_in_background(here, transcripts, Selection::Everywhere)
+}
+
+/// Keeps of these transcripts what the switches allow. Returns the projects in which something was new.
+pub fn read_in_background<T: TranscriptSource>(
+    here: &Workspace,
+    transcripts: Vec<T>,
+    selection: Selection,
+) -> Result<BTreeMap<String, Project>> {
+    let machine = here.machine()?;
+    let privacy = machine.privacy()?;
+    let mut assigned = intake::assign(here, &privacy, transcripts, selection)?;
+    // There is no telling which project a folder that is gone was part of, nor what its settings were.
+    assigned.retain(|transcript| transcript.project.root.is_dir());
+    let intake =
+        Intake { machine, privacy: &privacy, purpose: Purpose::Background, selection, progress: &|_| {} };
+    Ok(intake.read_new(&assigned)?.changed_projects)
+}
+
+fn look_after(workspace: &Workspace, agents: &impl Agents, visit: Option<&Visit>) -> Result<()> {
+    workspace.announce(outcomes::run_upkeep(workspace)?)?;
+    workspace.announce(projects::hint_at_link(workspace)?)?;
+    workspace.library.indexer().merge_due()?;
+    let settings = workspace.settings()?;
+    if !settings.is_learning() {
+        return Ok(());
+    }
+    reviews::run_due(workspace, &*agents.reviewers(&settings))?;
+    // A host that can replay does so in its shim. For the others, a due review is recorded as skipped.
+    if let Some(Visit { host, session, .. }) = visit
+        && let obstacle @ Some(_) = agents.replay_obstacle(host)
+        && reviews::is_replay_on(workspace)?
+    {
+        reviews::begin_replay(
+            workspace,
+            ReplayRequest { host, session, obstacle, allowance: &|_| Allowance::Metered },
+        )?;
+    }
+    mine(workspace)
+}
+
+/// The miner always runs, so it also stands in for any review that cannot.
+fn mine(workspace: &Workspace) -> Result<()> {
+    let notes = Notes(workspace.library.partition());
+    let has_just_run =
+        notes.time(Note::MinedAt)?.is_some_and(|at| (0..MINE_EVERY).contains(&(workspace.now() - at)));
+    if has_just_run {
+        return Ok(());
+    }
+    let transcripts = Transcripts(workspace.library.partition()).count()?;
+    if transcripts > FEW_TRANSCRIPTS {
+        notes.set(Note::MinedAt, workspace.now())?;
+    }
+    let drafted = learn::propose_mined(&workspace.library, false)?.proposed;
+    if drafted.is_empty() {
+        return Ok(());
+    }
+    workspace.announce([format!("{} waiting: `wellworn pending`", text::count(drafted.len(), "new draft"))])
+}

@@ -1,0 +1,145 @@
+//! The agents on this machine, in the terms in which `core`'s service asks for them.
+
+use std::path::{Path, PathBuf};
+
+use wellworn_core::evidence::Session;
+use wellworn_core::learn::review::{Allowance, Custody, Mode, Origin, Reviewer};
+use wellworn_core::service::intake::{TranscriptSource, Unreadable};
+use wellworn_core::service::reviews::Reviewers;
+use wellworn_core::service::worker::Agents;
+use wellworn_core::settings::Settings;
+use wellworn_core::time::Millis;
+
+use crate::reviewer::{Choice, ChoiceError};
+use crate::route::{self, RouteLog};
+use crate::{Depth, Environment, HOSTS, Listing, Spool, Transcript, Visit};
+
+/// File systems round times down.
+const FILE_TIME_SLACK: Millis = 2000;
+
+#[derive(Clone, Copy)]
+pub struct LocalAgents<'a> {
+    pub env: &'a Environment,
+    pub spool: Spool<'a>,
+}
+
+pub struct LocalTranscript<'a> {
+    pub transcript: Transcript,
+    agents: LocalAgents<'a>,
+}
+
+/// The reviewer that a setting or an option names, or why it names none.
+pub struct ChosenReviewers<'a> {
+    choice: Result<Choice, ChoiceError>,
+    agents: LocalAgents<'a>,
+}
+
+impl<'a> LocalAgents<'a> {
+    pub fn sources(self, transcripts: Vec<Transcript>) -> Vec<LocalTranscript<'a>> {
+        transcripts.into_iter().map(|transcript| LocalTranscript { transcript, agents: self }).collect()
+    }
+
+    pub fn chosen(self, choice: Choice) -> ChosenReviewers<'a> {
+        ChosenReviewers { choice: Ok(choice), agents: self }
+    }
+}
+
+impl<'a> Agents for LocalAgents<'a> {
+    type Transcript = LocalTranscript<'a>;
+
+    fn recent_transcripts(
+        &self,
+        learning_since: Option<Millis>,
+        visits: &[Visit],
+    ) -> Vec<LocalTranscript<'a>> {
+        let mut connected = Vec::new();
+        let mut since = learning_since.unwrap_or(Millis::MAX);
+        for host in HOSTS {
+            if let Some(connected_since) = self.spool.connected_since(host.name()) {
+                connected.push(*host);
+                since = since.min(connected_since);
+            }
+        }
+        let mut transcripts = Listing::of_some_hosts(self.env, &connected).transcripts;
+        transcripts.retain(|transcript| {
+            self.env.clock.at_file_time(transcript.changed_at) + FILE_TIME_SLACK >= since
+        });
+        // A hook knows its transcript and its login, even where this process's environment would look elsewhere.
+        for visit in visits.iter().filter(|visit| connected.iter().any(|host| host.name() == visit.host)) {
+            let Some(path) = visit.transcript.as_ref().filter(|path| path.is_file()) else { continue };
+            transcripts.retain(|transcript| transcript.path != *path);
+            for told in Listing::of_paths(std::slice::from_ref(path)).unwrap_or_default().transcripts {
+                transcripts.push(Transcript { is_named: false, account: visit.account.clone(), ..told });
+            }
+        }
+        self.sources(transcripts)
+    }
+
+    fn reviewers(&self, settings: &Settings) -> Box<dyn Reviewers + '_> {
+        Box::new(ChosenReviewers {
+            choice: Choice::parse(&settings.reviewer, settings, self.env),
+            agents: *self,
+        })
+    }
+
+    fn replay_obstacle(&self, host: &str) -> Option<&'static str> {
+        crate::host(host)?.replay_obstacle()
+    }
+}
+
+impl Reviewers for ChosenReviewers<'_> {
+    fn reviewer(&self, origin: &Origin, mode: Mode, root: &Path) -> Result<Box<dyn Reviewer>, String> {
+        let choice = self.choice.as_ref().map_err(ToString::to_string)?;
+        choice.reviewer(origin, self.agents.env, mode, root).map_err(|why| why.to_string())
+    }
+
+    fn allowance(&self, origin: &Origin) -> Allowance {
+        match &self.choice {
+            Ok(choice) => choice.allowance(origin, self.agents.env, self.agents.spool),
+            Err(_) => Allowance::Metered,
+        }
+    }
+}
+
+impl TranscriptSource for LocalTranscript<'_> {
+    fn path(&self) -> &Path {
+        &self.transcript.path
+    }
+
+    fn session_id(&self) -> Option<&str> {
+        self.transcript.session.as_deref()
+    }
+
+    fn stamp(&self) -> &str {
+        &self.transcript.stamp
+    }
+
+    fn changed_at(&self) -> Millis {
+        self.transcript.changed_at
+    }
+
+    fn is_named(&self) -> bool {
+        self.transcript.is_named
+    }
+
+    fn header(&self, folders: &[PathBuf]) -> Option<Session> {
+        Some(self.transcript.read(Depth::Header, folders).ok()?.session)
+    }
+
+    fn read(&self) -> Result<(Session, Option<String>), Unreadable> {
+        match self.transcript.read(Depth::Conversation, &[]) {
+            Ok(piece) => Ok((piece.session, piece.warning)),
+            Err(error) => {
+                Err(Unreadable { message: error.to_string(), is_other_file: error.is_other_file() })
+            }
+        }
+    }
+
+    fn custody(&self, session: &Session) -> Custody {
+        Custody {
+            login: self.transcript.account.clone(),
+            routes: RouteLog { data: self.agents.spool.data }.routes(session),
+            folder: route::folder_with_own_route(session, self.agents.env),
+        }
+    }
+}
