@@ -48,9 +48,7 @@ fn work_is_kept_word_for_word() {
         let [run] = &runs(text)[..] else { panic!("not one command: {text}") };
         assert_eq!((&*run.text, run.line(), run.outcome), (text, text.to_owned(), Outcome::Succeeded));
         assert_eq!(run.command().role, Role::Work, "{text}");
-        let originals: Vec<String> =
-            run.command().normal_words().into_iter().map(|word| word.original).collect();
-        assert_eq!(originals.join(" "), text);
+        assert_eq!(run.command().text(), text);
     }
 }
 
@@ -75,6 +73,8 @@ fn normal_forms_have_slots() {
         ("mix ecto.gen.migration add_carts", "mix ecto.gen.migration", "mix ecto.gen.migration add_carts"),
         ("goose create carts sql", "goose create", "goose create carts sql"),
         ("brew install git", "brew install", "brew install git"),
+        ("cargo test --color never", "cargo test", "cargo test --color never"),
+        ("dotnet test -v minimal", "dotnet test", "dotnet test -v minimal"),
         ("ssh deploy@10.0.0.5", "ssh", "ssh deploy@10.0.0.5"),
     ] {
         assert_eq!((command(text).task(), command(text).normal_form().as_str()), (task, normal));
@@ -195,6 +195,7 @@ fn a_line_has_all_that_its_command_needs() {
         assert_eq!(run.line(), expected);
         assert!(run.is_repeatable() && run.is_in_checkout(), "{script}");
     }
+    assert!(!runs("reply() { gh api x; }; reply 1").pop().unwrap().is_repeatable());
     assert_eq!(runs("npm test 2>&1 | grep a | tail")[0].whole_line(), "npm test 2>&1 | grep a | tail");
     for script in ["psql <<E\ndrop\nE", "for f in a b; do pytest $f; done", "make ${(j:,:)a} )"] {
         assert!(!runs(script)[0].is_repeatable(), "{script}");

@@ -35,7 +35,7 @@ pub struct CommandRun {
     /// The commands after it, as in `grep FAIL | tail -5`. Such filters have no steps of their own.
     #[serde(skip_serializing_if = "str::is_empty")]
     pub piped_to: Clean,
-    /// It read a here-document or the like, which is not kept.
+    /// It read a here-document, or called a function of its script. Neither is kept.
     #[serde(skip_serializing_if = "is_default")]
     pub has_inline_input: bool,
     /// `'<text>'` stands for a part that was too long to keep.

@@ -238,6 +238,8 @@ fn read_success(ran: &mut Ran, lines: &[OutputLine], is_alone: bool) {
     let is_its_summary =
         |line: &OutputLine| line.kind == LineKind::Passed && (is_alone || line.printed_by == Some(purpose));
     let has_passed = lines.iter().any(is_its_summary);
+    let has_only_passes =
+        lines.iter().any(|line| line.kind == LineKind::Passed) && !lines.iter().any(OutputLine::is_bad);
     let is_silent = lines.iter().all(|line| line.kind == LineKind::Silent);
     let is_quiet =
         lines.iter().all(|line| matches!(line.kind, LineKind::Silent | LineKind::Plain | LineKind::Passed));
@@ -247,6 +249,8 @@ fn read_success(ran: &mut Ran, lines: &[OutputLine], is_alone: bool) {
     match ran.exit {
         Exit::Hidden if has_passed => ran.outcome = Outcome::Succeeded,
         Exit::Hidden | Exit::Shortened if is_silent_check && is_all_shown => ran.outcome = Outcome::Succeeded,
+        // The summary may be another command's.
+        Exit::Hidden if has_only_passes => ran.seems_fine = true,
         Exit::Hidden => ran.seems_fine = is_silent_check || is_quiet && !purpose.is_check(),
         _ => ran.seems_fine = has_passed && is_quiet,
     }

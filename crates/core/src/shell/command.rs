@@ -2,7 +2,7 @@
 
 use super::launcher::neutral_length;
 use super::role::{Purpose, Role, Shape};
-use super::slots::{self, Word};
+use super::slots;
 use super::task::{Task, without_module};
 use super::tools::{List, Rule};
 use super::words::{assigned_name, unquote};
@@ -85,39 +85,29 @@ impl Command {
         self.arguments().into_iter().filter(|argument| !self.is_quiet_flag(argument))
     }
 
-    /// Each word of the normal form beside its original, for telling whether two commands are alike.
-    /// Flags that are known to change only how much is printed are left out.
-    pub fn normal_words(&self) -> Vec<Word> {
-        let mut normal: Vec<Word> = Vec::new();
-        for (index, original) in self.words.iter().enumerate() {
-            let mut word = Word { original: original.clone(), normal: original.clone(), is_specific: false };
-            if self.is_argument(index) {
-                let value = unquote(original);
-                if self.is_quiet_flag(&value) {
-                    continue;
-                }
-                if let Some(slot) = slots::slot(&value, &self.words[index - 1], self.purpose) {
-                    word.normal = slot.text;
-                    word.is_specific = slot.is_specific;
-                }
-            } else if without_module(original) != original {
-                word.normal = format!(":<module>:{}", without_module(original));
+    /// The command with slots for what varies, and without flags that are known to change only how much
+    /// is printed. It is for telling whether two commands are alike, and is never taught.
+    pub fn normal_form(&self) -> String {
+        let mut normal: Vec<String> = Vec::new();
+        for (index, word) in self.words.iter().enumerate() {
+            if !self.is_argument(index) {
+                let task = without_module(word);
+                normal.push(if task == word { word.clone() } else { format!(":<module>:{task}") });
+                continue;
             }
-            match normal.last_mut() {
+            let value = unquote(word);
+            if self.is_quiet_flag(&value) {
+                continue;
+            }
+            match slots::slot(&value, &self.words[index - 1], self.purpose) {
                 // Several files are one slot.
-                Some(last) if last.normal == word.normal && word.normal.starts_with('<') => {
-                    last.original = format!("{} {}", last.original, word.original);
-                    last.is_specific |= word.is_specific;
-                }
-                _ => normal.push(word),
+                Some(slot) if normal.last() == Some(&slot) => {}
+                Some(slot) => normal.push(slot),
+                None => normal.push(word.clone()),
             }
         }
-        normal.pop_if(|last| last.original == "--");
-        normal
-    }
-
-    pub fn normal_form(&self) -> String {
-        self.normal_words().into_iter().map(|word| word.normal).collect::<Vec<_>>().join(" ")
+        normal.pop_if(|last| last == "--");
+        normal.join(" ")
     }
 
     /// The parts of a workspace that it is limited to.

@@ -34,7 +34,6 @@ pub use place::{Location, Place};
 pub use role::{Purpose, Role};
 pub(crate) use script::{Exit, walk};
 pub use script::{Ran, commands_within, plain_commands, simple_commands};
-pub use slots::Word;
 pub(crate) use slots::{is_test_filter, slot};
 pub use task::is_known_program;
 

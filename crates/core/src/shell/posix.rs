@@ -68,7 +68,9 @@ fn pipeline(pipeline: &ast::Pipeline) -> Pipeline {
     let stages = pipeline.seq.iter().map(|command| match command {
         ast::Command::Simple(command) => Stage::Simple(simple(command)),
         ast::Command::Compound(command, _) => compound(command),
-        ast::Command::Function(function) => Stage::Branch(vec![Statement::of(compound(&function.body.0))]),
+        ast::Command::Function(function) => {
+            Stage::Function(function.fname.value.clone(), vec![Statement::of(compound(&function.body.0))])
+        }
         ast::Command::ExtendedTest(..) => Stage::Group(Vec::new()),
     });
     Pipeline { stages: stages.collect(), is_negated: pipeline.bang }

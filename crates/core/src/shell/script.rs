@@ -1,5 +1,7 @@
 //! Walks through a script as a shell would, and notes each simple command with its surroundings.
 
+use std::collections::HashSet;
+
 use super::command::Command;
 use super::launcher::{self, InnerScript};
 use super::place::{Location, Place};
@@ -112,6 +114,8 @@ struct Walk<'p> {
     place: &'p Place,
     follows_launchers: bool,
     state: ShellState,
+    /// The names of the functions that the script has defined.
+    functions: HashSet<String>,
     found: Vec<Ran>,
 }
 
@@ -144,7 +148,7 @@ struct Pipes {
 impl<'p> Walk<'p> {
     fn new(place: &'p Place, folder: String, dialect: Dialect) -> Walk<'p> {
         let state = ShellState { dialect, folder, ..ShellState::default() };
-        Walk { place, follows_launchers: true, state, found: Vec::new() }
+        Walk { place, follows_launchers: true, state, functions: HashSet::new(), found: Vec::new() }
     }
 
     fn script(&mut self, script: &str, exit: Exit) {
@@ -207,6 +211,10 @@ impl<'p> Walk<'p> {
                     self.in_subshell(|walk| walk.statements(statements, stage_exit))
                 }
                 Stage::Branch(statements) => self.statements(statements, Exit::Filtered),
+                Stage::Function(name, body) => {
+                    self.in_subshell(|walk| walk.statements(body, Exit::Filtered));
+                    self.functions.insert(name.clone());
+                }
                 Stage::Export(assignment) => self.export(assignment),
             }
         }
@@ -262,8 +270,10 @@ impl<'p> Walk<'p> {
                 exports.push(localise(variable));
             }
         }
+        let command = Command::new(exports.clone(), written.clone());
+        let calls_function = command.words.first().is_some_and(|name| self.functions.contains(name));
         Ran {
-            command: Command::new(exports.clone(), written.clone()),
+            command,
             written,
             exports,
             through: state.through.clone(),
@@ -273,7 +283,7 @@ impl<'p> Walk<'p> {
             redirections: simple.redirections.iter().map(localise).collect::<Vec<_>>().join(" "),
             piped_from: localise(&pipes.from),
             piped_to: localise(&pipes.to),
-            has_inline_input: simple.has_inline_input,
+            has_inline_input: simple.has_inline_input || calls_function,
             outcome: Outcome::Unknown,
             seems_fine: false,
             errors: Vec::new(),

@@ -5,87 +5,63 @@ use super::path::file_name;
 use super::tools::List;
 use crate::text::{REDACTED, among, looks_random};
 
-#[derive(Clone, Debug)]
-pub struct Word {
-    pub original: String,
-    /// The original, or a slot such as `<file>`.
-    pub normal: String,
-    /// The original belongs to one occasion or machine, and has no place in a skill.
-    pub is_specific: bool,
-}
-
-pub(crate) struct Slot {
-    pub text: String,
-    pub is_specific: bool,
-}
-
-impl Slot {
-    fn specific(text: impl Into<String>) -> Option<Slot> {
-        Some(Slot { text: text.into(), is_specific: true })
-    }
-
-    fn new(text: &str, is_specific: bool) -> Option<Slot> {
-        Some(Slot { text: text.to_owned(), is_specific })
-    }
-}
-
 pub(crate) fn is_test_filter(flag: &str) -> bool {
     List::TestFilterFlags.has(flag)
 }
 
 /// The slot for an argument, if it is of a kind that varies. `before` is the word in front of it.
-pub(crate) fn slot(value: &str, before: &str, purpose: Purpose) -> Option<Slot> {
+pub(crate) fn slot(value: &str, before: &str, purpose: Purpose) -> Option<String> {
     if let Some((name, inner)) = value.split_once('=')
         && !name.contains([' ', '/', ':'])
     {
         let slot = slot_by_kind(inner.trim_start_matches('='), name, purpose)?;
         let name = &value[..value.len() - inner.trim_start_matches('=').len()];
-        return Some(Slot { text: format!("{name}{}", slot.text), ..slot });
+        return Some(format!("{name}{slot}"));
     }
     let picks_tests = purpose == Purpose::Test
         && !before.starts_with('-')
         && value != "clean"
         && !value.contains(['-', '=', '.']);
     match slot_by_kind(value, before, purpose) {
-        None if picks_tests => Slot::new("<pattern>", false),
+        None if picks_tests => Some("<pattern>".to_owned()),
         slot => slot,
     }
 }
 
-fn slot_by_kind(value: &str, flag: &str, purpose: Purpose) -> Option<Slot> {
+fn slot_by_kind(value: &str, flag: &str, purpose: Purpose) -> Option<String> {
     let has_space = value.contains(char::is_whitespace);
     let is_message = List::MessageFlags.has(flag)
         || flag == "-m" && purpose != Purpose::Test && value.parse::<u32>().is_err();
     if value.starts_with('-') && !has_space || among(value, ". ./ ./...") {
         None
     } else if is_message {
-        Slot::specific("<message>")
+        Some("<message>".to_owned())
     } else if value.starts_with('<') && value.ends_with('>') {
-        Slot::specific(value)
+        Some(value.to_owned())
     } else if value.contains(REDACTED) {
-        Slot::specific("<secret>")
+        Some("<secret>".to_owned())
     } else if purpose == Purpose::Test && is_test_filter(flag) {
-        Slot::new("<pattern>", false)
+        Some("<pattern>".to_owned())
     } else if let Some(dated) = with_date_slot(value) {
-        Slot::specific(dated)
+        Some(dated)
     } else if has_space || value.contains(['$', '`', '|']) {
-        Slot::specific("<text>")
+        Some("<text>".to_owned())
     } else if value.contains("://") {
-        Slot::new("<url>", value.contains(['?', '@']))
+        Some("<url>".to_owned())
     } else if let Some(versioned) = with_version_slot(value) {
-        Slot::specific(versioned)
+        Some(versioned)
     } else if value.trim_start_matches('#').parse::<u64>().is_ok() {
-        Slot::new("<number>", !flag.starts_with('-'))
+        Some("<number>".to_owned())
     } else if value.contains('@') && !value.starts_with('@') && !value.contains('/') {
         // A destination such as `deploy@10.0.0.5` is the point of its command.
         None
     } else if value.contains(['/', '.']) {
         let is_file = file_name(value).trim_matches('.').contains('.');
-        Slot::new(if is_file { "<file>" } else { "<path>" }, value.starts_with('~') || has_id(value))
+        Some(if is_file { "<file>" } else { "<path>" }.to_owned())
     } else if has_id(value) {
-        Slot::specific("<id>")
+        Some("<id>".to_owned())
     } else if List::NameFlags.has(flag) {
-        Slot::new("<name>", false)
+        Some("<name>".to_owned())
     } else {
         None
     }

@@ -24,6 +24,8 @@ pub(super) enum Stage {
     Subshell(Vec<Statement>),
     /// The parts of a loop or a condition, which may have run any number of times.
     Branch(Vec<Statement>),
+    /// The definition of a function with this name.
+    Function(String, Vec<Statement>),
     /// PowerShell's `$env:NAME = value` or cmd's `set NAME=value`, as `NAME=value`.
     Export(String),
 }

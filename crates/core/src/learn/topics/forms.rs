@@ -401,8 +401,7 @@ fn slot(word: &str, before: &str, purpose: Purpose) -> String {
         let is_path = word.contains(['/', '\\']) && !is_private(word) && !word.contains(' ');
         return format!("{name}={}", if is_path { "<path>" } else { "<value>" });
     }
-    let by_kind =
-        shell::slot(&unquote(word), before, purpose).map(|slot| slot.text).filter(|slot| slot.contains('<'));
+    let by_kind = shell::slot(&unquote(word), before, purpose).filter(|slot| slot.contains('<'));
     let flag = before
         .strip_prefix("--")
         .filter(|flag| flag.len() > 1 && flag.chars().all(|letter| letter.is_ascii_lowercase()));
