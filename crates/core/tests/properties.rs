@@ -4,7 +4,7 @@ use wellworn_core::guard::{self, has_secret, redact};
 use wellworn_core::recall::{Stack, wrap};
 use wellworn_core::settings::Settings;
 use wellworn_core::shell::simple_commands;
-use wellworn_core::skill::{SkillFile, Traits, edit, lint, standardised};
+use wellworn_core::skill::{OnFailure, SkillFile, Traits, edit, lint, standardised};
 use wellworn_testkit::Random;
 
 const PIECES: &[&str] = &[
@@ -89,6 +89,8 @@ fn a_written_skill_reads_back_the_same_and_an_edit_changes_one_part() {
     check(|random| {
         let traits = Traits {
             triggers: vec![line(random), line(random) + "y"],
+            before: vec![line(random)],
+            on_failure: (0..random.below(4)).map(|_| OnFailure::new(&line(random), &line(random))).collect(),
             engine_version: Some(line(random)),
             is_manual: random.below(2) == 0,
             ..Traits::default()

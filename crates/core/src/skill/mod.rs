@@ -6,6 +6,7 @@
 pub mod edit;
 mod frontmatter;
 pub mod mentions;
+mod on_failure;
 mod standard;
 mod standing;
 mod yaml;
@@ -14,6 +15,7 @@ use serde::Serialize;
 
 use crate::text;
 use frontmatter::Split;
+pub use on_failure::OnFailure;
 pub use standard::{Finding, Level, lint, standardised};
 pub use standing::{Scope, State};
 use yaml::Node;
@@ -53,6 +55,12 @@ pub struct SkillFile {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, serde::Deserialize)]
 pub struct Traits {
     pub triggers: Vec<String>,
+    /// The commands that it must be read before, such as `git commit`.
+    #[serde(default)]
+    pub before: Vec<String>,
+    /// The failures that it answers.
+    #[serde(default)]
+    pub on_failure: Vec<OnFailure>,
     pub engine: Option<String>,
     pub engine_version: Option<String>,
     pub version: Option<String>,
@@ -79,8 +87,11 @@ impl SkillFile {
             field(key).and_then(Node::text).map(str::trim).filter(|it| !it.is_empty()).map(str::to_owned)
         };
         let is_on = |key: &str| value(key).is_some_and(|it| text::among(&it.to_lowercase(), "true yes on"));
+        let failure_lines = field("on_failure").map(on_failure::lines).unwrap_or_default();
         let traits = Traits {
             triggers: field("triggers").map(Node::list).unwrap_or_default(),
+            before: field("before").map(Node::list).unwrap_or_default(),
+            on_failure: failure_lines.into_iter().filter_map(OnFailure::parse).collect(),
             engine: field("engine").map(|engine| engine.list().join(", ")).filter(|it| !it.is_empty()),
             engine_version: value("engine_version"),
             version: value("version"),
@@ -110,7 +121,9 @@ impl SkillFile {
         let metadata = self.traits.metadata();
         if !metadata.is_empty() {
             text.push_str("metadata:\n");
-            text.extend(metadata.iter().map(|(key, value)| format!("  {key}: {}\n", yaml::quoted(value))));
+            for (key, value) in &metadata {
+                text.push_str(&format!("  {key}: {}\n", yaml::lines_or_quoted(value, "    ")));
+            }
         }
         format!("{text}---\n\n{}\n", self.body.trim_end())
     }
@@ -127,6 +140,8 @@ impl Traits {
     fn metadata(&self) -> Vec<(&'static str, String)> {
         let fields = [
             ("triggers", edit::list_value(&self.triggers)),
+            ("before", edit::list_value(&self.before)),
+            ("on_failure", OnFailure::field_value(&self.on_failure)),
             ("engine", self.engine.clone()),
             ("engine_version", self.engine_version.clone()),
             ("version", self.version.clone()),

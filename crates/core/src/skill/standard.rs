@@ -9,7 +9,7 @@ use crate::text::among;
 use crate::{guard, words};
 
 const STANDARD_KEYS: &str = "name description license allowed-tools metadata compatibility";
-const OUR_KEYS: &str = "triggers engine engine_version version always_on hosts";
+const OUR_KEYS: &str = "triggers before on_failure engine engine_version version always_on hosts";
 const MAX_DESCRIPTION_CHARS: usize = 1024;
 const MAX_BODY_LINES: usize = 500;
 

@@ -83,12 +83,28 @@ impl Node {
 /// `text` in double quotes. Some readers end the frontmatter at any `---`, so that is escaped too.
 pub(super) fn quoted(text: &str) -> String {
     let json = serde_json::to_string(text).expect("a string serialises").replace("---", "--\\x2D");
-    let needs_escape = |c: char| {
-        c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+    json.chars().map(|c| if is_escaped(c) { format!("\\u{:04x}", c as u32) } else { c.to_string() }).collect()
+}
+
+/// Several lines as a block under `indent`, which is easier to read, if none needs an escape. Else quoted.
+pub(super) fn lines_or_quoted(text: &str, indent: &str) -> String {
+    let lines: Vec<&str> = text.split('\n').collect();
+    let is_plain = |line: &&str| {
+        let needs_escape = line.contains("---") || line.contains(is_escaped);
+        !line.is_empty() && line.trim() == *line && !needs_escape
     };
-    json.chars()
-        .map(|c| if needs_escape(c) { format!("\\u{:04x}", c as u32) } else { c.to_string() })
-        .collect()
+    if lines.len() == 1 || !lines.iter().all(is_plain) {
+        return quoted(text);
+    }
+    let mut block = String::from("|-");
+    for line in lines {
+        block.push_str(&format!("\n{indent}{line}"));
+    }
+    block
+}
+
+fn is_escaped(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
 }
 
 /// `text` bare if every YAML reader takes it for that string, else quoted.
