@@ -20,10 +20,14 @@ const ACTING_FIELDS: [&str; 2] = ["mcp_servers", "web_search_options"];
 const SHAPING_FIELDS: [&str; 4] = ["/response_format", "/output_config/format", "/stop", "/stop_sequences"];
 
 /// A conversation's last request, and the content of the message that answered it.
-#[derive(Debug, Deserialize, Serialize)]
+#[derive(Debug, Deserialize, Serialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Replay {
+    /// The last request to the provider, byte for byte: Anthropic Messages or OpenAI Chat Completions.
+    #[schemars(with = "serde_json::Map<String, Value>")]
     request: Box<RawValue>,
+    /// The content of the final assistant message: text, or a list of blocks.
+    #[schemars(with = "Value")]
     answer: Box<RawValue>,
 }
 

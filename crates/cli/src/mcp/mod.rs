@@ -1,5 +1,6 @@
 //! A Model Context Protocol server on standard input and output.
 
+mod schema;
 mod tools;
 
 use std::collections::VecDeque;

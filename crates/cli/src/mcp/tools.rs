@@ -1,7 +1,10 @@
 //! What an agent may do with the library. It can propose a change, and never make one.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::Deserialize;
 use serde_json::{Value, json};
+use wellworn_core::learn::admit::Offer;
 use wellworn_core::recall::{Conversation, Message};
 use wellworn_core::service::recalling::{self, Recalling};
 use wellworn_core::service::{outcomes, proposals};
@@ -10,6 +13,7 @@ use wellworn_core::{digest, guard, text};
 use wellworn_hosts::LOAD_TOOL;
 
 use super::Client;
+use super::schema::{Access, describe, read_arguments};
 use crate::app::App;
 use crate::card;
 
@@ -21,40 +25,42 @@ pub struct Tools<'a> {
     session: String,
 }
 
+#[derive(Deserialize, JsonSchema)]
+struct SearchArguments {
+    /// The task, in a few words
+    query: String,
+}
+
+#[derive(JsonSchema)]
+struct NoArguments {}
+
+#[derive(Deserialize, JsonSchema)]
+struct LoadArguments {
+    /// The skill
+    name: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct OutcomeArguments {
+    /// The skill
+    name: String,
+    succeeded: bool,
+}
+
 pub fn described() -> Value {
-    let text = |description: &str| json!({"type": "string", "description": description});
-    let tool = |name: &str, description: &str, properties: Value, required: &[&str]| {
-        let annotations = json!({"readOnlyHint": !name.starts_with("propose") && !name.starts_with("report"), "destructiveHint": false, "openWorldHint": false});
-        json!({"name": name, "description": description, "inputSchema": {"type": "object", "properties": properties, "required": required}, "annotations": annotations})
-    };
-    let proposal = json!({
-        "name": text("Lower case with hyphens. The name of a learned skill proposes a change to it"),
-        "description": text("What it does and when to use it, in one sentence"),
-        "body": text("Numbered Markdown steps that worked here, each with how to tell that it is done. No secrets"),
-        "triggers": {"type": "array", "items": {"type": "string"}, "description": "Narrow phrases in a prompt that call for it"},
-        "reason": text("What happened that makes it worth keeping"),
-        "archive": {"type": "boolean", "description": "Propose to retire the skill instead"},
-    });
     json!([
-        tool(
-            "search_skills",
-            "Find this project's skills for a task.",
-            json!({"query": text("The task, in a few words")}),
-            &["query"]
-        ),
-        tool("list_skills", "List this project's skills.", json!({}), &[]),
-        tool(LOAD_TOOL, "Load a skill's steps.", json!({"name": text("The skill")}), &["name"]),
-        tool(
+        describe::<SearchArguments>("search_skills", Access::Reads, "Find this project's skills for a task."),
+        describe::<NoArguments>("list_skills", Access::Reads, "List this project's skills."),
+        describe::<LoadArguments>(LOAD_TOOL, Access::Reads, "Load a skill's steps."),
+        describe::<OutcomeArguments>(
             "report_outcome",
-            "Report whether a skill that you followed worked.",
-            json!({"name": text("The skill"), "succeeded": {"type": "boolean"}}),
-            &["name", "succeeded"]
+            Access::Writes,
+            "Report whether a skill that you followed worked."
         ),
-        tool(
+        describe::<Offer>(
             "propose_skill",
-            "Propose a reusable procedure as a skill, when the user asks or you have worked one out. The user decides.",
-            proposal,
-            &["name"]
+            Access::Writes,
+            "Propose a reusable procedure as a skill, when the user asks or you have worked one out. The user decides."
         ),
     ])
 }
@@ -66,25 +72,20 @@ impl<'a> Tools<'a> {
 
     /// `None` if there is no such tool.
     pub(super) fn call(&self, tool: &str, arguments: &Value, client: &mut Client) -> Option<Result<String>> {
-        let text = |key: &str| arguments[key].as_str().with_context(|| format!("`{key}` must be text"));
         Some(match tool {
-            "search_skills" => text("query").and_then(|query| self.search(query)),
+            "search_skills" => self.search(arguments),
             "list_skills" => self.list(),
-            LOAD_TOOL => text("name").and_then(|name| self.load(name)),
-            "report_outcome" => text("name").and_then(|name| {
-                self.report(
-                    name,
-                    arguments["succeeded"].as_bool().context("`succeeded` must be true or false")?,
-                )
-            }),
+            LOAD_TOOL => self.load(arguments),
+            "report_outcome" => self.report(arguments),
             "propose_skill" => self.propose(arguments, client),
             _ => return None,
         })
     }
 
-    fn search(&self, query: &str) -> Result<String> {
+    fn search(&self, arguments: &Value) -> Result<String> {
+        let SearchArguments { query } = read_arguments(arguments)?;
         let selection = Recalling::thorough(&self.app.workspace()?, self.host)?.with(|recall| {
-            recall.for_prompt(query, None, &mut Conversation::default(), &mut Message::new(0))
+            recall.for_prompt(&query, None, &mut Conversation::default(), &mut Message::new(0))
         });
         let lines: String = selection
             .ranked
@@ -103,25 +104,25 @@ impl<'a> Tools<'a> {
             .unwrap_or("This project has no skills yet.".into()))
     }
 
-    fn load(&self, name: &str) -> Result<String> {
-        Ok(recalling::load(&self.app.workspace()?, name, self.host, &self.session)?)
+    fn load(&self, arguments: &Value) -> Result<String> {
+        let LoadArguments { name } = read_arguments(arguments)?;
+        Ok(recalling::load(&self.app.workspace()?, &name, self.host, &self.session)?)
     }
 
-    fn report(&self, name: &str, succeeded: bool) -> Result<String> {
+    fn report(&self, arguments: &Value) -> Result<String> {
+        let OutcomeArguments { name, succeeded } = read_arguments(arguments)?;
         let testimony = Testimony::Agent {
             connection: &self.session,
             succeeded: Some(succeeded),
             has_transcript: self.host.is_some(),
         };
-        outcomes::record(&self.app.workspace()?, name, testimony)?;
+        outcomes::record(&self.app.workspace()?, &name, testimony)?;
         Ok("Noted.".into())
     }
 
     fn propose(&self, arguments: &Value, client: &mut Client) -> Result<String> {
         let workspace = self.app.workspace()?;
-        let offer = serde_json::from_value(arguments.clone())
-            .context("an argument does not fit the tool's schema")?;
-        let proposal = proposals::offer(&workspace, offer)?;
+        let proposal = proposals::offer(&workspace, read_arguments(arguments)?)?;
         let (card, name) = (card::text(&proposal), &proposal.name);
         Ok(match client.choose(&card, &["Decide later", "Approve", "Reject"])?.as_deref() {
             Some("Approve") => {

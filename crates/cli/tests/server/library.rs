@@ -205,3 +205,15 @@ fn the_openapi_file_defines_every_schema_that_it_names() {
         assert!(document.pointer(&pointer).is_some(), "{pointer}");
     }
 }
+
+#[test]
+fn each_operation_in_the_openapi_file_has_an_id_of_its_own() {
+    let document = Fixture::start().server.client().get("/openapi.json");
+    let mut ids = std::collections::BTreeSet::new();
+    for operations in document["paths"].as_object().unwrap().values() {
+        for operation in operations.as_object().unwrap().values() {
+            assert!(ids.insert(text(&operation["operationId"])), "{operation}");
+        }
+    }
+    assert!(ids.contains("recallForPrompt"));
+}

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use toml_edit::Item;
-use wellworn_core::learn::review::{ANSWER_SCHEMA, CallError, Reply, Usage};
+use wellworn_core::learn::review::{CallError, Reply, Usage, answer_schema};
 use wellworn_providers::process::{self, Finished};
 
 use crate::reviewer::{Call, count, failure, json_lines};
@@ -38,7 +38,7 @@ const DISABLED_FEATURES: &[&str] = &[
 
 pub(super) fn command(call: &Call) -> std::io::Result<Command> {
     let mut command = call.command("exec --ephemeral --skip-git-repo-check -s read-only --json");
-    command.arg("--output-schema").arg(call.write("schema.json", ANSWER_SCHEMA)?);
+    command.arg("--output-schema").arg(call.write("schema.json", &answer_schema().as_value().to_string())?);
     for option in options(call)? {
         command.args(["-c", &option]);
     }

@@ -1,74 +1,105 @@
-use serde::Deserialize;
-use serde_json::{Value, json};
-use wellworn_core::instance::{Account, Credential};
-use wellworn_core::service::{forget, status};
+//! The caller's own account: its switch, tokens, totals and log.
 
-use super::{Call, done, with};
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use wellworn_core::instance::{Account, Credential, Token};
+use wellworn_core::service::forget;
+use wellworn_core::service::status::{self, Totals};
+use wellworn_core::store::LogEntry;
+
+use super::{ApiCall, DONE, Done};
 use crate::http::Result;
 
-#[derive(Deserialize)]
+#[derive(Serialize, JsonSchema)]
+pub struct StatusAnswer {
+    #[serde(flatten)]
+    totals: Totals,
+    /// The status in one line.
+    line: String,
+}
+
+pub fn status(call: &ApiCall) -> Result<StatusAnswer> {
+    let totals = status::totals(&call.workspace()?)?;
+    Ok(StatusAnswer { line: totals.line(), totals })
+}
+
+pub fn log(call: &ApiCall) -> Result<Vec<LogEntry>> {
+    Ok(status::log(&call.workspace()?)?)
+}
+
+pub fn forget(call: &ApiCall) -> Result<Done> {
+    forget::forget_rows(&call.workspace()?)?;
+    Ok(DONE)
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct AccountAnswer {
+    #[serde(flatten)]
+    account: Account,
+    #[schemars(with = "Vec<String>")]
+    projects: Vec<PathBuf>,
+}
+
+pub fn show(call: &ApiCall) -> Result<AccountAnswer> {
+    let account = call.member.account.clone();
+    let projects = call.member.instance.projects(&account)?;
+    Ok(AccountAnswer { account, projects: projects.into_iter().map(|project| project.root).collect() })
+}
+
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Switch {
+pub struct LearningSwitch {
     on: bool,
 }
 
-#[derive(Deserialize)]
+pub fn set_learning(call: &ApiCall, switch: LearningSwitch) -> Result<Done> {
+    call.member.instance.set_learning(&call.member.account, switch.on)?;
+    Ok(DONE)
+}
+
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Names {
+pub struct PluginNames {
+    /// Replaces this host's earlier list.
     names: Vec<String>,
 }
 
-#[derive(Deserialize)]
+pub fn set_plugin_names(call: &ApiCall, body: PluginNames) -> Result<Done> {
+    let host = call.request.segment("host");
+    call.member.instance.set_plugin_names(&call.member.account, host, &body.names)?;
+    Ok(DONE)
+}
+
+pub fn tokens(call: &ApiCall) -> Result<Vec<Token>> {
+    Ok(call.member.instance.credentials().tokens(&call.member.account)?)
+}
+
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Label {
+pub struct TokenRequest {
     #[serde(default)]
     label: String,
 }
 
-pub fn status(call: &Call) -> Result<Value> {
-    let totals = status::totals(&call.workspace()?)?;
-    Ok(with(&totals, json!({"line": totals.line()})))
+#[derive(Serialize, JsonSchema)]
+pub struct NewToken {
+    id: String,
+    /// Shown only now.
+    token: String,
 }
 
-pub fn log(call: &Call) -> Result<Value> {
-    Ok(json!(status::log(&call.workspace()?)?))
+pub fn issue_token(call: &ApiCall, body: TokenRequest) -> Result<NewToken> {
+    token_for(call, &call.member.account, body)
 }
 
-pub fn forget(call: &Call) -> Result<Value> {
-    Ok(done(forget::forget_rows(&call.workspace()?)?))
+pub fn token_for(call: &ApiCall, account: &Account, body: TokenRequest) -> Result<NewToken> {
+    let (id, token) = call.member.instance.credentials().issue(account, Credential::Token, &body.label)?;
+    Ok(NewToken { id, token })
 }
 
-pub fn show(Call { member, .. }: &Call) -> Result<Value> {
-    let projects: Vec<_> =
-        member.instance.projects(&member.account)?.into_iter().map(|project| project.root).collect();
-    Ok(with(&member.account, json!({"projects": projects})))
-}
-
-pub fn set_learning(Call { request, member }: &Call) -> Result<Value> {
-    Ok(member.instance.set_learning(&member.account, request.json::<Switch>()?.on).map(done)?)
-}
-
-pub fn set_plugin_names(Call { request, member }: &Call) -> Result<Value> {
-    Ok(member
-        .instance
-        .set_plugin_names(&member.account, request.segment("host"), &request.json::<Names>()?.names)
-        .map(done)?)
-}
-
-pub fn tokens(Call { member, .. }: &Call) -> Result<Value> {
-    Ok(json!(member.instance.credentials().tokens(&member.account)?))
-}
-
-pub fn issue_token(call: &Call) -> Result<Value> {
-    token_for(call, &call.member.account)
-}
-
-pub fn token_for(Call { request, member }: &Call, account: &Account) -> Result<Value> {
-    let (id, token) =
-        member.instance.credentials().issue(account, Credential::Token, &request.json::<Label>()?.label)?;
-    Ok(json!({"id": id, "token": token}))
-}
-
-pub fn revoke_token(Call { request, member }: &Call) -> Result<Value> {
-    member.revoke(request.segment("id")).map(done)
+pub fn revoke_token(call: &ApiCall) -> Result<Done> {
+    call.member.revoke(call.request.segment("id"))?;
+    Ok(DONE)
 }

@@ -1,78 +1,112 @@
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
+//! What an administrator manages: limits, accounts and the instance's skills.
 
-use super::{Call, account, done};
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use wellworn_core::instance::{Account, Charged, ReviewLine};
+
+use super::account::{self, NewToken, TokenRequest};
+use super::{ApiCall, DONE, Done};
 use crate::http::Result;
 
-#[derive(Deserialize)]
+/// Values by dotted key, such as `max_changes` or `providers.main.base_url`.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct SettingValues(BTreeMap<String, Value>);
+
+pub fn settings(call: &ApiCall) -> Result<SettingValues> {
+    let shown = call.member.instance.shown_settings()?;
+    Ok(SettingValues(shown.into_iter().collect()))
+}
+
+pub fn change_settings(call: &ApiCall, values: SettingValues) -> Result<SettingValues> {
+    let mut changes = Vec::new();
+    for (key, value) in values.0 {
+        let text = match value {
+            Value::Null => None,
+            Value::String(text) => Some(text),
+            other => Some(other.to_string()),
+        };
+        changes.push((key, text));
+    }
+    call.member.instance.change_settings(&changes)?;
+    settings(call)
+}
+
+pub fn accounts(call: &ApiCall) -> Result<Vec<Charged>> {
+    Ok(call.member.instance.accounts_with_usage()?)
+}
+
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct NewAccount {
+pub struct NewAccount {
     name: String,
     #[serde(default)]
     is_admin: bool,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct File {
+pub fn add_account(call: &ApiCall, body: NewAccount) -> Result<Account> {
+    Ok(call.member.instance.members().add(&body.name, body.is_admin)?)
+}
+
+/// The `{account}` in the path.
+fn named_account(call: &ApiCall) -> Result<Account> {
+    call.member.account_named(call.request.segment("account"))
+}
+
+pub fn delete_account(call: &ApiCall) -> Result<Done> {
+    call.member.instance.members().delete(&named_account(call)?)?;
+    Ok(DONE)
+}
+
+pub fn issue_token(call: &ApiCall, body: TokenRequest) -> Result<NewToken> {
+    account::token_for(call, &named_account(call)?, body)
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct InvitationLink {
+    /// Works once, for 24 hours.
+    link: String,
+}
+
+pub fn invite(call: &ApiCall) -> Result<InvitationLink> {
+    let link = call.member.invite(&named_account(call)?)?;
+    Ok(InvitationLink { link })
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct InstanceSkill {
+    name: String,
+    /// The whole skill file, with its frontmatter.
     file: String,
 }
 
-pub fn settings(call: &Call) -> Result<Value> {
-    Ok(call.member.instance.shown_settings()?.into_iter().collect())
+pub fn skills(call: &ApiCall) -> Result<Vec<InstanceSkill>> {
+    let mut skills = Vec::new();
+    for skill in call.member.instance.skills()? {
+        skills.push(InstanceSkill { name: skill.name, file: skill.content.text().into_owned() });
+    }
+    Ok(skills)
 }
 
-pub fn change_settings(call: &Call) -> Result<Value> {
-    let as_text = |value: Value| match value {
-        Value::Null => None,
-        Value::String(text) => Some(text),
-        other => Some(other.to_string()),
-    };
-    let changes: Vec<_> =
-        call.request.json::<Map<_, _>>()?.into_iter().map(|(key, value)| (key, as_text(value))).collect();
-    call.member.instance.change_settings(&changes)?;
-    settings(call)
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct InstanceSkillFile {
+    /// A whole skill file, with its frontmatter.
+    file: String,
 }
 
-pub fn accounts(call: &Call) -> Result<Value> {
-    Ok(json!(call.member.instance.accounts_with_usage()?))
+pub fn put_skill(call: &ApiCall, body: InstanceSkillFile) -> Result<Done> {
+    call.member.instance.put_skill(call.name(), body.file.as_bytes())?;
+    Ok(DONE)
 }
 
-pub fn add_account(call: &Call) -> Result<Value> {
-    let NewAccount { name, is_admin } = call.request.json()?;
-    Ok(json!(call.member.instance.members().add(&name, is_admin)?))
+pub fn delete_skill(call: &ApiCall) -> Result<Done> {
+    call.member.instance.delete_skill(call.name())?;
+    Ok(DONE)
 }
 
-pub fn delete_account(Call { request, member }: &Call) -> Result<Value> {
-    Ok(member.instance.members().delete(&member.account_named(request.segment("account"))?).map(done)?)
-}
-
-pub fn issue_token(call: &Call) -> Result<Value> {
-    account::token_for(call, &call.member.account_named(call.request.segment("account"))?)
-}
-
-pub fn invite(Call { request, member }: &Call) -> Result<Value> {
-    Ok(json!({"link": member.invite(&member.account_named(request.segment("account"))?)?}))
-}
-
-pub fn skills(call: &Call) -> Result<Value> {
-    Ok(call
-        .member
-        .instance
-        .skills()?
-        .iter()
-        .map(|it| json!({"name": it.name, "file": it.content.text()}))
-        .collect())
-}
-
-pub fn put_skill(call: &Call) -> Result<Value> {
-    Ok(call.member.instance.put_skill(call.name(), call.request.json::<File>()?.file.as_bytes()).map(done)?)
-}
-
-pub fn delete_skill(call: &Call) -> Result<Value> {
-    Ok(call.member.instance.delete_skill(call.name()).map(done)?)
-}
-
-pub fn reviews(call: &Call) -> Result<Value> {
-    Ok(json!(call.member.instance.review_log()?))
+pub fn reviews(call: &ApiCall) -> Result<Vec<ReviewLine>> {
+    Ok(call.member.instance.review_log()?)
 }

@@ -1,27 +1,33 @@
-use serde_json::{Value, json};
-use wellworn_core::Error;
-use wellworn_core::service::proposals;
+//! Offering and deciding proposals.
 
-use super::{Call, skills};
+use wellworn_core::Error;
+use wellworn_core::learn::admit::Offer;
+use wellworn_core::service::proposals::{self, ProposalCard};
+
+use super::ApiCall;
+use super::skills::SkillAnswer;
 use crate::http::Result;
 
-pub fn list(call: &Call) -> Result<Value> {
-    Ok(json!(proposals::pending(&call.workspace()?)?))
+pub fn list(call: &ApiCall) -> Result<Vec<ProposalCard>> {
+    Ok(proposals::pending(&call.workspace()?)?)
 }
 
-pub fn offer(call: &Call) -> Result<Value> {
-    Ok(json!(proposals::offer(&call.workspace()?, call.request.json()?)?))
+pub fn offer(call: &ApiCall, offer: Offer) -> Result<ProposalCard> {
+    Ok(proposals::offer(&call.workspace()?, offer)?)
 }
 
-pub fn approve(call: &Call) -> Result<Value> {
-    Ok(skills::shown(proposals::approve(&call.workspace()?, call.name())?))
+pub fn approve(call: &ApiCall) -> Result<SkillAnswer> {
+    let skill = proposals::approve(&call.workspace()?, call.name())?;
+    Ok(SkillAnswer::of(skill))
 }
 
-pub fn reject(call: &Call) -> Result<Value> {
-    Ok(json!(proposals::reject(&call.workspace()?, call.name())?))
+pub fn reject(call: &ApiCall) -> Result<ProposalCard> {
+    Ok(proposals::reject(&call.workspace()?, call.name())?)
 }
 
-pub fn reopen(call: &Call) -> Result<Value> {
-    let reopened = proposals::reopen(&call.workspace()?, call.name())?;
-    Ok(json!(reopened.ok_or_else(|| Error::NoSuchProposal(call.name().to_owned()))?))
+pub fn reopen(call: &ApiCall) -> Result<ProposalCard> {
+    match proposals::reopen(&call.workspace()?, call.name())? {
+        Some(proposal) => Ok(proposal),
+        None => Err(Error::NoSuchProposal(call.name().to_owned()).into()),
+    }
 }

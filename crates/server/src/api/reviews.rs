@@ -1,42 +1,42 @@
 //! Reviews for a host that keeps its own keys.
 
-use serde::Deserialize;
-use serde_json::{Value, json};
-use wellworn_core::learn::review::{ANSWER_SCHEMA, CallError, Ended, Reply, Start, Usage};
+use schemars::{JsonSchema, Schema};
+use serde::{Deserialize, Serialize};
+use wellworn_core::learn::review::{
+    CallError, Ended, Prompt, Reply, ReviewReport, Start, Usage, answer_schema,
+};
 use wellworn_core::service::reviews::{self, HandedOut};
 
-use super::{Call, done};
+use super::{ApiCall, DONE, Done};
 use crate::http::{Problem, Result};
 use crate::reviewing::announce;
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Answer {
-    text: Option<String>,
-    error: Option<String>,
-    model: Option<String>,
-    usage: Option<Tokens>,
+#[derive(Serialize, JsonSchema)]
+pub struct ClaimAnswer {
+    review: Option<ClaimedReview>,
+    /// Why there is no review.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    why: Option<String>,
 }
 
-/// Narrow enough that no sum of them overflows.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Tokens {
-    input: u32,
-    #[serde(default)]
-    cached: u32,
-    output: u32,
+#[derive(Serialize, JsonSchema)]
+struct ClaimedReview {
+    /// Good once, for at least `deadline_seconds`.
+    ticket: String,
+    model: String,
+    prompt: Prompt,
+    /// The JSON Schema of the answer.
+    schema: Schema,
 }
 
-pub fn claim(call: &Call) -> Result<Value> {
+pub fn claim(call: &ApiCall) -> Result<ClaimAnswer> {
     let workspace = call.workspace()?;
     loop {
-        let why_none = match reviews::claim_for_client(&workspace)? {
+        let why = match reviews::claim_for_client(&workspace)? {
             Some(Start::Started(HandedOut { ticket, model, job })) => {
-                let schema: Value = serde_json::from_str(ANSWER_SCHEMA).expect("the schema is JSON");
-                return Ok(
-                    json!({"review": {"ticket": ticket, "model": model, "prompt": job.prompt(), "schema": schema}}),
-                );
+                let review =
+                    ClaimedReview { ticket, model, prompt: job.prompt().clone(), schema: answer_schema() };
+                return Ok(ClaimAnswer { review: Some(review), why: None });
             }
             Some(Start::EndedWithoutCall(report)) => {
                 announce(call.member.server, &call.member.account, &report);
@@ -49,34 +49,65 @@ pub fn claim(call: &Call) -> Result<Value> {
             Some(Start::Busy) => "it has been claimed already".into(),
             None => "none is due".into(),
         };
-        return Ok(json!({"review": null, "why": why_none}));
+        return Ok(ClaimAnswer { review: None, why: Some(why) });
     }
 }
 
-pub fn answer(call: &Call) -> Result<Value> {
-    let Answer { text, error, model, usage } = call.request.json()?;
-    let usage = usage.map(|it| Usage {
-        input: it.input.into(),
-        cached: it.cached.into(),
-        output: it.output.into(),
-        usd: None,
-    });
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ModelAnswer {
+    /// What the model said.
+    text: Option<String>,
+    /// In place of `text`, why the call failed.
+    error: Option<String>,
+    model: Option<String>,
+    usage: Option<TokenCounts>,
+}
+
+// The numbers are narrow enough that no sum of them overflows.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct TokenCounts {
+    /// Cached tokens included.
+    input: u32,
+    #[serde(default)]
+    cached: u32,
+    output: u32,
+}
+
+impl TokenCounts {
+    fn priced_for(self, model: &str) -> Usage {
+        let mut usage = Usage {
+            input: self.input.into(),
+            cached: self.cached.into(),
+            output: self.output.into(),
+            usd: None,
+        };
+        usage.usd = wellworn_providers::list_price(model, &usage);
+        usage
+    }
+}
+
+pub fn answer(call: &ApiCall, body: ModelAnswer) -> Result<ReviewReport> {
+    let ModelAnswer { text, error, model, usage } = body;
     let text = match (text, error) {
         (Some(text), None) => Ok(text),
         (None, Some(error)) => Err(CallError::Failed(error)),
         _ => return Err(Problem::invalid("give either `text` or `error`")),
     };
     let reply = |profile: &str| {
-        let priced = model.as_deref().unwrap_or(profile.trim_start_matches("host/"));
-        let usage = usage.map(|usage| Usage { usd: wellworn_providers::list_price(priced, &usage), ..usage });
-        text.map(|text| Reply { text, model, usage })
+        let priced_model = model.as_deref().unwrap_or(profile.trim_start_matches("host/"));
+        let usage = usage.map(|counts| counts.priced_for(priced_model));
+        Ok(Reply { text: text?, model, usage })
     };
-    let report = reviews::hand_in(&call.workspace()?, call.request.segment("ticket"), reply)?;
-    let report = report.ok_or_else(|| Problem::not_found("the ticket is unknown, used or overtaken"))?;
+    let Some(report) = reviews::hand_in(&call.workspace()?, call.request.segment("ticket"), reply)? else {
+        return Err(Problem::not_found("the ticket is unknown, used or overtaken"));
+    };
     announce(call.member.server, &call.member.account, &report);
-    Ok(json!(report))
+    Ok(report)
 }
 
-pub fn retry(call: &Call) -> Result<Value> {
-    Ok(reviews::retry(&call.workspace()?).map(done)?)
+pub fn retry(call: &ApiCall) -> Result<Done> {
+    reviews::retry(&call.workspace()?)?;
+    Ok(DONE)
 }

@@ -1,89 +1,125 @@
-use serde::Deserialize;
-use serde_json::{Value, json};
-use wellworn_core::library::{OpenSkill, Scope, State};
-use wellworn_core::service::outcomes;
-use wellworn_core::service::skills::{self, OwnScope, SkillAction};
+//! Reading and changing the caller's skills.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use wellworn_core::library::{Entry, OpenSkill, Scope, State};
+use wellworn_core::service::outcomes::{self, Health};
+use wellworn_core::service::skills::{self, ChangeRequest, OwnScope, RevisionView, SkillAction};
 use wellworn_core::upkeep::Testimony;
 use wellworn_core::{Error, recall};
 
-use super::{Call, with};
+use super::ApiCall;
 use crate::http::Result;
 
-#[derive(Deserialize)]
+#[derive(Serialize, JsonSchema)]
+pub struct SkillAnswer {
+    #[serde(flatten)]
+    entry: Entry,
+    /// Null for an administrator's skill.
+    revision: Option<i64>,
+    /// The whole skill file, with its frontmatter.
+    file: String,
+    body: String,
+    /// The body in its wrapper, for the model.
+    text: String,
+}
+
+impl SkillAnswer {
+    pub fn of(skill: OpenSkill) -> SkillAnswer {
+        let body = skill.content.parse().map(|file| file.body).unwrap_or_default();
+        SkillAnswer {
+            revision: skill.stored.map(|stored| stored.version.generation),
+            file: skill.content.text().into_owned(),
+            text: recall::wrap(&skill.entry.name, None, &body),
+            body,
+            entry: skill.entry,
+        }
+    }
+}
+
+pub fn list(call: &ApiCall) -> Result<Vec<Entry>> {
+    let all = call.request.query("all") == Some("true");
+    Ok(skills::list(&call.workspace()?, all)?.entries)
+}
+
+/// An agent must not get a deleted skill, and of a plugin's the server has only the name.
+pub fn load(call: &ApiCall) -> Result<SkillAnswer> {
+    let skill = skills::open(&call.workspace()?, call.name())?;
+    if skill.entry.state == State::Archived || skill.entry.scope == Scope::External {
+        return Err(Error::NoSuchSkill(call.name().to_owned()).into());
+    }
+    Ok(SkillAnswer::of(skill))
+}
+
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct NewSkill {
+pub struct NewSkill {
     name: String,
+    /// A whole skill file, with its frontmatter.
     file: String,
     #[serde(default)]
     scope: OwnScope,
 }
 
-#[derive(Deserialize)]
+pub fn create(call: &ApiCall, body: NewSkill) -> Result<SkillAnswer> {
+    let skill = skills::create(&call.workspace()?, &body.name, body.scope, body.file.as_bytes())?;
+    Ok(SkillAnswer::of(skill))
+}
+
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Edit {
+pub struct SkillEdit {
+    /// A whole skill file, with its frontmatter.
     file: String,
+    /// The revision that you last saw. If the skill has moved on, the answer is 409.
     revision: Option<i64>,
 }
 
-#[derive(Deserialize)]
+pub fn edit(call: &ApiCall, body: SkillEdit) -> Result<SkillAnswer> {
+    let workspace = call.workspace()?;
+    let (skill, _) = skills::open_own(&workspace, call.name(), body.revision)?;
+    let edited = skills::edit(&workspace, &skill, body.file.as_bytes())?;
+    Ok(SkillAnswer::of(edited))
+}
+
+pub fn delete(call: &ApiCall) -> Result<SkillAnswer> {
+    change(call, SkillAction::Delete.into())
+}
+
+pub fn change(call: &ApiCall, request: ChangeRequest) -> Result<SkillAnswer> {
+    let changed = skills::change(&call.workspace()?, call.name(), request)?;
+    Ok(SkillAnswer::of(changed))
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct RevisionAnswer {
+    #[serde(flatten)]
+    revision: RevisionView,
+    /// The whole skill file, with its frontmatter.
+    file: String,
+}
+
+pub fn history(call: &ApiCall) -> Result<Vec<RevisionAnswer>> {
+    let mut revisions = Vec::new();
+    for revision in skills::history(&call.workspace()?, call.name())? {
+        revisions.push(RevisionAnswer { file: revision.text.clone(), revision });
+    }
+    Ok(revisions)
+}
+
+pub fn health(call: &ApiCall) -> Result<Health> {
+    Ok(outcomes::health(&call.workspace()?, call.name())?)
+}
+
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Outcome {
+pub struct ReportedOutcome {
     succeeded: bool,
     why: Option<String>,
 }
 
-pub fn shown(OpenSkill { entry, content, stored }: OpenSkill) -> Value {
-    let body = content.parse().map(|file| file.body).unwrap_or_default();
-    let revision = stored.map(|skill| skill.version.generation);
-    let text = recall::wrap(&entry.name, None, &body);
-    with(entry, json!({"revision": revision, "file": content.text(), "text": text, "body": body}))
-}
-
-pub fn list(call: &Call) -> Result<Value> {
-    Ok(json!(skills::list(&call.workspace()?, call.request.query("all") == Some("true"))?.entries))
-}
-
-/// An agent must not get a deleted skill, and of a plugin's the server has only the name.
-pub fn load(call: &Call) -> Result<Value> {
-    let skill = skills::open(&call.workspace()?, call.name())?;
-    if skill.entry.state == State::Archived || skill.entry.scope == Scope::External {
-        return Err(Error::NoSuchSkill(call.name().to_owned()).into());
-    }
-    Ok(shown(skill))
-}
-
-pub fn create(call: &Call) -> Result<Value> {
-    let NewSkill { name, file, scope } = call.request.json()?;
-    Ok(shown(skills::create(&call.workspace()?, &name, scope, file.as_bytes())?))
-}
-
-pub fn edit(call: &Call) -> Result<Value> {
-    let Edit { file, revision } = call.request.json()?;
-    let workspace = call.workspace()?;
-    let (skill, _) = skills::open_own(&workspace, call.name(), revision)?;
-    Ok(shown(skills::edit(&workspace, &skill, file.as_bytes())?))
-}
-
-pub fn delete(call: &Call) -> Result<Value> {
-    Ok(shown(skills::change(&call.workspace()?, call.name(), SkillAction::Delete.into())?))
-}
-
-pub fn change(call: &Call) -> Result<Value> {
-    let request = call.request.json()?;
-    Ok(shown(skills::change(&call.workspace()?, call.name(), request)?))
-}
-
-pub fn history(call: &Call) -> Result<Value> {
-    let revisions = skills::history(&call.workspace()?, call.name())?;
-    Ok(revisions.iter().map(|revision| with(revision, json!({"file": revision.text}))).collect())
-}
-
-pub fn health(call: &Call) -> Result<Value> {
-    Ok(json!(outcomes::health(&call.workspace()?, call.name())?))
-}
-
-pub fn outcome(call: &Call) -> Result<Value> {
-    let Outcome { succeeded, why } = call.request.json()?;
-    outcomes::record(&call.workspace()?, call.name(), Testimony::Client { succeeded, why: why.as_deref() })?;
+pub fn outcome(call: &ApiCall, body: ReportedOutcome) -> Result<Health> {
+    let testimony = Testimony::Client { succeeded: body.succeeded, why: body.why.as_deref() };
+    outcomes::record(&call.workspace()?, call.name(), testimony)?;
     health(call)
 }

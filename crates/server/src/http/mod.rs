@@ -14,11 +14,12 @@ use axum::http::{HeaderMap, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, on};
 use axum::serve::ListenerExt;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use guard::PublicUrl;
 pub(crate) use guard::Site;
-pub(crate) use problem::{Problem, Result};
+pub(crate) use problem::{Problem, ProblemBody, Result};
 
 /// Room for the largest skill file, however it is escaped, or for a long conversation to replay.
 const MAX_BODY_BYTES: usize = 8 << 20;
@@ -107,8 +108,11 @@ pub(crate) fn typed(content_type: &'static str, body: impl Into<axum::body::Body
     ([(header::CONTENT_TYPE, content_type)], body.into()).into_response()
 }
 
-pub(crate) fn json(value: &serde_json::Value) -> Response {
-    typed("application/json", value.to_string())
+pub(crate) fn json(value: &impl Serialize) -> Response {
+    match serde_json::to_vec(value) {
+        Ok(body) => typed("application/json", body),
+        Err(error) => Problem::internal(&error).into_response(),
+    }
 }
 
 /// Serves until the process is told to stop. `ready` is called once that would be noticed.

@@ -2,6 +2,8 @@
 
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
+use schemars::JsonSchema;
+use serde::Serialize;
 use wellworn_core::{Error, guard};
 
 pub type Result<T> = std::result::Result<T, Problem>;
@@ -51,8 +53,14 @@ impl From<Error> for Problem {
     }
 }
 
+/// What the API answers with any status but 200.
+#[derive(Serialize, JsonSchema)]
+pub struct ProblemBody {
+    error: String,
+}
+
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
-        (self.status, super::json(&serde_json::json!({"error": self.message}))).into_response()
+        (self.status, super::json(&ProblemBody { error: self.message })).into_response()
     }
 }

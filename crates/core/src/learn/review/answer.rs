@@ -1,6 +1,7 @@
 //! Reads a model's answer. One that is malformed or not grounded in the packet is invalid, which
 //! is never the same as no change.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Fact, FactKind, Packet};
@@ -13,16 +14,13 @@ const MAX_ANSWER_BYTES: usize = 1 << 20;
 /// A shorter piece of a message could be found almost anywhere.
 const SHORTEST_QUOTE: usize = 8;
 
-/// For reviewers that can be held to a schema. Strict modes want every key, so unused ones are null.
-pub const ANSWER_SCHEMA: &str = r#"{"type":"object","additionalProperties":false,"required":["changes"],"properties":{"changes":{"type":"array","items":{"type":"object","additionalProperties":false,"required":["action","name","description","triggers","body","edits","reason","evidence"],"properties":{"action":{"type":"string","enum":["create","patch","archive"]},"name":{"type":"string"},"description":{"type":["string","null"]},"triggers":{"type":["array","null"],"items":{"type":"string"}},"body":{"type":["string","null"]},"edits":{"type":["array","null"],"items":{"type":"object","additionalProperties":false,"required":["old","new"],"properties":{"old":{"type":"string"},"new":{"type":"string"}}}},"reason":{"type":"string"},"evidence":{"type":"array","items":{"type":"string"}}}}}}}"#;
-
-#[derive(Deserialize)]
-struct Answer {
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Answer {
     changes: Vec<Proposed>,
 }
 
 /// A change as a model wrote it. Untrusted until it has been through `admit`.
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 pub struct Proposed {
     pub action: Change,
     pub name: String,
@@ -34,7 +32,7 @@ pub struct Proposed {
     pub evidence: Vec<String>,
 }
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 pub struct Edit {
     pub old: String,
     pub new: String,

@@ -5,6 +5,7 @@
 //! Only a valid answer settles the claim.
 
 mod answer;
+mod answer_schema;
 mod batch;
 mod cadence;
 mod conventions;
@@ -21,7 +22,8 @@ mod snapshot;
 mod turn;
 mod turns;
 
-pub use answer::{ANSWER_SCHEMA, Proposed};
+pub use answer::Proposed;
+pub use answer_schema::answer_schema;
 pub use batch::Batch;
 pub use cadence::{Allowance, Cadence, has_hosted_tool, replay_obstacle};
 pub use conventions::Conventions;
