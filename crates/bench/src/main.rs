@@ -14,6 +14,7 @@ mod reviewing;
 mod routes;
 mod server;
 mod timing;
+mod worker;
 
 use std::path::PathBuf;
 
@@ -53,6 +54,8 @@ enum Suite {
     Reading,
     /// `learn` on up to 2 GB
     Scale,
+    /// The worker's round after one new turn, with a long transcript and a long history
+    Worker,
     /// Inputs at the stated limits, and past them
     Limits,
     /// What a reviewer is sent
@@ -137,6 +140,7 @@ fn main() -> Result<()> {
             Suite::Server => server::run(&bench)?,
             Suite::Routes => routes::run(&bench)?,
             Suite::Limits => limits::run(&bench)?,
+            Suite::Worker => worker::run(&bench)?,
             Suite::Scale => reading::at_scale(&bench)?,
         }
     }

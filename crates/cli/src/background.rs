@@ -6,7 +6,6 @@ use std::time::Duration;
 use anyhow::Result;
 use wellworn_core::service::{Visit, worker};
 use wellworn_hosts::keep_out::LEARNING_VARIABLE;
-use wellworn_hosts::route::RouteLog;
 
 use crate::app::App;
 
@@ -66,6 +65,5 @@ pub fn run_now(app: &App) -> Result<()> {
 }
 
 fn work(app: &App, visits: &[Visit]) -> Result<()> {
-    worker::run_round(&app.machine, &app.agents(), visits)?;
-    Ok(RouteLog { data: app.data() }.remove_old(app.env.clock)?)
+    Ok(worker::run_round(&app.machine, &app.agents(), visits)?)
 }

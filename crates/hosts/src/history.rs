@@ -34,6 +34,29 @@ pub struct Listing {
 }
 
 impl Transcript {
+    /// The session with this id, if the host keeps its history in a database.
+    pub(crate) fn in_database(host: &dyn Host, env: &Environment, id: &str) -> Option<Transcript> {
+        for path in host.history(env).into_iter().filter(|place| place.is_file()) {
+            if let Some(StoredSession { id, stamp, changed_at }) =
+                database::sessions(&path, Some(id)).unwrap_or_default().pop()
+            {
+                return Some(Transcript {
+                    path,
+                    session: Some(id),
+                    stamp,
+                    changed_at,
+                    is_named: false,
+                    account: String::new(),
+                });
+            }
+        }
+        None
+    }
+
+    pub(crate) fn is_same(&self, other: &Transcript) -> bool {
+        self.path == other.path && self.session == other.session
+    }
+
     /// `folders` are those that the session may have run in, for hosts that record only a hash.
     pub fn read(&self, depth: Depth, folders: &[PathBuf]) -> Result<TranscriptPiece, ReadError> {
         match &self.session {

@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use wellworn_core::evidence::Status;
+use wellworn_core::shell::Dialect;
 use wellworn_core::time::Millis;
 
-use crate::reading::Typed;
+use crate::reading::{Typed, usual_dialect};
 
 /// How much of a transcript's end is ever searched by a hook.
 const SEARCHED_BYTES: u64 = 4 << 20;
@@ -22,6 +23,8 @@ pub struct Delivery {
     pub listing: SkillListing,
     /// Its hooks say when a command has failed. Otherwise every result has to be searched.
     pub reports_failure: bool,
+    /// Its tool for commands is named for the shell that runs them. Otherwise that is the system's own.
+    pub names_shell: bool,
     /// Holds the project's folder, where the payload's follows the agent's `cd`.
     pub folder_variable: Option<&'static str>,
     /// What a compaction leaves in the transcript, where no hook tells of it.
@@ -44,6 +47,7 @@ impl Delivery {
         limit: 10_000,
         listing: SkillListing::Catalogue,
         reports_failure: true,
+        names_shell: false,
         folder_variable: None,
         compaction_mark: None,
         typed: |text| Typed::of(text),
@@ -86,6 +90,7 @@ pub enum Event<'p> {
     Prompt(&'p str, Option<&'p str>),
     Ran {
         script: &'p str,
+        dialect: Dialect,
         output: String,
         status: Status,
     },
@@ -114,9 +119,9 @@ impl Payload {
             }
             "PostCompact" => Event::Compacted,
             "UserPromptSubmit" | "BeforeAgent" => self.prompt(delivery),
-            "PostToolUseFailure" => self.tool(Status::Failed),
+            "PostToolUseFailure" => self.tool(Status::Failed, delivery),
             "PostToolUse" | "AfterTool" => {
-                self.tool(if delivery.reports_failure { Status::Ok } else { Status::Failed })
+                self.tool(if delivery.reports_failure { Status::Ok } else { Status::Failed }, delivery)
             }
             "Usage" => Event::Usage,
             "Stop" | "StopFailure" | "Interrupt" | "AfterAgent" | "SessionEnd" => Event::Finished,
@@ -133,7 +138,7 @@ impl Payload {
         }
     }
 
-    fn tool(&self, status: Status) -> Event<'_> {
+    fn tool(&self, status: Status, delivery: &Delivery) -> Event<'_> {
         let input = |keys: &[&str]| keys.iter().find_map(|key| self.tool_input[key].as_str());
         let tool = self.tool_name.to_lowercase();
         if tool == "skill" || tool.ends_with(crate::LOAD_TOOL) {
@@ -142,9 +147,22 @@ impl Payload {
         match (tool.as_str(), input(&["command"])) {
             ("apply_patch", Some(patch)) => last_patched_file(patch).map_or(Event::Other, Event::Touched),
             ("bash" | "powershell" | "run_shell_command", Some(script)) => {
-                Event::Ran { script, output: texts(&self.error) + &texts(&self.tool_response), status }
+                let dialect = self.dialect(&tool, delivery);
+                Event::Ran {
+                    script,
+                    dialect,
+                    output: texts(&self.error) + &texts(&self.tool_response),
+                    status,
+                }
             }
             _ => input(&["file_path", "filePath", "path"]).map_or(Event::Other, Event::Touched),
+        }
+    }
+
+    fn dialect(&self, tool: &str, delivery: &Delivery) -> Dialect {
+        match Dialect::of_shell(tool) {
+            Some(dialect) if delivery.names_shell => dialect,
+            _ => usual_dialect(self.cwd.as_deref().and_then(Path::to_str)),
         }
     }
 

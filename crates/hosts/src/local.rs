@@ -4,18 +4,15 @@ use std::path::{Path, PathBuf};
 
 use wellworn_core::evidence::Session;
 use wellworn_core::learn::review::{Allowance, Custody, Mode, Origin, Reviewer};
-use wellworn_core::service::intake::{TranscriptSource, Unreadable};
+use wellworn_core::service::intake::{Bookmark, FILE_TIME_SLACK, SessionPiece, TranscriptSource, Unreadable};
 use wellworn_core::service::reviews::Reviewers;
-use wellworn_core::service::worker::Agents;
+use wellworn_core::service::worker::{Agents, RecentTranscripts};
 use wellworn_core::settings::Settings;
 use wellworn_core::time::Millis;
 
 use crate::reviewer::{Choice, ChoiceError};
 use crate::route::{self, RouteLog};
-use crate::{Depth, Environment, HOSTS, Listing, Spool, Transcript, Visit};
-
-/// File systems round times down.
-const FILE_TIME_SLACK: Millis = 2000;
+use crate::{Cursor, Depth, Environment, HOSTS, Listing, Spool, Transcript, Visit};
 
 #[derive(Clone, Copy)]
 pub struct LocalAgents<'a> {
@@ -39,6 +36,18 @@ impl<'a> LocalAgents<'a> {
         transcripts.into_iter().map(|transcript| LocalTranscript { transcript, agents: self }).collect()
     }
 
+    /// The transcript of the conversation that a hook of a connected host told of.
+    fn transcript_of(self, visit: &Visit) -> Option<Transcript> {
+        self.spool.connected_since(&visit.host)?;
+        let told = match &visit.transcript {
+            Some(path) if path.is_file() => {
+                Listing::of_paths(std::slice::from_ref(path)).ok()?.transcripts.pop()?
+            }
+            _ => Transcript::in_database(crate::host(&visit.host)?, self.env, &visit.session)?,
+        };
+        Some(Transcript { is_named: false, account: visit.account.clone(), ..told })
+    }
+
     pub fn chosen(self, choice: Choice) -> ChosenReviewers<'a> {
         ChosenReviewers { choice: Ok(choice), agents: self }
     }
@@ -51,7 +60,7 @@ impl<'a> Agents for LocalAgents<'a> {
         &self,
         learning_since: Option<Millis>,
         visits: &[Visit],
-    ) -> Vec<LocalTranscript<'a>> {
+    ) -> RecentTranscripts<LocalTranscript<'a>> {
         let mut connected = Vec::new();
         let mut since = learning_since.unwrap_or(Millis::MAX);
         for host in HOSTS {
@@ -61,18 +70,31 @@ impl<'a> Agents for LocalAgents<'a> {
             }
         }
         let mut transcripts = Listing::of_some_hosts(self.env, &connected).transcripts;
+        let listed = transcripts.len();
         transcripts.retain(|transcript| {
             self.env.clock.at_file_time(transcript.changed_at) + FILE_TIME_SLACK >= since
         });
         // A hook knows its transcript and its login, even where this process's environment would look elsewhere.
-        for visit in visits.iter().filter(|visit| connected.iter().any(|host| host.name() == visit.host)) {
-            let Some(path) = visit.transcript.as_ref().filter(|path| path.is_file()) else { continue };
-            transcripts.retain(|transcript| transcript.path != *path);
-            for told in Listing::of_paths(std::slice::from_ref(path)).unwrap_or_default().transcripts {
-                transcripts.push(Transcript { is_named: false, account: visit.account.clone(), ..told });
-            }
+        for told in visits.iter().filter_map(|visit| self.transcript_of(visit)) {
+            transcripts.retain(|transcript| !transcript.is_same(&told));
+            transcripts.push(told);
         }
-        self.sources(transcripts)
+        RecentTranscripts { transcripts: self.sources(transcripts), listed }
+    }
+
+    fn visited_transcripts(&self, visits: &[Visit]) -> Option<Vec<LocalTranscript<'a>>> {
+        let mut transcripts: Vec<Transcript> = Vec::new();
+        for visit in visits {
+            let told = self.transcript_of(visit)?;
+            transcripts.retain(|transcript| !transcript.is_same(&told));
+            transcripts.push(told);
+        }
+        Some(self.sources(transcripts))
+    }
+
+    fn remove_old_notes(&self) -> wellworn_core::Result<()> {
+        let removed = RouteLog { data: self.spool.data }.remove_old(self.env.clock);
+        removed.map_err(wellworn_core::Error::file(self.spool.data))
     }
 
     fn reviewers(&self, settings: &Settings) -> Box<dyn Reviewers + '_> {
@@ -126,13 +148,23 @@ impl TranscriptSource for LocalTranscript<'_> {
         Some(self.transcript.read(Depth::Header, folders).ok()?.session)
     }
 
-    fn read(&self) -> Result<(Session, Option<String>), Unreadable> {
-        match self.transcript.read(Depth::Conversation, &[]) {
-            Ok(piece) => Ok((piece.session, piece.warning)),
-            Err(error) => {
-                Err(Unreadable { message: error.to_string(), is_other_file: error.is_other_file() })
-            }
-        }
+    fn read(&self, from: Option<&Bookmark>) -> Result<SessionPiece, Unreadable> {
+        let cursor: Option<Cursor> =
+            from.and_then(|bookmark| serde_json::from_value(bookmark.cursor.clone()).ok());
+        let piece =
+            self.transcript.read_from(cursor.as_ref(), Depth::Conversation, &[]).map_err(|error| {
+                Unreadable { message: error.to_string(), is_other_file: error.is_other_file() }
+            })?;
+        let next = piece.cursor.map(|cursor| Bookmark {
+            exchanges_before: cursor.exchanges_before(),
+            cursor: serde_json::json!(cursor),
+        });
+        Ok(SessionPiece {
+            session: piece.session,
+            exchanges_before: piece.exchanges_before,
+            next,
+            warning: piece.warning,
+        })
     }
 
     fn custody(&self, session: &Session) -> Custody {

@@ -216,10 +216,10 @@ impl Hook<'_> {
                     recall.for_turn(words, file.as_deref(), self.catalogue(), &mut conversation, &mut message)
                 });
             }
-            Event::Ran { script, output, status }
+            Event::Ran { script, dialect, output, status }
                 if status == Status::Failed || evidence::may_hide_failure(script) =>
             {
-                let commands = wellworn_core::shell::simple_commands(script).unwrap_or_default();
+                let commands = wellworn_core::shell::commands_within(script, dialect);
                 self.recalling()
                     .with(|recall| recall.for_failure(&commands, &output, &mut conversation, &mut message));
             }

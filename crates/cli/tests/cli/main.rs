@@ -5,6 +5,7 @@ mod background;
 mod discovery;
 mod durability;
 mod hooks;
+mod intake;
 mod learn;
 mod library;
 mod mcp;

@@ -30,6 +30,11 @@ impl Switches<'_> {
             Position::OnSince(since) => since,
             _ => now,
         };
+        match (Notes(self.0).get(Note::Strict)?, settings.strict) {
+            (None, true) => Notes(self.0).set(Note::Strict, now)?,
+            (Some(_), false) => Notes(self.0).remove(Note::Strict)?,
+            _ => {}
+        }
         general.set(Note::LearningSince, settings.learning_everywhere, now)?;
         self.set(Note::LearningSince, settings.is_learning(), inherited)?;
         general.set(Note::ReviewingSince, settings.reviewer_everywhere, Millis::MIN)?;

@@ -15,6 +15,8 @@ pub struct Privacy {
     home: PathBuf,
     excluded: GlobSet,
     switches: Vec<SwitchedOff>,
+    /// Changes whenever the patterns or the switches do.
+    pub(super) digest: String,
     /// The root of the project for which the user typed `learn`. Its switch does not count, just this once.
     typed_for: Option<PathBuf>,
 }
@@ -43,6 +45,7 @@ impl Privacy {
         Ok(Privacy {
             home: home.to_owned(),
             excluded: excluded.build().map_err(invalid)?,
+            digest: crate::digest::marker(&[&format!("{patterns:?}{switches:?}")]),
             switches,
             typed_for: None,
         })

@@ -79,6 +79,11 @@ impl Spool<'_> {
         Ok(())
     }
 
+    /// Changes whenever something is excluded.
+    pub fn exclusions_stamp(&self) -> String {
+        self.path("excluded", "").metadata().map(|metadata| files::stamp(&metadata)).unwrap_or_default()
+    }
+
     pub fn has_exclusions(&self) -> bool {
         self.path("excluded", "").exists()
     }

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::intake::{self, Intake, Purpose, Selection, TranscriptSource};
+use super::intake::{self, Assigned, Intake, Purpose, Selection, TranscriptSource};
 use super::reviews::{self, ReplayRequest, Reviewers};
-use super::{Machine, Visit, Workspace, outcomes, projects};
+use super::{Machine, Privacy, Visit, Workspace, outcomes, projects};
 use crate::evidence::Transcripts;
 use crate::learn::review::Allowance;
 use crate::learn::{self, Switches};
@@ -19,19 +19,41 @@ const MINE_EVERY: Millis = 10 * MINUTE;
 /// Up to this many it runs after each turn all the same, so that a new user's first draft comes at once.
 const FEW_TRANSCRIPTS: i64 = 10;
 
+/// A round reads the transcripts that hooks told of. This often it also sweeps: it lists all of the hosts'
+/// history, to catch up on what no hook told of.
+const SWEEP_EVERY: Millis = 10 * MINUTE;
+/// Listing this many transcripts takes no time, so with no more than that every round sweeps.
+const SHORT_HISTORY: usize = 100;
+
 /// What the worker needs to know of the agents on this machine.
 pub trait Agents {
     type Transcript: TranscriptSource;
 
     /// What the connected hosts have written since they were set up, or since `learning_since` if that is
     /// earlier, with the transcripts that `visits` tell of.
-    fn recent_transcripts(&self, learning_since: Option<Millis>, visits: &[Visit]) -> Vec<Self::Transcript>;
+    fn recent_transcripts(
+        &self,
+        learning_since: Option<Millis>,
+        visits: &[Visit],
+    ) -> RecentTranscripts<Self::Transcript>;
+
+    /// Only the transcripts that `visits` tell of. `None` if one of them does not say which is its own.
+    fn visited_transcripts(&self, visits: &[Visit]) -> Option<Vec<Self::Transcript>>;
+
+    /// Removes what hooks noted of conversations long ago.
+    fn remove_old_notes(&self) -> Result<()>;
 
     /// The reviewers that these settings name.
     fn reviewers(&self, settings: &Settings) -> Box<dyn Reviewers + '_>;
 
     /// Why a host cannot review on top of its own conversation, if it cannot.
     fn replay_obstacle(&self, host: &str) -> Option<&'static str>;
+}
+
+pub struct RecentTranscripts<T> {
+    pub transcripts: Vec<T>,
+    /// How many were looked at to find them.
+    pub listed: usize,
 }
 
 pub fn run_round(machine: &Machine, agents: &impl Agents, visits: &[Visit]) -> Result<()> {
@@ -42,7 +64,6 @@ pub fn run_round(machine: &Machine, agents: &impl Agents, visits: &[Visit]) -> R
     let Some((_, first)) = visited.first() else { return Ok(()) };
     // A settings file that cannot be written still holds while the database knows its projects.
     let _ = machine.describe_switches();
-    intake::expire_waiting(machine)?;
     let mut unvisited = catch_up(first, agents, visits)?;
     for (visit, workspace) in &visited {
         unvisited.remove(&workspace.project().id);
@@ -51,15 +72,62 @@ pub fn run_round(machine: &Machine, agents: &impl Agents, visits: &[Visit]) -> R
     for project in unvisited.into_values() {
         look_after(&machine.open_project(project)?, agents, None)?;
     }
-    machine.installation.spool().remove_old_conversations();
     Ok(())
 }
 
-/// Reads what hosts have written, whether a hook told of it or not. Returns the projects that had any.
+/// Reads what hosts have written. Returns the projects that had any.
 fn catch_up(here: &Workspace, agents: &impl Agents, visits: &[Visit]) -> Result<BTreeMap<String, Project>> {
     here.reviewing_since()?;
-    let transcripts = agents.recent_transcripts(Switches(here.library.partition()).learning_since()?, visits);
-    read_in_background(here, transcripts, Selection::Everywhere)
+    let machine = here.machine()?;
+    let mut changed = BTreeMap::new();
+    if !is_sweep_due(machine)?
+        && let Some(transcripts) = agents.visited_transcripts(visits)
+    {
+        changed = read_in_background(here, transcripts, Selection::Everywhere)?;
+        // One of them may have turned out to be private.
+        if Notes(machine.partition("")?).get(Note::RereadSince)?.is_none() {
+            return Ok(changed);
+        }
+    }
+    changed.extend(sweep(here, agents, visits)?);
+    Ok(changed)
+}
+
+fn is_sweep_due(machine: &Machine) -> Result<bool> {
+    let notes = Notes(machine.partition("")?);
+    let now = machine.store()?.now();
+    let is_recent = notes.time(Note::SweptAt)?.is_some_and(|at| (0..SWEEP_EVERY).contains(&(now - at)));
+    // What was queued of a conversation that has just been kept out must go before the next review.
+    let has_new_exclusion =
+        notes.get(Note::SweptExclusions)? != Some(machine.installation.spool().exclusions_stamp());
+    Ok(!is_recent || has_new_exclusion)
+}
+
+/// Reads all that is new, whether a hook told of it or not, and clears away what has grown old.
+fn sweep(here: &Workspace, agents: &impl Agents, visits: &[Visit]) -> Result<BTreeMap<String, Project>> {
+    let machine = here.machine()?;
+    let spool = machine.installation.spool();
+    let notes = Notes(machine.partition("")?);
+    let exclusions = spool.exclusions_stamp();
+    intake::expire_waiting(machine)?;
+
+    let listing = agents.recent_transcripts(Switches(here.library.partition()).learning_since()?, visits);
+    let privacy = machine.privacy()?;
+    let assigned = assign_to_present(here, &privacy, listing.transcripts, Selection::Everywhere)?;
+    let intake = background_intake(machine, &privacy, Selection::Everywhere);
+    let changed = intake.read_new(&assigned)?.changed_projects;
+    if let Some(since) = notes.time(Note::RereadSince)? {
+        intake.read_relatives(&assigned, since)?;
+        notes.remove(Note::RereadSince)?;
+    }
+
+    spool.remove_old_conversations();
+    agents.remove_old_notes()?;
+    if listing.listed > SHORT_HISTORY {
+        notes.set(Note::SweptAt, here.now())?;
+        notes.set(Note::SweptExclusions, exclusions)?;
+    }
+    Ok(changed)
 }
 
 /// Keeps of these transcripts what the switches allow. Returns the projects in which something was new.
@@ -70,12 +138,24 @@ pub fn read_in_background<T: TranscriptSource>(
 ) -> Result<BTreeMap<String, Project>> {
     let machine = here.machine()?;
     let privacy = machine.privacy()?;
-    let mut assigned = intake::assign(here, &privacy, transcripts, selection)?;
+    let assigned = assign_to_present(here, &privacy, transcripts, selection)?;
+    Ok(background_intake(machine, &privacy, selection).read_new(&assigned)?.changed_projects)
+}
+
+fn assign_to_present<T: TranscriptSource>(
+    here: &Workspace,
+    privacy: &Privacy,
+    transcripts: Vec<T>,
+    selection: Selection,
+) -> Result<Vec<Assigned<T>>> {
+    let mut assigned = intake::assign(here, privacy, transcripts, selection)?;
     // There is no telling which project a folder that is gone was part of, nor what its settings were.
     assigned.retain(|transcript| transcript.project.root.is_dir());
-    let intake =
-        Intake { machine, privacy: &privacy, purpose: Purpose::Background, selection, progress: &|_| {} };
-    Ok(intake.read_new(&assigned)?.changed_projects)
+    Ok(assigned)
+}
+
+fn background_intake<'a>(machine: &'a Machine, privacy: &'a Privacy, selection: Selection) -> Intake<'a> {
+    Intake { machine, privacy, purpose: Purpose::Background, selection, progress: &|_| {} }
 }
 
 fn look_after(workspace: &Workspace, agents: &impl Agents, visit: Option<&Visit>) -> Result<()> {

@@ -20,6 +20,14 @@ pub(crate) enum Note {
     Mined,
     /// When the worker last ran the miner.
     MinedAt,
+    /// When the worker last looked through all of the hosts' history, if there is much of it.
+    SweptAt,
+    /// The stamp of the marks on kept-out conversations at that time.
+    SweptExclusions,
+    /// A conversation that began then has been kept out, and its relatives have yet to be read again.
+    RereadSince,
+    /// Present while `strict` is on, so that words which were stored earlier are not loaded.
+    Strict,
     /// Present once a new clone has been compared with the other projects.
     LinkConsidered,
     /// A server's settings, as TOML.

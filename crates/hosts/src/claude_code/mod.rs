@@ -36,7 +36,12 @@ impl Host for ClaudeCode {
     }
 
     fn delivery(&self) -> Delivery {
-        Delivery { folder_variable: Some("CLAUDE_PROJECT_DIR"), typed: typed::typed, ..Delivery::USUAL }
+        Delivery {
+            folder_variable: Some("CLAUDE_PROJECT_DIR"),
+            names_shell: true,
+            typed: typed::typed,
+            ..Delivery::USUAL
+        }
     }
 
     fn account_folder(&self, env: &Environment) -> PathBuf {

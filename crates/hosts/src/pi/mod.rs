@@ -33,6 +33,7 @@ impl Host for Pi {
         Delivery {
             limit: 16_000,
             listing: SkillListing::Native { honours_manual: true },
+            names_shell: true,
             typed: typed::typed,
             ..Delivery::USUAL
         }

@@ -71,6 +71,10 @@ impl Cursor {
         self.position
     }
 
+    pub fn exchanges_before(&self) -> usize {
+        self.exchanges_before
+    }
+
     pub(super) fn leading_lines(&self) -> &[Position] {
         &self.leading_lines
     }

@@ -139,7 +139,7 @@ impl Finder<'_> {
         markers: &[String],
     ) -> Result<HashMap<String, SessionStart>> {
         let transcripts = Transcripts(self.machine.partition("")?);
-        let mut starts = transcripts.starts()?;
+        let mut starts = transcripts.starts(&markers.iter().map(String::as_str).collect::<Vec<_>>())?;
         let mut folders: Vec<PathBuf> = self.known.iter().flat_map(KnownProject::folders).cloned().collect();
         folders.push(self.here.folder().to_owned());
         let read_start = |(source, marker): (&T, &String)| {

@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::{Assigned, Selection, TranscriptSource, Unreadable, session_root};
-use crate::evidence::{Evidence, Exchange, ReadingRecord, Session};
-use crate::learn::review::{Turns, is_own_run};
+use super::kept_out::{is_kept_out, is_marked, mark_kept_out, take_kept_out};
+use super::{Assigned, Bookmark, Selection, SessionPiece, TranscriptSource, Unreadable, session_root};
+use crate::evidence::{Evidence, ReadingRecord, Session};
+use crate::learn::review::Turns;
 use crate::project::{Checkout, KnownProject};
 use crate::recall::Conversation;
 use crate::service::{Installation, Privacy, Spool};
@@ -30,6 +31,7 @@ impl Keep {
             is_transcript: true,
             evidence_from: self.evidence_from,
             turns_from: self.turns_from,
+            bookmark: None,
         }
     }
 }
@@ -47,13 +49,42 @@ pub(super) struct Extract {
     pub private_keys: Vec<u64>,
     /// When it began, if this reading is the first to find that the user kept it out.
     pub newly_kept_out_since: Option<Millis>,
+    pub span: ReadSpan,
     pub warning: Option<String>,
+}
+
+/// Which of a transcript's exchanges a reading covers, by their keys.
+pub(super) struct ReadSpan {
+    /// It did not start at the top.
+    pub is_piece: bool,
+    pub keys: HashSet<u64>,
+    pub taken_back: Vec<u64>,
+    /// Those that the next reading will cover again.
+    pub unsettled: HashSet<u64>,
+    pub next: Option<Bookmark>,
+}
+
+impl ReadSpan {
+    fn of(piece: &SessionPiece) -> ReadSpan {
+        let exchanges = &piece.session.exchanges;
+        let settled = piece.next.as_ref().map_or(0, |next| next.exchanges_before - piece.exchanges_before);
+        let taken_back = exchanges.iter().filter(|exchange| exchange.is_taken_back);
+        ReadSpan {
+            is_piece: piece.exchanges_before > 0,
+            keys: exchanges.iter().map(|exchange| exchange.key).collect(),
+            taken_back: taken_back.map(|exchange| exchange.key).collect(),
+            unsettled: exchanges.iter().skip(settled).map(|exchange| exchange.key).collect(),
+            next: piece.next.clone(),
+        }
+    }
 }
 
 /// What one project gets of a session.
 pub(super) struct ProjectShare {
     pub evidence: Evidence,
     pub turns: Option<Turns>,
+    /// Set if it is a script's run, which is reviewed only if it is the first.
+    pub script_key: Option<u64>,
 }
 
 /// Whose work a command was.
@@ -70,37 +101,47 @@ pub(super) struct Extractor<'a> {
     pub known: &'a [KnownProject],
     pub keep: &'a Keep,
     pub selection: Selection,
+    /// Whether to say where the next reading can start.
+    pub leaves_bookmarks: bool,
 }
 
 impl Extractor<'_> {
-    pub fn extract<T: TranscriptSource>(&self, transcript: &Assigned<T>) -> Result<Extract, Unreadable> {
-        let (mut session, warning) = transcript.source.read()?;
+    pub fn extract<T: TranscriptSource>(
+        &self,
+        transcript: &Assigned<T>,
+        from: Option<&Bookmark>,
+    ) -> Result<Extract, Unreadable> {
+        let mut piece = transcript.source.read(from)?;
+        piece.next = piece.next.filter(|_| self.leaves_bookmarks);
+        let span = ReadSpan::of(&piece);
+        let SessionPiece { mut session, exchanges_before, warning, .. } = piece;
         let spool = self.installation.spool();
-        let start = session.folder.clone().unwrap_or_default();
-        let is_own = |known: &&KnownProject| {
-            known.linked_to.as_ref().unwrap_or(&known.project.id) == &transcript.project.id
-        };
-        let own_folders = || self.known.iter().filter(is_own).flat_map(KnownProject::folders);
-        let root = session_root(
-            &start,
-            &self.installation.home,
-            own_folders().filter(|_| !transcript.is_from_above),
-        );
+        let root = self.root_of(&session, transcript);
         let place = Place::new(&root, session.folder.as_deref().unwrap_or(&root)).on_disk();
         let work_periods = WorkPeriods::of(&session, self.installation.clock.now());
 
-        let newly_kept_out_since = mark_if_kept_out(&session, spool);
-        let private = take_kept_out(&mut session, spool);
-        let touches_off_limits = !transcript.is_off_limits && self.privacy.is_touched_by(&session, &place);
-        let mut private_keys: Vec<u64> = private.exchanges.iter().map(|exchange| exchange.key).collect();
-        if touches_off_limits {
-            private_keys.extend(session.exchanges.iter().map(|exchange| exchange.key));
+        let touches_off_limits = || !transcript.is_off_limits && self.privacy.is_touched_by(&session, &place);
+        let is_whole_kept_out = is_kept_out(&session, spool) || touches_off_limits();
+        let mut newly_kept_out_since = None;
+        if is_whole_kept_out {
+            // All that came before this piece has to be marked and withdrawn too, once.
+            if span.is_piece && !is_marked(&session, &session.exchanges[0], spool) {
+                return self.extract(transcript, None);
+            }
+            newly_kept_out_since = mark_kept_out(&session, spool).filter(|_| !span.is_piece);
         }
-        let is_private = !private_keys.is_empty() && (touches_off_limits || session.exchanges.is_empty());
+        let private = take_kept_out(&mut session, is_whole_kept_out, spool);
+        let private_keys: Vec<u64> = private.exchanges.iter().map(|exchange| exchange.key).collect();
+        let is_private =
+            is_whole_kept_out || (!span.is_piece && !private_keys.is_empty() && session.exchanges.is_empty());
 
-        let (mut own, mut elsewhere) = (None, Vec::new());
+        let mut own = None;
+        let mut elsewhere = Vec::new();
         if self.keep.evidence_from.is_some() && !is_private && !transcript.is_off_limits {
-            for (workplace, share) in self.shares(transcript, &session, &root, &place) {
+            for (workplace, mut share) in self.shares(transcript, &session, &root, &place) {
+                if let Some(turns) = share.turns.as_mut().filter(|_| span.is_piece) {
+                    place_in_session(turns, exchanges_before, private_keys.is_empty());
+                }
                 match workplace {
                     Workplace::Start if transcript.is_from_above => {}
                     Workplace::Repository(root) if root != transcript.project.root => {
@@ -123,8 +164,18 @@ impl Extractor<'_> {
             is_private,
             private_keys,
             newly_kept_out_since,
+            span,
             warning,
         })
+    }
+
+    fn root_of<T>(&self, session: &Session, transcript: &Assigned<T>) -> String {
+        let is_own = |known: &&KnownProject| {
+            !transcript.is_from_above
+                && known.linked_to.as_ref().unwrap_or(&known.project.id) == &transcript.project.id
+        };
+        let own_folders = self.known.iter().filter(is_own).flat_map(KnownProject::folders);
+        session_root(session.folder.as_deref().unwrap_or_default(), &self.installation.home, own_folders)
     }
 
     /// Work belongs to the repository in which each command ran. An exchange is reviewed where the session
@@ -165,7 +216,8 @@ impl Extractor<'_> {
                 });
                 turns = Some(all);
             }
-            shares.push((workplace, ProjectShare { evidence, turns }));
+            let script_key = session.script_key.filter(|_| !transcript.source.is_named());
+            shares.push((workplace, ProjectShare { evidence, turns, script_key }));
         }
         shares
     }
@@ -206,36 +258,13 @@ impl Extractor<'_> {
     }
 }
 
-fn mark_of(exchange: &Exchange) -> String {
-    format!("{:016x}", exchange.key)
-}
-
-fn is_kept_out(session: &Session, spool: Spool) -> bool {
-    let mut ids = [Some(&session.id), session.parent.as_ref()].into_iter().flatten();
-    session.is_off_the_record() || ids.any(|id| spool.is_excluded(session.host, id))
-}
-
-/// A fork has copies of a kept-out session's exchanges under another id, so each is marked by its own key.
-/// Returns when the session began, if any mark is new.
-fn mark_if_kept_out(session: &Session, spool: Spool) -> Option<Millis> {
-    if !is_kept_out(session, spool) {
-        return None;
+/// Numbers a piece's turns as the whole session would. Its first exchange was queued by the last reading,
+/// which knew what came before it.
+fn place_in_session(turns: &mut Turns, exchanges_before: usize, starts_with_first: bool) {
+    turns.queued.retain(|queued| queued.position > 0 || !starts_with_first);
+    for queued in &mut turns.queued {
+        queued.position += exchanges_before;
     }
-    let mut is_new = false;
-    for mark in session.exchanges.iter().map(mark_of).chain([session.id.clone()]) {
-        is_new |= !spool.is_excluded(session.host, &mark) && spool.exclude(session.host, &mark).is_ok();
-    }
-    session.exchanges.first().map(|first| first.at).filter(|_| is_new)
-}
-
-/// Takes out, and returns, the exchanges that are kept from learning.
-fn take_kept_out(session: &mut Session, spool: Spool) -> Session {
-    let (host, has_exclusions) = (session.host, spool.has_exclusions());
-    let is_whole = is_kept_out(session, spool) || is_own_run(session);
-    let is_private =
-        |exchange: &mut Exchange| is_whole || has_exclusions && spool.is_excluded(host, &mark_of(exchange));
-    let exchanges = session.exchanges.extract_if(.., is_private).collect();
-    Session { exchanges, folder: session.folder.clone(), ..Session::default() }
 }
 
 fn offered(session: &Session, spool: Spool) -> Offered {

@@ -1,28 +1,32 @@
 //! Reads transcripts into the store: `assign` decides which project each belongs to, `extract` what may be
-//! kept of it, and this file which need reading at all.
+//! kept of it, `storing` writes that, and this file says which need reading at all, and from where.
 
 mod assign;
 mod extract;
+mod kept_out;
+mod storing;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 pub use assign::{Assigned, Selection, assign, session_root, without_excluded};
-use extract::{Extract, Extractor, Keep, ProjectShare};
+use extract::{Extractor, Keep};
 
 use super::{ACCOUNT, Machine, Privacy, Workspace};
+use crate::Result;
 use crate::evidence::{Evidence, ReadingRecord, Session, Transcripts};
 use crate::learn::review::{Custody, ReviewQueue};
 use crate::learn::{Switches, file_edits};
 use crate::project::Project;
 use crate::time::{DAY, Millis};
-use crate::upkeep::{self, WorkPeriods};
-use crate::{Error, Result};
 
 /// Transcripts read between two writes. It bounds memory, and what an interruption loses.
 const BATCH: usize = 256;
+/// File systems round times down.
+pub const FILE_TIME_SLACK: Millis = 2000;
 
 /// A file that may be a transcript, or one session in a database. `hosts` knows how to read it.
 pub trait TranscriptSource: Sync {
@@ -44,10 +48,42 @@ pub trait TranscriptSource: Sync {
     /// only a hash.
     fn header(&self, folders: &[PathBuf]) -> Option<Session>;
 
-    /// The whole session, and a warning about anything that was skipped.
-    fn read(&self) -> Result<(Session, Option<String>), Unreadable>;
+    /// The session from a bookmark on, or all of it if there is none or the transcript no longer fits it.
+    fn read(&self, from: Option<&Bookmark>) -> Result<SessionPiece, Unreadable>;
 
     fn custody(&self, session: &Session) -> Custody;
+}
+
+pub struct SessionPiece {
+    pub session: Session,
+    /// How many of the transcript's exchanges come before those in `session`.
+    pub exchanges_before: usize,
+    pub next: Option<Bookmark>,
+    /// About anything that was skipped.
+    pub warning: Option<String>,
+}
+
+/// Where a later reading can start. The exchange there is final, and those after it may still change.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Bookmark {
+    pub exchanges_before: usize,
+    /// It means something only to the source, and holds no text of the transcript.
+    pub cursor: serde_json::Value,
+}
+
+/// A bookmark stands for all that was decided about what lies before it. That holds only while this
+/// program and the user's limits stay the same.
+#[derive(Serialize, Deserialize)]
+struct StoredBookmark {
+    bookmark: Bookmark,
+    version: u32,
+    limits: String,
+}
+
+/// A transcript that needs reading.
+struct PendingRead<'a, T> {
+    transcript: &'a Assigned<T>,
+    from: Option<Bookmark>,
 }
 
 pub struct Unreadable {
@@ -76,6 +112,8 @@ pub struct Tally {
     pub warnings: Vec<String>,
     /// By id, the projects in which something was new.
     pub changed_projects: BTreeMap<String, Project>,
+    /// When the earliest conversation began that was found to be newly kept out.
+    pub kept_out_since: Option<Millis>,
 }
 
 pub struct Intake<'a> {
@@ -91,50 +129,82 @@ impl Intake<'_> {
     /// Reads what is new or changed.
     pub fn read_new<T: TranscriptSource>(&self, assigned: &[Assigned<T>]) -> Result<Tally> {
         let mut tally = Tally::default();
-        let mut by_project = BTreeMap::<&str, Vec<&Assigned<T>>>::new();
-        for transcript in assigned {
-            by_project.entry(&transcript.project.id).or_default().push(transcript);
+        for transcripts in by_project(assigned.iter()) {
+            let workspace = self.machine.open_project(transcripts[0].project.clone())?;
+            let keep = self.keep_for(&workspace)?;
+            let pending = self.pending(&workspace, &transcripts, &keep, &mut tally)?;
+            self.read_all(&workspace, &pending, &keep, &mut tally)?;
         }
-        for transcripts in by_project.into_values() {
-            self.read_project(
-                &self.machine.open_project(transcripts[0].project.clone())?,
-                &transcripts,
-                &mut tally,
-            )?;
+        // The worker does this once it has listed all of the history.
+        if self.purpose != Purpose::Background
+            && let Some(since) = tally.kept_out_since
+        {
+            self.read_relatives(assigned, since)?;
         }
         Ok(tally)
     }
 
-    fn read_project<T: TranscriptSource>(
+    /// A conversation that began at `since` has been kept out. Its forks and child agents may have been read
+    /// before that, so all that has changed since then is read again, until no more turn up.
+    pub fn read_relatives<T: TranscriptSource>(&self, assigned: &[Assigned<T>], since: Millis) -> Result<()> {
+        let clock = self.machine.installation.clock;
+        let mut next = Some(since);
+        while let Some(since) = next {
+            let may_be_related = |transcript: &&Assigned<T>| {
+                !transcript.is_off_limits
+                    && clock.at_file_time(transcript.source.changed_at()) + FILE_TIME_SLACK >= since
+            };
+            let mut tally = Tally::default();
+            for transcripts in by_project(assigned.iter().filter(may_be_related)) {
+                let workspace = self.machine.open_project(transcripts[0].project.clone())?;
+                let pending: Vec<_> = transcripts
+                    .into_iter()
+                    .map(|transcript| PendingRead { transcript, from: None })
+                    .collect();
+                self.read_all(&workspace, &pending, &self.keep_for(&workspace)?, &mut tally)?;
+            }
+            next = tally.kept_out_since;
+        }
+        Ok(())
+    }
+
+    fn pending<'t, T: TranscriptSource>(
         &self,
         workspace: &Workspace,
-        transcripts: &[&Assigned<T>],
+        transcripts: &[&'t Assigned<T>],
+        keep: &Keep,
         tally: &mut Tally,
-    ) -> Result<()> {
-        let keep = self.keep_for(workspace)?;
-        let readings = Transcripts(workspace.library.partition()).readings()?;
-        let mut new = Vec::new();
-        let mut unchanged = Vec::new();
-        for transcript in transcripts.iter().copied() {
+    ) -> Result<Vec<PendingRead<'t, T>>> {
+        let markers: Vec<&str> = transcripts.iter().map(|transcript| transcript.marker.as_str()).collect();
+        let readings = Transcripts(workspace.library.partition()).readings(&markers)?;
+        let mut pending = Vec::new();
+        for &transcript in transcripts {
             match readings.get(&transcript.marker) {
                 _ if transcript.is_off_limits && self.purpose != Purpose::Background => {
                     tally.switched_off += 1
                 }
-                Some(last) if !self.is_enough(last, transcript, &keep) => new.push(transcript),
-                Some(last) if last.is_transcript => unchanged.push(transcript),
+                Some(last) if !self.is_enough(last, transcript, keep) => {
+                    pending.push(PendingRead { transcript, from: self.bookmark_of(last) });
+                }
+                Some(last) if last.is_transcript => tally.unchanged += 1,
                 Some(_) if !transcript.source.is_named() => {}
-                _ => new.push(transcript),
+                _ => pending.push(PendingRead { transcript, from: None }),
             }
         }
-        tally.unchanged += unchanged.len();
-        if let Some(since) = self.read_all(workspace, &new, &keep, tally)? {
-            // A conversation has just been kept out. Its forks and child agents may have been read before that.
-            let clock = self.machine.installation.clock;
-            let mut related = [new, unchanged].concat();
-            related.retain(|transcript| clock.at_file_time(transcript.source.changed_at()) >= since);
-            self.read_all(workspace, &related, &keep, &mut Tally::default())?;
-        }
-        Ok(())
+        Ok(pending)
+    }
+
+    /// Only the worker goes on from a bookmark. A typed command keeps more than it does, of what lies before.
+    fn bookmark_of(&self, last: &ReadingRecord) -> Option<Bookmark> {
+        let stored: StoredBookmark = serde_json::from_str(last.bookmark.as_ref()?).ok()?;
+        let holds = stored.version == Evidence::VERSION && stored.limits == self.privacy.digest;
+        (holds && self.purpose == Purpose::Background).then_some(stored.bookmark)
+    }
+
+    fn stored_bookmark(&self, bookmark: Bookmark) -> String {
+        let stored =
+            StoredBookmark { bookmark, version: Evidence::VERSION, limits: self.privacy.digest.clone() };
+        serde_json::json!(stored).to_string()
     }
 
     fn keep_for(&self, workspace: &Workspace) -> Result<Keep> {
@@ -180,60 +250,43 @@ impl Intake<'_> {
         last.stamp == stamp_of(&transcript.source) && is_complete
     }
 
-    /// Returns when the earliest conversation began that was found to be newly kept out, if any was.
     fn read_all<T: TranscriptSource>(
         &self,
         workspace: &Workspace,
-        transcripts: &[&Assigned<T>],
+        pending: &[PendingRead<T>],
         keep: &Keep,
         tally: &mut Tally,
-    ) -> Result<Option<Millis>> {
-        if transcripts.is_empty() {
-            return Ok(None);
+    ) -> Result<()> {
+        if pending.is_empty() {
+            return Ok(());
         }
-        let known = self.machine.projects()?.known()?;
         let extractor = Extractor {
             installation: &self.machine.installation,
             privacy: self.privacy,
-            known: &known,
+            known: &self.machine.projects()?.known()?,
             keep,
             selection: self.selection,
+            leaves_bookmarks: self.purpose == Purpose::Background,
         };
         let progress = self.progress;
-        let mut kept_out_since: Option<Millis> = None;
-        let mut others = HashMap::new();
-        for batch in transcripts.chunks(BATCH) {
-            let extract = |transcript: &&Assigned<T>| {
-                let extract = extractor.extract(transcript);
-                progress(transcripts.len());
+        let mut storer =
+            storing::ExtractStorer { intake: self, workspace, keep, tally, others: HashMap::new() };
+        for batch in pending.chunks(BATCH) {
+            let extract = |read: &PendingRead<T>| {
+                let extract = extractor.extract(read.transcript, read.from.as_ref());
+                progress(pending.len());
                 extract
             };
             let extracts: Vec<_> = batch.par_iter().with_max_len(1).map(extract).collect();
             let mut writes = Vec::new();
             workspace.library.write(|| {
-                for (transcript, extract) in batch.iter().zip(extracts) {
+                for (read, extract) in batch.iter().zip(extracts) {
                     match extract {
                         Ok(mut extract) => {
-                            kept_out_since =
-                                kept_out_since.into_iter().chain(extract.newly_kept_out_since).min();
                             writes.append(&mut extract.activity.writes);
-                            self.store(workspace, transcript, extract, keep, &mut others, tally)?;
+                            storer.store(read.transcript, extract)?;
                         }
-                        Err(unreadable) if transcript.source.is_named() => {
-                            return Err(Error::Invalid(unreadable.message));
-                        }
-                        Err(unreadable) if unreadable.is_other_file => {
-                            let record = ReadingRecord {
-                                is_transcript: false,
-                                ..keep.record(stamp_of(&transcript.source))
-                            };
-                            Transcripts(workspace.library.partition()).record(
-                                &transcript.marker,
-                                &record,
-                                None,
-                            )?;
-                        }
-                        Err(unreadable) => tally.warnings.push(unreadable.message),
+                        Err(unreadable) => storer.store_unreadable(read.transcript, unreadable)?,
                     }
                 }
                 Ok(())
@@ -243,85 +296,16 @@ impl Intake<'_> {
                 workspace.announce(file_edits::check_write(&workspace.library, write)?)?;
             }
         }
-        Ok(kept_out_since)
-    }
-
-    /// `others` remembers the projects that work in other checkouts belongs to, by their roots.
-    fn store<T: TranscriptSource>(
-        &self,
-        workspace: &Workspace,
-        transcript: &Assigned<T>,
-        extract: Extract,
-        keep: &Keep,
-        others: &mut HashMap<PathBuf, (Project, Keep)>,
-        tally: &mut Tally,
-    ) -> Result<()> {
-        let partition = workspace.library.partition();
-        upkeep::record_activity(&workspace.library, &extract.activity)?;
-        WorkPeriods(partition).add(&extract.work_periods)?;
-        ReviewQueue(partition).withdraw(&extract.private_keys)?;
-        if extract.is_private {
-            Transcripts(partition).erase_evidence_of(&transcript.marker)?;
-        }
-        let mut record = keep.record(stamp_of(&transcript.source));
-        if transcript.is_off_limits {
-            record = ReadingRecord { evidence_from: None, turns_from: None, ..record };
-        }
-        match extract.own {
-            Some(share) => self.store_share(workspace.project(), &transcript.marker, share, keep, &record)?,
-            None => Transcripts(partition).record(&transcript.marker, &record, None)?,
-        }
-        for (root, share) in extract.elsewhere {
-            if !others.contains_key(&root) {
-                let other = self.machine.open(&root)?;
-                others.insert(root.clone(), (other.project().clone(), self.keep_for(&other)?));
-            }
-            let (project, keep) = &others[&root];
-            if project.id != workspace.project().id {
-                self.store_share(
-                    project,
-                    &transcript.marker,
-                    share,
-                    keep,
-                    &keep.record(record.stamp.clone()),
-                )?;
-                tally.changed_projects.insert(project.id.clone(), project.clone());
-            }
-        }
-        tally.read += 1;
-        tally.warnings.extend(extract.warning);
-        tally.changed_projects.insert(workspace.project().id.clone(), workspace.project().clone());
         Ok(())
     }
+}
 
-    fn store_share(
-        &self,
-        project: &Project,
-        marker: &str,
-        share: ProjectShare,
-        keep: &Keep,
-        record: &ReadingRecord,
-    ) -> Result<()> {
-        let partition = self.machine.partition(&project.id)?;
-        if let (Some(mut turns), Some(from)) = (share.turns, keep.turns_from) {
-            turns.queued.retain(|queued| queued.turn.at >= from);
-            ReviewQueue(partition).enqueue(&turns)?;
-        }
-        let Some(from) = keep.evidence_from else {
-            return Transcripts(partition).record(marker, record, None);
-        };
-        let mut evidence = if keep.is_strict { share.evidence.without_words() } else { share.evidence };
-        evidence.exchanges.retain(|exchange| exchange.at >= from);
-        // A typed `learn` may have kept the exchanges from before `from`.
-        if from != Millis::MIN
-            && let Some(mut earlier) = Transcripts(partition).evidence_of(marker)?
-        {
-            earlier.exchanges.retain(|exchange| exchange.at < from);
-            earlier.append(evidence);
-            evidence = earlier;
-        }
-        Transcripts(partition).record(marker, record, Some(&evidence))
+fn by_project<'t, T>(assigned: impl Iterator<Item = &'t Assigned<T>>) -> Vec<Vec<&'t Assigned<T>>> {
+    let mut groups = BTreeMap::<&str, Vec<&Assigned<T>>>::new();
+    for transcript in assigned {
+        groups.entry(&transcript.project.id).or_default().push(transcript);
     }
+    groups.into_values().collect()
 }
 
 /// With the version in it, a program that reads better reads every transcript again.

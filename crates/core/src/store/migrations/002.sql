@@ -42,3 +42,21 @@ ALTER TABLE log ADD COLUMN summary TEXT NOT NULL DEFAULT '';
 DELETE FROM transcript_folders;
 ALTER TABLE transcript_folders ADD COLUMN remote TEXT;
 ALTER TABLE transcript_folders ADD COLUMN branch TEXT;
+
+-- Where the worker's next reading of a transcript can start.
+ALTER TABLE transcripts ADD COLUMN bookmark TEXT;
+-- Set on the one run of a scripted prompt that is reviewed.
+ALTER TABLE transcripts ADD COLUMN script_key TEXT;
+CREATE INDEX transcripts_by_script ON transcripts (account_id, project_id, script_key) WHERE script_key IS NOT NULL;
+CREATE INDEX transcripts_by_marker ON transcripts (account_id, marker);
+
+-- The evidence from before a transcript's bookmark, so that a new turn need not rewrite it.
+-- `transcripts.evidence` holds the rest.
+CREATE TABLE settled_evidence (
+    account_id TEXT NOT NULL REFERENCES accounts ON DELETE CASCADE,
+    project_id TEXT NOT NULL,
+    marker TEXT NOT NULL,
+    position BIGINT NOT NULL,
+    evidence TEXT NOT NULL,
+    PRIMARY KEY (account_id, project_id, marker, position)
+);
