@@ -10,8 +10,8 @@ use wellworn_core::shell::path;
 
 use super::{counting, tools, typed};
 use crate::reading::{
-    Branches, CallRef, Content, Depth, Json, LeadingLine, Reader, RecordId, Recorder, element, nullable,
-    unknown_record,
+    Branches, CallRef, Depth, Json, LeadingLine, MessageContent, Reader, RecordId, Recorder, element,
+    nullable, unknown_record,
 };
 
 /// How the name of a Bedrock profile begins.
@@ -48,7 +48,7 @@ struct ClaudeMessage<'a> {
     model: Json<'a>,
     stop_reason: Json<'a>,
     #[serde(deserialize_with = "nullable")]
-    content: Content<ClaudeBlock<'a>>,
+    content: MessageContent<ClaudeBlock<'a>>,
 }
 
 #[derive(Default, Deserialize)]

@@ -12,7 +12,7 @@ use wellworn_core::time::Millis;
 use super::OpenCode;
 use super::transcript::OpenCodeReader;
 use crate::Host;
-use crate::reading::{Cursor, Depth, Position, ReadError, Reader, Recorder, TranscriptPiece};
+use crate::reading::{Cursor, Depth, ReadError, Reader, RecordPosition, Recorder, TranscriptPiece};
 
 pub(crate) struct StoredSession {
     pub id: String,
@@ -76,7 +76,7 @@ fn record(
     if depth == Depth::Header {
         return Ok(out);
     }
-    let mut position = Position::default();
+    let mut position = RecordPosition::default();
     if let Some(cursor) = cursor {
         out.go_on_from(cursor, depth);
         position = cursor.position();

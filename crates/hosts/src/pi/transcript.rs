@@ -6,7 +6,8 @@ use wellworn_core::shell::Dialect;
 
 use super::typed::typed;
 use crate::reading::{
-    Branches, Content, Depth, Json, Reader, RecordId, Recorder, Typed, nullable, other_tool, unknown_record,
+    Branches, Depth, Json, MessageContent, Reader, RecordId, Recorder, Typed, nullable, other_tool,
+    unknown_record,
 };
 
 const ABORTED: &[&str] = &["Command aborted", "Operation aborted", "Skipped due"];
@@ -40,7 +41,7 @@ struct PiMessage<'a> {
     output: Json<'a>,
     exit_code: Json<'a>,
     #[serde(deserialize_with = "nullable")]
-    content: Content<PiBlock<'a>>,
+    content: MessageContent<PiBlock<'a>>,
 }
 
 #[derive(Default, Deserialize)]

@@ -31,9 +31,9 @@ const CHECKED_BYTES: u64 = 4096;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Cursor {
-    pub(super) position: Position,
+    pub(super) position: RecordPosition,
     /// In the order of the file.
-    pub(super) leading_lines: Vec<Position>,
+    pub(super) leading_lines: Vec<RecordPosition>,
     /// The key of the exchange that starts here.
     pub(super) key: u64,
     pub(super) exchanges_before: usize,
@@ -45,7 +45,7 @@ pub struct Cursor {
 
 /// Where a record starts. In a database, `offset` counts messages.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Position {
+pub struct RecordPosition {
     pub offset: u64,
     pub line: usize,
 }
@@ -67,7 +67,7 @@ pub enum LeadingLine {
 }
 
 impl Cursor {
-    pub fn position(&self) -> Position {
+    pub fn position(&self) -> RecordPosition {
         self.position
     }
 
@@ -75,7 +75,7 @@ impl Cursor {
         self.exchanges_before
     }
 
-    pub(super) fn leading_lines(&self) -> &[Position] {
+    pub(super) fn leading_lines(&self) -> &[RecordPosition] {
         &self.leading_lines
     }
 

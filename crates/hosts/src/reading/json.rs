@@ -67,7 +67,7 @@ impl<'a> Json<'a> {
         match self.0.as_bytes().first() {
             Some(b'"') if !self.0.contains('\\') => Cow::Borrowed(self.name()),
             Some(b'"') => {
-                let content: Content<Json> = serde_json::from_str(self.0).unwrap_or_default();
+                let content: MessageContent<Json> = serde_json::from_str(self.0).unwrap_or_default();
                 Cow::Owned(content.text)
             }
             Some(b'[') => {
@@ -128,18 +128,18 @@ impl<'de> Visitor<'de> for Field<'_> {
 }
 
 /// A message's content, which is a string or a list of blocks, read in one pass.
-pub struct Content<B> {
+pub struct MessageContent<B> {
     pub text: String,
     pub blocks: Vec<B>,
 }
 
-impl<B> Default for Content<B> {
+impl<B> Default for MessageContent<B> {
     fn default() -> Self {
-        Content { text: String::new(), blocks: Vec::new() }
+        MessageContent { text: String::new(), blocks: Vec::new() }
     }
 }
 
-impl<'de, B: Deserialize<'de>> Deserialize<'de> for Content<B> {
+impl<'de, B: Deserialize<'de>> Deserialize<'de> for MessageContent<B> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         // As bytes, because hosts cut text between the halves of a surrogate pair.
         deserializer.deserialize_bytes(ContentVisitor(PhantomData))
@@ -149,19 +149,19 @@ impl<'de, B: Deserialize<'de>> Deserialize<'de> for Content<B> {
 struct ContentVisitor<B>(PhantomData<B>);
 
 impl<'de, B: Deserialize<'de>> Visitor<'de> for ContentVisitor<B> {
-    type Value = Content<B>;
+    type Value = MessageContent<B>;
 
     fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         formatter.write_str("text or a list of blocks")
     }
 
-    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Content<B>, E> {
-        Ok(Content { text: wellworn_core::text::decode(bytes).into_owned(), blocks: Vec::new() })
+    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<MessageContent<B>, E> {
+        Ok(MessageContent { text: wellworn_core::text::decode(bytes).into_owned(), blocks: Vec::new() })
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, blocks: A) -> Result<Content<B>, A::Error> {
+    fn visit_seq<A: SeqAccess<'de>>(self, blocks: A) -> Result<MessageContent<B>, A::Error> {
         let blocks = Vec::deserialize(serde::de::value::SeqAccessDeserializer::new(blocks))?;
-        Ok(Content { text: String::new(), blocks })
+        Ok(MessageContent { text: String::new(), blocks })
     }
 }
 

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 
-use super::{Depth, Position};
+use super::{Depth, RecordPosition};
 
 const MAX_LINE_BYTES: usize = 128 << 20;
 /// A transcript that is one JSON document has to be held whole.
@@ -18,14 +18,14 @@ pub(super) struct Lines {
     long_line: Vec<u8>,
     lent: usize,
     /// Of the line to come.
-    position: Position,
+    position: RecordPosition,
     file_bytes: u64,
     is_document: bool,
     pub damage: Vec<String>,
 }
 
 pub(super) struct NumberedLine<'a> {
-    pub position: Position,
+    pub position: RecordPosition,
     pub text: Cow<'a, str>,
 }
 
@@ -72,7 +72,7 @@ impl Lines {
             source: BufReader::with_capacity(capacity, LineSource::of(file)?),
             long_line: Vec::new(),
             lent: 0,
-            position: Position { offset: 0, line: 1 },
+            position: RecordPosition { offset: 0, line: 1 },
             file_bytes,
             is_document: false,
             damage: Vec::new(),
@@ -84,7 +84,7 @@ impl Lines {
         !self.is_document && matches!(self.source.get_ref(), LineSource::Plain(_))
     }
 
-    pub fn seek(&mut self, position: Position) -> io::Result<()> {
+    pub fn seek(&mut self, position: RecordPosition) -> io::Result<()> {
         self.lent = 0;
         self.source.consume(self.source.buffer().len());
         let LineSource::Plain(file) = self.source.get_mut() else {

@@ -21,8 +21,8 @@ use wellworn_core::shell::Dialect;
 
 use crate::HOSTS;
 pub use branches::Branches;
-pub use cursor::{Cursor, LeadingLine, Position};
-pub use json::{Content, Json, nullable};
+pub use cursor::{Cursor, LeadingLine, RecordPosition};
+pub use json::{Json, MessageContent, nullable};
 use lines::Lines;
 pub use recorder::{CallRef, RecordId, Recorder};
 pub use typed::{Typed, element, without_machine_text};

@@ -13,7 +13,7 @@ use wellworn_core::evidence::{
 use wellworn_core::time::Millis;
 use wellworn_core::{digest, guard, text};
 
-use super::{Cursor, Depth, Json, LeadingLine, Position, TranscriptPiece};
+use super::{Cursor, Depth, Json, LeadingLine, RecordPosition, TranscriptPiece};
 
 /// A call's result may come this many exchanges after the last fresh start. Without a limit, one
 /// server left running would keep a reader from ever moving its cursor.
@@ -52,8 +52,8 @@ pub struct Recorder {
     calls: FxHashMap<String, KnownCall>,
     /// The exchange at the last fresh start. Calls before it get no more results.
     fresh_start: usize,
-    position: Position,
-    leading_lines: BTreeMap<LeadingLine, Position>,
+    position: RecordPosition,
+    leading_lines: BTreeMap<LeadingLine, RecordPosition>,
     /// The last two fresh starts, oldest first.
     cursors: Vec<Cursor>,
     /// Where this read began, if not at the top.
@@ -71,7 +71,7 @@ impl Recorder {
             prompts: 0,
             calls: FxHashMap::default(),
             fresh_start: 0,
-            position: Position::default(),
+            position: RecordPosition::default(),
             leading_lines: BTreeMap::new(),
             cursors: Vec::new(),
             began_at: None,
@@ -286,7 +286,7 @@ impl Recorder {
 /// Reading in pieces. [`Cursor`] explains it.
 impl Recorder {
     /// Says where the record to come starts.
-    pub fn move_to(&mut self, position: Position) {
+    pub fn move_to(&mut self, position: RecordPosition) {
         self.position = position;
     }
 
@@ -345,7 +345,7 @@ impl Recorder {
         if self.depth < Depth::Actions {
             return;
         }
-        let mut leading_lines: Vec<Position> = self.leading_lines.values().copied().collect();
+        let mut leading_lines: Vec<RecordPosition> = self.leading_lines.values().copied().collect();
         leading_lines.sort();
         leading_lines.dedup();
         if self.cursors.len() == 2 {
