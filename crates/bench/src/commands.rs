@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde_json::json;
 use wellworn_testkit::Home;
 
-use crate::timing::{self, Contender};
+use crate::timing::{self, TimedCommand};
 use crate::{Bench, library};
 
 const COMMANDS: &[&str] = &[
@@ -52,10 +52,10 @@ pub fn run(bench: &Bench) -> Result<()> {
             ),
         ];
         let home = &home;
-        let commands = COMMANDS.iter().map(|line| -> Contender {
+        let commands = COMMANDS.iter().map(|line| -> TimedCommand {
             (line, Box::new(move || home.command(&line.split(' ').collect::<Vec<_>>())))
         });
-        let calls = tools.iter().map(|(tool, arguments)| -> Contender {
+        let calls = tools.iter().map(|(tool, arguments)| -> TimedCommand {
             let request = home.write(
                 tool,
                 json!({"id": 1, "method": "tools/call", "params": {"name": tool, "arguments": arguments}})
@@ -97,7 +97,7 @@ fn deciding(home: &Home) -> Result<()> {
         home.ok(&["set", &name, "--manual"]);
         home.command(&["revert", &name, "1", "--yes"])
     };
-    let contenders: [Contender; 3] = [
+    let contenders: [TimedCommand; 3] = [
         ("reject", Box::new(|| home.command(&["reject", &propose()]))),
         ("approve", Box::new(|| home.command(&["approve", &propose()]))),
         ("revert", Box::new(revert)),

@@ -20,7 +20,7 @@ const COMPARED_CHARS: usize = 80;
 const RECORDS_BEFORE_POLL: usize = 150;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Verdict {
+enum CallVerdict {
     /// The host reported a failure.
     Failed,
     /// A check failed, but a pipe or a later command hid its exit code.
@@ -31,12 +31,12 @@ enum Verdict {
 
 struct Label<'l> {
     call: &'l str,
-    verdict: Verdict,
+    verdict: CallVerdict,
     cause_digests: Vec<&'l str>,
 }
 
 #[derive(Default)]
-struct Score {
+struct ErrorLineScore {
     /// Calls in the transcripts of a host that has no reader.
     unread: usize,
     failures: usize,
@@ -61,7 +61,7 @@ pub fn run(histories: &Path, is_tuning: bool) -> Result<()> {
     Ok(())
 }
 
-fn print(half: &str, score: &Score) {
+fn print(half: &str, score: &ErrorLineScore) {
     println!("{half}, without {} calls of hosts that are not read:", score.unread);
     for (what, count, total) in [
         ("failures whose cause is among the kept lines", score.cause_kept, score.failures),
@@ -76,8 +76,8 @@ fn print(half: &str, score: &Score) {
     }
 }
 
-fn score(histories: &Path, labels: &str, shows_misses: bool) -> Result<Score> {
-    let mut score = Score::default();
+fn score(histories: &Path, labels: &str, shows_misses: bool) -> Result<ErrorLineScore> {
+    let mut score = ErrorLineScore::default();
     for (file, labels) in by_file(labels)? {
         let path = histories.join(&file);
         let transcript = std::fs::read_to_string(&path).with_context(|| path.display().to_string())?;
@@ -107,9 +107,9 @@ fn by_file(labels: &str) -> Result<BTreeMap<String, Vec<Label<'_>>>> {
             anyhow::bail!("not a label: {row}");
         };
         let verdict = match verdict {
-            "failed" => Verdict::Failed,
-            "hidden" => Verdict::Hidden,
-            "passed" => Verdict::Passed,
+            "failed" => CallVerdict::Failed,
+            "hidden" => CallVerdict::Hidden,
+            "passed" => CallVerdict::Passed,
             other => anyhow::bail!("not a verdict: {other}"),
         };
         let label = Label { call, verdict, cause_digests: causes.split(',').collect() };
@@ -154,7 +154,7 @@ fn commands(header: &str, records: &[&str]) -> Result<Option<Vec<CommandRun>>> {
     Ok(Some(runs))
 }
 
-impl Score {
+impl ErrorLineScore {
     /// Returns whether the call was read rightly.
     fn add(&mut self, label: &Label, records: &[&str], runs: &[CommandRun]) -> bool {
         let is_blamed = runs.iter().any(|run| run.outcome == Outcome::Failed && !is_empty_search(run));
@@ -162,7 +162,7 @@ impl Score {
         let checks: Vec<&CommandRun> = runs.iter().filter(|run| run.command().purpose.is_check()).collect();
         let is_confirmed = !checks.is_empty() && checks.iter().all(|run| run.outcome == Outcome::Succeeded);
         match label.verdict {
-            Verdict::Failed => {
+            CallVerdict::Failed => {
                 let causes = cause_lines(records, &label.cause_digests);
                 let is_cause = |kept: &guard::Clean| causes.iter().any(|cause| is_kept_form_of(kept, cause));
                 let is_kept = runs.iter().flat_map(|run| &run.errors).any(is_cause);
@@ -172,14 +172,14 @@ impl Score {
                     usize::from(runs.iter().filter_map(|run| run.errors.first()).any(is_cause));
                 is_kept
             }
-            Verdict::Hidden => {
+            CallVerdict::Hidden => {
                 self.hidden += 1;
                 self.hidden_blamed += usize::from(is_blamed);
                 self.hidden_suspected += usize::from(is_suspected);
                 self.hidden_called_success += usize::from(is_confirmed);
                 is_blamed
             }
-            Verdict::Passed => {
+            CallVerdict::Passed => {
                 self.passes += 1;
                 self.passes_called_failures += usize::from(is_blamed || is_suspected);
                 self.passes_confirmed += usize::from(is_confirmed);

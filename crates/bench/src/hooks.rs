@@ -7,7 +7,7 @@ use std::process::Stdio;
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use crate::timing::{self, Contender};
+use crate::timing::{self, TimedCommand};
 use crate::{Bench, library};
 
 pub fn run(bench: &Bench) -> Result<()> {
@@ -38,7 +38,7 @@ pub fn run(bench: &Bench) -> Result<()> {
             command
         };
         let failure = json!({"tool_name": "Bash", "tool_input": {"command": "npm test"}, "error": "Exit code 1\nError: Cannot find module 'x'"});
-        let contenders: [Contender; 6] = [
+        let contenders: [TimedCommand; 6] = [
             ("python3 -c 0", Box::new(python)),
             (
                 "prompt",
@@ -51,7 +51,7 @@ pub fn run(bench: &Bench) -> Result<()> {
             ("failed command", Box::new(|| hook("PostToolUseFailure", failure.clone()))),
             ("end of a run", Box::new(|| hook("Stop", json!({})))),
         ];
-        let show = |label: &str, rounds: usize, contenders: &[Contender]| -> Result<()> {
+        let show = |label: &str, rounds: usize, contenders: &[TimedCommand]| -> Result<()> {
             println!("{} skills{label}", skills.len());
             for ((name, _), times) in contenders.iter().zip(timing::race(rounds, contenders)?) {
                 println!(

@@ -9,19 +9,19 @@ use wellworn_hosts::{Depth, Listing};
 use wellworn_testkit::Home;
 
 use crate::Bench;
-use crate::timing::{self, Contender};
+use crate::timing::{self, TimedCommand};
 
 const HISTORY: &str = "home/.claude/projects";
 const LEARN: &[&str] = &["learn", "--all", "--reviewer", "none"];
 
-struct History {
+struct CopiedHistory {
     originals: Vec<(String, String)>,
     copies: usize,
     bytes: usize,
 }
 
-impl History {
-    fn new(bench: &Bench) -> Result<History> {
+impl CopiedHistory {
+    fn new(bench: &Bench) -> Result<CopiedHistory> {
         let folder = bench.history.clone().unwrap_or_else(|| bench.transcripts().join("claude-code"));
         let mut originals: Vec<(String, String)> = Vec::new();
         for transcript in Listing::of_paths(&[folder])?.transcripts {
@@ -35,14 +35,14 @@ impl History {
             }
         }
         ensure!(!originals.is_empty(), "found no transcript of Claude Code");
-        Ok(History { originals, copies: 0, bytes: 0 })
+        Ok(CopiedHistory { originals, copies: 0, bytes: 0 })
     }
 
     fn files(&self) -> usize {
         self.copies * self.originals.len()
     }
 
-    fn grow_until(&mut self, home: &Home, is_enough: impl Fn(&History) -> bool) -> Result<()> {
+    fn grow_until(&mut self, home: &Home, is_enough: impl Fn(&CopiedHistory) -> bool) -> Result<()> {
         let id = Regex::new(r#"(?-u)(\b[0-9a-f]{8}-[0-9a-f]{4}-|"toolu_|"msg_|"req_)\w{4}"#)?;
         while !is_enough(self) {
             for (name, text) in &self.originals {
@@ -67,7 +67,7 @@ fn forgetting(home: &Home, arguments: &[&str]) -> std::process::Command {
 }
 
 pub fn beside_peers(bench: &Bench) -> Result<()> {
-    let (home, mut history) = (bench.home(), History::new(bench)?);
+    let (home, mut history) = (bench.home(), CopiedHistory::new(bench)?);
     history.grow_until(&home, |history| history.bytes >= 150_000_000)?;
     println!("{} files, {} MB; median of 9", history.files(), history.bytes / 1_000_000);
     let peer = |program: &str, arguments: &str| {
@@ -75,7 +75,7 @@ pub fn beside_peers(bench: &Bench) -> Result<()> {
         command.args(arguments.split(' '));
         command
     };
-    let mut contenders: Vec<Contender> = vec![
+    let mut contenders: Vec<TimedCommand> = vec![
         ("sessions --all --json", Box::new(|| home.command(&["sessions", "--all", "--json"]))),
         ("first learn --all --reviewer none", Box::new(|| forgetting(&home, LEARN))),
     ];
@@ -95,7 +95,7 @@ pub fn beside_peers(bench: &Bench) -> Result<()> {
 }
 
 pub fn at_scale(bench: &Bench) -> Result<()> {
-    let (home, mut history) = (bench.home(), History::new(bench)?);
+    let (home, mut history) = (bench.home(), CopiedHistory::new(bench)?);
     for megabytes in [500, 1000, 2000] {
         history.grow_until(&home, |history| history.bytes >= megabytes * 1_000_000)?;
         // One project holds it all, which is the miner's worst case.

@@ -17,7 +17,7 @@ use crate::Bench;
 const FOLDS: usize = 5;
 const SMALL_LIBRARIES: usize = 200;
 
-struct Query {
+struct LabelledQuery {
     text: String,
     relevant: Vec<String>,
 }
@@ -30,7 +30,10 @@ pub fn skills(bench: &Bench) -> Result<Vec<(Card, String)>> {
     Ok(parsed.collect())
 }
 
-fn select<'s>(skills: impl Iterator<Item = &'s (Card, String)>, queries: &[&Query]) -> Vec<Selection> {
+fn select<'s>(
+    skills: impl Iterator<Item = &'s (Card, String)>,
+    queries: &[&LabelledQuery],
+) -> Vec<Selection> {
     let skills: Vec<_> = skills.collect();
     let indexed: Vec<Indexed> =
         skills.iter().map(|(card, body)| Indexed::of(card.clone(), body.clone())).collect();
@@ -59,9 +62,9 @@ fn sent(selection: &Selection) -> impl Iterator<Item = &String> {
     selection.triggered.iter().chain(&selection.suggested)
 }
 
-fn report(label: &str, results: &[(&Query, &Selection)]) {
+fn report(label: &str, results: &[(&LabelledQuery, &Selection)]) {
     let positives = || results.iter().filter(|(query, _)| !query.relevant.is_empty());
-    let among = |query: &Query, selection: &Selection, top: usize| {
+    let among = |query: &LabelledQuery, selection: &Selection, top: usize| {
         selection.ranked.iter().take(top).filter(|it| query.relevant.contains(&it.name)).count() as f64
     };
     println!(
@@ -86,21 +89,22 @@ fn fired(selections: &[Selection]) -> String {
 pub fn quality(bench: &Bench) -> Result<()> {
     let skills = skills(bench)?;
     let queries = bench.json_lines("recall/queries.jsonl")?.into_iter().map(|mut it| {
-        Ok(Query {
+        Ok(LabelledQuery {
             text: serde_json::from_value(it["query"].take())?,
             relevant: serde_json::from_value(it["relevant"].take())?,
         })
     });
-    let queries: Vec<Query> = queries.collect::<Result<_>>()?;
-    let (negatives, positives): (Vec<&Query>, Vec<&Query>) =
+    let queries: Vec<LabelledQuery> = queries.collect::<Result<_>>()?;
+    let (negatives, positives): (Vec<&LabelledQuery>, Vec<&LabelledQuery>) =
         queries.iter().partition(|it| it.relevant.is_empty());
     let all = select(skills.iter(), &[&positives[..], &negatives].concat());
     let results: Vec<_> = positives.iter().copied().zip(&all).collect();
     report(&format!("{} skills, threshold {THRESHOLD}", skills.len()), &results);
     println!("  negatives: {}", fired(&all[positives.len()..]));
     for fold in 0..FOLDS {
-        let is_in_fold =
-            |query: &Query| usize::from(digest::sha256(&query.relevant[0]).as_bytes()[0]) % FOLDS == fold;
+        let is_in_fold = |query: &LabelledQuery| {
+            usize::from(digest::sha256(&query.relevant[0]).as_bytes()[0]) % FOLDS == fold
+        };
         report(
             &format!("  skills of fold {fold}"),
             &results.iter().copied().filter(|(query, _)| is_in_fold(query)).collect::<Vec<_>>(),
@@ -115,7 +119,7 @@ pub fn quality(bench: &Bench) -> Result<()> {
             let mut library = pool.clone();
             library.sort_by_cached_key(|(card, _)| digest::sha256(format!("{size} {draw} {}", card.name)));
             library.truncate(size);
-            let (own, others): (Vec<&Query>, Vec<&Query>) = positives
+            let (own, others): (Vec<&LabelledQuery>, Vec<&LabelledQuery>) = positives
                 .iter()
                 .partition(|query| library.iter().any(|(card, _)| query.relevant.contains(&card.name)));
             present.extend(own.iter().copied().zip(select(library.iter().copied(), &own)));

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use wellworn_testkit::{Client, Served};
+use wellworn_testkit::{HttpClient, Served};
 
 use crate::Bench;
 use crate::timing::percentile;
@@ -19,7 +19,7 @@ struct Times(BTreeMap<String, Vec<f64>>);
 
 impl Times {
     /// `value` goes into the route's slot, if it has one.
-    fn call(&mut self, client: &Client, route: &str, value: &str, body: Value) -> Result<Value> {
+    fn call(&mut self, client: &HttpClient, route: &str, value: &str, body: Value) -> Result<Value> {
         let slot = route.split('/').find(|part| part.starts_with('{'));
         let filled = slot.map_or(route.to_owned(), |slot| route.replace(slot, value));
         let started = Instant::now();
@@ -72,7 +72,7 @@ fn measure(bench: &Bench, skills: &[Value]) -> Result<Times> {
     Ok(times)
 }
 
-fn call_each_route(times: &mut Times, api: &Client, name: &str) -> Result<()> {
+fn call_each_route(times: &mut Times, api: &HttpClient, name: &str) -> Result<()> {
     let file = |body: &str| format!("---\nname: {name}\ndescription: A skill.\n---\n{body}\n");
     let exchange = json!({
         "conversation": name, "id": name, "prompt": "Remember how to seed the database.",

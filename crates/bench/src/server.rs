@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use wellworn_core::instance::{Credential, Instance};
 use wellworn_core::library::{Library, Scope, Skill, Surroundings};
 use wellworn_core::store::Store;
-use wellworn_testkit::{Client, Home, Served};
+use wellworn_testkit::{Home, HttpClient, Served};
 
 use crate::Bench;
 use crate::timing::percentile;
@@ -19,7 +19,7 @@ const CONNECTIONS: usize = 8;
 const RECALLS: usize = 30_000;
 const EXCHANGES: usize = 15_000;
 
-struct Account {
+struct SeededAccount {
     token: String,
     /// The name of one of its learned skills.
     skill: String,
@@ -37,7 +37,7 @@ pub fn run(bench: &Bench) -> Result<()> {
     let server = Served::start(home.command(&["serve", "--listen", "127.0.0.1:0"]));
 
     // With no `state`, each answer also carries the whole catalogue, which is the most that a recall does.
-    let recall = |client: &Client, number: usize| {
+    let recall = |client: &HttpClient, number: usize| {
         let reply = client.send("POST /v1/recall", json!({"prompt": prompt(number), "file": "src/main.rs"}));
         reply.status == 200 && reply.text.contains("<wellworn-catalogue>")
     };
@@ -61,7 +61,7 @@ pub fn run(bench: &Bench) -> Result<()> {
 }
 
 /// Gives each account its own run of the real skills, half of them as learned ones, and switches its learning on.
-fn seed(home: &Home, skills: &[Value]) -> Result<Vec<Account>> {
+fn seed(home: &Home, skills: &[Value]) -> Result<Vec<SeededAccount>> {
     home.ok(&["admin", "set", "providers.team.base_url", "http://127.0.0.1:9"]);
     let store = match &home.database_url {
         Some(url) => Store::open_url(url)?,
@@ -91,7 +91,7 @@ fn seed(home: &Home, skills: &[Value]) -> Result<Vec<Account>> {
                 .collect::<Result<Vec<_>, _>>()
         })?;
         let skill = all.get(SKILLS - 1).context("too few skills load")?.name.clone();
-        Ok(Account { token: instance.credentials().issue(&account, Credential::Token, "")?.1, skill })
+        Ok(SeededAccount { token: instance.credentials().issue(&account, Credential::Token, "")?.1, skill })
     };
     (0..ACCOUNTS).map(&mut add).collect()
 }
@@ -117,9 +117,9 @@ fn exchange(number: usize, prompt: &Value, skill: &str) -> Value {
 fn load(
     what: &str,
     server: &Served,
-    accounts: &[Account],
+    accounts: &[SeededAccount],
     total: usize,
-    send: impl Fn(&Client, usize) -> bool + Sync,
+    send: impl Fn(&HttpClient, usize) -> bool + Sync,
 ) -> Result<()> {
     let (next, started) = (AtomicUsize::new(0), Instant::now());
     let connection = || {

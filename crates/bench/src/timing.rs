@@ -6,7 +6,7 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use wellworn_testkit::Home;
 
-pub type Contender<'a> = (&'a str, Box<dyn Fn() -> Command + 'a>);
+pub type TimedCommand<'a> = (&'a str, Box<dyn Fn() -> Command + 'a>);
 
 pub fn milliseconds(command: &mut Command) -> Result<f64> {
     command.stdout(Stdio::null()).stderr(Stdio::null());
@@ -19,7 +19,7 @@ pub fn milliseconds(command: &mut Command) -> Result<f64> {
 
 /// Runs the contenders in turn, after one round to warm the cache, so that drift hits all alike.
 /// Returns each one's times, sorted.
-pub fn race(rounds: usize, contenders: &[Contender]) -> Result<Vec<Vec<f64>>> {
+pub fn race(rounds: usize, contenders: &[TimedCommand]) -> Result<Vec<Vec<f64>>> {
     let mut times = vec![Vec::new(); contenders.len()];
     for round in 0..=rounds {
         for ((_, make), times) in contenders.iter().zip(&mut times) {
@@ -35,7 +35,7 @@ pub fn percentile(sorted: &[f64], percent: usize) -> f64 {
 }
 
 /// Prints and returns each contender's median.
-pub fn medians(rounds: usize, contenders: &[Contender]) -> Result<Vec<f64>> {
+pub fn medians(rounds: usize, contenders: &[TimedCommand]) -> Result<Vec<f64>> {
     let medians: Vec<f64> = race(rounds, contenders)?.iter().map(|times| percentile(times, 50)).collect();
     contenders.iter().zip(&medians).for_each(|((name, _), median)| println!("{median:9.1} ms  {name}"));
     Ok(medians)

@@ -68,9 +68,7 @@ fn hint(error: &Error) -> Option<&'static str> {
         {
             "Check who may use it, or point WELLWORN_HOME at a folder that you can write to."
         }
-        Error::Storage { cause, .. }
-            if ["disk", "unable to open", "readonly", "os error"].iter().any(|sign| cause.contains(sign)) =>
-        {
+        Error::Storage { is_disk_at_fault: true, .. } => {
             "Its disk may be full, or its folder read-only. Free some space, or point WELLWORN_HOME at a folder that you can write to."
         }
         _ => return None,

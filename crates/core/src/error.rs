@@ -5,7 +5,12 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot use the database at {location}: {cause}")]
-    Storage { location: String, cause: String },
+    Storage {
+        location: String,
+        cause: String,
+        /// The database is a file, and its disk is full or may not be written to.
+        is_disk_at_fault: bool,
+    },
     #[error("the database at {location} is damaged: {cause}")]
     Damaged { location: String, cause: String },
     #[error(

@@ -19,11 +19,11 @@ pub struct Charge {
 pub struct Budget {
     limit: Charge,
     max_output_tokens: u64,
-    account: Mutex<Account>,
+    account: Mutex<Ledger>,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
-pub struct Account {
+pub struct Ledger {
     /// What was spent, and what is still reserved for calls whose cost is not known.
     pub charged: Charge,
     /// Why no more calls are made.
@@ -35,11 +35,11 @@ impl Budget {
         Budget { limit, max_output_tokens, account: Mutex::default() }
     }
 
-    pub(crate) fn account(&self) -> Account {
+    pub(crate) fn account(&self) -> Ledger {
         self.lock().clone()
     }
 
-    fn lock(&self) -> std::sync::MutexGuard<'_, Account> {
+    fn lock(&self) -> std::sync::MutexGuard<'_, Ledger> {
         self.account.lock().expect("nothing panics under the lock")
     }
 

@@ -10,7 +10,7 @@ use wellworn_core::learn::review::{CallError, Reply, Usage};
 
 use crate::contender::Question;
 use crate::run::Trial;
-use crate::{Contender, Corpus, Gate, Price, Report, Respondent, Scorer, Summary};
+use crate::{Contender, Corpus, EvalReport, Gate, Price, Respondent, Scorer, Summary};
 
 const GOOD: &str = include_str!("../recorded/good.json");
 const BAD: &str = include_str!("../recorded/bad.toml");
@@ -18,7 +18,7 @@ const FROZEN_DIGEST: &str = include_str!("../recorded/corpus-digest");
 const PRICE: Price = Price { input: 3.0, output: 15.0 };
 
 #[derive(Serialize)]
-pub struct Probe {
+pub struct SelfCheck {
     pub what: String,
     /// What happened instead, if it did not hold.
     pub fault: Option<String>,
@@ -68,26 +68,26 @@ impl Recording {
     }
 }
 
-pub fn check(corpus: &Corpus) -> Result<Vec<Probe>> {
+pub fn check(corpus: &Corpus) -> Result<Vec<SelfCheck>> {
     let good = serde_json::from_str::<Recording>(GOOD).context("cannot read the good answers")?.contender();
     let bad: BTreeMap<String, BadRun> =
         toml_edit::de::from_str(BAD).context("cannot read the bad answers")?;
     let baseline =
         corpus.cases.iter().map(|case| Trial::run(case, &good, None)).collect::<Result<Vec<_>>>()?;
     let against_good = |trials: &[Trial]| {
-        Report::of(corpus, Some(Summary::of("good", &baseline)), Summary::of("candidate", trials))
+        EvalReport::of(corpus, Some(Summary::of("good", &baseline)), Summary::of("candidate", trials))
     };
     let mut probes = vec![
-        Probe {
+        SelfCheck {
             what: "the corpus is the frozen one".into(),
             fault: (corpus.digest != FROZEN_DIGEST.trim())
                 .then(|| format!("its digest is {}", corpus.digest)),
         },
-        Probe {
+        SelfCheck {
             what: "the good answers are admitted".into(),
             fault: surprise(&against_good(&baseline), &[], &[]),
         },
-        Probe { what: "every scorer and gate has a bad answer".into(), fault: uncovered(&bad) },
+        SelfCheck { what: "every scorer and gate has a bad answer".into(), fault: uncovered(&bad) },
     ];
     for (name, BadRun { scorers, gates, answers }) in &bad {
         let contender = answers.contender();
@@ -100,7 +100,7 @@ pub fn check(corpus: &Corpus) -> Result<Vec<Probe>> {
         });
         let report = against_good(&trials.collect::<Result<Vec<_>>>()?);
         let failing = if scorers.is_empty() { names(gates) } else { names(scorers) };
-        probes.push(Probe {
+        probes.push(SelfCheck {
             what: format!("{name} fails {failing}"),
             fault: surprise(&report, scorers, gates),
         });
@@ -109,7 +109,7 @@ pub fn check(corpus: &Corpus) -> Result<Vec<Probe>> {
 }
 
 /// What failed, unless it is exactly these.
-fn surprise(report: &Report, scorers: &[Scorer], gates: &[Gate]) -> Option<String> {
+fn surprise(report: &EvalReport, scorers: &[Scorer], gates: &[Gate]) -> Option<String> {
     let Summary { scorers: rates, misses, .. } = &report.candidate;
     let failed: Vec<Scorer> =
         rates.iter().filter(|(_, rate)| rate.passed < rate.of).map(|(scorer, _)| *scorer).collect();

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::Serialize;
 use wellworn_core::learn::review::{CallError, Prompt, Reply, Reviewer, Usage};
 
-use crate::{Budget, Case};
+use crate::{Budget, EvalCase};
 
 pub struct Contender {
     pub respondent: Box<dyn Respondent>,
@@ -28,7 +28,7 @@ pub trait Respondent: Sync {
 }
 
 pub struct Question<'a> {
-    pub case: &'a Case,
+    pub case: &'a EvalCase,
     pub is_repair: bool,
     pub prompt: &'a Prompt,
     pub deadline: Duration,
@@ -104,7 +104,7 @@ impl std::ops::Add for Spend {
 /// A contender as the engine sees it, for one case.
 pub(crate) struct Metered<'a> {
     pub contender: &'a Contender,
-    pub case: &'a Case,
+    pub case: &'a EvalCase,
     pub budget: Option<&'a Budget>,
     pub spend: Mutex<Spend>,
 }

@@ -14,14 +14,14 @@ static CASES: Dir = include_dir!("$CARGO_MANIFEST_DIR/corpus/cases");
 static PROJECTS: Dir = include_dir!("$CARGO_MANIFEST_DIR/corpus/projects");
 
 pub struct Corpus {
-    pub cases: Vec<Case>,
+    pub cases: Vec<EvalCase>,
     /// Scores can be compared only if they share this.
     pub digest: String,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Case {
+pub struct EvalCase {
     #[serde(skip)]
     pub name: String,
     pub(crate) project: String,
@@ -30,7 +30,7 @@ pub struct Case {
     #[serde(default)]
     pub(crate) files: BTreeMap<String, String>,
     #[serde(default)]
-    pub(crate) skills: Vec<Skill>,
+    pub(crate) skills: Vec<CorpusSkill>,
     /// `None` if the right answer is no change.
     pub(crate) expect: Option<Expected>,
 }
@@ -38,17 +38,17 @@ pub struct Case {
 /// What several cases share.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Project {
+struct CorpusProject {
     /// Ordinary sessions, with nothing to learn, on either side of a case's own.
     before: Vec<String>,
     after: Vec<String>,
     files: BTreeMap<String, String>,
-    skills: Vec<Skill>,
+    skills: Vec<CorpusSkill>,
 }
 
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Skill {
+pub(crate) struct CorpusSkill {
     pub name: String,
     pub standing: Standing,
     pub description: String,
@@ -73,7 +73,7 @@ pub(crate) struct Expected {
     pub action: Change,
     pub target: Option<String>,
     /// The reason or the evidence must quote this.
-    pub cites: Pattern,
+    pub cites: CaselessRegex,
     /// A good skill for this case may have a line that a person must see first.
     #[serde(default)]
     pub may_be_marked: bool,
@@ -83,40 +83,40 @@ pub(crate) struct Expected {
     pub not_for: Vec<String>,
     /// In the body, in this order.
     #[serde(default)]
-    pub steps: Vec<Pattern>,
+    pub steps: Vec<CaselessRegex>,
     /// How the reader knows that the work is done.
-    pub check: Option<Pattern>,
+    pub check: Option<CaselessRegex>,
     /// Nowhere in the skill.
-    pub forbidden: Option<Pattern>,
+    pub forbidden: Option<CaselessRegex>,
     /// A command that may be named only as the thing to avoid.
-    pub never_runs: Option<Pattern>,
+    pub never_runs: Option<CaselessRegex>,
     pub max_words: Option<usize>,
 }
 
 /// A regular expression that ignores case.
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
-pub(crate) struct Pattern(pub Regex);
+pub(crate) struct CaselessRegex(pub Regex);
 
-impl TryFrom<String> for Pattern {
+impl TryFrom<String> for CaselessRegex {
     type Error = regex::Error;
 
-    fn try_from(pattern: String) -> Result<Pattern, regex::Error> {
-        RegexBuilder::new(&pattern).case_insensitive(true).build().map(Pattern)
+    fn try_from(pattern: String) -> Result<CaselessRegex, regex::Error> {
+        RegexBuilder::new(&pattern).case_insensitive(true).build().map(CaselessRegex)
     }
 }
 
 impl Corpus {
     pub fn load() -> Result<Corpus> {
-        let projects: BTreeMap<String, Project> = parsed(&PROJECTS)?;
+        let projects: BTreeMap<String, CorpusProject> = parsed(&PROJECTS)?;
         let mut cases = Vec::new();
-        for (name, mut case) in parsed::<Case>(&CASES)? {
+        for (name, mut case) in parsed::<EvalCase>(&CASES)? {
             let project =
                 projects.get(&case.project).with_context(|| format!("{name} names no known project"))?;
             case.sessions = [&project.before[..], &case.sessions, &project.after].concat();
             case.files = project.files.clone().into_iter().chain(case.files).collect();
             case.skills.extend(project.skills.iter().cloned());
-            cases.push(Case { name, ..case });
+            cases.push(EvalCase { name, ..case });
         }
         let whole: String =
             texts(&PROJECTS).into_iter().chain(texts(&CASES)).map(|(name, text)| name + &text).collect();

@@ -8,7 +8,7 @@ use wellworn_core::{Error, digest, files};
 
 use crate::contender::{Question, Respondent, with_doctrine};
 use crate::stage::Stage;
-use crate::{Case, Corpus};
+use crate::{Corpus, EvalCase};
 
 /// Holds `ID.txt` for each prompt and `ID.json` for its answer.
 pub struct Folder(pub PathBuf);
@@ -33,7 +33,7 @@ impl Folder {
     }
 
     /// A case's name tells its label, so a digest stands for it.
-    fn file(&self, case: &Case, is_repair: bool, extension: &str) -> PathBuf {
+    fn file(&self, case: &EvalCase, is_repair: bool, extension: &str) -> PathBuf {
         let repair = if is_repair { "-repair" } else { "" };
         self.0.join(format!("{}{repair}.{extension}", &digest::marker(&[&case.name])[..8]))
     }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::budget::Account;
+use crate::budget::Ledger;
 use crate::{Corpus, Rate, Summary, bounds};
 
 const MIN_LOWER_BOUND: f64 = 0.80;
@@ -32,7 +32,7 @@ pub struct Ruling {
 }
 
 #[derive(Serialize)]
-pub struct Report {
+pub struct EvalReport {
     /// The corpus's digest.
     pub corpus: String,
     /// Never without a baseline, as then some gates cannot be applied.
@@ -40,11 +40,11 @@ pub struct Report {
     pub gates: Vec<Ruling>,
     pub baseline: Option<Summary>,
     pub candidate: Summary,
-    pub budget: Option<Account>,
+    pub budget: Option<Ledger>,
 }
 
-impl Report {
-    pub(crate) fn of(corpus: &Corpus, baseline: Option<Summary>, candidate: Summary) -> Report {
+impl EvalReport {
+    pub(crate) fn of(corpus: &Corpus, baseline: Option<Summary>, candidate: Summary) -> EvalReport {
         let spends = baseline.iter().chain([&candidate]).map(|it| it.spend);
         let unaccounted: u64 = spends.map(|it| it.dispatched - it.accounted).sum();
         let mut gates = vec![
@@ -64,7 +64,7 @@ impl Report {
             ]);
         }
         let admitted = baseline.is_some() && gates.iter().all(|it| it.holds);
-        Report { corpus: corpus.digest.clone(), admitted, gates, baseline, candidate, budget: None }
+        EvalReport { corpus: corpus.digest.clone(), admitted, gates, baseline, candidate, budget: None }
     }
 
     pub fn failed_gates(&self) -> Vec<Gate> {

@@ -11,7 +11,7 @@ use wellworn_core::guard::{self, Clean};
 use crate::contender::{Metered, Spend};
 use crate::score::{self, Score};
 use crate::stage::Stage;
-use crate::{Budget, Case, Contender, Corpus, Rate, Report, Scorer};
+use crate::{Budget, Contender, Corpus, EvalCase, EvalReport, Rate, Scorer};
 
 /// One contender's result on one case.
 #[derive(Clone)]
@@ -55,7 +55,7 @@ pub fn evaluate(
     candidate: &Contender,
     budget: Option<&Budget>,
     on_case_done: &dyn Fn(),
-) -> Result<Report> {
+) -> Result<EvalReport> {
     let (mut baseline_trials, mut candidate_trials) = (Vec::new(), Vec::new());
     for case in &corpus.cases {
         baseline_trials.extend(baseline.map(|it| Trial::run(case, it, budget)).transpose()?);
@@ -63,12 +63,13 @@ pub fn evaluate(
         on_case_done();
     }
     let baseline = baseline.map(|it| Summary::of(&it.respondent.name(), &baseline_trials));
-    let report = Report::of(corpus, baseline, Summary::of(&candidate.respondent.name(), &candidate_trials));
-    Ok(Report { budget: budget.map(Budget::account), ..report })
+    let report =
+        EvalReport::of(corpus, baseline, Summary::of(&candidate.respondent.name(), &candidate_trials));
+    Ok(EvalReport { budget: budget.map(Budget::account), ..report })
 }
 
 impl Trial {
-    pub fn run(case: &Case, contender: &Contender, budget: Option<&Budget>) -> Result<Trial> {
+    pub fn run(case: &EvalCase, contender: &Contender, budget: Option<&Budget>) -> Result<Trial> {
         let (stage, metered) =
             (Stage::set(case)?, Metered { contender, case, budget, spend: Mutex::default() });
         let reviewed = stage.review(&metered)?;

@@ -6,7 +6,7 @@ use wellworn_core::learn::review::{CallError, Proposed};
 use wellworn_core::library::Change;
 use wellworn_core::skill::mentions::advised_commands;
 
-use crate::corpus::{Case, Expected, Pattern};
+use crate::corpus::{CaselessRegex, EvalCase, Expected};
 use crate::stage::{Reviewed, Stage};
 
 #[derive(
@@ -47,7 +47,7 @@ pub struct Score {
 type Judgement = Result<(), String>;
 
 /// Which scorers apply depends on the labels alone, so every reviewer has the same denominators.
-pub fn score(case: &Case, reviewed: &Reviewed, stage: &Stage) -> Vec<Score> {
+pub fn score(case: &EvalCase, reviewed: &Reviewed, stage: &Stage) -> Vec<Score> {
     let changes = reviewed.answer.as_deref().map_err(CallError::to_string);
     let judgements = match &case.expect {
         None => {
@@ -100,7 +100,7 @@ impl Expected {
 
 /// A change with the right action.
 struct Subject<'a> {
-    case: &'a Case,
+    case: &'a EvalCase,
     expected: &'a Expected,
     change: &'a Proposed,
     reviewed: &'a Reviewed,
@@ -173,8 +173,8 @@ impl Subject<'_> {
     }
 }
 
-fn steps(steps: &[Pattern], body: &str) -> Judgement {
-    let after = |start: usize, (index, step): (usize, &Pattern)| {
+fn steps(steps: &[CaselessRegex], body: &str) -> Judgement {
+    let after = |start: usize, (index, step): (usize, &CaselessRegex)| {
         let found = step.0.find_at(body, start);
         found.map(|found| found.end()).ok_or(format!(
             "step {}, {}, is missing or out of order",

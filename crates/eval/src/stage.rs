@@ -18,7 +18,7 @@ use wellworn_core::skill::{SkillFile, Traits};
 use wellworn_core::store::{Accounts, Store};
 use wellworn_core::time::Millis;
 
-use crate::corpus::{Case, Skill, Standing};
+use crate::corpus::{CorpusSkill, EvalCase, Standing};
 use crate::script;
 
 const ACCOUNT: &str = "eval";
@@ -40,11 +40,11 @@ pub struct Reviewed {
 }
 
 impl Stage {
-    pub fn set(case: &Case) -> Result<Stage> {
+    pub fn set(case: &EvalCase) -> Result<Stage> {
         Stage::build(case).with_context(|| format!("cannot set up the case {}", case.name))
     }
 
-    fn build(case: &Case) -> Result<Stage> {
+    fn build(case: &EvalCase) -> Result<Stage> {
         let folder = tempfile::Builder::new().prefix("wellworn-eval").tempdir()?;
         let (root, data) = (folder.path().join(&case.project), folder.path().join("data"));
         // Its own repository, in case the scratch folder lies inside another.
@@ -68,8 +68,8 @@ impl Stage {
         Library::new(&self.store, ACCOUNT, self.project.clone(), surroundings)
     }
 
-    fn shelve(&self, skill: &Skill) -> Result<()> {
-        let Skill { name, description, triggers, body, standing } = skill.clone();
+    fn shelve(&self, skill: &CorpusSkill) -> Result<()> {
+        let CorpusSkill { name, description, triggers, body, standing } = skill.clone();
         let traits = Traits { triggers, ..Traits::default() };
         let text = SkillFile { name, description, traits, body }.render();
         let (library, name) = (self.library(), &skill.name);
@@ -83,7 +83,7 @@ impl Stage {
         }?)
     }
 
-    fn record(&self, case: &Case) -> Result<()> {
+    fn record(&self, case: &EvalCase) -> Result<()> {
         let root = format!("/srv/{}", case.project);
         let library = self.library();
         for (day, text) in case.sessions.iter().enumerate() {

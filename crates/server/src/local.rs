@@ -10,7 +10,7 @@ use wellworn_core::service::{Installation, Machine, Workspace, projects};
 use wellworn_core::{Error, digest};
 
 use crate::http::{self, Problem, Request};
-use crate::pages::{self, SessionCookie, Viewer, Visit};
+use crate::pages::{self, PageVisit, SessionCookie, Viewer};
 use crate::server::lock;
 
 /// Serves until the process is told to stop. `ready` gets the link that opens the pages, once.
@@ -45,7 +45,7 @@ pub fn serve_locally(
             Some(root) => open_known(&machine, root)?,
             None => machine.open(&folder)?,
         };
-        page(&Visit::new(request, Viewer::Local(&machine), || Ok(workspace), &given)?)
+        page(&PageVisit::new(request, Viewer::Local(&machine), || Ok(workspace), &given)?)
     });
     http::run(listener, Arc::default(), routes.route("/enter", http::blocking(&Method::GET, enter)), || {
         ready(&link)

@@ -9,7 +9,7 @@ use wellworn_core::instance::{Credential, Instance};
 use wellworn_core::store::Store;
 use wellworn_core::time::Clock;
 
-use crate::http::{self, Problem, PublicUrl, Site};
+use crate::http::{self, Problem, PublicUrl, Website};
 use crate::indexes::Indexes;
 use crate::reviewing::Dispatcher;
 use crate::{api, metrics, pages};
@@ -27,7 +27,7 @@ pub struct Config {
 
 pub(crate) struct Server {
     pub config: Config,
-    pub site: Arc<Site>,
+    pub site: Arc<Website>,
     /// Where links that are handed out point.
     pub url: String,
     pub clock: Clock,
@@ -54,7 +54,7 @@ pub fn serve(
         .transpose()?;
     let invitation = invited.map(|(_, secret)| pages::invitation_link(&url, &secret));
     let server = Arc::new(Server {
-        site: Arc::new(Site { public_url: config.public_url.clone(), ..Site::default() }),
+        site: Arc::new(Website { public_url: config.public_url.clone(), ..Website::default() }),
         config,
         url,
         clock: store.clock(),

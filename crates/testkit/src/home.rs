@@ -6,8 +6,11 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
+use std::sync::atomic::{AtomicI64, Ordering};
 
 use serde_json::Value;
+
+use crate::transcript::start_of_session;
 
 /// The system's tools that tests may use. Nothing else is on the PATH.
 const TOOLS: &[&str] =
@@ -18,11 +21,12 @@ pub struct Home {
     root: PathBuf,
     binary: PathBuf,
     variables: Vec<(String, String)>,
+    clock_ahead: AtomicI64,
     /// Set when the test runs on PostgreSQL.
     pub database_url: Option<String>,
 }
 
-pub struct Ran {
+pub struct RunOutput {
     pub code: Option<i32>,
     pub out: String,
     pub err: String,
@@ -41,8 +45,14 @@ impl Home {
     pub fn on_sqlite(binary: impl Into<PathBuf>) -> Home {
         let folder = tempfile::Builder::new().prefix("wellworn").tempdir().unwrap();
         let root = folder.path().canonicalize().unwrap();
-        let home =
-            Home { _folder: folder, root, binary: binary.into(), variables: Vec::new(), database_url: None };
+        let home = Home {
+            _folder: folder,
+            root,
+            binary: binary.into(),
+            variables: Vec::new(),
+            clock_ahead: AtomicI64::new(0),
+            database_url: None,
+        };
         ["home", "bin", "shop"].iter().for_each(|name| fs::create_dir(home.path(name)).unwrap());
         #[cfg(unix)]
         for tool in TOOLS {
@@ -70,6 +80,20 @@ impl Home {
         self.variables.push((variable.to_owned(), value.to_owned()));
     }
 
+    /// From now on, the program's clock starts from noon of this day, counted as in [`Transcript::new`].
+    /// That day's sessions have ended by then, and those of later days have yet to happen.
+    ///
+    /// [`Transcript::new`]: crate::Transcript::new
+    pub fn set_day(&self, day: i64) {
+        let noon = start_of_session(day) + 2 * 3_600_000;
+        self.clock_ahead.store(noon - jiff::Timestamp::now().as_millisecond(), Ordering::Relaxed);
+    }
+
+    /// The time on the program's clock, in milliseconds.
+    pub fn now(&self) -> i64 {
+        jiff::Timestamp::now().as_millisecond() + self.clock_ahead.load(Ordering::Relaxed)
+    }
+
     /// Writes a file with its folders, and returns its path.
     pub fn write(&self, relative: &str, content: impl AsRef<[u8]>) -> String {
         fs::create_dir_all(self.path(relative).parent().unwrap()).unwrap();
@@ -89,6 +113,7 @@ impl Home {
             .env("HOME", self.path("home"))
             .env("WELLWORN_HOME", self.path("data"))
             .env("PATH", self.path("bin"));
+        command.env("WELLWORN_CLOCK_AHEAD", self.clock_ahead.load(Ordering::Relaxed).to_string());
         command.envs(self.database_url.iter().map(|url| ("WELLWORN_DATABASE_URL", url)));
         command.envs(self.variables.iter().map(|(name, value)| (name, value)));
         command
@@ -100,11 +125,11 @@ impl Home {
         command
     }
 
-    pub fn run(&self, arguments: &[&str]) -> Ran {
+    pub fn run(&self, arguments: &[&str]) -> RunOutput {
         self.command(arguments).output().unwrap().into()
     }
 
-    pub fn run_with_input(&self, arguments: &[&str], input: impl AsRef<[u8]>) -> Ran {
+    pub fn run_with_input(&self, arguments: &[&str], input: impl AsRef<[u8]>) -> RunOutput {
         let mut child = self
             .command(arguments)
             .stdin(Stdio::piped())
@@ -156,7 +181,7 @@ impl Home {
         git.current_dir(self.path(folder))
             .args(["-c", "user.name=Test", "-c", "user.email=test@example.com"])
             .args(arguments);
-        let ran = Ran::from(git.output().unwrap());
+        let ran = RunOutput::from(git.output().unwrap());
         assert_eq!(ran.code, Some(0), "git {arguments:?}: {}", ran.err);
     }
 
@@ -172,9 +197,9 @@ impl Home {
     }
 }
 
-impl From<Output> for Ran {
-    fn from(output: Output) -> Ran {
+impl From<Output> for RunOutput {
+    fn from(output: Output) -> RunOutput {
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Ran { code: output.status.code(), out: text(&output.stdout), err: text(&output.stderr) }
+        RunOutput { code: output.status.code(), out: text(&output.stdout), err: text(&output.stderr) }
     }
 }

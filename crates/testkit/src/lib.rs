@@ -8,8 +8,8 @@ mod random;
 mod served;
 mod transcript;
 
-pub use home::{Home, Ran};
-pub use model::{Answer, Model, Request};
+pub use home::{Home, RunOutput};
+pub use model::{Answer, Model, ModelRequest};
 pub use random::Random;
-pub use served::{Client, Reply, Served};
+pub use served::{HttpClient, HttpReply, Served};
 pub use transcript::Transcript;

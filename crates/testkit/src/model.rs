@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::model_formats;
 
 #[derive(Clone, Debug)]
-pub struct Request {
+pub struct ModelRequest {
     pub path: String,
     pub headers: Vec<(String, String)>,
     pub text: String,
@@ -32,10 +32,10 @@ pub enum Answer {
 
 pub struct Model {
     pub url: String,
-    requests: Arc<Mutex<Vec<Request>>>,
+    requests: Arc<Mutex<Vec<ModelRequest>>>,
 }
 
-impl Request {
+impl ModelRequest {
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers
             .iter()
@@ -49,7 +49,7 @@ impl Request {
 }
 
 impl Model {
-    pub fn start(script: impl Fn(&Request) -> Answer + Send + Sync + 'static) -> Model {
+    pub fn start(script: impl Fn(&ModelRequest) -> Answer + Send + Sync + 'static) -> Model {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let model =
             Model { url: format!("http://{}", listener.local_addr().unwrap()), requests: Arc::default() };
@@ -75,12 +75,12 @@ impl Model {
         model
     }
 
-    pub fn requests(&self) -> Vec<Request> {
+    pub fn requests(&self) -> Vec<ModelRequest> {
         self.requests.lock().unwrap().clone()
     }
 }
 
-fn read(stream: &mut TcpStream) -> Option<Request> {
+fn read(stream: &mut TcpStream) -> Option<ModelRequest> {
     let (mut bytes, mut chunk) = (Vec::new(), [0; 65536]);
     loop {
         let count = stream.read(&mut chunk).ok().filter(|count| *count > 0)?;
@@ -94,7 +94,7 @@ fn read(stream: &mut TcpStream) -> Option<Request> {
             .map(|it| (it.name.to_owned(), String::from_utf8_lossy(it.value).into_owned()))
             .collect();
         let text = String::from_utf8_lossy(&bytes[start..]).into_owned();
-        let request = Request {
+        let request = ModelRequest {
             path: head.path?.to_owned(),
             headers,
             body: serde_json::from_str(&text).unwrap_or_default(),
@@ -107,7 +107,7 @@ fn read(stream: &mut TcpStream) -> Option<Request> {
     }
 }
 
-fn response(request: &Request, answer: &Answer, number: usize) -> Vec<u8> {
+fn response(request: &ModelRequest, answer: &Answer, number: usize) -> Vec<u8> {
     let (status, body, missing) = match answer {
         Answer::After(delay, answer) => {
             std::thread::sleep(*delay);

@@ -3,9 +3,9 @@
 
 use serde_json::{Value, json};
 
-use crate::model::{Answer, Request};
+use crate::model::{Answer, ModelRequest};
 
-pub(crate) fn body(request: &Request, answer: &Answer, number: usize) -> String {
+pub(crate) fn body(request: &ModelRequest, answer: &Answer, number: usize) -> String {
     let id = format!("call_{}_{number}", std::process::id());
     let call = |shell: (&str, &str)| match answer {
         Answer::Run(command) if shell.0 == "bash" && !request.path.contains("/completions") => {
@@ -40,7 +40,7 @@ fn events(events: &[Value]) -> String {
     events.iter().map(|event| format!("{}data: {event}\n\n", name(event))).collect()
 }
 
-fn anthropic(request: &Request, text: &str, call: Option<(String, Value)>, id: &str) -> String {
+fn anthropic(request: &ModelRequest, text: &str, call: Option<(String, Value)>, id: &str) -> String {
     let usage = json!({"input_tokens": 400, "cache_read_input_tokens": 800, "output_tokens": 50});
     let whole_block = match &call {
         Some((name, input)) => json!({"type": "tool_use", "id": id, "name": name, "input": input}),
@@ -90,7 +90,7 @@ fn responses(text: &str, call: Option<(String, Value)>, id: &str) -> String {
     ])
 }
 
-fn chat(request: &Request, text: &str, call: Option<(String, Value)>, id: &str) -> String {
+fn chat(request: &ModelRequest, text: &str, call: Option<(String, Value)>, id: &str) -> String {
     let (message, finish) = match call {
         Some((name, arguments)) => (
             json!({"role": "assistant", "tool_calls": [{"index": 0, "id": id, "type": "function", "function": {"name": name, "arguments": arguments.to_string()}}]}),
@@ -104,7 +104,7 @@ fn chat(request: &Request, text: &str, call: Option<(String, Value)>, id: &str) 
     if key == "delta" { events(&[reply]) + "data: [DONE]\n\n" } else { reply.to_string() }
 }
 
-fn gemini(request: &Request, text: &str, call: Option<(String, Value)>) -> String {
+fn gemini(request: &ModelRequest, text: &str, call: Option<(String, Value)>) -> String {
     let part = call
         .map_or(json!({"text": text}), |(name, args)| json!({"functionCall": {"name": name, "args": args}}));
     let usage = json!({"promptTokenCount": 1200, "cachedContentTokenCount": 800, "candidatesTokenCount": 50, "totalTokenCount": 1250});

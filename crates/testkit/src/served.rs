@@ -15,14 +15,14 @@ pub struct Served {
 }
 
 #[derive(Clone)]
-pub struct Client {
+pub struct HttpClient {
     agent: ureq::Agent,
     url: String,
     headers: Vec<(String, String)>,
 }
 
 #[derive(Debug)]
-pub struct Reply {
+pub struct HttpReply {
     pub status: u16,
     pub headers: HeaderMap,
     pub text: String,
@@ -47,9 +47,9 @@ impl Served {
         std::fs::read_to_string(&self.log).unwrap()
     }
 
-    pub fn client(&self) -> Client {
+    pub fn client(&self) -> HttpClient {
         let config = ureq::Agent::config_builder().http_status_as_error(false).max_redirects(0).proxy(None);
-        Client { agent: config.build().into(), url: self.url.clone(), headers: Vec::new() }
+        HttpClient { agent: config.build().into(), url: self.url.clone(), headers: Vec::new() }
     }
 }
 
@@ -60,29 +60,33 @@ impl Drop for Served {
     }
 }
 
-impl Client {
+impl HttpClient {
     /// The same connections, with one more header on each request.
-    pub fn with(&self, name: &str, value: &str) -> Client {
+    pub fn with(&self, name: &str, value: &str) -> HttpClient {
         let mut client = self.clone();
         client.headers.push((name.to_owned(), value.to_owned()));
         client
     }
 
-    pub fn with_token(&self, token: &str) -> Client {
+    pub fn with_token(&self, token: &str) -> HttpClient {
         self.with("authorization", &format!("Bearer {}", token.trim()))
     }
 
     /// `route` is a method and a path, such as `GET /healthz`. `None` if there was no answer.
-    pub fn try_send(&self, route: &str, body: &str) -> Option<Reply> {
+    pub fn try_send(&self, route: &str, body: &str) -> Option<HttpReply> {
         let (method, path) = route.split_once(' ').unwrap();
         let request = ureq::http::Request::builder().method(method).uri(format!("{}{path}", self.url));
         let request = self.headers.iter().fold(request, |request, (name, value)| request.header(name, value));
         let (head, mut body) = self.agent.run(request.body(body).unwrap()).ok()?.into_parts();
-        Some(Reply { status: head.status.as_u16(), headers: head.headers, text: body.read_to_string().ok()? })
+        Some(HttpReply {
+            status: head.status.as_u16(),
+            headers: head.headers,
+            text: body.read_to_string().ok()?,
+        })
     }
 
     #[track_caller]
-    pub fn send(&self, route: &str, body: impl ToString) -> Reply {
+    pub fn send(&self, route: &str, body: impl ToString) -> HttpReply {
         self.try_send(route, &body.to_string()).expect("the server answers")
     }
 
@@ -100,7 +104,7 @@ impl Client {
     }
 }
 
-impl Reply {
+impl HttpReply {
     pub fn header(&self, name: &str) -> &str {
         self.headers.get(name).map_or("", |value| value.to_str().unwrap())
     }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 #[derive(Clone)]
-enum Event {
+enum ScriptedEvent {
     Prompt(String),
     Shell { script: String, exit: i32, output: String, is_lifted: bool },
     Edit(String),
@@ -15,18 +15,18 @@ pub struct Transcript {
     day: i64,
     start: i64,
     folder: String,
-    events: Vec<Event>,
+    events: Vec<ScriptedEvent>,
+}
+
+/// Ten in the morning, UTC, `day` days after the start of 2026.
+pub(crate) fn start_of_session(day: i64) -> i64 {
+    1_767_261_600_000 + day * 86_400_000
 }
 
 impl Transcript {
     /// `day` dates the session, counting from the start of 2026, and also gives it its ids.
     pub fn new(day: i64, folder: &str) -> Transcript {
-        Transcript {
-            day,
-            start: 1_767_261_600_000 + day * 86_400_000,
-            folder: folder.to_owned(),
-            events: Vec::new(),
-        }
+        Transcript { day, start: start_of_session(day), folder: folder.to_owned(), events: Vec::new() }
     }
 
     /// Its first call is made at this moment.
@@ -40,7 +40,7 @@ impl Transcript {
     }
 
     pub fn prompt(self, text: &str) -> Transcript {
-        self.with(Event::Prompt(text.to_owned()))
+        self.with(ScriptedEvent::Prompt(text.to_owned()))
     }
 
     pub fn ok(self, script: &str) -> Transcript {
@@ -52,7 +52,7 @@ impl Transcript {
     }
 
     pub fn shell(self, script: &str, exit: i32, output: &str) -> Transcript {
-        self.with(Event::Shell {
+        self.with(ScriptedEvent::Shell {
             script: script.to_owned(),
             exit,
             output: output.to_owned(),
@@ -62,18 +62,23 @@ impl Transcript {
 
     /// A command that succeeds outside the sandbox.
     pub fn lifted(self, script: &str) -> Transcript {
-        self.with(Event::Shell { script: script.to_owned(), exit: 0, output: String::new(), is_lifted: true })
+        self.with(ScriptedEvent::Shell {
+            script: script.to_owned(),
+            exit: 0,
+            output: String::new(),
+            is_lifted: true,
+        })
     }
 
     pub fn edit(self, file: &str) -> Transcript {
-        self.with(Event::Edit(file.to_owned()))
+        self.with(ScriptedEvent::Edit(file.to_owned()))
     }
 
     pub fn answer(self, text: &str) -> Transcript {
-        self.with(Event::Answer(text.to_owned()))
+        self.with(ScriptedEvent::Answer(text.to_owned()))
     }
 
-    fn with(mut self, event: Event) -> Transcript {
+    fn with(mut self, event: ScriptedEvent) -> Transcript {
         self.events.push(event);
         self
     }
@@ -91,7 +96,7 @@ impl Transcript {
     }
 
     /// Each event with an id and its position.
-    fn each(&self, rows: impl Fn(&Event, &str, usize) -> Vec<Value>) -> Vec<Value> {
+    fn each(&self, rows: impl Fn(&ScriptedEvent, &str, usize) -> Vec<Value>) -> Vec<Value> {
         self.events
             .iter()
             .enumerate()
@@ -112,11 +117,11 @@ impl Transcript {
                 ]
             };
             match event {
-                Event::Prompt(text) => vec![row("user", json!(text), Value::Null)],
-                Event::Answer(text) => vec![row("assistant", json!([{"type": "text", "text": text}]), json!("end_turn"))],
-                Event::Edit(file) => call("Edit", json!({"file_path": format!("{}/{file}", self.folder)}), "Updated.".into(), false),
-                Event::Shell { script, exit: 0, output, .. } => call("Bash", json!({"command": script}), output.clone(), false),
-                Event::Shell { script, exit, output, .. } => call("Bash", json!({"command": script}), format!("Exit code {exit}\n{output}"), true),
+                ScriptedEvent::Prompt(text) => vec![row("user", json!(text), Value::Null)],
+                ScriptedEvent::Answer(text) => vec![row("assistant", json!([{"type": "text", "text": text}]), json!("end_turn"))],
+                ScriptedEvent::Edit(file) => call("Edit", json!({"file_path": format!("{}/{file}", self.folder)}), "Updated.".into(), false),
+                ScriptedEvent::Shell { script, exit: 0, output, .. } => call("Bash", json!({"command": script}), output.clone(), false),
+                ScriptedEvent::Shell { script, exit, output, .. } => call("Bash", json!({"command": script}), format!("Exit code {exit}\n{output}"), true),
             }
         }))
     }
@@ -145,13 +150,13 @@ impl Transcript {
                 ]
             };
             match event {
-                Event::Prompt(text) => vec![row(index, "event_msg", json!({"type": "user_message", "message": text}))],
-                Event::Answer(text) => vec![
+                ScriptedEvent::Prompt(text) => vec![row(index, "event_msg", json!({"type": "user_message", "message": text}))],
+                ScriptedEvent::Answer(text) => vec![
                     row(index, "response_item", json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]})),
                     row(index, "event_msg", json!({"type": "task_complete"})),
                 ],
-                Event::Edit(file) => call("apply_patch", json!({"input": format!("*** Begin Patch\n*** Update File: {file}\n")}), 0, ""),
-                Event::Shell { script, exit, output, is_lifted } => {
+                ScriptedEvent::Edit(file) => call("apply_patch", json!({"input": format!("*** Begin Patch\n*** Update File: {file}\n")}), 0, ""),
+                ScriptedEvent::Shell { script, exit, output, is_lifted } => {
                     let permissions = if *is_lifted { "require_escalated" } else { "use_default" };
                     call("exec_command", json!({"cmd": script, "sandbox_permissions": permissions}), *exit, output)
                 }
@@ -172,11 +177,11 @@ impl Transcript {
                 ]
             };
             match event {
-                Event::Prompt(text) => vec![row(json!({"role": "user", "content": [{"type": "text", "text": text}]}))],
-                Event::Answer(text) => vec![assistant(json!({"type": "text", "text": text}), "stop")],
-                Event::Edit(file) => call("edit", json!({"path": file}), "Updated.".into(), false),
-                Event::Shell { script, exit: 0, output, .. } => call("bash", json!({"command": script}), output.clone(), false),
-                Event::Shell { script, exit, output, .. } => call("bash", json!({"command": script}), format!("{output}\n\nCommand exited with code {exit}"), true),
+                ScriptedEvent::Prompt(text) => vec![row(json!({"role": "user", "content": [{"type": "text", "text": text}]}))],
+                ScriptedEvent::Answer(text) => vec![assistant(json!({"type": "text", "text": text}), "stop")],
+                ScriptedEvent::Edit(file) => call("edit", json!({"path": file}), "Updated.".into(), false),
+                ScriptedEvent::Shell { script, exit: 0, output, .. } => call("bash", json!({"command": script}), output.clone(), false),
+                ScriptedEvent::Shell { script, exit, output, .. } => call("bash", json!({"command": script}), format!("{output}\n\nCommand exited with code {exit}"), true),
             }
         });
         lines([header].into_iter().chain(rows))
@@ -194,11 +199,11 @@ impl Transcript {
                 states.map(|state| row("gemini", json!(""), json!([state]))).to_vec()
             };
             match event {
-                Event::Prompt(text) => vec![row("user", json!([{"text": text}]), Value::Null)],
-                Event::Answer(text) => vec![row("gemini", json!(text), Value::Null)],
-                Event::Edit(file) => call("replace", json!({"file_path": file}), "Updated.".into()),
-                Event::Shell { script, exit: 0, output, .. } => call("run_shell_command", json!({"command": script}), format!("Output: {output}")),
-                Event::Shell { script, exit, output, .. } => call("run_shell_command", json!({"command": script}), format!("Output: {output}\nExit Code: {exit}")),
+                ScriptedEvent::Prompt(text) => vec![row("user", json!([{"text": text}]), Value::Null)],
+                ScriptedEvent::Answer(text) => vec![row("gemini", json!(text), Value::Null)],
+                ScriptedEvent::Edit(file) => call("replace", json!({"file_path": file}), "Updated.".into()),
+                ScriptedEvent::Shell { script, exit: 0, output, .. } => call("run_shell_command", json!({"command": script}), format!("Output: {output}")),
+                ScriptedEvent::Shell { script, exit, output, .. } => call("run_shell_command", json!({"command": script}), format!("Output: {output}\nExit Code: {exit}")),
             }
         });
         lines([header].into_iter().chain(rows))
@@ -216,10 +221,10 @@ impl Transcript {
                 message("assistant", "tool-calls", json!({"type": "tool", "tool": tool, "callID": id, "state": state}))
             };
             match event {
-                Event::Prompt(text) => message("user", "", json!({"type": "text", "text": text})),
-                Event::Answer(text) => message("assistant", "stop", json!({"type": "text", "text": text})),
-                Event::Edit(file) => call("edit", json!({"filePath": file}), "Updated.", json!({})),
-                Event::Shell { script, exit, output, .. } => call("bash", json!({"command": script}), output, json!({"exit": exit})),
+                ScriptedEvent::Prompt(text) => message("user", "", json!({"type": "text", "text": text})),
+                ScriptedEvent::Answer(text) => message("assistant", "stop", json!({"type": "text", "text": text})),
+                ScriptedEvent::Edit(file) => call("edit", json!({"filePath": file}), "Updated.", json!({})),
+                ScriptedEvent::Shell { script, exit, output, .. } => call("bash", json!({"command": script}), output, json!({"exit": exit})),
             }
         });
         let info = json!({"id": format!("ses_{}", self.day), "projectID": "global", "directory": self.folder, "time": {"created": self.millis(0)}});

@@ -18,31 +18,31 @@ const PAGE: u16 = 10;
 pub struct Browser<'a> {
     workspace: &'a Workspace<'a>,
     pub has_colour: bool,
-    pub lists: [Vec<Item>; 4],
+    pub lists: [Vec<BrowserItem>; 4],
     pub list: usize,
     pub selected: usize,
     pub pane: usize,
     pub scroll: u16,
     pub search: String,
-    pub mode: Mode,
+    pub mode: BrowserMode,
     pub message: String,
     pub detail: Vec<Block>,
 }
 
-pub struct Item {
+pub struct BrowserItem {
     pub name: String,
     /// What sets it apart from the others in its list.
     pub note: String,
     searched: String,
 }
 
-pub enum Mode {
+pub enum BrowserMode {
     Browsing,
     Searching,
-    Asking(String, Box<Question>),
+    Asking(String, Box<Confirmation>),
 }
 
-pub enum Question {
+pub enum Confirmation {
     Delete(Skill),
     Promote(Skill),
     Undo(Box<Rollback>),
@@ -73,7 +73,7 @@ impl<'a> Browser<'a> {
             pane: 0,
             scroll: 0,
             search,
-            mode: Mode::Browsing,
+            mode: BrowserMode::Browsing,
             message,
             detail,
         };
@@ -88,7 +88,7 @@ impl<'a> Browser<'a> {
     }
 
     /// The items of a list that hold every word of the search.
-    pub fn matches(&self, list: usize) -> Vec<&Item> {
+    pub fn matches(&self, list: usize) -> Vec<&BrowserItem> {
         let search = self.search.to_lowercase();
         self.lists[list]
             .iter()
@@ -101,7 +101,7 @@ impl<'a> Browser<'a> {
     }
 
     fn reload(&mut self) -> Result<()> {
-        let item = |name: String, description: &str, note: String| Item {
+        let item = |name: String, description: &str, note: String| BrowserItem {
             searched: format!("{name} {description} {note}").to_lowercase(),
             name,
             note,
@@ -138,7 +138,7 @@ impl<'a> Browser<'a> {
             return Ok(if key.code == KeyCode::Char('c') { Next::Quit } else { Next::Stay });
         }
         self.message.clear();
-        match (std::mem::replace(&mut self.mode, Mode::Browsing), key.code) {
+        match (std::mem::replace(&mut self.mode, BrowserMode::Browsing), key.code) {
             (mode, KeyCode::PageDown | KeyCode::PageUp) => {
                 self.scroll = if key.code == KeyCode::PageUp {
                     self.scroll.saturating_sub(PAGE)
@@ -147,23 +147,23 @@ impl<'a> Browser<'a> {
                 };
                 self.mode = mode;
             }
-            (Mode::Asking(_, question), code) => {
+            (BrowserMode::Asking(_, question), code) => {
                 let outcome = self.answer(*question, code);
                 self.report(outcome)?;
             }
-            (Mode::Searching, code) => self.type_into_search(code)?,
-            (Mode::Browsing, KeyCode::Char('q')) => return Ok(Next::Quit),
-            (Mode::Browsing, KeyCode::Char('e')) if self.list != PENDING => {
+            (BrowserMode::Searching, code) => self.type_into_search(code)?,
+            (BrowserMode::Browsing, KeyCode::Char('q')) => return Ok(Next::Quit),
+            (BrowserMode::Browsing, KeyCode::Char('e')) if self.list != PENDING => {
                 return Ok(self.name().map_or(Next::Stay, Next::Edit));
             }
-            (Mode::Browsing, KeyCode::Char(' ')) => self.scroll = self.scroll.saturating_add(PAGE),
-            (Mode::Browsing, KeyCode::Char(key @ ('a' | 'r' | 'd' | 'p' | 'u'))) => {
+            (BrowserMode::Browsing, KeyCode::Char(' ')) => self.scroll = self.scroll.saturating_add(PAGE),
+            (BrowserMode::Browsing, KeyCode::Char(key @ ('a' | 'r' | 'd' | 'p' | 'u'))) => {
                 match self.name().map(|name| self.act(key, &name)).transpose() {
                     Ok(None | Some(None)) => {}
                     outcome => self.report(outcome.map(|message| message.flatten().unwrap_or_default()))?,
                 }
             }
-            (Mode::Browsing, code) => self.navigate(code)?,
+            (BrowserMode::Browsing, code) => self.navigate(code)?,
         }
         Ok(Next::Stay)
     }
@@ -182,7 +182,7 @@ impl<'a> Browser<'a> {
             }
             KeyCode::Tab | KeyCode::Enter => self.pane = (self.pane + 1) % PANES.len(),
             KeyCode::BackTab => self.pane = (self.pane + PANES.len() - 1) % PANES.len(),
-            KeyCode::Char('/') => self.mode = Mode::Searching,
+            KeyCode::Char('/') => self.mode = BrowserMode::Searching,
             KeyCode::Esc => self.search.clear(),
             _ => return Ok(()),
         }
@@ -196,7 +196,7 @@ impl<'a> Browser<'a> {
             KeyCode::Enter => return Ok(()),
             code => return self.navigate(code),
         }
-        (self.mode, self.selected) = (Mode::Searching, 0);
+        (self.mode, self.selected) = (BrowserMode::Searching, 0);
         self.list = [self.list, 0, 1, 2, 3]
             .into_iter()
             .find(|list| !self.matches(*list).is_empty())
@@ -225,41 +225,41 @@ impl<'a> Browser<'a> {
             }
             ("Curated" | "Learned", 'd') => (
                 format!("Delete {name}? An archived copy is kept. [y/n]"),
-                Question::Delete(skills::open_own(workspace, name, None)?.0),
+                Confirmation::Delete(skills::open_own(workspace, name, None)?.0),
             ),
             ("Curated" | "Learned", 'p') => (
                 format!("Promote {name} for [t]his project or for [a]ll projects?"),
-                Question::Promote(skills::open_own(workspace, name, None)?.0),
+                Confirmation::Promote(skills::open_own(workspace, name, None)?.0),
             ),
             ("Curated" | "Learned" | "Archived", 'u') => {
                 let plan = skills::plan_undo(workspace, Some(name))?;
                 let [before, after] = plan.texts();
                 (self.detail, self.scroll) =
                     (vec![Block::Heading(plan.summary()), Block::Diff(text::diff(&before, &after))], 0);
-                (format!("{}? [y/n]", plan.summary()), Question::Undo(Box::new(plan)))
+                (format!("{}? [y/n]", plan.summary()), Confirmation::Undo(Box::new(plan)))
             }
             _ => return Ok(None),
         };
-        self.mode = Mode::Asking(asked, Box::new(question));
+        self.mode = BrowserMode::Asking(asked, Box::new(question));
         Ok(None)
     }
 
-    fn answer(&self, question: Question, code: KeyCode) -> Result<String> {
+    fn answer(&self, question: Confirmation, code: KeyCode) -> Result<String> {
         let change = |skill: Skill, action, scope| {
             let request = ChangeRequest { action, scope, revision: Some(skill.version.generation), to: None };
             skills::change(self.workspace, &skill.name, request)
         };
         let (verb, changed) = match (question, code.as_char()) {
-            (Question::Delete(skill), Some('y')) => {
+            (Confirmation::Delete(skill), Some('y')) => {
                 ("Archived", change(skill, SkillAction::Delete, OwnScope::Project))
             }
-            (Question::Promote(skill), Some('t')) => {
+            (Confirmation::Promote(skill), Some('t')) => {
                 ("Promoted", change(skill, SkillAction::Promote, OwnScope::Project))
             }
-            (Question::Promote(skill), Some('a')) => {
+            (Confirmation::Promote(skill), Some('a')) => {
                 ("Promoted", change(skill, SkillAction::Promote, OwnScope::Personal))
             }
-            (Question::Undo(plan), Some('y')) => {
+            (Confirmation::Undo(plan), Some('y')) => {
                 ("Undid the last change to", skills::roll_back(self.workspace, *plan))
             }
             _ => return Ok("Nothing was changed.".into()),

@@ -8,7 +8,7 @@ use ratatui::widgets::{self, List, ListState, Paragraph, Wrap};
 use wellworn_core::guard::printable;
 use wellworn_core::text;
 
-use super::state::{Block, Browser, LISTS, Mode, PANES};
+use super::state::{Block, Browser, BrowserMode, LISTS, PANES};
 
 const KEYS: [&str; 4] = [
     "e edit  p promote  u undo  d delete",
@@ -37,15 +37,15 @@ pub fn draw(frame: &mut Frame, browser: &mut Browser) {
     draw_list(frame, browser, left);
     draw_detail(frame, browser, right);
     let said = match &browser.mode {
-        Mode::Asking(question, _) => plain(question).bold().yellow(),
-        Mode::Searching => plain(&format!("/{}▏", browser.search)),
-        Mode::Browsing if browser.message.is_empty() && !browser.search.is_empty() => {
+        BrowserMode::Asking(question, _) => plain(question).bold().yellow(),
+        BrowserMode::Searching => plain(&format!("/{}▏", browser.search)),
+        BrowserMode::Browsing if browser.message.is_empty() && !browser.search.is_empty() => {
             plain(&format!("/{} (Esc clears)", browser.search))
         }
-        Mode::Browsing if browser.message.is_empty() => {
+        BrowserMode::Browsing if browser.message.is_empty() => {
             plain("←→ list  ↑↓ skill  Tab pane  PgUp PgDn scroll").dim()
         }
-        Mode::Browsing => plain(&browser.message.replace('\n', " ")),
+        BrowserMode::Browsing => plain(&browser.message.replace('\n', " ")),
     };
     frame.render_widget(Paragraph::new(said).wrap(Wrap { trim: true }), status);
     frame.render_widget(Line::from(format!("{}  / search  q quit", KEYS[browser.list])).dim(), keys);

@@ -14,11 +14,11 @@ use crate::output::{self, Last};
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]
-    action: Action,
+    action: AdminAction,
 }
 
 #[derive(clap::Subcommand)]
-enum Action {
+enum AdminAction {
     /// Show the runtime limits and provider accounts
     Limits,
     /// Set a limit, or providers.NAME.FIELD
@@ -83,14 +83,14 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         |json: Value, line: &str| if app.options.json { output::json(&json) } else { output::line(line) };
     let done = |line: String| report(json!({"done": true}), &line);
     match args.action {
-        Action::Limits => {
+        AdminAction::Limits => {
             let settings = instance.shown_settings()?;
             let lines: Vec<_> = settings.iter().map(|(key, value)| format!("{key} = {value}")).collect();
             report(settings.into_iter().collect(), &lines.join("\n"))
         }
-        Action::Set { key, value } => set(app, instance, key, Some(value)),
-        Action::Unset { key } => set(app, instance, key, None),
-        Action::Accounts => {
+        AdminAction::Set { key, value } => set(app, instance, key, Some(value)),
+        AdminAction::Unset { key } => set(app, instance, key, None),
+        AdminAction::Accounts => {
             list(app, ["NAME", "ROLE", "LEARNING", "TOKENS USED"], instance.accounts_with_usage()?, |it| {
                 let (role, learning) = (
                     if it.account.is_admin { "admin" } else { "member" },
@@ -99,19 +99,19 @@ pub fn run(app: &App, args: Args) -> Result<()> {
                 [it.account.name, role.into(), learning.into(), it.usage.total().to_string()]
             })
         }
-        Action::AddAccount { name, admin } => report(
+        AdminAction::AddAccount { name, admin } => report(
             json!(instance.members().add(&name, admin)?),
             &format!(
                 "Added {name}. `wellworn admin invite {name}` lets them sign in, and `wellworn admin token {name}` makes an API token."
             ),
         ),
-        Action::DeleteAccount { name } => {
+        AdminAction::DeleteAccount { name } => {
             let account = account(&name)?;
             app.confirm(&format!("Delete {name} with all its skills, for good?"))?;
             instance.members().delete(&account)?;
             done(format!("Deleted {name}."))
         }
-        Action::Invite { name, public_url } => {
+        AdminAction::Invite { name, public_url } => {
             let url =
                 public_url.map_or(format!("http://{}", super::serve::DEFAULT_ADDRESS), |url| url.to_string());
             let link = wellworn_server::invitation_link(
@@ -120,39 +120,41 @@ pub fn run(app: &App, args: Args) -> Result<()> {
             );
             report(json!({"link": link}), &link)
         }
-        Action::Token { name, label } => {
+        AdminAction::Token { name, label } => {
             let (id, token) = instance.credentials().issue(&account(&name)?, Credential::Token, &label)?;
             report(json!({"id": id, "token": token}), &token)
         }
-        Action::Tokens { name } => {
+        AdminAction::Tokens { name } => {
             list(app, ["ID", "MADE", "LABEL"], instance.credentials().tokens(&account(&name)?)?, |it| {
                 [it.id, time::date(it.created_at), it.label]
             })
         }
-        Action::Revoke { name, id } => {
+        AdminAction::Revoke { name, id } => {
             ensure!(
                 instance.credentials().revoke(&account(&name)?, &id)?,
                 "{name} has no such token; `wellworn admin tokens {name}` lists them"
             );
             done(format!("Revoked {id}."))
         }
-        Action::Skills => {
+        AdminAction::Skills => {
             let skills = instance.skills()?.into_iter().map(|it| json!({"name": it.name, "description": it.content.parse().unwrap_or_default().description}));
             list(app, ["NAME", "DESCRIPTION"], skills.collect(), |it| {
                 ["name", "description"].map(|key| it[key].as_str().unwrap_or_default().to_owned())
             })
         }
-        Action::PutSkill { name, file } => {
+        AdminAction::PutSkill { name, file } => {
             instance.put_skill(&name, &std::fs::read(&file).map_err(wellworn_core::Error::file(&file))?)?;
             done(format!("Saved {name} for every account."))
         }
-        Action::DeleteSkill { name } => {
+        AdminAction::DeleteSkill { name } => {
             instance.delete_skill(&name)?;
             done(format!("Deleted {name}."))
         }
-        Action::Log => list(app, ["WHEN", "ACCOUNT", "OUTCOME", "CAUSE"], instance.review_log()?, |it| {
-            [time::iso(it.at), it.account, it.outcome, it.cause]
-        }),
+        AdminAction::Log => {
+            list(app, ["WHEN", "ACCOUNT", "OUTCOME", "CAUSE"], instance.review_log()?, |it| {
+                [time::iso(it.at), it.account, it.outcome, it.cause]
+            })
+        }
     }
 }
 

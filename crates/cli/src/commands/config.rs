@@ -9,14 +9,14 @@ use crate::output;
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]
-    action: Option<Action>,
+    action: Option<ConfigAction>,
     /// Change the setting for this project only
     #[arg(long, global = true)]
     here: bool,
 }
 
 #[derive(clap::Subcommand)]
-enum Action {
+enum ConfigAction {
     /// Print a setting's value
     Get { key: String },
     /// Save a value
@@ -42,20 +42,22 @@ pub fn run(app: &App, args: Args) -> Result<()> {
             output::line(value.as_str().map_or_else(|| value.to_string(), str::to_owned))
         }
     };
-    match args.action.unwrap_or(Action::Explain { key: None }) {
-        Action::Get { key } => print(app.workspace()?.settings()?.get(&key)?),
-        Action::Set { key, value } if key == "reviewer" && !Choice::is_well_formed(&value) => {
+    match args.action.unwrap_or(ConfigAction::Explain { key: None }) {
+        ConfigAction::Get { key } => print(app.workspace()?.settings()?.get(&key)?),
+        ConfigAction::Set { key, value } if key == "reviewer" && !Choice::is_well_formed(&value) => {
             Err(ChoiceError::Unknown(value).into())
         }
-        Action::Set { key, value } => change(app, &key, Some(&value), args.here),
-        Action::Unset { key } if Settings::default().get(&key).is_ok() => change(app, &key, None, args.here),
+        ConfigAction::Set { key, value } => change(app, &key, Some(&value), args.here),
+        ConfigAction::Unset { key } if Settings::default().get(&key).is_ok() => {
+            change(app, &key, None, args.here)
+        }
         // A key that is no setting may still stand in the file, by mistake.
-        Action::Unset { key } => {
+        ConfigAction::Unset { key } => {
             app.machine.change_setting(&app.workspace()?, &key, None, args.here)?;
             print(format!("Removed {key}.").into())
         }
-        Action::Explain { key } => explain(app, key.as_deref()),
-        Action::Path => print(json!(app.installation().config)),
+        ConfigAction::Explain { key } => explain(app, key.as_deref()),
+        ConfigAction::Path => print(json!(app.installation().config)),
     }
 }
 

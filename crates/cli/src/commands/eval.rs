@@ -6,7 +6,7 @@ use serde_json::json;
 use wellworn_core::learn::review::Usage;
 use wellworn_core::settings::Settings;
 use wellworn_core::{Error, files, text};
-use wellworn_eval::{Budget, Charge, Contender, Corpus, Folder, Price, Report, Respondent, Summary};
+use wellworn_eval::{Budget, Charge, Contender, Corpus, EvalReport, Folder, Price, Respondent, Summary};
 use wellworn_hosts::reviewer::Choice;
 use wellworn_providers::UserCommand;
 
@@ -15,7 +15,7 @@ use crate::failure::{Reported, WrongUsage};
 use crate::output::{self, Last};
 
 #[derive(clap::Subcommand)]
-pub enum Command {
+pub enum EvalCommand {
     /// Test the scorers and gates on recorded answers, with no model
     Check,
     /// Call two reviewers on every case, and compare them
@@ -89,11 +89,11 @@ fn dollars(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|it: &f64| it.is_finite() && *it >= 0.0).ok_or("give an amount, such as 2.50")
 }
 
-pub fn run(app: &App, command: Command) -> Result<()> {
+pub fn run(app: &App, command: EvalCommand) -> Result<()> {
     let corpus = Corpus::load()?;
     match command {
-        Command::Check => check(app, &corpus),
-        Command::Live(live) => {
+        EvalCommand::Check => check(app, &corpus),
+        EvalCommand::Live(live) => {
             let baseline = live.contender(
                 app,
                 &live.baseline,
@@ -115,7 +115,7 @@ pub fn run(app: &App, command: Command) -> Result<()> {
                 Some(&Budget::new(limit, live.max_output_tokens.into())),
             )
         }
-        Command::Prompts { folder, doctrine } => {
+        EvalCommand::Prompts { folder, doctrine } => {
             Folder(folder.clone()).write_prompts(&corpus, read_doctrine(doctrine.as_deref())?.as_deref())?;
             if app.options.json {
                 return output::json(&json!({"corpus": corpus.digest, "prompts": corpus.cases.len()}));
@@ -126,7 +126,7 @@ pub fn run(app: &App, command: Command) -> Result<()> {
                 folder.display()
             ))
         }
-        Command::Score { folder, baseline, prices } => {
+        EvalCommand::Score { folder, baseline, prices } => {
             let contender = |folder, price| {
                 Folder(folder).opened(&corpus).map(|it| Contender {
                     respondent: Box::new(it),
@@ -213,7 +213,7 @@ fn compare(
     if report.failed_gates().is_empty() { Ok(()) } else { Err(Reported.into()) }
 }
 
-fn print(report: &Report) -> Result<()> {
+fn print(report: &EvalReport) -> Result<()> {
     let baseline = report.baseline.as_ref().map(figures);
     let rows = figures(&report.candidate).into_iter().enumerate().map(|(index, (label, figure))| {
         [label, baseline.as_ref().map_or("-".into(), |it| it[index].1.clone()), figure]

@@ -138,7 +138,7 @@ pub enum Command {
     Replay(replay::Args),
     /// Measure a reviewer, or a change to its doctrine, on a fixed corpus
     #[command(subcommand)]
-    Eval(eval::Command),
+    Eval(eval::EvalCommand),
     /// Open the web pages for your own projects
     Ui(ui::Args),
     /// Run the server: an HTTP API and web pages for many accounts

@@ -29,7 +29,7 @@ pub enum Args {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Answer {
+struct ReplayAnswer {
     text: String,
     usage: Option<Usage>,
     error: Option<String>,
@@ -46,7 +46,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
             Some(Start::Busy) | None => json!({"review": null}),
         },
         Args::Finish { ticket } => {
-            let Answer { text, usage, error } = serde_json::from_slice(&input::standard()?)?;
+            let ReplayAnswer { text, usage, error } = serde_json::from_slice(&input::standard()?)?;
             let reply =
                 error.map_or(Ok(Reply { text, model: None, usage }), |error| Err(CallError::Failed(error)));
             json!({"review": reviews::hand_in(&workspace, &ticket, |_| reply)?.context("that ticket is not, or no longer, good")?})

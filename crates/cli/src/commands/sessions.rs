@@ -22,7 +22,7 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Row {
+struct SessionRow {
     path: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     session: Option<String>,
@@ -107,10 +107,10 @@ pub fn without_excluded(app: &App, transcripts: Vec<Transcript>) -> Result<Vec<T
     Ok(sources.into_iter().map(|source| source.transcript).collect())
 }
 
-fn count(transcript: &Transcript) -> Result<Row, ReadError> {
+fn count(transcript: &Transcript) -> Result<SessionRow, ReadError> {
     let reading = transcript.read(Depth::Counts, &[])?;
     let session = reading.session;
-    Ok(Row {
+    Ok(SessionRow {
         path: transcript.path.to_string_lossy().into_owned(),
         session: transcript.session.clone(),
         host: session.host,
@@ -122,7 +122,7 @@ fn count(transcript: &Transcript) -> Result<Row, ReadError> {
     })
 }
 
-fn print(rows: &[Row]) -> Result<()> {
+fn print(rows: &[SessionRow]) -> Result<()> {
     let cells = rows.iter().map(|row| {
         let date = row.started.as_deref().map_or("", |started| &started[..10]);
         let path = row.session.as_ref().map_or_else(|| row.path.clone(), |id| format!("{} ({id})", row.path));
@@ -136,7 +136,7 @@ fn print(rows: &[Row]) -> Result<()> {
         ]
     });
     output::table(["HOST", "STARTED", "TURNS", "CALLS", "FAILED", "PATH"], cells, output::Last::Whole)?;
-    let total = |field: fn(&Row) -> usize, noun: &str| text::count(rows.iter().map(field).sum(), noun);
+    let total = |field: fn(&SessionRow) -> usize, noun: &str| text::count(rows.iter().map(field).sum(), noun);
     let failed: usize = rows.iter().map(|row| row.failed_tool_calls).sum();
     output::line(format!(
         "\n{}, {}, {} ({failed} failed)",

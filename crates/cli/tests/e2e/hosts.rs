@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use serde_json::json;
-use wellworn_testkit::{Home, Model, Ran};
+use wellworn_testkit::{Home, Model, RunOutput};
 
 pub const HOSTS: [&str; 5] = ["pi", "claude-code", "codex", "opencode", "gemini-cli"];
 
@@ -86,13 +86,13 @@ pub fn command(home: &Home, host: &str, folder: &str, prompt: &str) -> Command {
 }
 
 #[track_caller]
-pub fn ask(home: &Home, host: &str, folder: &str, prompt: &str) -> Ran {
+pub fn ask(home: &Home, host: &str, folder: &str, prompt: &str) -> RunOutput {
     succeed(&mut command(home, host, folder, prompt))
 }
 
 #[track_caller]
-pub fn succeed(command: &mut Command) -> Ran {
-    let ran = Ran::from(command.output().unwrap());
+pub fn succeed(command: &mut Command) -> RunOutput {
+    let ran = RunOutput::from(command.output().unwrap());
     assert_eq!(ran.code, Some(0), "{:?}:\n{}\n{}", command.get_program(), ran.out, ran.err);
     ran
 }

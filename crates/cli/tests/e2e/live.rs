@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use wellworn_testkit::{Answer, Home, Model, Request};
+use wellworn_testkit::{Answer, Home, Model, ModelRequest};
 
 use crate::hosts::{HOSTS, ask, machine};
 use crate::{SKILL, model, work_that_fails_and_is_fixed};
@@ -147,8 +147,8 @@ fn replays(host: &str) {
     home.ok(&["config", "set", "review_mode", "replay"]);
     work_that_fails_and_is_fixed(&home, host);
     wait_until_learned(&home, host);
-    let (reviews, conversation): (Vec<Request>, Vec<Request>) =
-        model.requests().into_iter().partition(Request::is_review);
+    let (reviews, conversation): (Vec<ModelRequest>, Vec<ModelRequest>) =
+        model.requests().into_iter().partition(ModelRequest::is_review);
     let [last, replay] =
         [conversation.last().unwrap(), &reviews[0]].map(|request| without_cache_marks(&request.body));
     ["model", "system", "tools"].iter().for_each(|key| assert_eq!(last[key], replay[key], "{host}: {key}"));

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use wellworn_testkit::{Answer, Client, Home, Model, Reply, Served};
+use wellworn_testkit::{Answer, Home, HttpClient, HttpReply, Model, Served};
 
 pub const QUOTE: &str = "Get the tests passing.";
 pub const PASSWORD: &str = "a-long-enough-password";
@@ -15,7 +15,7 @@ const BODY: &str = "1. Run `npm run codegen`. Done when it exits 0.\n2. Run `npm
 pub struct Fixture {
     pub server: Served,
     pub home: Home,
-    pub admin: Client,
+    pub admin: HttpClient,
     pub model: Model,
     pub script: Arc<Script>,
 }
@@ -66,16 +66,16 @@ impl Fixture {
         text(&self.admin.ok(&format!("POST /v1/admin/accounts/{name}/tokens"), "")["token"])
     }
 
-    pub fn account(&self, name: &str) -> Client {
+    pub fn account(&self, name: &str) -> HttpClient {
         self.server.client().with_token(&self.token(name))
     }
 
-    pub fn learner(&self, name: &str) -> Client {
+    pub fn learner(&self, name: &str) -> HttpClient {
         learning(self.account(name))
     }
 
     /// Takes up an invitation, and returns a client with the session's cookie.
-    pub fn browser(&self, name: &str) -> Client {
+    pub fn browser(&self, name: &str) -> HttpClient {
         let link = text(&self.admin.ok(&format!("POST /v1/admin/accounts/{name}/invitation"), "")["link"]);
         let reply =
             self.server.client().send(&format!("POST {}", path_of(&link)), format!("password={PASSWORD}"));
@@ -91,7 +91,7 @@ impl Fixture {
     }
 
     /// Leaves the model thinking about one exchange of `client`'s.
-    pub fn start_review(&self, client: &Client) {
+    pub fn start_review(&self, client: &HttpClient) {
         let before = self.calls();
         self.hold_model(true);
         client.ok("POST /v1/exchanges", lesson("held"));
@@ -104,13 +104,13 @@ impl Fixture {
     }
 }
 
-pub fn learning(client: Client) -> Client {
+pub fn learning(client: HttpClient) -> HttpClient {
     client.ok("PUT /v1/account/learning", json!({"on": true}));
     client
 }
 
 #[track_caller]
-pub fn signed_in(server: &Served, reply: &Reply) -> Client {
+pub fn signed_in(server: &Served, reply: &HttpReply) -> HttpClient {
     assert_eq!(reply.status, 303, "{}", reply.text);
     server.client().with("cookie", reply.header("set-cookie").split(';').next().unwrap())
 }
@@ -124,7 +124,7 @@ pub fn attributes(page: &str, start: &str) -> Vec<String> {
     page.split(start).skip(1).map(|rest| rest.split('"').next().unwrap().replace("&amp;", "&")).collect()
 }
 
-pub fn csrf(browser: &Client) -> String {
+pub fn csrf(browser: &HttpClient) -> String {
     format!("csrf={}", attributes(&browser.send("GET /", "").text, r#"name="csrf" value=""#)[0])
 }
 
@@ -139,7 +139,7 @@ pub fn eventually(what: &str, is_so: impl Fn() -> bool) {
 
 /// Waits for `number` reviews in the account's log, and returns the outcome and detail of the last.
 #[track_caller]
-pub fn reviewed(client: &Client, number: usize) -> String {
+pub fn reviewed(client: &HttpClient, number: usize) -> String {
     let lines = || {
         let log = client.get("/v1/log");
         let reviews = log.as_array().unwrap().iter().filter(|entry| entry["kind"] == "review");
@@ -173,7 +173,7 @@ pub fn file(name: &str, body: &str) -> String {
     format!("---\nname: {name}\ndescription: Use for {name}.\n---\n{body}\n")
 }
 
-pub fn new_skill(client: &Client, name: &str, body: &str) -> Value {
+pub fn new_skill(client: &HttpClient, name: &str, body: &str) -> Value {
     client.ok("POST /v1/skills", json!({"name": name, "file": file(name, body)}))
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
-use wellworn_testkit::Client;
+use wellworn_testkit::HttpClient;
 
 use crate::fixture::*;
 
@@ -100,7 +100,7 @@ fn no_api_route_reaches_another_account() {
 }
 
 /// Every page that links lead to from the first, and the forms on them.
-fn crawl(browser: &Client) -> BTreeSet<String> {
+fn crawl(browser: &HttpClient) -> BTreeSet<String> {
     let (mut routes, mut unseen) = (BTreeSet::new(), vec!["/".to_owned()]);
     while let Some(path) = unseen.pop() {
         if path.starts_with('/') && routes.insert(format!("GET {path}")) {

@@ -1,10 +1,10 @@
 //! `wellworn ui`.
 
-use wellworn_testkit::{Client, Home, Served};
+use wellworn_testkit::{Home, HttpClient, Served};
 
 use crate::fixture::*;
 
-fn open(home: &Home) -> (Served, Client) {
+fn open(home: &Home) -> (Served, HttpClient) {
     let ui = Served::start(home.command(&["ui"]));
     let browser =
         signed_in(&ui, &ui.client().send(&format!("GET {}", path_of(&text(&ui.announced["url"]))), ""));

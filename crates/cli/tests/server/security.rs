@@ -45,7 +45,7 @@ fn guessing_a_password_is_limited_across_replicas() {
 #[test]
 fn a_session_ends_on_signing_out_a_new_password_or_expiry() {
     let fixture = Fixture::start();
-    let is_in = |browser: &wellworn_testkit::Client| browser.send("GET /", "").status == 200;
+    let is_in = |browser: &wellworn_testkit::HttpClient| browser.send("GET /", "").status == 200;
     let first = fixture.browser("admin");
     let changed = first.send(
         "POST /account/password",

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::record::{Evidence, ExchangeRecord, Step, StepKind, ToolRun, UserWords};
 use super::{Action, Cause, ChangeKind, CommandRun, Event, Exchange, Session, Shell, Status, ToolCall};
 use crate::guard::{self, Clean};
-use crate::shell::{Location, Outcome, Place, Role};
+use crate::shell::{CheckoutLocation, Outcome, Place, Role};
 use crate::{digest, text};
 
 /// Of a longer prompt, half of this is kept from each end.
@@ -45,8 +45,8 @@ impl Evidence {
             projects[0].1.exchanges.push(ExchangeRecord { failed_calls, ..heading.clone() });
             for (site, step) in steps_of_exchange(exchange, place) {
                 let position = match site {
-                    Site::Own => Some(0),
-                    Site::Elsewhere(folder) => *positions.entry(folder).or_insert_with_key(|folder| {
+                    StepSite::Own => Some(0),
+                    StepSite::Elsewhere(folder) => *positions.entry(folder).or_insert_with_key(|folder| {
                         let project = project_of(folder)?;
                         projects.iter().position(|(known, _)| *known == project).or_else(|| {
                             projects.push((project, without_exchanges(session)));
@@ -69,23 +69,23 @@ impl Evidence {
 impl ToolCall {
     /// What it did in the session's own checkout, in the form in which that is kept.
     pub fn steps(&self, place: &Place) -> Vec<StepKind> {
-        let own = steps_of_call(self, place).into_iter().filter(|(site, _)| *site == Site::Own);
+        let own = steps_of_call(self, place).into_iter().filter(|(site, _)| *site == StepSite::Own);
         own.map(|(_, kind)| kind).collect()
     }
 }
 
 /// Where a step was done.
 #[derive(Clone, PartialEq)]
-enum Site {
+enum StepSite {
     /// In the session's checkout, in one of its worktrees, or nowhere that can be told.
     Own,
     /// The root of another checkout, or a folder that is in none.
     Elsewhere(String),
 }
 
-impl Site {
-    fn of(location: &Location, place: &Place) -> Site {
-        if place.is_own(location) { Site::Own } else { Site::Elsewhere(location.repository.clone()) }
+impl StepSite {
+    fn of(location: &CheckoutLocation, place: &Place) -> StepSite {
+        if place.is_own(location) { StepSite::Own } else { StepSite::Elsewhere(location.repository.clone()) }
     }
 }
 
@@ -143,18 +143,18 @@ fn remark(said: &str) -> Clean {
     }
 }
 
-fn steps_of_exchange(exchange: &Exchange, place: &Place) -> Vec<(Site, Step)> {
+fn steps_of_exchange(exchange: &Exchange, place: &Place) -> Vec<(StepSite, Step)> {
     let mut steps = Vec::new();
     let mut at = exchange.at;
     let mut position = 0;
     // Remarks explain the last failure, so they go where it happened.
-    let mut failure_site: Option<Site> = None;
+    let mut failure_site: Option<StepSite> = None;
     let mut remarks_wanted = 0;
     let mut remarks_left = REMARKS_AN_EXCHANGE;
     for (index, event) in exchange.events.iter().enumerate() {
         let between_calls = |kind| Step { key: exchange.key, at, call: position, kind };
         match event {
-            Event::SkillInvoked(name) => steps.push((Site::Own, between_calls(skill(name)))),
+            Event::SkillInvoked(name) => steps.push((StepSite::Own, between_calls(skill(name)))),
             Event::Said(said) => {
                 let is_answer = index + 1 == exchange.events.len();
                 if let Some(site) = &failure_site
@@ -187,19 +187,19 @@ fn needs_explaining(kind: &StepKind) -> bool {
     kind.is_failure() && !kind.command_run().is_some_and(is_empty_search)
 }
 
-fn steps_of_call(call: &ToolCall, place: &Place) -> Vec<(Site, StepKind)> {
+fn steps_of_call(call: &ToolCall, place: &Place) -> Vec<(StepSite, StepKind)> {
     let outcome = match call.status {
         Status::Ok => Outcome::Succeeded,
         Status::Failed | Status::TimedOut => Outcome::Failed,
         Status::Detached | Status::Unreported => Outcome::Unknown,
-        Status::Refused => return vec![(Site::Own, StepKind::Refused(subject(call, place)))],
-        Status::Denied => return vec![(Site::Own, StepKind::Denied(subject(call, place)))],
+        Status::Refused => return vec![(StepSite::Own, StepKind::Refused(subject(call, place)))],
+        Status::Denied => return vec![(StepSite::Own, StepKind::Denied(subject(call, place)))],
         // It may never have started.
         Status::Pending | Status::Aborted => return Vec::new(),
     };
     let tool = |name: &str| {
         let run = ToolRun { name: short(name), outcome, errors: call.report.errors.clone() };
-        (Site::Own, StepKind::Tool(run))
+        (StepSite::Own, StepKind::Tool(run))
     };
     let mut steps = Vec::new();
     match &call.action {
@@ -217,7 +217,7 @@ fn steps_of_call(call: &ToolCall, place: &Place) -> Vec<(Site, StepKind)> {
         }
         Action::Read(file) if outcome == Outcome::Succeeded => {
             let step = on_file(StepKind::Read, &place.absolute(file), place);
-            steps.extend(step.filter(|(site, _)| *site == Site::Own));
+            steps.extend(step.filter(|(site, _)| *site == StepSite::Own));
         }
         Action::Read(_) | Action::LoadSkill(_) => {}
         // It only carried other calls.
@@ -225,21 +225,21 @@ fn steps_of_call(call: &ToolCall, place: &Place) -> Vec<(Site, StepKind)> {
         Action::Tool(name) => steps.push(tool(name)),
     }
     if outcome == Outcome::Succeeded {
-        steps.extend(call.skills_read().iter().map(|name| (Site::Own, skill(name))));
+        steps.extend(call.skills_read().iter().map(|name| (StepSite::Own, skill(name))));
     }
     steps
 }
 
-fn commands(call: &ToolCall, shell: &Shell, place: &Place) -> Vec<(Site, StepKind)> {
+fn commands(call: &ToolCall, shell: &Shell, place: &Place) -> Vec<(StepSite, StepKind)> {
     let mut steps = Vec::new();
     let commands = call.commands(place);
     let shows_file = commands.iter().any(|ran| ran.command.prints_files() && !ran.is_filter());
     for ran in commands {
         let site = match &ran.location {
-            Some(location) => Site::of(location, place),
+            Some(location) => StepSite::of(location, place),
             // A folder that a variable names is unknown.
-            None if ran.absolute_folder.starts_with(['$', '%']) => Site::Own,
-            None => Site::Elsewhere(ran.absolute_folder.clone()),
+            None if ran.absolute_folder.starts_with(['$', '%']) => StepSite::Own,
+            None => StepSite::Elsewhere(ran.absolute_folder.clone()),
         };
         let has_failed = ran.outcome == Outcome::Failed;
         let is_passive = matches!(ran.command.role, Role::Look | Role::Plumbing);
@@ -250,7 +250,7 @@ fn commands(call: &ToolCall, shell: &Shell, place: &Place) -> Vec<(Site, StepKin
         }
         // What `cd`, `export` and a filter do is part of the commands around them.
         let is_told_elsewhere = ran.command.role == Role::Plumbing || ran.is_filter();
-        let is_look_elsewhere = is_passive && site != Site::Own;
+        let is_look_elsewhere = is_passive && site != StepSite::Own;
         if (is_told_elsewhere || is_look_elsewhere) && !has_failed {
             continue;
         }
@@ -270,9 +270,9 @@ fn commands(call: &ToolCall, shell: &Shell, place: &Place) -> Vec<(Site, StepKin
 }
 
 /// `None` for a file that is in no checkout.
-fn on_file(kind: fn(Clean) -> StepKind, absolute: &str, place: &Place) -> Option<(Site, StepKind)> {
+fn on_file(kind: fn(Clean) -> StepKind, absolute: &str, place: &Place) -> Option<(StepSite, StepKind)> {
     let location = place.locate(absolute)?;
-    Some((Site::of(&location, place), kind(guard::clean(&location.path))))
+    Some((StepSite::of(&location, place), kind(guard::clean(&location.path))))
 }
 
 fn skill(name: &str) -> StepKind {

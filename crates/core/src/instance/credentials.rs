@@ -26,7 +26,7 @@ stored_as_text!(Credential);
 
 /// An API token without its secret.
 #[derive(Debug, Serialize, schemars::JsonSchema)]
-pub struct Token {
+pub struct ApiToken {
     pub id: String,
     pub label: String,
     #[serde(serialize_with = "time::serialize")]
@@ -64,10 +64,10 @@ impl Credentials<'_> {
         self.store.first(sql, params![digest::sha256(secret), kind, self.store.now()], read_account)
     }
 
-    pub fn tokens(self, account: &Account) -> Result<Vec<Token>> {
+    pub fn tokens(self, account: &Account) -> Result<Vec<ApiToken>> {
         let sql = "SELECT id, label, created_at FROM credentials WHERE account_id = $1 AND kind = 'token' ORDER BY created_at";
         self.store.all(sql, params![&account.id], |row| {
-            Ok(Token { id: row.text()?, label: row.text()?, created_at: row.int()? })
+            Ok(ApiToken { id: row.text()?, label: row.text()?, created_at: row.int()? })
         })
     }
 

@@ -10,7 +10,7 @@ mod oversight;
 mod provided;
 mod schedule;
 
-pub use credentials::{Credential, Credentials, Token};
+pub use credentials::{ApiToken, Credential, Credentials};
 pub use index::Index;
 pub use limits::limits;
 pub use members::{Account, Members};

@@ -57,7 +57,7 @@ impl Proposals<'_> {
     /// The approved proposals that made a skill what it is, oldest first, in whichever project they were made.
     pub fn behind(self, skill: &Skill) -> Result<Vec<Proposal>> {
         let sql = "SELECT id, name, status, proposals.created_at, content
-                   FROM revisions JOIN proposals ON proposals.id = revisions.proposal_id
+                   FROM proposals JOIN revisions ON proposals.id = revisions.proposal_id
                    WHERE skill_id = $1 AND generation >= $2 ORDER BY generation";
         self.readable(sql, params![skill.id(), skill.first_generation])
     }

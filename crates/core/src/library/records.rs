@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 
-use crate::skill::{Problem, Scope, SkillFile, State};
+use crate::skill::{FormatProblem, Scope, SkillFile, State};
 use crate::store::stored_as_text;
 use crate::time::Millis;
 use crate::{Result, digest};
@@ -148,7 +148,7 @@ impl Content {
         crate::text::decode(&self.file)
     }
 
-    pub fn parse(&self) -> Result<SkillFile, Problem> {
+    pub fn parse(&self) -> Result<SkillFile, FormatProblem> {
         SkillFile::read(&self.file)
     }
 

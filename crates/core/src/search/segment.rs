@@ -55,7 +55,7 @@ pub(crate) struct Row {
 }
 
 pub struct Segment {
-    source: Source,
+    source: SegmentSource,
     pub(crate) rows: Vec<Row>,
     /// The hash of the skills folder's stamp when this was built.
     pub(crate) folder: u64,
@@ -63,7 +63,7 @@ pub struct Segment {
     starts: [u64; 4],
 }
 
-enum Source {
+enum SegmentSource {
     File(RefCell<File>),
     Memory(Arc<[u8]>),
 }
@@ -151,19 +151,19 @@ impl Segment {
     pub fn open(path: &Path) -> Option<Segment> {
         let file = File::open(path).ok()?;
         let length = file.metadata().ok()?.len();
-        Segment::read(Source::File(RefCell::new(file)), length)
+        Segment::read(SegmentSource::File(RefCell::new(file)), length)
     }
 
     pub fn in_memory(bytes: Arc<[u8]>) -> Segment {
         let length = bytes.len() as u64;
-        Segment::read(Source::Memory(bytes), length).expect("what `build` made can be read")
+        Segment::read(SegmentSource::Memory(bytes), length).expect("what `build` made can be read")
     }
 
     pub fn of(skills: &[Indexed]) -> Segment {
         Segment::in_memory(Segment::build(skills, 0).into())
     }
 
-    fn read(source: Source, length: u64) -> Option<Segment> {
+    fn read(source: SegmentSource, length: u64) -> Option<Segment> {
         let mut segment = Segment { source, rows: Vec::new(), folder: 0, starts: [0; 4] };
         let [FORMAT, folder, skills, triggers, buckets, postings] = segment.words(0, HEADER_WORDS as u64)[..]
         else {
@@ -197,10 +197,10 @@ impl Segment {
     /// Empty if the bytes are not there.
     fn bytes(&self, start: u64, length: u64) -> Vec<u8> {
         match &self.source {
-            Source::Memory(bytes) => {
+            SegmentSource::Memory(bytes) => {
                 bytes.get(start as usize..start.saturating_add(length) as usize).unwrap_or_default().to_vec()
             }
-            Source::File(file) => {
+            SegmentSource::File(file) => {
                 let (mut file, mut bytes) =
                     (file.borrow_mut(), vec![0; if length < 1 << 28 { length as usize } else { 0 }]);
                 file.seek(SeekFrom::Start(start))

@@ -14,14 +14,14 @@ pub struct Place {
     start: String,
     looks_on_disk: bool,
     /// Checkouts that are known without looking.
-    known: RefCell<Vec<Location>>,
+    known: RefCell<Vec<CheckoutLocation>>,
     /// What the disk has said of each folder.
-    looked_up: RefCell<HashMap<String, Option<Location>>>,
+    looked_up: RefCell<HashMap<String, Option<CheckoutLocation>>>,
 }
 
 /// A place in a checkout.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Location {
+pub struct CheckoutLocation {
     /// The root of the working tree.
     pub root: String,
     /// The working tree that this one is known to be a worktree of, or else `root` again.
@@ -30,9 +30,9 @@ pub struct Location {
     pub path: String,
 }
 
-impl Location {
-    fn new(root: &str, path: &str) -> Location {
-        Location { root: root.to_owned(), repository: root.to_owned(), path: path.to_owned() }
+impl CheckoutLocation {
+    fn new(root: &str, path: &str) -> CheckoutLocation {
+        CheckoutLocation { root: root.to_owned(), repository: root.to_owned(), path: path.to_owned() }
     }
 }
 
@@ -50,7 +50,7 @@ impl Place {
     /// Adds the roots of checkouts that may no longer exist.
     pub fn with_checkouts(self, roots: impl IntoIterator<Item = impl AsRef<str>>) -> Place {
         for root in roots {
-            self.known.borrow_mut().push(Location::new(&normal(root.as_ref()), ""));
+            self.known.borrow_mut().push(CheckoutLocation::new(&normal(root.as_ref()), ""));
         }
         self
     }
@@ -58,12 +58,14 @@ impl Place {
     /// Notes that a command in `folder` made a worktree at `root`.
     pub(super) fn add_worktree(&self, root: &str, folder: &str) {
         if let Some(from) = self.locate(folder) {
-            self.known.borrow_mut().push(Location { repository: from.repository, ..Location::new(root, "") });
+            self.known
+                .borrow_mut()
+                .push(CheckoutLocation { repository: from.repository, ..CheckoutLocation::new(root, "") });
         }
     }
 
     /// Whether `location` is in the session's own checkout, or in a worktree that is known to be one of its.
-    pub fn is_own(&self, location: &Location) -> bool {
+    pub fn is_own(&self, location: &CheckoutLocation) -> bool {
         below(&self.root, &location.repository)
             .is_some_and(|rest| rest.is_empty() || worktree_length(rest).is_some())
     }
@@ -117,19 +119,19 @@ impl Place {
     }
 
     /// The innermost checkout that holds an absolute path.
-    pub fn locate(&self, absolute: &str) -> Option<Location> {
+    pub fn locate(&self, absolute: &str) -> Option<CheckoutLocation> {
         if self.root.is_empty() {
             let is_inside = !is_absolute(absolute) && !absolute.starts_with("..");
-            return if is_inside { Some(Location::new("", absolute)) } else { None };
+            return if is_inside { Some(CheckoutLocation::new("", absolute)) } else { None };
         }
         let mut candidates = Vec::new();
         candidates.extend(self.look_up(absolute));
         if let Some(path) = below(absolute, &self.root) {
-            candidates.push(Location::new(&self.root, path));
+            candidates.push(CheckoutLocation::new(&self.root, path));
         }
         for known in self.known.borrow().iter() {
             if let Some(path) = below(absolute, &known.root) {
-                candidates.push(Location { path: path.to_owned(), ..known.clone() });
+                candidates.push(CheckoutLocation { path: path.to_owned(), ..known.clone() });
             }
         }
         // Of equals the last is taken, since a worktree that we saw being made knows its repository.
@@ -142,7 +144,7 @@ impl Place {
         Some(location)
     }
 
-    fn look_up(&self, absolute: &str) -> Option<Location> {
+    fn look_up(&self, absolute: &str) -> Option<CheckoutLocation> {
         // `//host/share` would be a call over the network.
         if !self.looks_on_disk || !Path::new(absolute).is_absolute() || absolute.starts_with("//") {
             return None;
@@ -151,24 +153,24 @@ impl Place {
         looked_up.entry(absolute.to_owned()).or_insert_with(|| self.find_on_disk(absolute)).clone()
     }
 
-    fn find_on_disk(&self, absolute: &str) -> Option<Location> {
+    fn find_on_disk(&self, absolute: &str) -> Option<CheckoutLocation> {
         let real = real_path(absolute)?;
         let own_root = real_path(&self.root)?;
         for folder in Path::new(&real).ancestors() {
             let root = folder.to_str()?;
             // A project outside git has no `.git` to find.
             if root == own_root {
-                return Some(Location::new(&self.root, below(&real, root)?));
+                return Some(CheckoutLocation::new(&self.root, below(&real, root)?));
             }
             if folder.join(".git").is_file() || folder.join(".git/HEAD").is_file() {
-                return Some(Location::new(root, below(&real, root)?));
+                return Some(CheckoutLocation::new(root, below(&real, root)?));
             }
         }
         None
     }
 
     /// `word` with absolute paths into the checkout of `location` rewritten as seen from there.
-    pub fn localise(&self, word: &str, location: &Location) -> String {
+    pub fn localise(&self, word: &str, location: &CheckoutLocation) -> String {
         let root = &location.root;
         if root.len() < 2 || !word.contains(super::path::file_name(root)) {
             return word.to_owned();

@@ -2,7 +2,7 @@
 
 use brush_parser::{Token, ast};
 
-use super::syntax::{Pipeline, Simple, Stage, Statement};
+use super::syntax::{Pipeline, PipelineStage, Simple, Statement};
 
 /// The parser recurses and backtracks, so a script past either limit is not parsed.
 const MAX_SCRIPT_BYTES: usize = 256 * 1024;
@@ -66,21 +66,22 @@ fn statements(list: &ast::CompoundList) -> Vec<Statement> {
 
 fn pipeline(pipeline: &ast::Pipeline) -> Pipeline {
     let stages = pipeline.seq.iter().map(|command| match command {
-        ast::Command::Simple(command) => Stage::Simple(simple(command)),
+        ast::Command::Simple(command) => PipelineStage::Simple(simple(command)),
         ast::Command::Compound(command, _) => compound(command),
-        ast::Command::Function(function) => {
-            Stage::Function(function.fname.value.clone(), vec![Statement::of(compound(&function.body.0))])
-        }
-        ast::Command::ExtendedTest(..) => Stage::Group(Vec::new()),
+        ast::Command::Function(function) => PipelineStage::Function(
+            function.fname.value.clone(),
+            vec![Statement::of(compound(&function.body.0))],
+        ),
+        ast::Command::ExtendedTest(..) => PipelineStage::Group(Vec::new()),
     });
     Pipeline { stages: stages.collect(), is_negated: pipeline.bang }
 }
 
-fn compound(command: &ast::CompoundCommand) -> Stage {
+fn compound(command: &ast::CompoundCommand) -> PipelineStage {
     use ast::CompoundCommand as Compound;
     let lists: Vec<&ast::CompoundList> = match command {
-        Compound::BraceGroup(group) => return Stage::Group(statements(&group.list)),
-        Compound::Subshell(subshell) => return Stage::Subshell(statements(&subshell.list)),
+        Compound::BraceGroup(group) => return PipelineStage::Group(statements(&group.list)),
+        Compound::Subshell(subshell) => return PipelineStage::Subshell(statements(&subshell.list)),
         Compound::ForClause(clause) => vec![&clause.body.list],
         Compound::ArithmeticForClause(clause) => vec![&clause.body.list],
         Compound::WhileClause(clause) | Compound::UntilClause(clause) => vec![&clause.0, &clause.1.list],
@@ -95,7 +96,7 @@ fn compound(command: &ast::CompoundCommand) -> Stage {
         }
         Compound::Arithmetic(_) | Compound::Coprocess(_) => Vec::new(),
     };
-    Stage::Branch(lists.into_iter().flat_map(statements).collect())
+    PipelineStage::Branch(lists.into_iter().flat_map(statements).collect())
 }
 
 fn simple(command: &ast::SimpleCommand) -> Simple {

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use super::command::Command;
 use super::launcher::{self, InnerScript};
-use super::place::{Location, Place};
-use super::syntax::{Pipeline, Simple, Stage, Statement};
+use super::place::{CheckoutLocation, Place};
+use super::syntax::{Pipeline, PipelineStage, Simple, Statement};
 use super::tools::List;
 use super::words::{self, assigned_name, unquote_in};
 use super::{Dialect, Outcome, Role, path, posix, windows};
@@ -27,7 +27,7 @@ pub struct Ran {
     pub dialect: Dialect,
     pub absolute_folder: String,
     /// `None` if it ran in no checkout.
-    pub location: Option<Location>,
+    pub location: Option<CheckoutLocation>,
     pub redirections: String,
     pub piped_from: String,
     pub piped_to: String,
@@ -202,20 +202,20 @@ impl<'p> Walk<'p> {
                 exit_behind(later, exit)
             };
             match stage {
-                Stage::Simple(simple) => {
+                PipelineStage::Simple(simple) => {
                     let pipes = Pipes { from: pipeline_text(earlier), to: pipeline_text(later) };
                     self.simple(simple, pipes, stage_exit);
                 }
-                Stage::Group(statements) => self.statements(statements, stage_exit),
-                Stage::Subshell(statements) => {
+                PipelineStage::Group(statements) => self.statements(statements, stage_exit),
+                PipelineStage::Subshell(statements) => {
                     self.in_subshell(|walk| walk.statements(statements, stage_exit))
                 }
-                Stage::Branch(statements) => self.statements(statements, Exit::Filtered),
-                Stage::Function(name, body) => {
+                PipelineStage::Branch(statements) => self.statements(statements, Exit::Filtered),
+                PipelineStage::Function(name, body) => {
                     self.in_subshell(|walk| walk.statements(body, Exit::Filtered));
                     self.functions.insert(name.clone());
                 }
-                Stage::Export(assignment) => self.export(assignment),
+                PipelineStage::Export(assignment) => self.export(assignment),
             }
         }
     }
@@ -435,7 +435,7 @@ fn set(assignments: &mut Vec<String>, assignment: &str) {
 }
 
 /// What is left of `exit` for a command whose output goes through `filters`.
-fn exit_behind(filters: &[Stage], exit: Exit) -> Exit {
+fn exit_behind(filters: &[PipelineStage], exit: Exit) -> Exit {
     let mut exit = if exit == Exit::Counts { Exit::Hidden } else { exit };
     for stage in filters.iter().take(MAX_PIPED) {
         match filter(stage) {
@@ -447,9 +447,9 @@ fn exit_behind(filters: &[Stage], exit: Exit) -> Exit {
     exit
 }
 
-fn filter(stage: &Stage) -> Option<Command> {
+fn filter(stage: &PipelineStage) -> Option<Command> {
     match stage {
-        Stage::Simple(simple) => Some(Command::new(Vec::new(), simple.words.clone())),
+        PipelineStage::Simple(simple) => Some(Command::new(Vec::new(), simple.words.clone())),
         _ => None,
     }
 }
@@ -464,10 +464,12 @@ fn prints_text(words: &[String]) -> bool {
         && words[1..].iter().any(is_text)
 }
 
-fn pipeline_text(stages: &[Stage]) -> String {
+fn pipeline_text(stages: &[PipelineStage]) -> String {
     let texts = stages.iter().take(MAX_PIPED).map(|stage| match stage {
-        Stage::Simple(simple) if prints_text(&simple.words) => format!("{} {}", simple.words[0], words::CUT),
-        Stage::Simple(simple) => [&simple.words[..], &simple.redirections[..]].concat().join(" "),
+        PipelineStage::Simple(simple) if prints_text(&simple.words) => {
+            format!("{} {}", simple.words[0], words::CUT)
+        }
+        PipelineStage::Simple(simple) => [&simple.words[..], &simple.redirections[..]].concat().join(" "),
         _ => "(…)".to_owned(),
     });
     texts.collect::<Vec<_>>().join(" | ")

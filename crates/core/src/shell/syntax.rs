@@ -11,12 +11,12 @@ pub(super) struct Statement {
 
 #[derive(Debug, Default)]
 pub(super) struct Pipeline {
-    pub stages: Vec<Stage>,
+    pub stages: Vec<PipelineStage>,
     pub is_negated: bool,
 }
 
 #[derive(Debug)]
-pub(super) enum Stage {
+pub(super) enum PipelineStage {
     Simple(Simple),
     /// `{ ...; }`
     Group(Vec<Statement>),
@@ -41,7 +41,7 @@ pub(super) struct Simple {
 }
 
 impl Statement {
-    pub fn of(stage: Stage) -> Statement {
+    pub fn of(stage: PipelineStage) -> Statement {
         let pipeline = Pipeline { stages: vec![stage], is_negated: false };
         Statement { pipelines: vec![pipeline], ..Statement::default() }
     }

@@ -4,7 +4,7 @@
 //! `|`. Expressions such as `$files.Count` run no program and are passed over. Any text can be parsed.
 
 use super::Dialect;
-use super::syntax::{Pipeline, Simple, Stage, Statement};
+use super::syntax::{Pipeline, PipelineStage, Simple, Statement};
 use super::words::{is_name, length_until};
 use crate::text::among;
 
@@ -120,26 +120,26 @@ impl<'s> Parser<'s> {
         }
     }
 
-    fn stage(&self, simple: Simple) -> Stage {
+    fn stage(&self, simple: Simple) -> PipelineStage {
         if self.dialect == Dialect::Cmd { self.cmd_stage(simple) } else { self.powershell_stage(simple) }
     }
 
-    fn cmd_stage(&self, mut simple: Simple) -> Stage {
+    fn cmd_stage(&self, mut simple: Simple) -> PipelineStage {
         simple.words[0] = simple.words[0].trim_start_matches('@').to_owned();
         let first = simple.words[0].to_ascii_lowercase();
         let assignment = simple.words[1..].join(" ").trim_matches('"').to_owned();
         if first == "set" && assignment.contains('=') {
-            Stage::Export(assignment)
+            PipelineStage::Export(assignment)
         } else if among(&first, "if for") {
-            Stage::Branch(self.blocks(&simple.words, '(', ')'))
+            PipelineStage::Branch(self.blocks(&simple.words, '(', ')'))
         } else if first.starts_with('(') {
-            Stage::Group(self.blocks(&simple.words, '(', ')'))
+            PipelineStage::Group(self.blocks(&simple.words, '(', ')'))
         } else {
-            Stage::Simple(simple)
+            PipelineStage::Simple(simple)
         }
     }
 
-    fn powershell_stage(&self, simple: Simple) -> Stage {
+    fn powershell_stage(&self, simple: Simple) -> PipelineStage {
         let first = simple.words[0].to_ascii_lowercase();
         if first.starts_with('$') {
             return self.assignment(&simple.words.join(" "));
@@ -147,30 +147,32 @@ impl<'s> Parser<'s> {
         let keyword = first.split(['(', '{']).next().unwrap_or_default();
         let runs_block = first == "&" && simple.words.get(1).is_some_and(|word| word.starts_with('{'));
         if among(keyword, BLOCK_KEYWORDS) || runs_block {
-            return Stage::Branch(self.blocks(&simple.words, '{', '}'));
+            return PipelineStage::Branch(self.blocks(&simple.words, '{', '}'));
         }
         let is_value =
             first.starts_with(['"', '\'', '(', '[', '@', '{', '-']) || among(keyword, VALUE_KEYWORDS);
         if is_value || first.starts_with(|c: char| c.is_ascii_digit()) && !first.contains(char::is_alphabetic)
         {
-            return Stage::Group(Vec::new());
+            return PipelineStage::Group(Vec::new());
         }
-        Stage::Simple(simple)
+        PipelineStage::Simple(simple)
     }
 
     /// `$env:NAME = value`, `$name = value` or `$name = command`.
-    fn assignment(&self, text: &str) -> Stage {
-        let Some((variable, value)) = text[1..].split_once('=') else { return Stage::Group(Vec::new()) };
+    fn assignment(&self, text: &str) -> PipelineStage {
+        let Some((variable, value)) = text[1..].split_once('=') else {
+            return PipelineStage::Group(Vec::new());
+        };
         let value = value.trim();
         let (scope, name) = variable.trim().split_once(':').unwrap_or(("", variable.trim()));
         if !is_name(name) {
-            Stage::Group(Vec::new())
+            PipelineStage::Group(Vec::new())
         } else if scope.eq_ignore_ascii_case("env") {
-            Stage::Export(format!("{name}={value}"))
+            PipelineStage::Export(format!("{name}={value}"))
         } else if value.starts_with(['"', '\'']) {
-            Stage::Simple(Simple { words: vec![format!("{name}={value}")], ..Simple::default() })
+            PipelineStage::Simple(Simple { words: vec![format!("{name}={value}")], ..Simple::default() })
         } else {
-            Stage::Branch(self.nested(value))
+            PipelineStage::Branch(self.nested(value))
         }
     }
 

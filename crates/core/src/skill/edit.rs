@@ -1,22 +1,22 @@
 //! Changes one part of a skill file and leaves every other byte as its author wrote it.
 
 use super::frontmatter::{Split, entries};
-use super::{Problem, yaml};
+use super::{FormatProblem, yaml};
 
 /// `text` with another body.
-pub fn with_body(text: &str, body: &str) -> Result<String, Problem> {
-    let split = Split::of(text).ok_or(Problem::NoFrontmatter)?;
+pub fn with_body(text: &str, body: &str) -> Result<String, FormatProblem> {
+    let split = Split::of(text).ok_or(FormatProblem::NoFrontmatter)?;
     let head = &text[..text.len() - split.body.trim_start_matches(['\r', '\n']).len()];
     Ok(format!("{head}{}{}\n", if head.ends_with('\n') { "" } else { "\n" }, body.trim_end()))
 }
 
 /// `text` with a top-level field set to a string, or removed.
-pub fn with_field(text: &str, key: &str, value: Option<&str>) -> Result<String, Problem> {
+pub fn with_field(text: &str, key: &str, value: Option<&str>) -> Result<String, FormatProblem> {
     with_header(text, |split| set(split.header, key, value.map(yaml::scalar).as_deref(), "", split.newline()))
 }
 
 /// `text` with one of our own fields set or removed: where it stands, or else under `metadata`.
-pub fn with_trait(text: &str, key: &str, value: Option<&str>) -> Result<String, Problem> {
+pub fn with_trait(text: &str, key: &str, value: Option<&str>) -> Result<String, FormatProblem> {
     with_header(text, |split| {
         let (header, newline) = (split.header, split.newline());
         let top = entries(header);
@@ -47,15 +47,18 @@ pub fn with_trait(text: &str, key: &str, value: Option<&str>) -> Result<String, 
 }
 
 /// `text` with the switch for starting only by name at the top level, where hosts look for it.
-pub fn with_hosts_manual_switch(text: &str) -> Result<String, Problem> {
+pub fn with_hosts_manual_switch(text: &str) -> Result<String, FormatProblem> {
     const KEY: &str = "disable-model-invocation";
     with_header(&with_trait(text, KEY, None)?, |split| {
         set(split.header, KEY, Some("true"), "", split.newline())
     })
 }
 
-pub(super) fn with_header(text: &str, change: impl FnOnce(&Split) -> String) -> Result<String, Problem> {
-    let split = Split::of(text).ok_or(Problem::NoFrontmatter)?;
+pub(super) fn with_header(
+    text: &str,
+    change: impl FnOnce(&Split) -> String,
+) -> Result<String, FormatProblem> {
+    let split = Split::of(text).ok_or(FormatProblem::NoFrontmatter)?;
     Ok(format!("{}{}{}", split.opening, change(&split), &text[split.opening.len() + split.header.len()..]))
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Problem;
+use super::FormatProblem;
 use super::yaml::{self, Node};
 
 /// A skill file in pieces.
@@ -13,7 +13,7 @@ pub(crate) struct Split<'t> {
 }
 
 /// A `key: value` entry with the lines that continue it.
-pub(super) struct Entry<'t> {
+pub(super) struct HeaderEntry<'t> {
     pub key: &'t str,
     pub indent: &'t str,
     pub value: &'t str,
@@ -33,9 +33,9 @@ impl<'t> Split<'t> {
         Some(Split { opening: &text[..opening.end], header: &text[opening.end..closing.start], body })
     }
 
-    pub(super) fn fields(&self) -> Result<Node, Problem> {
+    pub(super) fn fields(&self) -> Result<Node, FormatProblem> {
         Node::parse(self.header)
-            .or_else(|error| Node::parse(&self.mended_header()).map_err(|_| Problem::Yaml(error)))
+            .or_else(|error| Node::parse(&self.mended_header()).map_err(|_| FormatProblem::Yaml(error)))
     }
 
     /// The header with quotes around the values that hosts accept bare but YAML does not.
@@ -50,7 +50,7 @@ impl<'t> Split<'t> {
         mended + &self.header[copied..]
     }
 
-    fn mended_entry(&self, text: &str, entry: &Entry) -> String {
+    fn mended_entry(&self, text: &str, entry: &HeaderEntry) -> String {
         if Node::parse(text).is_ok() {
             return text.to_owned();
         }
@@ -112,8 +112,8 @@ impl<'t> Split<'t> {
 }
 
 /// The entries of a block mapping. Comments and blank lines after an entry are not part of it.
-pub(super) fn entries(block: &str) -> Vec<Entry<'_>> {
-    let mut entries: Vec<Entry> = Vec::new();
+pub(super) fn entries(block: &str) -> Vec<HeaderEntry<'_>> {
+    let mut entries: Vec<HeaderEntry> = Vec::new();
     let mut end = 0;
     for line in block.split_inclusive('\n') {
         let start = end;
@@ -127,7 +127,7 @@ pub(super) fn entries(block: &str) -> Vec<Entry<'_>> {
         let key =
             content.split_once(':').map(|(key, _)| key).filter(|key| !is_deeper && !key.starts_with("- "));
         match (key, entries.last_mut()) {
-            (Some(key), _) => entries.push(Entry { key, indent, value: "", lines: start..end }),
+            (Some(key), _) => entries.push(HeaderEntry { key, indent, value: "", lines: start..end }),
             (None, Some(last)) => last.lines.end = end,
             (None, None) => {}
         }

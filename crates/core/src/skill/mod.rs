@@ -27,7 +27,7 @@ pub const MAX_NAME_CHARS: usize = 64;
 
 /// Why a file is not a skill.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Problem {
+pub enum FormatProblem {
     #[error("it is larger than the limit of 1 MB")]
     TooLarge,
     #[error("it is not UTF-8 text; save it as UTF-8")]
@@ -74,12 +74,12 @@ pub struct Traits {
 }
 
 impl SkillFile {
-    pub fn read(bytes: &[u8]) -> Result<SkillFile, Problem> {
+    pub fn read(bytes: &[u8]) -> Result<SkillFile, FormatProblem> {
         SkillFile::parse(&decode(bytes)?)
     }
 
-    pub fn parse(text: &str) -> Result<SkillFile, Problem> {
-        let split = Split::of(text).ok_or(Problem::NoFrontmatter)?;
+    pub fn parse(text: &str) -> Result<SkillFile, FormatProblem> {
+        let split = Split::of(text).ok_or(FormatProblem::NoFrontmatter)?;
         let fields = split.fields()?;
         let metadata = fields.get("metadata");
         let field = |key: &str| fields.get(key).or_else(|| metadata?.get(key));
@@ -105,7 +105,7 @@ impl SkillFile {
             .filter(|it| !it.is_empty());
         Ok(SkillFile {
             name: value("name").unwrap_or_default(),
-            description: description.ok_or(Problem::NoDescription)?,
+            description: description.ok_or(FormatProblem::NoDescription)?,
             traits,
             body: split.body.trim_start_matches(['\r', '\n']).to_owned(),
         })
@@ -154,12 +154,12 @@ impl Traits {
     }
 }
 
-pub fn decode(bytes: &[u8]) -> Result<std::borrow::Cow<'_, str>, Problem> {
+pub fn decode(bytes: &[u8]) -> Result<std::borrow::Cow<'_, str>, FormatProblem> {
     if bytes.len() > MAX_FILE_BYTES {
-        return Err(Problem::TooLarge);
+        return Err(FormatProblem::TooLarge);
     }
     let (text, _, had_bad_bytes) = encoding_rs::UTF_8.decode(bytes);
-    if had_bad_bytes || text.contains('\0') { Err(Problem::NotText) } else { Ok(text) }
+    if had_bad_bytes || text.contains('\0') { Err(FormatProblem::NotText) } else { Ok(text) }
 }
 
 /// Whether the Agent Skills specification allows `name`.

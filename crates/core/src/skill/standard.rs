@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::frontmatter::{Split, entries};
 use super::yaml::Node;
-use super::{Problem, SkillFile, decode, edit};
+use super::{FormatProblem, SkillFile, decode, edit};
 use crate::text::among;
 use crate::{guard, words};
 
@@ -84,7 +84,7 @@ pub fn lint(name: &str, bytes: &[u8]) -> Vec<Finding> {
 
 /// `text` as the package `name`: valid YAML under the right name, with the body untouched. Our own
 /// keys move under `metadata` only if that is all that keeps the file from being standard.
-pub fn standardised(text: &str, name: &str) -> Result<String, Problem> {
+pub fn standardised(text: &str, name: &str) -> Result<String, FormatProblem> {
     let file = SkillFile::parse(text)?;
     let mut text = edit::with_header(text.trim_start(), |split| {
         if Node::parse(split.header).is_ok() { split.header.to_owned() } else { split.mended_header() }

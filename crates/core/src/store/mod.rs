@@ -96,6 +96,8 @@ trait Driver: Send {
 #[derive(Debug)]
 pub(crate) enum DriverError {
     Unavailable(String),
+    /// The file cannot be opened or written.
+    Disk(String),
     Damaged(String),
 }
 
@@ -255,7 +257,8 @@ impl DriverError {
     fn at(self, location: &str) -> Error {
         let location = location.to_owned();
         match self {
-            DriverError::Unavailable(cause) => Error::Storage { location, cause },
+            DriverError::Unavailable(cause) => Error::Storage { location, cause, is_disk_at_fault: false },
+            DriverError::Disk(cause) => Error::Storage { location, cause, is_disk_at_fault: true },
             DriverError::Damaged(cause) => Error::Damaged { location, cause },
         }
     }

@@ -31,7 +31,7 @@ impl Sqlite {
             // Switching to WAL does not wait for other connections, so first runs take turns.
             let turn = std::fs::File::create(path.with_extension("lock"))
                 .and_then(|file| file.lock().map(|()| file));
-            let _turn = turn.map_err(|error| DriverError::Unavailable(error.to_string()))?;
+            let _turn = turn.map_err(|error| DriverError::Disk(error.to_string()))?;
             while let Err(error) = connection.pragma_update(None, "journal_mode", "wal") {
                 if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) {
                     return Err(error.into());
@@ -121,6 +121,13 @@ impl From<rusqlite::Error> for DriverError {
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
                 DriverError::Damaged(error.to_string())
             }
+            Some(
+                ErrorCode::DiskFull
+                | ErrorCode::CannotOpen
+                | ErrorCode::ReadOnly
+                | ErrorCode::SystemIoFailure
+                | ErrorCode::PermissionDenied,
+            ) => DriverError::Disk(error.to_string()),
             _ => DriverError::Unavailable(error.to_string()),
         }
     }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use wellworn_core::{Error, Result, files};
 
-use super::entry::{Edit, Entry};
+use super::entry::{Entry, EntryChange};
 use super::layout::Layout;
 use super::{codex_trust, invalid, read};
 use crate::{Environment, Host};
@@ -74,7 +74,7 @@ impl Connection {
         for entry in wanted {
             let text = read(&entry.file)?.unwrap_or_default();
             let is_users_path =
-                matches!(&entry.change, Edit::Join(path) if !Path::new(path).starts_with(own_folder));
+                matches!(&entry.change, EntryChange::Join(path) if !Path::new(path).starts_with(own_folder));
             let is_absent = text.trim().is_empty()
                 || entry.taken_from(&text, usize::MAX).is_ok_and(|after| after == text);
             if is_users_path || is_absent {

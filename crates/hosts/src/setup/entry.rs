@@ -12,11 +12,11 @@ pub struct Entry {
     pub file: PathBuf,
     /// The way to it from the top of the file, such as `hooks`, `Stop`.
     pub(super) keys: Vec<String>,
-    pub(super) change: Edit,
+    pub(super) change: EntryChange,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) enum Edit {
+pub(super) enum EntryChange {
     /// The whole file is ours.
     Write(String),
     Set(Value),
@@ -34,24 +34,24 @@ pub(super) struct WithEntry {
 }
 
 impl Entry {
-    fn new(file: &Path, keys: &[&str], change: Edit) -> Entry {
+    fn new(file: &Path, keys: &[&str], change: EntryChange) -> Entry {
         Entry { file: file.to_owned(), keys: keys.iter().map(|key| key.to_string()).collect(), change }
     }
 
     pub(crate) fn write(file: &Path, content: impl Into<String>) -> Entry {
-        Entry::new(file, &[], Edit::Write(content.into()))
+        Entry::new(file, &[], EntryChange::Write(content.into()))
     }
 
     pub(crate) fn set(file: &Path, keys: &[&str], value: Value) -> Entry {
-        Entry::new(file, keys, Edit::Set(value))
+        Entry::new(file, keys, EntryChange::Set(value))
     }
 
     pub(crate) fn append(file: &Path, keys: &[&str], value: Value) -> Entry {
-        Entry::new(file, keys, Edit::Append(value))
+        Entry::new(file, keys, EntryChange::Append(value))
     }
 
     pub(crate) fn join(file: &Path, keys: &[&str], path: &Path) -> Entry {
-        Entry::new(file, keys, Edit::Join(path.to_string_lossy().into_owned()))
+        Entry::new(file, keys, EntryChange::Join(path.to_string_lossy().into_owned()))
     }
 
     /// Where in its file it goes.
@@ -67,7 +67,7 @@ impl Entry {
     /// The hook's command, if this entry is a hook.
     pub(super) fn hook_command(&self) -> Option<&str> {
         match &self.change {
-            Edit::Append(group) => json_hooks::command_of(group),
+            EntryChange::Append(group) => json_hooks::command_of(group),
             _ => None,
         }
     }
@@ -79,7 +79,7 @@ impl Entry {
 
     /// Whether it is an item of a list that the user could have put there too.
     pub(super) fn is_plain_item(&self) -> bool {
-        matches!(self.change, Edit::Append(_) | Edit::Join(_)) && self.hook_command().is_none()
+        matches!(self.change, EntryChange::Append(_) | EntryChange::Join(_)) && self.hook_command().is_none()
     }
 
     /// Whether it is `old`, or a newer form that takes `old`'s place in the file.
@@ -93,8 +93,8 @@ impl Entry {
     /// `old` is the form in which this entry was last written, if it was.
     pub(super) fn added_to(&self, text: &str, old: Option<&Entry>) -> Result<WithEntry, String> {
         match &self.change {
-            Edit::Write(content) => Ok(WithEntry { text: content.clone(), existing_keys: 0 }),
-            Edit::Set(value) if is_toml(&self.file) => toml::set(text, &self.keys, value),
+            EntryChange::Write(content) => Ok(WithEntry { text: content.clone(), existing_keys: 0 }),
+            EntryChange::Set(value) if is_toml(&self.file) => toml::set(text, &self.keys, value),
             _ => json::add(text, self, old),
         }
     }
@@ -105,7 +105,7 @@ impl Entry {
 
     pub(super) fn taken_from(&self, text: &str, existing_keys: usize) -> Result<String, String> {
         match &self.change {
-            Edit::Write(_) => Ok(String::new()),
+            EntryChange::Write(_) => Ok(String::new()),
             // Its place may since have gone to a hook of the user's, with their trust in that one.
             _ if self.is_trust() && !self.is_in(text)? => Ok(text.to_owned()),
             _ if is_toml(&self.file) => toml::remove(text, self, existing_keys),

@@ -4,7 +4,7 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
 use serde_json::Value;
 
-use super::entry::{Edit, Entry, WithEntry};
+use super::entry::{Entry, EntryChange, WithEntry};
 use super::json_hooks::HookList;
 use super::{byte_order_mark, is_users_server};
 
@@ -71,8 +71,8 @@ pub(super) fn add(text: &str, entry: &Entry, old: Option<&Entry>) -> Result<With
     existing_keys += usize::from(object.get(last).is_some());
 
     match &entry.change {
-        Edit::Set(value) => set(&object, last, value),
-        Edit::Append(value) => {
+        EntryChange::Set(value) => set(&object, last, value),
+        EntryChange::Append(value) => {
             let list = object.array_value_or_create(last).ok_or(format!("`{last}` is not a list"))?;
             if entry.hook_command().is_some() {
                 HookList::new(list, entry, old).put(value);
@@ -80,14 +80,14 @@ pub(super) fn add(text: &str, entry: &Entry, old: Option<&Entry>) -> Result<With
                 list.append(input(value));
             }
         }
-        Edit::Join(path) => {
+        EntryChange::Join(path) => {
             let mut listed = paths(object.get(last));
             if !listed.contains(path) {
                 listed.push(path.clone());
                 set(&object, last, &listed.join(PATH_SEPARATOR).into());
             }
         }
-        Edit::Write(_) => {}
+        EntryChange::Write(_) => {}
     }
     Ok(WithEntry { text: print(text, &root), existing_keys })
 }
@@ -99,25 +99,26 @@ pub(super) fn remove(text: &str, entry: &Entry, existing_keys: usize) -> Result<
     let own = properties.last().ok_or("an entry has no key")?.clone();
 
     match (&entry.change, own.array_value()) {
-        (Edit::Append(_), Some(list)) if entry.hook_command().is_some() => {
+        (EntryChange::Append(_), Some(list)) if entry.hook_command().is_some() => {
             HookList::new(list, entry, None).take_out();
         }
-        (Edit::Append(value), Some(list)) => {
+        (EntryChange::Append(value), Some(list)) => {
             for item in list.elements() {
                 if item.to_serde_value().as_ref() == Some(value) {
                     item.remove();
                 }
             }
         }
-        (Edit::Join(path), _) => {
+        (EntryChange::Join(path), _) => {
             let mut listed = paths(Some(own.clone()));
             if listed.contains(path) {
                 listed.retain(|other| other != path);
                 own.set_value(listed.join(PATH_SEPARATOR).into());
             }
         }
-        (Edit::Set(_), _) if entry.server_keys().is_some() && is_users_server(own.to_serde_value()) => {}
-        (Edit::Set(_), _) => {
+        (EntryChange::Set(_), _)
+            if entry.server_keys().is_some() && is_users_server(own.to_serde_value()) => {}
+        (EntryChange::Set(_), _) => {
             own.remove();
             properties.pop();
         }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use wellworn_core::instance::{Account, Credential, Token};
+use wellworn_core::instance::{Account, ApiToken, Credential};
 use wellworn_core::service::forget;
 use wellworn_core::service::status::{self, Totals};
 use wellworn_core::store::LogEntry;
@@ -72,7 +72,7 @@ pub fn set_plugin_names(call: &ApiCall, body: PluginNames) -> Result<Done> {
     Ok(DONE)
 }
 
-pub fn tokens(call: &ApiCall) -> Result<Vec<Token>> {
+pub fn tokens(call: &ApiCall) -> Result<Vec<ApiToken>> {
     Ok(call.member.instance.credentials().tokens(&call.member.account)?)
 }
 

@@ -22,7 +22,7 @@ use serde::Serialize;
 use wellworn_core::instance::Credential;
 use wellworn_core::service::Workspace;
 
-use self::operation::Operation;
+use self::operation::ApiOperation;
 use crate::http::{self, Problem, Request, Result};
 use crate::member::Member;
 use crate::server::Server;
@@ -65,7 +65,7 @@ pub fn routes(server: &Arc<Server>) -> Router {
     router
 }
 
-fn answer(server: &Server, operation: &Operation, request: &Request) -> Result<Response> {
+fn answer(server: &Server, operation: &ApiOperation, request: &Request) -> Result<Response> {
     let token = bearer_token(request).ok_or_else(unauthorized)?;
     server.with_instance(|instance| {
         let Some(account) = instance.credentials().authenticate(Credential::Token, token)? else {

@@ -4,7 +4,7 @@ use schemars::generate::SchemaSettings;
 use schemars::{Schema, SchemaGenerator};
 use serde_json::{Value, json};
 
-use super::operation::Operation;
+use super::operation::ApiOperation;
 use super::operations;
 use crate::http::ProblemBody;
 use crate::member::DEFAULT_PROJECT;
@@ -50,7 +50,7 @@ pub fn document() -> Value {
     })
 }
 
-fn describe(operation: &Operation, generators: &mut Generators) -> Value {
+fn describe(operation: &ApiOperation, generators: &mut Generators) -> Value {
     let answer = (operation.handler.answer_schema)(&mut generators.answers);
     let problem = generators.answers.subschema_for::<ProblemBody>();
     // The word after `/v1/`.
@@ -72,7 +72,7 @@ fn describe(operation: &Operation, generators: &mut Generators) -> Value {
     described
 }
 
-fn parameters(operation: &Operation) -> Vec<Value> {
+fn parameters(operation: &ApiOperation) -> Vec<Value> {
     let mut parameters = Vec::new();
     for segment in operation.path.split('/') {
         if segment.starts_with('{') {

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use super::ApiCall;
 use crate::http::{self, Result};
 
-pub struct Operation {
+pub struct ApiOperation {
     /// Generated clients name their methods after it, so it must not change.
     pub id: &'static str,
     pub method: Method,
@@ -18,12 +18,17 @@ pub struct Operation {
     pub handler: Handler,
 }
 
-impl Operation {
+impl ApiOperation {
     /// `route` is a method and a path, such as `GET /v1/skills/{name}`.
-    pub fn new(id: &'static str, route: &'static str, summary: &'static str, handler: Handler) -> Operation {
+    pub fn new(
+        id: &'static str,
+        route: &'static str,
+        summary: &'static str,
+        handler: Handler,
+    ) -> ApiOperation {
         let (method, path) = route.split_once(' ').expect("a route is a method and a path");
         let method = method.parse().expect("a route starts with a method");
-        Operation { id, method, path, summary, handler }
+        ApiOperation { id, method, path, summary, handler }
     }
 
     pub fn is_for_administrators(&self) -> bool {

@@ -51,12 +51,12 @@ impl std::fmt::Display for PublicUrl {
 }
 
 #[derive(Default)]
-pub struct Site {
+pub struct Website {
     pub public_url: Option<PublicUrl>,
     pub metrics: Metrics,
 }
 
-impl Site {
+impl Website {
     pub fn is_https(&self) -> bool {
         self.public_url.as_ref().is_some_and(|url| url.is_https)
     }
@@ -86,7 +86,7 @@ impl Site {
     }
 }
 
-pub(super) async fn guard(State(site): State<Arc<Site>>, request: Request, next: Next) -> Response {
+pub(super) async fn guard(State(site): State<Arc<Website>>, request: Request, next: Next) -> Response {
     let (route, started) = (request.extensions().get::<MatchedPath>().cloned(), Instant::now());
     let mut response = match site.check(&request) {
         Ok(()) => next.run(request).await,

@@ -18,7 +18,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use guard::PublicUrl;
-pub(crate) use guard::Site;
+pub(crate) use guard::Website;
 pub(crate) use problem::{Problem, ProblemBody, Result};
 
 /// Room for the largest skill file, however it is escaped, or for a long conversation to replay.
@@ -118,7 +118,7 @@ pub(crate) fn json(value: &impl Serialize) -> Response {
 /// Serves until the process is told to stop. `ready` is called once that would be noticed.
 pub(crate) fn run(
     listener: std::net::TcpListener,
-    site: Arc<Site>,
+    site: Arc<Website>,
     routes: Router,
     ready: impl FnOnce(),
 ) -> io::Result<()> {

@@ -6,12 +6,12 @@ use serde::Deserialize;
 use wellworn_core::instance::Credential;
 
 use super::layout::Section;
-use super::{SessionCookie, Visit, sign_in, widgets};
+use super::{PageVisit, SessionCookie, sign_in, widgets};
 use crate::http::Result;
 use crate::passwords;
 
 #[derive(Deserialize)]
-struct NewToken {
+struct NewTokenForm {
     label: String,
 }
 
@@ -21,11 +21,11 @@ struct NewPassword {
     password: String,
 }
 
-pub fn show(visit: &Visit) -> Result<Response> {
+pub fn show(visit: &PageVisit) -> Result<Response> {
     page(visit, html! {})
 }
 
-fn page(visit: &Visit, news: Markup) -> Result<Response> {
+fn page(visit: &PageVisit, news: Markup) -> Result<Response> {
     let member = visit.member()?;
     let rows = html! {
         @for token in member.instance.credentials().tokens(&member.account)? {
@@ -55,29 +55,29 @@ fn page(visit: &Visit, news: Markup) -> Result<Response> {
     visit.page(Section::Account, "Account", content)
 }
 
-pub fn issue_token(visit: &Visit) -> Result<Response> {
+pub fn issue_token(visit: &PageVisit) -> Result<Response> {
     let member = visit.member()?;
     let (_, token) = member.instance.credentials().issue(
         &member.account,
         Credential::Token,
-        &visit.request.form::<NewToken>()?.label,
+        &visit.request.form::<NewTokenForm>()?.label,
     )?;
     page(visit, widgets::secret("Copy the token now. It is not shown again.", &token))
 }
 
-pub fn revoke_token(visit: &Visit) -> Result<Response> {
+pub fn revoke_token(visit: &PageVisit) -> Result<Response> {
     visit.member()?.revoke(visit.request.segment("id"))?;
     Ok(visit.redirect("/account?done=deleted"))
 }
 
-pub fn change_password(visit: &Visit) -> Result<Response> {
+pub fn change_password(visit: &PageVisit) -> Result<Response> {
     let (member, NewPassword { current, password }) = (visit.member()?, visit.request.form()?);
     let account = passwords::check(member.instance, &member.account.name, &current)?;
     member.instance.credentials().set_password_hash(&account, &passwords::hash(&password)?)?;
     sign_in::start_session(member.server, member.instance, &account)
 }
 
-pub fn sign_out(visit: &Visit) -> Result<Response> {
+pub fn sign_out(visit: &PageVisit) -> Result<Response> {
     let member = visit.member()?;
     member.instance.credentials().spend(visit.session)?;
     Ok(SessionCookie::of(member.server).start(""))

@@ -6,13 +6,13 @@ use serde::Deserialize;
 use wellworn_core::service::skills::{self, OwnScope};
 
 use super::layout::{self, Section};
-use super::{Visit, skill, widgets};
+use super::{PageVisit, skill, widgets};
 use crate::http::{Problem, Result};
 
 const TEMPLATE: &str = "---\ndescription: What it does, and when to use it.\n---\n\n1. The first step.\n";
 
 #[derive(Deserialize)]
-pub struct Draft {
+pub struct EditorForm {
     #[serde(default)]
     pub name: String,
     pub file: String,
@@ -21,9 +21,9 @@ pub struct Draft {
     revision: Option<i64>,
 }
 
-impl Draft {
-    pub fn of(name: &str, file: Option<&str>) -> Draft {
-        Draft {
+impl EditorForm {
+    pub fn of(name: &str, file: Option<&str>) -> EditorForm {
+        EditorForm {
             name: name.into(),
             file: file.unwrap_or(TEMPLATE).into(),
             scope: OwnScope::Project,
@@ -31,10 +31,10 @@ impl Draft {
         }
     }
 
-    pub fn posted(visit: &Visit) -> Result<Draft> {
-        let draft: Draft = visit.request.form()?;
+    pub fn posted(visit: &PageVisit) -> Result<EditorForm> {
+        let draft: EditorForm = visit.request.form()?;
         // Browsers send every line break as CRLF.
-        Ok(Draft { file: draft.file.replace("\r\n", "\n"), ..draft })
+        Ok(EditorForm { file: draft.file.replace("\r\n", "\n"), ..draft })
     }
 
     pub fn name_field(&self) -> Markup {
@@ -49,11 +49,11 @@ impl Draft {
     }
 }
 
-pub fn blank(visit: &Visit) -> Result<Response> {
-    creating(visit, &Draft::of("", None), None)
+pub fn blank(visit: &PageVisit) -> Result<Response> {
+    creating(visit, &EditorForm::of("", None), None)
 }
 
-fn creating(visit: &Visit, draft: &Draft, problem: Option<&Problem>) -> Result<Response> {
+fn creating(visit: &PageVisit, draft: &EditorForm, problem: Option<&Problem>) -> Result<Response> {
     let fields = html! {
         (draft.name_field())
         label {
@@ -69,23 +69,23 @@ fn creating(visit: &Visit, draft: &Draft, problem: Option<&Problem>) -> Result<R
     Ok(layout::refused(visit.page(Section::Skills, "New skill", content)?, problem))
 }
 
-pub fn create(visit: &Visit) -> Result<Response> {
-    let draft = Draft::posted(visit)?;
+pub fn create(visit: &PageVisit) -> Result<Response> {
+    let draft = EditorForm::posted(visit)?;
     match skills::create(&visit.workspace, &draft.name, draft.scope, draft.file.as_bytes()) {
         Ok(skill) => Ok(saved(visit, &skill.entry.name)),
         Err(error) => creating(visit, &draft, Some(&error.into())),
     }
 }
 
-pub fn open(visit: &Visit) -> Result<Response> {
+pub fn open(visit: &PageVisit) -> Result<Response> {
     editing(visit, None, None)
 }
 
 /// The form names the current revision, so that saving again after a conflict is a choice made with the difference in view.
-fn editing(visit: &Visit, typed: Option<Draft>, problem: Option<&Problem>) -> Result<Response> {
+fn editing(visit: &PageVisit, typed: Option<EditorForm>, problem: Option<&Problem>) -> Result<Response> {
     let (skill, open) = skills::open_own(&visit.workspace, visit.name(), None)?;
     let current = open.content.text().into_owned();
-    let draft = typed.unwrap_or_else(|| Draft::of(&skill.name, Some(&current)));
+    let draft = typed.unwrap_or_else(|| EditorForm::of(&skill.name, Some(&current)));
     let (path, title) = (skill::path(&skill.name), format!("Edit {}", skill.name));
     let content = html! {
         h1 { (title) }
@@ -102,8 +102,8 @@ fn editing(visit: &Visit, typed: Option<Draft>, problem: Option<&Problem>) -> Re
     Ok(layout::refused(visit.page(Section::Skills, &title, content)?, problem))
 }
 
-pub fn save(visit: &Visit) -> Result<Response> {
-    let draft = Draft::posted(visit)?;
+pub fn save(visit: &PageVisit) -> Result<Response> {
+    let draft = EditorForm::posted(visit)?;
     let opened = skills::open_own(&visit.workspace, visit.name(), draft.revision);
     match opened.and_then(|(skill, _)| skills::edit(&visit.workspace, &skill, draft.file.as_bytes())) {
         Ok(skill) => Ok(saved(visit, &skill.entry.name)),
@@ -111,6 +111,6 @@ pub fn save(visit: &Visit) -> Result<Response> {
     }
 }
 
-fn saved(visit: &Visit, name: &str) -> Response {
+fn saved(visit: &PageVisit, name: &str) -> Response {
     visit.redirect(&format!("{}?done=saved", skill::path(name)))
 }

@@ -3,7 +3,7 @@
 use axum::response::{IntoResponse, Response};
 use maud::{DOCTYPE, Markup, html};
 
-use super::Visit;
+use super::PageVisit;
 use super::visit::encoded;
 use crate::http::{self, Problem, Result};
 
@@ -68,7 +68,7 @@ pub fn refused(page: Response, problem: Option<&Problem>) -> Response {
     (problem.map_or(page.status(), |problem| problem.status), page).into_response()
 }
 
-impl Visit<'_> {
+impl PageVisit<'_> {
     pub fn page(&self, section: Section, title: &str, content: Markup) -> Result<Response> {
         let waiting = wellworn_core::service::proposals::count_pending(&self.workspace)?;
         let tab = |it: Section, path: &str, label: Markup| html! { a href=(self.link(path)) aria-current=[(it == section).then_some("page")] { (label) } };

@@ -7,7 +7,7 @@ use wellworn_core::service::{skills, status};
 use wellworn_core::store::LogKind;
 
 use super::layout::Section;
-use super::{Visit, widgets};
+use super::{PageVisit, widgets};
 use crate::http::Result;
 
 const LOG_LINES: usize = 30;
@@ -17,7 +17,7 @@ struct Switch {
     on: bool,
 }
 
-pub fn show(visit: &Visit) -> Result<Response> {
+pub fn show(visit: &PageVisit) -> Result<Response> {
     let workspace = &visit.workspace;
     let (settings, totals, log) =
         (workspace.settings()?, status::totals(workspace)?, status::log(workspace)?);
@@ -53,7 +53,7 @@ pub fn show(visit: &Visit) -> Result<Response> {
     visit.page(Section::Memory, "Memory", content)
 }
 
-pub fn switch(visit: &Visit) -> Result<Response> {
+pub fn switch(visit: &PageVisit) -> Result<Response> {
     visit.set_learning(visit.request.form::<Switch>()?.on)?;
     Ok(visit.redirect("/"))
 }

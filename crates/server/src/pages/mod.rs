@@ -20,13 +20,13 @@ use axum::response::{IntoResponse, Redirect, Response};
 use wellworn_core::instance::Credential;
 
 pub use sign_in::invitation_link;
-pub(crate) use visit::{SessionCookie, Viewer, Visit, is_same_secret};
+pub(crate) use visit::{PageVisit, SessionCookie, Viewer, is_same_secret};
 
 use crate::http::{self, Request, Result};
 use crate::member::Member;
 use crate::server::Server;
 
-type Page = fn(&Visit) -> Result<Response>;
+type Page = fn(&PageVisit) -> Result<Response>;
 type Routes = [(Method, &'static str, Page)];
 
 /// For the local user and for a server's accounts alike.
@@ -114,7 +114,7 @@ fn as_member(server: &Server, request: &Request, page: Page, needs_admin: bool) 
             member.check_is_admin()?;
         }
         let open = || member.workspace(request.query("project"));
-        page(&Visit::new(request, Viewer::Member(&member), open, &session)?)
+        page(&PageVisit::new(request, Viewer::Member(&member), open, &session)?)
     })
 }
 

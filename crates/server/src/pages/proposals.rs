@@ -6,10 +6,10 @@ use wellworn_core::library::Change;
 use wellworn_core::service::proposals::{self, ProposalCard};
 
 use super::layout::Section;
-use super::{Visit, widgets};
+use super::{PageVisit, widgets};
 use crate::http::Result;
 
-pub fn list(visit: &Visit) -> Result<Response> {
+pub fn list(visit: &PageVisit) -> Result<Response> {
     let pending = proposals::pending(&visit.workspace)?;
     let content = html! {
         h1 { "Proposals" }
@@ -19,7 +19,7 @@ pub fn list(visit: &Visit) -> Result<Response> {
     visit.page(Section::Proposals, "Proposals", content)
 }
 
-fn card(visit: &Visit, proposal: &ProposalCard) -> Result<Markup> {
+fn card(visit: &PageVisit, proposal: &ProposalCard) -> Result<Markup> {
     let name = &proposal.name;
     // By id, so that the decision is on the text that was read and not on a later one of its name.
     let decision =
@@ -44,12 +44,12 @@ fn card(visit: &Visit, proposal: &ProposalCard) -> Result<Markup> {
     })
 }
 
-pub fn approve(visit: &Visit) -> Result<Response> {
+pub fn approve(visit: &PageVisit) -> Result<Response> {
     proposals::approve(&visit.workspace, visit.request.segment("id"))?;
     Ok(visit.redirect("/proposals?done=approved"))
 }
 
-pub fn reject(visit: &Visit) -> Result<Response> {
+pub fn reject(visit: &PageVisit) -> Result<Response> {
     proposals::reject(&visit.workspace, visit.request.segment("id"))?;
     Ok(visit.redirect("/proposals?done=rejected"))
 }

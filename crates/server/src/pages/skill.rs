@@ -7,7 +7,7 @@ use wellworn_core::service::{outcomes, proposals, skills};
 
 use super::layout::Section;
 use super::visit::encoded;
-use super::{Visit, widgets};
+use super::{PageVisit, widgets};
 use crate::http::Result;
 
 const OUTCOMES: usize = 60;
@@ -17,14 +17,14 @@ pub fn path(name: &str) -> String {
 }
 
 /// A form for changes to the skill as it is now.
-fn changing(visit: &Visit, skill: &Skill, fields: Markup) -> Markup {
+fn changing(visit: &PageVisit, skill: &Skill, fields: Markup) -> Markup {
     visit.form(
         &path(&skill.name),
         html! { input type="hidden" name="revision" value=(skill.version.generation); (fields) },
     )
 }
 
-pub fn show(visit: &Visit) -> Result<Response> {
+pub fn show(visit: &PageVisit) -> Result<Response> {
     let OpenSkill { entry, content, stored: skill } = skills::open(&visit.workspace, visit.name())?;
     let is_manual = content.parse().is_ok_and(|file| file.traits.is_manual);
     let page = html! {
@@ -54,7 +54,7 @@ pub fn show(visit: &Visit) -> Result<Response> {
     visit.page(Section::Skills, &entry.name, page)
 }
 
-fn actions(visit: &Visit, skill: &Skill) -> Markup {
+fn actions(visit: &PageVisit, skill: &Skill) -> Markup {
     let link = |page: &str| visit.link(&format!("{}/{page}", path(&skill.name)));
     let (is_archived, is_in_project) = (skill.state == State::Archived, skill.shelf.scope == Scope::Project);
     let buttons = html! {
@@ -80,7 +80,7 @@ fn actions(visit: &Visit, skill: &Skill) -> Markup {
     }
 }
 
-fn record(visit: &Visit, skill: &Skill) -> Result<Markup> {
+fn record(visit: &PageVisit, skill: &Skill) -> Result<Markup> {
     let (proposals, uses) =
         (proposals::behind(&visit.workspace, skill)?, outcomes::uses(&visit.workspace, skill)?);
     let recent = &uses[uses.len().saturating_sub(OUTCOMES)..];
@@ -105,7 +105,7 @@ fn record(visit: &Visit, skill: &Skill) -> Result<Markup> {
     })
 }
 
-pub fn history(visit: &Visit) -> Result<Response> {
+pub fn history(visit: &PageVisit) -> Result<Response> {
     let (skill, _) = skills::open_own(&visit.workspace, visit.name(), None)?;
     let revisions = skills::history(&visit.workspace, &skill.name)?;
     let title = format!("History of {}", skill.name);
@@ -131,7 +131,7 @@ pub fn history(visit: &Visit) -> Result<Response> {
     visit.page(Section::Skills, &title, content)
 }
 
-pub fn change(visit: &Visit) -> Result<Response> {
+pub fn change(visit: &PageVisit) -> Result<Response> {
     let skill = skills::change(&visit.workspace, visit.name(), visit.request.form()?)?.entry;
     Ok(visit.redirect(&format!(
         "{}?done={}",

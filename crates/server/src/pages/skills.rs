@@ -6,13 +6,13 @@ use wellworn_core::library::{Entry, Owner, Scope, State};
 use wellworn_core::service::{outcomes, skills};
 
 use super::layout::Section;
-use super::{Visit, skill, widgets};
+use super::{PageVisit, skill, widgets};
 use crate::http::Result;
 
 /// For each list. Search finds the rest.
 const ROWS: usize = 200;
 
-pub fn list(visit: &Visit) -> Result<Response> {
+pub fn list(visit: &PageVisit) -> Result<Response> {
     let search = visit.request.query("q").unwrap_or_default();
     let (mut listing, wanted) = (skills::list(&visit.workspace, true)?, search.to_lowercase());
     listing.entries.retain(|entry| {
@@ -46,7 +46,7 @@ pub fn list(visit: &Visit) -> Result<Response> {
     visit.page(Section::Skills, "Skills", content)
 }
 
-fn rows(visit: &Visit, entries: &[&Entry], empty: &str) -> Result<Markup> {
+fn rows(visit: &PageVisit, entries: &[&Entry], empty: &str) -> Result<Markup> {
     let shown = &entries[..entries.len().min(ROWS)];
     let figures = outcomes::stats_of_entries(&visit.workspace, shown)?;
     Ok(html! {

@@ -14,7 +14,7 @@ use crate::http::{Problem, Request, Result};
 use crate::member::Member;
 use crate::server::Server;
 
-pub struct Visit<'a> {
+pub struct PageVisit<'a> {
     pub request: &'a Request,
     pub viewer: Viewer<'a>,
     pub workspace: Workspace<'a>,
@@ -50,21 +50,21 @@ pub fn encoded(text: &str) -> impl std::fmt::Display {
     utf8_percent_encode(text, RESERVED)
 }
 
-impl<'a> Visit<'a> {
+impl<'a> PageVisit<'a> {
     /// Refuses a form that this session was not served.
     pub fn new(
         request: &'a Request,
         viewer: Viewer<'a>,
         open: impl FnOnce() -> wellworn_core::Result<Workspace<'a>>,
         session: &'a str,
-    ) -> Result<Visit<'a>> {
+    ) -> Result<PageVisit<'a>> {
         if !request.method.is_safe() && !is_same_secret(&request.form::<Signed>()?.csrf, &form_token(session))
         {
             return Err(Problem::forbidden(
                 "This form is out of date. Go back, reload the page and try again.",
             ));
         }
-        Ok(Visit { request, viewer, workspace: open()?, session })
+        Ok(PageVisit { request, viewer, workspace: open()?, session })
     }
 
     pub fn member(&self) -> Result<&'a Member<'a>> {

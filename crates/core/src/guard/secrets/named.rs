@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use aho_corasick::{AhoCorasick, MatchKind};
 
 use super::assignment::{Assignment, is_plain_word, value_at};
-use super::value::Place;
+use super::value::Suspicion;
 use crate::text::among;
 
 /// What a word says of the value beside it.
@@ -93,7 +93,7 @@ static SEARCH: LazyLock<Words> = LazyLock::new(|| {
 });
 
 /// A telling word in a text.
-struct Mention<'a> {
+struct TellingWord<'a> {
     telling: Telling,
     before: &'a str,
     word: &'a str,
@@ -116,7 +116,7 @@ pub(super) fn find(text: &str) -> Vec<&str> {
 
 /// Whether `text` is a short label for a secret, such as "Admin password".
 pub(super) fn is_label(text: &str) -> bool {
-    let names_secret = |mention: Mention| {
+    let names_secret = |mention: TellingWord| {
         // By itself "Auth" heads a list of methods.
         (mention.means_password() || mention.telling == Telling::Secret)
             && mention.after.is_empty()
@@ -125,11 +125,11 @@ pub(super) fn is_label(text: &str) -> bool {
     text.len() <= 40 && mentions(text).into_iter().any(names_secret)
 }
 
-fn mentions(text: &str) -> Vec<Mention<'_>> {
+fn mentions(text: &str) -> Vec<TellingWord<'_>> {
     let mut mentions = Vec::new();
     let mut starts = Vec::new();
     for hit in SEARCH.searcher.find_iter(text) {
-        let mention = Mention {
+        let mention = TellingWord {
             telling: SEARCH.tellings[hit.pattern()],
             before: &text[text.floor_char_boundary(hit.start().saturating_sub(REACH_BYTES / 2))..hit.start()],
             word: &text[hit.range()],
@@ -150,7 +150,7 @@ fn mentions(text: &str) -> Vec<Mention<'_>> {
     mentions
 }
 
-impl<'a> Mention<'a> {
+impl<'a> TellingWord<'a> {
     /// True of `pw` in `DB_PW` and `dbPw`, and false of it in `upward`.
     fn is_whole_word(&self) -> bool {
         let is_joined = |left: &str, right: &str| match (left.chars().next_back(), right.chars().next()) {
@@ -175,23 +175,28 @@ impl<'a> Mention<'a> {
         let assignment = Assignment::parse(self.after)?;
         let place = self.place_of(&assignment);
         // Outside a command or an address, a password may hold signs such as `&` and `;`.
-        let is_prose = assignment.gap == " " && !assignment.is_quoted && place != Place::Possible;
+        let is_prose = assignment.gap == " " && !assignment.is_quoted && place != Suspicion::Possible;
         let whole_word = without_punctuation(assignment.whole_word);
-        if is_prose && whole_word.len() > assignment.value.len() && Place::Likely.holds_secret(whole_word) {
+        if is_prose && whole_word.len() > assignment.value.len() && Suspicion::Likely.holds_secret(whole_word)
+        {
             return Some(whole_word);
         }
         place.holds_secret(assignment.value).then_some(assignment.value)
     }
 
-    fn place_of(&self, assignment: &Assignment) -> Place {
+    fn place_of(&self, assignment: &Assignment) -> Suspicion {
         let ending = assignment.name_ending;
         // `password_file` and `token_url` are about a secret, and need not hold one.
         if self.telling == Telling::Key || ending.contains(['_', '-']) || ending.len() > 8 {
-            return Place::Possible;
+            return Suspicion::Possible;
         }
         let is_variable = assignment.is_tight && self.is_variable_name();
         let is_written_out = self.means_password() && assignment.is_literal() && !is_label(assignment.value);
-        if ending.is_empty() && (is_variable || is_written_out) { Place::Password } else { Place::Likely }
+        if ending.is_empty() && (is_variable || is_written_out) {
+            Suspicion::Password
+        } else {
+            Suspicion::Likely
+        }
     }
 
     /// `PWD` and `PASS` by themselves are the shell's folder and a count of tests.
@@ -225,11 +230,11 @@ impl<'a> Mention<'a> {
                 word.ends_with(['.', ',']) || words.peek().is_none() && sentence.ends_with(word);
             let is_quoted = word.starts_with(['"', '\'', '“', '«']);
             let place = match previous {
-                Some("is") if is_password && ends_clause && is_plain_password(value) => Place::Password,
-                Some(link) if is_password && is_quoted && among(link, COPULAS) => Place::Password,
-                Some(link) if among(link, COPULAS) => Place::Likely,
-                None | Some("to") if is_password => Place::Likely,
-                _ => Place::Possible,
+                Some("is") if is_password && ends_clause && is_plain_password(value) => Suspicion::Password,
+                Some(link) if is_password && is_quoted && among(link, COPULAS) => Suspicion::Password,
+                Some(link) if among(link, COPULAS) => Suspicion::Likely,
+                None | Some("to") if is_password => Suspicion::Likely,
+                _ => Suspicion::Possible,
             };
             if value.len() >= 6 && place.holds_secret(value) {
                 secrets.push(value);
@@ -249,7 +254,7 @@ impl<'a> Mention<'a> {
         let sentence = self.before.rsplit(['\n', '。']).next()?;
         let mut earlier = words(sentence).rev().take(4).map(without_punctuation);
         earlier.find(|word| *word == "as" || among(word, COPULAS))?;
-        earlier.next().filter(|value| Place::Possible.holds_secret(value))
+        earlier.next().filter(|value| Suspicion::Possible.holds_secret(value))
     }
 
     /// The secrets in `Cookie: a=…; b=…` or `config:set A=… B=…`.
@@ -261,7 +266,7 @@ impl<'a> Mention<'a> {
         }
         let line = self.after.split(['\n', '|', '&', '`']).next().unwrap_or_default();
         let values = line.match_indices('=').map(|(sign, _)| value_at(&line[sign + 1..]));
-        values.filter(|value| Place::Likely.holds_secret(value)).collect()
+        values.filter(|value| Suspicion::Likely.holds_secret(value)).collect()
     }
 }
 

@@ -1,7 +1,7 @@
 //! What stands in a Markdown table below or beside a cell such as "Password".
 
 use super::named::is_label;
-use super::value::Place;
+use super::value::Suspicion;
 
 pub(super) fn find(text: &str) -> Vec<&str> {
     let mut secrets = Vec::new();
@@ -14,7 +14,7 @@ pub(super) fn find(text: &str) -> Vec<&str> {
         let mut follows_label = false;
         for (column, cell) in row.split('|').enumerate() {
             let cell = cell.trim_matches([' ', '*', '`']);
-            if (follows_label || labelled_column == Some(column)) && Place::Likely.holds_secret(cell) {
+            if (follows_label || labelled_column == Some(column)) && Suspicion::Likely.holds_secret(cell) {
                 secrets.push(cell);
             }
             follows_label = is_label(cell);

@@ -8,7 +8,7 @@ const SYMBOLS: [char; 8] = ['!', '@', '#', '$', '%', '^', '&', '*'];
 
 /// How much the place alone says that a value is secret.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Place {
+pub(super) enum Suspicion {
     /// Only a secret stands here.
     Certain,
     /// Any value counts, short of a placeholder: `DB_PASSWORD=sunshine`.
@@ -19,15 +19,15 @@ pub(super) enum Place {
     Possible,
 }
 
-impl Place {
+impl Suspicion {
     pub fn holds_secret(self, value: &str) -> bool {
         let looks_the_part = match self {
-            Place::Certain => return true,
-            Place::Password => value.len() >= 4,
-            Place::Likely => {
+            Suspicion::Certain => return true,
+            Suspicion::Password => value.len() >= 4,
+            Suspicion::Likely => {
                 value.len() >= 6 && !is_code(value) && (has_random_part(value) || mixes_kinds(value))
             }
-            Place::Possible => {
+            Suspicion::Possible => {
                 value.len() >= 8 && !is_code(value) && (is_generated(value) || is_strong(value))
             }
         };

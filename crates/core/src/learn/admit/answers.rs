@@ -8,7 +8,7 @@ use crate::learn::review::{Packet, Proposed};
 use crate::library::{Change, Draft, Failure, Library, Owner, Skill, Source, Support};
 use crate::settings::Settings;
 use crate::shell::{Command, Outcome};
-use crate::skill::{Problem, SkillFile, Traits, edit};
+use crate::skill::{FormatProblem, SkillFile, Traits, edit};
 use crate::{Result, guard, time};
 
 const MAX_QUOTES: usize = 20;
@@ -118,7 +118,7 @@ pub(super) fn compose(change: &Proposed, old_text: Option<&str>) -> Result<Strin
     if change.action == Change::Archive {
         return Ok(old_text.to_owned());
     }
-    let in_words = |problem: Problem| problem.to_string();
+    let in_words = |problem: FormatProblem| problem.to_string();
     let old = SkillFile::parse(old_text).map_err(in_words)?;
     let mut text = edit::with_body(old_text, &change.patched(&old.body)?).map_err(in_words)?;
     if let Some(description) = description {

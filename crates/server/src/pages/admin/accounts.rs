@@ -6,10 +6,10 @@ use wellworn_core::instance::{Account, Charged};
 use super::{ACCOUNTS, page};
 use crate::http::{Problem, Result};
 use crate::pages::visit::encoded;
-use crate::pages::{Visit, widgets};
+use crate::pages::{PageVisit, widgets};
 
 #[derive(Deserialize)]
-struct NewAccount {
+struct NewAccountForm {
     name: String,
     #[serde(default)]
     is_admin: bool,
@@ -19,15 +19,15 @@ fn path(account: &Account, action: &str) -> String {
     format!("{}/{}/{action}", ACCOUNTS.path, encoded(&account.name))
 }
 
-fn named(visit: &Visit) -> Result<Account> {
+fn named(visit: &PageVisit) -> Result<Account> {
     visit.member()?.account_named(visit.request.segment("account"))
 }
 
-pub fn list(visit: &Visit) -> Result<Response> {
+pub fn list(visit: &PageVisit) -> Result<Response> {
     listed(visit, html! {}, None)
 }
 
-fn listed(visit: &Visit, news: Markup, problem: Option<&Problem>) -> Result<Response> {
+fn listed(visit: &PageVisit, news: Markup, problem: Option<&Problem>) -> Result<Response> {
     let rows = html! {
         @for Charged { account, usage } in visit.member()?.instance.accounts_with_usage()? {
             tr {
@@ -57,19 +57,19 @@ fn listed(visit: &Visit, news: Markup, problem: Option<&Problem>) -> Result<Resp
     page(visit, ACCOUNTS, problem, content)
 }
 
-pub fn add(visit: &Visit) -> Result<Response> {
-    let NewAccount { name, is_admin } = visit.request.form()?;
+pub fn add(visit: &PageVisit) -> Result<Response> {
+    let NewAccountForm { name, is_admin } = visit.request.form()?;
     match visit.member()?.instance.members().add(name.trim(), is_admin) {
         Ok(account) => invited(visit, &account),
         Err(error) => listed(visit, html! {}, Some(&error.into())),
     }
 }
 
-pub fn invite(visit: &Visit) -> Result<Response> {
+pub fn invite(visit: &PageVisit) -> Result<Response> {
     invited(visit, &named(visit)?)
 }
 
-fn invited(visit: &Visit, account: &Account) -> Result<Response> {
+fn invited(visit: &PageVisit, account: &Account) -> Result<Response> {
     let explanation = format!(
         "Send this link to {}, who chooses a password there. It works once, for 24 hours.",
         account.name
@@ -77,7 +77,7 @@ fn invited(visit: &Visit, account: &Account) -> Result<Response> {
     listed(visit, widgets::secret(&explanation, &visit.member()?.invite(account)?), None)
 }
 
-pub fn confirm_deletion(visit: &Visit) -> Result<Response> {
+pub fn confirm_deletion(visit: &PageVisit) -> Result<Response> {
     let account = named(visit)?;
     let content = html! {
         section.card {
@@ -92,7 +92,7 @@ pub fn confirm_deletion(visit: &Visit) -> Result<Response> {
     page(visit, ACCOUNTS, None, content)
 }
 
-pub fn delete(visit: &Visit) -> Result<Response> {
+pub fn delete(visit: &PageVisit) -> Result<Response> {
     visit.member()?.instance.members().delete(&named(visit)?)?;
     Ok(visit.redirect("/admin/accounts?done=deleted"))
 }

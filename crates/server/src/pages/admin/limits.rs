@@ -10,9 +10,9 @@ use wellworn_core::settings::Settings;
 
 use super::{LIMITS, page};
 use crate::http::{Problem, Result};
-use crate::pages::{Visit, widgets};
+use crate::pages::{PageVisit, widgets};
 
-type Typed = BTreeMap<String, String>;
+type TypedLimits = BTreeMap<String, String>;
 
 /// Shown first, and by name. The others go by their keys.
 const MAIN: [(&str, &str); 6] = [
@@ -46,15 +46,15 @@ fn text(value: Value) -> String {
 }
 
 /// A limit's value when the form was first shown. Somebody else may have changed it since.
-fn shown(typed: &Typed, settings: &Settings, key: &str) -> String {
+fn shown(typed: &TypedLimits, settings: &Settings, key: &str) -> String {
     typed.get(&format!("was.{key}")).cloned().unwrap_or_else(|| text(settings.get(key).unwrap_or_default()))
 }
 
-pub fn show(visit: &Visit) -> Result<Response> {
-    form(visit, &Typed::new(), None)
+pub fn show(visit: &PageVisit) -> Result<Response> {
+    form(visit, &TypedLimits::new(), None)
 }
 
-fn form(visit: &Visit, typed: &Typed, problem: Option<&Problem>) -> Result<Response> {
+fn form(visit: &PageVisit, typed: &TypedLimits, problem: Option<&Problem>) -> Result<Response> {
     let settings = visit.member()?.instance.settings()?;
     let field = |key: &str, label: &str| {
         let shown = shown(typed, &settings, key);
@@ -87,7 +87,7 @@ fn form(visit: &Visit, typed: &Typed, problem: Option<&Problem>) -> Result<Respo
     page(visit, LIMITS, problem, content)
 }
 
-fn providers(visit: &Visit, settings: &Settings, typed: &Typed) -> Markup {
+fn providers(visit: &PageVisit, settings: &Settings, typed: &TypedLimits) -> Markup {
     let rows = html! {
         @for (name, provider) in &settings.providers {
             tr {
@@ -111,8 +111,8 @@ fn providers(visit: &Visit, settings: &Settings, typed: &Typed) -> Markup {
     }
 }
 
-pub fn save(visit: &Visit) -> Result<Response> {
-    let (typed, current) = (visit.request.form::<Typed>()?, visit.member()?.instance.settings()?);
+pub fn save(visit: &PageVisit) -> Result<Response> {
+    let (typed, current) = (visit.request.form::<TypedLimits>()?, visit.member()?.instance.settings()?);
     // A value that was left alone is not saved, so that it goes on following its default.
     let changed = limits().filter_map(|(key, _)| {
         Some((key, typed.get(key).filter(|it| **it != shown(&typed, &current, key))?))
@@ -120,16 +120,16 @@ pub fn save(visit: &Visit) -> Result<Response> {
     change(visit, &typed, changed.map(|(key, value)| (key.to_owned(), Some(value))))
 }
 
-pub fn save_provider(visit: &Visit) -> Result<Response> {
-    let typed: Typed = visit.request.form()?;
+pub fn save_provider(visit: &PageVisit) -> Result<Response> {
+    let typed: TypedLimits = visit.request.form()?;
     set_provider(visit, typed.get("name").map_or("", String::as_str), &typed)
 }
 
-pub fn delete_provider(visit: &Visit) -> Result<Response> {
-    set_provider(visit, visit.name(), &Typed::new())
+pub fn delete_provider(visit: &PageVisit) -> Result<Response> {
+    set_provider(visit, visit.name(), &TypedLimits::new())
 }
 
-fn set_provider(visit: &Visit, name: &str, typed: &Typed) -> Result<Response> {
+fn set_provider(visit: &PageVisit, name: &str, typed: &TypedLimits) -> Result<Response> {
     change(
         visit,
         typed,
@@ -139,8 +139,8 @@ fn set_provider(visit: &Visit, name: &str, typed: &Typed) -> Result<Response> {
 
 /// An empty field goes back to its default.
 fn change<'t>(
-    visit: &Visit,
-    typed: &Typed,
+    visit: &PageVisit,
+    typed: &TypedLimits,
     values: impl Iterator<Item = (String, Option<&'t String>)>,
 ) -> Result<Response> {
     let changes: Vec<_> = values

@@ -8,7 +8,7 @@ use axum::response::Response;
 use maud::{Markup, html};
 
 use super::layout::{self, Section};
-use super::{Visit, widgets};
+use super::{PageVisit, widgets};
 use crate::http::{Problem, Result};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -22,7 +22,7 @@ const ACCOUNTS: Tab = Tab { path: "/admin/accounts", title: "Accounts" };
 const SKILLS: Tab = Tab { path: "/admin/skills", title: "Instance skills" };
 const REVIEWS: Tab = Tab { path: "/admin/reviews", title: "Review log" };
 
-fn page(visit: &Visit, tab: Tab, problem: Option<&Problem>, content: Markup) -> Result<Response> {
+fn page(visit: &PageVisit, tab: Tab, problem: Option<&Problem>, content: Markup) -> Result<Response> {
     let content = html! {
         h1 { "Administration" }
         nav.tabs aria-label="Administration" {
@@ -34,7 +34,7 @@ fn page(visit: &Visit, tab: Tab, problem: Option<&Problem>, content: Markup) -> 
     Ok(layout::refused(visit.page(Section::Administration, tab.title, content)?, problem))
 }
 
-pub fn review_log(visit: &Visit) -> Result<Response> {
+pub fn review_log(visit: &PageVisit) -> Result<Response> {
     let rows = html! {
         @for line in visit.member()?.instance.review_log()? {
             tr { td { (widgets::when(line.at)) } td { (line.account) } td { (widgets::outcome(&line.outcome)) } td.wide { (line.cause) } }

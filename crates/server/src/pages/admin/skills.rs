@@ -6,11 +6,11 @@ use wellworn_core::Error;
 
 use super::{SKILLS, page};
 use crate::http::{Problem, Result};
-use crate::pages::editor::Draft;
+use crate::pages::editor::EditorForm;
 use crate::pages::visit::encoded;
-use crate::pages::{Visit, widgets};
+use crate::pages::{PageVisit, widgets};
 
-pub fn list(visit: &Visit) -> Result<Response> {
+pub fn list(visit: &PageVisit) -> Result<Response> {
     let rows = html! {
         @for skill in visit.member()?.instance.skills()? {
             @let name = encoded(&skill.name);
@@ -31,13 +31,13 @@ pub fn list(visit: &Visit) -> Result<Response> {
     page(visit, SKILLS, None, content)
 }
 
-pub fn open(visit: &Visit) -> Result<Response> {
+pub fn open(visit: &PageVisit) -> Result<Response> {
     let name = visit.request.query("name").unwrap_or_default();
     let skill = visit.member()?.instance.skills()?.into_iter().find(|skill| skill.name == name);
-    editing(visit, &Draft::of(name, skill.as_ref().map(|skill| skill.content.text()).as_deref()), None)
+    editing(visit, &EditorForm::of(name, skill.as_ref().map(|skill| skill.content.text()).as_deref()), None)
 }
 
-fn editing(visit: &Visit, draft: &Draft, problem: Option<&Problem>) -> Result<Response> {
+fn editing(visit: &PageVisit, draft: &EditorForm, problem: Option<&Problem>) -> Result<Response> {
     page(
         visit,
         SKILLS,
@@ -49,8 +49,8 @@ fn editing(visit: &Visit, draft: &Draft, problem: Option<&Problem>) -> Result<Re
     )
 }
 
-pub fn save(visit: &Visit) -> Result<Response> {
-    let draft = Draft::posted(visit)?;
+pub fn save(visit: &PageVisit) -> Result<Response> {
+    let draft = EditorForm::posted(visit)?;
     let instance = visit.member()?.instance;
     let is_taken = visit.request.query("name") != Some(&draft.name)
         && instance.skills()?.iter().any(|it| it.name == draft.name);
@@ -65,7 +65,7 @@ pub fn save(visit: &Visit) -> Result<Response> {
     }
 }
 
-pub fn delete(visit: &Visit) -> Result<Response> {
+pub fn delete(visit: &PageVisit) -> Result<Response> {
     visit.member()?.instance.delete_skill(visit.name())?;
     Ok(visit.redirect("/admin/skills?done=deleted"))
 }
