@@ -29,11 +29,6 @@ impl Transcript {
         Transcript { day, start: start_of_session(day), folder: folder.to_owned(), events: Vec::new() }
     }
 
-    /// Its first call is made at this moment.
-    pub fn starting_now(self) -> Transcript {
-        Transcript { start: jiff::Timestamp::now().as_millisecond() - 5000, ..self }
-    }
-
     /// Its first prompt is typed at this time, in milliseconds.
     pub fn starting_at(self, start: i64) -> Transcript {
         Transcript { start, ..self }

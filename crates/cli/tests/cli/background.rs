@@ -6,8 +6,8 @@ use serde_json::json;
 use wellworn_testkit::{Home, Transcript};
 
 use crate::hooks::hook;
+use crate::lesson;
 use crate::reviewer::{add, answer, configure, create, home, prompts};
-use crate::{FUTURE, lesson};
 
 fn finish(home: &Home, session: &Transcript) {
     add(home, session);
@@ -22,10 +22,16 @@ fn notice(home: &Home) -> String {
         .to_owned()
 }
 
+/// Learning was switched on, and Pi and Codex connected, on day 0. It is now day 2.
 fn learning() -> Home {
     let home = home();
+    home.set_day(0);
     configure(&home, "learning = true");
     home.ok(&["status"]);
+    for host in ["pi", "codex"] {
+        hook(&home, host, "UserPromptSubmit", json!({"session_id": "first", "prompt": "Hello."}));
+    }
+    home.set_day(2);
     home
 }
 
@@ -33,10 +39,10 @@ fn learning() -> Home {
 fn the_end_of_a_run_leads_to_a_skill_that_the_user_hears_of_once() {
     let home = learning();
     answer(&home, &[create(json!({}))]);
-    add(&home, &lesson(FUTURE, &home.arg("shop")));
+    add(&home, &lesson(1, &home.arg("shop")));
     home.write(
         "home/.claude/projects/shop/one.jsonl",
-        lesson(FUTURE + 1, &home.arg("shop")).prompt("Unconnected.").answer("Yes.").claude_code(),
+        lesson(2, &home.arg("shop")).prompt("Unconnected.").answer("Yes.").claude_code(),
     );
     hook(&home, "pi", "Stop", json!({"session_id": "another"}));
     let heard = (0..150)
@@ -61,10 +67,10 @@ fn nothing_is_kept_where_learning_is_off() {
     let stored = |home: &Home| home.sql("SELECT id FROM exchanges").len() + prompts(home).len();
     let mut run = learning();
     run.set("WELLWORN_LEARNING", "off");
-    finish(&run, &lesson(FUTURE, &run.arg("shop")));
+    finish(&run, &lesson(1, &run.arg("shop")));
     let project = learning();
     project.ok(&["config", "set", "learning", "false", "--here"]);
-    finish(&project, &lesson(FUTURE, &project.arg("shop")));
+    finish(&project, &lesson(1, &project.arg("shop")));
     assert_eq!((stored(&run), stored(&project)), (0, 0));
     assert!(project.sql("SELECT marker FROM transcripts WHERE evidence IS NOT NULL").is_empty());
 }
@@ -95,7 +101,7 @@ fn a_subscription_is_spared_and_repeated_skips_are_announced() {
 fn a_replay_is_handed_out_once_and_refused_where_tools_could_run() {
     let home = learning();
     assert!(home.run(&["config", "set", "review_mode", "replay"]).err.contains("nothing removed"));
-    let session = lesson(FUTURE, &home.arg("shop"));
+    let session = lesson(1, &home.arg("shop"));
     home.write(&format!("home/.claude/projects/shop/{}.jsonl", session.id()), session.claude_code());
     let begin =
         |request: &str| home.json(&["replay", "begin", "claude-code", &session.id(), "--request", request]);
@@ -103,7 +109,7 @@ fn a_replay_is_handed_out_once_and_refused_where_tools_could_run() {
     assert!(
         begin(r#"{"tools": [{"type": "web_search"}]}"#).to_string().contains("tools that the provider runs")
     );
-    let other = lesson(FUTURE + 1, &home.arg("shop"));
+    let other = lesson(2, &home.arg("shop"));
     home.write("home/.codex/sessions/rollout-1.jsonl", other.codex());
     hook(&home, "codex", "Stop", json!({"session_id": other.id()}));
     home.ok(&["worker"]);
@@ -126,16 +132,16 @@ fn a_removed_worktree_keeps_its_projects_switch() {
     home.repository("shop");
     home.git("shop", &["worktree", "add", "-q", "../tree"]);
     home.ok(&["config", "set", "learning", "false", "--here"]);
-    finish(&home, &lesson(FUTURE, &home.arg("tree")));
+    finish(&home, &lesson(1, &home.arg("tree")));
     home.git("shop", &["worktree", "remove", "../tree"]);
-    finish(&home, &lesson(FUTURE + 1, &home.arg("never-seen")));
+    finish(&home, &lesson(2, &home.arg("never-seen")));
     assert_eq!((prompts(&home).len(), home.json(&["sessions"]).as_array().unwrap().len()), (0, 1));
 }
 
 #[test]
 fn a_fork_of_an_excluded_conversation_leaves_its_turns_out() {
     let mut home = learning();
-    let session = lesson(FUTURE, &home.arg("shop"));
+    let session = lesson(1, &home.arg("shop"));
     home.set("WELLWORN_LEARNING", "off");
     hook(&home, "pi", "UserPromptSubmit", json!({"session_id": session.id(), "prompt": "Hello."}));
     home.set("WELLWORN_LEARNING", "on");
@@ -154,13 +160,10 @@ fn a_conversation_is_reviewed_only_under_its_own_login() {
     std::fs::set_permissions(stub, std::fs::Permissions::from_mode(0o755)).unwrap();
     let work = home.arg("home/work");
     home.set("PI_CODING_AGENT_DIR", &work);
-    let session = lesson(FUTURE, &home.arg("shop"));
+    let session = lesson(1, &home.arg("shop"));
     let event = json!({"session_id": session.id(), "prompt": "Go.", "route": {"provider": "anthropic"}});
     hook(&home, "pi", "UserPromptSubmit", event);
-    home.write(
-        "home/work/sessions/one.jsonl",
-        session.starting_at(wellworn_core::time::Clock::default().now()).pi(),
-    );
+    home.write("home/work/sessions/one.jsonl", session.starting_at(home.now()).pi());
     crate::reviewer::queue_only(&home);
     home.set("PI_CODING_AGENT_DIR", "");
     home.ok(&["worker"]);
@@ -175,14 +178,14 @@ fn a_removed_host_stays_removed_while_its_window_is_open() {
     let home = learning();
     home.ok(&["setup", "pi", "codex", "--yes"]);
     home.ok(&["setup", "pi", "--remove", "--yes"]);
-    finish(&home, &lesson(FUTURE, &home.arg("shop")));
+    finish(&home, &lesson(1, &home.arg("shop")));
     assert!(prompts(&home).is_empty());
 }
 
 #[test]
 fn a_file_that_pi_attaches_is_not_the_users_words() {
     let home = learning();
-    let start = Transcript::new(FUTURE, &home.arg("shop"));
+    let start = Transcript::new(1, &home.arg("shop"));
     finish(
         &home,
         &start.prompt("<file name=\"/a\">\nINTERNAL\n</file>\nRemember this.").ok("make").answer("Done."),

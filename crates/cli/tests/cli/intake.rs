@@ -3,7 +3,6 @@
 use serde_json::{Value, json};
 use wellworn_testkit::{Home, Transcript};
 
-use crate::FUTURE;
 use crate::hooks::hook;
 use crate::reviewer::{configure, home};
 
@@ -12,14 +11,16 @@ const LIVE: &str = "home/.claude/projects/shop/live.jsonl";
 /// Learning is on, and no review is ever due, so all that is queued stays to be looked at.
 fn learning(settings: &str) -> Home {
     let home = home();
+    home.set_day(-1);
     configure(&home, &format!("learning = true\nevery_tool_calls = 100000\n{settings}"));
     hook(&home, "claude-code", "SessionStart", json!({}));
     home.ok(&["worker"]);
+    home.set_day(1);
     home
 }
 
 fn session(home: &Home, day: i64, targets: &[&str]) -> Transcript {
-    let mut session = Transcript::new(FUTURE + day, &home.arg("shop"));
+    let mut session = Transcript::new(day, &home.arg("shop"));
     for target in targets {
         session = session.prompt(&format!("Build {target}.")).ok(&format!("make {target}")).answer("Done.");
     }

@@ -51,11 +51,16 @@ fn mine(home: &Home) -> String {
 /// A home in which `LESSON` is waiting.
 fn home_with_draft() -> Home {
     let home = home();
-    (1..=2).for_each(|day| {
-        drop(home.write(&format!("history/{day}.jsonl"), lesson(day, "/srv/shop").claude_code()))
-    });
-    mine(&home);
+    draft_lesson(&home);
     home
+}
+
+/// Mines `LESSON` from sessions of days 1 and 2.
+fn draft_lesson(home: &Home) {
+    for day in 1..=2 {
+        home.write(&format!("history/{day}.jsonl"), lesson(day, "/srv/shop").claude_code());
+    }
+    mine(home);
 }
 
 fn skill(name: &str, body: &str) -> String {
@@ -73,6 +78,3 @@ fn field(home: &Home, name: &str, key: &str) -> String {
     let value = home.json(&["read", name])[key].take();
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
-
-/// Far enough ahead to be after any moment at which a test makes a skill or switches learning on.
-const FUTURE: i64 = 30_000;

@@ -4,8 +4,8 @@ use serde_json::json;
 use wellworn_testkit::{Home, Transcript};
 
 use crate::hooks::hook;
+use crate::lesson;
 use crate::reviewer::{add, home, prompts};
-use crate::{FUTURE, lesson};
 
 fn notice(home: &Home, host: &str, session: &Transcript, prompt: &str) -> String {
     let answer = hook(home, host, "UserPromptSubmit", json!({"session_id": session.id(), "prompt": prompt}));
@@ -24,7 +24,7 @@ fn assert_nothing_is_learned(home: &Home) {
 #[test]
 fn the_hook_confirms_the_phrase_in_one_line() {
     let home = home();
-    let session = lesson(FUTURE, &home.arg("shop"));
+    let session = lesson(1, &home.arg("shop"));
     assert_eq!(notice(&home, "pi", &session, "Strip the flag off the record."), "");
     assert_eq!(
         notice(&home, "pi", &session, "Off the record: get the tests passing."),
@@ -37,7 +37,7 @@ fn the_hook_confirms_the_phrase_in_one_line() {
 #[test]
 fn the_phrase_needs_no_hook_and_takes_back_what_was_queued() {
     let home = home();
-    let session = lesson(FUTURE, &home.arg("shop"));
+    let session = lesson(1, &home.arg("shop"));
     add(&home, &session);
     assert!(home.ok(&["review", "--dry-run"]).contains("Expect 1 call"));
     add(&home, &session.prompt("That was off topic. Off the record, please.").answer("Noted."));

@@ -7,7 +7,7 @@ use serde_json::json;
 use wellworn_testkit::{Answer, Home, Model, Transcript};
 
 use crate::reviewer::{add, answer, configure, create, home, prompts};
-use crate::{FUTURE, LESSON, lesson};
+use crate::{LESSON, lesson};
 
 fn work(home: &Home, day: i64, calls: usize) -> Transcript {
     (0..calls)
@@ -17,6 +17,14 @@ fn work(home: &Home, day: i64, calls: usize) -> Transcript {
         .answer("Done.")
 }
 
+/// Switches learning on after the sessions of day 1, and lets the days up to 5 pass.
+fn start_learning(home: &Home, settings: &str) {
+    home.set_day(1);
+    configure(home, &format!("learning = true\n{settings}"));
+    home.ok(&["status"]);
+    home.set_day(5);
+}
+
 fn if_due(home: &Home) -> String {
     home.run(&["review", "--if-due"]).out
 }
@@ -24,24 +32,20 @@ fn if_due(home: &Home) -> String {
 #[test]
 fn a_review_is_due_by_count_and_covers_only_work_since_it_was_switched_on() {
     let home = home();
+    home.set_day(1);
     add(&home, &work(&home, 1, 50));
     assert!(if_due(&home).contains("switched off"));
-    configure(&home, "learning = true\nevery_tool_calls = 5\nmin_tool_calls = 2");
-    add(&home, &work(&home, FUTURE, 3));
-    add(&home, &work(&home, FUTURE + 1, 1));
+    start_learning(&home, "every_tool_calls = 5\nmin_tool_calls = 2");
+    add(&home, &work(&home, 2, 3));
+    add(&home, &work(&home, 3, 1));
     add(
         &home,
-        &work(&home, FUTURE + 2, 0)
-            .prompt("Unfinished.")
-            .ok("make")
-            .ok("make")
-            .prompt("Hello.")
-            .answer("Hello."),
+        &work(&home, 4, 0).prompt("Unfinished.").ok("make").ok("make").prompt("Hello.").answer("Hello."),
     );
     assert!(if_due(&home).contains("another 2 tool calls"));
-    add(&home, &work(&home, FUTURE + 3, 2));
+    add(&home, &work(&home, 5, 2));
     assert!(if_due(&home).contains("no-change"));
-    assert!(prompts(&home)[0].contains("Task of day 30000") && !prompts(&home)[0].contains("Task of day 1."));
+    assert!(prompts(&home)[0].contains("Task of day 2.") && !prompts(&home)[0].contains("Task of day 1."));
     assert!(if_due(&home).contains("another 5 tool calls"));
 }
 
@@ -54,8 +58,8 @@ fn a_strong_sign_makes_a_review_due_early() {
     ];
     for sign in signs {
         let home = home();
-        configure(&home, "learning = true");
-        add(&home, &sign(work(&home, FUTURE, 1)).answer("Done."));
+        start_learning(&home, "");
+        add(&home, &sign(work(&home, 2, 1)).answer("Done."));
         if_due(&home);
         assert_eq!(prompts(&home).len(), 1);
     }
@@ -69,11 +73,11 @@ fn caps_and_back_off_hold_automatic_reviews_only() {
         ("", "Sorry.", "backing off"),
     ] {
         let home = home();
-        configure(&home, &format!("learning = true\nevery_tool_calls = 1\n{setting}"));
+        start_learning(&home, &format!("every_tool_calls = 1\n{setting}"));
         home.write("answer", first_answer);
-        add(&home, &work(&home, FUTURE, 1));
+        add(&home, &work(&home, 2, 1));
         if_due(&home);
-        add(&home, &work(&home, FUTURE + 1, 1));
+        add(&home, &work(&home, 3, 1));
         assert!(if_due(&home).contains(obstacle), "{}", home.ok(&["log"]));
         answer(&home, &[]);
         assert!(home.ok(&["review"]).contains("no-change"));
@@ -87,8 +91,8 @@ fn limits_are_checked_again_at_the_moment_of_writing() {
         ("s/^learning.*/learning = false/", &["review", "--if-due"]),
     ] {
         let home = home();
-        configure(&home, "learning = true\nmax_changes = 1");
-        add(&home, &lesson(FUTURE, &home.arg("shop")));
+        start_learning(&home, "max_changes = 1");
+        add(&home, &lesson(2, &home.arg("shop")));
         answer(&home, &[create(json!({}))]);
         home.write(
             "during",

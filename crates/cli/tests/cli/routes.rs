@@ -33,7 +33,7 @@ fn provider_of(host: &str) -> &'static str {
 fn prompt(home: &Home, host: &str, route: Value) -> time::Millis {
     let id = if host == "opencode" { "ses_1".to_owned() } else { lesson(1, "").id() };
     hook(home, host, "UserPromptSubmit", json!({"session_id": id, "prompt": "Go.", "route": route}));
-    time::Clock::default().now()
+    home.now()
 }
 
 fn save(home: &Home, host: &str, session: &Transcript) {
@@ -237,7 +237,7 @@ fn history_with_no_recorded_route_is_reviewed_only_when_typed() {
     let endpoints = ["Anthropic", "OpenAI", "the Gemini API", "anthropic", "anthropic"];
     for (host, endpoint) in HOSTS.into_iter().zip(endpoints) {
         let home = home_with_hosts();
-        save(&home, host, &lesson(crate::FUTURE, &home.arg("shop")));
+        save(&home, host, &lesson(1, &home.arg("shop")).starting_at(home.now()));
         assert!(home.ok(&["review", "--if-due"]).contains("no hook recorded"), "{host}");
         assert!(!home.path("home/started").exists(), "{host}");
         assert_planned(&home, endpoint);

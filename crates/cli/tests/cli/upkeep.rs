@@ -3,18 +3,21 @@
 use serde_json::{Value, json};
 use wellworn_testkit::{Home, Transcript};
 
-use crate::{FUTURE, LESSON, field, home_with_draft, hooks, lesson, mine};
+use crate::{LESSON, draft_lesson, field, hooks, lesson, mine};
 
 fn learned() -> Home {
-    let home = home_with_draft();
+    let home = crate::home();
+    home.set_day(2);
+    draft_lesson(&home);
     home.ok(&["approve", LESSON]);
     home
 }
 
 fn session(home: &Home, day: i64, rest: impl Fn(Transcript) -> Transcript) {
+    home.set_day(day);
     home.write(
         &format!("history/{day}.jsonl"),
-        rest(Transcript::new(FUTURE + day, "/srv/shop").prompt("Work.")).claude_code(),
+        rest(Transcript::new(day, "/srv/shop").prompt("Work.")).claude_code(),
     );
 }
 
@@ -112,7 +115,7 @@ fn an_agents_edit_is_its_own_and_a_bad_one_is_undone() {
         let text = std::fs::read_to_string(&path).unwrap();
         std::fs::write(&path, format!("{text}\n{line}\n")).unwrap();
         let edit = Transcript::new(0, "/srv/shop")
-            .starting_now()
+            .starting_at(home.now() - 5000)
             .prompt("Improve it.")
             .ok(&script.replace("FOLDER", path.trim_end_matches("/SKILL.md")))
             .answer("Done.");
