@@ -14,6 +14,7 @@ mod reviewing;
 mod routes;
 mod server;
 mod timing;
+mod uses;
 mod worker;
 
 use std::path::PathBuf;
@@ -35,7 +36,7 @@ pub struct Bench {
     /// Time `reading` and `scale` on the Claude Code transcripts in this folder [default: DATA's]
     #[arg(long)]
     history: Option<PathBuf>,
-    /// A folder with the archives of `transcripts/history` unpacked, for `error-lines`
+    /// A folder with the archives of `transcripts/history` unpacked, for `error-lines` and `outcomes`
     #[arg(long)]
     histories: Option<PathBuf>,
     /// Score only the tuning half of the labels, and show what is missed
@@ -74,7 +75,7 @@ enum Suite {
     Pi,
     /// Recall on failure, on real history
     Backtest,
-    /// Real turns, and whether they count as rejected
+    /// The judgement of real uses of skills, against labels
     Outcomes,
     /// Error lines and hidden failures against labelled calls
     ErrorLines,
@@ -132,7 +133,10 @@ fn main() -> Result<()> {
             Suite::Commands => commands::run(&bench)?,
             Suite::Pi => pi::run(&bench)?,
             Suite::Backtest => outcomes::backtest(&bench)?,
-            Suite::Outcomes => outcomes::sample(&bench)?,
+            Suite::Outcomes => match &bench.histories {
+                Some(histories) => uses::run(&bench, histories)?,
+                None => println!("Skipped: this needs --histories."),
+            },
             Suite::ErrorLines => match &bench.histories {
                 Some(histories) => error_lines::run(histories, bench.tuning)?,
                 None => println!("Skipped: this needs --histories."),

@@ -12,7 +12,10 @@ use crate::commands::history;
 
 pub const LISTS: [&str; 4] = ["Curated", "Learned", "Pending", "Archived"];
 pub const PANES: [&str; 3] = ["Text", "Evidence", "History"];
+const CURATED: usize = 0;
+const LEARNED: usize = 1;
 const PENDING: usize = 2;
+const ARCHIVED: usize = 3;
 const PAGE: u16 = 10;
 
 pub struct Browser<'a> {
@@ -79,7 +82,7 @@ impl<'a> Browser<'a> {
         };
         browser.reload()?;
         browser.list =
-            [PENDING, 1].into_iter().find(|list| !browser.lists[*list].is_empty()).unwrap_or_default();
+            [PENDING, LEARNED].into_iter().find(|list| !browser.lists[*list].is_empty()).unwrap_or_default();
         browser.show().map(|()| browser)
     }
 
@@ -89,11 +92,11 @@ impl<'a> Browser<'a> {
 
     /// The items of a list that hold every word of the search.
     pub fn matches(&self, list: usize) -> Vec<&BrowserItem> {
-        let search = self.search.to_lowercase();
-        self.lists[list]
-            .iter()
-            .filter(|item| search.split_whitespace().all(|word| item.searched.contains(word)))
-            .collect()
+        self.lists[list].iter().filter(|item| self.is_found(item)).collect()
+    }
+
+    fn is_found(&self, item: &BrowserItem) -> bool {
+        self.search.to_lowercase().split_whitespace().all(|word| item.searched.contains(word))
     }
 
     fn name(&self) -> Option<String> {
@@ -108,9 +111,13 @@ impl<'a> Browser<'a> {
         };
         let listing = skills::list(self.workspace, true)?;
         self.lists = Default::default();
-        for entry in listing.entries.into_iter().filter(|entry| !entry.is_shadowed) {
-            let list =
-                if entry.state == State::Archived { 3 } else { usize::from(entry.owner == Owner::Agent) };
+        for entry in listing.entries.into_iter().filter(|entry| !entry.is_shadowed && entry.misfit.is_none())
+        {
+            let list = match (entry.state, entry.owner) {
+                (State::Archived, _) => ARCHIVED,
+                (_, Owner::Agent) => LEARNED,
+                (_, Owner::User) => CURATED,
+            };
             let note = match (entry.state, entry.scope) {
                 (State::Dormant, _) => "dormant".into(),
                 (_, Scope::Project) => String::new(),
@@ -128,9 +135,31 @@ impl<'a> Browser<'a> {
 
     /// Shows how an action ended, and the library as it now is.
     pub fn report(&mut self, outcome: Result<String>) -> Result<()> {
+        let chosen = self.name();
         self.reload()?;
+        if let Some(name) = chosen {
+            self.follow(&name);
+        }
         self.message = outcome.unwrap_or_else(|error| format!("Error: {error:#}"));
         self.show()
+    }
+
+    /// Keeps the selection on a skill that is still in use, so that the next key acts on the same one. An edit
+    /// moves a learned skill to the curated list. After a decision or a deletion, the next in line is selected.
+    fn follow(&mut self, name: &str) {
+        let lists = match self.list {
+            CURATED | LEARNED => vec![CURATED, LEARNED],
+            own => vec![own],
+        };
+        for list in lists {
+            let Some(item) = self.lists[list].iter().find(|item| item.name == name) else { continue };
+            if !self.is_found(item) {
+                self.search.clear();
+            }
+            self.list = list;
+            self.selected = self.matches(list).iter().position(|item| item.name == name).unwrap_or_default();
+            return;
+        }
     }
 
     pub fn press(&mut self, key: KeyEvent) -> Result<Next> {
@@ -197,7 +226,7 @@ impl<'a> Browser<'a> {
             code => return self.navigate(code),
         }
         (self.mode, self.selected) = (BrowserMode::Searching, 0);
-        self.list = [self.list, 0, 1, 2, 3]
+        self.list = [self.list, CURATED, LEARNED, PENDING, ARCHIVED]
             .into_iter()
             .find(|list| !self.matches(*list).is_empty())
             .unwrap_or(self.list);

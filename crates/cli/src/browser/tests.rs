@@ -82,8 +82,24 @@ fn keys_approve_reject_promote_delete_and_undo() {
         );
         assert_eq!(after("hdn"), (Owner::Agent, Scope::Project, State::Active));
         assert_eq!(after("pa"), (Owner::User, Scope::Personal, State::Active));
-        assert_eq!(after("hjdy"), (Owner::User, Scope::Personal, State::Archived));
+        assert_eq!(after("dy"), (Owner::User, Scope::Personal, State::Archived));
         assert_eq!(after("huy"), (Owner::User, Scope::Personal, State::Active));
+    });
+}
+
+#[test]
+fn the_selection_follows_an_edited_skill_into_the_curated_list() {
+    with_library(|workspace, library| {
+        let mut browser = Browser::new(workspace, true).unwrap();
+        screen(&mut browser, "aah");
+        library.edit(&library.get("seed").unwrap(), text("seed", "Mine.").as_bytes()).unwrap();
+        browser.report(Ok("Saved seed.".into())).unwrap();
+        screen(&mut browser, "dy");
+        let state = |name| library.get(name).unwrap().state;
+        assert_eq!(
+            [state("seed"), state("ship"), state("notes")],
+            [State::Archived, State::Active, State::Active]
+        );
     });
 }
 

@@ -10,6 +10,7 @@ mod delete;
 mod doctor;
 mod edit;
 mod eval;
+mod every_project;
 mod export;
 mod feedback;
 mod forget;
@@ -27,6 +28,7 @@ mod promote;
 mod read;
 mod recall;
 mod reject;
+mod rename;
 mod replay;
 mod restore;
 mod review;
@@ -89,6 +91,8 @@ pub enum Command {
     Promote(promote::Args),
     /// Change how a skill is started, or who keeps it
     Set(set::Args),
+    /// Give a skill another name
+    Rename(rename::Args),
     /// Bring in skills from files
     Import(import::Args),
     /// Write skills out as Agent Skills packages
@@ -107,8 +111,8 @@ pub enum Command {
     Hook(hook::Args),
     /// Serve the skills to an MCP client, on standard input and output
     Mcp(mcp::Args),
-    /// Show what learning has done, and when the next review is due
-    Status,
+    /// Show what learning has done, and what the next review waits for
+    Status(status::Args),
     /// Show how much each skill is used, and how well it works
     Stats(stats::Args),
     /// Overrule the outcome of a skill's last use
@@ -119,7 +123,7 @@ pub enum Command {
     Backtest(sessions::Args),
     /// Tell where a skill came from, and how it has done
     Why(why::Args),
-    /// Show each review, and what was skipped, dropped or withdrawn, and why
+    /// Show what was learned, sent, skipped or put to sleep, and why
     Log(log::Args),
     /// Get, set and explain settings
     Config(config::Args),
@@ -185,6 +189,7 @@ pub fn run(app: &App, command: Option<Command>) -> Result<()> {
         Command::Undo(args) => undo::run(app, args),
         Command::Promote(args) => promote::run(app, args),
         Command::Set(args) => set::run(app, args),
+        Command::Rename(args) => rename::run(app, args),
         Command::Import(args) => import::run(app, args),
         Command::Export(args) => export::run(app, args),
         Command::Check(args) => check::run(app, args),
@@ -202,7 +207,7 @@ pub fn run(app: &App, command: Option<Command>) -> Result<()> {
         Command::Backtest(args) => backtest::run(app, args),
         Command::Doctor(args) => doctor::run(app, args),
         Command::Replay(args) => replay::run(app, args),
-        Command::Status => status::run(app),
+        Command::Status(args) => status::run(app, args),
         Command::Completions(args) => completions::run(args),
         Command::Man => completions::man(),
         Command::Worker { detached: true } => background::run_detached(app),

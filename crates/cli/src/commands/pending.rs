@@ -1,16 +1,26 @@
 use anyhow::Result;
+use serde_json::json;
 use wellworn_core::service::proposals;
 
+use super::every_project;
 use crate::app::App;
 use crate::{card, output};
+
+const NOTHING: &str = "Nothing is waiting.";
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Show only this proposal
     name: Option<String>,
+    /// Show those of every project
+    #[arg(long, conflicts_with = "name")]
+    all: bool,
 }
 
 pub fn run(app: &App, args: Args) -> Result<()> {
+    if args.all {
+        return run_for_all(app);
+    }
     let workspace = app.workspace()?;
     let cards = match &args.name {
         Some(name) => vec![proposals::pending_named(&workspace, name)?],
@@ -20,8 +30,33 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         return output::json(&cards);
     }
     if cards.is_empty() {
-        return output::line("Nothing is waiting.");
+        return output::line(NOTHING);
     }
     cards.iter().try_for_each(card::print)?;
     output::line("Decide with `wellworn approve NAME`, `wellworn reject NAME` or `wellworn approve-all`.")
+}
+
+fn run_for_all(app: &App) -> Result<()> {
+    let mut waiting = Vec::new();
+    for workspace in every_project::workspaces(app)? {
+        let cards = proposals::pending(&workspace)?;
+        if !cards.is_empty() {
+            waiting.push((workspace.project().clone(), cards));
+        }
+    }
+    if app.options.json {
+        let mut rows = Vec::new();
+        for (project, cards) in &waiting {
+            rows.extend(cards.iter().map(|card| every_project::labelled(project, json!(card))));
+        }
+        return output::json(&rows);
+    }
+    if waiting.is_empty() {
+        return output::line(NOTHING);
+    }
+    for (project, cards) in &waiting {
+        every_project::heading(project)?;
+        cards.iter().try_for_each(card::print)?;
+    }
+    output::line("Decide with `wellworn approve NAME --project FOLDER`, or the same with `reject`.")
 }

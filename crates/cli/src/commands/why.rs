@@ -2,6 +2,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use wellworn_core::learn::review::Receipt;
 use wellworn_core::service::outcomes::{self, Provenance};
+use wellworn_core::upkeep::Use;
 use wellworn_core::{text, time};
 
 use crate::app::App;
@@ -14,14 +15,14 @@ pub struct Args {
 }
 
 pub fn run(app: &App, args: Args) -> Result<()> {
-    let Provenance { proposals, revisions, imported, uses } =
+    let Provenance { proposals, revisions, imported, uses, effect } =
         outcomes::provenance(&app.workspace()?, &args.name)?;
     if app.options.json {
         let with_receipts =
             proposals.iter().map(|card| output::merged([json!(card), json!({"receipt": card.receipt})]));
         let proposals: Vec<Value> = with_receipts.collect();
         return output::json(
-            &json!({"name": args.name, "proposals": proposals, "revisions": revisions, "imported": imported, "uses": uses}),
+            &json!({"name": args.name, "proposals": proposals, "revisions": revisions, "imported": imported, "uses": uses, "effect": effect}),
         );
     }
     for card in &proposals {
@@ -40,15 +41,23 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     }
     if !uses.is_empty() {
         output::heading("outcomes")?;
-        let outcome = |succeeded: Option<bool>| {
-            succeeded.map_or("not counted", |it| if it { "succeeded" } else { "failed" }).to_owned()
-        };
-        let rows = uses
-            .into_iter()
-            .map(|it| [time::iso(it.at), it.host, it.revision.to_string(), outcome(it.succeeded), it.why]);
-        output::table(["WHEN", "HOST", "REVISION", "OUTCOME", "WHY"], rows, output::Last::Whole)?;
+        let header = ["WHEN", "HOST", "REVISION", "OUTCOME", "WHY"];
+        output::table(header, uses.into_iter().map(row), output::Last::Whole)?;
+    }
+    if let Some(effect) = effect {
+        output::heading("effect")?;
+        output::line(format!("{}: {effect}.", args.name))?;
     }
     Ok(())
+}
+
+fn row(used: Use) -> [String; 5] {
+    let outcome = match used.succeeded {
+        Some(true) => "succeeded",
+        Some(false) => "failed",
+        None => "not counted",
+    };
+    [time::iso(used.at), used.host, used.revision.to_string(), outcome.to_owned(), used.why]
 }
 
 fn receipt_facts(receipt: &Receipt) -> [(&'static str, String); 3] {

@@ -11,6 +11,8 @@ mod library;
 mod mcp;
 mod mining;
 mod off_the_record;
+mod outcomes;
+mod overview;
 mod proxy;
 mod review;
 mod reviewer;

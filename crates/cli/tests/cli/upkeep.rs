@@ -5,7 +5,7 @@ use wellworn_testkit::{Home, Transcript};
 
 use crate::{LESSON, draft_lesson, field, hooks, lesson, mine};
 
-fn learned() -> Home {
+pub fn learned() -> Home {
     let home = crate::home();
     home.set_day(2);
     draft_lesson(&home);
@@ -13,7 +13,7 @@ fn learned() -> Home {
     home
 }
 
-fn session(home: &Home, day: i64, rest: impl Fn(Transcript) -> Transcript) {
+pub fn session(home: &Home, day: i64, rest: impl Fn(Transcript) -> Transcript) {
     home.set_day(day);
     home.write(
         &format!("history/{day}.jsonl"),
@@ -21,12 +21,12 @@ fn session(home: &Home, day: i64, rest: impl Fn(Transcript) -> Transcript) {
     );
 }
 
-fn using(home: &Home, day: i64, rest: fn(Transcript) -> Transcript) {
+pub fn using(home: &Home, day: i64, rest: impl Fn(Transcript) -> Transcript) {
     let read = format!("cat {}", field(home, LESSON, "path"));
     session(home, 100 + day, |it| rest(it.ok(&read).ok(&read)));
 }
 
-fn stats(home: &Home) -> Value {
+pub fn stats(home: &Home) -> Value {
     home.json(&["stats", LESSON])["skills"][0].take()
 }
 
@@ -34,9 +34,13 @@ fn stats(home: &Home) -> Value {
 fn a_failing_skill_goes_dormant_and_is_revived_with_a_fresh_record() {
     let home = learned();
     using(&home, 1, |it| it.ok("npm run codegen").ok("npm test").answer("Done."));
-    using(&home, 2, |it| it.fail("npm test", "1 failed").ok("npm test").answer("Done."));
-    using(&home, 3, |it| it.fail("cargo build", "error").answer("Not its command."));
-    using(&home, 4, |it| it.fail("npm run codegen", "error: no").answer("It fails."));
+    using(&home, 2, |it| {
+        it.ok("npm run codegen").fail("npm test", "1 failed").ok("npm test").answer("Done.")
+    });
+    using(&home, 3, |it| it.ok("npm run codegen").fail("cargo build", "error").answer("Not its command."));
+    using(&home, 4, |it| {
+        it.fail("npm run codegen", "npm error Missing script: \"codegen\"").answer("It fails.")
+    });
     mine(&home);
     home.write("history/copy.jsonl", home.read("history/104.jsonl"));
     mine(&home);
@@ -46,7 +50,9 @@ fn a_failing_skill_goes_dormant_and_is_revived_with_a_fresh_record() {
         (&json!(4), &json!(4), &json!([true, true, true, false]), &Value::Null)
     );
     assert!(home.ok(&["stats"]).contains("too few to tell"));
-    using(&home, 5, |it| it.ok("npm test").answer("Done.").prompt("No, that's wrong.").answer("Sorry."));
+    using(&home, 5, |it| {
+        it.ok("npm run codegen").answer("Done.").prompt("No, that's wrong.").answer("Sorry.")
+    });
     mine(&home);
     assert!(
         home.ok(&["list"]).contains("dormant  (only 3 of its 5")
@@ -170,5 +176,5 @@ fn a_step_that_stays_failed_is_not_made_good_by_the_next() {
     let home = learned();
     using(&home, 1, |it| it.fail("npm run codegen", "error: no").ok("npm test").answer("Done."));
     mine(&home);
-    assert_eq!(stats(&home)["trend"], json!([false]));
+    assert_eq!(stats(&home)["trend"], json!([]));
 }

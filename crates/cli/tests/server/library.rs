@@ -137,7 +137,11 @@ fn exchanges_that_end_in_failure_put_their_skill_to_sleep() {
     let client = fixture.learner("one");
     client.ok("POST /v1/exchanges", lesson("first"));
     reviewed(&client, 1);
-    let events = json!([{"type": "skill", "name": LEARNED}, {"type": "shell", "command": "npm run codegen", "status": "failed"}]);
+    let events = json!([
+        {"type": "skill", "name": LEARNED},
+        {"type": "shell", "command": "npm run codegen", "status": "failed", "output": "npm error Missing script: \"codegen\""},
+        {"type": "text", "text": "That script is gone."},
+    ]);
     let states = ["1", "2", "3", "4", "5"].map(|id| {
         client.ok("POST /v1/exchanges", with(routine(id, 0), json!({"events": events})));
         text(&client.get("/v1/skills")[0]["state"])

@@ -18,6 +18,7 @@
 pub mod admit;
 mod drafting;
 mod drafts;
+pub(crate) mod effects;
 pub(crate) mod file_edits;
 mod notes;
 pub mod review;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::{Content, External, Library, Owner, Scope, Skill, State};
+use super::{Action, Content, External, Library, Owner, Scope, Skill, State};
 use crate::{Error, Result};
 
 #[derive(Clone, Debug, Serialize, schemars::JsonSchema)]
@@ -20,6 +20,9 @@ pub struct Entry {
     /// Why it is dormant.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// Why a bundled skill does not apply to this project or system.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub misfit: Option<String>,
 }
 
 #[derive(Debug, Default)]
@@ -72,12 +75,7 @@ impl Library<'_> {
 
     pub fn entry(&self, skill: Skill) -> Entry {
         let path = self.path(&skill);
-        let reason = (skill.state == State::Dormant).then(|| {
-            match self.skills().revision(&skill, skill.version.generation) {
-                Ok(revision) => revision.reason,
-                Err(error) => error.to_string(),
-            }
-        });
+        let reason = if skill.state == State::Dormant { self.why_dormant(&skill) } else { None };
         Entry {
             name: skill.name,
             description: skill.description,
@@ -87,6 +85,16 @@ impl Library<'_> {
             path,
             is_shadowed: false,
             reason,
+            misfit: None,
+        }
+    }
+
+    fn why_dormant(&self, skill: &Skill) -> Option<String> {
+        match self.skills().history(skill) {
+            Ok(history) => {
+                Some(history.into_iter().rfind(|revision| revision.action == Action::Sleep)?.reason)
+            }
+            Err(error) => Some(error.to_string()),
         }
     }
 
@@ -143,5 +151,6 @@ fn external_entry(external: &External) -> Entry {
         path: external.path.clone(),
         is_shadowed: false,
         reason: None,
+        misfit: None,
     }
 }

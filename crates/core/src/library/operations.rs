@@ -1,7 +1,8 @@
-//! What a person can do to a skill. Each of these makes the skill theirs, until they hand it back.
+//! What a person can do to a skill. Changing its text or its scope makes it theirs, until they hand it back.
+//! Deleting, restoring and renaming it leave the owner as it is.
 
 use super::write::Operation;
-use super::{Action, Content, External, Library, Owner, Scope, Skill, State};
+use super::{Action, Content, External, Library, Owner, Revision, Scope, Skill, State};
 use crate::skill::{self, edit};
 use crate::{Error, Result};
 
@@ -28,12 +29,7 @@ impl Library<'_> {
         if self.external(name).is_some_and(is_a_plugins) {
             return Err(Error::NameTaken(name.to_owned()));
         }
-        let invalid = |problem| Error::Invalid(format!("{name} is not a valid skill: {problem}"));
-        let text = skill::decode(file).map_err(invalid)?;
-        let content = match skill::SkillFile::parse(&text).map_err(invalid)?.name == name {
-            true => Content::new(file),
-            false => Content::new(edit::with_field(&text, "name", Some(name)).map_err(invalid)?),
-        };
+        let content = named(name, Content::new(file))?;
         self.apply(Operation::create(name, self.shelf(scope), content, Action::Create, "written by hand"))
     }
 
@@ -49,6 +45,7 @@ impl Library<'_> {
     pub fn delete(&self, skill: &Skill) -> Result<Skill> {
         self.apply(Operation {
             state: State::Archived,
+            owner: skill.owner,
             ..Operation::on(skill, self.live_content(skill)?, Action::Archive, "deleted")
         })
     }
@@ -59,11 +56,37 @@ impl Library<'_> {
             return Err(Error::Invalid(format!("{name} is not archived")));
         };
         let history = self.skills().history(&skill)?;
+        let was_in_use = |revision: &&Revision| revision.state != State::Archived;
+        let owner = history.iter().rfind(was_in_use).map_or(Owner::User, |revision| revision.owner);
         let content = match history.into_iter().rfind(|revision| revision.content.parse().is_ok()) {
             Some(loadable) => loadable.content,
             None => self.skills().content(&skill)?,
         };
-        self.apply(Operation::on(&skill, content, Action::Restore, "restored"))
+        self.apply(Operation { owner, ..Operation::on(&skill, content, Action::Restore, "restored") })
+    }
+
+    /// Gives a skill another name. Its history and its record go with it.
+    pub fn rename(&self, skill: &Skill, name: &str) -> Result<Skill> {
+        skill::check_name(name)?;
+        if skill.shelf.scope == Scope::Bundled {
+            return Err(Error::Invalid(format!(
+                "{0} is bundled; `wellworn promote {0}` makes a copy that you can rename",
+                skill.name
+            )));
+        }
+        let content = named(name, self.live_content(skill)?)?;
+        if self.skills().in_use(name)?.is_some() || self.external(name).is_some() {
+            return Err(Error::NameTaken(name.to_owned()));
+        }
+        if self.skills().on_shelf_named(&skill.shelf, name)?.is_some() {
+            return Err(Error::Invalid(format!("an archived skill keeps the name {name}; choose another")));
+        }
+        self.apply(Operation {
+            name: name.to_owned(),
+            owner: skill.owner,
+            state: skill.state,
+            ..Operation::on(skill, content, Action::Rename, &format!("it was called {}", skill.name))
+        })
     }
 
     /// Makes a skill a curated one, in `scope`.
@@ -141,4 +164,14 @@ impl Library<'_> {
         let revival = Operation::on(skill, self.skills().content(skill)?, Action::Revive, "revived");
         self.apply(Operation { owner: skill.owner, ..revival })
     }
+}
+
+/// `content`, with `name` in its file's frontmatter.
+pub(super) fn named(name: &str, content: Content) -> Result<Content> {
+    let invalid = |problem| Error::Invalid(format!("{name} is not a valid skill: {problem}"));
+    if content.parse().map_err(invalid)?.name == name {
+        return Ok(content);
+    }
+    let text = edit::with_field(&content.text(), "name", Some(name)).map_err(invalid)?;
+    Ok(content.with_file(text))
 }

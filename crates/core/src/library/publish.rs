@@ -77,6 +77,19 @@ impl<'a> Publisher<'a> {
         Location::within(&folder(self.data, &skill.shelf, skill.state), &skill.name, skill.is_flat)
     }
 
+    /// Moves a skill's files to a new name, and then has `record` store that. If a crash comes between the
+    /// two, the files are found as a new skill, and the old one is archived with its history.
+    pub fn rename(self, skill: &Skill, name: &str, record: impl FnOnce() -> Result<Skill>) -> Result<Skill> {
+        let old = self.location_of(skill);
+        let new = self.location_of(&Skill { name: name.to_owned(), ..skill.clone() });
+        relocate(&old, &new)?;
+        let recorded = record();
+        if recorded.is_err() {
+            relocate(&new, &old)?;
+        }
+        recorded
+    }
+
     /// File times tell which skills need a closer look, so the usual case writes nothing.
     pub fn sync_shelf(self, shelf: &Shelf) -> Result<()> {
         let live = folder(self.data, shelf, State::Active);

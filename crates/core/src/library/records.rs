@@ -33,6 +33,7 @@ pub enum Action {
     Undo,
     Revert,
     Promote,
+    Rename,
     Set,
     Import,
     Install,
@@ -113,6 +114,8 @@ pub struct Revision {
     pub reason: String,
     pub proposal: Option<String>,
     pub restores: Option<i64>,
+    /// The skill's name before this revision, if it had another.
+    pub renamed_from: Option<String>,
     pub at: Millis,
     /// For a change that was found in the skill's file, when that file was written.
     pub(crate) written_at: Option<Millis>,

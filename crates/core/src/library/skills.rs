@@ -23,7 +23,7 @@ macro_rules! select_revisions {
     ($condition:literal) => {
         concat!(
             "SELECT generation, scope, project_id, owner, state, action, actor, reason, proposal_id, restores,
-                    created_at, written_at, file, attachments, is_flat
+                    renamed_from, created_at, written_at, file, attachments, is_flat
              FROM revisions WHERE skill_id = $1 ",
             $condition
         )
@@ -175,7 +175,7 @@ impl Skills<'_> {
         let save_skill = "INSERT INTO skills (id, account_id, scope, project_id, name, description, problem, owner, state,
                               generation, digest, is_flat, updated_at, touched_at, relies_on, first_generation)
                           VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $13, $14, $15)
-                          ON CONFLICT (id) DO UPDATE SET scope = $3, project_id = $4, description = $6, problem = $7,
+                          ON CONFLICT (id) DO UPDATE SET scope = $3, project_id = $4, name = $5, description = $6, problem = $7,
                               owner = $8, state = $9, generation = $10, digest = $11, is_flat = $12, updated_at = $13,
                               touched_at = $13, relies_on = $14, first_generation = $15";
         let values = params![
@@ -197,8 +197,8 @@ impl Skills<'_> {
         ];
         store.execute(save_skill, values)?;
         let save_revision = "INSERT INTO revisions (skill_id, generation, scope, project_id, owner, state, action, actor,
-                                 reason, proposal_id, restores, created_at, written_at, is_flat, attachments, file)
-                             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)";
+                                 reason, proposal_id, restores, created_at, written_at, is_flat, attachments, file, renamed_from)
+                             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)";
         let values = params![
             skill.id(),
             revision.generation,
@@ -216,6 +216,7 @@ impl Skills<'_> {
             revision.content.is_flat,
             Value::json(&revision.content.attachments),
             &revision.content.file[..],
+            revision.renamed_from.as_ref(),
         ];
         store.execute(save_revision, values)?;
         Accounts::of(store).count_change(account)
@@ -303,6 +304,7 @@ fn read_revision(row: &mut Row) -> Result<Revision, DriverError> {
         reason: row.text()?,
         proposal: row.optional_text()?,
         restores: row.optional_int()?,
+        renamed_from: row.optional_text()?,
         at: row.int()?,
         written_at: row.optional_int()?,
         content: Content { file: row.bytes()?, attachments: row.json()?, is_flat: row.flag()? },

@@ -1,7 +1,8 @@
 //! Going back to an earlier revision. That is one more revision, so it can be undone in turn.
 
+use super::operations::named;
 use super::write::Operation;
-use super::{Action, Library, Revision, Skill, State};
+use super::{Action, Library, Owner, Revision, Skill, State};
 use crate::{Error, Result};
 
 /// An undo or a revert, which can be shown before it is made.
@@ -10,11 +11,13 @@ pub struct Rollback {
     before: Revision,
     /// The revision that comes back; `None` if the skill's creation is undone.
     pub after: Option<Revision>,
+    /// What the skill will be called.
+    name: String,
     action: Action,
 }
 
 impl Rollback {
-    /// Takes back a skill's last change. Undoing again goes further back.
+    /// Takes back a skill's last change. Undoing again goes further back. The owner is the one from before.
     pub fn undo(library: &Library, skill: Skill) -> Result<Rollback> {
         let history = library.skills().history(&skill)?;
         let at = |generation: i64| history.iter().find(|revision| revision.generation == generation);
@@ -36,10 +39,18 @@ impl Rollback {
             target = standing(target - 1);
         }
         let before = library.skills().revision(&skill, skill.version.generation)?;
-        Ok(Rollback { skill, before, after: at(target).cloned(), action: Action::Undo })
+        let mut after = at(target).cloned();
+        // The learner would otherwise be free to make the same patch again.
+        if let Some(after) = &mut after
+            && at(current).is_some_and(|undone| undone.action == Action::Patch)
+        {
+            after.owner = Owner::User;
+        }
+        let name = name_at(&history, target).unwrap_or(&skill.name).to_owned();
+        Ok(Rollback { skill, before, after, name, action: Action::Undo })
     }
 
-    /// Goes back to a revision's text. The skill stays where it is, and in use.
+    /// Goes back to a revision's text. The skill keeps its name and place, is in use, and is the user's.
     pub fn revert(library: &Library, skill: Skill, generation: i64) -> Result<Rollback> {
         let last = skill.version.generation;
         if !(1..=last).contains(&generation) {
@@ -49,24 +60,40 @@ impl Rollback {
             )));
         }
         let before = library.skills().revision(&skill, last)?;
-        let after = Revision {
+        let mut after = Revision {
             shelf: skill.shelf.clone(),
+            owner: Owner::User,
             state: State::Active,
             ..library.skills().revision(&skill, generation)?
         };
-        Ok(Rollback { skill, before, after: Some(after), action: Action::Revert })
+        if name_at(&library.skills().history(&skill)?, generation).is_some() {
+            after.content = named(&skill.name, after.content)?;
+        }
+        Ok(Rollback { name: skill.name.clone(), skill, before, after: Some(after), action: Action::Revert })
     }
 
     pub fn apply(self, library: &Library) -> Result<Skill> {
-        let Rollback { skill, before, after, action } = self;
+        let Rollback { skill, before, after, name, action } = self;
         let Some(after) = after else {
             let archive = Operation::on(&skill, before.content, action, "its creation was undone");
-            return library.apply(Operation { state: State::Archived, restores: Some(0), ..archive });
+            return library.apply(Operation {
+                state: State::Archived,
+                owner: skill.owner,
+                restores: Some(0),
+                ..archive
+            });
         };
         let state = if after.state == State::Archived { State::Archived } else { State::Active };
         let operation =
             Operation::on(&skill, after.content, action, &format!("back to revision {}", after.generation));
-        library.apply(Operation { shelf: after.shelf, state, restores: Some(after.generation), ..operation })
+        library.apply(Operation {
+            name,
+            shelf: after.shelf,
+            owner: after.owner,
+            state,
+            restores: Some(after.generation),
+            ..operation
+        })
     }
 
     /// What would happen, in a few words.
@@ -74,6 +101,7 @@ impl Rollback {
         let name = &self.skill.name;
         match self.after.as_ref().filter(|after| after.state != State::Archived) {
             None => format!("Archive {name}"),
+            Some(_) if self.name != *name => format!("Rename {name} back to {}", self.name),
             Some(after) if after.shelf != self.before.shelf => {
                 format!("Move {name} back to {} scope", after.shelf.scope)
             }
@@ -88,4 +116,10 @@ impl Rollback {
             _ => String::new(),
         })
     }
+}
+
+/// What a skill was called at a revision, if it has been renamed since.
+fn name_at(history: &[Revision], generation: i64) -> Option<&str> {
+    let mut later = history.iter().filter(|revision| revision.generation > generation);
+    later.find_map(|revision| revision.renamed_from.as_deref())
 }

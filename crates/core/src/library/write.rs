@@ -64,7 +64,12 @@ impl Library<'_> {
         }
         self.write(|| {
             let current = self.target_of(&operation)?;
-            self.record(current.as_ref(), operation)
+            match (&current, self.publisher()) {
+                (Some(skill), Some(publisher)) if skill.name != operation.name => {
+                    publisher.rename(skill, &operation.name.clone(), || self.record(Some(skill), operation))
+                }
+                _ => self.record(current.as_ref(), operation),
+            }
         })
     }
 
@@ -76,10 +81,11 @@ impl Library<'_> {
             let is_taken = holder.as_ref().is_some_and(|skill| !skill.is_archived());
             return if is_taken { Err(Error::NameTaken(name.clone())) } else { Ok(holder) };
         };
-        let moving = self.skills().with_id(&expected.skill)?.filter(|skill| skill.shelf != operation.shelf);
+        let is_moving = |skill: &Skill| skill.shelf != operation.shelf || skill.name != *name;
+        let moving = self.skills().with_id(&expected.skill)?.filter(is_moving);
         let target = match moving {
             Some(_) if holder.is_some() => return Err(Error::NameTaken(name.clone())),
-            Some(skill) => self.up_to_date(&skill.shelf, name)?,
+            Some(skill) => self.up_to_date(&skill.shelf, &skill.name)?,
             None => holder,
         };
         match target {
@@ -135,6 +141,7 @@ impl Library<'_> {
             reason: operation.reason,
             proposal: operation.proposal,
             restores: operation.restores,
+            renamed_from: current.map(|before| before.name.clone()).filter(|name| *name != skill.name),
             at: now,
             written_at: operation.written_at,
             content: operation.content,

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use ignore::gitignore::GitignoreBuilder;
+
 use super::normalised_remote;
 use crate::{Error, Result, files};
 
@@ -70,6 +72,29 @@ impl Checkout {
         let log = if name.contains("..") { None } else { self.git_file(&format!("logs/{reference}")) };
         !is_current
             && log.is_some_and(|log| log.lines().next().is_some_and(|first| first.contains("\tbranch: ")))
+    }
+
+    /// Whether the repository's own rules make git ignore `path`, which is relative and need not exist.
+    pub(super) fn ignores(&self, path: &str) -> bool {
+        let Some(git_folder) = &self.git_folder else { return false };
+        let path = self.worktree.join(path);
+        // The nearest file with a matching rule decides.
+        let mut rule_files = Vec::new();
+        for folder in path.ancestors().skip(1).take_while(|folder| folder.starts_with(&self.worktree)) {
+            rule_files.push((folder, folder.join(".gitignore")));
+        }
+        rule_files.push((&self.worktree, git_folder.join("info/exclude")));
+        for (folder, file) in rule_files {
+            let mut builder = GitignoreBuilder::new(folder);
+            builder.add(file);
+            let Ok(rules) = builder.build() else { continue };
+            // There is no telling what a missing path was, and a folder matches every rule that a file does.
+            let decision = rules.matched_path_or_any_parents(&path, true);
+            if !decision.is_none() {
+                return decision.is_ignore();
+            }
+        }
+        false
     }
 
     fn git_file(&self, name: &str) -> Option<String> {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::manifests;
+use super::{Checkout, manifests};
 use crate::shell::tools::{List, MANIFESTS};
 use crate::shell::{Command, path};
 use crate::skill::mentions::{advised_commands, code_spans};
@@ -38,9 +38,12 @@ impl Reference {
         }
     }
 
-    /// A sentence for each of these that is gone.
+    /// A sentence for each of these that is gone. A file that git ignores, such as `.env`, is missing from
+    /// every new working tree, which says nothing about the skill.
     pub fn missing(references: &[Reference], checkout: &Path) -> Vec<String> {
-        let gone = references.iter().filter(|reference| !reference.exists(checkout));
+        let gone = references.iter().filter(|reference| {
+            !reference.exists(checkout) && !is_ignored_and_absent(reference.file(), checkout)
+        });
         gone.map(|reference| match reference {
             Reference::Path(path) => format!("{path} is gone from this checkout"),
             Reference::Task { manifest, name } => {
@@ -49,6 +52,11 @@ impl Reference {
         })
         .collect()
     }
+}
+
+fn is_ignored_and_absent(file: &str, worktree: &Path) -> bool {
+    !worktree.join(file).exists()
+        && Checkout::of(worktree, worktree).is_ok_and(|checkout| checkout.ignores(file))
 }
 
 /// What `body` names that is in the checkout now, or was `before`.

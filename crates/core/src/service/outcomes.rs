@@ -6,10 +6,10 @@ use serde::Serialize;
 use super::Workspace;
 use super::proposals::{self, ProposalCard};
 use super::skills::{self, RevisionView};
-use crate::learn::file_edits;
+use crate::learn::{effects, file_edits};
 use crate::library::{Entry, ImportedCounts, Skill};
 use crate::skill::{self, Finding};
-use crate::upkeep::{self, SkillStats, Testimony, Use, Uses};
+use crate::upkeep::{self, Effect, SkillStats, Testimony, Use, Uses};
 use crate::{Error, Result};
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -27,6 +27,7 @@ pub struct Provenance {
     pub revisions: Vec<RevisionView>,
     pub imported: Option<ImportedCounts>,
     pub uses: Vec<Use>,
+    pub effect: Option<Effect>,
 }
 
 /// Records what someone says of a skill's use. Returns what the user should hear of its consequences.
@@ -53,17 +54,32 @@ pub(super) fn run_upkeep(workspace: &Workspace) -> Result<Vec<String>> {
 }
 
 pub fn stats(workspace: &Workspace, name: &str) -> Result<SkillStats> {
-    SkillStats::of(&workspace.library, skills::own(workspace, name)?, &workspace.settings()?)
+    Ok(stats_with_effects(workspace, vec![skills::own(workspace, name)?])?.remove(0))
 }
 
 /// The figures of each skill that is in use here, by name.
 pub fn all_stats(workspace: &Workspace) -> Result<Vec<SkillStats>> {
-    let (library, settings) = (&workspace.library, workspace.settings()?);
-    library.sync_from_disk()?;
-    let mut skills = library.skills().visible()?;
+    workspace.library.sync_from_disk()?;
+    let mut skills = workspace.library.skills().visible()?;
     skills.retain(|skill| !skill.is_archived());
     skills.dedup_by(|later, first| later.name == first.name);
-    skills.into_iter().map(|skill| SkillStats::of(library, skill, &settings)).collect()
+    let mut figures = Vec::new();
+    for stats in stats_with_effects(workspace, skills)? {
+        if skills::misfit(workspace, &stats.entry)?.is_none() {
+            figures.push(stats);
+        }
+    }
+    Ok(figures)
+}
+
+fn stats_with_effects(workspace: &Workspace, skills: Vec<Skill>) -> Result<Vec<SkillStats>> {
+    let settings = workspace.settings()?;
+    let effects = effects::of(&workspace.library, &skills)?;
+    let mut figures = Vec::new();
+    for (skill, effect) in skills.into_iter().zip(effects) {
+        figures.push(SkillStats { effect, ..SkillStats::of(&workspace.library, skill, &settings)? });
+    }
+    Ok(figures)
 }
 
 /// The figures for each entry of a list; `None` for a skill that is not stored here.
@@ -101,12 +117,19 @@ pub fn provenance(workspace: &Workspace, name: &str) -> Result<Provenance> {
         if proposals.is_empty() {
             return Err(Error::NoSuchSkill(name.to_owned()));
         }
-        return Ok(Provenance { proposals, revisions: Vec::new(), imported: None, uses: Vec::new() });
+        return Ok(Provenance {
+            proposals,
+            revisions: Vec::new(),
+            imported: None,
+            uses: Vec::new(),
+            effect: None,
+        });
     };
     Ok(Provenance {
         proposals,
         revisions: skills::history(workspace, name)?,
         imported: workspace.library.skills().imported_counts(&skill)?,
         uses: uses(workspace, &skill)?,
+        effect: effects::of(&workspace.library, &[skill])?.pop().flatten(),
     })
 }

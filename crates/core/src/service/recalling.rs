@@ -60,12 +60,7 @@ impl<'a> Recalling<'a> {
     }
 
     pub fn with<T>(&self, work: impl FnOnce(&Recall) -> T) -> T {
-        let stack = || match &*self.settings.engine {
-            "" => Stack::detect(&self.checkout.folder, &self.checkout.worktree),
-            named => Stack::named(named),
-        };
-        let mut audience = Audience::new(self.host, std::env::consts::OS, stack);
-        audience.checkout = Some(&self.checkout.worktree);
+        let audience = audience(self.host, self.checkout, &self.settings);
         let open = |card: &Card| self.index.open(card);
         work(&Recall {
             index: &self.index,
@@ -75,6 +70,19 @@ impl<'a> Recalling<'a> {
             now: self.now,
         })
     }
+}
+
+/// A host on this machine, at work in `checkout`.
+pub(super) fn audience<'a>(
+    host: Option<&'a str>,
+    checkout: &'a Checkout,
+    settings: &'a Settings,
+) -> Audience<'a> {
+    let stack = || match &*settings.engine {
+        "" => Stack::detect(&checkout.folder, &checkout.worktree),
+        named => Stack::named(named),
+    };
+    Audience { checkout: Some(&checkout.worktree), ..Audience::new(host, std::env::consts::OS, stack) }
 }
 
 /// A skill's body in its wrapper, for an agent that asks for it over MCP. With no `host`, no transcript will

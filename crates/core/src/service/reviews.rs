@@ -10,7 +10,7 @@ use crate::learn::review::{
     Allowance, Batch, Cadence, CallError, Circumstances, Ended, Job, Mode, Origin, Receipts, Reply,
     ReviewReport, ReviewRunner, Reviewer, Start,
 };
-use crate::settings::ReviewMode;
+use crate::settings::{ReviewMode, Settings};
 use crate::store::LogKind;
 use crate::time::{HOUR, MINUTE, Millis};
 use crate::{Result, digest};
@@ -147,16 +147,12 @@ fn run_next_due(
     let mut first_reviewer = None;
     let mut first_obstacle = None;
     for batch in batches {
-        let reviewer = reviewers.reviewer(&batch.origin, Mode::Automatic, &workspace.project().root);
-        match (
-            reviewer,
-            reviewers.allowance(&batch.origin).obstacle(&settings).filter(|_| batch.needs_call()),
-        ) {
-            (Ok(reviewer), None) => {
+        match reviewer_in_reach(workspace, reviewers, &batch, &settings) {
+            Ok(reviewer) => {
                 in_reach.push(batch);
                 first_reviewer = first_reviewer.or(Some(reviewer));
             }
-            (Err(why), _) | (_, Some(why)) => first_obstacle = first_obstacle.or(Some(why)),
+            Err(why) => first_obstacle = first_obstacle.or(Some(why)),
         }
     }
     let Some(reviewer) = first_reviewer.filter(|_| Cadence::of(&in_reach, &settings).is_due) else {
@@ -171,6 +167,20 @@ fn run_next_due(
         return run(workspace, runner, &part, &*replaying);
     }
     run(workspace, runner, batch, &*reviewer)
+}
+
+/// The reviewer that may be asked about a batch automatically, or why there is none.
+pub(super) fn reviewer_in_reach(
+    workspace: &Workspace,
+    reviewers: &dyn Reviewers,
+    batch: &Batch,
+    settings: &Settings,
+) -> Result<Box<dyn Reviewer>, String> {
+    let reviewer = reviewers.reviewer(&batch.origin, Mode::Automatic, &workspace.project().root)?;
+    match reviewers.allowance(&batch.origin).obstacle(settings) {
+        Some(why) if batch.needs_call() => Err(why),
+        _ => Ok(reviewer),
+    }
 }
 
 /// Takes a replica's turn at a project: runs one review, and lets go. The project stays on the schedule

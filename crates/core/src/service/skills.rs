@@ -3,10 +3,11 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Workspace;
+use super::{Workspace, recalling};
 use crate::library::{
     Action, Actor, Content, Entry, OpenSkill, Owner, Revision, Rollback, Scope, Skill, SkillList, State,
 };
+use crate::search::Card;
 use crate::time::{self, Millis};
 use crate::{Error, Result, skill};
 
@@ -98,10 +99,29 @@ impl From<Revision> for RevisionView {
     }
 }
 
-/// The skills in use, by name. With `all`, also archived and shadowed ones.
+/// The skills in use, by name. With `all`, also archived and shadowed ones, and bundled ones that do not
+/// apply here.
 pub fn list(workspace: &Workspace, all: bool) -> Result<SkillList> {
     workspace.library.sync_from_disk()?;
-    workspace.library.listing(all)
+    let mut list = workspace.library.listing(all)?;
+    for entry in &mut list.entries {
+        entry.misfit = misfit(workspace, entry)?;
+    }
+    list.entries.retain(|entry| all || entry.misfit.is_none());
+    Ok(list)
+}
+
+/// Why a bundled skill does not apply here, if it does not. A server cannot tell, since it has no checkout.
+pub(super) fn misfit(workspace: &Workspace, entry: &Entry) -> Result<Option<String>> {
+    let Some(checkout) = workspace.checkout().filter(|_| entry.scope == Scope::Bundled) else {
+        return Ok(None);
+    };
+    let skills = workspace.library.skills();
+    let Some(skill) = skills.named(&entry.name)?.pop() else { return Ok(None) };
+    let Ok(file) = skills.content(&skill)?.parse() else { return Ok(None) };
+    let settings = workspace.settings()?;
+    let audience = recalling::audience(None, checkout, &settings);
+    Ok(audience.misfit(&Card::of(&entry.name, entry.scope, &file)))
 }
 
 /// The skill that `name` means here, in any scope.
@@ -171,6 +191,12 @@ pub fn change(workspace: &Workspace, name: &str, request: ChangeRequest) -> Resu
         SkillAction::HandBack => library.hand_back(&skill),
     };
     library.open_stored(changed?)
+}
+
+pub fn rename(workspace: &Workspace, name: &str, new_name: &str) -> Result<OpenSkill> {
+    let library = &workspace.library;
+    library.sync_skill(new_name)?;
+    library.open_stored(library.rename(&own(workspace, name)?, new_name)?)
 }
 
 /// Plans to take back a skill's last change. With no name, the skill that changed last.

@@ -4,8 +4,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Workspace;
-use crate::learn::review::{Cadence, Ended, Receipts, Usage};
+use super::reviews::{self, Reviewers};
+use crate::learn::review::{Cadence, Ended, Mode, Receipts, Usage};
 use crate::library::{Change, Status};
+use crate::settings::ReviewMode;
 use crate::store::LogEntry;
 use crate::time::Millis;
 use crate::{Result, time};
@@ -49,6 +51,43 @@ pub fn totals(workspace: &Workspace) -> Result<Totals> {
         cadence: Cadence::of(&workspace.queue().batches(&settings, since, None)?, &settings),
         usage: receipts.iter().fold(Usage::default(), |sum, receipt| sum + receipt.usage),
     })
+}
+
+/// What waits for a review, and what is in its way.
+#[derive(Debug, Serialize)]
+pub struct Outlook {
+    pub waiting_exchanges: usize,
+    /// Why the next automatic review could not run, even if it were due.
+    pub blocked_by: Option<String>,
+}
+
+/// Asks the same questions as the worker does before a review, and starts none.
+pub fn outlook(workspace: &Workspace, reviewers: &dyn Reviewers) -> Result<Outlook> {
+    let queued = reviews::waiting(workspace, Mode::Typed, None)?;
+    Ok(Outlook {
+        waiting_exchanges: queued.iter().map(|batch| batch.turns()).sum(),
+        blocked_by: obstacle(workspace, reviewers)?,
+    })
+}
+
+fn obstacle(workspace: &Workspace, reviewers: &dyn Reviewers) -> Result<Option<String>> {
+    let runner = workspace.runner(Mode::Automatic);
+    if let Some(why) = runner.why_off()? {
+        return Ok(Some(why.to_owned()));
+    }
+    let settings = workspace.settings()?;
+    let mut first_obstacle = None;
+    for batch in reviews::waiting(workspace, Mode::Automatic, None)? {
+        // A replay needs no reviewer: the conversation's own host makes the call.
+        if settings.review_mode != ReviewMode::Replay
+            && let Err(why) = reviews::reviewer_in_reach(workspace, reviewers, &batch, &settings)
+        {
+            first_obstacle = first_obstacle.or(Some(why));
+            continue;
+        }
+        return runner.why_limited(&batch);
+    }
+    Ok(first_obstacle)
 }
 
 /// The project's log, oldest first.

@@ -17,6 +17,10 @@ pub enum LogKind {
     Review,
     /// Conversations were erased without a review.
     Erased,
+    /// A proposal was applied with nobody being asked.
+    Learned,
+    /// A proposal began to wait for the user.
+    Waiting,
     Dormant,
     /// An agent's edit to a skill's file was taken back.
     Undone,

@@ -1,10 +1,10 @@
 //! What one session did with skills.
 
+use super::{Arrival, SkillTurn};
 use crate::digest;
-use crate::evidence::signs::is_correction;
 use crate::evidence::{Action, Ending, Exchange, Session, StartedBy, Status, ToolCall};
 use crate::recall::{Conversation, Sent};
-use crate::shell::{Outcome, Place, Role};
+use crate::shell::{Place, Role, path};
 use crate::time::Millis;
 
 /// A hook runs just before its host writes down the prompt.
@@ -18,7 +18,7 @@ pub struct Activity {
     pub(super) started: Millis,
     /// A person's session that got to an answer, in a host that was offered skills.
     pub(super) counts_as_idle: bool,
-    pub(super) runs: Vec<Run>,
+    pub(super) exchanges: Vec<ExchangeWithSkills>,
     pub(crate) writes: Vec<FileWrite>,
 }
 
@@ -29,15 +29,22 @@ pub struct Offered {
     pub conversation: Conversation,
 }
 
-/// An exchange in which skills were loaded.
-pub(super) struct Run {
+/// An exchange in which the agent had the text of some skills.
+pub(super) struct ExchangeWithSkills {
     pub key: u64,
+    /// When its last call was made.
     pub at: Millis,
-    /// Each skill's name, and whether its body was merely injected.
-    pub loads: Vec<(String, bool)>,
-    pub commands: Vec<(String, Outcome)>,
-    pub ending: Ending,
-    pub rejection: Option<&'static str>,
+    pub loads: Vec<SkillLoad>,
+    pub turn: SkillTurn,
+}
+
+pub(super) struct SkillLoad {
+    pub name: String,
+    pub arrival: Arrival,
+    /// Only what the agent did from this time on can have followed it.
+    pub since: Millis,
+    /// It was sent in an earlier exchange. A conversation gets a skill once, and may need it only later.
+    pub is_from_earlier: bool,
 }
 
 /// A file outside the project that the agent wrote, and between which times.
@@ -48,7 +55,7 @@ pub(crate) struct FileWrite {
 
 impl Activity {
     pub fn is_empty(&self) -> bool {
-        !self.counts_as_idle && self.runs.is_empty() && self.writes.is_empty()
+        !self.counts_as_idle && self.exchanges.is_empty() && self.writes.is_empty()
     }
 
     /// Adds the edits to skills in exchanges of which nothing else may be kept.
@@ -60,20 +67,15 @@ impl Activity {
     pub fn of(session: &Session, root: &str, offered: &Offered) -> Activity {
         let place = Place::new(root, session.folder.as_deref().unwrap_or(root));
         let exchanges = &session.exchanges;
-        let mut runs = Vec::new();
-        for (index, loads) in loads(exchanges, &offered.conversation).into_iter().enumerate() {
-            let exchange = &exchanges[index];
-            if loads.is_empty() {
-                continue;
+        let mut with_skills = Vec::new();
+        for (index, exchange) in exchanges.iter().enumerate() {
+            let next = exchanges.get(index + 1);
+            let loads = loads(exchange, next, &offered.conversation, &place);
+            if !loads.is_empty() {
+                let turn = SkillTurn::of(exchange, next, &place);
+                let at = turn.last_call_at().unwrap_or_default().max(exchange.at);
+                with_skills.push(ExchangeWithSkills { key: exchange.key, at, loads, turn });
             }
-            runs.push(Run {
-                key: exchange.key,
-                at: exchange.calls().map(|call| call.at).fold(exchange.at, Millis::max),
-                loads,
-                commands: tasks(exchange, &place),
-                ending: exchange.ending,
-                rejection: rejection(exchange, exchanges.get(index + 1)),
-            });
         }
         let started = exchanges.first().map_or(0, |exchange| exchange.at);
         let is_completed = session.started_by == StartedBy::Person
@@ -83,53 +85,53 @@ impl Activity {
             session: digest::marker(&[session.host, session.parent.as_ref().unwrap_or(&session.id)]),
             started,
             counts_as_idle: is_completed && offered.since.is_some_and(|since| since <= started + HOOK_LEAD),
-            runs,
+            exchanges: with_skills,
             writes: writes(session, &place),
         }
     }
 }
 
-/// For each exchange, the skills that reached the agent, as in [`Run::loads`].
-fn loads(exchanges: &[Exchange], conversation: &Conversation) -> Vec<Vec<(String, bool)>> {
-    let mut loads: Vec<Vec<(String, bool)>> = Vec::new();
-    for exchange in exchanges {
-        loads.push(exchange.skills_loaded().into_iter().map(|name| (name, false)).collect());
-    }
-    for sent in &conversation.entries {
-        if let Sent::Body { name, at, is_always_on: false, is_named, .. } = sent
-            && let Some(index) = exchanges.iter().rposition(|exchange| exchange.at <= *at + HOOK_LEAD)
-            && !loads[index].iter().any(|(loaded, _)| loaded == name)
-        {
-            loads[index].push((name.clone(), !is_named));
+/// The skills whose text the agent had in an exchange, each once.
+fn loads(
+    exchange: &Exchange,
+    next: Option<&Exchange>,
+    conversation: &Conversation,
+    place: &Place,
+) -> Vec<SkillLoad> {
+    let mut loads = Vec::new();
+    for name in exchange.skills_loaded() {
+        if !edits_skill(exchange, &name, place) {
+            loads.push(SkillLoad {
+                name,
+                arrival: Arrival::Chosen,
+                since: Millis::MIN,
+                is_from_earlier: false,
+            });
         }
+    }
+    for sent in conversation.entries.iter().rev() {
+        let Sent::Body { name, at, is_always_on: false, is_named, .. } = sent else { continue };
+        let is_for_a_later_one = next.is_some_and(|next| next.at <= at + HOOK_LEAD);
+        let is_from_earlier = at + HOOK_LEAD < exchange.at;
+        let is_known = loads.iter().any(|load| load.name == *name);
+        if is_for_a_later_one || is_known || is_from_earlier && *is_named {
+            continue;
+        }
+        let came_with_the_prompt = *at <= exchange.at + HOOK_LEAD;
+        loads.push(SkillLoad {
+            name: name.clone(),
+            arrival: if *is_named { Arrival::Chosen } else { Arrival::Sent },
+            since: if came_with_the_prompt { Millis::MIN } else { *at },
+            is_from_earlier,
+        });
     }
     loads
 }
 
-/// The task and the outcome of each command that did more than look.
-fn tasks(exchange: &Exchange, place: &Place) -> Vec<(String, Outcome)> {
-    let mut tasks = Vec::new();
-    for step in exchange.calls().flat_map(|call| call.steps(place)) {
-        let Some(run) = step.command_run() else { continue };
-        let command = run.command();
-        if !matches!(command.role, Role::Look | Role::Plumbing) {
-            tasks.push((command.task().to_owned(), run.outcome));
-        }
-    }
-    tasks
-}
-
-/// How the user rejected an exchange, if they did.
-pub fn rejection(exchange: &Exchange, next: Option<&Exchange>) -> Option<&'static str> {
-    if exchange.ending == Ending::Aborted {
-        Some("the user interrupted")
-    } else if exchange.calls().any(|call| call.status == Status::Refused) {
-        Some("the user refused an action")
-    } else {
-        next.and_then(|next| next.prompt.as_deref())
-            .is_some_and(is_correction)
-            .then_some("the user corrected it")
-    }
+/// An agent that reads a skill in order to change it is not using it.
+fn edits_skill(exchange: &Exchange, name: &str, place: &Place) -> bool {
+    let mut files = exchange.calls().flat_map(|call| files_written(call, place));
+    files.any(|file| path::skill_name(&file).is_some_and(|edited| edited == name))
 }
 
 fn writes(session: &Session, place: &Place) -> Vec<FileWrite> {

@@ -5,11 +5,10 @@ use std::collections::HashSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Uses;
-use super::outcomes::record_start;
-use crate::library::{Action, Entry, Library, Scope, Skill, State};
+use super::{Effect, Use, Uses};
+use crate::library::{Action, Entry, Library, Revision, Scope, Skill, State};
 use crate::settings::Settings;
-use crate::{Result, time};
+use crate::{Result, text, time};
 
 const TREND_LENGTH: usize = 10;
 
@@ -18,9 +17,11 @@ pub struct SkillStats {
     #[serde(flatten)]
     pub entry: Entry,
     pub uses: usize,
+    /// How often it was sent and not followed. Those are no uses.
+    pub ignored: usize,
     pub sessions: usize,
     pub last_used: Option<String>,
-    /// Of the current revision.
+    /// The uses of its present text that were judged.
     pub invocations: u64,
     pub successes: u64,
     /// `None` while there are too few to tell.
@@ -32,11 +33,14 @@ pub struct SkillStats {
     pub is_idle: bool,
     /// What it relies on that is gone.
     pub stale: Vec<String>,
+    /// `None` if it answers no failure or correction, or if that was not asked for.
+    pub effect: Option<Effect>,
 }
 
 impl SkillStats {
     pub fn of(library: &Library, skill: Skill, settings: &Settings) -> Result<SkillStats> {
-        let uses = Uses(library.partition()).of(&skill)?;
+        let (ignored, uses): (Vec<Use>, Vec<Use>) =
+            Uses(library.partition()).of(&skill)?.into_iter().partition(|used| used.was_ignored);
         let record = TrackRecord::of(library, &skill)?;
         let idle_sessions = idle_sessions(library, &skill)?;
         let sessions: HashSet<&str> =
@@ -45,6 +49,7 @@ impl SkillStats {
         let may_be_idle = skill.state == State::Active && skill.shelf.scope != Scope::Bundled;
         Ok(SkillStats {
             uses: uses.iter().filter(|used| used.was_seen()).count(),
+            ignored: ignored.len(),
             sessions: sessions.len(),
             last_used: uses.iter().rfind(|used| used.was_seen()).map(|used| time::iso(used.at)),
             invocations: record.invocations,
@@ -57,6 +62,7 @@ impl SkillStats {
             is_failing: record.is_failing(settings),
             is_idle: may_be_idle && is_too_idle(idle_sessions, settings),
             stale: library.staleness(&skill)?,
+            effect: None,
             entry: library.entry(skill),
         })
     }
@@ -80,8 +86,40 @@ impl SkillStats {
         if self.is_idle {
             flags.push(format!("idle for {} sessions", self.idle_sessions));
         }
+        if self.ignored > 0 {
+            flags.push(format!("sent and not followed {}", text::count(self.ignored, "time")));
+        }
         flags.extend(self.stale.iter().map(|gone| format!("stale: {gone}")));
         flags
+    }
+}
+
+/// The revisions whose uses make a skill's record: those with its present body, since it last woke.
+///
+/// So a switch, a new name or a stay in the archive changes nothing, and undoing an edit brings the earlier
+/// record back.
+pub(super) struct RecordScope(HashSet<i64>);
+
+impl RecordScope {
+    pub fn of(history: &[Revision]) -> RecordScope {
+        let body = |revision: &Revision| revision.content.parse().ok().map(|file| file.body);
+        let present_body = history.last().and_then(body);
+        let mut generations = HashSet::new();
+        let mut is_asleep = false;
+        for revision in history.iter().filter(|revision| revision.state != State::Archived) {
+            if is_asleep && revision.state == State::Active {
+                generations.clear();
+            }
+            is_asleep = revision.state == State::Dormant;
+            if body(revision) == present_body {
+                generations.insert(revision.generation);
+            }
+        }
+        RecordScope(generations)
+    }
+
+    pub fn counts(&self, generation: i64) -> bool {
+        self.0.contains(&generation)
     }
 }
 
@@ -101,14 +139,17 @@ impl TrackRecord {
             return Ok(record);
         }
         let history = library.skills().history(skill)?;
-        let start = record_start(&history);
-        let is_imported_text =
-            history.iter().any(|revision| revision.generation >= start && revision.action == Action::Import);
+        let scope = RecordScope::of(&history);
+        let is_imported_text = history
+            .iter()
+            .any(|revision| scope.counts(revision.generation) && revision.action == Action::Import);
         if let Some(counts) = imported.filter(|_| is_imported_text) {
             record =
                 TrackRecord { invocations: counts.invocations as u64, successes: counts.successes as u64 };
         }
-        for succeeded in uses.iter().filter(|used| used.revision >= start).filter_map(|used| used.succeeded) {
+        for succeeded in
+            uses.iter().filter(|used| scope.counts(used.revision)).filter_map(|used| used.succeeded)
+        {
             record.invocations += 1;
             record.successes += u64::from(succeeded);
         }

@@ -1,15 +1,26 @@
 //! Which skills help, measured from what happened, and what becomes of those that do not.
+//!
+//! [`Activity`] takes from a session the turns in which a skill reached the agent. [`Rubric`] judges each,
+//! and [`Uses`] stores the result. [`SkillStats`] adds those up, and [`retire`] acts on them. [`Effect`]
+//! asks something else of the evidence: has the trouble become rarer since the skill was made?
 
 mod activity;
+mod effect;
 mod health;
+mod judgement;
 mod outcomes;
 mod retirement;
+mod teaching;
 mod uses;
 mod work_periods;
 
 pub(crate) use activity::FileWrite;
-pub use activity::{Activity, Offered, rejection};
+pub use activity::{Activity, Offered};
+pub(crate) use effect::Timeline;
+pub use effect::{Effect, Period, Trouble};
 pub use health::SkillStats;
+pub use judgement::{Arrival, Judgement, Rubric, SkillTurn};
+pub(crate) use outcomes::failures_answered;
 pub use outcomes::{Testimony, record_activity, record_testimony};
 pub use retirement::{is_any_failing, retire};
 pub use uses::{Use, Uses};

@@ -1,13 +1,13 @@
-//! Decides how a use of a skill went: from what a transcript shows, or from what someone says of it.
+//! Records how each use of a skill went: from what a transcript shows, or from what someone says of it.
 
 use std::collections::HashMap;
 
-use super::activity::{Activity, Run};
-use super::{Use, Uses};
-use crate::evidence::Ending;
-use crate::library::{Action, Library, Revision, Skill, State};
-use crate::shell::Outcome;
-use crate::skill::mentions::advised_commands;
+use super::activity::{Activity, ExchangeWithSkills, SkillLoad};
+use super::health::RecordScope;
+use super::{Arrival, Judgement, Rubric, Use, Uses};
+use crate::library::{Failure, Library, Revision, Skill, State};
+use crate::skill::SkillFile;
+use crate::time::Millis;
 use crate::{Result, digest, guard};
 
 /// What someone says of a skill's use.
@@ -27,63 +27,93 @@ pub enum Testimony<'a> {
 }
 
 pub fn record_activity(library: &Library, activity: &Activity) -> Result<()> {
-    let uses = Uses(library.partition());
+    let mut by_name = HashMap::<&str, Vec<(&ExchangeWithSkills, &SkillLoad)>>::new();
+    for exchange in &activity.exchanges {
+        for load in &exchange.loads {
+            by_name.entry(&load.name).or_default().push((exchange, load));
+        }
+    }
     library.write(|| {
-        for run in &activity.runs {
-            for (name, is_injected) in &run.loads {
-                library.sync_skill(name)?;
-                let Some(skill) = library.skills().find(name)? else { continue };
-                let history = library.skills().history(&skill)?;
-                let in_force = history.iter().rfind(|revision| revision.at <= run.at);
-                let Some(revision) = in_force.filter(|revision| revision.state != State::Archived) else {
-                    continue;
-                };
-                let Some((succeeded, why)) = outcome(run, revision, *is_injected) else { continue };
-                let used = Use {
-                    session: activity.session.clone(),
-                    host: activity.host.clone(),
-                    at: run.at,
-                    revision: revision.generation,
-                    succeeded,
-                    why: why.into(),
-                };
-                uses.save(&skill, &format!("{:016x}", run.key), &used)?;
+        for (name, loads) in &by_name {
+            library.sync_skill(name)?;
+            if let Some(skill) = library.skills().find(name)? {
+                record_loads(library, activity, &skill, loads)?;
             }
         }
         if activity.counts_as_idle {
-            uses.count_session(&activity.session, &activity.host, activity.started)?;
+            Uses(library.partition()).count_session(&activity.session, &activity.host, activity.started)?;
         }
         Ok(())
     })
 }
 
-pub fn record_testimony(library: &Library, skill: &Skill, testimony: Testimony) -> Result<()> {
+fn record_loads(
+    library: &Library,
+    activity: &Activity,
+    skill: &Skill,
+    loads: &[(&ExchangeWithSkills, &SkillLoad)],
+) -> Result<()> {
     let uses = Uses(library.partition());
-    let unseen = Use {
-        session: String::new(),
-        host: String::new(),
-        at: library.partition().store.now(),
-        revision: skill.version.generation,
-        succeeded: None,
-        why: String::new(),
-    };
-    let overrule = |succeeded: bool, why: &str, may_repeat: bool| {
-        let last = uses.last(skill, record_start(&library.skills().history(skill)?))?;
-        let key = match last {
-            Some(last) if may_repeat || !last.is_overruled => last.key,
-            _ => {
-                let key = digest::random_id(8);
-                uses.save(skill, &key, &unseen)?;
-                key
-            }
+    let history = library.skills().history(skill)?;
+    for (exchange, load) in loads {
+        let key = format!("{:016x}", exchange.key);
+        // One sending is judged once, in the first turn that follows it.
+        if load.is_from_earlier && uses.was_followed_in_another_turn(skill, &activity.session, &key)? {
+            continue;
+        }
+        let Some((revision, file)) = in_force_at(&history, exchange.at) else { continue };
+        if load.arrival == Arrival::Sent && file.traits.always_on {
+            continue;
+        }
+        let rubric = Rubric::new(&file.body, &failures_answered(library, skill, &file)?);
+        let judgement = rubric.judge(&exchange.turn, load.arrival, load.since);
+        if load.is_from_earlier && !judgement.was_followed() {
+            continue;
+        }
+        let used = Use {
+            session: activity.session.clone(),
+            host: activity.host.clone(),
+            at: exchange.at,
+            revision: revision.generation,
+            succeeded: judgement.succeeded(),
+            why: judgement.to_string(),
+            was_ignored: load.arrival == Arrival::Sent && judgement == Judgement::NotFollowed,
+            is_overruled: false,
         };
-        uses.overrule(skill, &key, succeeded, why)
-    };
+        uses.save(skill, &key, &used)?;
+    }
+    Ok(())
+}
+
+fn in_force_at(history: &[Revision], time: Millis) -> Option<(&Revision, SkillFile)> {
+    let revision = history.iter().rfind(|revision| revision.at <= time)?;
+    if revision.state == State::Archived {
+        return None;
+    }
+    Some((revision, revision.content.parse().ok()?))
+}
+
+/// The failures that a skill answers.
+pub(crate) fn failures_answered(library: &Library, skill: &Skill, file: &SkillFile) -> Result<Vec<Failure>> {
+    let mut failures = Vec::new();
+    for failure in &file.traits.on_failure {
+        failures
+            .push(Failure { command: guard::clean(&failure.command), error: guard::clean(&failure.error) });
+    }
+    for proposal in library.proposals().behind(skill)? {
+        failures.extend(proposal.draft.support.failures);
+    }
+    Ok(failures)
+}
+
+pub fn record_testimony(library: &Library, skill: &Skill, testimony: Testimony) -> Result<()> {
     library.write(|| match testimony {
-        Testimony::User { succeeded: true } => overrule(true, "the user said good", true),
-        Testimony::User { succeeded: false } => overrule(false, "the user said bad", true),
+        Testimony::User { succeeded } => {
+            let why = if succeeded { "the user said good" } else { "the user said bad" };
+            overrule(library, skill, succeeded, why, true)
+        }
         Testimony::Client { succeeded, why } => {
-            overrule(succeeded, &guard::error_line(why.unwrap_or("the host said so")), false)
+            overrule(library, skill, succeeded, &guard::error_line(why.unwrap_or("the host said so")), false)
         }
         Testimony::Agent { connection, succeeded, has_transcript } => {
             let why = match succeeded {
@@ -91,43 +121,41 @@ pub fn record_testimony(library: &Library, skill: &Skill, testimony: Testimony) 
                 Some(true) => "the agent reported success",
                 Some(false) => "the agent reported failure",
             };
-            let mut used = Use { succeeded, why: why.into(), ..unseen.clone() };
+            let mut used = Use { succeeded, why: why.into(), ..unseen_use(library, skill) };
             if !has_transcript {
                 used.session = connection.to_owned();
-                used.host = "mcp".into();
+                used.host = Use::OVER_MCP.into();
             }
-            uses.save(skill, connection, &used)
+            Uses(library.partition()).save(skill, connection, &used)
         }
     })
 }
 
-/// The revision from which a skill's present record counts: its last new text, or fresh start.
-pub(super) fn record_start(history: &[Revision]) -> i64 {
-    let starts_afresh = |earlier: &Revision, later: &Revision| {
-        let has_woken = earlier.state != State::Active && later.state == State::Active;
-        earlier.content.file != later.content.file || later.action == Action::Revive || has_woken
+/// Sets the outcome of the last use, or else adds a use that has it.
+fn overrule(library: &Library, skill: &Skill, succeeded: bool, why: &str, may_repeat: bool) -> Result<()> {
+    let uses = Uses(library.partition());
+    let scope = RecordScope::of(&library.skills().history(skill)?);
+    let key = match uses.last(skill)?.filter(|last| scope.counts(last.revision)) {
+        Some(last) if may_repeat || !last.is_overruled => last.key,
+        _ => {
+            let key = digest::random_id(8);
+            uses.save(skill, &key, &unseen_use(library, skill))?;
+            key
+        }
     };
-    history.windows(2).rfind(|pair| starts_afresh(&pair[0], &pair[1])).map_or(1, |pair| pair[1].generation)
+    uses.overrule(skill, &key, succeeded, why)
 }
 
-/// Whether the invocation succeeded, and why. `None` if it is no use at all.
-fn outcome(run: &Run, revision: &Revision, is_injected: bool) -> Option<(Option<bool>, &'static str)> {
-    let file = revision.content.parse().ok().filter(|file| !(is_injected && file.traits.always_on))?;
-    let tasks: Vec<String> =
-        advised_commands(&file.body).iter().map(|command| command.task().to_owned()).collect();
-    let own: Vec<_> = run.commands.iter().filter(|(task, _)| tasks.contains(task)).collect();
-    let known = own.iter().filter(|(_, outcome)| *outcome != Outcome::Unknown);
-    let last_of_each: HashMap<_, _> = known.map(|(task, outcome)| (task, *outcome)).collect();
-    Some(match (run.ending, run.rejection) {
-        (Ending::ProviderError, _) => (None, "a provider error"),
-        (_, Some(_)) if is_injected && own.is_empty() => {
-            (None, "rejected, but the agent had not followed it")
-        }
-        (_, Some(rejection)) => (Some(false), rejection),
-        (Ending::Open, _) => (None, "the turn did not end"),
-        _ if last_of_each.values().any(|outcome| *outcome == Outcome::Failed) => {
-            (Some(false), "its commands ended in failure")
-        }
-        _ => (Some(true), "the turn ended well"),
-    })
+/// A use, at this moment, that no transcript showed.
+fn unseen_use(library: &Library, skill: &Skill) -> Use {
+    Use {
+        session: String::new(),
+        host: String::new(),
+        at: library.partition().store.now(),
+        revision: skill.version.generation,
+        succeeded: None,
+        why: String::new(),
+        was_ignored: false,
+        is_overruled: false,
+    }
 }

@@ -77,6 +77,7 @@ fn propose_archive_if_idle(library: &Library, skill: &Skill, settings: &Settings
         ..Draft::new(Change::Archive, text, reason, Support::default(), Source::Retention)
     };
     library.proposals().open(&skill.name, &draft)?;
+    library.log().add(LogKind::Waiting, &skill.name, &format!("archive: unused for {idle} sessions"))?;
     Ok(Some(format!(
         "{} has gone unused for {idle} sessions; a proposal to archive it is waiting.",
         skill.name

@@ -7,10 +7,12 @@ use serde::Serialize;
 use crate::Result;
 use crate::library::{Skill, Skills};
 use crate::store::{Partition, params};
-use crate::time::{self, Millis};
+use crate::time::{self, HOUR, Millis};
 
 const KEPT_USES: i64 = 500;
 const KEPT_SESSIONS: i64 = 2000;
+/// An agent's report is about the nearest use that its transcript shows, if that is this close.
+const REPORT_REACH: Millis = 12 * HOUR;
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Use {
@@ -25,17 +27,59 @@ pub struct Use {
     /// `None` if it counts for nothing.
     pub succeeded: Option<bool>,
     pub why: String,
+    /// It was sent unasked, and the agent did not follow it.
+    pub was_ignored: bool,
+    /// The user or a server's client set its outcome.
+    #[serde(skip)]
+    pub is_overruled: bool,
 }
 
 impl Use {
+    /// The host of a use by an MCP client that did not say which agent it is.
+    pub(super) const OVER_MCP: &str = "mcp";
+
     pub fn was_seen(&self) -> bool {
         !self.host.is_empty()
     }
+
+    /// It is known only from what an agent said or asked over MCP.
+    fn is_agents_word(&self) -> bool {
+        !self.is_overruled && (self.host.is_empty() || self.host == Use::OVER_MCP)
+    }
+
+    /// An agent is believed, except against the user or a failure that the transcript shows.
+    fn take_in(&mut self, report: Use) {
+        if report.succeeded.is_some() && !self.is_overruled && self.succeeded != Some(false) {
+            self.succeeded = report.succeeded;
+            self.why = report.why;
+            self.was_ignored = false;
+        }
+    }
+}
+
+/// An agent reports on a use before its transcript is read, so the two are stored apart. This makes them one.
+fn with_reports_joined(stored: Vec<Use>) -> Vec<Use> {
+    let (reports, mut uses): (Vec<Use>, Vec<Use>) = stored.into_iter().partition(Use::is_agents_word);
+    let mut unreported: Vec<usize> = (0..uses.len()).filter(|index| uses[*index].was_seen()).collect();
+    for report in reports {
+        let distance = |index: &usize| (uses[*index].at - report.at).abs();
+        match unreported.iter().copied().min_by_key(distance).filter(|index| distance(index) <= REPORT_REACH)
+        {
+            Some(nearest) => {
+                unreported.retain(|index| *index != nearest);
+                uses[nearest].take_in(report);
+            }
+            None => uses.push(report),
+        }
+    }
+    uses.sort_by_key(|used| used.at);
+    uses
 }
 
 /// The key of a skill's last use, and whether someone has overruled its outcome.
 pub(super) struct LastUse {
     pub key: String,
+    pub revision: i64,
     pub is_overruled: bool,
 }
 
@@ -45,9 +89,9 @@ pub struct Uses<'a>(pub Partition<'a>);
 impl Uses<'_> {
     /// A skill's uses, oldest first.
     pub fn of(self, skill: &Skill) -> Result<Vec<Use>> {
-        let sql = "SELECT session, host, at, generation, succeeded, why FROM uses
+        let sql = "SELECT session, host, at, generation, succeeded, why, was_ignored, is_overruled FROM uses
                    WHERE skill_id = $1 AND generation >= $2 ORDER BY at, id";
-        self.0.store.all(sql, params![skill.id(), skill.first_generation], |row| {
+        let stored = self.0.store.all(sql, params![skill.id(), skill.first_generation], |row| {
             Ok(Use {
                 session: row.text()?,
                 host: row.text()?,
@@ -55,16 +99,21 @@ impl Uses<'_> {
                 revision: row.int()?,
                 succeeded: row.optional_int()?.map(|flag| flag != 0),
                 why: row.text()?,
+                was_ignored: row.flag()?,
+                is_overruled: row.flag()?,
             })
-        })
+        })?;
+        Ok(with_reports_joined(stored))
     }
 
     /// Records a use under `key`. An outcome that was overruled stays.
     pub(super) fn save(self, skill: &Skill, key: &str, used: &Use) -> Result<()> {
         let store = self.0.store;
-        let sql = "INSERT INTO uses (skill_id, id, session, host, at, generation, succeeded, why)
-                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
-                   ON CONFLICT (skill_id, id) DO UPDATE SET succeeded = $7, why = $8 WHERE uses.is_overruled = 0";
+        let sql =
+            "INSERT INTO uses (skill_id, id, session, host, at, generation, succeeded, why, was_ignored)
+                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+                   ON CONFLICT (skill_id, id) DO UPDATE SET succeeded = $7, why = $8, was_ignored = $9
+                   WHERE uses.is_overruled = 0";
         store.execute(
             sql,
             params![
@@ -75,28 +124,45 @@ impl Uses<'_> {
                 used.at,
                 used.revision,
                 used.succeeded,
-                &used.why
+                &used.why,
+                used.was_ignored
             ],
         )?;
         let trim = "DELETE FROM uses
                     WHERE skill_id = $1 AND at < (SELECT at FROM uses WHERE skill_id = $1 ORDER BY at DESC LIMIT 1 OFFSET $2)";
         store.execute(trim, params![skill.id(), KEPT_USES - 1])?;
+        if used.was_ignored {
+            return Ok(());
+        }
         Skills(self.0).mark_used(skill, used.at)
     }
 
-    /// The last use that was seen of this or a later revision.
-    pub(super) fn last(self, skill: &Skill, from_generation: i64) -> Result<Option<LastUse>> {
-        let sql = "SELECT id, is_overruled FROM uses
+    /// The last use that was seen.
+    pub(super) fn last(self, skill: &Skill) -> Result<Option<LastUse>> {
+        let sql = "SELECT id, generation, is_overruled FROM uses
                    WHERE skill_id = $1 AND host <> '' AND generation >= $2 ORDER BY at DESC, id LIMIT 1";
-        self.0.store.first(sql, params![skill.id(), from_generation], |row| {
-            Ok(LastUse { key: row.text()?, is_overruled: row.flag()? })
+        self.0.store.first(sql, params![skill.id(), skill.first_generation], |row| {
+            Ok(LastUse { key: row.text()?, revision: row.int()?, is_overruled: row.flag()? })
         })
     }
 
+    pub(super) fn was_followed_in_another_turn(
+        self,
+        skill: &Skill,
+        session: &str,
+        key: &str,
+    ) -> Result<bool> {
+        let sql = "SELECT id FROM uses WHERE skill_id = $1 AND session = $2 AND id <> $3 AND was_ignored = 0 LIMIT 1";
+        self.0.store.exists(sql, params![skill.id(), session, key])
+    }
+
     pub(super) fn overrule(self, skill: &Skill, key: &str, succeeded: bool, why: &str) -> Result<()> {
-        let sql =
-            "UPDATE uses SET succeeded = $3, why = $4, is_overruled = 1 WHERE skill_id = $1 AND id = $2";
-        self.0.store.execute(sql, params![skill.id(), key, succeeded, why])
+        let sql = "UPDATE uses SET succeeded = $3, why = $4, is_overruled = 1, was_ignored = 0
+                   WHERE skill_id = $1 AND id = $2 RETURNING at";
+        match self.0.store.first(sql, params![skill.id(), key, succeeded, why], |row| row.int())? {
+            Some(at) => Skills(self.0).mark_used(skill, at),
+            None => Ok(()),
+        }
     }
 
     /// Notes a completed session in which skills were on offer.

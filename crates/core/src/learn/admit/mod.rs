@@ -30,6 +30,7 @@ use crate::guard::{self, Clean};
 use crate::library::{Change, Closing, Draft, Library, Mark, Source};
 use crate::settings::{Approval, Settings};
 use crate::skill::SkillFile;
+use crate::store::LogKind;
 use crate::{Error, Result, digest, text};
 use duplicates::Duplicate;
 
@@ -83,6 +84,13 @@ pub(crate) fn admit(library: &Library, mut candidate: Candidate, grounds: Ground
     };
     let digest = Some(digest::sha256(&candidate.draft.text));
     let (verdict, why) = place(library, candidate, &file, grounds)?;
+    match verdict {
+        Verdict::Applied => {
+            library.log().add(LogKind::Learned, &name, &format!("{action}: applied at once"))?
+        }
+        Verdict::Waiting => library.log().add(LogKind::Waiting, &name, &format!("{action}: {why}"))?,
+        Verdict::Merged | Verdict::Dropped => {}
+    }
     Ok(Admission { action, name: guard::error_line(&name), verdict, why: guard::clean(&why), digest })
 }
 

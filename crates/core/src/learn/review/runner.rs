@@ -124,6 +124,19 @@ impl<'a> ReviewRunner<'a> {
         })
     }
 
+    /// The cap or the back-off that would keep an automatic review of `batch` from starting now.
+    pub fn why_limited(&self, batch: &Batch) -> Result<Option<String>> {
+        Ok(self.limit(batch)?.map(|limit| limit.detail()))
+    }
+
+    fn limit(&self, batch: &Batch) -> Result<Option<Limit>> {
+        if self.mode == Mode::Typed || !batch.needs_call() {
+            return Ok(None);
+        }
+        let settings = self.circumstances.current_settings()?;
+        Limit::reached(self.receipts(), &settings, ReviewRunner::estimate(batch).total())
+    }
+
     pub fn estimate(batch: &Batch) -> Usage {
         let input = Job::fixed_tokens() + CONTEXT_TOKENS + batch.chars as u64 / 4;
         Usage { input, output: ANSWER_TOKENS, ..Usage::default() }
@@ -228,14 +241,7 @@ impl<'a> ReviewRunner<'a> {
         let packet = if batch.needs_call() { Some(self.packet(batch)?) } else { None };
         let estimate = ReviewRunner::estimate(batch);
         self.library.write(|| {
-            if self.mode == Mode::Automatic
-                && batch.needs_call()
-                && let Some(limit) = Limit::reached(
-                    self.receipts(),
-                    &self.circumstances.current_settings()?,
-                    estimate.total(),
-                )?
-            {
+            if let Some(limit) = self.limit(batch)? {
                 let ending =
                     Ending { outcome: Ended::Skipped, detail: limit.detail(), summary: limit.summary() };
                 return Ok(Start::EndedWithoutCall(self.log(ending)?));

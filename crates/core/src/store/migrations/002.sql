@@ -60,3 +60,8 @@ CREATE TABLE settled_evidence (
     evidence TEXT NOT NULL,
     PRIMARY KEY (account_id, project_id, marker, position)
 );
+
+-- The skill was sent unasked, and the agent did not follow it.
+ALTER TABLE uses ADD COLUMN was_ignored BIGINT NOT NULL DEFAULT 0;
+-- For a revision that gave a skill another name, the name before.
+ALTER TABLE revisions ADD COLUMN renamed_from TEXT;

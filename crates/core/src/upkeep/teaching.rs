@@ -1,0 +1,124 @@
+//! The commands that a skill teaches, and whether a command that ran is one of them.
+//!
+//! An agent never copies a step exactly: it picks other files, adds a filter and pipes the output. So a
+//! command follows a step if it has the same task and keeps the step's *point*, the words that the skill
+//! singles out. In
+//!
+//! ```text
+//! Run `TZ=UTC npm test -- --runInBand --silent`. Without `--runInBand` it hangs.
+//! ```
+//!
+//! the point is `TZ` and `--runInBand`. `TZ=UTC npm test -- cart --runInBand | tail` follows the step, and
+//! `npm test` does not.
+
+use crate::shell::{Command, Role, simple_commands};
+use crate::skill::mentions::{advised_commands, code_spans, mentions};
+
+pub(super) struct Teaching {
+    pub steps: Vec<TaughtStep>,
+    /// Commands make up much of it, so it cannot be followed without running one.
+    pub is_mostly_commands: bool,
+}
+
+pub(super) struct TaughtStep {
+    pub command: Command,
+    /// The variables, flags and launcher words that it must be run with.
+    needed: Vec<String>,
+    /// The flags that it must be run without.
+    banned: Vec<String>,
+}
+
+impl Teaching {
+    pub fn of(body: &str) -> Teaching {
+        let mentions = mentions(body);
+        let mut warned_against = Vec::new();
+        for mention in mentions.iter().filter(|mention| mention.is_warning) {
+            warned_against
+                .extend(simple_commands(&mention.script.replace(['<', '>'], "_")).unwrap_or_default());
+        }
+        let mut advised = advised_commands(body);
+        advised.retain(|command| !matches!(command.role, Role::Look | Role::Plumbing));
+        let spans = code_spans(body);
+        let lone_flags: Vec<&str> = spans.iter().filter_map(|span| flag_name(span)).collect();
+        let mut steps = Vec::new();
+        for command in &advised {
+            steps.push(TaughtStep::of(command, &advised, &warned_against, &lone_flags));
+        }
+        let lines = body.lines().filter(|line| !line.trim().is_empty()).count();
+        Teaching { is_mostly_commands: steps.len() * 4 >= lines.max(1), steps }
+    }
+
+    /// The step that `ran` follows, preferring one with a point.
+    pub fn step_followed_by(&self, ran: &Command) -> Option<&TaughtStep> {
+        self.steps.iter().filter(|step| step.is_followed_by(ran)).max_by_key(|step| step.has_point())
+    }
+}
+
+impl TaughtStep {
+    fn of(
+        command: &Command,
+        advised: &[Command],
+        warned_against: &[Command],
+        lone_flags: &[&str],
+    ) -> TaughtStep {
+        let is_same_task = |other: &&Command| other.task() == command.task();
+        let own = manner(command);
+        let wrong_ways: Vec<Vec<String>> = warned_against.iter().filter(is_same_task).map(manner).collect();
+        let right_ways: Vec<Vec<String>> = advised.iter().filter(is_same_task).map(manner).collect();
+
+        let mut needed = Vec::new();
+        for word in &own {
+            let is_variable = word.ends_with('=');
+            // "Without it, `npm test` fails" shows no flags at all, and so singles out none of them.
+            let is_lacking_in = |wrong: &Vec<String>| {
+                !wrong.contains(word) && (!word.starts_with('-') || own.len() == wrong.len() + 1)
+            };
+            if is_variable || lone_flags.contains(&word.as_str()) || wrong_ways.iter().any(is_lacking_in) {
+                needed.push(word.clone());
+            }
+        }
+        let mut banned = Vec::new();
+        for word in wrong_ways.iter().flatten() {
+            if needed.is_empty() && !right_ways.iter().any(|right| right.contains(word)) {
+                banned.push(word.clone());
+            }
+        }
+        TaughtStep { command: command.clone(), needed, banned }
+    }
+
+    /// Whether it teaches more than which task to run.
+    pub fn has_point(&self) -> bool {
+        !self.needed.is_empty() || !self.banned.is_empty()
+    }
+
+    fn is_followed_by(&self, ran: &Command) -> bool {
+        if ran.task() != self.command.task() {
+            return false;
+        }
+        let manner = manner(ran);
+        self.needed.iter().all(|word| manner.contains(word))
+            && !self.banned.iter().any(|word| manner.contains(word))
+    }
+}
+
+/// How a command is run, apart from what it is run on: `NAME=` for each variable, the words of its launcher,
+/// and its flags.
+fn manner(command: &Command) -> Vec<String> {
+    let mut words = Vec::new();
+    for assignment in &command.env {
+        words.extend(assignment.split_inclusive('=').next().map(str::to_owned));
+    }
+    if let [launcher @ .., _program] = command.launcher() {
+        words.extend(launcher.iter().filter(|word| word.chars().all(char::is_alphabetic)).cloned());
+    }
+    for argument in command.arguments() {
+        words.extend(flag_name(&argument).map(str::to_owned));
+    }
+    words
+}
+
+/// `--features` for `--features i18n` and for `--features=i18n`.
+fn flag_name(text: &str) -> Option<&str> {
+    let name = text.split([' ', '=']).next()?;
+    if name.starts_with('-') && name != "--" { Some(name) } else { None }
+}
