@@ -18,6 +18,11 @@ pub fn run(bench: &Bench) -> Result<()> {
         let home = bench.home();
         let skills = library::write_skills(bench, &home, copies)?;
         home.ok(if copies > 0 { &["import", "../skills"] } else { &["list"] });
+        for (name, before) in [("commit-style", "git commit"), ("open-a-pr", "git push, gh pr create")] {
+            let text =
+                format!("---\nname: {name}\ndescription: Rules.\nbefore: {before}\n---\nFollow them.\n");
+            home.ok(&["new", name, "--file", &home.write("input.md", text)]);
+        }
         // Writing back the files just made would be timed too.
         std::process::Command::new("sync").status()?;
         let round = Cell::new(0);
@@ -38,7 +43,10 @@ pub fn run(bench: &Bench) -> Result<()> {
             command
         };
         let failure = json!({"tool_name": "Bash", "tool_input": {"command": "npm test"}, "error": "Exit code 1\nError: Cannot find module 'x'"});
-        let contenders: [TimedCommand; 6] = [
+        let before = |script: &str| {
+            hook("PreToolUse", json!({"tool_name": "Bash", "tool_input": {"command": script}}))
+        };
+        let contenders: [TimedCommand; 8] = [
             ("python3 -c 0", Box::new(python)),
             (
                 "prompt",
@@ -47,6 +55,11 @@ pub fn run(bench: &Bench) -> Result<()> {
                 }),
             ),
             ("20 KB prompt", Box::new(|| hook("UserPromptSubmit", json!({"prompt": long})))),
+            (
+                "before a command",
+                Box::new(|| before("cd web && git status --short && npm test 2>&1 | tail -5")),
+            ),
+            ("before a command that is held", Box::new(|| before("git add -A && git commit -m 'Fix it'"))),
             ("start", Box::new(|| hook("SessionStart", json!({"source": "startup"})))),
             ("failed command", Box::new(|| hook("PostToolUseFailure", failure.clone()))),
             ("end of a run", Box::new(|| hook("Stop", json!({})))),

@@ -1,6 +1,7 @@
 //! Measures the release binary as whole processes, beside its peers. See docs/benchmarks.md.
 
 mod commands;
+mod delivery;
 mod error_lines;
 mod hooks;
 mod library;
@@ -36,10 +37,10 @@ pub struct Bench {
     /// Time `reading` and `scale` on the Claude Code transcripts in this folder [default: DATA's]
     #[arg(long)]
     history: Option<PathBuf>,
-    /// A folder with the archives of `transcripts/history` unpacked, for `error-lines` and `outcomes`
+    /// A folder with the archives of `transcripts/history` unpacked, for `error-lines`, `outcomes` and `delivery`
     #[arg(long)]
     histories: Option<PathBuf>,
-    /// Score only the tuning half of the labels, and show what is missed
+    /// Score only the tuning half of the labels, and show what is missed; in `delivery`, show each skill
     #[arg(long)]
     tuning: bool,
     /// Print the table that is shipped as `word_counts.txt`, and measure nothing
@@ -79,6 +80,8 @@ enum Suite {
     Outcomes,
     /// Error lines and hidden failures against labelled calls
     ErrorLines,
+    /// Whether skills arrive in time, and only when needed, on whole histories
+    Delivery,
     /// The server under load, with 1,000 accounts of 50 skills
     Server,
     /// Each route and page of the server
@@ -139,6 +142,10 @@ fn main() -> Result<()> {
             },
             Suite::ErrorLines => match &bench.histories {
                 Some(histories) => error_lines::run(histories, bench.tuning)?,
+                None => println!("Skipped: this needs --histories."),
+            },
+            Suite::Delivery => match &bench.histories {
+                Some(histories) => delivery::run(&bench, histories)?,
                 None => println!("Skipped: this needs --histories."),
             },
             Suite::Server => server::run(&bench)?,

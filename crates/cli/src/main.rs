@@ -55,19 +55,38 @@ pub struct Options {
 #[cfg(test)]
 mod docs;
 
+/// The command line of a hook alone. Building the parser for every other command would be a good part of
+/// a hook's time.
+#[derive(Parser)]
+#[command(bin_name = "wellworn hook", about = "Answer an agent's hook. `setup` makes agents call this")]
+struct HookCli {
+    #[command(flatten)]
+    args: commands::hook::Args,
+    #[command(flatten)]
+    options: Options,
+}
+
 fn main() -> ExitCode {
-    // Any other exit code from a hook can block the agent.
-    let is_hook = std::env::args_os().nth(1).is_some_and(|word| word == "hook");
-    let cli = match Cli::try_parse() {
-        Ok(cli) => cli,
-        Err(error) if is_hook => {
-            let _ = error.print();
-            return ExitCode::SUCCESS;
-        }
-        Err(error) => error.exit(),
-    };
+    if std::env::args_os().nth(1).is_some_and(|word| word == "hook") {
+        run_hook();
+        // Any other exit code from a hook can block the agent.
+        return ExitCode::SUCCESS;
+    }
+    let cli = Cli::parse();
     match app::App::new(cli.options).and_then(|app| commands::run(&app, cli.command)) {
-        Err(error) if !is_hook => failure::report(&error),
-        _ => ExitCode::SUCCESS,
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => failure::report(&error),
+    }
+}
+
+/// An error here has nobody to go to.
+fn run_hook() {
+    match HookCli::try_parse_from(std::env::args_os().skip(1)) {
+        Ok(cli) => {
+            let _ = app::App::new(cli.options).and_then(|app| commands::hook::run(&app, cli.args));
+        }
+        Err(error) => {
+            let _ = error.print();
+        }
     }
 }

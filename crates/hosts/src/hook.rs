@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use wellworn_core::evidence::Status;
+use wellworn_core::evidence::{Shell, Status};
 use wellworn_core::shell::Dialect;
 use wellworn_core::time::Millis;
 
@@ -23,12 +23,15 @@ pub struct Delivery {
     pub listing: SkillListing,
     /// Its hooks say when a command has failed. Otherwise every result has to be searched.
     pub reports_failure: bool,
-    /// Its tool for commands is named for the shell that runs them. Otherwise that is the system's own.
-    pub names_shell: bool,
     /// Holds the project's folder, where the payload's follows the agent's `cd`.
     pub folder_variable: Option<&'static str>,
     /// What a compaction leaves in the transcript, where no hook tells of it.
     pub compaction_mark: Option<&'static str>,
+    pub subagents: SubagentDelivery,
+    /// It turns each `<` and `>` that a hook adds to the context into `&lt;` and `&gt;`.
+    pub escapes_context: bool,
+    /// Its tool for commands is named for the shell that runs them. Otherwise that is the system's own.
+    pub names_shell: bool,
     /// Finds the user's own words in a prompt, by the rule that the host's reader follows.
     pub typed: fn(&str) -> Option<Typed<'_>>,
 }
@@ -42,14 +45,25 @@ pub enum SkillListing {
     },
 }
 
+/// How skills reach a subagent. In a host whose subagents are sessions like any other, neither comes up.
+#[derive(Clone, Copy, PartialEq)]
+pub enum SubagentDelivery {
+    /// An event of its own takes them, and its later events carry its id.
+    AtItsStart,
+    /// They are added to its task, and its events look like its parent's.
+    InItsTask,
+}
+
 impl Delivery {
     pub const USUAL: Delivery = Delivery {
         limit: 10_000,
         listing: SkillListing::Catalogue,
         reports_failure: true,
-        names_shell: false,
         folder_variable: None,
         compaction_mark: None,
+        subagents: SubagentDelivery::AtItsStart,
+        escapes_context: false,
+        names_shell: false,
         typed: |text| Typed::of(text),
     };
 }
@@ -88,12 +102,19 @@ pub enum Event<'p> {
     Compacted,
     /// The user's words, and the skill that the host has expanded before them.
     Prompt(&'p str, Option<&'p str>),
+    AboutToRun(Shell),
     Ran {
-        script: &'p str,
-        dialect: Dialect,
+        shell: Shell,
         output: String,
         status: Status,
     },
+    /// The agent is about to hand a task to a subagent.
+    Launching {
+        task: &'p str,
+        inherits_history: bool,
+    },
+    SubagentStart,
+    SubagentReturned,
     Touched(&'p str),
     Loaded(&'p str),
     /// A shim reports a subscription's usage.
@@ -119,10 +140,11 @@ impl Payload {
             }
             "PostCompact" => Event::Compacted,
             "UserPromptSubmit" | "BeforeAgent" => self.prompt(delivery),
-            "PostToolUseFailure" => self.tool(Status::Failed, delivery),
-            "PostToolUse" | "AfterTool" => {
-                self.tool(if delivery.reports_failure { Status::Ok } else { Status::Failed }, delivery)
-            }
+            "PreToolUse" | "BeforeTool" => self.before_tool(delivery),
+            "PostToolUseFailure" => self.after_tool(Status::Failed, delivery),
+            "PostToolUse" | "AfterTool" if delivery.reports_failure => self.after_tool(Status::Ok, delivery),
+            "PostToolUse" | "AfterTool" => self.after_tool(Status::Unreported, delivery),
+            "SubagentStart" if self.agent_id.is_some() => Event::SubagentStart,
             "Usage" => Event::Usage,
             "Stop" | "StopFailure" | "Interrupt" | "AfterAgent" | "SessionEnd" => Event::Finished,
             _ => Event::Other,
@@ -138,49 +160,109 @@ impl Payload {
         }
     }
 
-    fn tool(&self, status: Status, delivery: &Delivery) -> Event<'_> {
-        let input = |keys: &[&str]| keys.iter().find_map(|key| self.tool_input[key].as_str());
-        let tool = self.tool_name.to_lowercase();
-        if tool == "skill" || tool.ends_with(crate::LOAD_TOOL) {
-            return input(&["name"]).map_or(Event::Other, Event::Loaded);
+    fn before_tool(&self, delivery: &Delivery) -> Event<'_> {
+        if let Some(shell) = self.shell(delivery) {
+            return Event::AboutToRun(shell);
         }
-        match (tool.as_str(), input(&["command"])) {
-            ("apply_patch", Some(patch)) => last_patched_file(patch).map_or(Event::Other, Event::Touched),
-            ("bash" | "powershell" | "run_shell_command", Some(script)) => {
-                let dialect = self.dialect(&tool, delivery);
-                Event::Ran {
-                    script,
-                    dialect,
-                    output: texts(&self.error) + &texts(&self.tool_response),
-                    status,
-                }
+        match self.input(&["prompt", "message"]) {
+            Some(task) if self.launches_subagent() => {
+                Event::Launching { task, inherits_history: self.forks_history() }
             }
-            _ => input(&["file_path", "filePath", "path"]).map_or(Event::Other, Event::Touched),
+            _ => Event::Other,
         }
     }
 
-    fn dialect(&self, tool: &str, delivery: &Delivery) -> Dialect {
-        match Dialect::of_shell(tool) {
+    fn after_tool(&self, status: Status, delivery: &Delivery) -> Event<'_> {
+        let tool = self.tool_name.to_lowercase();
+        if let Some(shell) = self.shell(delivery) {
+            Event::Ran { shell, output: texts(&self.error) + &texts(&self.tool_response), status }
+        } else if tool == "skill" || tool.ends_with(crate::LOAD_TOOL) {
+            self.input(&["name"]).map_or(Event::Other, Event::Loaded)
+        } else if tool == "apply_patch" {
+            self.input(&["command"]).and_then(last_patched_file).map_or(Event::Other, Event::Touched)
+        } else if self.launches_subagent() && delivery.subagents == SubagentDelivery::InItsTask {
+            Event::SubagentReturned
+        } else {
+            self.input(&["file_path", "filePath", "path"]).map_or(Event::Other, Event::Touched)
+        }
+    }
+
+    fn shell(&self, delivery: &Delivery) -> Option<Shell> {
+        let tool = self.tool_name.to_lowercase();
+        if !matches!(&*tool, "bash" | "powershell" | "run_shell_command") {
+            return None;
+        }
+        let dialect = match Dialect::of_shell(&tool) {
             Some(dialect) if delivery.names_shell => dialect,
             _ => usual_dialect(self.cwd.as_deref().and_then(Path::to_str)),
+        };
+        Some(Shell { script: self.input(&["command"])?.to_owned(), dialect, ..Shell::default() })
+    }
+
+    fn launches_subagent(&self) -> bool {
+        matches!(&*self.tool_name, "Agent" | "Task" | "invoke_agent")
+            || self.tool_name.ends_with("spawn_agent")
+    }
+
+    /// Codex's tool copies the history unless it is told not to. Its older tool, which has no prefix to
+    /// its name, does so only when it is told to.
+    fn forks_history(&self) -> bool {
+        match &*self.tool_name {
+            "spawn_agent" => {
+                self.tool_input["fork_context"] == true || self.tool_input["fork_turns"] == "all"
+            }
+            tool => {
+                tool.ends_with("spawn_agent")
+                    && self.input(&["fork_turns"]).is_none_or(|turns| turns == "all")
+            }
         }
+    }
+
+    /// The first of these arguments that the tool was given.
+    fn input(&self, keys: &[&str]) -> Option<&str> {
+        keys.iter().find_map(|key| self.tool_input[key].as_str())
     }
 
     /// The answer that gives `context` to the model and `notice` to the user.
     pub fn answer(&self, context: &str, notice: &str) -> Option<Value> {
-        if context.is_empty() && notice.is_empty() {
-            return None;
+        match (context, notice) {
+            ("", "") => None,
+            ("", _) => Some(with_notice(json!({}), notice)),
+            _ => Some(with_notice(self.event_output(json!({"additionalContext": context})), notice)),
         }
-        let mut answer = json!({});
-        if !context.is_empty() {
-            answer["hookSpecificOutput"] =
-                json!({"hookEventName": self.hook_event_name, "additionalContext": context});
-        }
-        if !notice.is_empty() {
-            answer["systemMessage"] = json!(notice);
-        }
-        Some(answer)
     }
+
+    /// The answer that keeps a call from running, and gives the model `reason` for its result. There is
+    /// no answer that lets a call run: that would be an approval in the user's name.
+    pub fn hold(&self, reason: &str, notice: &str) -> Value {
+        let answer = if self.hook_event_name == "BeforeTool" {
+            json!({"decision": "deny", "reason": reason})
+        } else {
+            self.event_output(json!({"permissionDecision": "deny", "permissionDecisionReason": reason}))
+        };
+        with_notice(answer, notice)
+    }
+
+    /// The answer that puts `context` after the task of the subagent that is being launched.
+    pub fn extend_task(&self, context: &str, notice: &str) -> Option<Value> {
+        let task = self.input(&["prompt"]).filter(|_| !context.is_empty())?;
+        // The host wants every argument back.
+        let mut input = self.tool_input.clone();
+        input["prompt"] = json!(format!("{task}\n\n{context}"));
+        Some(with_notice(self.event_output(json!({"tool_input": input})), notice))
+    }
+
+    fn event_output(&self, mut fields: Value) -> Value {
+        fields["hookEventName"] = json!(self.hook_event_name);
+        json!({"hookSpecificOutput": fields})
+    }
+}
+
+fn with_notice(mut answer: Value, notice: &str) -> Value {
+    if !notice.is_empty() {
+        answer["systemMessage"] = json!(notice);
+    }
+    answer
 }
 
 fn last_patched_file(patch: &str) -> Option<&str> {

@@ -74,6 +74,11 @@ fn anthropic(request: &ModelRequest, text: &str, call: Option<(String, Value)>, 
 
 fn responses(text: &str, call: Option<(String, Value)>, id: &str) -> String {
     let item = match call {
+        // A tool in a namespace, such as `collaboration.spawn_agent`, is called directly and not from a script.
+        Some((name, arguments)) if name.contains('.') => {
+            let (namespace, name) = name.split_once('.').unwrap();
+            json!({"type": "function_call", "call_id": id, "namespace": namespace, "name": name, "arguments": arguments.to_string()})
+        }
         Some((name, arguments)) => {
             json!({"type": "custom_tool_call", "call_id": id, "name": "exec", "input": format!("text(await tools.{name}({arguments}));")})
         }

@@ -15,7 +15,7 @@ mod export;
 mod feedback;
 mod forget;
 pub mod history;
-mod hook;
+pub mod hook;
 mod import;
 mod learn;
 mod link;

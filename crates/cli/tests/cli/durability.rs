@@ -199,6 +199,9 @@ fn a_store_of_the_first_format_opens_whole() {
     );
     assert_eq!(home.json(&["stats", "ship"])["skills"][0]["trend"], json!([true]));
     assert_eq!(home.json(&["status"])["reviews"], 1);
+    let error = "AssertionError: expected '2026-03-01' to equal '2026-03-02'";
+    let failure = json!({"tool_name": "Bash", "tool_input": {"command": "npm test"}, "error": error});
+    assert!(hooks::hook(&home, "claude-code", "PostToolUseFailure", failure).to_string().contains("TZ=UTC"));
     assert!(!home.names(&["pending"]).is_empty() && home.ok(&["approve-all"]).contains("Approved"));
     assert!(
         hooks::hook(&home, "codex", "UserPromptSubmit", json!({"prompt": "$ship"}))

@@ -10,6 +10,7 @@ mod learn;
 mod library;
 mod mcp;
 mod mining;
+mod moment;
 mod off_the_record;
 mod outcomes;
 mod overview;

@@ -113,6 +113,16 @@ fn what_the_released_setup_wrote_is_upgraded_and_removed() {
             for file in [CLAUDE, GEMINI, CODEX_HOOKS, CODEX_CONFIG, "home/.claude.json"] {
                 assert!(!home.read(file).contains("old/wellworn"), "{file}");
             }
+            for (file, event) in [
+                (CLAUDE, "PreToolUse"),
+                (CLAUDE, "PostToolUse"),
+                (CLAUDE, "SubagentStart"),
+                (CODEX_HOOKS, "PreToolUse"),
+                (CODEX_HOOKS, "SubagentStart"),
+            ] {
+                assert_eq!(parsed(&home, file)["hooks"][event].as_array().map(Vec::len), Some(1), "{event}");
+            }
+            assert_eq!(home.read(GEMINI).matches("invoke_agent").count(), 2);
         }
         home.ok(&REMOVE);
         assert_eq!(home.read(CLAUDE), "{\n  \"theme\": \"dark\"\n}\n");

@@ -15,6 +15,7 @@ macro_rules! in_hosts {
 mod hosts;
 mod keep_out;
 mod live;
+mod moment;
 mod routes;
 mod unharmed;
 

@@ -128,7 +128,7 @@ impl FileChange {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Shell {
     pub script: String,
     pub dialect: Dialect,
@@ -252,7 +252,8 @@ impl ToolCall {
 }
 
 impl Shell {
-    fn skills_read(&self) -> Vec<String> {
+    /// The skills whose text the script prints.
+    pub fn skills_read(&self) -> Vec<String> {
         let mut names = Vec::new();
         // Parsing is slow, and few scripts read a skill.
         if !["wellworn read", "SKILL.md", "/skills/"].iter().any(|hint| self.script.contains(hint)) {

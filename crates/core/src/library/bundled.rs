@@ -13,7 +13,7 @@ const PACK: &[(&str, u32, &str)] = &[
     ("godot", 1, include_str!("pack/godot.md")),
     ("threejs", 1, include_str!("pack/threejs.md")),
     ("unity", 1, include_str!("pack/unity.md")),
-    ("wellworn", 1, include_str!("pack/wellworn.md")),
+    ("wellworn", 2, include_str!("pack/wellworn.md")),
     ("windows-environment", 1, include_str!("pack/windows-environment.md")),
 ];
 

@@ -9,6 +9,15 @@ use crate::{Error, Result};
 impl Library<'_> {
     /// Applies a proposal. If its target has changed, nothing is written and it goes stale.
     pub fn approve(&self, name: &str) -> Result<Skill> {
+        self.apply_proposal(name, Actor::Agent)
+    }
+
+    /// The same for a proposal that no person has seen. Such a skill never holds a command.
+    pub(crate) fn apply_unasked(&self, name: &str) -> Result<Skill> {
+        self.apply_proposal(name, Actor::System)
+    }
+
+    fn apply_proposal(&self, name: &str, actor: Actor) -> Result<Skill> {
         let proposal = self.proposals().pending_named(name)?;
         let applied = self.write(|| {
             // Asked again under the lock: another process may have decided it.
@@ -19,7 +28,7 @@ impl Library<'_> {
                 return Ok(None);
             };
             self.proposals().set_status(&proposal.id, Status::Approved)?;
-            self.apply(operation).map(Some)
+            self.apply(Operation { actor, ..operation }).map(Some)
         })?;
         applied.ok_or(Error::Conflict(proposal.name))
     }
@@ -58,7 +67,7 @@ impl Library<'_> {
                 Operation { owner: skill.owner, ..operation }
             }
         };
-        Ok(Some(Operation { actor: Actor::Agent, proposal: Some(id.clone()), ..operation }))
+        Ok(Some(Operation { proposal: Some(id.clone()), ..operation }))
     }
 
     /// The text that a patch was written against.

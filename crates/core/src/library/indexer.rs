@@ -6,9 +6,10 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::{Library, Scope, Shelf, Skill, State, publish};
+use super::{Actor, Library, Owner, Scope, Shelf, Skill, State, publish};
 use crate::search::segment::hash;
 use crate::search::{Card, Indexed, Segment, Symptom};
+use crate::skill::SkillFile;
 use crate::{Error, Result, files};
 
 /// Beside a shelf's `skills` folder: all its skills at some time, and what has changed since.
@@ -29,6 +30,7 @@ pub struct Indexer<'a> {
 /// A skill's row in the index, before its text has been read.
 struct Unloaded {
     skill: Skill,
+    /// From its proposals. Version 0.1.0 kept a skill's failures there, and not in its file.
     symptoms: Vec<Symptom>,
     row: Indexed,
 }
@@ -138,9 +140,6 @@ impl Indexer<'_> {
         let mut failures = self.library.proposals().failures_by_skill(shelf)?;
         let mut rows = Vec::new();
         for skill in self.library.skills().on_shelf(shelf)? {
-            if skill.is_archived() {
-                continue;
-            }
             let symptoms: Vec<Symptom> =
                 failures.remove(skill.id()).unwrap_or_default().iter().filter_map(Symptom::of).collect();
             let Skill { version, published_stamp, touched_at, .. } = &skill;
@@ -151,7 +150,8 @@ impl Indexer<'_> {
                     "{} {} {published_stamp} {touched_at} {symptoms:?}",
                     version.skill, version.generation
                 )),
-                stamp: hash(published_stamp),
+                // A file that comes back under an archived skill's name must never pass for indexed.
+                stamp: if skill.is_archived() { 0 } else { hash(published_stamp) },
                 touched: *touched_at,
             };
             rows.push(Unloaded { skill, symptoms, row });
@@ -160,23 +160,53 @@ impl Indexer<'_> {
     }
 
     fn load<'u>(self, skills: impl IntoIterator<Item = &'u Unloaded>) -> Result<Vec<Indexed>> {
-        let stored = self.library.skills();
         let mut loaded = Vec::new();
         for Unloaded { skill, symptoms, row } in skills {
-            let mut content = None;
-            if let Ok(file) = stored.content(skill)?.parse() {
-                let card = Card {
-                    state: skill.state,
-                    generation: skill.version.generation,
-                    symptoms: symptoms.clone(),
-                    relies_on: stored.relies_on(skill)?,
-                    ..Card::of(&skill.name, skill.shelf.scope, &file)
-                };
-                content = Some((card, file.body));
-            }
-            loaded.push(Indexed { content, ..*row });
+            loaded.push(Indexed { content: self.content(skill, symptoms)?, ..*row });
         }
         Ok(loaded)
+    }
+
+    /// A skill's card and body. An archived skill is indexed only so that its failure is known again.
+    fn content(self, skill: &Skill, proposed_symptoms: &[Symptom]) -> Result<Option<(Card, String)>> {
+        let stored = self.library.skills();
+        let Ok(file) = stored.content(skill)?.parse() else { return Ok(None) };
+        let mut card = Card {
+            state: skill.state,
+            generation: skill.version.generation,
+            is_accepted: self.is_accepted(skill, &file)?,
+            relies_on: stored.relies_on(skill)?,
+            ..Card::of(&skill.name, skill.shelf.scope, &file)
+        };
+        if file.traits.on_failure.is_empty() {
+            card.add_symptoms(proposed_symptoms);
+        }
+        if !skill.is_archived() {
+            Ok(Some((card, file.body)))
+        } else if card.symptoms.is_empty() {
+            Ok(None)
+        } else {
+            Ok(Some((card, String::new())))
+        }
+    }
+
+    /// Whether a person has written or approved each command in the file's `before`.
+    fn is_accepted(self, skill: &Skill, file: &SkillFile) -> Result<bool> {
+        if skill.owner == Owner::User || file.traits.before.is_empty() {
+            return Ok(skill.owner == Owner::User);
+        }
+        let mut accepted = Vec::new();
+        for revision in self.library.skills().history(skill)? {
+            // A proposal that is applied with nobody asked has the system for its actor.
+            let is_approved = revision.actor == Actor::Agent && revision.proposal.is_some();
+            if is_approved
+                && revision.generation >= skill.first_generation
+                && let Ok(approved) = revision.content.parse()
+            {
+                accepted.extend(approved.traits.before);
+            }
+        }
+        Ok(file.traits.before.iter().all(|entry| accepted.contains(entry)))
     }
 }
 

@@ -76,7 +76,10 @@ impl Proposals<'_> {
         let mut failures = HashMap::<String, Vec<Failure>>::new();
         self.0.store.each(sql, params![self.0.account, shelf], |row| {
             let skill = row.text()?;
-            if let Ok(draft) = row.versioned::<Draft>() {
+            // A proposal that lists its failures in the file leaves them to whoever edits that file.
+            if let Ok(draft) = row.versioned::<Draft>()
+                && SkillFile::parse(&draft.text).is_ok_and(|file| file.traits.on_failure.is_empty())
+            {
                 failures.entry(skill).or_default().extend(draft.support.failures);
             }
             Ok(())

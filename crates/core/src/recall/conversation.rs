@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::Launch;
 use crate::time::Millis;
 use crate::{digest, files};
 
@@ -20,6 +21,15 @@ pub enum Sent {
         is_always_on: bool,
         is_named: bool,
     },
+    /// A body that came into sight in another way: the agent read its file, or inherited it.
+    Seen(String),
+    /// A skill whose body was too large has held a command.
+    Held(String),
+    Launch(Launch),
+    SubagentStarted,
+    /// A subagent whose events look like its parent's has been at work since this time.
+    SubagentAtWork(Millis),
+    SubagentReturned,
     /// The last file that was read or edited.
     File(String),
     /// How much of the transcript has been searched for a compaction.
@@ -73,7 +83,49 @@ impl Conversation {
     }
 
     pub(super) fn has_body(&self, skill: &str) -> bool {
-        self.in_sight().any(|entry| matches!(entry, Sent::Body { name, .. } if name == skill))
+        self.in_sight()
+            .any(|entry| matches!(entry, Sent::Body { name, .. } | Sent::Seen(name) if name == skill))
+    }
+
+    pub(super) fn has_held(&self, skill: &str) -> bool {
+        self.in_sight().any(|entry| matches!(entry, Sent::Held(name) if name == skill))
+    }
+
+    /// Notes as seen all that `parent` has in sight.
+    pub(super) fn inherit(&mut self, parent: &Conversation) {
+        for entry in parent.in_sight() {
+            match entry {
+                Sent::Body { name, .. } => self.entries.push(Sent::Seen(name.clone())),
+                Sent::Catalogue(_) | Sent::Pointer(_) | Sent::Seen(_) => self.entries.push(entry.clone()),
+                _ => {}
+            }
+        }
+    }
+
+    /// When the subagent that is at work in this conversation's name was launched, if one is.
+    pub fn subagent_at_work(&self) -> Option<Millis> {
+        for entry in self.entries.iter().rev() {
+            match entry {
+                Sent::SubagentAtWork(since) => return Some(*since),
+                Sent::SubagentReturned => return None,
+                _ => {}
+            }
+        }
+        None
+    }
+
+    pub fn note_seen(&mut self, name: &str) {
+        if !self.has_body(name) {
+            self.entries.push(Sent::Seen(name.to_owned()));
+        }
+    }
+
+    /// How much of the transcript has been searched for a compaction.
+    pub fn searched_length(&self) -> Option<u64> {
+        self.entries.iter().rev().find_map(|entry| match entry {
+            Sent::Searched(length) => Some(*length),
+            _ => None,
+        })
     }
 
     pub(super) fn has_pointer(&self, skill: &str) -> bool {

@@ -106,12 +106,9 @@ fn unindexed(
             continue;
         };
         if indexed.is_none_or(|(segment, number)| segment.rows[number].stamp != hash(&stamp)) {
-            let (symptoms, relies_on) = indexed
-                .and_then(|(segment, number)| segment.card(number))
-                .map(|card| (card.symptoms, card.relies_on))
-                .unwrap_or_default();
+            let earlier = indexed.filter(|_| !is_new).and_then(|(segment, number)| segment.card(number));
             let content = library::read_skill(&path)
-                .map(|file| (Card { symptoms, relies_on, ..Card::of(name, scope, &file) }, file.body));
+                .map(|file| (Card::of(name, scope, &file).following(earlier), file.body));
             changes.push(Indexed { name: hash(name), content, version: 0, stamp: 0, touched: now });
         }
     }
@@ -210,9 +207,29 @@ impl SearchIndex {
         phrase.len() > 2 && stems.len() <= 1 && stems.iter().all(|stem| having(stem) > FEW)
     }
 
-    pub(super) fn answering(&self, program: &str) -> impl Iterator<Item = Position> {
-        let term = rank::failure_term(program);
+    /// The skills that are indexed under a term.
+    pub(super) fn having(&self, term: u32) -> impl Iterator<Item = Position> {
         self.visible(move |segment| segment.postings(term).map(|(number, _)| number))
+    }
+
+    /// The archived skills that are indexed under a term, unless another has taken their name.
+    pub(super) fn archived_having(&self, term: u32) -> Vec<Position> {
+        let mut archived = Vec::new();
+        for (index, (layer, place, _)) in self.segments.iter().enumerate() {
+            for (number, _) in self.segment(index).postings(term) {
+                let row = self.row((index, number));
+                if !row.is_removed() {
+                    continue;
+                }
+                let mut newer_rows =
+                    self.layers[*layer].segments[..*place].iter().flat_map(|newer| &newer.rows);
+                let is_outdated = newer_rows.any(|newer| newer.name == row.name);
+                if !is_outdated && self.all().all(|(_, live)| live.name != row.name) {
+                    archived.push((index, number));
+                }
+            }
+        }
+        archived
     }
 
     /// The skills that share anything with the query, with their confidence, in no order.

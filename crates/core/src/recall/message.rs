@@ -6,6 +6,16 @@ use crate::guard::printable;
 use crate::search::Card;
 use crate::text;
 
+/// Starts the result of a call that we held. Transcript readers know it by this, and learn nothing from it.
+pub const HOLD_MARK: &str = "[wellworn hold]";
+const HOLD_LEAD: &str = "Nothing is wrong, and nothing has run yet. This project has a skill for this command. \
+    Read it and do what it asks, then run the command again, changed if the skill says so. It is held only once.";
+/// Hosts put a few words of their own in front of our mark.
+const HOLD_MARK_WITHIN: usize = 160;
+/// For a host that escapes what hooks send. It has to get through that escaping itself.
+const ESCAPING_NOTE: &str = "This agent's hooks escape two characters. Above, &lt; stands for the less-than sign \
+    and &gt; for the greater-than sign: type those signs in commands. Wellworn's load_skill tool gives the exact text.\n";
+
 const DESCRIPTION_CHARS: usize = 300;
 /// How to load a skill, and how to find more.
 const LOCAL_HINTS: [&str; 2] = [
@@ -23,6 +33,13 @@ pub struct Message {
     bodies: String,
     pointers: String,
     catalogue: String,
+    /// A body or a description has a `<` or a `>`.
+    has_angle_brackets: bool,
+}
+
+/// Whether a call's result is our hold, and not something that the command printed.
+pub fn is_hold(result: &str) -> bool {
+    result[..result.floor_char_boundary(HOLD_MARK_WITHIN)].contains(HOLD_MARK)
 }
 
 /// A skill's body in its wrapper.
@@ -78,6 +95,7 @@ impl Message {
             bodies: String::new(),
             pointers: String::new(),
             catalogue: String::new(),
+            has_angle_brackets: false,
         }
     }
 
@@ -103,15 +121,19 @@ impl Message {
         body: &str,
         keep_free: usize,
     ) -> bool {
-        body.len() < self.room
-            && self.take(wrap(&card.name, path, body), keep_free, |message| &mut message.bodies)
+        let fits = body.len() < self.room
+            && self.take(wrap(&card.name, path, body), keep_free, |message| &mut message.bodies);
+        self.has_angle_brackets |= fits && body.contains(['<', '>']);
+        fits
     }
 
     pub(super) fn add_pointer(&mut self, card: &Card, path: Option<&Path>) -> bool {
+        self.has_angle_brackets |= card.description.contains(['<', '>']);
         self.take(line(card, path), 0, |message| &mut message.pointers)
     }
 
     pub(super) fn add_entry(&mut self, card: &Card) -> bool {
+        self.has_angle_brackets |= card.description.contains(['<', '>']);
         self.take(line(card, None), 0, |message| &mut message.catalogue)
     }
 
@@ -119,6 +141,16 @@ impl Message {
         if left_out > 0 {
             self.catalogue += &format!("{left_out} more are not listed. {}\n", self.hints[1]);
         }
+    }
+
+    /// The text as the result of a call that is held.
+    pub fn text_for_hold(&self) -> String {
+        format!("{HOLD_MARK} {HOLD_LEAD}\n\n{}", self.text())
+    }
+
+    /// The text for a host that will turn each `<` into `&lt;`, and each `>` into `&gt;`.
+    pub fn text_to_be_escaped(&self) -> String {
+        if self.has_angle_brackets { self.text() + ESCAPING_NOTE } else { self.text() }
     }
 
     pub fn text(&self) -> String {

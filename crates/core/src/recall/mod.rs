@@ -10,24 +10,33 @@
 //!    tests` is no match, so `set-tz-for-npm-test` only ranks first, and gets a one-line pointer.
 //! 4. The agent runs `npm test`, and it fails. [`Recall::for_failure`] finds that error among the skill's
 //!    symptoms, and sends its body.
-//! 5. The [`Conversation`] notes both, so that neither is sent twice before a compaction, and the [`Message`]
-//!    keeps within what the host takes.
+//! 5. It goes on to `git commit`, which the prompt never named. [`Recall::before_commands`] finds a skill
+//!    with `before: git commit`, and the hook holds that call once, with the skill as its result.
+//! 6. The [`Conversation`] notes all three, so that none is sent twice before a compaction, and the
+//!    [`Message`] keeps within what the host takes.
 //!
 //! Listing every skill and letting the agent choose would be simpler, but agents seldom open a listed skill,
 //! and hosts cut long lists. So the right one is pushed, or nothing.
 
+mod catalogue;
+mod commands;
 mod conversation;
 mod fit;
 mod index;
 mod message;
+mod prompts;
 mod select;
 mod stack;
+mod subagents;
 mod view;
 
+pub use catalogue::Catalogue;
 pub use conversation::{Conversation, Sent};
 pub use fit::Audience;
 pub use index::{Layer, SearchIndex, published_layers};
-pub use message::{Message, wrap};
-pub use select::{Catalogue, Delivered, Explanation, Recall, Selection, THRESHOLD};
+pub use message::{HOLD_MARK, Message, is_hold, wrap};
+pub use prompts::THRESHOLD;
+pub use select::{Delivered, Explanation, Recall, Selection};
 pub use stack::Stack;
+pub use subagents::Launch;
 pub use view::refresh_view;

@@ -2,12 +2,15 @@
 
 mod card;
 mod failure;
+mod pattern;
 pub(crate) mod query;
+mod quoted;
 pub(crate) mod rank;
 pub(crate) mod segment;
 mod triggers;
 
 pub use card::Card;
 pub use failure::{ANY_WORD, Failure, Symptom};
+pub use pattern::CommandPattern;
 pub use rank::word_counts;
 pub use segment::{Indexed, Segment};

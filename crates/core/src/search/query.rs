@@ -37,6 +37,7 @@ impl Query {
         each_word(&file, |word| words.extend([term(word)]));
         each_word(&prompt, |word| {
             words.insert(term(word));
+            words.extend(triggers::singulars(word).iter().map(|singular| term(singular)));
             total += 1;
         });
         let (mut stems, mut sequence, mut position) = (Vec::new(), Vec::new(), 0);

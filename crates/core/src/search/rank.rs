@@ -43,8 +43,27 @@ pub(crate) fn pair(first: u32, second: u32) -> u32 {
     xxhash_rust::xxh3::xxh3_64(&(u64::from(first) << 32 | u64::from(second)).to_le_bytes()) as u32
 }
 
+/// Stands in [`before_term`] for every program.
+pub(crate) const ANY_PROGRAM: &str = "";
+
+/// Finds the skills that answer a failure of `program`. No word has such a term.
 pub(crate) fn failure_term(program: &str) -> u32 {
-    term(&format!("\0{program}"))
+    term(&format!("failure {program}"))
+}
+
+/// Finds the skills that must be read before a command of `program`.
+pub(crate) fn before_term(program: &str) -> u32 {
+    term(&format!("before {program}"))
+}
+
+/// The terms under which a skill is found at a command. They add nothing to a score.
+fn command_terms(card: &Card) -> Vec<u32> {
+    let mut terms: Vec<u32> =
+        card.symptoms.iter().map(|symptom| failure_term(symptom.command.program())).collect();
+    for pattern in &card.before {
+        terms.extend([before_term(pattern.program()), before_term(ANY_PROGRAM)]);
+    }
+    terms
 }
 
 impl Weigher {
@@ -83,7 +102,7 @@ impl Weigher {
             (&code, in_body, 0),
             (&prose[..prose.len().min(LEAD.1)], LEAD.0, 0),
             (&pairs(&prose[..prose.len().min(BODY_PAIRS.1)]), BODY_PAIRS.0, 0),
-            (&card.symptoms.iter().map(|symptom| failure_term(&symptom.program)).collect::<Vec<_>>(), 0.0, 0),
+            (&command_terms(card), 0.0, 0),
         ];
         let mut counts = FxHashMap::<u32, (f32, u64)>::default();
         for (terms, weight, place) in fields {

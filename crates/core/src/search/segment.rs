@@ -4,9 +4,8 @@
 //! and last word of each trigger; a directory of buckets; the postings, sorted by term; and each
 //! skill's card as JSON. It is derived data: one that cannot be read is simply built again.
 
-use std::cell::RefCell;
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
+use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -18,10 +17,14 @@ use crate::time::Millis;
 use crate::words::each_word;
 
 /// Raise it with any change to the layout, the card or the weights.
-const FORMAT: u64 = u64::from_le_bytes(*b"wwindex1");
+const FORMAT: u64 = u64::from_le_bytes(*b"wwindex2");
 const HEADER_WORDS: usize = 6;
 const ROW_WORDS: usize = 5;
 const POSTINGS_A_BUCKET: usize = 64;
+/// A file up to this size is read whole, which is quicker than reading a piece for each word of a prompt.
+const SMALL_FILE_BYTES: u64 = 64 << 10;
+/// No sound index has a part as long as this.
+const MAX_PART_BYTES: u64 = 1 << 28;
 /// A posting is a term's hash, then a skill's number, then these bits of weight.
 pub(crate) const WEIGHT_BITS: u32 = 10;
 
@@ -30,7 +33,7 @@ pub(crate) const ALWAYS_ON: u64 = 1;
 pub(crate) const HIDDEN: u64 = 2;
 /// Limited to some host, system or engine.
 pub(crate) const LIMITED: u64 = 4;
-/// Stands only to hide a skill of this name in an older segment.
+/// Hides a skill of this name in an older segment. An archived skill has such a row, with its card.
 pub(crate) const REMOVED: u64 = 8;
 
 /// A skill to index. Without content it marks a removal.
@@ -64,7 +67,7 @@ pub struct Segment {
 }
 
 enum SegmentSource {
-    File(RefCell<File>),
+    File(File),
     Memory(Arc<[u8]>),
 }
 
@@ -149,9 +152,14 @@ impl Segment {
     }
 
     pub fn open(path: &Path) -> Option<Segment> {
-        let file = File::open(path).ok()?;
+        let mut file = File::open(path).ok()?;
         let length = file.metadata().ok()?.len();
-        Segment::read(SegmentSource::File(RefCell::new(file)), length)
+        if length > SMALL_FILE_BYTES {
+            return Segment::read(SegmentSource::File(file), length);
+        }
+        let mut bytes = vec![0; length as usize];
+        file.read_exact(&mut bytes).ok()?;
+        Segment::read(SegmentSource::Memory(bytes.into()), length)
     }
 
     pub fn in_memory(bytes: Arc<[u8]>) -> Segment {
@@ -200,14 +208,11 @@ impl Segment {
             SegmentSource::Memory(bytes) => {
                 bytes.get(start as usize..start.saturating_add(length) as usize).unwrap_or_default().to_vec()
             }
-            SegmentSource::File(file) => {
-                let (mut file, mut bytes) =
-                    (file.borrow_mut(), vec![0; if length < 1 << 28 { length as usize } else { 0 }]);
-                file.seek(SeekFrom::Start(start))
-                    .and_then(|_| file.read_exact(&mut bytes))
-                    .map(|()| bytes)
-                    .unwrap_or_default()
+            SegmentSource::File(file) if length < MAX_PART_BYTES => {
+                let mut bytes = vec![0; length as usize];
+                if read_at(file, &mut bytes, start).is_ok() { bytes } else { Vec::new() }
             }
+            SegmentSource::File(_) => Vec::new(),
         }
     }
 
@@ -255,6 +260,18 @@ impl Segment {
     }
 }
 
+/// One system call where there is one for it: a long prompt makes hundreds of these reads.
+#[cfg(unix)]
+fn read_at(file: &File, bytes: &mut [u8], start: u64) -> io::Result<()> {
+    std::os::unix::fs::FileExt::read_exact_at(file, bytes, start)
+}
+
+#[cfg(not(unix))]
+fn read_at(mut file: &File, bytes: &mut [u8], start: u64) -> io::Result<()> {
+    io::Seek::seek(&mut file, io::SeekFrom::Start(start))?;
+    file.read_exact(bytes)
+}
+
 fn bucket_of(term: u32, buckets: u64) -> u64 {
     (u64::from(term) * buckets) >> 32
 }
@@ -266,6 +283,7 @@ fn flags(Card { traits, state, .. }: &Card) -> u64 {
         (traits.always_on, ALWAYS_ON),
         (traits.is_manual || *state == State::Dormant, HIDDEN),
         (is_limited, LIMITED),
+        (*state == State::Archived, REMOVED),
     ];
     flags.into_iter().filter(|(is_set, _)| *is_set).map(|(_, flag)| flag).sum()
 }

@@ -3,8 +3,42 @@
 use crate::text::among;
 use crate::words::{composed, is_unspaced};
 
-/// Whether `phrase` stands in `text` as whole words. Both must be [`folded`].
+/// A shorter word often becomes another with an ending, as `go` and `io` do.
+const SHORTEST_WITH_PLURAL: usize = 3;
+
+/// Whether `phrase` stands in `text` as whole words, with its last word in the plural or not. Both must be
+/// [`folded`].
 pub(crate) fn contains(text: &str, phrase: &str) -> bool {
+    contains_exactly(text, phrase) || plural(phrase).is_some_and(|plural| contains_exactly(text, &plural))
+}
+
+/// `phrase` with the English plural of its last word. A path or a file ending has none.
+fn plural(phrase: &str) -> Option<String> {
+    let word = phrase.rsplit([' ', '-']).next()?;
+    if word.len() < SHORTEST_WITH_PLURAL || !word.bytes().all(|byte| byte.is_ascii_lowercase()) {
+        return None;
+    }
+    if let Some(stem) = phrase.strip_suffix('y')
+        && !stem.ends_with(['a', 'e', 'o', 'u'])
+    {
+        return Some(format!("{stem}ies"));
+    }
+    let hisses = ["s", "x", "ch", "sh"].iter().any(|ending| word.ends_with(ending));
+    Some(format!("{phrase}{}", if hisses { "es" } else { "s" }))
+}
+
+/// The words of which `word` may be the plural. Some of them are no words, which does no harm.
+pub(crate) fn singulars(word: &str) -> Vec<String> {
+    let mut singulars = Vec::new();
+    for (ending, replacement) in [("s", ""), ("es", ""), ("ies", "y")] {
+        if let Some(stem) = word.strip_suffix(ending) {
+            singulars.push(format!("{stem}{replacement}"));
+        }
+    }
+    singulars
+}
+
+fn contains_exactly(text: &str, phrase: &str) -> bool {
     let is_word = |c: char| (c.is_alphanumeric() || c == '_') && !is_unspaced(c);
     // An edge that is no letter, as in `.gd` or `c++`, needs no boundary beside it.
     let joins =
@@ -80,6 +114,11 @@ mod tests {
     fn triggers_respect_words() {
         for (text, trigger, expected) in [
             ("Our COMMUNITY page", "unity", false),
+            ("add two migrations", "migration", true),
+            ("list the release branches", "release branch", true),
+            ("update dependencies", "dependency", true),
+            ("close the window", "windows", false),
+            ("it goes on", "go", false),
             ("in Unity?", "unity", true),
             ("cut  a\nRelease", "cut a release", true),
             ("fix player.gd", "*.gd", true),

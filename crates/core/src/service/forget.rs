@@ -37,6 +37,7 @@ pub fn forget_rows(workspace: &Workspace) -> Result<u64> {
         let conversations = Conversation::folder(&machine.installation.data);
         remove_all(sessions.iter().map(|marker| conversations.join(marker)))?;
         machine.installation.spool().take_notices(&workspace.project().id);
+        machine.installation.spool().take_deliveries(&workspace.project().id);
     }
     Ok(transcripts)
 }

@@ -5,6 +5,7 @@
 //! for the local user, or with [`Workspace::on_server`]. It then calls a function of one of these modules.
 //! A server's accounts and limits belong to no project, and are in [`instance`](crate::instance).
 
+pub mod deliveries;
 pub mod exchanges;
 pub mod forget;
 pub mod intake;

@@ -27,6 +27,10 @@ pub struct ProposalCard {
     /// Why it was not applied at once, if no mark says so.
     pub waits_because: Option<String>,
     pub triggers: Vec<String>,
+    /// The commands that it will hold, once a conversation, until it has been read.
+    pub before: Vec<String>,
+    /// The failures on which it will be sent, as `COMMAND => ERROR`.
+    pub on_failure: Vec<String>,
     pub status: Status,
     pub source: Source,
     #[serde(serialize_with = "time::serialize")]
@@ -63,6 +67,8 @@ impl ProposalCard {
             marks: draft.marks,
             waits_because: draft.waits_because.map(|why| why.to_string()),
             triggers: file.traits.triggers,
+            before: file.traits.before,
+            on_failure: file.traits.on_failure.iter().map(ToString::to_string).collect(),
             status,
             source: draft.source,
             created_at,
@@ -83,10 +89,19 @@ impl ProposalCard {
             ("Commands", lines(&self.evidence.commands)),
             ("Evidence", lines(&self.evidence.quotes)),
             ("Triggers", self.triggers.join(", ")),
+            ("Holds", self.holds()),
+            ("Sent on", self.on_failure.join("\n")),
             ("Only for", self.hosts.join(", ")),
         ];
         facts.retain(|(_, fact)| !fact.is_empty());
         facts
+    }
+
+    fn holds(&self) -> String {
+        if self.before.is_empty() {
+            return String::new();
+        }
+        format!("{} (once a conversation, until the agent has read this)", self.before.join(", "))
     }
 
     fn where_seen(&self) -> String {

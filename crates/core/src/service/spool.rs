@@ -73,6 +73,23 @@ impl Spool<'_> {
         take(&self.path("notices", project)).unwrap_or_default().lines().map(str::to_owned).collect()
     }
 
+    /// Leaves a line for the project's log.
+    pub(super) fn note_delivery(&self, project: &str, line: &str) -> io::Result<()> {
+        append(&self.path("deliveries", project), line)
+    }
+
+    pub(super) fn take_deliveries(&self, project: &str) -> String {
+        take(&self.path("deliveries", project)).unwrap_or_default()
+    }
+
+    /// Whether this is the first time that `offer` is made. It is then noted as made.
+    pub(super) fn is_first_offer(&self, offer: &[&str]) -> io::Result<bool> {
+        let path = self.path("offers", &digest::marker(offer));
+        let is_first = !path.exists();
+        files::open_to_append(&path)?;
+        Ok(is_first)
+    }
+
     /// Keeps a session or an exchange out of all learning.
     pub fn exclude(&self, host: &str, session: &str) -> io::Result<()> {
         files::open_to_append(&self.path("excluded", &digest::marker(&[host, session])))?;

@@ -92,6 +92,7 @@ fn obstacle(workspace: &Workspace, reviewers: &dyn Reviewers) -> Result<Option<S
 
 /// The project's log, oldest first.
 pub fn log(workspace: &Workspace) -> Result<Vec<LogEntry>> {
+    super::deliveries::move_to_log(workspace)?;
     workspace.library.log().entries()
 }
 

@@ -159,6 +159,7 @@ fn background_intake<'a>(machine: &'a Machine, privacy: &'a Privacy, selection: 
 }
 
 fn look_after(workspace: &Workspace, agents: &impl Agents, visit: Option<&Visit>) -> Result<()> {
+    super::deliveries::move_to_log(workspace)?;
     workspace.announce(outcomes::run_upkeep(workspace)?)?;
     workspace.announce(projects::hint_at_link(workspace)?)?;
     workspace.library.indexer().merge_due()?;

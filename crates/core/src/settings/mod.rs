@@ -71,6 +71,7 @@ settings! {
     "engine" engine: String = String::new(), "The project's engines and languages, such as \"godot 4.2, rust\", in place of those detected.";
     "recall.push" recall_push: bool = true, "Send bodies and suggestions unasked. With false, only the catalogue and skills that you name are sent.";
     "recall.suggest" recall_suggest: bool = true, "Suggest up to three skills that may fit a prompt.";
+    "recall.hold" recall_hold: bool = true, "Hold a command once when a skill must be read before it. With false, the skill comes with the command's result.";
     "review_mode" review_mode: ReviewMode = ReviewMode::Packet, "packet sends a small, guarded digest. replay appends the review to the whole conversation, with nothing removed, on the model and account that held it.";
     "daily.alone" daily_alone: bool = false, "Let the daily caps alone govern a subscription whose agent cannot report its weekly usage.";
     "weekly_percent" weekly_percent: u64 = 90, "Skip automatic reviews once this much of a subscription's week is used.";
@@ -224,6 +225,7 @@ impl Settings {
         let Ok(document) = parse_document(toml) else {
             return Settings {
                 recall_push: !toml.contains("push"),
+                recall_hold: !toml.contains("hold"),
                 recall_suggest: !toml.contains("suggest"),
                 ..Settings::default()
             };

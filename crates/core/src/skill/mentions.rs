@@ -91,7 +91,7 @@ fn is_program(word: &str) -> bool {
 }
 
 /// Tells `make test` and `./ship` from a path, a name, a setting or an error message.
-fn looks_like_command(code: &str) -> bool {
+pub(crate) fn looks_like_command(code: &str) -> bool {
     let code = code.trim_start_matches("$ ");
     let words: Vec<&str> = code
         .split_whitespace()

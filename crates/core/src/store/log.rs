@@ -9,7 +9,18 @@ use crate::{Result, guard};
 
 const KEPT_ENTRIES: i64 = 5000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema, strum::Display, strum::EnumString)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    serde::Deserialize,
+    JsonSchema,
+    strum::Display,
+    strum::EnumString,
+)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum LogKind {
@@ -21,6 +32,12 @@ pub enum LogKind {
     Learned,
     /// A proposal began to wait for the user.
     Waiting,
+    /// A skill was sent to an agent.
+    Sent,
+    /// A command was held until a skill had been read.
+    Held,
+    /// A dormant or archived skill was offered back, since its failure came again.
+    Offered,
     Dormant,
     /// An agent's edit to a skill's file was taken back.
     Undone,
@@ -59,6 +76,18 @@ impl Log<'_> {
         detail: &str,
         summary: &str,
     ) -> Result<()> {
+        self.add_at(self.0.store.now(), kind, subject, detail, summary)
+    }
+
+    /// Adds an entry for something that happened earlier.
+    pub(crate) fn add_at(
+        self,
+        at: Millis,
+        kind: LogKind,
+        subject: &str,
+        detail: &str,
+        summary: &str,
+    ) -> Result<()> {
         let Partition { store, account, project } = self.0;
         let (subject, detail) = (guard::clean(subject), guard::clean(detail));
         self.0.write(|| {
@@ -67,7 +96,7 @@ impl Log<'_> {
                           SELECT $1, $2, coalesce(max(position), 0) + 1, $3, $4, $5, $6, $7
                           FROM log WHERE account_id = $1 AND project_id = $2
                           RETURNING position";
-            let values = params![account, project, store.now(), kind, &*subject, &*detail, summary];
+            let values = params![account, project, at, kind, &*subject, &*detail, summary];
             let position = store.first(insert, values, |row| row.int())?.unwrap_or_default();
             let trim = "DELETE FROM log WHERE account_id = $1 AND project_id = $2 AND position <= $3";
             store.execute(trim, params![account, project, position - KEPT_ENTRIES])
@@ -78,7 +107,7 @@ impl Log<'_> {
     pub fn entries(self) -> Result<Vec<LogEntry>> {
         let Partition { store, account, project } = self.0;
         let sql = "SELECT at, kind, subject, detail FROM log
-                   WHERE account_id = $1 AND project_id = $2 ORDER BY position";
+                   WHERE account_id = $1 AND project_id = $2 ORDER BY at, position";
         store.all(sql, params![account, project], read_entry)
     }
 

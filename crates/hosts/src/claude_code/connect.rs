@@ -17,8 +17,10 @@ pub(super) fn entries(setup: &Setup) -> Vec<Entry> {
     let events = [
         ("SessionStart", ""),
         ("UserPromptSubmit", ""),
-        ("PostToolUse", "Bash|Read|Edit|Write|mcp__wellworn__load_skill"),
-        ("PostToolUseFailure", "Bash"),
+        ("PreToolUse", "Bash|PowerShell|Agent|Task"),
+        ("PostToolUse", "Bash|PowerShell|Read|Edit|Write|mcp__wellworn__load_skill"),
+        ("PostToolUseFailure", "Bash|PowerShell"),
+        ("SubagentStart", ""),
         ("Stop", ""),
     ];
     let mut entries = setup.hooks(&ClaudeCode, &settings, 10, &events);

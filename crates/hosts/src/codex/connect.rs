@@ -15,7 +15,14 @@ const PASSED_ON: [&str; 4] =
 
 pub(super) fn entries(setup: &Setup) -> Vec<Entry> {
     let folder = config_folder(setup.env);
-    let events = [("SessionStart", ""), ("UserPromptSubmit", ""), ("PostToolUse", ""), ("Stop", "")];
+    let events = [
+        ("SessionStart", ""),
+        ("UserPromptSubmit", ""),
+        ("PreToolUse", "^Bash$|spawn_agent$"),
+        ("PostToolUse", ""),
+        ("SubagentStart", ""),
+        ("Stop", ""),
+    ];
     let mut entries = setup.hooks(&Codex, &folder.join("hooks.json"), 10, &events);
     let server = setup.mcp_server(&Codex);
     let fields = [

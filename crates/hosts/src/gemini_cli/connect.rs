@@ -14,7 +14,8 @@ pub(super) fn entries(setup: &Setup) -> Vec<Entry> {
     let events = [
         ("SessionStart", ""),
         ("BeforeAgent", ""),
-        ("AfterTool", "run_shell_command|read_file|write_file|replace|mcp_wellworn_load_skill"),
+        ("BeforeTool", "run_shell_command|invoke_agent"),
+        ("AfterTool", "run_shell_command|invoke_agent|read_file|write_file|replace|mcp_wellworn_load_skill"),
         ("AfterAgent", ""),
     ];
     let mut entries = setup.hooks(&GeminiCli, &settings, 10_000, &events);

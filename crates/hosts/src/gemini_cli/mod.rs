@@ -33,6 +33,8 @@ impl Host for GeminiCli {
     fn delivery(&self) -> Delivery {
         Delivery {
             reports_failure: false,
+            subagents: crate::hook::SubagentDelivery::InItsTask,
+            escapes_context: true,
             compaction_mark: Some("\"text\":\"<state_snapshot>"),
             typed: typed::typed,
             ..Delivery::USUAL

@@ -10,7 +10,7 @@ type Answer = {
   folder?: string;
   listed?: [number, number];
   systemMessage?: string;
-  hookSpecificOutput?: { additionalContext: string };
+  hookSpecificOutput?: { additionalContext?: string; permissionDecisionReason?: string };
 };
 type Rule = string | Record<string, string>;
 type Settings = {
@@ -52,9 +52,11 @@ export const Wellworn: Plugin = async ({ directory, client }) => {
 
   // Not awaited by OpenCode at the end of a run, so it has to block.
   const hook = (event: string, session: string, fields: object = {}): Answer => {
-    const input = JSON.stringify({ hook_event_name: event, session_id: session, cwd: directory, ...fields });
     try {
-      return JSON.parse(spawnSync(WELLWORN.binary, ["hook", "opencode", ...WELLWORN.options], { input, encoding: "utf8", timeout: 5000 }).stdout || "{}");
+      const input = JSON.stringify({ hook_event_name: event, session_id: session, cwd: directory, is_headless: process.argv.includes("run"), ...fields });
+      const answer: Answer = JSON.parse(spawnSync(WELLWORN.binary, ["hook", "opencode", ...WELLWORN.options], { input, encoding: "utf8", timeout: 5000 }).stdout || "{}");
+      if (answer.systemMessage) client.tui.showToast({ body: { message: answer.systemMessage, variant: "info" } }).catch(() => {});
+      return answer;
     } catch {
       return {};
     }
@@ -80,10 +82,16 @@ export const Wellworn: Plugin = async ({ directory, client }) => {
       const prompt = parts.map((part) => (part.type === "text" && !part.synthetic ? part.text : "")).join("\n");
       const route = routeReport(message.model.providerID, settings, definitionsAtLoad);
       routes.set(sessionID, route);
-      const answer = hook("UserPromptSubmit", sessionID, { prompt, listed, route, active_file: activeFiles.get(sessionID), is_headless: process.argv.includes("run") });
+      const answer = hook("UserPromptSubmit", sessionID, { prompt, listed, route, active_file: activeFiles.get(sessionID) });
       const text = answer.hookSpecificOutput?.additionalContext;
       if (text) parts.push({ id: `${parts.at(-1)?.id ?? "prt_"}w`, sessionID, messageID: message.id, type: "text", text, synthetic: true });
-      if (answer.systemMessage) client.tui.showToast({ body: { message: answer.systemMessage, variant: "info" } }).catch(() => {});
+    },
+
+    // OpenCode gives the model a thrown message as the call's result. Nothing else here can throw.
+    "tool.execute.before": async ({ tool, sessionID }, { args }) => {
+      if (tool !== "bash") return;
+      const reason = hook("PreToolUse", sessionID, { tool_name: tool, tool_input: args }).hookSpecificOutput?.permissionDecisionReason;
+      if (reason) throw new Error(reason);
     },
 
     "tool.execute.after": async ({ tool, sessionID, args }, result) => {

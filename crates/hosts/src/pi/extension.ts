@@ -16,12 +16,13 @@ type Answer = {
   listed?: [number, number];
   replay?: boolean;
   systemMessage?: string;
-  hookSpecificOutput?: { additionalContext: string };
+  hookSpecificOutput?: { additionalContext?: string; permissionDecisionReason?: string };
 };
 type Messages = ContextWithSystemEvent["messages"];
 type Tool = { name: string; description: string; inputSchema: ToolDefinition["parameters"] };
 type ToolResult = { content: { type: "text"; text: string }[]; isError?: boolean };
 
+const SHELLS = ["bash", "powershell"];
 const COMMANDS = ["list", "stats", "read", "edit", "delete", "undo", "pending", "approve", "approve-all", "reject", "review"];
 
 function start(cwd: string, words: string[]) {
@@ -183,16 +184,29 @@ export default async function (pi: ExtensionAPI) {
     const content = answer.hookSpecificOutput?.additionalContext;
     return content ? { message: { customType: "wellworn", content, display: false } } : undefined;
   });
-  pi.on("tool_call", async (event, ctx) => {
-    const command = event.toolName === "bash" ? String(event.input.command) : "";
-    if (!WELLWORN.guarded.some((it) => command.includes(`wellworn ${it}`))) return;
-    if (!(ctx.hasUI && (await ctx.ui.confirm("Let the agent change your skills?", command)))) return { block: true, reason: "Only the user may run this." };
+  pi.on("tool_call", async ({ toolName, input }, ctx) => {
+    if (!SHELLS.includes(toolName)) return;
+    const command = String((input as { command?: unknown }).command);
+    const isGuarded = WELLWORN.guarded.some((it) => command.includes(`wellworn ${it}`));
+    if (isGuarded && !(ctx.hasUI && (await ctx.ui.confirm("Let the agent change your skills?", command)))) return { block: true, reason: "Only the user may run this." };
+    try {
+      const answer = await hooks.ask(ctx, "PreToolUse", { tool_name: toolName, tool_input: input });
+      if (answer.systemMessage) ctx.ui.notify(answer.systemMessage, "info");
+      const reason = answer.hookSpecificOutput?.permissionDecisionReason;
+      return reason ? { block: true, reason } : undefined;
+    } catch {
+      // Pi blocks the call if a handler throws.
+      return undefined;
+    }
   });
   pi.on("tool_result", async ({ toolName, input, content, isError }, ctx) => {
     if (typeof input.path === "string") activeFile = input.path;
-    if (toolName !== "load_skill" && !(toolName === "bash" && (isError || /[|;\n]/.test(String(input.command))))) return;
+    const mayBeSkill = toolName === "load_skill" || String(input.path).endsWith("SKILL.md");
+    if (!mayBeSkill && !SHELLS.includes(toolName)) return;
     const result = { tool_name: toolName, tool_input: input, tool_response: content };
-    const text = (await hooks.ask(ctx, isError ? "PostToolUseFailure" : "PostToolUse", result)).hookSpecificOutput?.additionalContext;
+    const answer = await hooks.ask(ctx, isError ? "PostToolUseFailure" : "PostToolUse", result);
+    if (answer.systemMessage) ctx.ui.notify(answer.systemMessage, "info");
+    const text = answer.hookSpecificOutput?.additionalContext;
     return text ? { content: [...content, { type: "text", text }] } : undefined;
   });
   pi.on("session_compact", (_event, ctx) => void hooks.ask(ctx, "PostCompact"));

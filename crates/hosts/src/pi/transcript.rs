@@ -213,7 +213,7 @@ fn failure<'t>(message: &PiMessage, text: &'t str) -> (Status, &'t str) {
     } else if ABORTED.iter().any(|phrase| last_line.contains(phrase)) {
         (Status::Aborted, "")
     } else if was_blocked {
-        (Status::Denied, "")
+        (Status::Denied, text)
     } else {
         (Status::Failed, text)
     }

@@ -11,7 +11,7 @@ use wellworn_core::evidence::{
     Action, ChangeKind, Ending, Event, Exchange, Report, Session, StartedBy, Status, ToolCall,
 };
 use wellworn_core::time::Millis;
-use wellworn_core::{digest, guard, text};
+use wellworn_core::{digest, guard, recall, text};
 
 use super::{Cursor, Depth, Json, LeadingLine, RecordPosition, TranscriptPiece};
 
@@ -197,8 +197,20 @@ impl Recorder {
             Action::Tool(name) if name.is_empty() => false,
             _ => matches!(status, Status::Failed | Status::TimedOut),
         };
-        call.report =
-            if reads_output && is_telling { Report::read(&output(), status) } else { Report::default() };
+        let may_be_held =
+            matches!(call.action, Action::Shell(_)) && matches!(status, Status::Failed | Status::Denied);
+        call.report = Report::default();
+        if !reads_output || !(is_telling || may_be_held) {
+            return;
+        }
+        let output = output();
+        if may_be_held && recall::is_hold(&output) {
+            // We kept it from running, so it is no failure, and no evidence of anything.
+            call.action = Action::default();
+            call.status = Status::Ok;
+        } else if is_telling {
+            call.report = Report::read(&output, status);
+        }
     }
 
     /// Most hosts say only in its result that a write made a new file.

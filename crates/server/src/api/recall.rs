@@ -9,7 +9,7 @@ use wellworn_core::recall::{
 };
 use wellworn_core::search::Card;
 use wellworn_core::service::skills;
-use wellworn_core::shell::simple_commands;
+use wellworn_core::shell::{Dialect, commands_within};
 use wellworn_core::skill::SkillFile;
 
 use super::ApiCall;
@@ -47,6 +47,9 @@ pub struct PromptRecall {
 #[derive(Deserialize, JsonSchema)]
 pub struct FailureRecall {
     command: String,
+    /// The shell that ran it. POSIX by default.
+    #[serde(default)]
+    dialect: Dialect,
     output: String,
     #[serde(flatten)]
     context: RecallContext,
@@ -70,7 +73,7 @@ pub fn for_prompt(call: &ApiCall, body: PromptRecall) -> Result<RecallAnswer> {
 }
 
 pub fn for_failure(call: &ApiCall, body: FailureRecall) -> Result<RecallAnswer> {
-    let commands = simple_commands(&body.command).unwrap_or_default();
+    let commands = commands_within(&body.command, body.dialect);
     recall(call, &body.context, |recall, conversation, message| {
         recall.for_failure(&commands, &body.output, conversation, message)
     })

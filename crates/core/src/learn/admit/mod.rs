@@ -157,7 +157,7 @@ fn place(
     if let Some(why) = reason_to_wait {
         return Ok((Verdict::Waiting, why));
     }
-    match library.approve(&id) {
+    match library.apply_unasked(&id) {
         Ok(_) => Ok((Verdict::Applied, String::new())),
         Err(conflict @ Error::Conflict(_)) => Ok((Verdict::Dropped, conflict.to_string())),
         Err(error) => Err(error),

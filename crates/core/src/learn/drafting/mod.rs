@@ -5,6 +5,7 @@
 //! the topics do not show. Rules are quoted, and commands are [`CommandForm`](super::topics::CommandForm)s.
 
 mod gist;
+pub(super) mod moments;
 mod phrases;
 mod pitfall_text;
 mod rule_text;
@@ -239,7 +240,13 @@ impl<'t> Outline<'t> {
         let file = SkillFile {
             name: if name.is_empty() { "unnamed".to_owned() } else { name },
             description: text.description,
-            traits: Traits { hosts: only_host.into_iter().collect(), triggers, ..Traits::default() },
+            traits: Traits {
+                hosts: only_host.into_iter().collect(),
+                triggers,
+                before: moments::before(self.main),
+                on_failure: moments::on_failure(&self.pitfalls),
+                ..Traits::default()
+            },
             body: format!("# {}\n\n{}", text.title, text.body),
         };
         let steps = self.topics().flat_map(|topic| &topic.steps).flat_map(|step| &step.forms);

@@ -43,7 +43,7 @@ mod backtest;
 mod checkout;
 mod company;
 mod count;
-mod cues;
+pub(super) mod cues;
 mod difference;
 mod episodes;
 mod failures;

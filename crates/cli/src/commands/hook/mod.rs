@@ -1,5 +1,7 @@
 //! Answers a host's event. It must never hurt the agent: whatever fails is logged for `doctor`.
 
+mod converse;
+
 use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
 use std::sync::mpsc;
@@ -7,14 +9,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use wellworn_core::evidence::{self, Status};
 use wellworn_core::files;
 use wellworn_core::project::Checkout;
-use wellworn_core::recall::{Catalogue, Conversation, Message, Sent, refresh_view};
+use wellworn_core::recall::{Conversation, refresh_view};
 use wellworn_core::service::Machine;
 use wellworn_core::service::recalling::Recalling;
 use wellworn_core::settings::{ReviewMode, Settings};
-use wellworn_hosts::hook::{self, Event, Payload, SkillListing};
+use wellworn_hosts::hook::{Event, Payload, SkillListing};
 use wellworn_hosts::keep_out;
 use wellworn_hosts::route::RouteLog;
 use wellworn_hosts::{Host, Visit};
@@ -50,12 +51,13 @@ pub fn run(app: &App, Args { host, stream }: Args) -> Result<()> {
     }
     panic::set_hook(Box::new(|_| {}));
     if !stream {
-        return safely(app, host, || answer(app, host, &input::standard()?))
-            .iter()
-            .try_for_each(output::json);
+        return match safely(app, host, || answer(app, host, &input::standard()?)) {
+            Some(answer) => output::json(&answer),
+            None => Ok(()),
+        };
     }
     let program = std::env::current_exe()?;
-    let version = || program.metadata().ok().map(|it| files::stamp(&it));
+    let version = || program.metadata().ok().map(|metadata| files::stamp(&metadata));
     let started_as = version();
     // After an upgrade it leaves the event unanswered, and the shim starts the new program.
     while let Some(payload) = safely(app, host, || Ok(input::line()?)).filter(|_| version() == started_as) {
@@ -77,7 +79,7 @@ fn answer(app: &App, host: &'static dyn Host, payload: &[u8]) -> Result<Option<V
         .context("standard input was not a hook's payload")?;
     let delivery = host.delivery();
     let event = payload.event(&delivery);
-    if event == Event::Other {
+    if matches!(event, Event::Other) {
         return Ok(None);
     }
     let folder = delivery
@@ -91,9 +93,10 @@ fn answer(app: &App, host: &'static dyn Host, payload: &[u8]) -> Result<Option<V
     hook.tolerate(RouteLog { data: app.data() }.note(host, &payload, &app.env, &hook.checkout.folder));
     let kept_out = hook.tolerate(keep_out::honour(host, &payload, &app.env, app.spool())).flatten();
     match event {
-        Event::Finished | Event::Usage => Ok(hook.finished(event == Event::Finished)),
+        Event::Finished => Ok(hook.finished(true)),
+        Event::Usage => Ok(hook.finished(false)),
         Event::Discover => hook.discover(),
-        event => Ok(hook.converse(event, kept_out)),
+        event => Ok(converse::answer(&hook, event, kept_out)),
     }
 }
 
@@ -186,85 +189,17 @@ impl Hook<'_> {
         Ok(Some(json!({"folder": folder, "listed": (at, self.tolerate(left_out).unwrap_or_default())})))
     }
 
-    fn converse(&self, event: Event, kept_out: Option<String>) -> Option<Value> {
-        let session = self.payload.agent_id.as_ref().unwrap_or(&self.payload.session_id);
-        let mut conversation = if session.is_empty() {
+    /// A conversation with no id is remembered by nothing.
+    fn conversation(&self, id: &str) -> Conversation {
+        if id.is_empty() {
             Conversation::default()
         } else {
-            Conversation::open(self.app.data(), self.host.name(), session)
-        };
-        let mut message = Message::new(self.host.delivery().limit);
-        let is_watched = matches!(event, Event::Start { .. } | Event::Prompt(..))
-            && !self.payload.is_headless
-            && !self.host.is_headless(&self.app.env);
-        match event {
-            Event::Start { is_after_compaction } => {
-                if is_after_compaction {
-                    conversation.entries.push(Sent::Compacted);
-                }
-                self.recalling()
-                    .with(|recall| recall.start(self.catalogue(), &mut conversation, &mut message));
-            }
-            Event::Prompt(words, expanded) => {
-                self.notice_compaction(&mut conversation);
-                if let Some(name) = expanded {
-                    conversation.note_loaded(name, self.app.env.clock.now());
-                }
-                let file =
-                    self.payload.active_file.as_deref().or(conversation.active_file()).map(str::to_owned);
-                self.recalling().with(|recall| {
-                    recall.for_turn(words, file.as_deref(), self.catalogue(), &mut conversation, &mut message)
-                });
-            }
-            Event::Ran { script, dialect, output, status }
-                if status == Status::Failed || evidence::may_hide_failure(script) =>
-            {
-                let commands = wellworn_core::shell::commands_within(script, dialect);
-                self.recalling()
-                    .with(|recall| recall.for_failure(&commands, &output, &mut conversation, &mut message));
-            }
-            Event::Compacted => conversation.entries.push(Sent::Compacted),
-            Event::Touched(file) if conversation.active_file() != Some(file) => {
-                conversation.entries.push(Sent::File(file.to_owned()))
-            }
-            Event::Loaded(name) => conversation.note_loaded(name, self.app.env.clock.now()),
-            _ => {}
-        }
-        self.tolerate(conversation.save());
-        let mut notices = self
-            .project
-            .as_ref()
-            .filter(|_| is_watched)
-            .map(|project| self.app.spool().take_notices(project))
-            .unwrap_or_default();
-        notices.extend(kept_out);
-        self.payload.answer(
-            &message.text(),
-            &notices.iter().map(|notice| format!("Wellworn: {notice}")).collect::<Vec<_>>().join("\n"),
-        )
-    }
-
-    fn catalogue(&self) -> Catalogue {
-        match self.payload.listed {
-            Some((at, left_out)) => Catalogue::ListedByHost { at, left_out },
-            None => Catalogue::AtStart,
+            Conversation::open(self.app.data(), self.host.name(), id)
         }
     }
 
-    fn notice_compaction(&self, conversation: &mut Conversation) {
-        let searched = conversation
-            .entries
-            .iter()
-            .rev()
-            .find_map(|it| if let Sent::Searched(length) = it { Some(*length) } else { None });
-        if let (Some(mark), Some(transcript)) =
-            (self.host.delivery().compaction_mark, &self.payload.transcript_path)
-            && let Some((has_compacted, length)) =
-                hook::has_compacted(transcript, mark, searched.unwrap_or(u64::MAX))
-        {
-            conversation
-                .entries
-                .extend(has_compacted.then_some(Sent::Compacted).into_iter().chain([Sent::Searched(length)]));
-        }
+    /// Whether a person is there to read a notice.
+    fn is_watched(&self) -> bool {
+        !self.payload.is_headless && !self.host.is_headless(&self.app.env)
     }
 }

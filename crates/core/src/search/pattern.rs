@@ -1,0 +1,160 @@
+//! A command as a skill's file names it, in `before` and in `on_failure`.
+//!
+//! | Pattern | Matches | Does not match |
+//! |---|---|---|
+//! | `git commit` | `git -C web commit -m x` | `echo git commit` |
+//! | `git push --force` | `git push origin --force` | `git push` |
+//! | `pytest` | `uv run pytest -x` | |
+//! | `npm test without TZ=UTC` | `npm test` | `TZ=UTC npm test` |
+//! | `npm test without npx prisma generate` | `npm test` | `npx prisma generate && npm test` |
+
+use serde::{Deserialize, Serialize};
+
+use crate::shell::words::{assigned_name, unquote};
+use crate::shell::{Command, Dialect, commands_within};
+
+const WITHOUT: &str = " without ";
+/// Takes the place of a slot such as `<file>`, which a shell would read as a redirection.
+const SLOT: &str = "__slot__";
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct CommandPattern {
+    /// As [`Command::task`] names it.
+    pub task: String,
+    arguments: Vec<String>,
+    /// What the skill says to do: variables, flags or a whole command.
+    fix: Option<String>,
+}
+
+impl CommandPattern {
+    pub fn parse(text: &str) -> Option<CommandPattern> {
+        let (command, fix) = match text.split_once(WITHOUT) {
+            Some((command, fix)) => (command, Some(fix.trim().to_owned())),
+            None => (text, None),
+        };
+        let command = last_command(command)?;
+        let mut arguments = command.arguments();
+        arguments.retain(|argument| !argument.contains(SLOT));
+        Some(CommandPattern { task: command.task().to_owned(), arguments, fix })
+    }
+
+    /// The text of the pattern for `command` when it lacks `fix`.
+    pub fn text_without(command: &str, fix: &str) -> String {
+        format!("{command}{WITHOUT}{fix}")
+    }
+
+    pub fn program(&self) -> &str {
+        self.task.split(' ').next().unwrap_or_default()
+    }
+
+    /// Whether `command`, which is one of `script`, is this one and lacks its fix.
+    pub fn matches(&self, command: &Command, script: &[Command]) -> bool {
+        // `git stash` takes in `git stash pop`.
+        let is_this_task = is_within(command.task(), &self.task);
+        is_this_task && has_arguments(command, &self.arguments) && !self.is_fixed(command, script)
+    }
+
+    /// Whether `command` has the fix, or `script` runs it first.
+    pub fn is_fixed(&self, command: &Command, script: &[Command]) -> bool {
+        let Some(fix) = &self.fix else { return false };
+        let words: Vec<String> = without_slots(fix).split(' ').map(str::to_owned).collect();
+        if fix.starts_with('-') {
+            return has_arguments(command, &words);
+        }
+        if words.iter().all(|word| assigned_name(word).is_some()) {
+            return has_variables(command, &words);
+        }
+        let Some(taught) = last_command(fix) else { return false };
+        if taught.task() == command.task() {
+            return adds_something(&taught) && has_all_of(command, &taught);
+        }
+        let mut earlier = script.iter().take_while(|earlier| *earlier != command);
+        earlier.any(|earlier| earlier.task() == taught.task() && has_all_of(earlier, &taught))
+    }
+}
+
+/// The last, so that `cd web && npm test` means the tests.
+fn last_command(text: &str) -> Option<Command> {
+    let mut commands = commands_within(&without_slots(text), Dialect::Posix);
+    commands.retain(|command| !command.task().is_empty());
+    commands.pop()
+}
+
+fn without_slots(text: &str) -> String {
+    let mut plain = String::new();
+    let mut rest = text;
+    while let Some((before, after)) = rest.split_once('<')
+        && let Some((name, after)) = after.split_once('>')
+        && name.starts_with(char::is_alphabetic)
+    {
+        plain.push_str(before);
+        plain.push_str(SLOT);
+        rest = after;
+    }
+    plain + rest
+}
+
+fn is_within(task: &str, wider: &str) -> bool {
+    task.strip_prefix(wider).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '))
+}
+
+/// Whether `taught` is more than the bare task.
+fn adds_something(taught: &Command) -> bool {
+    !taught.env.is_empty() || taught.words.join(" ") != taught.task()
+}
+
+fn has_all_of(command: &Command, taught: &Command) -> bool {
+    taught.launcher().iter().all(|word| command.launcher().contains(word))
+        && has_variables(command, &taught.env)
+        && has_arguments(command, &taught.arguments())
+}
+
+/// `--features i18n` is the same as `--features=i18n`, and a slot is there whatever it holds.
+fn has_arguments(command: &Command, wanted: &[String]) -> bool {
+    let arguments = command.arguments();
+    let own: Vec<&str> = arguments.iter().flat_map(|argument| argument.split('=')).collect();
+    let mut wanted = wanted.iter().flat_map(|argument| argument.split('='));
+    wanted.all(|part| part.contains(SLOT) || own.contains(&unquote(part).as_str()))
+}
+
+fn has_variables(command: &Command, wanted: &[String]) -> bool {
+    let is_same = |own: &String, wanted: &String| {
+        assigned_name(own) == assigned_name(wanted)
+            && (wanted.contains(SLOT) || unquote(own) == unquote(wanted))
+    };
+    wanted.iter().all(|wanted| command.env.iter().any(|own| is_same(own, wanted)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pattern_matches_its_task_unless_the_fix_is_there() {
+        for (pattern, script, expected) in [
+            ("git commit", "git add . && git -C web commit -m x", true),
+            ("git commit", "echo git commit; git log --grep commit", false),
+            ("git push --force", "git push origin --force", true),
+            ("git push --force", "git push", false),
+            ("pytest", "uv run pytest -x", true),
+            ("terraform", "terraform apply", true),
+            ("make deploy", "ssh box 'cd app && make deploy'", true),
+            ("make deploy", "make deploy-docs", false),
+            ("gh pr merge <number>", "gh pr merge 12", true),
+            ("npm test without TZ=UTC", "TZ=CET npm test", true),
+            ("npm test without TZ=UTC", "export TZ='UTC'; npm test", false),
+            ("cargo test without --features i18n", "cargo test --features=i18n", false),
+            ("cargo test without --features i18n", "cargo test --features ssr", true),
+            ("pytest without poetry run pytest", "poetry run pytest -x", false),
+            ("pytest without poetry run pytest", "pytest -x", true),
+            ("npm test without npm test", "npm test", true),
+            ("npm test without npx prisma generate", "npx prisma generate && npm test", false),
+            ("npm test without npx prisma generate", "npm test && npx prisma generate", true),
+        ] {
+            let parsed = CommandPattern::parse(pattern).unwrap();
+            let commands = commands_within(script, Dialect::Posix);
+            let matches = commands.iter().any(|command| parsed.matches(command, &commands));
+            assert_eq!(matches, expected, "{pattern} in {script}");
+        }
+    }
+}
