@@ -42,7 +42,7 @@ impl Args {
 
     pub fn run(&self, app: &App, here: &Workspace, goal: Goal) -> Result<Learned> {
         let choice = self.choice(app, here)?;
-        let is_auto = matches!(choice, Choice::Auto);
+        let is_auto = matches!(choice, Choice::Auto(_));
         let consent = match goal {
             _ if self.stops_early() => Consent::DryRun { shows_prompts: self.show_prompt },
             Goal::History { .. } => {

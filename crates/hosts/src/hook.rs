@@ -89,6 +89,7 @@ pub struct Payload {
     pub is_headless: bool,
     pub provider: String,
     pub weekly_percent: Option<f64>,
+    pub five_hour_percent: Option<f64>,
     pub route: crate::route::RouteReport,
 }
 

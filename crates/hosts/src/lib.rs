@@ -15,6 +15,7 @@ mod reading;
 pub mod reviewer;
 pub mod route;
 pub mod setup;
+mod version;
 
 use std::path::{Path, PathBuf};
 
@@ -24,6 +25,7 @@ use wellworn_providers::process::Finished;
 pub use environment::Environment;
 pub use history::{Listing, Transcript};
 pub use reading::{Cursor, Depth, ReadError, TranscriptPiece};
+pub use version::{HostVersion, why_too_old};
 pub use wellworn_core::service::{Spool, Visit};
 
 use hook::{Delivery, SkillListing};
@@ -65,6 +67,9 @@ pub trait Host: Sync {
     /// The name of its executable.
     fn program(&self) -> &'static str;
 
+    /// The first version that has all that Wellworn needs.
+    fn oldest_version(&self) -> HostVersion;
+
     fn delivery(&self) -> Delivery;
 
     /// Where it keeps its login. People with two accounts have two such folders.
@@ -82,6 +87,22 @@ pub trait Host: Sync {
     /// The settings of the project in `folder` that choose a route, and that a reviewer can safely take.
     fn settings_to_carry(&self, _folder: &Path) -> serde_json::Value {
         serde_json::Value::Null
+    }
+
+    /// The user's own plugins that define `provider`, for a host whose reviewer otherwise loads none.
+    fn provider_plugins(&self, _env: &Environment, _provider: &str) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
+    /// The model that the user now has with `provider`. Empty if the host can be left to choose, and
+    /// `None` if it might then choose another provider.
+    fn present_model(&self, _env: &Environment, _provider: &str) -> Option<String> {
+        Some(String::new())
+    }
+
+    /// What to do about a login in this shell that the host keeps from its hooks, if there is one.
+    fn hidden_login(&self, _env: &Environment) -> Option<&'static str> {
+        None
     }
 
     /// What to tell the user if its hooks may have the environment of a process that started earlier.

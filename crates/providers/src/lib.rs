@@ -2,8 +2,11 @@
 
 mod api;
 mod command;
+mod http;
+mod ollama;
 mod price;
 pub mod process;
+mod proxy;
 mod replay;
 mod wire;
 
@@ -11,4 +14,4 @@ pub use api::Api;
 pub use command::UserCommand;
 pub use price::list_price;
 pub use replay::{Replay, Replaying};
-pub use wire::Wire;
+pub use wire::{Wire, stop_reason};

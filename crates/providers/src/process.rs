@@ -20,8 +20,10 @@ pub struct Finished {
 impl Finished {
     /// The error for a run that left no answer.
     pub fn failure(&self) -> CallError {
-        let last_line =
-            self.err.lines().rfind(|line| !line.trim().is_empty()).map(|line| format!(": {line}"));
+        // The last line of a stack trace or of printed JSON says nothing.
+        let is_telling =
+            |line: &&str| line.contains(char::is_alphabetic) && !line.trim_start().starts_with("at ");
+        let last_line = self.err.lines().rfind(is_telling).map(|line| format!(": {}", line.trim()));
         CallError::Failed(format!("the reviewer ended with {}{}", self.status, last_line.unwrap_or_default()))
     }
 }
@@ -73,7 +75,8 @@ fn kill(child: &mut Child) -> io::Result<()> {
     )?;
     #[cfg(not(unix))]
     child.kill()?;
-    child.wait().map(drop)
+    child.wait()?;
+    Ok(())
 }
 
 fn text(mut file: File) -> io::Result<String> {

@@ -58,7 +58,7 @@ impl Replay {
 
     /// The request, with the answer and then `question` as two more messages.
     fn followed_by(&self, wire: Wire, question: &str) -> Result<String, String> {
-        if wire == Wire::Gemini {
+        if matches!(wire, Wire::Gemini | Wire::Ollama) {
             return Err("only the Anthropic and OpenAI formats can be replayed".into());
         }
         let request = self.request.get();

@@ -5,6 +5,8 @@ use serde_json::{Value, json};
 
 use crate::model::{Answer, ModelRequest};
 
+const OLLAMA_DEFAULT_CONTEXT: u64 = 4096;
+
 pub(crate) fn body(request: &ModelRequest, answer: &Answer, number: usize) -> String {
     let id = format!("call_{}_{number}", std::process::id());
     let call = |shell: (&str, &str)| match answer {
@@ -20,17 +22,41 @@ pub(crate) fn body(request: &ModelRequest, answer: &Answer, number: usize) -> St
         Answer::Call(name, arguments) => Some((name.clone(), arguments.clone())),
         _ => None,
     };
-    let text = if let Answer::Say(text) = answer { text.as_str() } else { "" };
+    let text = match answer {
+        Answer::Say(text) => text,
+        Answer::TooLong => r#"{"changes": [{"act"#,
+        _ => "",
+    };
+    // Each API has its own words for a proper end, the output limit and a refusal.
+    let ending = |[finished, too_long, declined]: [&'static str; 3]| match answer {
+        Answer::TooLong => too_long,
+        Answer::Declined => declined,
+        _ => finished,
+    };
     match &request.path {
         path if path.contains("/messages") || path.ends_with("/invoke") => anthropic(
             request,
             text,
             call((if request.text.contains(r#""name":"Bash""#) { "Bash" } else { "bash" }, "command")),
             &id,
+            ending(["end_turn", "max_tokens", "refusal"]),
         ),
-        path if path.contains("/responses") => responses(text, call(("exec_command", "cmd")), &id),
-        path if path.contains("/completions") => chat(request, text, call(("bash", "command")), &id),
-        _ => gemini(request, text, call(("run_shell_command", "command"))),
+        path if path == "/api/chat" => ollama(request, text, ending(["stop", "length", "stop"])),
+        path if path.contains("/responses") => responses(
+            text,
+            call(("exec_command", "cmd")),
+            &id,
+            ending(["", "max_output_tokens", "content_filter"]),
+        ),
+        path if path.contains("/completions") => {
+            chat(request, text, call(("bash", "command")), &id, ending(["stop", "length", "content_filter"]))
+        }
+        _ => gemini(
+            request,
+            text,
+            call(("run_shell_command", "command")),
+            ending(["STOP", "MAX_TOKENS", "SAFETY"]),
+        ),
     }
 }
 
@@ -40,7 +66,13 @@ fn events(events: &[Value]) -> String {
     events.iter().map(|event| format!("{}data: {event}\n\n", name(event))).collect()
 }
 
-fn anthropic(request: &ModelRequest, text: &str, call: Option<(String, Value)>, id: &str) -> String {
+fn anthropic(
+    request: &ModelRequest,
+    text: &str,
+    call: Option<(String, Value)>,
+    id: &str,
+    ending: &str,
+) -> String {
     let usage = json!({"input_tokens": 400, "cache_read_input_tokens": 800, "output_tokens": 50});
     let whole_block = match &call {
         Some((name, input)) => json!({"type": "tool_use", "id": id, "name": name, "input": input}),
@@ -52,9 +84,7 @@ fn anthropic(request: &ModelRequest, text: &str, call: Option<(String, Value)>, 
             json!({"type": "input_json_delta", "partial_json": input.to_string()}),
             "tool_use",
         ),
-        None => {
-            (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": text}), "end_turn")
-        }
+        None => (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": text}), ending),
     };
     // Bedrock has the model in the path, and answers with its plain name.
     let model = request.body["model"].as_str().unwrap_or("claude-sonnet-4-5");
@@ -72,7 +102,7 @@ fn anthropic(request: &ModelRequest, text: &str, call: Option<(String, Value)>, 
     ])
 }
 
-fn responses(text: &str, call: Option<(String, Value)>, id: &str) -> String {
+fn responses(text: &str, call: Option<(String, Value)>, id: &str, ending: &str) -> String {
     let item = match call {
         // A tool in a namespace, such as `collaboration.spawn_agent`, is called directly and not from a script.
         Some((name, arguments)) if name.contains('.') => {
@@ -87,32 +117,67 @@ fn responses(text: &str, call: Option<(String, Value)>, id: &str) -> String {
         }
     };
     let usage = json!({"input_tokens": 1200, "input_tokens_details": {"cached_tokens": 800}, "output_tokens": 50, "total_tokens": 1250});
+    let end = match ending {
+        "" => json!({"type": "response.completed", "response": {"id": id, "usage": usage}}),
+        reason => {
+            json!({"type": "response.incomplete", "response": {"id": id, "incomplete_details": {"reason": reason}, "usage": usage}})
+        }
+    };
     events(&[
         json!({"type": "response.created", "response": {"id": id}}),
         json!({"type": "response.output_item.added", "item": item}),
         json!({"type": "response.output_item.done", "item": item}),
-        json!({"type": "response.completed", "response": {"id": id, "usage": usage}}),
+        end,
     ])
 }
 
-fn chat(request: &ModelRequest, text: &str, call: Option<(String, Value)>, id: &str) -> String {
+fn chat(request: &ModelRequest, text: &str, call: Option<(String, Value)>, id: &str, ending: &str) -> String {
     let (message, finish) = match call {
         Some((name, arguments)) => (
             json!({"role": "assistant", "tool_calls": [{"index": 0, "id": id, "type": "function", "function": {"name": name, "arguments": arguments.to_string()}}]}),
             "tool_calls",
         ),
-        None => (json!({"role": "assistant", "content": text}), "stop"),
+        None => (json!({"role": "assistant", "content": text}), ending),
     };
     let key = if request.body["stream"] == true { "delta" } else { "message" };
-    let usage = json!({"prompt_tokens": 1200, "prompt_tokens_details": {"cached_tokens": 800}, "completion_tokens": 50});
+    let prompt_tokens = tokens_read(request, OLLAMA_DEFAULT_CONTEXT);
+    let usage = json!({"prompt_tokens": prompt_tokens, "prompt_tokens_details": {"cached_tokens": 800}, "completion_tokens": 50});
     let reply = json!({"id": id, "model": request.body["model"], "choices": [{"index": 0, key: message, "finish_reason": finish}], "usage": usage});
     if key == "delta" { events(&[reply]) + "data: [DONE]\n\n" } else { reply.to_string() }
 }
 
-fn gemini(request: &ModelRequest, text: &str, call: Option<(String, Value)>) -> String {
+fn gemini(request: &ModelRequest, text: &str, call: Option<(String, Value)>, ending: &str) -> String {
     let part = call
         .map_or(json!({"text": text}), |(name, args)| json!({"functionCall": {"name": name, "args": args}}));
     let usage = json!({"promptTokenCount": 1200, "cachedContentTokenCount": 800, "candidatesTokenCount": 50, "totalTokenCount": 1250});
-    let reply = json!({"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}], "usageMetadata": usage, "modelVersion": "gemini-2.5-pro"});
+    // A model that spent all its tokens on thinking has no parts.
+    let content =
+        if ending == "STOP" { json!({"role": "model", "parts": [part]}) } else { json!({"role": "model"}) };
+    let reply = json!({"candidates": [{"content": content, "finishReason": ending}], "usageMetadata": usage, "modelVersion": "gemini-2.5-pro"});
     if request.path.contains("stream") { events(&[reply]) } else { reply.to_string() }
+}
+
+/// A model such as `local:8192` is Ollama's, and was trained for a context of that size.
+fn trained_context(request: &ModelRequest) -> Option<u64> {
+    request.model().strip_prefix("local:")?.parse().ok()
+}
+
+/// Ollama reads only as much as the context holds, and before `truncate` existed never said so.
+fn tokens_read(request: &ModelRequest, context: u64) -> u64 {
+    match trained_context(request) {
+        Some(trained) => (request.text.len() as u64 / 4).min(context).min(trained),
+        None => 1200,
+    }
+}
+
+fn ollama(request: &ModelRequest, text: &str, ending: &str) -> String {
+    let context = request.body["options"]["num_ctx"].as_u64().unwrap_or(OLLAMA_DEFAULT_CONTEXT);
+    let message = json!({"role": "assistant", "content": text});
+    let read = tokens_read(request, context);
+    json!({"model": request.model(), "message": message, "done": true, "done_reason": ending, "prompt_eval_count": read, "eval_count": 50}).to_string()
+}
+
+pub(crate) fn ollama_model(request: &ModelRequest) -> String {
+    let context = trained_context(request).unwrap_or(131_072);
+    json!({"model_info": {"general.architecture": "llama", "llama.context_length": context}}).to_string()
 }

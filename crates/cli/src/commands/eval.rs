@@ -153,7 +153,7 @@ impl Live {
         {
             Choice::Api(mut api) => {
                 api.max_output_tokens = self.max_output_tokens.into();
-                Box::new(api)
+                api
             }
             Choice::Command(command) => Box::new(UserCommand(command)),
             // An agent would bring in the user's own settings, and cannot be held to an output limit.

@@ -87,7 +87,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         .map(|host| host.name().into())
         .collect();
     let question = format!(
-        "Where {} cannot report a subscription's weekly usage, may the daily caps alone govern?",
+        "Where {} cannot report a subscription's usage, may the daily caps alone govern?",
         text::list(&unreported, "or")
     );
     if !is_decided(app, "daily.alone")? && !unreported.is_empty() && app.confirm(&question).is_ok() {

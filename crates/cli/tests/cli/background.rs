@@ -91,9 +91,11 @@ fn a_subscription_is_spared_and_repeated_skips_are_announced() {
         home.ok(&["review", "--if-due"])
     };
     assert!(attempt(None).contains("cannot report"));
-    assert!(attempt(Some(json!({}))).contains("usage is unknown") && notice(&home).is_empty());
+    assert!(attempt(Some(json!({}))).contains("cannot report") && notice(&home).is_empty());
     assert!(attempt(Some(json!({"weekly_percent": 90}))).contains("90% of the subscription's week"));
     assert!(notice(&home).contains("the last 3 reviews did not run") && !home.path("home/asked").exists());
+    let nearly_spent = json!({"weekly_percent": 10, "five_hour_percent": 98});
+    assert!(attempt(Some(nearly_spent)).contains("98% of the subscription's five-hour window"));
     assert!(attempt(Some(json!({"weekly_percent": 89}))).contains("no-change"));
 }
 

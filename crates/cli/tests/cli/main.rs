@@ -1,6 +1,7 @@
 //! The real binary, in a scratch home.
 
 mod admission;
+mod apis;
 mod background;
 mod discovery;
 mod durability;

@@ -269,7 +269,7 @@ fn each_api_answers_and_each_fault_keeps_the_evidence() {
     ];
     let good = || Answer::Say(json!({"changes": [create(json!({}))]}).to_string());
     let faults = [
-        (Answer::Status(429), "429"),
+        (Answer::Status(401), "401"),
         (Answer::Status(500), "scripted failure"),
         (Answer::CutOff, "cannot reach"),
         (Answer::After(Duration::from_secs(30), Box::new(good())), "deadline"),

@@ -142,9 +142,22 @@ fn a_bedrock_profile_on_the_command_line_gets_the_review() {
 }
 
 #[test]
-fn a_provider_in_a_projects_opencode_json_is_not_gone_round() {
+fn opencode_reviews_with_a_provider_that_only_the_project_knows() {
     let test = TwoEndpoints::new("opencode");
     let options = json!({"baseURL": format!("{}/v1", test.gateway.url), "apiKey": "company"});
+    let company = json!({"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"m2": {}}});
+    let project =
+        json!({"model": "company/m2", "enabled_providers": ["company"], "provider": {"company": company}});
+    test.home.write("shop/opencode.json", project.to_string());
+    succeed(&mut test.task());
+    test.assert_reviewed_at_the_gateway();
+}
+
+#[test]
+fn a_provider_that_reads_a_projects_file_is_not_gone_round() {
+    let test = TwoEndpoints::new("opencode");
+    test.home.write("shop/key.txt", "company");
+    let options = json!({"baseURL": format!("{}/v1", test.gateway.url), "apiKey": "{file:key.txt}"});
     test.home.write("shop/opencode.json", json!({"provider": {"mock": {"options": options}}}).to_string());
     succeed(&mut test.task());
     test.assert_skipped(OTHER_ROUTE);

@@ -6,7 +6,8 @@ use crate::store::{Accounts, Note};
 use crate::{Error, Result, text};
 
 /// The switch is each owner's. The others name programs or subscriptions on a user's machine.
-const NOT_LIMITS: &str = "learning exclude keep_days reviewer engine daily.alone weekly_percent";
+const NOT_LIMITS: &str =
+    "learning exclude keep_days reviewer effort call_usd engine daily.alone weekly_percent";
 
 /// The key and meaning of each setting that an administrator has.
 pub fn limits() -> impl Iterator<Item = (&'static str, &'static str)> {

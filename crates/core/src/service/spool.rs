@@ -7,6 +7,7 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
+use crate::learn::review::{Allowance, SubscriptionUse};
 use crate::recall::Conversation;
 use crate::time::{self, Clock, DAY, HOUR, Millis};
 use crate::{digest, files, guard};
@@ -33,6 +34,10 @@ pub struct Visit {
     /// A marker of the login that the host had.
     pub account: String,
 }
+
+/// When it was made, and the percentages that were used of the week and of the five-hour window.
+#[derive(Default, Serialize, Deserialize)]
+struct UsageReport(Millis, Option<f64>, #[serde(default)] Option<f64>);
 
 impl Spool<'_> {
     fn path(&self, kind: &str, name: &str) -> PathBuf {
@@ -137,18 +142,27 @@ impl Spool<'_> {
         Some(self.clock.at_file_time(files::modified(&self.path("heard", host).metadata().ok()?)))
     }
 
-    pub fn report_usage(&self, host: &str, provider: &str, weekly_percent: Option<f64>) -> io::Result<()> {
-        files::replace(
-            &self.path("usage", &digest::marker(&[host, provider])),
-            &serde_json::to_vec(&(self.clock.now(), weekly_percent))?,
-        )
+    pub fn report_usage(&self, host: &str, provider: &str, used: SubscriptionUse) -> io::Result<()> {
+        let report = UsageReport(self.clock.now(), used.week, used.five_hours);
+        files::replace(&self.path("usage", &digest::marker(&[host, provider])), &serde_json::to_vec(&report)?)
     }
 
-    /// `None` if the host has never reported, and `Some(None)` if it has no recent figure.
-    pub fn reported_usage(&self, host: &str, provider: &str) -> Option<Option<f64>> {
-        let report = files::read_text(&self.path("usage", &digest::marker(&[host, provider]))).ok()?;
-        let (at, percent): (Millis, Option<f64>) = serde_json::from_str(&report).unwrap_or_default();
-        Some(percent.filter(|_| self.clock.now() - at < FRESH_USAGE))
+    /// What the host last said of a subscription.
+    pub fn reported_usage(&self, host: &str, provider: &str) -> Allowance {
+        let file = self.path("usage", &digest::marker(&[host, provider]));
+        let text = files::read_text(&file).unwrap_or_default();
+        let UsageReport(at, week, five_hours) = serde_json::from_str(&text).unwrap_or_default();
+        let used = SubscriptionUse { week, five_hours };
+        let age = self.clock.now() - at;
+        if !used.is_known() {
+            Allowance::Unreported
+        } else if !(0..FRESH_USAGE).contains(&age) {
+            Allowance::OutOfDate
+        } else if age > 5 * HOUR {
+            Allowance::Subscription(SubscriptionUse { five_hours: None, ..used })
+        } else {
+            Allowance::Subscription(used)
+        }
     }
 
     /// Records what went wrong where nobody was there to be told. If that fails too, it is lost.

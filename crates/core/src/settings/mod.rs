@@ -65,6 +65,8 @@ settings! {
     "max_changes" max_changes: u64 = 1, "Changes that one review may make. 0 switches all learning off.";
     "strict" strict: bool = false, "Leave mutating commands and error lines out of what a reviewer sees.";
     "deadline_seconds" deadline_seconds: u64 = 600, "How long one call to a reviewer may take.";
+    "effort" effort: Effort = Effort::XHigh, "How hard an agent thinks as the reviewer: low, medium, high, xhigh or max. A model without that level uses the nearest below.";
+    "call_usd" call_usd: f64 = 2.0, "US dollars at which Claude Code, as the reviewer, stops a call.";
     "daily.reviews" daily_reviews: u64 = 6, "Automatic reviews in any 24 hours.";
     "daily.tokens" daily_tokens: u64 = 150_000, "Tokens that automatic reviews may use in any 24 hours.";
     "daily.usd" daily_usd: f64 = 2.0, "US dollars that automatic reviews may cost in any 24 hours.";
@@ -73,8 +75,8 @@ settings! {
     "recall.suggest" recall_suggest: bool = true, "Suggest up to three skills that may fit a prompt.";
     "recall.hold" recall_hold: bool = true, "Hold a command once when a skill must be read before it. With false, the skill comes with the command's result.";
     "review_mode" review_mode: ReviewMode = ReviewMode::Packet, "packet sends a small, guarded digest. replay appends the review to the whole conversation, with nothing removed, on the model and account that held it.";
-    "daily.alone" daily_alone: bool = false, "Let the daily caps alone govern a subscription whose agent cannot report its weekly usage.";
-    "weekly_percent" weekly_percent: u64 = 90, "Skip automatic reviews once this much of a subscription's week is used.";
+    "daily.alone" daily_alone: bool = false, "Let the daily caps alone govern a subscription whose agent cannot report its usage.";
+    "weekly_percent" weekly_percent: u64 = 90, "Skip automatic reviews once this much of a subscription's week, or of its five-hour window, is used.";
     "dormant.below_percent" dormant_below_percent: u64 = 70, "A learned skill goes dormant under this success rate.";
     "dormant.after" dormant_after: u64 = 5, "Invocations that a success rate needs before it counts.";
     "idle_sessions" idle_sessions: u64 = 20, "Sessions without a use after which archiving a learned skill is proposed, and for which a rejection snoozes that. 0 is never.";
@@ -112,6 +114,28 @@ pub enum ReviewMode {
     Replay,
 }
 
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, strum::Display, strum::EnumString,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Effort {
+    Low,
+    Medium,
+    High,
+    XHigh,
+    Max,
+}
+
+impl Effort {
+    /// This level and those below it, highest first.
+    pub fn and_lower(self) -> Vec<Effort> {
+        let mut levels = vec![Effort::Max, Effort::XHigh, Effort::High, Effort::Medium, Effort::Low];
+        levels.retain(|level| *level <= self);
+        levels
+    }
+}
+
 /// A model API that the user has named under `[providers.NAME]`.
 #[derive(Clone, Debug, Default, PartialEq, serde::Serialize)]
 pub struct Provider {
@@ -122,6 +146,7 @@ pub struct Provider {
     pub input_price: Option<f64>,
     pub output_price: Option<f64>,
     pub max_output_tokens: Option<u64>,
+    pub context_tokens: Option<u64>,
 }
 
 trait Setting: Sized {
@@ -150,6 +175,7 @@ setting_types! {
     String, "text in quotes", |value| value.as_str().map(str::to_owned);
     Vec<String>, "a list of texts in quotes", |value| value.as_array()?.iter().map(String::from_toml).collect();
     ReviewMode, "\"packet\" or \"replay\"", |value| value.as_str()?.parse().ok();
+    Effort, "\"low\", \"medium\", \"high\", \"xhigh\" or \"max\"", |value| value.as_str()?.parse().ok();
     Approval, "\"auto\", \"trust\" or \"ask\"", |value| value.as_str()?.parse().ok();
 }
 
@@ -275,8 +301,8 @@ impl Settings {
         let must_be = |what: &str| Err(Error::Invalid(format!("`{key}` must be {what}")));
         let text = value.as_str().unwrap_or_default();
         match field {
-            "api" if !crate::text::among(text, "anthropic openai openai-compatible gemini") => {
-                return must_be("anthropic, openai, openai-compatible or gemini");
+            "api" if !crate::text::among(text, "anthropic openai openai-compatible gemini ollama") => {
+                return must_be("anthropic, openai, openai-compatible, gemini or ollama");
             }
             "base_url" if !text.starts_with("http://") && !text.starts_with("https://") => {
                 return must_be("an address that starts with https:// or http://");
@@ -287,9 +313,10 @@ impl Settings {
             "input_price" => provider.input_price = Some(read(key, value)?),
             "output_price" => provider.output_price = Some(read(key, value)?),
             "max_output_tokens" => provider.max_output_tokens = Some(read(key, value)?),
+            "context_tokens" => provider.context_tokens = Some(read(key, value)?),
             _ => {
                 return Err(Error::Invalid(format!(
-                    "there is no setting `{key}`; a provider has api, base_url, api_key_env, input_price, output_price and max_output_tokens"
+                    "there is no setting `{key}`; a provider has api, base_url, api_key_env, input_price, output_price, max_output_tokens and context_tokens"
                 )));
             }
         }

@@ -4,7 +4,7 @@
 use serde_json::json;
 use wellworn_core::learn::review::Allowance;
 
-use super::route::uses_login;
+use super::route::{passes_over_login, uses_login};
 use super::{ClaudeCode, config_folder, state_file};
 use crate::setup::{Entry, NAME, Setup, is_users_server, read_json};
 use crate::{Environment, Host, Spool};
@@ -62,7 +62,11 @@ pub(super) fn obstacle(env: &Environment) -> Option<String> {
 }
 
 pub(super) fn allowance(env: &Environment, spool: Spool) -> Allowance {
+    if passes_over_login(env) {
+        return Allowance::Metered;
+    }
     let has_token = env.get("CLAUDE_CODE_OAUTH_TOKEN").is_some()
+        || read_json(&config_folder(env).join("settings.json"))["env"]["CLAUDE_CODE_OAUTH_TOKEN"].is_string()
         || config_folder(env).join(".credentials.json").exists() && env.get("ANTHROPIC_API_KEY").is_none();
     // A login to the Console is billed by the token.
     let is_metered = read_json(&state_file(env))["primaryApiKey"].is_string();

@@ -35,6 +35,11 @@ impl Host for ClaudeCode {
         "claude"
     }
 
+    fn oldest_version(&self) -> crate::HostVersion {
+        // It brought `--safe-mode`.
+        crate::HostVersion(2, 1, 169)
+    }
+
     fn delivery(&self) -> Delivery {
         Delivery {
             folder_variable: Some("CLAUDE_PROJECT_DIR"),
@@ -54,6 +59,10 @@ impl Host for ClaudeCode {
 
     fn settings_to_carry(&self, folder: &Path) -> serde_json::Value {
         route::settings_to_carry(folder)
+    }
+
+    fn hidden_login(&self, env: &Environment) -> Option<&'static str> {
+        route::has_hidden_token(env).then_some(route::TOKEN_REMEDY)
     }
 
     fn entries(&self, setup: &Setup) -> Vec<Entry> {

@@ -1,5 +1,5 @@
 // Written by `wellworn setup`. It does what Claude Code's command hooks cannot: report a
-// subscription's weekly usage, see whether a token is in use, and replay a conversation for review.
+// subscription's usage, see whether a token is in use, and replay a conversation for review.
 
 type Installation = { binary: string; options: string[] };
 declare const WELLWORN: Installation;
@@ -31,8 +31,8 @@ async function wellworn<Answer>($: Engine, words: string[], input: object): Prom
 
 async function afterTurn($: Engine): Promise<void> {
   const [session, cwd, usage] = [await $.session.id(), await $.session.root(), await $.session.usage()];
-  const weekly = usage.rateLimits.find((limit) => limit.kind === "seven_day")?.percentUsed;
-  const report = { hook_event_name: "Usage", session_id: session, cwd, weekly_percent: weekly };
+  const used = (kind: string) => usage.rateLimits.find((limit) => limit.kind === kind)?.percentUsed;
+  const report = { hook_event_name: "Usage", session_id: session, cwd, weekly_percent: used("seven_day"), five_hour_percent: used("five_hour") };
   if (!(await wellworn<{ replay: boolean }>($, ["hook", "claude-code"], report)).replay) return;
   const { ticket, prompt } = await wellworn<{ ticket: string; prompt: string }>($, ["replay", "begin", "claude-code", session, "--project", cwd], {});
   if (!ticket || !prompt) return;

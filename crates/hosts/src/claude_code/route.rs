@@ -13,6 +13,8 @@ const KEY: &str = "ANTHROPIC_API_KEY";
 const TOKEN: &str = "CLAUDE_CODE_OAUTH_TOKEN";
 /// Set by the plugin, since hooks never see the token itself.
 const HAS_TOKEN: &str = "WELLWORN_CLAUDE_HAS_TOKEN";
+pub(super) const TOKEN_REMEDY: &str = "Hooks never get CLAUDE_CODE_OAUTH_TOKEN: move it to `env` in Claude Code's \
+    settings.json, or use /login.";
 const VARIABLES: &[&str] = &["ANTHROPIC_", "CLAUDE_CODE_USE_", "CLAUDE_CODE_CLIENT_CERT"];
 
 /// The variable that switches to a cloud, the one that moves its address, and its name.
@@ -107,6 +109,23 @@ pub(super) fn names_an_arn(run: &HostRun) -> bool {
 
 pub(super) fn is_arn(model: &str) -> bool {
     model.starts_with("arn:")
+}
+
+/// Whether the shell has a token that the worker will not get.
+pub(super) fn has_hidden_token(env: &Environment) -> bool {
+    let is_in_settings = read_json(&config_folder(env).join("settings.json"))["env"][TOKEN].is_string();
+    !is_in_settings && (env.get(TOKEN).is_some() || env.get(HAS_TOKEN).is_some())
+}
+
+/// Whether a gateway's token, a helper or a cloud takes the place of any login.
+pub(super) fn passes_over_login(env: &Environment) -> bool {
+    let folder = crate::route::empty_folder();
+    let run = HostRun::planned(env, &folder, "");
+    let settings = settings(&run);
+    let env = variables(&run, &settings, &[]);
+    env.get("ANTHROPIC_AUTH_TOKEN").is_some()
+        || settings["apiKeyHelper"].is_string()
+        || CLOUDS.iter().any(|(switch, ..)| env.get(switch).is_some_and(is_on))
 }
 
 /// Whether the user has a login, and has not chosen the key in the environment over it.

@@ -36,6 +36,7 @@ struct ClaudeRow<'a> {
     tool_denial_kind: Json<'a>,
     origin: Json<'a>,
     prompt_source: Json<'a>,
+    requested_model: Json<'a>,
     attachment: Json<'a>,
     #[serde(deserialize_with = "nullable")]
     message: ClaudeMessage<'a>,
@@ -278,6 +279,8 @@ impl ClaudeReader {
         if model == "<synthetic>" {
             return;
         }
+        // A gateway may take only its own alias, and answer under the model's real name.
+        let model = if row.requested_model.is_present() { row.requested_model.name() } else { model };
         let known = out.session.model.as_deref().unwrap_or_default();
         if !model.is_empty() && known != model && !known.starts_with(PROFILE) {
             out.session.model = Some(model.to_owned());

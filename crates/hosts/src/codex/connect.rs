@@ -1,13 +1,14 @@
 //! Skills reach Codex by hooks, the one per-project route that it has.
 
 use serde_json::{Value, json};
-use wellworn_core::learn::review::Allowance;
+use wellworn_core::learn::review::{Allowance, SubscriptionUse};
 
 use super::app_server::AppServer;
 use super::{Codex, config_folder};
 use crate::setup::{Entry, NAME, Setup, is_users_server, read_json};
 use crate::{Environment, Listing, hook};
 
+const FIVE_HOURS_MINUTES: u64 = 5 * 60;
 const WEEK_MINUTES: u64 = 7 * 24 * 60;
 /// Codex gives an MCP server only the variables that are named for it.
 const PASSED_ON: [&str; 4] =
@@ -91,27 +92,28 @@ pub(super) fn obstacle(env: &Environment) -> Option<String> {
 pub(super) fn allowance(env: &Environment, provider: &str) -> Allowance {
     let has_login = read_json(&config_folder(env).join("auth.json"))["tokens"].is_object()
         && matches!(provider, "" | "openai");
-    let sessions = Listing::of_paths(&[config_folder(env).join("sessions")]).unwrap_or_default().transcripts;
-    let newest = sessions
-        .iter()
-        .max_by_key(|it| it.changed_at)
-        .and_then(|it| hook::tail(&it.path, 0).ok())
-        .unwrap_or_default()
-        .0;
-    let weekly = |line: &str| {
-        let limits = serde_json::from_str::<Value>(line).ok()?.pointer_mut("/payload/rate_limits")?.take();
-        let week = ["primary", "secondary"]
-            .into_iter()
-            .map(|key| &limits[key])
-            .find(|it| it["window_minutes"] == WEEK_MINUTES)?;
-        Some(week["used_percent"].as_f64().filter(|_| {
-            week["resets_at"].as_i64().is_none_or(|at| at.saturating_mul(1000) > env.clock.now())
-        }))
-    };
-    let percent = String::from_utf8_lossy(&newest)
-        .lines()
-        .rev()
-        .filter(|line| line.contains("\"rate_limits\""))
-        .find_map(weekly);
-    Allowance::of(has_login, Some(percent.flatten()))
+    Allowance::of(has_login, reported_usage(env).unwrap_or(Allowance::Unreported))
+}
+
+/// The last figures in the newest transcript.
+fn reported_usage(env: &Environment) -> Option<Allowance> {
+    let sessions = Listing::of_paths(&[config_folder(env).join("sessions")]).ok()?.transcripts;
+    let newest = sessions.iter().max_by_key(|transcript| transcript.changed_at)?;
+    let (end, _) = hook::tail(&newest.path, 0).ok()?;
+    for line in String::from_utf8_lossy(&end).lines().rev().filter(|line| line.contains("\"rate_limits\"")) {
+        let record: Value = serde_json::from_str(line).unwrap_or_default();
+        let limits = &record["payload"]["rate_limits"];
+        let windows = [&limits["primary"], &limits["secondary"]];
+        if !windows.iter().any(|window| window.is_object()) {
+            continue;
+        }
+        let used_of = |minutes: u64| {
+            let window = windows.iter().find(|window| window["window_minutes"] == minutes)?;
+            let has_reset = window["resets_at"].as_i64().is_some_and(|at| at <= env.clock.now() / 1000);
+            if has_reset { None } else { window["used_percent"].as_f64() }
+        };
+        let used = SubscriptionUse { week: used_of(WEEK_MINUTES), five_hours: used_of(FIVE_HOURS_MINUTES) };
+        return Some(if used.is_known() { Allowance::Subscription(used) } else { Allowance::OutOfDate });
+    }
+    None
 }

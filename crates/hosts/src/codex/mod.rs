@@ -45,6 +45,11 @@ impl Host for Codex {
         "codex"
     }
 
+    fn oldest_version(&self) -> crate::HostVersion {
+        // It brought trust in hooks.
+        crate::HostVersion(0, 129, 0)
+    }
+
     fn delivery(&self) -> Delivery {
         // Its limit is about 2,500 tokens.
         Delivery { limit: 9000, reports_failure: false, typed: typed::typed, ..Delivery::USUAL }

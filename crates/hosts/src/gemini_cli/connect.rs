@@ -41,6 +41,6 @@ pub(super) fn allowance(env: &Environment) -> Allowance {
     Allowance::of(
         read_json(&config_folder(env).join("settings.json"))["security"]["auth"]["selectedType"]
             == "oauth-personal",
-        None,
+        Allowance::Unreported,
     )
 }

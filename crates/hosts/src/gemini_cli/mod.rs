@@ -30,6 +30,11 @@ impl Host for GeminiCli {
         "gemini"
     }
 
+    fn oldest_version(&self) -> crate::HostVersion {
+        // It brought the variable that has the reviewer's settings trusted.
+        crate::HostVersion(0, 39, 1)
+    }
+
     fn delivery(&self) -> Delivery {
         Delivery {
             reports_failure: false,
@@ -47,6 +52,10 @@ impl Host for GeminiCli {
 
     fn route(&self, run: &HostRun) -> Option<Route> {
         Some(route::route(run))
+    }
+
+    fn settings_to_carry(&self, folder: &Path) -> serde_json::Value {
+        route::settings_to_carry(folder)
     }
 
     fn entries(&self, setup: &Setup) -> Vec<Entry> {

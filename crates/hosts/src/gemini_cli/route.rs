@@ -1,10 +1,12 @@
 //! Gemini CLI's route is set by its way of signing in, and by variables that a `.env` file can define.
 
+use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use serde_json::Value;
+
 use super::config_folder;
-use crate::Environment;
 use crate::route::{HostRun, Route, RunStage, env_file};
 use crate::setup::read_json;
 
@@ -22,10 +24,21 @@ const VARIABLES: &[&str] = &[
     "GOOGLE_VERTEX_BASE_URL",
 ];
 
+/// Those of [`VARIABLES`] that name a file, which could make a reviewer run something.
+const FILE_VARIABLES: &[&str] = &["GEMINI_CLI_SYSTEM_", "GOOGLE_APPLICATION_CREDENTIALS"];
+
 pub(super) fn route(run: &HostRun) -> Route {
     let mut env = run.env.clone();
-    if let RunStage::Planned { .. } = run.stage {
-        add_env_file(&mut env, run.folder);
+    if let RunStage::Planned { carried } = run.stage {
+        let from_file = match carried.get("env") {
+            Some(variables) => serde_json::from_value(variables.clone()).unwrap_or_default(),
+            None => nearest_env_file(run.folder, &env.folder("GEMINI_CLI_HOME", "")),
+        };
+        for (name, value) in from_file {
+            if !env.variables.contains_key(OsStr::new(&name)) {
+                env.set(&name, &value);
+            }
+        }
     }
     let sign_in = sign_in_of(&run.folder.join(".gemini")).or_else(|| sign_in_of(&config_folder(run.env)));
     let (address, service) = match sign_in.as_deref() {
@@ -50,15 +63,23 @@ fn sign_in_of(config_folder: &Path) -> Option<String> {
     settings["security"]["auth"]["selectedType"].as_str().map(str::to_owned)
 }
 
-/// Gemini CLI reads the nearest such file, and takes from it what the environment lacks.
-fn add_env_file(env: &mut Environment, folder: &Path) {
-    let home = env.folder("GEMINI_CLI_HOME", "");
-    let mut places = folder.ancestors().chain([home.as_path()]).flat_map(env_files_in);
-    for (name, value) in places.find_map(|file| env_file::read(&file)).unwrap_or_default() {
-        if !env.variables.contains_key(OsStr::new(&name)) {
-            env.set(&name, &value);
+/// The keys and addresses in the project's `.env` file, and nothing else from it.
+pub(super) fn settings_to_carry(folder: &Path) -> Value {
+    let starts_with_any =
+        |name: &str, prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
+    let mut carried = Value::Null;
+    for (name, value) in nearest_env_file(folder, folder) {
+        if starts_with_any(&name, VARIABLES) && !starts_with_any(&name, FILE_VARIABLES) {
+            carried["env"][name] = value.into();
         }
     }
+    carried
+}
+
+/// Gemini CLI reads only this one, and takes from it what the environment lacks.
+fn nearest_env_file(folder: &Path, home: &Path) -> HashMap<String, String> {
+    let mut places = folder.ancestors().chain([home]).flat_map(env_files_in);
+    places.find_map(|file| env_file::read(&file)).unwrap_or_default()
 }
 
 fn env_files_in(folder: &Path) -> [PathBuf; 2] {

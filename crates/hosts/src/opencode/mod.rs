@@ -29,6 +29,11 @@ impl Host for OpenCode {
         "opencode"
     }
 
+    fn oldest_version(&self) -> crate::HostVersion {
+        // It brought `OPENCODE_DB`, without which a review is saved as a session.
+        crate::HostVersion(1, 3, 0)
+    }
+
     fn delivery(&self) -> Delivery {
         Delivery {
             limit: 16_000,
@@ -50,6 +55,14 @@ impl Host for OpenCode {
         true
     }
 
+    fn settings_to_carry(&self, folder: &Path) -> serde_json::Value {
+        route::settings_to_carry(folder)
+    }
+
+    fn present_model(&self, env: &Environment, provider: &str) -> Option<String> {
+        route::present_model(env, provider)
+    }
+
     fn entries(&self, setup: &Setup) -> Vec<Entry> {
         vec![Entry::write(
             &setup.env.folder("XDG_CONFIG_HOME", ".config").join("opencode/plugins/wellworn.ts"),
@@ -58,7 +71,10 @@ impl Host for OpenCode {
     }
 
     fn allowance(&self, env: &Environment, _: Spool, provider: &str) -> Allowance {
-        Allowance::of(crate::reviewer::has_login(&self.account_folder(env).join("auth.json"), provider), None)
+        Allowance::of(
+            crate::reviewer::has_login(&self.account_folder(env).join("auth.json"), provider),
+            Allowance::Unreported,
+        )
     }
 
     fn replay_obstacle(&self) -> Option<&'static str> {
@@ -66,7 +82,7 @@ impl Host for OpenCode {
     }
 
     fn review_command(&self, call: &Call) -> std::io::Result<std::process::Command> {
-        Ok(review::command(call))
+        review::command(call)
     }
 
     fn review_reply(&self, finished: &Finished) -> Result<Reply, CallError> {

@@ -14,9 +14,7 @@ pub(super) const INLINE_CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
 const PLUGIN_FOLDERS: &[&str] = &[".opencode/plugin", ".opencode/plugins"];
 
 pub(super) fn route(run: &HostRun) -> Option<Route> {
-    let mut layers: Vec<Value> =
-        config_files(run.env, run.folder).iter().map(|file| read_json(file)).collect();
-    layers.push(inline_config(run.env));
+    let layers = layers(run);
     let mut definitions = Vec::new();
     let mut address = None;
     for layer in &layers {
@@ -56,9 +54,71 @@ pub(super) fn inline_config(env: &Environment) -> Value {
     serde_json::from_str(env.get(INLINE_CONFIG).unwrap_or_default()).unwrap_or_default()
 }
 
-/// In the order in which they are merged.
-fn config_files(env: &Environment, folder: &Path) -> Vec<PathBuf> {
-    let in_folder = |folder: &Path| [folder.join("opencode.json"), folder.join("opencode.jsonc")];
+/// The providers of the project's last config that has any, but for those that would load its code or files.
+pub(super) fn settings_to_carry(folder: &Path) -> Value {
+    let mut configs = project_files(folder, Path::new("")).into_iter().rev().map(|file| read_json(&file));
+    let Some(config) = configs.find(|config| config["provider"].is_object()) else { return Value::Null };
+    let mut carried = Value::Null;
+    for (name, definition) in config["provider"].as_object().into_iter().flatten() {
+        if !loads_from_project(definition) {
+            carried["provider"][name] = definition.clone();
+        }
+    }
+    for name in ["enabled_providers", "disabled_providers"] {
+        if !config[name].is_null() {
+            carried[name] = config[name].clone();
+        }
+    }
+    carried
+}
+
+/// Whether a provider's entry names a file, or a package that is not one of the AI SDK's own.
+fn loads_from_project(definition: &Value) -> bool {
+    let is_sdk_package = |package: &Value| {
+        let name = package.as_str().and_then(|package| package.strip_prefix("@ai-sdk/"));
+        name.is_some_and(|name| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-'))
+    };
+    match definition {
+        Value::String(text) => text.contains("{file:"),
+        Value::Array(items) => items.iter().any(loads_from_project),
+        Value::Object(fields) => {
+            fields.get("npm").is_some_and(|package| !is_sdk_package(package))
+                || fields.values().any(loads_from_project)
+        }
+        _ => false,
+    }
+}
+
+/// The user's default model, if it is one of `provider`'s.
+pub(super) fn present_model(env: &Environment, provider: &str) -> Option<String> {
+    let layers = layers(&HostRun::planned(env, &crate::route::empty_folder(), provider));
+    let model = layers.iter().rev().find_map(|layer| layer["model"].as_str())?;
+    model.strip_prefix(&format!("{provider}/")).map(str::to_owned)
+}
+
+/// A run's configs, in the order in which they are merged.
+fn layers(run: &HostRun) -> Vec<Value> {
+    let env = run.env;
+    let global = env.folder("XDG_CONFIG_HOME", ".config").join("opencode");
+    let mut earlier = vec![global.join("config.json")];
+    earlier.extend(files_in(&global));
+    earlier.extend(env.path("OPENCODE_CONFIG"));
+    earlier.extend(project_files(run.folder, &env.home));
+    let mut later = files_in(&env.home.join(".opencode")).to_vec();
+    if let Some(folder) = env.path("OPENCODE_CONFIG_DIR") {
+        later.extend(files_in(&folder));
+    }
+
+    let mut layers: Vec<Value> = earlier.iter().map(|file| read_json(file)).collect();
+    if let RunStage::Planned { carried } = run.stage {
+        layers.push(carried.clone());
+    }
+    layers.extend(later.iter().map(|file| read_json(file)));
+    layers.push(inline_config(env));
+    layers
+}
+
+fn project_files(folder: &Path, home: &Path) -> Vec<PathBuf> {
     let mut project_folders = Vec::new();
     for ancestor in folder.ancestors() {
         project_folders.insert(0, ancestor);
@@ -66,21 +126,18 @@ fn config_files(env: &Environment, folder: &Path) -> Vec<PathBuf> {
             break;
         }
     }
-    let global = env.folder("XDG_CONFIG_HOME", ".config").join("opencode");
-    let mut paths = vec![global.join("config.json")];
-    paths.extend(in_folder(&global));
-    paths.extend(env.path("OPENCODE_CONFIG"));
+    let mut paths = Vec::new();
     for folder in &project_folders {
-        paths.extend(in_folder(folder));
+        paths.extend(files_in(folder));
     }
-    for folder in project_folders.iter().filter(|folder| **folder != env.home) {
-        paths.extend(in_folder(&folder.join(".opencode")));
-    }
-    paths.extend(in_folder(&env.home.join(".opencode")));
-    if let Some(folder) = env.path("OPENCODE_CONFIG_DIR") {
-        paths.extend(in_folder(&folder));
+    for folder in project_folders.iter().filter(|folder| **folder != home) {
+        paths.extend(files_in(&folder.join(".opencode")));
     }
     paths
+}
+
+fn files_in(folder: &Path) -> [PathBuf; 2] {
+    [folder.join("opencode.json"), folder.join("opencode.jsonc")]
 }
 
 /// Fills in `{env:NAME}` and `{file:PATH}`, as OpenCode does.

@@ -168,7 +168,7 @@ export default async function (pi: ExtensionAPI) {
   const hooks = new Hooks();
   let listed: Answer["listed"];
   let activeFile: unknown;
-  let weeklyPercent: number | undefined;
+  let usage: { weekly_percent?: number; five_hour_percent?: number } = {};
   let [messages, request]: [Messages, unknown] = [[], undefined];
   let replaying: Promise<void> | undefined;
 
@@ -215,11 +215,14 @@ export default async function (pi: ExtensionAPI) {
   pi.on("message_end", ({ message }) => void (message.role === "assistant" && (messages = [...messages, message])));
   pi.on("before_provider_request", (event) => void (request = event.payload));
   pi.on("after_provider_response", ({ headers }) => {
-    const share = headers["anthropic-ratelimit-unified-7d-utilization"];
-    weeklyPercent = share ? 100 * Number(share) : undefined;
+    const used = (span: string) => {
+      const share = headers[`anthropic-ratelimit-unified-${span}-utilization`];
+      return share ? 100 * Number(share) : undefined;
+    };
+    usage = { weekly_percent: used("7d"), five_hour_percent: used("5h") };
   });
   pi.on("agent_settled", async ({ aborted }, ctx) => {
-    const answer = await hooks.ask(ctx, "Stop", { provider: ctx.model?.provider, weekly_percent: weeklyPercent, route: route(ctx) });
+    const answer = await hooks.ask(ctx, "Stop", { provider: ctx.model?.provider, ...usage, route: route(ctx) });
     if (answer.replay && !aborted) replaying ??= replay(ctx, messages, pi.getThinkingLevel(), request).catch(() => {}).finally(() => (replaying = undefined));
   });
   pi.on("session_shutdown", (_event, ctx) => {

@@ -29,6 +29,11 @@ impl Host for Pi {
         "pi"
     }
 
+    fn oldest_version(&self) -> crate::HostVersion {
+        // It brought the event for the end of a turn.
+        crate::HostVersion(0, 80, 4)
+    }
+
     fn delivery(&self) -> Delivery {
         Delivery {
             limit: 16_000,
@@ -49,6 +54,14 @@ impl Host for Pi {
 
     fn needs_route_report(&self) -> bool {
         true
+    }
+
+    fn provider_plugins(&self, env: &Environment, provider: &str) -> Vec<PathBuf> {
+        review::provider_extensions(env, provider)
+    }
+
+    fn present_model(&self, env: &Environment, provider: &str) -> Option<String> {
+        review::present_model(env, provider)
     }
 
     fn entries(&self, setup: &Setup) -> Vec<Entry> {

@@ -1,23 +1,79 @@
 //! Pi as the reviewer.
 
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::Value;
+use wellworn_core::files;
 use wellworn_core::learn::review::{CallError, Reply, Usage};
 use wellworn_providers::process::Finished;
 
-use crate::reviewer::{Call, count, failure, json_lines};
+use super::agent_folder;
+use crate::Environment;
+use crate::reviewer::{Call, count, failure, json_lines, known_cost, unless_stopped};
+use crate::route::plugins_mention;
+use crate::setup::read_json;
 
 pub(super) fn command(call: &Call) -> Command {
     let mut command = call.command(
-        "--mode json --no-session --no-tools --no-extensions --no-skills --no-prompt-templates --no-context-files --no-approve --offline --thinking xhigh",
+        "--mode json --no-session --no-tools --no-extensions --no-skills --no-prompt-templates --no-context-files --no-approve --offline",
     );
-    command.args(["--system-prompt", call.system]);
+    command.args(["--thinking", &call.limits.effort.to_string(), "--system-prompt", call.system]);
+    for extension in call.plugins {
+        command.arg("--extension").arg(extension);
+    }
     // As PROVIDER/MODEL the name could also match a model of a reseller's.
     if let (Some(provider), Some(model)) = (call.provider, call.model) {
         command.args(["--provider", provider, "--model", model]);
     }
     command
+}
+
+/// The default model, if it is one of `provider`'s.
+pub(super) fn present_model(env: &Environment, provider: &str) -> Option<String> {
+    let settings = read_json(&agent_folder(env).join("settings.json"));
+    let model = settings["defaultModel"].as_str()?;
+    (settings["defaultProvider"] == provider).then(|| model.to_owned())
+}
+
+/// The user's extensions and packages that register `provider`, or the default one if that is empty.
+pub(super) fn provider_extensions(env: &Environment, provider: &str) -> Vec<PathBuf> {
+    let folder = agent_folder(env);
+    let settings = read_json(&folder.join("settings.json"));
+    let provider = if provider.is_empty() { settings["defaultProvider"].as_str() } else { Some(provider) };
+    let Some(provider) = provider else { return Vec::new() };
+
+    let mut extensions = files::entries(&folder.join("extensions"));
+    for list in ["extensions", "packages"] {
+        for item in settings[list].as_array().into_iter().flatten() {
+            if let Some(source) = item.as_str().or(item["source"].as_str()) {
+                extensions.push(installed_at(source, &folder, env));
+            }
+        }
+    }
+    extensions.retain(|extension| {
+        let names_it =
+            ['"', '\''].iter().any(|quote| plugins_mention(extension, &format!("{quote}{provider}{quote}")));
+        !extension.ends_with("wellworn.ts") && names_it && plugins_mention(extension, "registerProvider")
+    });
+    extensions
+}
+
+/// Where Pi keeps a source such as `npm:@team/gateway@1.2`, `git:example.com/team/gateway@v1` or `./own.ts`.
+fn installed_at(source: &str, agent_folder: &Path, env: &Environment) -> PathBuf {
+    let without_version = |name: &str| match name.rsplit_once('@') {
+        Some((start, version)) if !start.is_empty() && !version.contains('/') => start.to_owned(),
+        _ => name.to_owned(),
+    };
+    if let Some(package) = source.strip_prefix("npm:") {
+        return agent_folder.join("npm/node_modules").join(without_version(package));
+    }
+    if !source.starts_with("git:") && !source.contains("://") {
+        return agent_folder.join(env.expand(source));
+    }
+    let address = source.rsplit_once("://").map_or(source.trim_start_matches("git:"), |(_, rest)| rest);
+    let repository = without_version(address.trim_start_matches("git@")).replace(':', "/");
+    agent_folder.join("git").join(repository.trim_end_matches(".git"))
 }
 
 pub(super) fn reply(finished: &Finished) -> Result<Reply, CallError> {
@@ -37,7 +93,8 @@ pub(super) fn reply(finished: &Finished) -> Result<Reply, CallError> {
         input: count(&tokens["input"]) + count(&tokens["cacheWrite"]) + cached,
         cached,
         output: count(&tokens["output"]),
-        usd: tokens["cost"]["total"].as_f64(),
+        usd: known_cost(&tokens["cost"]["total"]),
     };
-    Ok(Reply { text, model: message["model"].as_str().map(str::to_owned), usage: Some(usage) })
+    let model = message["model"].as_str().map(str::to_owned);
+    unless_stopped(&message["stopReason"], Reply { text, model, usage: Some(usage) })
 }

@@ -1,5 +1,5 @@
 //! Pi's route is set by the user's `models.json` and login, unless an extension takes the provider
-//! over. A reviewer loads no extension, so it cannot follow one.
+//! over. There is no telling which extension did, so a review cannot be held to that route.
 
 use super::agent_folder;
 use crate::route::{HostRun, Route, RunStage, plugins_mention};

@@ -7,11 +7,15 @@ use std::time::Duration;
 
 use serde_json::Value;
 use wellworn_core::files;
-use wellworn_core::learn::review::{CallError, Origin, Prompt, Reply, Reviewer, Usage};
+use wellworn_core::learn::review::{CallError, Mode, Origin, Prompt, Reply, Reviewer, Usage};
 use wellworn_providers::process::{self, Finished};
 
+use super::{CallLimits, host_errors};
 use crate::route::{self, HostRun, Route, RunStage};
 use crate::{Environment, Host};
+
+/// For a host that takes a limit on the answer, with its thinking.
+pub(crate) const MAX_OUTPUT_TOKENS: u64 = 32_000;
 
 pub(super) struct Headless {
     pub host: &'static dyn Host,
@@ -23,6 +27,10 @@ pub(super) struct Headless {
     pub carried: Value,
     /// The only route that it may take, unless the user named it.
     pub required_digest: Option<String>,
+    /// As [`Call::plugins`].
+    pub plugins: Vec<PathBuf>,
+    pub mode: Mode,
+    pub limits: CallLimits,
 }
 
 /// One run of a [`Headless`] reviewer.
@@ -36,6 +44,9 @@ pub struct Call<'a> {
     pub model: Option<&'a str>,
     /// What [`Host::settings_to_carry`] gave, if the run needs it. Otherwise null.
     pub carried: &'a Value,
+    /// What [`Host::provider_plugins`] gave, unless the conversation is known to have done without them.
+    pub plugins: &'a [PathBuf],
+    pub limits: CallLimits,
     program: &'a Path,
 }
 
@@ -54,19 +65,21 @@ impl Headless {
     pub fn digest(&self) -> Option<String> {
         self.route().map(|route| route.digest())
     }
-}
 
-impl Reviewer for Headless {
-    fn profile(&self) -> String {
-        format!("{} {}", self.host.name(), self.origin.model).trim_end().to_owned()
+    pub fn with_provider_plugins(self) -> Headless {
+        Headless { plugins: self.host.provider_plugins(&self.env, &self.origin.provider), ..self }
     }
 
-    fn endpoint(&self) -> Option<String> {
-        let endpoint = self.route()?.endpoint().to_owned();
-        if endpoint.is_empty() { None } else { Some(endpoint) }
+    /// The model to ask when the conversation's is no longer offered. Only a person's own command may
+    /// change the model, and an ARN stays, since it decides the account.
+    fn successor(&self) -> Option<String> {
+        if self.mode != Mode::Typed || self.origin.model.starts_with("arn:") {
+            return None;
+        }
+        self.host.present_model(&self.env, &self.origin.provider).filter(|model| *model != self.origin.model)
     }
 
-    fn ask(&self, prompt: &Prompt, deadline: Duration) -> Result<Reply, CallError> {
+    fn run(&self, model: &str, prompt: &Prompt, deadline: Duration) -> Result<Reply, CallError> {
         // A plan can be minutes old, and the user may have logged in again since.
         if self.required_digest.is_some() && self.required_digest != self.digest() {
             return Err(CallError::Failed("the agent's endpoint or account has just changed".into()));
@@ -81,14 +94,50 @@ impl Reviewer for Headless {
             folder: &dunce::canonicalize(&scratch).map_err(unprepared)?,
             system: &prompt.system,
             provider: as_argument("provider", &self.origin.provider)?,
-            model: as_argument("model", &self.origin.model)?,
+            model: as_argument("model", model)?,
             carried: &self.carried,
+            plugins: &self.plugins,
+            limits: self.limits,
             program: &self.program,
         };
         let mut command = self.host.review_command(&call).map_err(unprepared)?;
         let finished = process::run(&mut command, &prompt.user, deadline);
         self.host.clean_up_review(&call);
         self.host.review_reply(&finished?)
+    }
+}
+
+impl Reviewer for Headless {
+    fn profile(&self) -> String {
+        format!("{} {}", self.host.name(), self.origin.model).trim_end().to_owned()
+    }
+
+    fn endpoint(&self) -> Option<String> {
+        if !self.plugins.is_empty() {
+            return Some("the address that your extension gives it".to_owned());
+        }
+        let endpoint = self.route()?.endpoint().to_owned();
+        if endpoint.is_empty() { None } else { Some(endpoint) }
+    }
+
+    fn ask(&self, prompt: &Prompt, deadline: Duration) -> Result<Reply, CallError> {
+        let mut result = self.run(&self.origin.model, prompt, deadline);
+        if let Err(CallError::Failed(message)) = &result
+            && host_errors::is_unknown_model(message)
+            && let Some(successor) = self.successor()
+        {
+            result = self.run(&successor, prompt, deadline);
+        }
+        let Err(CallError::Failed(message)) = result else { return result };
+        if host_errors::is_busy(&message) {
+            return Err(CallError::Busy { message, retry_after: None });
+        }
+        if host_errors::is_wrong_usage(&message)
+            && let Some(too_old) = crate::why_too_old(self.host, &self.env)
+        {
+            return Err(CallError::Failed(too_old));
+        }
+        Err(CallError::Failed(message))
     }
 
     fn price(&self, usage: &Usage) -> Option<f64> {
@@ -142,5 +191,18 @@ pub(crate) fn failure(message: Option<&Value>, finished: &Finished) -> CallError
     match message.and_then(Value::as_str) {
         Some(message) => CallError::Failed(message.to_owned()),
         None => finished.failure(),
+    }
+}
+
+/// A host says 0 of a model whose price it does not know.
+pub(crate) fn known_cost(usd: &Value) -> Option<f64> {
+    usd.as_f64().filter(|usd| *usd > 0.0)
+}
+
+/// The reply, unless the host's word for how it ended says that it is not whole.
+pub(crate) fn unless_stopped(ending: &Value, reply: Reply) -> Result<Reply, CallError> {
+    match wellworn_providers::stop_reason(ending) {
+        Some(reason) => Err(CallError::Stopped { reason, usage: reply.usage }),
+        None => Ok(reply),
     }
 }

@@ -1,29 +1,39 @@
 //! Chooses who reviews a conversation.
 
+mod checkup;
 mod headless;
+mod host_errors;
 
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use wellworn_core::learn::review::{Allowance, Mode, Origin, RecordedRoute, Reviewer};
-use wellworn_core::settings::Settings;
+use wellworn_core::settings::{Effort, Settings};
 use wellworn_providers::{Api, UserCommand};
 
 use crate::{Environment, HOSTS, Host, Spool, route};
 
+pub use checkup::Checkup;
 pub use headless::Call;
 use headless::Headless;
-pub(crate) use headless::{count, failure, json_lines};
+pub(crate) use headless::{MAX_OUTPUT_TOKENS, count, failure, json_lines, known_cost, unless_stopped};
 
 /// What `--reviewer` or the `reviewer` setting says.
 pub enum Choice {
     /// Each conversation's own host, on the route that the conversation took.
-    Auto,
+    Auto(CallLimits),
     /// The miner alone.
     None,
-    Host(&'static dyn Host),
-    Api(Api),
+    Host(&'static dyn Host, CallLimits),
+    Api(Box<Api>),
     Command(String),
+}
+
+/// How much one call to a host may think and cost.
+#[derive(Clone, Copy)]
+pub struct CallLimits {
+    pub effort: Effort,
+    pub usd: f64,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -57,7 +67,7 @@ pub enum NoReviewer {
     #[error("the session changed its endpoint, provider or account midway")]
     RouteChanged,
     #[error(
-        "a plugin, an option or a hidden token chose where {0} sent the session, and a review cannot follow it"
+        "a plugin, an option or a hidden token chose where {0} sent the session, and a review cannot follow it; `wellworn doctor` says what to do"
     )]
     RouteUntraceable(&'static str),
     #[error("no hook recorded where the session was sent, so only a typed `wellworn learn` reviews it")]
@@ -66,8 +76,9 @@ pub enum NoReviewer {
 
 impl Choice {
     pub fn parse(text: &str, settings: &Settings, env: &Environment) -> Result<Choice, ChoiceError> {
+        let limits = CallLimits { effort: settings.effort, usd: settings.call_usd };
         if text == "auto" {
-            return Ok(Choice::Auto);
+            return Ok(Choice::Auto(limits));
         }
         if text == "none" {
             return Ok(Choice::None);
@@ -79,14 +90,14 @@ impl Choice {
         }
         if let Some(host) = crate::host(text) {
             find_program(host, env).ok_or(ChoiceError::NotInstalled(host.program()))?;
-            return Ok(Choice::Host(host));
+            return Ok(Choice::Host(host, limits));
         }
         let Some((provider, model)) = text.split_once('/') else {
             return Err(ChoiceError::Unknown(text.to_owned()));
         };
         let variable = |name: &str| env.get(name).map(str::to_owned);
         let api = Api::new(provider, model, settings.providers.get(provider), &variable);
-        Ok(Choice::Api(api.map_err(ChoiceError::Provider)?))
+        Ok(Choice::Api(Box::new(api.map_err(ChoiceError::Provider)?)))
     }
 
     /// Whether `text` could name a reviewer, on this machine or another.
@@ -100,17 +111,17 @@ impl Choice {
     /// Whether there is any reviewer to hand.
     pub fn is_available(&self, env: &Environment) -> bool {
         match self {
-            Choice::Auto => HOSTS.iter().any(|host| find_program(*host, env).is_some()),
+            Choice::Auto(_) => HOSTS.iter().any(|host| find_program(*host, env).is_some()),
             Choice::None => false,
-            Choice::Host(_) | Choice::Api(_) | Choice::Command(_) => true,
+            Choice::Host(..) | Choice::Api(_) | Choice::Command(_) => true,
         }
     }
 
     /// What is left on the account that would pay for a conversation's review.
     pub fn allowance(&self, origin: &Origin, env: &Environment, spool: Spool) -> Allowance {
         let host = match self {
-            Choice::Auto => crate::host(&origin.host),
-            Choice::Host(host) => Some(*host),
+            Choice::Auto(_) => crate::host(&origin.host),
+            Choice::Host(host, _) => Some(*host),
             Choice::None | Choice::Api(_) | Choice::Command(_) => None,
         };
         let Some(host) = host else { return Allowance::Metered };
@@ -128,19 +139,27 @@ impl Choice {
     ) -> Result<Box<dyn Reviewer>, NoReviewer> {
         match self {
             Choice::None => Err(NoReviewer::NoneChosen),
-            Choice::Api(api) => Ok(Box::new(api.clone())),
+            Choice::Api(api) => Ok(api.clone()),
             Choice::Command(command) => Ok(Box::new(UserCommand(command.clone()))),
-            Choice::Host(host) => Ok(Box::new(headless(*host, origin, env)?)),
-            Choice::Auto => {
+            Choice::Host(host, limits) => {
+                Ok(Box::new(headless(*host, origin, env, mode, *limits)?.with_provider_plugins()))
+            }
+            Choice::Auto(limits) => {
                 let host = crate::host(&origin.host).ok_or(NoReviewer::UnknownHost)?;
                 let folder = origin.folder.as_deref().unwrap_or(root);
-                Ok(Box::new(on_same_route(headless(host, origin, env)?, mode, folder)?))
+                Ok(Box::new(on_same_route(headless(host, origin, env, mode, *limits)?, folder)?))
             }
         }
     }
 }
 
-fn headless(host: &'static dyn Host, origin: &Origin, env: &Environment) -> Result<Headless, NoReviewer> {
+fn headless(
+    host: &'static dyn Host,
+    origin: &Origin,
+    env: &Environment,
+    mode: Mode,
+    limits: CallLimits,
+) -> Result<Headless, NoReviewer> {
     let is_own = origin.host == host.name();
     if is_own && !origin.account.is_empty() && origin.account != crate::account(host, env) {
         return Err(NoReviewer::OtherLogin(host.name()));
@@ -152,17 +171,20 @@ fn headless(host: &'static dyn Host, origin: &Origin, env: &Environment) -> Resu
         origin: if is_own { origin.clone() } else { Origin::default() },
         carried: Value::Null,
         required_digest: None,
+        plugins: Vec::new(),
+        mode,
+        limits,
     })
 }
 
 /// The reviewer, if it goes where its conversation went or can be made to. `folder` is where that was held.
-fn on_same_route(mut reviewer: Headless, mode: Mode, folder: &Path) -> Result<Headless, NoReviewer> {
+fn on_same_route(mut reviewer: Headless, folder: &Path) -> Result<Headless, NoReviewer> {
     let host = reviewer.host.name();
     let endpoint = reviewer.endpoint().unwrap_or_default();
     match reviewer.origin.route.clone() {
         RecordedRoute::Changed => Err(NoReviewer::RouteChanged),
         RecordedRoute::Untraceable => Err(NoReviewer::RouteUntraceable(host)),
-        RecordedRoute::Unrecorded if mode == Mode::Automatic => Err(NoReviewer::RouteUnrecorded),
+        RecordedRoute::Unrecorded if reviewer.mode == Mode::Automatic => Err(NoReviewer::RouteUnrecorded),
         RecordedRoute::Unrecorded => {
             let had_own_route = reviewer.origin.folder.as_ref().is_some_and(|folder| !folder.exists());
             if had_own_route
@@ -171,7 +193,7 @@ fn on_same_route(mut reviewer: Headless, mode: Mode, folder: &Path) -> Result<He
                 return Err(NoReviewer::ProjectRoute { host, endpoint });
             }
             reviewer.required_digest = reviewer.digest();
-            Ok(reviewer)
+            Ok(reviewer.with_provider_plugins())
         }
         RecordedRoute::Digest(recorded) => {
             reviewer.required_digest = Some(recorded);

@@ -153,9 +153,13 @@ impl Hook<'_> {
     }
 
     fn finished(&self, wakes: bool) -> Option<Value> {
-        let Payload { session_id, transcript_path, provider, weekly_percent, .. } = self.payload;
-        if !wakes || weekly_percent.is_some() {
-            self.tolerate(self.app.spool().report_usage(self.host.name(), provider, *weekly_percent));
+        let Payload { session_id, transcript_path, provider, .. } = self.payload;
+        let used = wellworn_core::learn::review::SubscriptionUse {
+            week: self.payload.weekly_percent,
+            five_hours: self.payload.five_hour_percent,
+        };
+        if !wakes || used.is_known() {
+            self.tolerate(self.app.spool().report_usage(self.host.name(), provider, used));
         }
         let visit = Visit {
             folder: self.checkout.folder.clone(),

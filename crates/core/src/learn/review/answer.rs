@@ -43,16 +43,7 @@ pub(super) fn read(answer: &str, packet: &Packet) -> Result<Vec<Proposed>, Strin
     if answer.len() > MAX_ANSWER_BYTES {
         return Err("the answer is longer than 1 MB".into());
     }
-    let answer = answer
-        .rsplit_once("</think>")
-        .filter(|_| answer.trim_start().starts_with("<think>"))
-        .map_or(answer, |(_, rest)| rest)
-        .trim();
-    let json = if answer.starts_with('{') {
-        answer
-    } else {
-        fenced(answer).ok_or("the answer is not a JSON object")?
-    };
+    let json = find_json(answer)?;
     let Answer { changes } = serde_json::from_str(json)
         .map_err(|error| format!("the answer is not the JSON that was asked for: {error}"))?;
     for change in &changes {
@@ -63,10 +54,47 @@ pub(super) fn read(answer: &str, packet: &Packet) -> Result<Vec<Proposed>, Strin
     Ok(changes)
 }
 
-/// What is between the first fence and the last. The JSON may hold fences of its own.
-fn fenced(answer: &str) -> Option<&str> {
-    let inner = answer.split_once("```")?.1.rsplit_once("```")?.0;
-    Some(inner.trim_start_matches(|c: char| c.is_ascii_alphabetic()).trim())
+/// The object with `changes` in an answer, whatever words, fences or thinking stand around it. Of several
+/// the last counts, since the others are drafts.
+pub(super) fn find_json(answer: &str) -> Result<&str, String> {
+    let mut found = None;
+    let mut syntax_error = None;
+    let mut position = 0;
+    while let Some(character) = answer[position..].chars().next() {
+        let rest = &answer[position..];
+        position += character.len_utf8();
+        // Some templates open the thinking themselves, so only its end shows.
+        if rest.starts_with("</think>") {
+            found = None;
+            syntax_error = None;
+        }
+        let opens_object = character == '{' && rest[1..].trim_start().starts_with('"');
+        if !opens_object {
+            continue;
+        }
+        let mut values = serde_json::Deserializer::from_str(rest).into_iter::<serde_json::Value>();
+        match values.next() {
+            Some(Ok(value)) => {
+                let object = &rest[..values.byte_offset()];
+                position += object.len() - 1;
+                if value.get("changes").is_some() {
+                    found = Some(object);
+                    syntax_error = None;
+                }
+            }
+            // A draft or an example must not stand in for an answer that is broken.
+            Some(Err(error)) if rest[1..].trim_start().starts_with("\"changes\"") => {
+                found = None;
+                syntax_error = Some(error);
+            }
+            _ => {}
+        }
+    }
+    match (found, syntax_error) {
+        (Some(object), _) => Ok(object),
+        (None, Some(error)) => Err(format!("the answer is not the JSON that was asked for: {error}")),
+        (None, None) => Err("the answer is not a JSON object with `changes`".into()),
+    }
 }
 
 impl Proposed {

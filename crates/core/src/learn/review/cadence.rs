@@ -2,13 +2,18 @@
 
 use serde::Serialize;
 
-use super::{Batch, Receipts};
+use super::receipts::CLOCK_SLACK;
+use super::{Batch, CallError, Receipts, Usage};
 use crate::settings::Settings;
 use crate::time::{DAY, MINUTE, Millis};
 use crate::{Result, text};
 
 const FIRST_BACKOFF: Millis = 5 * MINUTE;
 const LONGEST_BACKOFF: Millis = 60 * MINUTE;
+
+/// US dollars for a million tokens of a model whose price is not known: those of a dear one.
+const ASSUMED_INPUT_PRICE: f64 = 15.0;
+const ASSUMED_OUTPUT_PRICE: f64 = 75.0;
 
 #[derive(Debug, Serialize, schemars::JsonSchema)]
 pub struct Cadence {
@@ -36,32 +41,74 @@ impl Cadence {
 pub enum Allowance {
     /// It is billed by the token.
     Metered,
-    /// A subscription, and the percentage of its week that is used, if that is known.
-    Weekly(Option<f64>),
-    /// A subscription whose host cannot report its usage.
+    Subscription(SubscriptionUse),
+    /// A subscription whose last figure is too old. The agent's next turn brings a new one.
+    OutOfDate,
+    /// A subscription whose agent reports no figure.
     Unreported,
 }
 
+/// The percentage that is used of each of a subscription's windows.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct SubscriptionUse {
+    pub week: Option<f64>,
+    pub five_hours: Option<f64>,
+}
+
 impl Allowance {
-    /// `reported` is `None` for a host that cannot report.
-    pub fn of(is_subscription: bool, reported: Option<Option<f64>>) -> Allowance {
-        match reported {
-            Some(Some(percent)) => Allowance::Weekly(Some(percent)),
-            _ if !is_subscription => Allowance::Metered,
-            Some(None) => Allowance::Weekly(None),
-            None => Allowance::Unreported,
+    /// `reported` is what the agent's own figures say. A fresh figure proves a subscription.
+    pub fn of(is_subscription: bool, reported: Allowance) -> Allowance {
+        if is_subscription || matches!(reported, Allowance::Subscription(_)) {
+            reported
+        } else {
+            Allowance::Metered
         }
     }
 
     /// Why an automatic review may not draw on it, if there is a reason.
     pub fn obstacle(self, settings: &Settings) -> Option<String> {
-        match self {
-            Allowance::Weekly(Some(used)) if used >= settings.weekly_percent as f64 => Some(format!("{used:.0}% of the subscription's week is used")),
-            Allowance::Weekly(None) => Some("the subscription's weekly usage is unknown".into()),
-            Allowance::Unreported if !settings.daily_alone => Some("the agent cannot report the subscription's weekly usage; `wellworn config set daily.alone true` lets the daily caps alone govern".into()),
-            _ => None,
-        }
+        let problem = match self {
+            Allowance::Metered => return None,
+            Allowance::Subscription(used) => return used.obstacle(settings),
+            Allowance::OutOfDate | Allowance::Unreported if settings.daily_alone => return None,
+            Allowance::OutOfDate => "the subscription's usage figure is out of date",
+            Allowance::Unreported => "the agent cannot report the subscription's usage",
+        };
+        Some(format!("{problem}; `wellworn config set daily.alone true` lets the daily caps alone govern"))
     }
+}
+
+impl SubscriptionUse {
+    pub fn is_known(self) -> bool {
+        self.week.is_some() || self.five_hours.is_some()
+    }
+
+    fn obstacle(self, settings: &Settings) -> Option<String> {
+        for (window, used) in [("week", self.week), ("five-hour window", self.five_hours)] {
+            if let Some(used) = used
+                && used >= settings.weekly_percent as f64
+            {
+                return Some(format!("{used:.0}% of the subscription's {window} is used"));
+            }
+        }
+        None
+    }
+}
+
+/// When to come back after this answer, if the provider said. No wait is longer than a day.
+pub(super) fn not_before<T>(answer: &Result<T, CallError>, now: Millis) -> Option<Millis> {
+    let Err(CallError::Busy { retry_after: Some(wait), .. }) = answer else { return None };
+    Some(now + wait.as_millis().min(DAY as u128) as Millis)
+}
+
+/// What counts against `daily.usd`.
+fn capped_cost(usage: &Usage) -> f64 {
+    if let Some(usd) = usage.usd {
+        return usd;
+    }
+    // Providers charge about a tenth for what they read from their cache.
+    let input = usage.input.saturating_sub(usage.cached) + usage.cached / 10;
+    (input as f64 * ASSUMED_INPUT_PRICE + usage.output as f64 * ASSUMED_OUTPUT_PRICE) / 1e6
 }
 
 /// Whether a request's list of tools has one that the provider runs itself.
@@ -99,14 +146,14 @@ impl Limit {
         let failures = latest.iter().take_while(|receipt| receipt.ended.is_failure()).count();
         if failures > 0 {
             let pause = (FIRST_BACKOFF << (failures - 1)).min(LONGEST_BACKOFF);
-            if now < latest[0].at + pause {
+            if now < latest[0].at + pause || latest[0].not_before.is_some_and(|time| now < time) {
                 return Ok(Some(Limit::BackingOff { failures, last_failure: latest[0].detail.to_string() }));
             }
         }
         let mut today = receipts.of_account_since(now - DAY)?;
-        today.retain(|receipt| receipt.is_automatic);
+        today.retain(|receipt| receipt.is_automatic && receipt.at <= now + CLOCK_SLACK);
         let spent_tokens: u64 = today.iter().map(|receipt| receipt.usage.total()).sum();
-        let spent_usd: f64 = today.iter().filter_map(|receipt| receipt.usage.usd).sum();
+        let spent_usd: f64 = today.iter().map(|receipt| capped_cost(&receipt.usage)).sum();
         Ok(if today.len() as u64 >= settings.daily_reviews {
             Some(Limit::Cap("daily.reviews"))
         } else if spent_tokens + tokens > settings.daily_tokens {

@@ -1,9 +1,10 @@
-//! One call with a deadline, and at most one attempt at repair. Never another model.
+//! One call with a deadline, and at most one attempt at repair.
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::job::MARKER;
 use super::{Job, Proposed, answer, estimate_tokens};
 use crate::guard::{self, Clean};
 use crate::text;
@@ -23,6 +24,12 @@ pub trait Reviewer: Sync {
 
     /// The address or service that it would send to, where its profile does not say.
     fn endpoint(&self) -> Option<String> {
+        None
+    }
+
+    /// The most characters of prompt that leave its model room to answer. `None` if any packet fits.
+    /// It may ask the model's server.
+    fn prompt_room(&self) -> Option<usize> {
         None
     }
 
@@ -60,9 +67,31 @@ pub enum CallError {
     /// An API answered with an error. Its message may quote the request.
     #[error("{message}")]
     Refused { status: u16, message: String },
+    /// The provider is overloaded, or the account is at its limit. The evidence is not to blame.
+    #[error("{message}")]
+    Busy { message: String, retry_after: Option<Duration> },
+    /// The call was paid for, and gave no whole answer to the whole question. A repair would end alike.
+    #[error("{reason}")]
+    Stopped { reason: StopReason, usage: Option<Usage> },
     /// The reviewer answered, but not validly.
     #[error("invalid answer: {0}")]
     Invalid(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum StopReason {
+    #[error(
+        "the answer was cut off at the output limit: lower `effort`, or raise a provider's `max_output_tokens`"
+    )]
+    OutputLimit,
+    #[error("the model declined to answer, or a filter blocked it")]
+    Declined,
+    #[error(
+        "the packet is larger than the model's context: raise that, or set the provider's `context_tokens`"
+    )]
+    ContextLimit,
+    #[error("the call cost more than `call_usd`: raise that, or lower `effort`")]
+    Budget,
 }
 
 #[derive(Debug)]
@@ -80,7 +109,21 @@ impl CallError {
             CallError::TimedOut => self.to_string(),
             CallError::Failed(_) => "the reviewer could not be reached, or reported an error".into(),
             CallError::Refused { status, .. } => format!("the provider answered with status {status}"),
+            CallError::Busy { .. } => "the provider is overloaded, or the account is at its limit".into(),
+            CallError::Stopped { reason, .. } => reason.to_string(),
             CallError::Invalid(_) => "the answer was not valid".into(),
+        }
+    }
+
+    /// What the failed call is taken to have used.
+    fn usage(&self, prompt: &Prompt) -> Usage {
+        match self {
+            CallError::Stopped { usage: Some(usage), .. } => *usage,
+            // A call that timed out may well have been paid for.
+            CallError::Stopped { usage: None, .. } | CallError::TimedOut => {
+                Usage::estimate(&prompt.whole(), "")
+            }
+            _ => Usage::default(),
         }
     }
 }
@@ -132,39 +175,58 @@ impl Consultation {
 }
 
 pub fn consult(job: &Job, reviewer: &dyn Reviewer, deadline: Duration) -> Consultation {
-    let ask = |prompt: &Prompt| match reviewer.ask(prompt, deadline) {
-        Ok(reply) => (reply.text.clone(), Consultation::of_reply(job, reply)),
-        Err(error) => {
-            // A call that timed out may well have been paid for.
-            let input =
-                if matches!(error, CallError::TimedOut) { estimate_tokens(&prompt.whole()) } else { 0 };
-            (
-                String::new(),
-                Consultation {
-                    calls: 1,
-                    usage: Usage { input, ..Usage::default() },
-                    model: None,
-                    answer: Err(error),
-                },
-            )
-        }
+    let (first, answer_text) = ask_once(job, job.prompt(), reviewer, deadline);
+    let Err(CallError::Invalid(problem)) = &first.answer else { return first };
+
+    let echo = text::shorten(&guard::clean(&answer_text), ECHOED_ANSWER_CHARS);
+    let repair = Prompt {
+        system: job.prompt().system.clone(),
+        user: format!(
+            "{}Your answer was:\n{echo}\nIt is invalid: {}\nReply again with corrected JSON only.\n",
+            job.prompt().user,
+            guard::clean(problem)
+        ),
     };
-    let priced = |usage: Usage| Usage { usd: usage.usd.or_else(|| reviewer.price(&usage)), ..usage };
-    let (text, first) = ask(job.prompt());
-    let Err(CallError::Invalid(problem)) = &first.answer else {
-        return Consultation { usage: priced(first.usage), ..first };
-    };
-    let echo = text::shorten(&guard::clean(&text), ECHOED_ANSWER_CHARS);
-    let repair = format!(
-        "Your answer was:\n{echo}\nIt is invalid: {}\nReply again with corrected JSON only.\n",
-        guard::clean(problem)
-    );
-    let (_, second) =
-        ask(&Prompt { system: job.prompt().system.clone(), user: format!("{}{repair}", job.prompt().user) });
+    if reviewer.prompt_room().is_some_and(|room| repair.whole().chars().count() > room) {
+        return first;
+    }
+    let (second, _) = ask_once(job, &repair, reviewer, deadline);
     Consultation {
         calls: 2,
-        usage: priced(first.usage) + priced(second.usage),
+        usage: first.usage + second.usage,
         model: second.model.or(first.model),
         answer: second.answer,
     }
+}
+
+/// Makes one call, and gives the text of its answer too.
+fn ask_once(
+    job: &Job,
+    prompt: &Prompt,
+    reviewer: &dyn Reviewer,
+    deadline: Duration,
+) -> (Consultation, String) {
+    let mut answer_text = String::new();
+    let mut consultation = match reviewer.ask(prompt, deadline) {
+        Ok(reply) => {
+            answer_text.clone_from(&reply.text);
+            Consultation::of_reply(job, reply)
+        }
+        Err(error) => Consultation { calls: 1, usage: error.usage(prompt), model: None, answer: Err(error) },
+    };
+    if consultation.usage.usd.is_none() {
+        consultation.usage.usd = reviewer.price(&consultation.usage);
+    }
+    (consultation, answer_text)
+}
+
+/// Asks for a review of nothing, to see that the reviewer can be reached and answers in JSON.
+pub fn try_out(reviewer: &dyn Reviewer, deadline: Duration) -> Result<Reply, CallError> {
+    let prompt = Prompt {
+        system: "You review a coding agent's work, and answer in JSON only.".to_owned(),
+        user: format!("{MARKER}\nThis is a test, with no work in it. Reply with {{\"changes\": []}}.\n"),
+    };
+    let reply = reviewer.ask(&prompt, deadline)?;
+    answer::find_json(&reply.text).map_err(CallError::Invalid)?;
+    Ok(reply)
 }

@@ -11,7 +11,7 @@ use crate::evidence::Session;
 pub(super) const PROMPT_VERSION: u32 = 3;
 const DOCTRINE: &str = include_str!("doctrine.md");
 /// Opens every packet, so that a host's transcript of a review is known for one.
-const MARKER: &str = "[wellworn review packet]";
+pub(super) const MARKER: &str = "[wellworn review packet]";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Job {

@@ -8,7 +8,10 @@ use super::Usage;
 use crate::Result;
 use crate::guard::Clean;
 use crate::store::{Partition, Store, Value, Versioned, params};
-use crate::time::Millis;
+use crate::time::{MINUTE, Millis};
+
+/// By how much the clocks of two machines that share a database may differ.
+pub(super) const CLOCK_SLACK: Millis = MINUTE;
 
 #[derive(
     Clone,
@@ -58,6 +61,9 @@ pub struct Receipt {
     /// The digest of each skill text that it proposed.
     pub operations: Vec<String>,
     pub dropped: usize,
+    /// When a busy provider said to come back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub not_before: Option<Millis>,
 }
 
 impl Ended {
@@ -100,10 +106,12 @@ impl Receipts<'_> {
         self.0.store.all(sql, params![self.0.account, self.0.project], |row| row.versioned())
     }
 
-    /// The project's last `count` receipts, newest first.
-    pub(super) fn latest(self, count: i64) -> Result<Vec<Receipt>> {
-        let sql = "SELECT content FROM receipts WHERE account_id = $1 AND project_id = $2 ORDER BY at DESC LIMIT $3";
-        self.0.store.all(sql, params![self.0.account, self.0.project, count], |row| row.versioned())
+    /// The project's last `count` receipts, newest first. Those from a clock that was ahead are left out.
+    pub(crate) fn latest(self, count: i64) -> Result<Vec<Receipt>> {
+        let sql = "SELECT content FROM receipts WHERE account_id = $1 AND project_id = $2 AND at <= $4
+                   ORDER BY at DESC LIMIT $3";
+        let now = self.0.store.now() + CLOCK_SLACK;
+        self.0.store.all(sql, params![self.0.account, self.0.project, count, now], |row| row.versioned())
     }
 
     /// The receipts of all of the account's projects after `since`.

@@ -24,7 +24,10 @@ impl ReviewReport {
     pub fn is_unreachable(&self) -> bool {
         matches!(
             self.answer,
-            Some(Err(CallError::Failed(_) | CallError::Refused { .. } | CallError::TimedOut))
+            Some(Err(CallError::Failed(_)
+                | CallError::Refused { .. }
+                | CallError::Busy { .. }
+                | CallError::TimedOut))
         )
     }
 }

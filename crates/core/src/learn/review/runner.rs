@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::cadence::Limit;
+use super::cadence::{self, Limit};
 use super::job::PROMPT_VERSION;
 use super::queue::{Claim, LEASE, MAX_ATTEMPTS};
 use super::{
@@ -266,6 +266,7 @@ impl<'a> ReviewRunner<'a> {
                 sessions: job.sessions(),
                 operations: Vec::new(),
                 dropped: 0,
+                not_before: None,
             };
             self.receipts().save(&receipt)?;
             Ok(Start::Started(Box::new(StartedReview { job, receipt })))
@@ -306,6 +307,7 @@ impl<'a> ReviewRunner<'a> {
                 usage,
                 operations: changes.iter().filter_map(|change| change.digest.clone()).collect(),
                 dropped: changes.iter().filter(|change| change.verdict == Verdict::Dropped).count(),
+                not_before: cadence::not_before(&answer, self.library.partition().store.now()),
                 ..receipt
             })?;
             Ok(ReviewReport { changes, usage, answer: Some(answer), ..report })
@@ -340,7 +342,10 @@ impl<'a> ReviewRunner<'a> {
     fn fail(&self, claim: &Claim, error: &CallError) -> Result<Ending> {
         let outcome = if matches!(error, CallError::TimedOut) { Ended::TimedOut } else { Ended::Failed };
         let cause = guard::error_line(&error.to_string());
-        let sequel = if claim.attempts < MAX_ATTEMPTS {
+        let sequel = if matches!(error, CallError::Busy { .. }) {
+            self.queue().give_back(claim)?;
+            "the evidence is kept"
+        } else if claim.attempts < MAX_ATTEMPTS {
             self.queue().release(claim)?;
             "the evidence is kept"
         } else {
