@@ -15,6 +15,7 @@ mod reviewing;
 mod routes;
 mod server;
 mod timing;
+mod topics;
 mod uses;
 mod worker;
 
@@ -37,7 +38,7 @@ pub struct Bench {
     /// Time `reading` and `scale` on the Claude Code transcripts in this folder [default: DATA's]
     #[arg(long)]
     history: Option<PathBuf>,
-    /// A folder with the archives of `transcripts/history` unpacked, for `error-lines`, `outcomes` and `delivery`
+    /// A folder with the archives of `transcripts/history` unpacked, for the suites that use whole histories
     #[arg(long)]
     histories: Option<PathBuf>,
     /// Score only the tuning half of the labels, and show what is missed; in `delivery`, show each skill
@@ -52,6 +53,10 @@ pub struct Bench {
 enum Suite {
     /// The miner's drafts against labelled procedures
     Mining,
+    /// Drafts and the backtest on whole histories, against their labels
+    Topics,
+    /// The CPU time of `learn` with ten times the sessions
+    Growth,
     /// `sessions` and `learn` on 150 MB, beside the peers
     Reading,
     /// `learn` on up to 2 GB
@@ -127,6 +132,11 @@ fn main() -> Result<()> {
         );
         match suite {
             Suite::Mining => mining::run(&bench)?,
+            Suite::Topics => match &bench.histories {
+                Some(histories) => topics::found(&bench, histories)?,
+                None => println!("Skipped: this needs --histories."),
+            },
+            Suite::Growth => topics::growth(&bench)?,
             Suite::Reading => reading::beside_peers(&bench)?,
             Suite::Packets => reviewing::packets(&bench)?,
             Suite::Secrets => reviewing::secrets(&bench)?,

@@ -1,11 +1,16 @@
 use anyhow::Result;
 use serde_json::json;
+use wellworn_core::learn::Mined;
 use wellworn_core::service::learning::{Goal, Learned, LearnedInProject};
+use wellworn_core::service::proposals::ProposalCard;
 use wellworn_core::service::{Workspace, proposals};
 use wellworn_core::text::count;
 
 use crate::app::App;
 use crate::{card, output, reviewing};
+
+/// A long history leaves out hundreds, and the last are mere chance.
+const MOST_EXPLAINED: usize = 40;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -17,11 +22,21 @@ pub struct Args {
     /// Mine again even if nothing is new, and say what was left out and why
     #[arg(long)]
     explain: bool,
+    /// Draft one of the candidates that `--explain` lists as left out, and do nothing else
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["explain", "max_reviews", "dry_run", "show_prompt", "paths", "all"])]
+    draft: Option<String>,
 }
 
 pub fn run(app: &App, args: Args) -> Result<()> {
     let here = app.workspace()?;
     super::hint_at_link(&here)?;
+    if let Some(name) = &args.draft {
+        let proposal = proposals::draft_left_out(&here, name)?;
+        if app.options.json {
+            return output::json(&json!({"proposed": [proposal.name]}));
+        }
+        return offer_proposals(app, &here, &[proposal]);
+    }
     let learned = args.reviewing.run(
         app,
         &here,
@@ -32,8 +47,8 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         return reviewing::check_reports(&learned.reports);
     }
     for project in &learned.projects {
-        for left_out in project.mined.left_out.iter().filter(|_| args.explain) {
-            output::line(format!("Left out: {}: {}.", left_out.what, left_out.reason))?;
+        if args.explain {
+            explain(&project.mined, &app.project_flag(&here, &project.project))?;
         }
         let is_all_that_happened =
             learned.read > 0 && learned.projects.len() == 1 && learned.reports.is_empty();
@@ -41,7 +56,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
             output::line("No new drafts. `--explain` says what was left out.")?;
         }
         let workspace = app.machine.open_project(project.project.clone())?;
-        offer_proposals(app, &workspace, project)?;
+        offer_proposals(app, &workspace, &project.new_proposals)?;
         print_summary(&workspace, project, &app.project_flag(&here, &project.project))?;
     }
     reviewing::check_reports(&learned.reports)
@@ -65,11 +80,27 @@ fn print_json(learned: &Learned) -> Result<()> {
     }))
 }
 
+fn explain(mined: &Mined, flag: &str) -> Result<()> {
+    for left_out in mined.left_out.iter().take(MOST_EXPLAINED) {
+        output::line(format!("Left out: {}: {}.", left_out.what, left_out.reason))?;
+    }
+    if mined.left_out.len() > MOST_EXPLAINED {
+        output::line(format!("`--json` lists {} more.", mined.left_out.len() - MOST_EXPLAINED))?;
+    }
+    if !mined.left_out.is_empty() {
+        output::line(format!("`wellworn learn --draft NAME{flag}` drafts one of these anyway.\n "))?;
+    }
+    Ok(())
+}
+
 /// Shows each new proposal as a card, and on a terminal asks what to do with it.
-fn offer_proposals(app: &App, workspace: &Workspace, learned: &LearnedInProject) -> Result<()> {
-    let cards = &learned.new_proposals;
+fn offer_proposals(app: &App, workspace: &Workspace, cards: &[ProposalCard]) -> Result<()> {
     if !cards.is_empty() {
-        output::line(format!("Drafted {} for {}:\n ", count(cards.len(), "proposal"), learned.project.name))?;
+        output::line(format!(
+            "Drafted {} for {}:\n ",
+            count(cards.len(), "proposal"),
+            workspace.project().name
+        ))?;
     }
     for proposal in cards {
         card::print(proposal)?;
@@ -96,6 +127,9 @@ fn print_summary(
     LearnedInProject { mined, .. }: &LearnedInProject,
     flag: &str,
 ) -> Result<()> {
+    for line in mined.cost.iter().flat_map(|cost| cost.lines()) {
+        output::line(line)?;
+    }
     if let Some(backtest) = mined.backtest.as_ref().filter(|backtest| backtest.confirmed > 0) {
         output::line(backtest.line())?;
     }

@@ -23,6 +23,7 @@ mod sessions;
 mod settings;
 mod setup;
 mod setup_safety;
+mod topics;
 mod transfer;
 mod upkeep;
 

@@ -1,4 +1,4 @@
-//! The miner's rules, each on a history that repeats one pattern.
+//! Failures and tasks, each on a history that repeats one pattern.
 
 use wellworn_testkit::Transcript;
 

@@ -32,7 +32,8 @@ pub enum Cause {
 }
 
 /// Of the phrases in a line, the kind that comes first here decides.
-const KINDS: [(Phrase, Cause); 11] = [
+const KINDS: [(Phrase, Cause); 12] = [
+    (Phrase::Boilerplate, Cause::Generic),
     (Phrase::Usage, Cause::Usage),
     (Phrase::NotFound, Cause::NotFound),
     (Phrase::Blocked, Cause::Blocked),

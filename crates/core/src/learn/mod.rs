@@ -25,6 +25,6 @@ pub mod review;
 mod switches;
 pub mod topics;
 
-pub use drafts::{Mined, propose_mined};
+pub use drafts::{LeftOut, Mined, Repetition, propose_left_out, propose_mined};
 use notes::Notes;
 pub use switches::Switches;

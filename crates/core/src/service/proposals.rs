@@ -189,3 +189,9 @@ pub fn about(workspace: &Workspace, name: &str) -> Result<Vec<ProposalCard>> {
     proposals.sort_by_key(|proposal| proposal.created_at);
     cards(workspace, proposals)
 }
+
+/// Proposes a draft that learning left out, because the user asks for it by name.
+pub fn draft_left_out(workspace: &Workspace, name: &str) -> Result<ProposalCard> {
+    let name = crate::learn::propose_left_out(&workspace.library, name)?;
+    ProposalCard::of(workspace, workspace.library.proposals().pending_named(&name)?)
+}

@@ -143,6 +143,8 @@ pub(crate) enum Phrase {
     Trouble,
     /// Says less than any of the above.
     Vague,
+    /// Printed after any failure, in words that would otherwise pass for a cause.
+    Boilerplate,
     /// Anywhere in a line: the shell gave up on the whole script.
     Aborts,
     /// Anywhere in a line: the next line tells what went wrong.

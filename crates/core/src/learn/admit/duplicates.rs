@@ -22,7 +22,9 @@ pub(super) enum Duplicate {
 pub(super) fn find(library: &Library, candidate: &Candidate, file: &SkillFile) -> Result<Option<Duplicate>> {
     let Candidate { name, draft, .. } = candidate;
     let refused = |why: String| Ok(Some(Duplicate::Refused(why)));
-    let gist = Gist::of(file);
+    let mut gist = Gist::of(file);
+    // Drafts that need no model share most of their words, so only their commands tell them apart.
+    gist.is_told_by_words = draft.source != Source::Miner;
     // An edit to a file was in the library a moment ago, and only has to be decided on.
     let is_edit_to_a_file = matches!(draft.source, Source::AgentEdit | Source::FileEdit);
     let is_same = |other: &Proposal| !is_edit_to_a_file && repeats_proposal(candidate, file, &gist, other);
@@ -90,15 +92,25 @@ fn existing_skill(library: &Library, name: &str, gist: &Gist) -> Result<Option<S
 struct Gist {
     terms: HashSet<String>,
     commands: BTreeSet<String>,
+    is_told_by_words: bool,
 }
 
 impl Gist {
     fn of(file: &SkillFile) -> Gist {
-        Gist { terms: words::terms(&format!("{} {}", file.description, file.body)), commands: commands(file) }
+        Gist {
+            terms: words::terms(&format!("{} {}", file.description, file.body)),
+            commands: commands(file),
+            is_told_by_words: true,
+        }
     }
 
     fn repeats(&self, other: &SkillFile) -> bool {
         let shared_words = self.shared_words(other);
+        if !self.is_told_by_words {
+            let has_same_commands =
+                !self.commands.is_empty() && shared_words >= SOME_WORDS && self.commands == commands(other);
+            return has_same_commands || self.has_mostly_the_commands_of(other);
+        }
         if self.commands.is_empty() {
             return shared_words >= MOST_WORDS;
         }

@@ -23,12 +23,15 @@ pub(super) use gist::Gist;
 const MOST_FAILURES_KEPT: usize = 12;
 
 /// A skill that could be proposed.
-pub(super) struct Candidate {
+pub(super) struct SkillDraft {
+    pub kind: TopicKind,
     pub file: SkillFile,
     pub reason: String,
     pub support: Support,
     /// Its main topic's key comes first.
     pub keys: Vec<String>,
+    /// Those among them that are failures.
+    pub failure_keys: Vec<String>,
     /// The folders in which its commands run.
     pub folders: Vec<String>,
     pub gist: Gist,
@@ -53,6 +56,8 @@ struct Outline<'t> {
     requests: Vec<&'t Topic>,
     /// Routines of which it has every command.
     routines: Vec<&'t Topic>,
+    /// The tasks that other skills teach.
+    taught_elsewhere: HashSet<&'t str>,
 }
 
 /// The parts of a skill that differ with its kind.
@@ -66,30 +71,30 @@ struct SkillText {
     commands: Vec<String>,
 }
 
-/// A candidate for each of `topics`, which are in order of rank. Those without an objection come first.
-pub(super) fn candidates(topics: &[Topic]) -> Vec<Candidate> {
+/// A draft for each of `topics`, which are in order of rank. Those without an objection come first.
+pub(super) fn write(topics: &[Topic]) -> Vec<SkillDraft> {
     let (sound, doubted): (Vec<&Topic>, Vec<&Topic>) = topics.iter().partition(|topic| topic.doubt.is_none());
-    let mut candidates = Vec::new();
+    let mut drafts = Vec::new();
     let mut left_out = Vec::new();
     for outline in outlines(&sound) {
-        let candidate = outline.candidate();
+        let draft = outline.draft();
         for part in outline.routines.iter().chain(&outline.requests) {
-            let objection = Some(Objection::Covered(candidate.file.name.clone()));
-            left_out.push(Candidate { objection, ..Outline::of(part).candidate() });
+            let objection = Some(Objection::Covered(draft.file.name.clone()));
+            left_out.push(SkillDraft { objection, ..Outline::of(part).draft() });
         }
-        candidates.push(candidate);
+        drafts.push(draft);
     }
     for topic in doubted {
         let objection = topic.doubt.clone().map(Objection::Doubted);
-        left_out.push(Candidate { objection, ..Outline::of(topic).candidate() });
+        left_out.push(SkillDraft { objection, ..Outline::of(topic).draft() });
     }
-    candidates.extend(left_out);
-    // The user picks a candidate by its name.
+    drafts.extend(left_out);
+    // The user picks a draft by its name.
     let mut names = HashSet::new();
-    for candidate in &mut candidates {
-        candidate.file.name = free_name(&candidate.file.name, &mut names);
+    for draft in &mut drafts {
+        draft.file.name = free_name(&draft.file.name, &mut names);
     }
-    candidates
+    drafts
 }
 
 /// `name`, with a number if it is among `taken`. It is then taken too.
@@ -137,9 +142,21 @@ fn outlines<'t>(topics: &[&'t Topic]) -> Vec<Outline<'t>> {
         }
     }
     for said in of_kinds(&[TopicKind::Rule, TopicKind::Request]) {
-        match outlines.iter_mut().find(|outline| outline.is_asked_for_by(said)) {
-            Some(outline) => outline.requests.push(said),
-            None => outlines.push(Outline::of(said)),
+        let mut outline = Outline::of(said);
+        // A lone command with no occasion of its own makes more sense beside the words that call for it.
+        let parts = outlines.extract_if(.., |other| other.is_bare_command() && other.is_run_on_hearing(said));
+        outline.routines = parts.map(|part| part.main).collect();
+        let is_answer =
+            |other: &&mut Outline| said.kind == TopicKind::Request && other.is_run_on_hearing(said);
+        match outlines.iter_mut().find(is_answer).filter(|_| outline.routines.is_empty()) {
+            Some(answer) => answer.requests.push(said),
+            None => {
+                let routines =
+                    outlines.iter().flat_map(Outline::topics).filter(|topic| topic.wordings.is_empty());
+                outline.taught_elsewhere =
+                    routines.flat_map(|topic| &topic.steps).map(|step| &*step.task).collect();
+                outlines.push(outline);
+            }
         }
     }
     outlines.sort_by(|a, b| b.rank().total_cmp(&a.rank()));
@@ -182,7 +199,13 @@ fn belongs_in(failure: &Topic, routine: &Topic) -> bool {
 impl<'t> Outline<'t> {
     fn of(main: &'t Topic) -> Outline<'t> {
         let pitfalls = if main.pitfall.is_some() { vec![main] } else { Vec::new() };
-        Outline { main, pitfalls, requests: Vec::new(), routines: Vec::new() }
+        Outline {
+            main,
+            pitfalls,
+            requests: Vec::new(),
+            routines: Vec::new(),
+            taught_elsewhere: HashSet::new(),
+        }
     }
 
     fn topics(&self) -> impl Iterator<Item = &'t Topic> {
@@ -207,28 +230,31 @@ impl<'t> Outline<'t> {
         !routine.steps.is_empty() && routine.steps.iter().all(|step| tasks.contains(&step.task))
     }
 
-    /// Whether what the user said is a way of asking for this: most of its sessions ran one of its commands
-    /// on hearing it, or edited its files.
-    fn is_asked_for_by(&self, said: &Topic) -> bool {
-        let is_routine = |topic: &&Topic| topic.kind == TopicKind::Task;
-        let named = |word: &str| text::words(&said.title).any(|said| said.eq_ignore_ascii_case(word));
-        self.topics().filter(is_routine).any(|routine| {
-            let runs_it = said.steps.iter().any(|step| {
-                let is_main_use =
-                    step.sessions * 2 >= routine.sessions || text::words(&step.task).skip(1).any(named);
-                let is_same = |own: &TaskStep| own.forms.iter().any(|form| step.forms[0].text == form.text);
-                routine.steps.iter().any(is_same) && is_main_use
-            });
-            let edits_it =
-                routine.steps.is_empty() && said.files.iter().any(|file| routine.files.first() == Some(file));
-            runs_it && said.kind == TopicKind::Request || edits_it
-        })
+    fn is_bare_command(&self) -> bool {
+        let main = self.main;
+        let has_occasion = !main.files.is_empty() || main.comes_before.is_some();
+        main.kind == TopicKind::Task && main.steps.len() == 1 && !has_occasion && self.topics().count() == 1
     }
 
-    fn candidate(&self) -> Candidate {
+    /// Whether it is a routine that is mostly run, or whose files are edited, when the user says this.
+    fn is_run_on_hearing(&self, said: &Topic) -> bool {
+        let routine = self.main;
+        let is_named = |word: &str| text::words(&said.title).any(|said| said.eq_ignore_ascii_case(word));
+        let is_its_step = |step: &TaskStep| {
+            let is_main_use =
+                step.sessions * 2 >= routine.sessions || text::words(&step.task).skip(1).any(is_named);
+            let mut own_forms = routine.steps.iter().flat_map(|own| &own.forms);
+            is_main_use && own_forms.any(|form| form.text == step.forms[0].text)
+        };
+        let has_its_files =
+            routine.steps.is_empty() && said.files.iter().any(|file| routine.files.first() == Some(file));
+        routine.kind == TopicKind::Task && (said.steps.iter().any(is_its_step) || has_its_files)
+    }
+
+    fn draft(&self) -> SkillDraft {
         let text = match self.main.kind {
             TopicKind::Failure | TopicKind::Episode => pitfall_text::write(self),
-            TopicKind::Rule | TopicKind::Request => rule_text::write(self.main),
+            TopicKind::Rule | TopicKind::Request => rule_text::write(self),
             TopicKind::Task | TopicKind::Checks => task_text::write(self),
         };
         let only_host = self.main.pitfall.as_ref().and_then(|pitfall| pitfall.sandbox_of.clone());
@@ -253,16 +279,21 @@ impl<'t> Outline<'t> {
         let cures = self.pitfalls.iter().filter_map(|topic| pitfall(topic).cure.as_ref());
         let folders: BTreeSet<String> =
             steps.chain(cures.map(|cure| &cure.working)).map(|form| form.folder.to_string()).collect();
-        let own_keys =
-            self.topics().filter(|topic| !self.routines.iter().any(|routine| routine.key == topic.key));
-        Candidate {
+        let mut keys = Vec::new();
+        for topic in
+            self.topics().filter(|topic| !self.routines.iter().any(|routine| routine.key == topic.key))
+        {
+            keys.push(topic.key.clone());
+            // A failure's other key is shared by the cures that set one variable to different values.
+            keys.extend(topic.other_keys.iter().filter(|_| topic.kind != TopicKind::Failure).cloned());
+        }
+        SkillDraft {
             file,
             reason: text.reason,
             support: self.support(&text.commands),
-            keys: own_keys
-                .flat_map(|topic| std::iter::once(&topic.key).chain(&topic.other_keys))
-                .cloned()
-                .collect(),
+            kind: self.main.kind,
+            keys,
+            failure_keys: self.pitfalls.iter().map(|topic| topic.key.clone()).collect(),
             folders: folders.into_iter().collect(),
             gist: Gist::of(self.main, &self.pitfalls),
             objection: None,

@@ -90,7 +90,7 @@ fn command_that_never_works(pitfall: &Pitfall) -> Option<String> {
 /// The commands that at least half of a rule's wordings speak of, as "never commit to main" does.
 fn commands_spoken_of(topic: &Topic) -> Vec<String> {
     let mut commands = Vec::new();
-    for occasion in CUES.occasions.iter() {
+    for occasion in CUES.spoken_commands.iter() {
         let Some((command, names)) = occasion.split_once(": ") else { continue };
         let names_it =
             |wording: &str| text::words(&wording.to_lowercase()).any(|word| text::among(word, names));

@@ -29,7 +29,7 @@ pub(super) fn step(step: &TaskStep) -> String {
         _ if !step.after_changing.is_empty() => {
             format!("After changing {}, run {}", code_list(&step.after_changing, "or"), command(usual))
         }
-        Some(intent) if !is_check => {
+        Some(intent) if !is_check && !intent.starts_with("Run ") => {
             format!("{}: {}", capitalised(intent.trim_end_matches('.')), command(usual))
         }
         _ => format!("Run {}", command(usual)),

@@ -1,10 +1,13 @@
 //! The skill for a command that fails unless it is run in a certain way.
 
+use std::collections::BTreeSet;
+
 use super::phrases::{self, command, done, numbered, quoted, task_words};
 use super::{Outline, SkillText, pitfall};
-use crate::learn::topics::{Cure, Difference, Pitfall, Topic, TopicKind};
+use crate::learn::topics::{Cure, Difference, Pitfall, Quote, Topic, TopicKind};
 use crate::shell::Purpose;
 use crate::text::{self, code, count};
+use crate::words::terms;
 
 const MOST_ERRORS_SHOWN: usize = 3;
 
@@ -86,7 +89,8 @@ fn needs_judgement(cure: &Cure) -> bool {
 }
 
 fn title(pitfall: &Pitfall, cure: &Cure) -> String {
-    let task = &pitfall.failing.task;
+    let is_call = pitfall.failing.task.starts_with(&*pitfall.failing.head);
+    let task = if is_call { &pitfall.failing.head } else { &pitfall.failing.task };
     let program = task.split(' ').next().unwrap_or_default();
     match &cure.difference {
         Difference::Unsandboxed => format!("Run {task} outside the sandbox"),
@@ -94,7 +98,9 @@ fn title(pitfall: &Pitfall, cure: &Cure) -> String {
             format!("Use {other} instead of the {} MCP tools", task_words(task))
         }
         Difference::Instead(other) => format!("Use {other} instead of {task}"),
-        Difference::Launcher(launcher) if launcher.is_empty() => format!("Run {program} directly"),
+        Difference::Launcher(launcher) if launcher.is_empty() => {
+            format!("Run {program} without {}", pitfall.failing.head.split(' ').next().unwrap_or_default())
+        }
         Difference::Launcher(launcher) => {
             let words: Vec<String> =
                 launcher.split(' ').filter(|word| !word.starts_with('-')).map(task_words).collect();
@@ -121,6 +127,11 @@ fn steps(cure: &Cure) -> Vec<String> {
     let mut steps = Vec::new();
     if cure.difference == Difference::Unsandboxed {
         steps.push("Ask for the user's approval to run the command outside the sandbox.".to_owned());
+    }
+    if let Difference::Instead(program) = &cure.difference
+        && *program != *cure.working.task
+    {
+        return vec![format!("Do it with {}, as in {}.", code(program), command(&cure.working))];
     }
     // An agent's next command may get a new shell, so what prepares one goes on the same line.
     let mut line = String::new();
@@ -171,7 +182,24 @@ fn what_fails(pitfall: &Pitfall, cure: &Cure) -> String {
 
 /// What an agent made of the failure, on a line of its own after `lead`.
 fn explanation(topic: &Topic, lead: &str) -> String {
-    match topic.explanations.first() {
+    // Straight after a failure an agent may be guessing, or speaking of anything. It must name the cure, or
+    // the error where the cure has no words of its own.
+    let pitfall = pitfall(topic);
+    let subject = match pitfall.cure.as_ref().map(|cure| (&cure.difference, &cure.steps)) {
+        Some((Difference::Flag(words) | Difference::Variable(words) | Difference::Launcher(words), _)) => {
+            words.clone()
+        }
+        Some((Difference::Folder(folder), _)) => folder.clone(),
+        Some((Difference::Step(_), steps)) => steps.iter().map(|step| format!("{} ", step.text)).collect(),
+        _ => pitfall.errors.first().map(|error| error.line.to_string()).unwrap_or_default(),
+    };
+    let subject = &terms(&subject) - &terms(&format!("{} error failed", pitfall.failing.text));
+    let is_about_it = |quote: &&Quote| {
+        terms(&quote.text)
+            .iter()
+            .any(|term| term.len() > 2 && subject.iter().any(|own| own.starts_with(term)))
+    };
+    match topic.explanations.iter().find(is_about_it) {
         Some(quote) => format!("{lead}An agent that met it said: {}\n", quoted(quote)),
         None => String::new(),
     }
@@ -187,6 +215,12 @@ pub(super) fn list(failures: &[&Topic]) -> String {
             text += &format!(" {}", way_past(cure));
         }
         text.push('\n');
+        if pitfall.cure.as_ref().is_some_and(|cure| matches!(cure.difference, Difference::Edit(_))) {
+            let other_lines = pitfall.errors.iter().take(1).flat_map(|error| &error.other_lines);
+            for line in other_lines.map(|line| phrases::error(line)).collect::<BTreeSet<_>>() {
+                text += &format!("  It also printed {line}.\n");
+            }
+        }
         text += &explanation(topic, "  ");
     }
     text

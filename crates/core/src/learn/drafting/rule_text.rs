@@ -1,13 +1,17 @@
 //! The skill for something that the user keeps saying. It quotes them, and adds nothing of its own.
 
-use super::SkillText;
+use super::{Outline, SkillText};
+use std::collections::HashSet;
+
 use super::phrases::{self, capitalised, code_list, numbered, quoted};
-use crate::learn::topics::{TaskStep, Topic, TopicKind};
-use crate::text::{self, count};
+use crate::learn::topics::{TaskStep, TopicKind};
+use crate::text::count;
+use crate::words::terms;
 
 const MOST_OTHER_WORDINGS: usize = 3;
 
-pub(super) fn write(topic: &Topic) -> SkillText {
+pub(super) fn write(outline: &Outline) -> SkillText {
+    let topic = outline.main;
     let title = capitalised(&topic.title);
     let clearest = quoted(&topic.wordings[0]);
     let sessions = count(topic.sessions, "session");
@@ -27,11 +31,18 @@ pub(super) fn write(topic: &Topic) -> SkillText {
             body += &format!("- {}\n", quoted(wording));
         }
     }
-    // What followed a rule is mostly the rest of the work, unless the rule names it.
+    // Much of what followed was the rest of the work, which other skills teach.
+    let said: HashSet<String> = topic.wordings.iter().flat_map(|wording| terms(&wording.text)).collect();
     let is_relevant = |step: &&TaskStep| {
-        topic.kind == TopicKind::Request
-            || topic.subjects.iter().any(|subject| step.task.contains(&subject.to_lowercase()))
-                && step.forms[0].is_particular
+        let is_named = step
+            .task
+            .split_once(' ')
+            .is_some_and(|(_, verbs)| terms(verbs).iter().any(|term| term.len() > 2 && said.contains(term)));
+        let is_new = !outline.taught_elsewhere.contains(&*step.task);
+        match topic.kind {
+            TopicKind::Rule => step.forms[0].is_particular && (is_named || is_new),
+            _ => is_named || is_new,
+        }
     };
     let mut steps: Vec<String> = topic.steps.iter().filter(is_relevant).map(phrases::step).collect();
     if !topic.files.is_empty() && topic.kind == TopicKind::Request {
@@ -40,13 +51,14 @@ pub(super) fn write(topic: &Topic) -> SkillText {
     if !steps.is_empty() {
         body += &format!("\n## What was then done\n\n{}", numbered(&steps));
     }
-    let subjects =
-        if topic.subjects.is_empty() { "it".to_owned() } else { text::list(&topic.subjects, "or") };
+    let when = match &topic.occasions[..] {
+        [] => "starting a task".to_owned(),
+        [only] => only.clone(),
+        [first, second, ..] => format!("{first}, and when {second}"),
+    };
     let (description, reason) = match topic.kind {
         TopicKind::Rule => (
-            format!(
-                "{title}: the user's standing instruction for this project. Use in any work that involves {subjects}."
-            ),
+            format!("{title}: the user's standing instruction for this project. Use when {when}."),
             format!("You said this in {sessions}."),
         ),
         _ => (

@@ -31,7 +31,14 @@ pub(super) fn write(outline: &Outline) -> SkillText {
     } else if !topic.files.is_empty() {
         body += &format!("This goes with changes to {}.\n\n", code_list(&topic.files, "or"));
     }
-    body += &numbered(&steps);
+    if machine(topic).is_some() {
+        body += "These have worked there. Take the one that fits, or follow their form.\n\n";
+        for form in topic.steps.iter().flat_map(|step| &step.forms) {
+            body += &format!("- {}\n", phrases::command(form));
+        }
+    } else {
+        body += &numbered(&steps);
+    }
     if !outline.requests.is_empty() {
         body += "\n## How the user asks for it\n\n";
         for wording in outline.requests.iter().flat_map(|request| request.wordings.iter().take(3)) {
@@ -56,6 +63,11 @@ fn main_step(topic: &Topic) -> Option<&TaskStep> {
     topic.steps.iter().find(|step| step.task == topic.title)
 }
 
+/// The program that takes the main step to another machine.
+fn machine(topic: &Topic) -> Option<&str> {
+    main_step(topic)?.forms[0].launcher.as_deref()?.split([' ', '.']).next()
+}
+
 fn title(outline: &Outline) -> String {
     let topic = outline.main;
     let has = |purpose| topic.steps.iter().any(|step| step.purpose == purpose);
@@ -66,8 +78,13 @@ fn title(outline: &Outline) -> String {
     }
     let Some(main) = main_step(topic) else {
         let folder = topic.title.split("/*").next().unwrap_or_default();
-        return format!("Add a file to {folder}");
+        return format!("Add a file to {}", crate::shell::path::file_name(folder));
     };
+    match machine(topic) {
+        Some("ssh") => return "Work on the server".to_owned(),
+        Some(launcher) => return format!("Run commands through {launcher}"),
+        None => {}
+    }
     if has(Purpose::Release) {
         let is_deployment = mentions("deploy helm kubectl docker");
         return if is_deployment { "Deploy changes" } else { "Cut a release" }.to_owned();
@@ -122,6 +139,14 @@ fn when(outline: &Outline) -> String {
             "before committing, pushing or calling a change done; runs {}",
             code_list(&heads, "and")
         );
+    }
+    match machine(topic) {
+        Some("ssh") => return "when inspecting or changing what runs on the project's server".to_owned(),
+        Some(launcher) => return format!("when something must be run or tested through {}", code(launcher)),
+        None => {}
+    }
+    if topic.steps.iter().any(|step| step.task.ends_with("r create")) {
+        return "when work is ready for a pull request".to_owned();
     }
     match &topic.files[..] {
         [] => {}

@@ -42,13 +42,19 @@ struct ErrorRecord<'r> {
 
 impl<'r> ErrorRecord<'r> {
     fn answer(&self, failure: &Attempt) -> Option<&'r Difference> {
-        let is_known_from_elsewhere =
-            |sessions: &[usize]| sessions.iter().any(|session| *session != failure.moment.session);
+        // An edit or a retry is a weak sign, so it must have ended the error in two other sessions.
+        let is_known = |cure: &Difference, sessions: &[usize]| {
+            let mut others = sessions.iter().filter(|session| **session != failure.moment.session);
+            let first = others.next();
+            first.is_some()
+                && (!matches!(cure, Difference::Edit(_) | Difference::Retry)
+                    || others.any(|other| Some(other) != first))
+        };
         let cures = self
             .cures
             .iter()
             .rev()
-            .filter(|(cure, sessions)| !cure.is_in(failure) && is_known_from_elsewhere(sessions));
+            .filter(|(cure, sessions)| !cure.is_in(failure) && is_known(cure, sessions));
         let (cure, sessions) = cures.max_by_key(|(_, sessions)| sessions.len())?;
         is_worth_offering(sessions.len(), self.met).then_some(*cure)
     }
@@ -82,7 +88,7 @@ impl Backtest {
                 continue;
             }
             backtest.answered += 1;
-            let used = history.after(failure).take(REACH).find(|later| applies(cure, failure, later));
+            let used = used_after(failure, cure, history);
             if let Some(used) = used {
                 backtest.confirmed += 1;
                 backtest.calls_spent += used.call.saturating_sub(failure.call).max(1);
@@ -114,20 +120,28 @@ impl Backtest {
     }
 }
 
-/// "Edit something" and "try again" would be confirmed by almost anything, so they are not offered here.
 fn learn<'r>(record: &mut ErrorRecord<'r>, recovery: &'r Recovery) {
     record.met += 1;
     for difference in &recovery.differences {
-        if !matches!(difference, Difference::Edit(_) | Difference::Retry) {
-            record.cures.entry(difference).or_default().push(recovery.failure.moment.session);
-        }
+        record.cures.entry(difference).or_default().push(recovery.failure.moment.session);
     }
 }
 
-fn applies(cure: &Difference, failure: &Attempt, later: &Attempt) -> bool {
+/// The attempt in which the agent went on to apply `cure`. A step or another task may be run for other
+/// reasons, so it must come soon. The same task with the missing flag can mean nothing else.
+fn used_after<'h>(failure: &Attempt, cure: &Difference, history: &'h History) -> Option<&'h Attempt> {
+    let mut later = history.after(failure);
     match cure {
-        Difference::Step(name) => step_name(later) == *name,
-        Difference::Instead(_) => cure.is_in(later),
-        _ => later.task() == failure.task() && cure.is_in(later),
+        Difference::Step(name) => later.take(REACH).find(|later| step_name(later) == *name),
+        Difference::Instead(_) => later.take(REACH).find(|later| cure.is_in(later)),
+        Difference::Retry => later
+            .take(REACH)
+            .find(|later| later.task() == failure.task())
+            .filter(|rerun| rerun.edits_before == failure.edits_before),
+        Difference::Edit(kind) => {
+            let rerun = later.take(REACH).find(|later| later.task() == failure.task())?;
+            recovery::edited_kinds(history, failure, rerun).contains(kind).then_some(rerun)
+        }
+        _ => later.find(|later| later.task() == failure.task() && cure.is_in(later)),
     }
 }

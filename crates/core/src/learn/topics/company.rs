@@ -4,12 +4,12 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::count::{group, moments, sessions};
+use super::count::{group, is_spread_out, moments, sessions};
 use super::cues::CUES;
+use super::habits::{FEWEST_SESSIONS, is_teachable};
 use super::history::{Attempt, History, Moment};
-use super::{CheckoutFacts, Doubt, TaskStep, Topic, TopicKind, forms, tasks};
+use super::{CheckoutFacts, Doubt, TaskStep, Topic, TopicKind, forms, routines, sentences};
 use crate::guard::{self, Clean};
-use crate::shell::Role;
 
 /// How many times as often as elsewhere something must turn up.
 const LIFT: f64 = 2.5;
@@ -88,7 +88,9 @@ impl<'h> Company<'h> {
         let mut working = Vec::new();
         for moment in &exchanges {
             let attempts = &self.history.attempts[self.history.exchanges[moment.exchange].attempts.clone()];
-            runs.extend(attempts.iter().filter(|attempt| tasks::is_teachable(attempt, self.checkout)));
+            runs.extend(attempts.iter().filter(|attempt| {
+                is_teachable(attempt) && self.checkout.gone_from(&attempt.spelling).is_none()
+            }));
             if !attempts.is_empty() {
                 working.push(*moment);
             }
@@ -98,17 +100,18 @@ impl<'h> Company<'h> {
         for (task, runs) in group(runs, |run| run.task()) {
             let used_in = sessions(&runs);
             let here = exchanges_of(&super::count::moments(&runs)).len();
-            let is_chore = runs[0].spelling.command.role == Role::Chore;
             let stands_out = stands_out(here, working.len(), self.task_counts[task], self.working_exchanges);
             let is_plain = CUES.plain_tasks.contains(task) || runs[0].spelling.is_check();
             let is_wanted = is_named(task) || stands_out && !is_plain;
-            if used_in > 1 && used_in * 3 >= total && is_wanted && !is_chore {
+            if used_in > 1 && used_in * 3 >= total && is_wanted {
                 usual.push(runs);
             }
         }
         usual.sort_by_cached_key(|runs| Reverse(sessions(runs)));
         usual.truncate(MOST_STEPS);
-        tasks::in_order(usual).iter().filter_map(|runs| forms::step(runs, self.checkout)).collect()
+        let order = routines::order_of(&usual.iter().map(Vec::as_slice).collect::<Vec<_>>());
+        let steps = order.into_iter().filter_map(|position| forms::step(&usual[position], self.checkout));
+        steps.filter(|step| step.forms[0].is_particular || !is_commonplace(&step.task)).collect()
     }
 
     /// The files that agents edited in the exchanges of these moments.
@@ -119,7 +122,7 @@ impl<'h> Company<'h> {
         )
     }
 
-    /// The files that agents had just edited when they made these runs.
+    /// The files that agents had just edited when they made these runs, or that they ran them on.
     pub fn files_before(&self, runs: &[&Attempt]) -> Vec<Clean> {
         let mut occasions = Vec::new();
         for runs in group(runs, |run| run.moment.exchange).into_values() {
@@ -128,10 +131,22 @@ impl<'h> Company<'h> {
                 .edits
                 .start
                 .max(run.edits_before.saturating_sub(LATEST_EDITS));
-            let edits = &self.history.edits[start..run.edits_before];
-            occasions.push((run.moment, edits.iter().flat_map(|edit| file_kinds(&edit.path)).collect()));
+            let edits = self.history.edits[start..run.edits_before].iter().map(|edit| &*edit.path);
+            let operands = run
+                .spelling
+                .targets
+                .iter()
+                .map(String::as_str)
+                .filter(|_| run.spelling.run.folder.is_empty());
+            occasions.push((run.moment, edits.chain(operands).flat_map(file_kinds).collect()));
         }
         self.usual_files(occasions)
+    }
+
+    /// Whether `kind` has the file ending that is edited most, and so stands for the project's code at large.
+    pub fn is_main_language(&self, kind: &str) -> bool {
+        let commonest = self.kind_counts.iter().max_by_key(|(kind, count)| (**count, *kind));
+        commonest.is_some_and(|(commonest, _)| commonest.rsplit('.').next() == kind.rsplit('.').next())
     }
 
     /// The kinds of file that most sessions of these occasions have, as narrowly as they can be named.
@@ -147,8 +162,8 @@ impl<'h> Company<'h> {
         let mut usual: Vec<&str> = Vec::new();
         for (kind, users) in &users {
             let used_in = sessions(users);
-            let everywhere = self.kind_counts.get(*kind).copied().unwrap_or_default();
-            let is_usual = used_in >= tasks::FEWEST_SESSIONS && used_in * 5 >= total * 3;
+            let Some(everywhere) = self.kind_counts.get(*kind).copied() else { continue };
+            let is_usual = used_in >= FEWEST_SESSIONS && used_in * 2 > total && is_spread_out(users);
             if is_usual
                 && stands_out(users.len(), editing, everywhere, self.editing_exchanges)
                 && !self.checkout.lacks_file(kind)
@@ -156,13 +171,18 @@ impl<'h> Company<'h> {
                 usual.push(kind);
             }
         }
+        // `src/*.ts` is too narrow if many more sessions edited `src/**/*.ts`.
+        let count = |kind: &str| sessions(&users[kind]);
+        let wider_kinds = |kind: &str| file_kinds(&kind.replace("**/", ""));
+        let all_usual = usual.clone();
+        usual.retain(|kind| {
+            let mut wider = wider_kinds(kind).into_iter().filter(|wider| all_usual.contains(&wider.as_str()));
+            wider.all(|wider| count(&wider) * 4 <= count(kind) * 5)
+        });
         usual.sort_by_key(|kind| (kind.matches('*').count(), Reverse(kind.matches('/').count())));
         let mut files: Vec<&str> = Vec::new();
         for kind in usual {
-            if !files
-                .iter()
-                .any(|file| file_kinds(&file.replace("**/", "")).iter().any(|wider| wider == kind))
-            {
+            if !files.iter().any(|file| wider_kinds(file).iter().any(|wider| wider == kind)) {
                 files.push(kind);
             }
         }
@@ -174,7 +194,7 @@ impl<'h> Company<'h> {
         let created = self.history.edits.iter().filter(|edit| edit.is_new);
         let mut topics = Vec::new();
         for (kind, edits) in group(created, |edit| file_kinds(&edit.path).into_iter().nth(1)) {
-            let Some(kind) = kind.filter(|_| sessions(&edits) >= tasks::FEWEST_SESSIONS) else { continue };
+            let Some(kind) = kind.filter(|_| sessions(&edits) >= FEWEST_SESSIONS) else { continue };
             let moments = moments(&edits);
             let folder = kind.split('*').next().unwrap_or_default();
             let mut files = vec![guard::clean(&kind)];
@@ -188,7 +208,7 @@ impl<'h> Company<'h> {
                 _ if is_gone => Some(Doubt::Gone(guard::clean(&kind))),
                 1 => Some(Doubt::Ordinary),
                 // A few sessions on one feature share their files too.
-                _ if sessions(&moments) <= tasks::FEWEST_SESSIONS => Some(Doubt::TooFewSessions),
+                _ if sessions(&moments) <= FEWEST_SESSIONS => Some(Doubt::TooFewSessions),
                 _ => None,
             };
             let topic = Topic::new(TopicKind::Task, format!("files:{kind}"), &kind, &moments, self.history);
@@ -196,6 +216,12 @@ impl<'h> Company<'h> {
         }
         topics
     }
+}
+
+/// As `gh pr create` is: all of its words but the program are asked for in every project.
+fn is_commonplace(task: &str) -> bool {
+    let verbs = task.split_once(' ').map_or("", |(_, verbs)| verbs);
+    !verbs.is_empty() && sentences::terms(verbs).iter().all(|term| CUES.commonplace.contains(term))
 }
 
 /// Whether `here` of `exchanges` is a far greater share than the rest of `everywhere` has of the rest of `all`.

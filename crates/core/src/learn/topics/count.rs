@@ -8,6 +8,10 @@ use crate::time::Millis;
 /// Below this chance, a run of sessions without something is no accident.
 const UNLIKELY: f64 = 0.02;
 
+/// What happens only within this time belongs to one piece of work, unless very many sessions show it.
+const ONE_SITTING: Millis = 20 * 60 * 60 * 1000;
+const MANY_SESSIONS: usize = 8;
+
 /// Something that happened in a session.
 pub(super) trait Happening {
     fn moment(&self) -> Moment;
@@ -36,6 +40,13 @@ pub(super) fn moments<T: Happening>(happenings: impl IntoIterator<Item = T>) -> 
 
 pub(super) fn last_time<T: Happening>(happenings: impl IntoIterator<Item = T>) -> Millis {
     happenings.into_iter().map(|happening| happening.moment().at).max().unwrap_or_default()
+}
+
+/// Whether these are more than the sessions of one piece of work. With no times, they are taken to be.
+pub(super) fn is_spread_out<T: Happening>(happenings: impl IntoIterator<Item = T>) -> bool {
+    let moments = moments(happenings);
+    let first = moments.iter().map(|moment| moment.at).min().unwrap_or_default();
+    first == 0 || last_time(&moments) - first >= ONE_SITTING || sessions(&moments) >= MANY_SESSIONS
 }
 
 /// `items` by `key`, in the keys' order, so that results do not change from run to run.
@@ -74,12 +85,12 @@ impl Chances {
     }
 
     /// Whether something fell out of use. If six of the first ten sessions did it, it is most unlikely
-    /// that the next five all happened not to.
+    /// that the next five all happened not to. A long habit outlasts a few sessions about something else.
     pub fn have_dropped(&self, sessions: usize, last_seen: Millis) -> bool {
         let earlier = self.0.partition_point(|start| *start <= last_seen);
         let later = self.0.len() - earlier;
         let share = sessions.min(earlier) as f64 / (earlier + 1) as f64;
-        (1.0 - share).powf(later as f64) < UNLIKELY
+        later * 4 >= sessions && (1.0 - share).powf(later as f64) < UNLIKELY
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use toml_edit::DocumentMut;
+use toml_edit::{DocumentMut, Item};
 
 pub(in crate::learn) static CUES: LazyLock<Cues> = LazyLock::new(Cues::read);
 
@@ -22,10 +22,10 @@ pub(in crate::learn) struct Cues {
     pub articles: CueList,
     /// These two hold terms, not words.
     pub commonplace: CueList,
-    pub about_work: CueList,
+    pub occasions: Vec<(String, CueList)>,
     pub tree_movers: CueList,
     pub hook_runners: CueList,
-    pub occasions: CueList,
+    pub spoken_commands: CueList,
     pub stock_errors: CueList,
     pub cosmetic_variables: CueList,
     pub scratch_folders: CueList,
@@ -39,6 +39,7 @@ pub(in crate::learn) struct Cues {
     pub everyones_variables: CueList,
     pub copulas: CueList,
     pub instruments: CueList,
+    pub branch_flags: CueList,
     pub dodges: CueList,
     pub bare_dodges: CueList,
     pub dodge_parts: CueList,
@@ -47,14 +48,15 @@ pub(in crate::learn) struct Cues {
 pub(in crate::learn) struct CueList(HashSet<String>);
 
 impl Cues {
+    /// Whether `term` is a means of working, as against what is being built.
+    pub fn is_about_work(&self, term: &str) -> bool {
+        self.occasions.iter().any(|(_, terms)| terms.contains(term))
+    }
+
     fn read() -> Cues {
         let document: DocumentMut = include_str!("cues.toml").parse().expect("cues.toml is valid");
-        let list = |key: &str| {
-            let entries =
-                document[key].as_str().expect("each list is text").split([',', '\n']).map(str::trim);
-            CueList(entries.filter(|entry| !entry.is_empty()).map(str::to_owned).collect())
-        };
-        let terms = |key: &str| CueList(list(key).iter().flat_map(crate::words::terms).collect());
+        let list = |key: &str| CueList::of(&document[key]);
+        let occasions = document["occasions"].as_table().expect("`occasions` is a table").iter();
         Cues {
             fillers: list("fillers"),
             openers: list("openers"),
@@ -67,11 +69,13 @@ impl Cues {
             for_now: list("for_now"),
             joiners: list("joiners"),
             articles: list("articles"),
-            commonplace: terms("commonplace"),
-            about_work: terms("about_work"),
+            commonplace: list("commonplace").as_terms(),
+            occasions: occasions
+                .map(|(when, words)| (when.to_owned(), CueList::of(words).as_terms()))
+                .collect(),
             tree_movers: list("tree_movers"),
             hook_runners: list("hook_runners"),
-            occasions: list("occasions"),
+            spoken_commands: list("spoken_commands"),
             stock_errors: list("stock_errors"),
             cosmetic_variables: list("cosmetic_variables"),
             scratch_folders: list("scratch_folders"),
@@ -85,6 +89,7 @@ impl Cues {
             everyones_variables: list("everyones_variables"),
             copulas: list("copulas"),
             instruments: list("instruments"),
+            branch_flags: list("branch_flags"),
             dodges: list("dodges"),
             bare_dodges: list("bare_dodges"),
             dodge_parts: list("dodge_parts"),
@@ -95,6 +100,15 @@ impl Cues {
 impl CueList {
     /// No entry has more words than this.
     const LONGEST: usize = 4;
+
+    fn of(item: &Item) -> CueList {
+        let entries = item.as_str().expect("each list is text").split([',', '\n']).map(str::trim);
+        CueList(entries.filter(|entry| !entry.is_empty()).map(str::to_owned).collect())
+    }
+
+    fn as_terms(&self) -> CueList {
+        CueList(self.iter().flat_map(crate::words::terms).collect())
+    }
 
     pub fn contains(&self, entry: &str) -> bool {
         self.0.contains(entry)

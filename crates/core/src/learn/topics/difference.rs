@@ -83,7 +83,7 @@ pub(super) fn step_name(step: &Attempt) -> String {
     }
     let mut name = step.task().to_owned();
     for operand in command.arguments().iter().filter(|argument| !argument.starts_with('-')) {
-        name += &format!(" {}", super::forms::without_ids(operand.trim_end_matches('/')));
+        name += &format!(" {}", super::tokens::without_ids(operand.trim_end_matches('/')));
     }
     name
 }
@@ -131,7 +131,7 @@ impl Difference {
         let task = failure.task();
         let program = failure.spelling.command.program();
         match self {
-            Difference::Unsandboxed => format!("unsandboxed:{program}"),
+            Difference::Unsandboxed => format!("unsandboxed:{}", failure.spelling.command.task()),
             Difference::Instead(other) => format!("instead:{task}:{other}"),
             Difference::Launcher(launcher) if launcher.is_empty() => format!("directly:{program}"),
             Difference::Launcher(launcher) => format!("through:{launcher}"),

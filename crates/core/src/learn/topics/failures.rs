@@ -7,8 +7,8 @@ use super::count::{commonest, group, last_time, moments, sessions};
 use super::difference::{self, Difference, is_named_by_error, step_name};
 use super::history::{Attempt, History};
 use super::recovery::{Recovery, is_retry, is_worth_following};
-use super::{CheckoutFacts, Doubt, Topic, TopicKind, pitfall};
-use crate::evidence::Cause;
+use super::{CheckoutFacts, CommandForm, Doubt, Topic, TopicKind, pitfall};
+use crate::evidence::{Cause, Sandbox};
 use crate::shell::{Purpose, Role};
 
 /// The recoveries that one difference explains.
@@ -32,6 +32,7 @@ pub(super) fn find(history: &History, recoveries: &[Recovery], checkout: &Checko
     let telling =
         history.attempts.iter().filter(|attempt| is_worth_following(attempt) && attempt.error().is_some());
     let by_error = group(telling, |failure| error_key(failure));
+    let recovered: HashSet<usize> = recoveries.iter().map(|recovery| recovery.failure.index).collect();
     let mut topics = Vec::new();
     let mut answered: HashSet<ErrorKey> = HashSet::new();
     for (key, difference, recoveries) in vote(recoveries) {
@@ -62,11 +63,15 @@ pub(super) fn find(history: &History, recoveries: &[Recovery], checkout: &Checko
             &moments(&case.failures),
             history,
         );
+        let pitfall = pitfall::cured(&case, &recovered, history, checkout);
         let topic = Topic {
             // Version 0.1.0 named a variable without its value.
             other_keys: vec![key.split('=').next().unwrap_or_default().to_owned()],
-            pitfall: Some(pitfall::cured(&case, history, checkout)),
-            explanations: pitfall::explanations(&case.failures, history),
+            explanations: pitfall::explanations(
+                &case.recoveries.iter().map(|recovery| recovery.failure).collect::<Vec<_>>(),
+                history,
+            ),
+            pitfall: Some(pitfall),
             doubt,
             ..topic
         };
@@ -174,51 +179,55 @@ impl<'r, 'h> Case<'r, 'h> {
 
     fn weakness(&self, by_task: &BTreeMap<&str, Vec<&Attempt>>) -> Option<Doubt> {
         let best = self.best();
-        let command = &best.failure.spelling.command;
-        let own: Vec<&Recovery> =
-            self.recoveries.iter().copied().filter(|recovery| recovery.is_in_own_session()).collect();
-        let cured_in =
-            sessions(&self.recoveries).min(sessions(self.recoveries.iter().map(|recovery| recovery.success)));
-        let needed = match self.difference {
-            Difference::Edit(file) if file.contains('*') => 3,
-            Difference::Retry => 3,
-            _ if own.is_empty() => 3,
-            _ => 2,
-        };
-        if cured_in >= needed {
-            // Whatever is run often comes between some failure and its rerun now and then.
-            let same_error = commonest(&self.recoveries, |recovery| recovery.failure.signature());
-            let usual_error = same_error.map_or("", |(error, _)| error);
-            let alike = self
-                .recoveries
-                .iter()
-                .filter(|recovery| are_alike(usual_error, recovery.failure.signature()));
-            let is_one_error = sessions(alike) > 1;
-            let is_clear = sessions(
-                own.iter().filter(|recovery| recovery.is_isolated && recovery.differences.len() == 1),
-            ) > 1;
-            let is_setting = matches!(
-                self.difference,
-                Difference::Variable(_) | Difference::Launcher(_) | Difference::Unsandboxed
-            );
-            return (!(is_one_error || is_clear && is_setting)).then_some(Doubt::TooFewSessions);
+        let is_beyond_edits =
+            |recovery: &&Recovery| recovery.is_isolated || recovery.failure.cause().is_environmental();
+        if self.difference.is_in_command_line() && !self.recoveries.iter().any(is_beyond_edits) {
+            return Some(Doubt::EditInBetween);
         }
-        let runs = &by_task[best.failure.task()];
+        if self.recurs() {
+            return None;
+        }
+        let command = &best.failure.spelling.command;
         let is_routine = command.purpose.is_check() || command.is_project_task();
-        let is_used_elsewhere = matches!(self.difference, Difference::Variable(_))
-            && best.is_isolated
-            && runs.iter().any(|run| {
-                run.succeeded()
-                    && run.moment.session != best.failure.moment.session
-                    && self.difference.is_in(run)
-            });
-        if !(is_routine && self.is_self_evident() || is_used_elsewhere) {
+        // Other sessions that set the variable from the start had met the failure too.
+        let sets_it = |run: &&Attempt| {
+            run.succeeded() && run.moment.session != best.failure.moment.session && self.difference.is_in(run)
+        };
+        let is_set_elsewhere = matches!(self.difference, Difference::Variable(_))
+            && best.failure.cause().is_environmental()
+            && best.is_in_own_session()
+            && by_task[best.failure.task()].iter().any(sets_it);
+        if !(is_routine && self.is_self_evident() || is_set_elsewhere) {
             Some(Doubt::TooFewSessions)
         } else if !best.success.succeeded() {
             Some(Doubt::OutcomeHidden)
         } else {
             None
         }
+    }
+
+    /// Whether enough sessions were cured by it. Whatever is run often comes between some failure and its
+    /// rerun now and then, so they must have had the same error, or changed nothing else.
+    fn recurs(&self) -> bool {
+        let needed = match self.difference {
+            // These are weak signs. A wrong flag is put right at once, so it must be a frequent slip.
+            Difference::Edit(_) | Difference::Retry | Difference::WithoutFlag(_) => 3,
+            _ if self.recoveries.iter().any(|recovery| recovery.is_in_own_session()) => 2,
+            _ => 3,
+        };
+        let successes = self.recoveries.iter().map(|recovery| recovery.success);
+        let cured_in = sessions(&self.recoveries).min(sessions(successes));
+        let usual = commonest(&self.recoveries, |recovery| recovery.failure.signature());
+        let usual_error = usual.map_or("", |(error, _)| error);
+        let same_error =
+            self.recoveries.iter().filter(|recovery| are_alike(usual_error, recovery.failure.signature()));
+        let clear =
+            self.recoveries.iter().filter(|recovery| recovery.is_isolated && recovery.differences.len() == 1);
+        let is_setting = matches!(
+            self.difference,
+            Difference::Variable(_) | Difference::Launcher(_) | Difference::Unsandboxed
+        );
+        cured_in >= needed && (sessions(same_error) > 1 || is_setting && sessions(clear) > 1)
     }
 
     /// What the rest of history shows against it: that it does not help, or is no longer needed.
@@ -248,13 +257,17 @@ impl<'r, 'h> Case<'r, 'h> {
             return Some(Doubt::CameBack);
         }
         let last_failure = last_time(&self.failures);
-        let sandbox_of = pitfall::sandbox_of(self, history);
+        // What fails in one host's sandbox may well work in another host.
+        let is_same_setting = |run: &Attempt| {
+            let is_alike =
+                history.host_of(run) == history.host_of(best.failure) && run.sandbox == best.failure.sandbox;
+            is_alike || best.failure.sandbox != Sandbox::Inside
+        };
         let needless = runs.iter().find(|run| {
             is_later(run)
                 && run.moment.at > last_failure
                 && run.succeeded()
-                && sandbox_of
-                    .is_none_or(|host| history.host_of(run) == host && run.sandbox == best.failure.sandbox)
+                && is_same_setting(run)
                 && is_retry(best.failure, run)
                 && difference::in_command(best.failure, run).is_empty()
         });
@@ -303,22 +316,21 @@ impl<'r, 'h> Case<'r, 'h> {
     }
 }
 
-/// Takes out of each step the forms that lack a flag or a variable that its task is known to need.
-pub(super) fn keep_cured_forms(topics: &mut [Topic]) {
-    let mut needs = Vec::new();
+/// Takes out of each step the form that is known to fail, as long as one that works is left.
+pub(super) fn drop_failing_forms(topics: &mut [Topic]) {
+    let mut failing = HashSet::new();
     for topic in topics.iter().filter(|topic| topic.kind == TopicKind::Failure && topic.doubt.is_none()) {
-        if let Some(cure) = topic.pitfall.as_ref().and_then(|pitfall| pitfall.cure.as_ref())
-            && let Difference::Flag(words) | Difference::Variable(words) = &cure.difference
+        if let Some(pitfall) = &topic.pitfall
+            && pitfall.cure.as_ref().is_some_and(|cure| cure.difference.is_in_command_line())
+            && pitfall.sandbox_of.is_none()
         {
-            needs.push((cure.working.task.clone(), words.clone(), topic.sessions));
+            failing.insert((pitfall.failing.text.clone(), pitfall.failing.folder.clone()));
         }
     }
+    let works = |form: &CommandForm| !failing.contains(&(form.text.clone(), form.folder.clone()));
     for step in topics.iter_mut().flat_map(|topic| &mut topic.steps) {
-        for (task, words, failed_in) in &needs {
-            let is_needed = *task == step.task && failed_in * 4 >= step.sessions;
-            if is_needed && step.forms.iter().any(|form| form.text.contains(words)) {
-                step.forms.retain(|form| form.text.contains(words));
-            }
+        if step.forms.iter().any(works) {
+            step.forms.retain(works);
         }
     }
 }

@@ -15,42 +15,29 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use super::count::{Chances, commonest, group, last_time, sessions};
+use super::count::{Chances, group, is_spread_out, last_time, sessions};
 use super::cues::CUES;
 use super::history::Attempt;
 use super::spelling::{Spelling, is_scratch};
+use super::tokens::{self, Token, is_private, without_ids};
 use super::{CheckoutFacts, CommandForm, TaskStep};
 use crate::evidence::CommandRun;
-use crate::guard::{self, Clean, REDACTED};
-use crate::shell::words::{self, CUT, assigned_name, unquote};
-use crate::shell::{self, Purpose, Role, is_known_program};
-use crate::text::{self, looks_random};
+use crate::guard::{self, Clean};
+use crate::shell::words::unquote;
+use crate::shell::{Purpose, Role, is_known_program};
+use crate::text;
 
-const MOST_FORMS: usize = 5;
-/// A word, or a further form, must be in one in this many of the sessions.
-const WORD_SHARE: usize = 8;
-const FORM_SHARE: usize = 8;
-/// Only the latest runs are read, which is also what keeps a form current.
+const MOST_FORMS: usize = 4;
+/// A word is kept, and a further form is shown for it, if one in this many of the sessions use it.
+const SHARE: usize = 8;
+/// Only the latest runs are read, which also keeps a form current.
 const MOST_RUNS: usize = 2000;
-
-/// One word of a command line.
-#[derive(Clone)]
-struct Token {
-    written: String,
-    /// With its numbers and ids as slots.
-    general: String,
-    /// What it is compared by: `general` without its quotes and layout.
-    key: String,
-    /// What stands for it if sessions differ. `None` for a program, a subcommand or a flag.
-    slot: Option<String>,
-    is_export: bool,
-}
 
 /// The runs that are alike but for their slots.
 struct Family<'h> {
     runs: Vec<&'h Attempt>,
     /// For each run, what was written at each position of `pattern`.
-    values: Vec<Rc<Vec<Token>>>,
+    values: Vec<Vec<Token>>,
     pattern: Vec<String>,
 }
 
@@ -69,7 +56,15 @@ pub(super) fn of_step(runs: &[&Attempt], checkout: &CheckoutFacts) -> CommandFor
 pub(super) fn step(runs: &[&Attempt], checkout: &CheckoutFacts) -> Option<TaskStep> {
     let total = sessions(runs);
     let chances = Chances::of(runs);
-    let families = families(runs, "", checkout);
+    let mut families = families(runs, "", checkout);
+    // Of a check, the run of the whole project comes first if it is not rare.
+    let usual_in = sessions(&families.first()?.runs);
+    let is_whole = |family: &Family| {
+        family.pattern.iter().all(|word| !word.contains('<')) && sessions(&family.runs) * 2 >= usual_in.max(4)
+    };
+    if let Some(whole) = families.iter().position(is_whole).filter(|_| runs[0].spelling.is_check()) {
+        families[..=whole].rotate_right(1);
+    }
     let mut users = HashMap::<&str, Vec<&Attempt>>::new();
     for family in &families {
         for word in family.marks() {
@@ -97,8 +92,12 @@ pub(super) fn step(runs: &[&Attempt], checkout: &CheckoutFacts) -> Option<TaskSt
             continue;
         }
         // A further form must show something that many sessions use, and that is not yet shown.
-        let is_news =
-            |word: &str| !shown.contains(word) && current[word] >= 3 && current[word] * FORM_SHARE >= total;
+        let is_news = |word: &str| {
+            !word.is_empty()
+                && !shown.contains(word)
+                && current[word] >= total.div_ceil(3).min(3)
+                && current[word] * SHARE >= total
+        };
         if forms.is_empty() || family.marks().any(is_news) {
             let form = family.form();
             if forms.is_empty() || form.is_particular {
@@ -149,47 +148,51 @@ fn families<'h>(runs: &[&'h Attempt], kept: &str, checkout: &CheckoutFacts) -> V
     runs.sort_by_key(|run| Reverse((run.moment.at, run.key, run.index)));
     runs.truncate(MOST_RUNS);
     let total = sessions(&runs);
-    let mut tokens_of = HashMap::<*const Spelling, Vec<Token>>::new();
-    let mut users = HashMap::<String, HashSet<usize>>::new();
-    for run in &runs {
-        let tokens =
-            tokens_of.entry(Rc::as_ptr(&run.spelling)).or_insert_with(|| tokens(&run.spelling, kept));
+    let tokens: Vec<Vec<Token>> = tokens_of(&runs, kept);
+    let mut users = HashMap::<&str, Vec<&Attempt>>::new();
+    for (run, tokens) in runs.iter().zip(&tokens) {
         for token in tokens {
-            users.entry(token.key.clone()).or_default().insert(run.moment.session);
+            users.entry(&token.key).or_default().push(run);
         }
     }
-    let is_shared = |token: &Token| {
-        let count = users[&token.key].len();
-        let is_plain_word =
-            token.slot.as_deref().is_some_and(|slot| slot.ends_with("<name>") || slot.ends_with("<value>"));
-        (count > 1 && count * WORD_SHARE >= total || total == 1 && is_plain_word)
+    let counts: HashMap<&str, usize> = users.iter().map(|(key, users)| (*key, sessions(users))).collect();
+    let is_common = |key: &&str| counts[key] > 1 && counts[key] * SHARE >= total;
+    let shared: HashSet<&str> = users
+        .keys()
+        .copied()
+        .filter(is_common)
+        .filter(|key| counts[key] == total || is_spread_out(&users[key]))
+        .collect();
+    let picks_files = runs[0].spelling.picks_part();
+    let is_kept = |token: &Token| {
+        let slot = token.slot.as_deref().unwrap_or_default();
+        // With one session there is nothing to compare, and a plain word is likely to be needed.
+        let is_plain_word = total == 1 && (slot.ends_with("<name>") || slot.ends_with("<value>"));
+        // Two sessions may well work on the same tests, or the same file.
+        let count = counts[&*token.key];
+        let is_chance =
+            slot.ends_with("<pattern>") && count < 3 || picks_files && slot == "<file>" && count * 2 < total;
+        (shared.contains(&*token.key) && !is_chance || is_plain_word)
             && !checkout.lacks_file(&unquote(&token.written))
     };
+
     let mut families: Vec<Family> = Vec::new();
     let mut positions = HashMap::new();
-    for run in runs {
-        let (pattern, values) = pattern_of(&tokens_of[&Rc::as_ptr(&run.spelling)], is_shared);
+    for (run, tokens) in runs.iter().zip(&tokens) {
+        let (pattern, values) = pattern_of(tokens, is_kept);
         let written = &run.spelling.run;
         let files: Vec<&str> = written.lasting_redirections().map(|redirection| redirection.file).collect();
-        let key = (
-            pattern.clone(),
-            &written.folder,
-            &written.through,
-            &written.remote_folder,
-            &written.piped_from,
-            files,
-        );
-        let position = *positions.entry(key).or_insert(families.len());
+        let setting = (&written.folder, &written.through, &written.remote_folder, &written.piped_from, files);
+        let position = *positions.entry((pattern.clone(), setting)).or_insert(families.len());
         if position == families.len() {
             families.push(Family { runs: Vec::new(), values: Vec::new(), pattern });
         }
         families[position].runs.push(run);
-        families[position].values.push(Rc::new(values));
+        families[position].values.push(values);
     }
     // A word that most sessions use speaks for a form, and a rare one against it.
     let typicality = |family: &Family| {
-        let counts = family.values[0].iter().map(|token| users[&token.key].len() as i64);
-        counts.map(|count| 2 * count - total as i64).sum::<i64>()
+        family.values[0].iter().map(|token| 2 * counts[&*token.key] as i64 - total as i64).sum::<i64>()
     };
     families.sort_by_cached_key(|family| {
         let has_succeeded = family.runs.iter().any(|run| run.succeeded());
@@ -198,23 +201,36 @@ fn families<'h>(runs: &[&'h Attempt], kept: &str, checkout: &CheckoutFacts) -> V
     families
 }
 
-/// What stands for each token, and the tokens. Several files in a row are one slot.
-fn pattern_of(tokens: &[Token], is_shared: impl Fn(&Token) -> bool) -> (Vec<String>, Vec<Token>) {
+/// The tokens of each run. Many runs are spelt alike, and those are taken apart once.
+fn tokens_of(runs: &[&Attempt], kept: &str) -> Vec<Vec<Token>> {
+    let mut known = HashMap::new();
+    let mut all = Vec::new();
+    for run in runs {
+        all.push(
+            known.entry(Rc::as_ptr(&run.spelling)).or_insert_with(|| tokens::of(&run.spelling, kept)).clone(),
+        );
+    }
+    all
+}
+
+/// What stands for each token, and the tokens. `a.rs b.rs` and `-f a.rs -f b.rs` have one slot for both files.
+fn pattern_of(tokens: &[Token], is_kept: impl Fn(&Token) -> bool) -> (Vec<String>, Vec<Token>) {
+    let is_file = |word: &str| word == "<file>" || word == "<path>";
     let mut pattern: Vec<String> = Vec::new();
     let mut values: Vec<Token> = Vec::new();
     for token in tokens {
-        let word = match &token.slot {
-            Some(slot) if !is_shared(token) => slot,
-            _ => &token.key,
+        let word = token.slot.as_ref().filter(|_| !is_kept(token)).unwrap_or(&token.key);
+        pattern.push(word.clone());
+        values.push(token.clone());
+        let repeated = match &pattern[..] {
+            [.., file, next] if is_file(file) && is_file(next) => 1,
+            [.., flag, file, next_flag, next] if flag == next_flag && is_file(file) && is_file(next) => 2,
+            _ => 0,
         };
-        match values.last_mut() {
-            Some(last) if pattern.last() == Some(word) && (word == "<file>" || word == "<path>") => {
-                last.written = format!("{} {}", last.written, token.written);
-            }
-            _ => {
-                pattern.push(word.clone());
-                values.push(token.clone());
-            }
+        let slot = pattern.len() - 1 - repeated;
+        pattern.truncate(slot + 1);
+        for token in values.split_off(slot + 1) {
+            values[slot].written += &format!(" {}", token.written);
         }
     }
     (pattern, values)
@@ -233,14 +249,18 @@ impl Family<'_> {
     /// part of the code that one session chose to check.
     fn marks(&self) -> impl Iterator<Item = &str> {
         let spelling = &self.runs[0].spelling;
-        let picks_part = spelling.is_check() && spelling.command.purpose != Purpose::Build;
         let is_mark = move |word: &&str| {
-            let is_part = picks_part && word.contains('/') && !word.contains('=');
+            let is_part = spelling.picks_part() && word.contains('/') && !word.contains('=');
             !word.starts_with('<')
+                && !word.ends_with("=<value>")
                 && !is_part
                 && !CUES.plain_flags.contains(word.split('=').next().unwrap_or_default())
         };
-        self.pattern.iter().map(String::as_str).filter(is_mark).chain([&*spelling.run.folder])
+        // Whether the repository is named, or how the answer is printed, makes no other form.
+        let is_output =
+            move |position: usize| position > 0 && CUES.output_flags.contains(&self.pattern[position - 1]);
+        let words = self.pattern.iter().enumerate().filter(move |(position, _)| !is_output(*position));
+        words.map(|(_, word)| word.as_str()).filter(is_mark).chain([&*spelling.run.folder])
     }
 
     /// Without its program or its query, a form teaches nothing.
@@ -254,37 +274,31 @@ impl Family<'_> {
             || sessions(self.runs.iter().filter(|run| run.seems_fine)) > 1
     }
 
+    /// What nearly all sessions wrote at a position, as with a port, so that it needs no slot.
+    fn agreed_at(&self, position: usize) -> Option<&str> {
+        let total = sessions(&self.runs);
+        let by_value = group(0..self.runs.len(), |run| self.values[*run][position].written.as_str());
+        let is_agreed = |same: &Vec<usize>| {
+            let runs: Vec<&Attempt> = same.iter().map(|run| self.runs[*run]).collect();
+            let needed = if runs[0].spelling.is_check() { 3 } else { 2 };
+            sessions(&runs) >= needed && sessions(&runs) * 4 >= total * 3 && is_spread_out(&runs)
+        };
+        let token = &self.values[by_value.into_values().find(is_agreed)?[0]][position];
+        (token.can_be_shown() && !self.pattern[position].ends_with("<file>")).then_some(&token.written)
+    }
+
     fn form(&self) -> CommandForm {
         let total = sessions(&self.runs);
-        // Where nearly all sessions wrote the same, as with a port, there is no need for a slot.
-        let is_check = self.runs[0].spelling.is_check();
-        let mut agreed: Vec<Option<&str>> = Vec::new();
-        for position in 0..self.pattern.len() {
-            let by_value = group(0..self.runs.len(), |run| self.values[*run][position].written.as_str());
-            let counted = by_value
-                .into_iter()
-                .map(|(value, runs)| (sessions(runs.iter().map(|run| self.runs[*run])), value));
-            let usual = counted
-                .max()
-                .filter(|(count, _)| *count > 1 && count * 4 >= total * 3 && (*count > 2 || !is_check));
-            let is_safe = |value: &&str| {
-                !is_private(value) && !value.contains('$') && self.pattern[position] != "<message>"
-            };
-            agreed.push(
-                usual
-                    .map(|(_, value)| value)
-                    .filter(is_safe)
-                    .filter(|_| !self.pattern[position].ends_with("<file>")),
-            );
-        }
-        let agreement = |run: &usize| {
+        let agreed: Vec<Option<&str>> =
+            (0..self.pattern.len()).map(|position| self.agreed_at(position)).collect();
+        let merit = |run: &usize| {
             let same = self.values[*run]
                 .iter()
                 .zip(&agreed)
                 .filter(|(token, usual)| Some(&*token.written) == **usual);
             (self.runs[*run].succeeded(), self.runs[*run].seems_fine, same.count(), Reverse(*run))
         };
-        let example = (0..self.runs.len()).max_by_key(agreement).unwrap_or_default();
+        let example = (0..self.runs.len()).max_by_key(merit).unwrap_or_default();
         let tokens = &self.values[example];
         let mut words = self.pattern.clone();
         for (position, token) in tokens.iter().enumerate() {
@@ -309,6 +323,7 @@ impl Family<'_> {
             last_seen: last_time(&self.runs),
             is_particular: is_particular(spelling, &words, &own_values),
             own_values,
+            launcher: spelling.server().and(spelling.run.through.first()).cloned(),
             prepares_shell: spelling.command.prepares_shell(),
         }
     }
@@ -347,113 +362,10 @@ fn is_particular(spelling: &Spelling, words: &[String], own_values: &[Clean]) ->
             own_values.iter().any(|value| value.contains(['-', '{']) && !value.contains('/'))
         }
         Role::Work if command.purpose == Purpose::Dependencies => false,
+        _ if spelling.server().is_some() => true,
         Role::Work => is_unknown || !own_values.is_empty() || own_flags > 0,
         Role::StockGit if command.program() == "git" => own_values.iter().any(|value| value.contains('.')),
         Role::StockGit => !own_values.is_empty() || own_flags > 1,
-        Role::Look | Role::Query => !spelling.run.through.is_empty(),
-        Role::Chore | Role::Edit | Role::Plumbing => false,
+        Role::Look | Role::Query | Role::Chore | Role::Edit | Role::Plumbing => false,
     }
-}
-
-fn tokens(spelling: &Spelling, kept: &str) -> Vec<Token> {
-    let run = &spelling.run;
-    let head = spelling.command.head();
-    let head = words::split(&head, run.dialect);
-    let exports = run.exports.iter().map(|export| (&**export, true));
-    let words = words::split(&run.text, run.dialect).into_iter().map(|word| (word, false));
-    let mut tokens = Vec::new();
-    let mut before = "";
-    for (word, is_export) in exports.chain(words) {
-        let value = unquote(word);
-        let name = |text: &str| text.split('=').next().unwrap_or_default().to_owned();
-        let is_kept =
-            kept.split(' ').any(|kept| kept == value || kept.contains('=') && name(kept) == name(&value));
-        let is_flag = word.starts_with('-') && !word.contains(['=', ' ']);
-        let slot = slot(word, before, spelling.command.purpose);
-        let never_recurs = ["<message>", "<version>", "<date>"].iter().any(|kind| slot.contains(kind));
-        let (general, slot) = if is_private(word) || never_recurs && !head.contains(&word) && !is_flag {
-            (slot.clone(), Some(slot))
-        } else if is_flag {
-            (word.to_owned(), None)
-        } else if is_kept || head.contains(&word) {
-            (without_ids(word), None)
-        } else {
-            (without_numbers(word), Some(slot))
-        };
-        let key =
-            general.replace(|character: char| character.is_whitespace() || "'\"".contains(character), "");
-        tokens.push(Token { written: word.to_owned(), general, key, slot, is_export });
-        before = word;
-    }
-    tokens
-}
-
-/// Whether the word cannot be shown as it is.
-fn is_private(word: &str) -> bool {
-    word.contains(REDACTED.trim_matches(['[', ']'])) || word.contains(CUT) || word.contains("```")
-}
-
-/// The slot for a word, named after its kind or after the flag in front of it.
-fn slot(word: &str, before: &str, purpose: Purpose) -> String {
-    if let Some(name) = assigned_name(word)
-        .or(word.split_once('=').map(|(flag, _)| flag).filter(|flag| flag.starts_with('-')))
-    {
-        let is_path = word.contains(['/', '\\']) && !is_private(word) && !word.contains(' ');
-        return format!("{name}={}", if is_path { "<path>" } else { "<value>" });
-    }
-    let by_kind = shell::slot(&unquote(word), before, purpose).filter(|slot| slot.contains('<'));
-    let flag = before
-        .strip_prefix("--")
-        .filter(|flag| flag.len() > 1 && flag.chars().all(|letter| letter.is_ascii_lowercase()));
-    match (by_kind, flag) {
-        (Some(slot), Some(flag)) if slot == "<text>" || slot == "<name>" => format!("<{flag}>"),
-        (Some(slot), _) => slot,
-        (None, _) => "<name>".to_owned(),
-    }
-}
-
-/// `text` with a slot for each hash or id in it.
-pub(super) fn without_ids(text: &str) -> String {
-    with_slots(text, |part| looks_random(part).then_some("<id>"))
-}
-
-/// `pulls/12/comments` as `pulls/<number>/comments`.
-pub(super) fn without_numbers(word: &str) -> String {
-    // A script's own variable, as in `pulls/$PR`, is of no use to the reader.
-    let mut word = word.to_owned();
-    if !word.contains('\'') {
-        for name in
-            words::variables_read(&word.clone()).filter(|name| !CUES.everyones_variables.contains(name))
-        {
-            let slot = format!("<{}>", name.to_lowercase());
-            word = word.replace(&format!("${{{name}}}"), &slot).replace(&format!("${name}"), &slot);
-        }
-    }
-    let word = word.as_str();
-    if word.split('/').any(|part| part.parse::<std::net::Ipv4Addr>().is_ok()) {
-        return word.to_owned();
-    }
-    with_slots(word, |part| {
-        if part.bytes().all(|byte| byte.is_ascii_digit()) {
-            Some("<number>")
-        } else {
-            looks_random(part).then_some("<id>")
-        }
-    })
-}
-
-fn with_slots(text: &str, slot_of: impl Fn(&str) -> Option<&'static str>) -> String {
-    let is_boundary = |character: char| !character.is_alphanumeric() && character != '_' && character != '-';
-    let mut result = String::new();
-    for piece in text.split_inclusive(is_boundary) {
-        let part = piece.trim_end_matches(is_boundary);
-        result += slot_of(part).filter(|_| !part.is_empty()).unwrap_or(part);
-        result += &piece[part.len()..];
-    }
-    result
-}
-
-/// The folder in which most sessions ran these.
-pub(super) fn usual_folder<'h>(runs: &[&'h Attempt]) -> &'h str {
-    commonest(runs.iter().copied(), |run| &*run.spelling.run.folder).map_or("", |(folder, _)| folder)
 }

@@ -144,6 +144,16 @@ impl History {
     }
 }
 
+impl ErrorLine {
+    fn of(text: &Clean) -> ErrorLine {
+        let cause = Cause::of(text);
+        // What is missing matters by its name. Which test or symbol is at fault does not.
+        let is_name = |word: &&str| cause == Cause::Code && word.starts_with(['\'', '"', '`']);
+        let words: Vec<&str> = text.split(' ').filter(|word| !is_name(word)).collect();
+        ErrorLine { cause, signature: signature(&words.join(" ")), text: text.clone() }
+    }
+}
+
 impl Attempt {
     pub fn task(&self) -> &str {
         &self.spelling.task
@@ -337,9 +347,6 @@ impl HistoryBuilder {
     }
 
     fn error_line(&mut self, line: Clean) -> Rc<ErrorLine> {
-        let read = |text: &Clean| {
-            Rc::new(ErrorLine { cause: Cause::of(text), signature: signature(text), text: text.clone() })
-        };
-        self.errors.entry(line).or_insert_with_key(read).clone()
+        self.errors.entry(line).or_insert_with_key(|text| Rc::new(ErrorLine::of(text))).clone()
     }
 }

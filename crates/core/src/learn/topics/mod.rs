@@ -23,10 +23,11 @@
 //!    back with it, so it is the cure. `npm ci` has one vote and is dropped.
 //! 4. `forms` writes the working command. It takes one run that worked and puts a slot wherever other
 //!    sessions differed, so it can never invent a command.
-//! 5. `tasks` groups the commands that are run together. `company` adds the files and commands that
+//! 5. `habits` finds the commands that recur, and `routines` groups those that are run together.
+//!    `company` adds the files and commands that
 //!    turn up with something far more often than they do elsewhere.
-//! 6. `rules` groups the user's sentences by the uncommon words that they share, here "changeset". Both
-//!    came after the agent had worked, and both made it run something that it had left out, so they are
+//! 6. `themes` groups the user's sentences by the uncommon words that they share, here "changeset".
+//!    `rules` judges each group. Both came after the agent had worked, and both made it run something that it had left out, so they are
 //!    a rule. None of that depends on the language; the lists in `cues.toml` only add evidence.
 //!
 //! The result is three [`Topic`]s. The rule ranks first, because no error message would ever have told
@@ -41,6 +42,8 @@
 
 mod backtest;
 mod checkout;
+mod checks;
+mod command_names;
 mod company;
 mod count;
 pub(super) mod cues;
@@ -48,14 +51,18 @@ mod difference;
 mod episodes;
 mod failures;
 mod forms;
+mod habits;
 mod history;
 mod pitfall;
 mod recovery;
 mod recurrence;
+mod routines;
 mod rules;
 mod sentences;
 mod spelling;
-mod tasks;
+mod themes;
+mod titles;
+mod tokens;
 mod topic;
 
 pub use backtest::Backtest;
@@ -75,9 +82,9 @@ pub fn find(history: &History, checkout: &CheckoutFacts) -> Vec<Topic> {
     topics.extend(episodes::find(history, &recoveries, checkout));
     let (said, bans) = rules::find(history, &company);
     topics.extend(said);
-    topics.extend(tasks::find(history, &company, checkout, &bans));
+    topics.extend(routines::find(habits::find(history, checkout, &bans), history, &company));
     topics.extend(company.files_that_go_together());
-    failures::keep_cured_forms(&mut topics);
+    failures::drop_failing_forms(&mut topics);
     topics.sort_by(|a, b| b.rank.total_cmp(&a.rank).then_with(|| a.key.cmp(&b.key)));
     topics
 }

@@ -18,19 +18,26 @@ const MOST_FAILURES_READ: usize = 40;
 /// Beyond this, the calls after a failure went to other work as well.
 const MOST_CALLS_A_FAILURE: usize = 10;
 
-pub(super) fn cured(case: &Case, history: &History, checkout: &CheckoutFacts) -> Pitfall {
+/// `recovered` has the positions of all failures that were followed by a success.
+pub(super) fn cured(
+    case: &Case,
+    recovered: &HashSet<usize>,
+    history: &History,
+    checkout: &CheckoutFacts,
+) -> Pitfall {
     let best = case.best();
     let alike = || case.recoveries.iter().filter(|recovery| recovery.failure.task() == best.failure.task());
     let failures: Vec<&Attempt> = alike().map(|recovery| recovery.failure).collect();
     let successes: Vec<&Attempt> = alike().map(|recovery| recovery.success).collect();
-    let kept_words = match case.difference {
-        Difference::Variable(words) | Difference::Flag(words) => words.as_str(),
-        _ => "",
-    };
+    // A variable's value is the point of it, even where it is not the one that won the vote.
+    let mut kept_words = best.success.spelling.variables.join(" ");
+    if let Difference::Flag(flag) = case.difference {
+        kept_words += &format!(" {flag}");
+    }
     let cure = Cure {
         difference: case.difference.clone(),
         steps: case.usual_steps().iter().map(|runs| forms::of_step(runs, checkout)).collect(),
-        working: forms::usual(&successes, kept_words, checkout),
+        working: forms::usual(&successes, &kept_words, checkout),
         sessions: sessions(&case.recoveries),
     };
     let cured: HashSet<usize> = case.recoveries.iter().map(|recovery| recovery.failure.index).collect();
@@ -41,7 +48,7 @@ pub(super) fn cured(case: &Case, history: &History, checkout: &CheckoutFacts) ->
     let given_up = case.failures.len() - case.recoveries.len();
     Pitfall {
         failing: forms::usual(&failures, "", checkout),
-        errors: known_errors(&case.failures, &cured),
+        errors: known_errors(&case.failures, best.failure.task(), &cured, recovered),
         cure: Some(cure),
         failed_in: sessions(&case.failures),
         calls_spent: longest.map(|calls| calls.min(MOST_CALLS_A_FAILURE)).sum::<usize>() + given_up,
@@ -52,7 +59,7 @@ pub(super) fn cured(case: &Case, history: &History, checkout: &CheckoutFacts) ->
 pub(super) fn uncured(failures: &[&Attempt], checkout: &CheckoutFacts) -> Pitfall {
     Pitfall {
         failing: forms::usual(failures, "", checkout),
-        errors: known_errors(failures, &HashSet::new()),
+        errors: known_errors(failures, failures[0].task(), &HashSet::new(), &HashSet::new()),
         cure: None,
         failed_in: sessions(failures),
         calls_spent: failures.len(),
@@ -73,8 +80,13 @@ pub(super) fn sandbox_of<'h>(case: &Case, history: &'h History) -> Option<&'h st
     is_sandbox.then_some(host)
 }
 
-/// The errors of `failures`, the commonest first. `cured` has the positions of those that the cure ended.
-fn known_errors(failures: &[&Attempt], cured: &HashSet<usize>) -> Vec<KnownError> {
+/// The errors of `failures`, those of `task` first. `cured` has the positions of those that the cure ended.
+fn known_errors(
+    failures: &[&Attempt],
+    task: &str,
+    cured: &HashSet<usize>,
+    recovered: &HashSet<usize>,
+) -> Vec<KnownError> {
     let telling = failures.iter().copied().filter(|failure| failure.error().is_some());
     let mut by_error: Vec<Vec<&Attempt>> =
         group(telling, |failure| error_key(failure)).into_values().collect();
@@ -82,41 +94,62 @@ fn known_errors(failures: &[&Attempt], cured: &HashSet<usize>) -> Vec<KnownError
     // Lines that differ in a word or two are one error, with a slot for those words.
     let mut merged: Vec<(Vec<&str>, Vec<&Attempt>)> = Vec::new();
     for same in by_error.into_iter().take(MOST_FAILURES_READ) {
-        let latest = same.iter().max_by_key(|failure| failure.moment.at).and_then(|failure| failure.error());
-        let words: Vec<&str> = latest.map(|error| error.text.split(' ').collect()).unwrap_or_default();
-        // What ends in a colon is a position in a file, which no match depends on.
-        let differs = |known: &str, word: &str| known != word && !known.ends_with(':');
-        let alike = merged.iter_mut().find(|(known, failures)| {
-            let differing = known.iter().zip(&words).filter(|(known, word)| differs(known, word)).count();
-            known.len() == words.len() && failures[0].task() == same[0].task() && differing * 4 <= words.len()
-        });
-        match alike {
+        let lines = same.iter().rev().take(MOST_FAILURES_READ).filter_map(|failure| failure.error());
+        let mut lines = lines.map(|error| error.text.split(' ').collect::<Vec<&str>>());
+        let mut words = lines.next().unwrap_or_default();
+        if same[0].cause() == Cause::Code {
+            for other in lines.filter(|other| is_alike(&words, other)).collect::<Vec<_>>() {
+                add_slots(&mut words, &other);
+            }
+        }
+        match merged
+            .iter_mut()
+            .find(|(known, failures)| failures[0].task() == same[0].task() && is_alike(known, &words))
+        {
             Some((known, failures)) => {
-                for (known, word) in known.iter_mut().zip(&words) {
-                    if differs(known, word) {
-                        *known = ANY_WORD;
-                    }
-                }
+                add_slots(known, &words);
                 failures.extend(same);
             }
             None => merged.push((words, same)),
         }
     }
-    merged.sort_by_cached_key(|(_, same)| Reverse(sessions(same)));
+    merged.sort_by_cached_key(|(_, same)| {
+        let cured_in = sessions(same.iter().filter(|failure| cured.contains(&failure.index)));
+        Reverse((same[0].task() == task, cured_in, sessions(same)))
+    });
     let mut errors = Vec::new();
     for (words, same) in merged.into_iter().take(MOST_ERRORS) {
         let example = same[0];
         let others = example.errors.iter().filter(|error| error.signature != example.signature());
-        let cured_count = same.iter().filter(|failure| cured.contains(&failure.index)).count();
+        let among =
+            |these: &HashSet<usize>| same.iter().filter(|failure| these.contains(&failure.index)).count();
         errors.push(KnownError {
             command: guard::clean(&example.spelling.command.head()),
             line: guard::clean(&words.join(" ")),
             other_lines: others.map(|error| error.text.clone()).collect(),
             sessions: sessions(&same),
-            is_answered: backtest::is_worth_offering(cured_count, same.len()),
+            is_answered: backtest::is_worth_offering(among(cured), among(recovered)),
         });
     }
     errors
+}
+
+/// What ends in a colon is a position in a file, which no match depends on.
+fn differs(known: &str, word: &str) -> bool {
+    known != word && !known.ends_with(':')
+}
+
+fn is_alike(known: &[&str], words: &[&str]) -> bool {
+    let differing = known.iter().zip(words).filter(|(known, word)| differs(known, word)).count();
+    known.len() == words.len() && differing * 4 <= words.len()
+}
+
+fn add_slots(known: &mut [&str], words: &[&str]) {
+    for (known, word) in known.iter_mut().zip(words) {
+        if differs(known, word) {
+            *known = ANY_WORD;
+        }
+    }
 }
 
 /// What agents said straight after these failures. First comes the one whose words most sessions used.

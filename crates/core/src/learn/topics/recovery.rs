@@ -7,6 +7,7 @@ use super::count::Happening;
 use super::cues::CUES;
 use super::difference::{self, Difference, is_named_by_error, step_name};
 use super::history::{Attempt, History, Moment};
+use super::spelling::Spelling;
 use crate::evidence::{Cause, Sandbox};
 use crate::shell::{Purpose, Role};
 use crate::text::among;
@@ -100,8 +101,9 @@ fn elsewhere<'h>(failure: &'h Attempt, same_task: &[&'h Attempt]) -> Option<Reco
         return None;
     }
     let start = same_task.partition_point(|attempt| attempt.moment.at <= failure.moment.at);
-    let is_success =
-        |attempt: &&&Attempt| attempt.succeeded() && attempt.moment.session != failure.moment.session;
+    let is_success = |attempt: &&&Attempt| {
+        attempt.succeeded() && attempt.moment.session != failure.moment.session && is_retry(failure, attempt)
+    };
     let success = *same_task[start..].iter().take(REACH_ELSEWHERE).find(is_success)?;
     let mut differences = difference::in_command(failure, success);
     differences.retain(|change| can_cure(change, failure, false));
@@ -121,9 +123,10 @@ impl<'h> Recovery<'h> {
         if failure.spelling.command.role == Role::Work {
             differences = difference::in_command(failure, passed);
         }
-        if differences.iter().any(Difference::dodges)
-            || passed.spelling.flags.iter().any(|flag| flag == "--no-verify")
-        {
+        let skips_hooks = passed.spelling.flags.iter().any(|flag| flag == "--no-verify");
+        let cannot_be_taught =
+            passed.spelling.command.role == Role::Work && success.spelling.run.has_inline_input;
+        if skips_hooks || cannot_be_taught || differences.iter().any(Difference::dodges) {
             return Recovery {
                 failure,
                 passed,
@@ -180,7 +183,7 @@ impl Happening for Recovery<'_> {
     }
 }
 
-fn edited_kinds(history: &History, from: &Attempt, to: &Attempt) -> BTreeSet<String> {
+pub(super) fn edited_kinds(history: &History, from: &Attempt, to: &Attempt) -> BTreeSet<String> {
     let edits = &history.edits[from.edits_before..to.edits_before];
     let paths: BTreeSet<&str> = edits.iter().map(|edit| &*edit.path).collect();
     if paths.len() > MOST_FILES {
@@ -199,7 +202,11 @@ pub(super) fn is_retry(failure: &Attempt, attempt: &Attempt) -> bool {
     {
         return false;
     }
-    let did_not_start = matches!(failure.cause(), Cause::Usage | Cause::NotFound | Cause::Blocked);
+    let did_not_start = matches!(failure.cause(), Cause::Usage | Cause::NotFound);
+    let is_relocated = new
+        .variables
+        .iter()
+        .any(|variable| !old.variables.contains(variable) && relocates(variable, failure));
     let is_lifted = attempt.sandbox == Sandbox::Lifted && failure.sandbox != Sandbox::Lifted;
     let was_misplaced = failure.cause().is_environmental() && old.run.folder != new.run.folder;
     let covers = |target: &String| {
@@ -208,10 +215,25 @@ pub(super) fn is_retry(failure: &Attempt, attempt: &Attempt) -> bool {
             || tree.is_some_and(|root| old.targets.iter().all(|old| old.starts_with(root)))
     };
     did_not_start
+        || is_relocated
         || is_lifted
         || was_misplaced
         || old.command.role == Role::StockGit
-        || new.targets.iter().all(covers)
+        || new.targets.iter().all(covers) && !checks_less(old, new)
+}
+
+/// Whether a check was run again without a flag that made it stricter, or with that flag toned down.
+fn checks_less(old: &Spelling, new: &Spelling) -> bool {
+    let is_dropped = |flag: &&String| flag.starts_with("--") && !new.flags.contains(flag);
+    old.is_check() && old.flags.iter().filter(is_dropped).any(|flag| !CUES.plain_flags.contains(flag))
+}
+
+/// Whether `variable` points somewhere else, after the system refused a path.
+fn relocates(variable: &str, failure: &Attempt) -> bool {
+    let is_path = variable.contains(['/', '\\', '<']) || variable.contains("=.");
+    is_path
+        && failure.cause() == Cause::Blocked
+        && failure.error().is_some_and(|error| error.text.contains(['/', '\\']))
 }
 
 /// Whether `attempt` stands in for a command or tool that does not exist or does not work here.
@@ -253,10 +275,13 @@ fn can_cure(change: &Difference, failure: &Attempt, is_isolated: bool) -> bool {
         }
         _ if cause == Cause::Network => false,
         Difference::Flag(_) if matches!(cause, Cause::Style | Cause::Blocked) => false,
+        Difference::Variable(variable) if cause == Cause::Blocked => relocates(variable, failure),
         Difference::Variable(_) if cause == Cause::Usage => false,
         Difference::Folder(_) if !did_not_start => {
             is_isolated && matches!(cause, Cause::Setup | Cause::Other)
         }
+        // Where the error does not blame the code, other sessions can tell whether the edit mattered.
+        Difference::Flag(_) | Difference::Variable(_) if cause == Cause::Other => true,
         _ => is_isolated || cause.is_environmental(),
     }
 }
@@ -266,7 +291,10 @@ fn can_repair(failure: &Attempt, step: &Attempt) -> bool {
     let failed_purpose = failure.spelling.command.purpose;
     let may_lack_something = failure.cause().is_environmental() || failure.cause() == Cause::Other;
     let fits = match (command.role, command.purpose) {
-        (Role::Work, Purpose::Fix) => failed_purpose == Purpose::Lint || failure.cause() == Cause::Style,
+        (Role::Work, Purpose::Fix) => {
+            failed_purpose == Purpose::Lint && failure.cause() != Cause::Code
+                || failure.cause() == Cause::Style
+        }
         (Role::Work, Purpose::Build) => {
             may_lack_something
                 && (step.spelling.targets != failure.spelling.targets || step.task() != failure.task())
@@ -275,5 +303,11 @@ fn can_repair(failure: &Attempt, step: &Attempt) -> bool {
         (Role::Chore, _) => !among(command.program(), "mv touch cp") || failure.cause().is_environmental(),
         _ => false,
     };
-    fits && step.went_through() && !step.spelling.is_tool() && step.spelling.run.is_repeatable()
+    let is_local =
+        !CUES.api_clients.contains(command.task()) && step.spelling.server() == failure.spelling.server();
+    fits && is_local
+        && !failure.spelling.is_tool()
+        && step.went_through()
+        && !step.spelling.is_tool()
+        && step.spelling.run.is_repeatable()
 }

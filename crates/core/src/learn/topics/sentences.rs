@@ -60,7 +60,7 @@ pub(super) fn all(history: &History) -> Vec<Sentence> {
     sentences
 }
 
-pub(in crate::learn) fn split(line: &str) -> Vec<&str> {
+fn split(line: &str) -> Vec<&str> {
     let mut sentences = Vec::new();
     let mut start = 0;
     for (index, character) in line.char_indices() {
@@ -91,7 +91,7 @@ pub(super) fn term(word: &str) -> Option<String> {
     stem(word)
 }
 
-pub(in crate::learn) fn terms(text: &str) -> Vec<String> {
+pub(super) fn terms(text: &str) -> Vec<String> {
     words(text).iter().filter_map(|word| term(word)).collect()
 }
 

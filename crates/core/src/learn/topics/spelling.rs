@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use super::cues::CUES;
 use crate::evidence::CommandRun;
+use crate::shell::tools::List;
 use crate::shell::words::{assigned_name, unquote};
 use crate::shell::{Command, Purpose, Role, is_test_filter};
 use crate::text::among;
@@ -73,6 +74,20 @@ impl Spelling {
     pub fn is_check(&self) -> bool {
         let purpose = self.command.purpose;
         self.command.role == Role::Work && !self.is_tool() && (purpose.is_check() || purpose == Purpose::Fix)
+    }
+
+    /// Whether its operands are only the part of the code that one session chose to check.
+    pub fn picks_part(&self) -> bool {
+        self.is_check() && self.command.purpose != Purpose::Build
+    }
+
+    /// The other machine that it was run on: a destination of `ssh`, or a launcher such as `wsl`.
+    pub fn server(&self) -> Option<&str> {
+        let launcher = self.run.through.first()?;
+        match launcher.split([' ', '.']).next()? {
+            "ssh" => launcher.rsplit(' ').next(),
+            program => Some(program).filter(|program| List::RemoteLaunchers.has(program)),
+        }
     }
 
     /// What stands in front of the task, as in `poetry run` and `ssh box`.

@@ -35,8 +35,8 @@ pub struct Topic {
     pub pitfall: Option<Pitfall>,
     /// What the user said, the clearest wording first.
     pub wordings: Vec<Quote>,
-    /// The names and the means of working that several wordings mention.
-    pub subjects: Vec<String>,
+    /// The kinds of work that the wordings are about, as in "writing or running tests".
+    pub occasions: Vec<String>,
     /// What the agent said about the failure, the most typical first.
     pub explanations: Vec<Quote>,
     /// Why it should not be taught on these counts alone.
@@ -105,6 +105,8 @@ pub struct CommandForm {
     pub own_values: Vec<Clean>,
     /// It holds something that an agent would not write without knowing this project.
     pub is_particular: bool,
+    /// What took it to another machine, as in `ssh box`.
+    pub launcher: Option<Clean>,
     /// It has effect only in the shell that runs it, as `source .env` has.
     pub prepares_shell: bool,
 }
@@ -152,6 +154,8 @@ pub enum Doubt {
     TooFewSessions,
     #[error("a pipe hid whether the fix worked")]
     OutcomeHidden,
+    #[error("an edit in between may have been the real fix")]
+    EditInBetween,
     #[error("nothing was seen to cure it")]
     NoCure,
     #[error("it failed about as often with the fix")]
@@ -221,7 +225,7 @@ impl Topic {
             comes_before: None,
             pitfall: None,
             wordings: Vec::new(),
-            subjects: Vec::new(),
+            occasions: Vec::new(),
             explanations: Vec::new(),
             doubt: None,
         }
@@ -234,6 +238,7 @@ impl Topic {
             TopicKind::Failure => 2.5,
             TopicKind::Request => 2.0,
             TopicKind::Episode => 2.0,
+            TopicKind::Task if self.steps.is_empty() => 1.0,
             TopicKind::Task => 1.5,
             TopicKind::Checks => 0.0,
         };

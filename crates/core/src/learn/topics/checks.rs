@@ -1,0 +1,76 @@
+//! The project's usual checks: its tests, linters and builds, as one topic.
+
+use std::cmp::Reverse;
+
+use super::company::Company;
+use super::count::{moments, sessions};
+use super::habits::{Habit, next_hook};
+use super::history::{Attempt, History};
+use super::{Doubt, Topic, TopicKind};
+use crate::shell::Purpose;
+
+const MOST_CHECKS: usize = 10;
+/// A longer command does something of its own.
+const MOST_WORDS: usize = 8;
+/// Agents run checks in any order as they work. This one finds a fault soonest.
+const ORDER: [Purpose; 7] = [
+    Purpose::Dependencies,
+    Purpose::Fix,
+    Purpose::Build,
+    Purpose::Types,
+    Purpose::Lint,
+    Purpose::Test,
+    Purpose::Other,
+];
+
+/// A tool that we do not know is a check if it is run among checks, or just before a commit.
+pub(super) fn is_check(habit: &Habit, history: &History) -> bool {
+    if habit.spelling().server().is_some() {
+        return false;
+    }
+    let is_among_checks = |run: &&&Attempt| {
+        let end = history.attempts.len().min(run.index + 3);
+        let around = &history.attempts[run.index.saturating_sub(2)..end];
+        around.iter().any(|other| other.spelling.is_check() && other.moment.exchange == run.moment.exchange)
+            || next_hook(run, history).is_some()
+    };
+    let is_short = habit.step.forms.iter().all(|form| form.text.split(' ').count() <= MOST_WORDS);
+    let may_be_check =
+        is_short && !habit.is_stock() && matches!(habit.step.purpose, Purpose::Other | Purpose::Dependencies);
+    habit.spelling().is_check()
+        || may_be_check && sessions(habit.runs.iter().filter(is_among_checks)) * 5 >= habit.step.sessions * 3
+}
+
+/// The checks that many sessions run, and the rarer ones that are particular to the project.
+pub(super) fn topic(mut checks: Vec<Habit>, history: &History, company: &Company) -> Topic {
+    let moments = moments(checks.iter().flat_map(|check| &check.runs));
+    let total = sessions(&moments);
+    for check in &mut checks {
+        // Forms for different parts of the project follow different edits.
+        let forms = &check.step.forms;
+        let is_for_one_part =
+            forms.iter().all(|form| form.folder == forms[0].folder && form.head == forms[0].head);
+        if check.step.sessions * 2 < total && is_for_one_part {
+            let files = company.files_before(&check.runs);
+            if files.iter().all(|kind| kind.contains('*') && !company.is_main_language(kind)) {
+                check.step.after_changing = files;
+            }
+        }
+    }
+    checks.retain(|check| {
+        let has_occasion = check.step.sessions * 6 >= total
+            || !check.step.after_changing.is_empty()
+            || !check.step.forms[0].folder.is_empty();
+        check.step.sessions * 4 >= total || has_occasion && check.is_particular()
+    });
+    checks.sort_by_key(|check| Reverse(check.step.sessions));
+    checks.truncate(MOST_CHECKS);
+    checks.sort_by_key(|check| ORDER.iter().position(|purpose| *purpose == check.step.purpose));
+
+    let mut topic = Topic::new(TopicKind::Checks, "checks".to_owned(), "the usual checks", &moments, history);
+    topic.steps = checks.into_iter().map(|check| check.step).collect();
+    if topic.steps.iter().flat_map(|step| &step.forms).count() < 2 {
+        topic.doubt = Some(Doubt::Ordinary);
+    }
+    topic.ranked()
+}

@@ -1,0 +1,59 @@
+//! A few of the user's own words to name a theme by. "OK, don't forget to bump the version before you
+//! push" gives "bump version".
+
+use super::count::sessions;
+use super::cues::CUES;
+use super::sentences::{Clause, term};
+use super::themes::Theme;
+use crate::words::is_unspaced;
+
+const MOST_WORDS: usize = 7;
+/// Only the clearest sentences are tried.
+const MOST_SENTENCES: usize = 12;
+
+/// Of each sentence's words up to the theme's terms, those that the other sentences bear out best.
+pub(super) fn of(theme: &Theme) -> String {
+    let total = sessions(&theme.sentences);
+    let counts = theme.term_counts();
+    let count = |word: &String| term(word).and_then(|term| counts.get(&*term).copied()).unwrap_or_default();
+    let is_shared = |word: &String| count(word) == total || count(word) > 1 && count(word) * 2 >= total;
+    let mut candidates = Vec::new();
+    for sentence in theme.sentences.iter().take(MOST_SENTENCES) {
+        let clause = theme.clause(sentence);
+        let words = heart(clause, &theme.terms, is_shared);
+        let strays = words.iter().skip(1).filter(|word| term(word).is_some() && !is_shared(word)).count();
+        let missing = theme.terms.iter().filter(|term| clause.position_of(term).is_none()).count();
+        let is_order = clause.is_direct && words.first().copied() == clause.words.first();
+        let has_rare_verb = words.first().is_some_and(|verb| count(verb) == 1);
+        let flaws = [(strays, 2), (missing, 8), (usize::from(!is_order), 5), (usize::from(has_rare_verb), 1)];
+        let flaws: usize = flaws.iter().map(|(count, weight)| count * weight).sum();
+        candidates.push((flaws + 2 * usize::from(sentence.is_question), words));
+    }
+    let best =
+        candidates.into_iter().min_by_key(|(flaws, _)| *flaws).map(|(_, words)| words).unwrap_or_default();
+    let mut words: Vec<&str> = best.into_iter().map(String::as_str).collect();
+    if let Some(first) = words.first_mut().filter(|first| matches!(**first, "not" | "dont")) {
+        *first = "do not";
+    }
+    let is_unspaced = words.iter().any(|word| word.starts_with(is_unspaced));
+    words.join(if is_unspaced { "" } else { " " })
+}
+
+/// A clause's words as far as the last of `terms`, and on while they are shared, as in "table driven tests".
+fn heart<'c>(clause: &'c Clause, terms: &[String], is_shared: impl Fn(&String) -> bool) -> Vec<&'c String> {
+    let positions: Vec<usize> = terms.iter().filter_map(|term| clause.position_of(term)).collect();
+    let first = positions.iter().copied().min().unwrap_or_default();
+    let mut end = positions.iter().max().map_or(clause.words.len(), |last| last + 1);
+    let is_shown = |word: &&String| !CUES.articles.contains(word);
+    let length = |end: usize| clause.words[..end].iter().filter(is_shown).count();
+    while let Some(gap) = clause.words[end..].iter().take(3).position(&is_shared) {
+        let skips_meaning = clause.words[end..end + gap].iter().any(|word| term(word).is_some());
+        if skips_meaning || length(end + gap + 1) > MOST_WORDS {
+            break;
+        }
+        end += gap + 1;
+    }
+    let is_unspaced = clause.words.iter().any(|word| word.starts_with(is_unspaced));
+    let start = if is_unspaced || clause.is_direct && length(end) <= MOST_WORDS { 0 } else { first };
+    clause.words[start..end].iter().filter(is_shown).take(MOST_WORDS * 2).collect()
+}

@@ -1,0 +1,146 @@
+//! The words of a command line, each with the slot that would stand for it.
+
+use super::cues::CUES;
+use super::spelling::Spelling;
+use crate::guard::REDACTED;
+use crate::shell::words::{self, CUT, assigned_name, unquote};
+use crate::shell::{self, Purpose, Role};
+use crate::text::looks_random;
+
+/// Slots for what is new each time, even if two sessions happen to agree.
+const NEVER_SHARED: [&str; 4] = ["<message>", "<version>", "<date>", "<branch>"];
+
+#[derive(Clone)]
+pub(super) struct Token {
+    pub written: String,
+    /// With its numbers and ids as slots, as in `pulls/<number>/comments`.
+    pub general: String,
+    /// What it is compared by: `general` without its quotes and layout.
+    pub key: String,
+    /// What stands for it if sessions differ. `None` for a program, a subcommand or a flag.
+    pub slot: Option<String>,
+    /// It is a variable that was set earlier in the script.
+    pub is_export: bool,
+}
+
+impl Token {
+    /// Whether it may be shown as written when sessions agree on it.
+    pub fn can_be_shown(&self) -> bool {
+        !is_private(&self.written) && !self.written.contains('$') && !NEVER_SHARED.contains(&&*self.general)
+    }
+}
+
+/// The words of `kept` never get a slot. Nor does a variable or a flag that it sets to another value.
+pub(super) fn of(spelling: &Spelling, kept: &str) -> Vec<Token> {
+    let run = &spelling.run;
+    let head = spelling.command.head();
+    let head = words::split(&head, run.dialect);
+    let exports = run.exports.iter().map(|export| (&**export, true));
+    let words = words::split(&run.text, run.dialect);
+    let prefix_length = (run.exports.len() + words.len()).saturating_sub(spelling.command.words.len());
+    let words = words.into_iter().map(|word| (word, false));
+    let mut tokens = Vec::new();
+    let mut before = "";
+    for (word, is_export) in exports.chain(words) {
+        let slot = slot(word, before, spelling);
+        // `env` and `timeout` are no part of the head, and no arguments either.
+        let is_prefix = tokens.len() < prefix_length && assigned_name(word).is_none();
+        let is_fixed = is_prefix || head.contains(&word) || is_bare_flag(word);
+        let (general, slot) =
+            if is_private(word) || !is_fixed && NEVER_SHARED.iter().any(|kind| slot.contains(kind)) {
+                (slot.clone(), Some(slot))
+            } else if is_bare_flag(word) {
+                (word.to_owned(), None)
+            } else if is_fixed || is_kept(word, kept) {
+                (without_ids(word), None)
+            } else {
+                (without_numbers(word), Some(slot))
+            };
+        let key =
+            general.replace(|character: char| character.is_whitespace() || "'\"".contains(character), "");
+        tokens.push(Token { written: word.to_owned(), general, key, slot, is_export });
+        before = word;
+    }
+    tokens
+}
+
+/// As `--all` and `-count=1` are.
+fn is_bare_flag(word: &str) -> bool {
+    let value = word.split_once('=').map_or("", |(_, value)| value);
+    word.starts_with('-') && !word.contains(' ') && value.len() <= 1
+}
+
+fn is_kept(word: &str, kept: &str) -> bool {
+    let value = unquote(word);
+    let name = value.split_once('=').map(|(name, _)| name);
+    kept.split(' ')
+        .any(|kept| kept == value || name.is_some() && kept.split_once('=').map(|(name, _)| name) == name)
+}
+
+/// Whether the word cannot be shown as it is.
+pub(super) fn is_private(word: &str) -> bool {
+    word.contains(REDACTED.trim_matches(['[', ']'])) || word.contains(CUT) || word.contains("```")
+}
+
+/// The slot for a word, named after its kind or after the flag in front of it.
+fn slot(word: &str, before: &str, spelling: &Spelling) -> String {
+    let purpose = spelling.command.purpose;
+    let flag_name = word.split_once('=').map(|(flag, _)| flag).filter(|flag| flag.starts_with('-'));
+    if let Some(name) = assigned_name(word).or(flag_name) {
+        let slot = if word.contains(['/', '\\']) && !is_private(word) && !word.contains(' ') {
+            "<path>"
+        } else if purpose == Purpose::Test && (shell::is_test_filter(name) || name.ends_with("Pattern")) {
+            "<pattern>"
+        } else {
+            "<value>"
+        };
+        return format!("{name}={slot}");
+    }
+    if spelling.command.role != Role::Work && CUES.branch_flags.contains(before) {
+        return "<branch>".to_owned();
+    }
+    let by_kind = shell::slot(&unquote(word), before, purpose).filter(|slot| slot.contains('<'));
+    let slot = by_kind.unwrap_or_else(|| "<name>".to_owned());
+    match before
+        .strip_prefix("--")
+        .filter(|flag| flag.len() > 1 && flag.bytes().all(|byte| byte.is_ascii_lowercase()))
+    {
+        Some(flag) if slot == "<text>" => format!("<{flag}>"),
+        _ => slot,
+    }
+}
+
+/// `text` with a slot for each hash or id in it.
+pub(super) fn without_ids(text: &str) -> String {
+    with_slots(text, |part| looks_random(part).then_some("<id>"))
+}
+
+/// `word` with slots for its numbers and ids, and for the variables of the script that it came from.
+fn without_numbers(word: &str) -> String {
+    if word.split('/').any(|part| part.parse::<std::net::Ipv4Addr>().is_ok()) {
+        return word.to_owned();
+    }
+    let mut general = word.to_owned();
+    let is_expanded = !word.contains('\'');
+    for name in
+        words::variables_read(word).filter(|name| is_expanded && !CUES.everyones_variables.contains(name))
+    {
+        let slot = format!("<{}>", name.to_lowercase());
+        general = general.replace(&format!("${{{name}}}"), &slot).replace(&format!("${name}"), &slot);
+    }
+    let is_number = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit());
+    with_slots(&general, |part| {
+        if is_number(part) { Some("<number>") } else { looks_random(part).then_some("<id>") }
+    })
+}
+
+fn with_slots(text: &str, slot_of: impl Fn(&str) -> Option<&'static str>) -> String {
+    let is_boundary = |character: char| !character.is_alphanumeric() && character != '_' && character != '-';
+    let mut result = String::new();
+    for piece in text.split_inclusive(is_boundary) {
+        let part = piece.trim_end_matches(is_boundary);
+        result += slot_of(part).filter(|_| !part.is_empty()).unwrap_or(part);
+        result += &piece[part.len()..];
+    }
+    result
+}
