@@ -133,7 +133,10 @@ fn main() -> Result<()> {
         match suite {
             Suite::Mining => mining::run(&bench)?,
             Suite::Topics => match &bench.histories {
-                Some(histories) => topics::found(&bench, histories)?,
+                Some(histories) => {
+                    topics::found(&bench, histories)?;
+                    topics::shown(&bench, histories)?;
+                }
                 None => println!("Skipped: this needs --histories."),
             },
             Suite::Growth => topics::growth(&bench)?,

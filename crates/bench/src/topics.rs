@@ -49,12 +49,56 @@ pub fn found(bench: &Bench, histories: &Path) -> Result<()> {
     Ok(())
 }
 
-/// The name of the first draft that matches the label.
-fn draft_for<'d>(label: &Value, drafts: &'d [Value]) -> Result<Option<&'d str>> {
+/// A label is shown if the default packets match its other patterns within 750 bytes of its first.
+pub fn shown(bench: &Bench, histories: &Path) -> Result<()> {
+    let labels = std::fs::read(histories.join("labels.json")).context("the histories need a labels.json")?;
+    let projects: BTreeMap<String, Vec<Value>> = serde_json::from_slice(&labels)?;
+    let encoding = tiktoken_rs::o200k_base()?;
+    let (mut shown, mut all, mut chars) = (0, 0, 0);
+    for (project, labels) in projects.iter().filter(|(project, _)| histories.join(project).is_dir()) {
+        let sessions = histories.join(project).canonicalize()?.join("sessions").display().to_string();
+        let plan = bench.home().json(&[
+            "learn",
+            &sessions,
+            "--project",
+            ".",
+            "--reviewer",
+            "command:cat",
+            "--show-prompt",
+        ]);
+        let sent: String = plan["estimate"]["prompts"].as_array().into_iter().flatten().map(text).collect();
+        let (size, tokens) = (sent.chars().count(), encoding.encode_ordinary(&sent).len());
+        println!(
+            "{project}: {size} characters, {tokens} tokens by o200k, {} estimated",
+            plan["estimate"]["input"]
+        );
+        chars += size;
+        for label in labels {
+            let patterns = patterns_of(label)?;
+            let has_others_near = |found: regex::Match| {
+                let start = sent.floor_char_boundary(found.start().saturating_sub(750));
+                let near = &sent[start..sent.ceil_char_boundary(found.end() + 750)];
+                patterns[1..].iter().all(|pattern| pattern.is_match(near))
+            };
+            shown += usize::from(patterns[0].find_iter(&sent).any(has_others_near));
+            all += 1;
+        }
+    }
+    println!("shown {shown} of {all} labels, in {chars} characters");
+    Ok(())
+}
+
+fn patterns_of(label: &Value) -> Result<Vec<regex::Regex>> {
     let mut patterns = Vec::new();
     for pattern in label["must"].as_array().context("a label has a list `must`")? {
         patterns.push(RegexBuilder::new(text(pattern)).case_insensitive(true).build()?);
     }
+    Ok(patterns)
+}
+
+/// The name of the first draft that matches the label.
+fn draft_for<'d>(label: &Value, drafts: &'d [Value]) -> Result<Option<&'d str>> {
+    let patterns = patterns_of(label)?;
     let matches = |draft: &&Value| {
         let skill = format!("{}\n{}", text(&draft["description"]), text(&draft["body"]));
         patterns.iter().all(|pattern| pattern.is_match(&skill))

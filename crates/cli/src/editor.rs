@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
-use wellworn_core::library::OpenSkill;
+use wellworn_core::service::Workspace;
+use wellworn_core::service::proposals::{self, ProposalCard};
 use wellworn_core::skill::MAX_FILE_BYTES;
 use wellworn_core::{Error, digest, files, text};
 
@@ -13,13 +14,13 @@ use crate::output;
 
 /// Gets a skill file from `file`, or from the editor starting with `start`, and hands it to `save`.
 /// `None` means that the user changed nothing.
-pub fn write(
+pub fn write<T>(
     app: &App,
     name: &str,
     file: Option<&Path>,
     start: &[u8],
-    save: impl Fn(&[u8]) -> wellworn_core::Result<OpenSkill>,
-) -> Result<Option<OpenSkill>> {
+    save: impl Fn(&[u8]) -> wellworn_core::Result<T>,
+) -> Result<Option<T>> {
     if let Some(file) = file {
         return Ok(Some(save(&read(file)?)?));
     }
@@ -54,6 +55,16 @@ pub fn write(
             bail!("{error}\nYour text is kept in {}; pass that as --file once it is right.", draft.display());
         }
     }
+}
+
+/// As [`write`], for a proposal that waits.
+pub fn rewrite_proposal(
+    app: &App,
+    workspace: &Workspace,
+    card: &ProposalCard,
+    file: Option<&Path>,
+) -> Result<Option<ProposalCard>> {
+    write(app, &card.name, file, card.text.as_bytes(), |file| proposals::edit(workspace, &card.id, file))
 }
 
 /// Reads a file, or standard input for `-`, as far as is needed to tell that it is too large.

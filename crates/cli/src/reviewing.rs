@@ -8,7 +8,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use wellworn_core::learn::review::{ReviewReport, Usage};
 use wellworn_core::service::Workspace;
 use wellworn_core::service::intake::Tally;
-use wellworn_core::service::learning::{self, Consent, Dialogue, Estimate, Goal, LearnRequest, Learned};
+use wellworn_core::service::learning::{Consent, Dialogue, Estimate, Goal, LearnRequest, Learned, Learning};
 use wellworn_core::service::reviews::Reviewers;
 use wellworn_core::text::{self, count};
 use wellworn_hosts::reviewer::{Choice, ChoiceError};
@@ -40,7 +40,14 @@ impl Args {
         self.dry_run || self.show_prompt
     }
 
-    pub fn run(&self, app: &App, here: &Workspace, goal: Goal) -> Result<Learned> {
+    /// `offer_drafts` is called before the user is asked about a model.
+    pub fn run(
+        &self,
+        app: &App,
+        here: &Workspace,
+        goal: Goal,
+        offer_drafts: impl FnOnce(&mut Learned) -> Result<()>,
+    ) -> Result<Learned> {
         let choice = self.choice(app, here)?;
         let is_auto = matches!(choice, Choice::Auto(_));
         let consent = match goal {
@@ -61,7 +68,12 @@ impl Args {
             consent,
         };
         let terminal = Terminal::new(self, app.options.json, matches!(goal, Goal::History { .. }))?;
-        let learned = learning::learn(here, request, &terminal)?;
+        let mut learning = Learning::start(here, request, &terminal)?;
+        learning.draft()?;
+        if matches!(consent, Consent::Ask | Consent::Absent) && reviewers.is_some() && !app.options.json {
+            offer_drafts(&mut learning.learned)?;
+        }
+        let learned = learning.review()?;
         let makes_no_call = learned
             .estimate
             .as_ref()
@@ -170,7 +182,7 @@ impl Dialogue for Terminal<'_> {
 
     fn agrees(&self) -> bool {
         matches!(
-            output::choose("Go ahead? With no, only the miner runs, which is free. [y/n]", "yn"),
+            output::choose("Have the model read them, and write better skills? [y/n]", "yn"),
             Ok(Some('y'))
         )
     }

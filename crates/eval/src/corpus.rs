@@ -27,6 +27,12 @@ pub struct EvalCase {
     pub(crate) project: String,
     /// In the form that `script` reads, oldest first.
     pub(crate) sessions: Vec<String>,
+    /// The reviewer gets the sessions' topics, as from `learn`, and not their exchanges.
+    #[serde(default)]
+    pub(crate) by_topic: bool,
+    /// The doctrine is never revised after a miss on it.
+    #[serde(default)]
+    pub held_out: bool,
     #[serde(default)]
     pub(crate) files: BTreeMap<String, String>,
     #[serde(default)]

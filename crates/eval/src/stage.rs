@@ -8,7 +8,8 @@ use wellworn_core::files;
 use wellworn_core::guard::Clean;
 use wellworn_core::learn::admit::{Admission, Verdict};
 use wellworn_core::learn::review::{
-    Batch, CallError, Circumstances, Job, Mode, Prompt, Proposed, ReviewQueue, ReviewRunner, Reviewer, Turns,
+    Batch, CHARS_PER_HISTORY, CallError, Circumstances, Job, Mode, Origin, Prompt, Proposed, ReviewQueue,
+    ReviewRunner, Reviewer, RouteHistory, Seen, Turns,
 };
 use wellworn_core::library::{Change, Draft, Library, Mark, Scope, Source, Support, Surroundings};
 use wellworn_core::project::{Checkout, Project, Projects, Roots};
@@ -28,6 +29,7 @@ pub struct Stage {
     store: Store,
     project: Project,
     data: PathBuf,
+    by_topic: bool,
     _folder: tempfile::TempDir,
 }
 
@@ -56,7 +58,7 @@ impl Stage {
         Accounts::of(&store).ensure(ACCOUNT)?;
         let checkout = Checkout::of(&root, folder.path())?;
         let project = Projects { store: &store, account: ACCOUNT }.open(&checkout, Roots { data: &data })?;
-        let stage = Stage { store, project, data, _folder: folder };
+        let stage = Stage { store, project, data, by_topic: case.by_topic, _folder: folder };
         case.skills.iter().try_for_each(|skill| stage.shelve(skill))?;
         stage.record(case)?;
         Ok(stage)
@@ -101,6 +103,13 @@ impl Stage {
     }
 
     fn batch(&self, library: &Library) -> Result<Batch> {
+        if self.by_topic {
+            let history = RouteHistory::load(library, |_| true)?;
+            let mut batch = Batch::of_topics(Origin::default());
+            batch.history =
+                Some(history.best("", &Seen::default(), CHARS_PER_HISTORY, library.checkout(), false));
+            return Ok(batch);
+        }
         let mut batches =
             ReviewQueue(library.partition()).batches(&Settings::default(), Millis::MIN, None)?;
         ensure!(batches.len() == 1, "a case must make one packet, not {}", batches.len());

@@ -115,6 +115,10 @@ impl Reviewers for ChosenReviewers<'_> {
         choice.reviewer(origin, self.agents.env, mode, root).map_err(|why| why.to_string())
     }
 
+    fn follows_routes(&self) -> bool {
+        matches!(self.choice, Ok(Choice::Auto(_)))
+    }
+
     fn allowance(&self, origin: &Origin) -> Allowance {
         match &self.choice {
             Ok(choice) => choice.allowance(origin, self.agents.env, self.agents.spool),

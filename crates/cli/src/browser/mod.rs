@@ -17,24 +17,32 @@ pub fn run(app: &App) -> Result<()> {
     let workspace = app.workspace()?;
     let mut browser = Browser::new(&workspace, app.env.get("NO_COLOR").is_none())?;
     // `init` also installs a panic hook that restores the terminal.
-    while let Some(name) = ratatui::run(|terminal| browse(terminal, &mut browser))? {
-        let outcome = edit(app, &workspace, &name);
+    loop {
+        let outcome = match ratatui::run(|terminal| browse(terminal, &mut browser))? {
+            Next::Edit(name) => edit(app, &workspace, &name),
+            Next::EditProposal(name) => edit_proposal(app, &workspace, &name),
+            Next::Quit | Next::Stay => return Ok(()),
+        };
         browser.report(outcome)?;
     }
-    Ok(())
 }
 
-/// Runs until the user quits, or wants to edit the skill that it returns.
-fn browse(terminal: &mut ratatui::DefaultTerminal, browser: &mut Browser) -> Result<Option<String>> {
+/// Runs until the user quits, or wants their editor.
+fn browse(terminal: &mut ratatui::DefaultTerminal, browser: &mut Browser) -> Result<Next> {
     loop {
         terminal.draw(|frame| view::draw(frame, browser))?;
         let Event::Key(key) = event::read()? else { continue };
         match (key.kind != KeyEventKind::Release).then(|| browser.press(key)).transpose()? {
-            Some(Next::Quit) => return Ok(None),
-            Some(Next::Edit(name)) => return Ok(Some(name)),
             Some(Next::Stay) | None => {}
+            Some(next) => return Ok(next),
         }
     }
+}
+
+fn edit_proposal(app: &App, workspace: &Workspace, name: &str) -> Result<String> {
+    let card = wellworn_core::service::proposals::pending_named(workspace, name)?;
+    let saved = editor::rewrite_proposal(app, workspace, &card, None)?;
+    Ok(if saved.is_some() { format!("Saved {}. It still waits.", card.name) } else { "No change.".into() })
 }
 
 fn edit(app: &App, workspace: &Workspace, name: &str) -> Result<String> {

@@ -61,6 +61,7 @@ pub enum Block {
 pub enum Next {
     Stay,
     Edit(String),
+    EditProposal(String),
     Quit,
 }
 
@@ -184,6 +185,9 @@ impl<'a> Browser<'a> {
             (BrowserMode::Browsing, KeyCode::Char('q')) => return Ok(Next::Quit),
             (BrowserMode::Browsing, KeyCode::Char('e')) if self.list != PENDING => {
                 return Ok(self.name().map_or(Next::Stay, Next::Edit));
+            }
+            (BrowserMode::Browsing, KeyCode::Char('e')) => {
+                return Ok(self.name().map_or(Next::Stay, Next::EditProposal));
             }
             (BrowserMode::Browsing, KeyCode::Char(' ')) => self.scroll = self.scroll.saturating_add(PAGE),
             (BrowserMode::Browsing, KeyCode::Char(key @ ('a' | 'r' | 'd' | 'p' | 'u'))) => {

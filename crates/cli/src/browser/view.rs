@@ -13,7 +13,7 @@ use super::state::{Block, Browser, BrowserMode, LISTS, PANES};
 const KEYS: [&str; 4] = [
     "e edit  p promote  u undo  d delete",
     "e edit  p promote  u undo  d delete",
-    "a approve  r reject",
+    "a approve  e edit  r reject",
     "r restore  u undo",
 ];
 

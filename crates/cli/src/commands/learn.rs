@@ -37,18 +37,29 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         }
         return offer_proposals(app, &here, &[proposal]);
     }
-    let learned = args.reviewing.run(
-        app,
-        &here,
-        Goal::History { max_reviews: args.max_reviews, mines_again: args.explain },
-    )?;
+    let goal = Goal::History { max_reviews: args.max_reviews, mines_again: args.explain };
+    let mut has_shown_drafts = false;
+    let learned = args.reviewing.run(app, &here, goal, |drafted| {
+        show(app, &here, drafted, args.explain)?;
+        has_shown_drafts = true;
+        for project in &mut drafted.projects {
+            project.new_proposals.clear();
+            project.mined = Default::default();
+        }
+        Ok(())
+    })?;
     if app.options.json {
         print_json(&learned)?;
-        return reviewing::check_reports(&learned.reports);
+    } else if !has_shown_drafts || !learned.reports.is_empty() {
+        show(app, &here, &learned, args.explain)?;
     }
+    reviewing::check_reports(&learned.reports)
+}
+
+fn show(app: &App, here: &Workspace, learned: &Learned, explains: bool) -> Result<()> {
     for project in &learned.projects {
-        if args.explain {
-            explain(&project.mined, &app.project_flag(&here, &project.project))?;
+        if explains {
+            explain(&project.mined, &app.project_flag(here, &project.project))?;
         }
         let is_all_that_happened =
             learned.read > 0 && learned.projects.len() == 1 && learned.reports.is_empty();
@@ -57,9 +68,9 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         }
         let workspace = app.machine.open_project(project.project.clone())?;
         offer_proposals(app, &workspace, &project.new_proposals)?;
-        print_summary(&workspace, project, &app.project_flag(&here, &project.project))?;
+        print_summary(&workspace, project, &app.project_flag(here, &project.project))?;
     }
-    reviewing::check_reports(&learned.reports)
+    Ok(())
 }
 
 fn print_json(learned: &Learned) -> Result<()> {
@@ -107,7 +118,7 @@ fn offer_proposals(app: &App, workspace: &Workspace, cards: &[ProposalCard]) -> 
         if !app.is_interactive() || app.options.yes {
             continue;
         }
-        match output::choose("[a]pprove, [r]eject, decide [l]ater or [q]uit?", "arlq")? {
+        match decide(app, workspace, &proposal.id)? {
             Some('a') => output::line(
                 super::approve::approved(&proposals::approve(workspace, &proposal.id)?.entry) + "\n ",
             )?,
@@ -144,4 +155,20 @@ fn print_summary(
         ))?;
     }
     Ok(())
+}
+
+/// Asks about one proposal, and again after each edit.
+fn decide(app: &App, workspace: &Workspace, id: &str) -> Result<Option<char>> {
+    loop {
+        let choice = output::choose("[a]pprove, [e]dit, [r]eject, decide [l]ater or [q]uit?", "aerlq")?;
+        if choice != Some('e') {
+            return Ok(choice);
+        }
+        match crate::editor::rewrite_proposal(app, workspace, &proposals::pending_named(workspace, id)?, None)
+        {
+            Ok(Some(edited)) => card::print(&edited)?,
+            Ok(None) => {}
+            Err(problem) => output::tell("error", &problem.to_string()),
+        }
+    }
 }

@@ -291,12 +291,24 @@ fn changes_past_the_limit_are_dropped() {
 }
 
 #[test]
-fn another_fix_is_not_taken_for_a_repeat_of_the_waiting_one() {
+fn a_waiting_patch_is_shown_whole_and_can_be_improved() {
     let home = with_skill();
     let to = |command: &str| patch(json!({"edits": [{"old": "npm test", "new": command}]}));
     assert_eq!(propose(&home, to("npm test -- --ci")).0, "waiting");
+    let better = patch(json!({"edits": [{"old": "it exits 0", "new": "it ends"}]}));
+    assert_eq!(propose(&home, better).0, "waiting");
+    assert!(
+        prompts(&home)[2].contains("shown with its waiting patch")
+            && prompts(&home)[2].contains("`npm test -- --ci`")
+    );
+    let pending = home.json(&["pending"]);
+    assert_eq!(pending.as_array().unwrap().len(), 1);
     assert_eq!(
-        propose(&home, to("npm run check")),
-        ("dropped".into(), "a proposal to patch it is waiting".into())
+        pending[0]["body"],
+        BODY.replace("npm test", "npm test -- --ci").replace("it exits 0", "it ends") + "\n"
+    );
+    assert!(
+        pending[0]["marks"][0]["line"].as_str().unwrap().contains("--ci"),
+        "the first patch keeps its mark"
     );
 }

@@ -5,6 +5,7 @@ mod apis;
 mod background;
 mod discovery;
 mod durability;
+mod history_review;
 mod hooks;
 mod intake;
 mod learn;

@@ -130,8 +130,10 @@ fn failures_keep_the_exact_claim_then_park_it() {
     home.ok(&["review"]);
     assert!(home.ok(&["review"]).contains("1 claim parked"));
     home.ok(&["review", "--retry"]);
-    let days: Vec<_> =
-        prompts(&home).iter().map(|it| (it.contains("day 1."), it.contains("day 2."))).collect();
+    let days: Vec<_> = prompts(&home)
+        .iter()
+        .map(|it| (it.contains("user\nTask of day 1."), it.contains("user\nTask of day 2.")))
+        .collect();
     assert_eq!(days, [(true, false), (true, false), (true, false), (false, true), (true, false)]);
     assert!(home.sql("SELECT source || coalesce(turn, '') FROM exchanges").concat().is_empty());
 }

@@ -50,7 +50,7 @@ pub fn add(home: &Home, session: &Transcript) -> String {
 
 /// Reads the history into the queue, and reviews none of it.
 pub fn queue_only(home: &Home) {
-    home.ok(&["learn", "--max-reviews", "0"]);
+    home.ok(&["learn", "--max-reviews", "0", "--yes"]);
 }
 
 pub fn create(fields: Value) -> Value {

@@ -295,6 +295,7 @@ fn an_exchange_that_version_0_1_queued_has_no_recorded_route() {
     crate::reviewer::queue_only(&home);
     let origin = json!({"host": "claude-code", "provider": "", "model": "claude-sonnet-4-5", "account": ""});
     home.sql(&format!("UPDATE exchanges SET origin = '{origin}'"));
+    home.sql("UPDATE transcripts SET evidence = NULL");
     assert!(home.ok(&["review", "--if-due"]).contains("no hook recorded"));
     assert_planned(&home, "Anthropic");
 }
@@ -312,4 +313,30 @@ fn no_key_or_address_is_stored_and_a_plan_shows_no_key() {
         let content = String::from_utf8_lossy(&std::fs::read(&path).unwrap_or_default()).into_owned();
         assert!(!content.contains("plum-tree") && !content.contains("gateway.example"), "{path:?}");
     }
+}
+
+#[test]
+fn a_history_review_gives_each_route_only_its_own_conversations() {
+    let home = home_with_hosts();
+    for day in 1..=40 {
+        let (folder, rule) =
+            (home.arg("shop"), if day % 2 == 0 { "Never use yarn here." } else { "Always add a changeset." });
+        let session = lesson(day, &folder).prompt(rule).ok("git status").answer("Noted.");
+        if day % 2 == 0 {
+            home.write(&format!("home/.claude/projects/shop/{day}.jsonl"), session.claude_code());
+        } else {
+            home.write(&format!("home/.codex/sessions/rollout-{day}.jsonl"), session.codex());
+        }
+    }
+    let rules_shown = |arguments: &[&str]| {
+        let shown = home.json(arguments);
+        let prompts =
+            shown["estimate"]["prompts"].as_array().unwrap().iter().map(|prompt| prompt.as_str().unwrap());
+        let mut rules: Vec<_> =
+            prompts.map(|prompt| (prompt.contains("yarn"), prompt.contains("changeset"))).collect();
+        rules.sort();
+        rules
+    };
+    assert_eq!(rules_shown(&["learn", "--show-prompt"]), [(false, true), (true, false)]);
+    assert_eq!(rules_shown(&["learn", "--show-prompt", "--reviewer", "codex"]), [(true, true)]);
 }

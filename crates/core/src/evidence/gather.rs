@@ -92,6 +92,7 @@ impl StepSite {
 fn without_exchanges(session: &Session) -> Evidence {
     let ids = [Some(&session.id), session.parent.as_ref()].into_iter().flatten().filter(|id| !id.is_empty());
     Evidence {
+        held_by: None,
         host: session.host.to_owned(),
         origin: session.started_by,
         family: ids.map(|id| digest::key(&[session.host, id])).chain(session.script_key).collect(),

@@ -6,6 +6,7 @@ mod error_line;
 mod gather;
 mod line_kind;
 mod off_the_record;
+mod origin;
 mod outcome;
 mod output;
 mod record;
@@ -17,6 +18,7 @@ mod transcripts;
 pub use cause::{Cause, signature};
 pub use command_run::CommandRun;
 pub use off_the_record::is_off_the_record;
+pub use origin::{Custody, Origin, RecordedRoute};
 pub use output::{Report, may_hide_failure};
 pub use record::{Evidence, ExchangeRecord, Setback, Step, StepKind, ToolRun, UserWords};
 pub use session::{

@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{CommandRun, Ending, StartedBy};
+use super::{CommandRun, Ending, Origin, RecordedRoute, StartedBy};
 use crate::guard::Clean;
 use crate::shell::Outcome;
 use crate::time::Millis;
@@ -15,6 +15,8 @@ use crate::time::Millis;
 pub struct Evidence {
     pub host: String,
     pub origin: StartedBy,
+    /// Without its route, which each exchange has for itself.
+    pub held_by: Option<Origin>,
     /// Markers that it shares with its forks, resumes and child agents, and with other runs of the same
     /// script. Sessions that share one count as one.
     pub family: Vec<u64>,
@@ -31,6 +33,8 @@ pub struct ExchangeRecord {
     pub key: u64,
     pub at: Millis,
     pub ending: Ending,
+    #[serde(skip_serializing_if = "RecordedRoute::is_unrecorded")]
+    pub route: RecordedRoute,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prompt: Option<UserWords>,
     /// How the user stopped the exchange before this one. It is worked out on loading, since that
@@ -130,6 +134,7 @@ impl Evidence {
 
     /// Adds a later piece of the same session. An exchange that was still open in this piece is replaced.
     pub fn append(&mut self, later: Evidence) {
+        self.held_by = later.held_by.or(self.held_by.take());
         for marker in later.family {
             if !self.family.contains(&marker) {
                 self.family.push(marker);

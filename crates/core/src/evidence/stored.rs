@@ -4,7 +4,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::record::{Evidence, ExchangeRecord, Step, StepKind, is_default};
-use super::{CommandRun, Sandbox, StartedBy};
+use super::{CommandRun, Origin, Sandbox, StartedBy};
 use crate::guard::{self, Clean};
 use crate::shell::Outcome;
 use crate::time::Millis;
@@ -20,6 +20,8 @@ struct Written<'e> {
     version: u32,
     host: &'e str,
     origin: StartedBy,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    held_by: &'e Option<Origin>,
     family: &'e [u64],
     #[serde(skip_serializing_if = "is_default")]
     is_migrated: bool,
@@ -33,6 +35,7 @@ struct AnyVersion {
     host: String,
     #[serde(default)]
     origin: StartedBy,
+    held_by: Option<Origin>,
     family: Vec<u64>,
     #[serde(default)]
     is_migrated: bool,
@@ -44,18 +47,18 @@ struct AnyVersion {
 
 impl Serialize for Evidence {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Evidence { host, origin, family, is_migrated, exchanges } = self;
+        let Evidence { host, origin, held_by, family, is_migrated, exchanges } = self;
         let version = Evidence::VERSION;
-        Written { version, host, origin: *origin, family, is_migrated: *is_migrated, exchanges }
+        Written { version, host, origin: *origin, held_by, family, is_migrated: *is_migrated, exchanges }
             .serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Evidence {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Evidence, D::Error> {
-        let AnyVersion { version, host, origin, family, is_migrated, exchanges, steps } =
+        let AnyVersion { version, host, origin, held_by, family, is_migrated, exchanges, steps } =
             AnyVersion::deserialize(deserializer)?;
-        let mut evidence = Evidence { host, origin, family, is_migrated, exchanges };
+        let mut evidence = Evidence { host, origin, held_by, family, is_migrated, exchanges };
         match version {
             Some(version) if version > Evidence::VERSION => {
                 return Err(D::Error::custom(format!(

@@ -18,7 +18,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 pub use crate::text::looks_random;
 pub use paths::is_sensitive_path;
-pub use risky::risk;
+pub use risky::{risk, risky_phrase, risky_script};
 pub use secrets::{REDACTED, has_secret, redact};
 pub use unsafe_text::objection;
 pub use visible::{is_hidden, printable};

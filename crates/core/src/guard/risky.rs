@@ -54,23 +54,23 @@ const RISKS: &[(&str, &str)] = &[
 
 /// What makes a command, or a line that names one, risky.
 pub fn risk(line: &str) -> Option<&'static str> {
+    risky_phrase(line).or_else(|| scripts_in(line).into_iter().find_map(risky_script))
+}
+
+/// What is risky wherever it stands, in prose too.
+pub fn risky_phrase(line: &str) -> Option<&'static str> {
     static SET: LazyLock<RegexSet> = LazyLock::new(|| {
         RegexSet::new(RISKS.iter().map(|(pattern, _)| with_ascii_boundaries(pattern)))
             .expect("valid patterns")
     });
-    if let Some(first_match) = SET.matches(line).into_iter().next() {
-        return Some(RISKS[first_match].1);
-    }
-    for script in scripts_in(line) {
-        // A placeholder such as `<name>` would be read as two redirections.
-        let script = script.trim_start_matches("$ ").replace(['<', '>'], "_");
-        for command in simple_commands(&script).into_iter().flatten() {
-            if let Some(risk) = risk_of_verbs(&command) {
-                return Some(risk);
-            }
-        }
-    }
-    None
+    SET.matches(line).into_iter().next().map(|first_match| RISKS[first_match].1)
+}
+
+/// What is risky in text that is known to be a command. In prose, "the last release" would read as one.
+pub fn risky_script(script: &str) -> Option<&'static str> {
+    // A placeholder such as `<name>` would be read as two redirections.
+    let script = script.trim_start_matches("$ ").replace(['<', '>'], "_");
+    simple_commands(&script).into_iter().flatten().find_map(|command| risk_of_verbs(&command))
 }
 
 /// The parts of `text` that are shell. Prose starts with a capital or a list's mark, and sets its

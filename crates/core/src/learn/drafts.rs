@@ -127,8 +127,10 @@ pub fn propose_left_out(library: &Library, name: &str) -> Result<String> {
 /// that a new failure of a command is offered even though a skill for its old one was approved or rejected.
 fn drafts_of(topics: Vec<Topic>, library: &Library) -> Result<(Vec<SkillDraft>, Vec<SkillDraft>)> {
     let mut decided_keys = HashSet::new();
-    for proposal in library.proposals().all()?.into_iter().filter(is_mined) {
-        if !matches!(proposal.status, Status::Open | Status::Withdrawn) {
+    for proposal in library.proposals().all()? {
+        // A topic that a reviewer or the user has written up is as good as decided.
+        let is_open_draft = proposal.status == Status::Open && is_mined(&proposal);
+        if !is_open_draft && proposal.status != Status::Withdrawn {
             decided_keys.extend(proposal.draft.keys);
         }
     }
@@ -268,7 +270,7 @@ impl<'a> Inbox<'a> {
             keys: draft.keys.clone(),
             ..Draft::new(Change::Create, text, reason, draft.support.clone(), Source::Miner)
         };
-        admit::admit(self.library, admit::Candidate { name, draft, before: None }, Grounds::Mined)
+        admit::admit(self.library, admit::Candidate::new(&name, draft), Grounds::Mined)
     }
 }
 

@@ -137,7 +137,7 @@ impl FileEdit {
             };
             let admission = admit::admit(
                 library,
-                Candidate { name: name.clone(), draft, before: self.old_file() },
+                Candidate { before: self.old_file(), ..Candidate::new(&name, draft) },
                 Grounds::None,
             )?;
             if admission.verdict == Verdict::Waiting {

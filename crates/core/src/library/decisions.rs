@@ -36,13 +36,15 @@ impl Library<'_> {
     /// `None` if the library is no longer as the proposal expects.
     fn operation_for(&self, proposal: &Proposal) -> Result<Option<Operation>> {
         let Proposal { id, name, draft, .. } = proposal;
-        let is_an_edit_to_a_file = matches!(draft.source, Source::AgentEdit | Source::FileEdit);
+        let is_an_edit_to_a_file =
+            matches!(draft.source, Source::AgentEdit | Source::FileEdit | Source::User);
         let operation = match &draft.target {
             None if self.skills().in_use(name)?.is_some() || self.external(name).is_some() => {
                 return Ok(None);
             }
             None => {
-                let is_learned = draft.scope == Scope::Project && draft.source != Source::FileEdit;
+                let is_learned =
+                    draft.scope == Scope::Project && !matches!(draft.source, Source::FileEdit | Source::User);
                 let content = Content::new(&*draft.text);
                 Operation {
                     owner: if is_learned { Owner::Agent } else { Owner::User },
@@ -64,7 +66,10 @@ impl Library<'_> {
                 } else {
                     Operation::on(&skill, content.with_file(&*draft.text), Action::Patch, &draft.reason)
                 };
-                Operation { owner: skill.owner, ..operation }
+                Operation {
+                    owner: if draft.source == Source::User { Owner::User } else { skill.owner },
+                    ..operation
+                }
             }
         };
         Ok(Some(Operation { proposal: Some(id.clone()), ..operation }))

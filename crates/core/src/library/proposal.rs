@@ -51,6 +51,8 @@ pub enum Source {
     /// A skill's file changed while an agent was at work, and that was undone. It may have been the user.
     FileEdit,
     Retention,
+    /// The user edited it while it waited.
+    User,
 }
 
 /// What a proposal would do, and why.
@@ -145,7 +147,9 @@ impl Support {
         add(&mut self.quotes, later.quotes);
         add(&mut self.failures, later.failures);
         add(&mut self.hosts, later.hosts);
-        self.sessions += later.sessions;
+        // A topic's count covers the earlier sessions too.
+        let is_cumulative = later.first_seen <= self.first_seen && later.sessions > self.sessions;
+        self.sessions = if is_cumulative { later.sessions } else { self.sessions + later.sessions };
         self.first_seen = self.first_seen.min(later.first_seen);
         self.last_seen = self.last_seen.max(later.last_seen);
         self

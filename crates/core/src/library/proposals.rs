@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::{Change, Draft, Failure, Proposal, Shelf, Skill, Status, Support};
-use crate::skill::SkillFile;
+use super::{Change, Draft, Failure, Proposal, Shelf, Skill, Source, Status, Support};
+use crate::skill::{self, SkillFile};
 use crate::store::{DriverError, Log, LogKind, Partition, Row, Value, params};
 use crate::time::Millis;
 use crate::{Error, Result, digest, guard};
@@ -119,6 +119,24 @@ impl Proposals<'_> {
     /// Replaces a proposal's evidence. Its text stays, since a person may be reading it.
     pub(crate) fn set_support(self, proposal: &Proposal, support: Support) -> Result<()> {
         self.set_draft(&proposal.id, &Draft { support, ..proposal.draft.clone() })
+    }
+
+    /// Gives a waiting proposal the user's own text. No reviewer rewrites it after that.
+    pub fn edit(self, name: &str, file: &[u8]) -> Result<Proposal> {
+        self.0.write(|| {
+            let Proposal { id, name, mut draft, .. } = self.pending_named(name)?;
+            if draft.change == Change::Archive {
+                return Err(Error::Invalid(format!(
+                    "the proposal for {name} is to archive it, so it has no text to edit"
+                )));
+            }
+            let invalid = |problem| Error::Invalid(format!("{name} is not a valid skill: {problem}"));
+            SkillFile::read(file).map_err(invalid)?;
+            draft.text = skill::decode(file).map_err(invalid)?.into_owned();
+            draft.marks.retain(|mark| draft.text.contains(&mark.line));
+            self.set_draft(&id, &Draft { source: Source::User, waits_because: None, ..draft })?;
+            self.pending_named(&id)
+        })
     }
 
     pub fn reject(self, name: &str) -> Result<Proposal> {

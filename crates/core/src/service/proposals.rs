@@ -143,6 +143,11 @@ pub fn approve(workspace: &Workspace, name: &str) -> Result<OpenSkill> {
     workspace.library.open_stored(workspace.library.approve(name)?)
 }
 
+/// Changes a waiting proposal's text. It goes on waiting, and once approved the skill is the user's.
+pub fn edit(workspace: &Workspace, name: &str, file: &[u8]) -> Result<ProposalCard> {
+    ProposalCard::of(workspace, workspace.library.proposals().edit(name, file)?)
+}
+
 pub fn reject(workspace: &Workspace, name: &str) -> Result<ProposalCard> {
     ProposalCard::of(workspace, workspace.library.proposals().reject(name)?)
 }

@@ -20,6 +20,11 @@ pub trait Reviewers {
     /// The reviewer, or why there is none. `root` is the project's.
     fn reviewer(&self, origin: &Origin, mode: Mode, root: &Path) -> Result<Box<dyn Reviewer>, String>;
 
+    /// Whether each conversation goes to its own agent, and not all to one reviewer that the user named.
+    fn follows_routes(&self) -> bool {
+        true
+    }
+
     /// What is left on the account that would pay.
     fn allowance(&self, _origin: &Origin) -> Allowance {
         Allowance::Metered

@@ -57,7 +57,7 @@ pub(crate) enum List {
     /// Words that start a line of source code.
     SourceKeywords,
     /// Languages of code blocks that hold no commands.
-    DataLanguages,
+    ShellLanguages,
     /// What comes before the slash in a branch's name, and so in its worktree's.
     BranchPrefixes,
     /// Folders that a build makes.

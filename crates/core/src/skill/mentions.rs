@@ -1,6 +1,9 @@
 //! Finds what an agent would take for a command in a skill's text.
 
+use std::sync::LazyLock;
+
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
+use regex::Regex;
 
 use crate::shell::tools::List;
 use crate::shell::{Command, is_known_program, simple_commands};
@@ -16,6 +19,8 @@ pub struct Mention {
     pub is_instruction: bool,
     /// It is named as what fails or is to be avoided.
     pub is_warning: bool,
+    /// Stronger: the words just before it say not to run it.
+    pub is_forbidden: bool,
 }
 
 pub fn mentions(markdown: &str) -> Vec<Mention> {
@@ -36,7 +41,8 @@ pub fn mentions(markdown: &str) -> Vec<Mention> {
                     ""
                 };
                 let lead_in = markdown[..line_start].trim_end().lines().next_back().unwrap_or_default();
-                block = Some((List::DataLanguages.has(language), warns(lead_in, "")));
+                block =
+                    Some((!language.is_empty() && !List::ShellLanguages.has(language), warns(lead_in, "")));
             }
             Event::End(TagEnd::CodeBlock) => block = None,
             Event::Text(code) if let Some((is_data, is_warning)) = block => {
@@ -54,18 +60,21 @@ pub fn mentions(markdown: &str) -> Vec<Mention> {
                     script: line.into(),
                     line: line.into(),
                     is_instruction: true,
+                    is_forbidden: false,
                     is_warning,
                 }));
             }
             Event::Code(code) => {
                 let is_instruction = ends_with_word(before, "run execute rerun invoke call");
-                let is_warning = warns(before, &markdown[range.end..])
+                let is_warning = forbids(before)
+                    || warns(before, &markdown[range.end..])
                     || is_in_warnings && !is_instruction && !ends_with_word(before, "use");
                 if is_instruction && !code.starts_with('-') || looks_like_command(&code) {
                     mentions.push(Mention {
                         script: code.trim_start_matches("$ ").into(),
                         line: line.into(),
                         is_instruction,
+                        is_forbidden: forbids(before),
                         is_warning,
                     });
                 }
@@ -76,6 +85,7 @@ pub fn mentions(markdown: &str) -> Vec<Mention> {
                     line: line.into(),
                     is_instruction: false,
                     is_warning: false,
+                    is_forbidden: false,
                 }));
             }
             _ => {}
@@ -142,6 +152,17 @@ pub(crate) fn warns(before: &str, after: &str) -> bool {
     is_negated
         || has_word(after, "fails fail failed hangs breaks errors")
             && !ends_with_word(before, "run execute rerun")
+}
+
+/// Whether `before` ends as in "never run", "instead of a plain" or "do not use `a` or".
+pub(crate) fn forbids(before: &str) -> bool {
+    static FORBIDS: LazyLock<Regex> = LazyLock::new(|| {
+        let negation = "never|not|don't|avoid|no|instead of|rather than";
+        let filler = "run|running|use|using|call|pass|add|try|do|reach for|bypass|skip hooks|it|them|hooks|with|a|an|the|plain|bare|just";
+        let pattern = format!(r"(?i)(^|[^a-z])({negation})[ *]+(({filler}) )*(`[^`]+`(,| or| nor|, or) )*$");
+        Regex::new(&pattern).expect("valid pattern")
+    });
+    FORBIDS.is_match(before)
 }
 
 pub(crate) fn has_word(text: &str, table: &str) -> bool {

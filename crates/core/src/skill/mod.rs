@@ -7,6 +7,7 @@ pub mod edit;
 mod frontmatter;
 pub mod mentions;
 mod on_failure;
+pub mod slots;
 mod standard;
 mod standing;
 mod yaml;

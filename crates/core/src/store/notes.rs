@@ -20,6 +20,8 @@ pub(crate) enum Note {
     Mined,
     /// When the worker last ran the miner.
     MinedAt,
+    /// The topics that history reviews have dealt with, as JSON.
+    SeenTopics,
     /// When the worker last looked through all of the hosts' history, if there is much of it.
     SweptAt,
     /// The stamp of the marks on kept-out conversations at that time.

@@ -86,6 +86,12 @@ pub fn all() -> Vec<ApiOperation> {
             without_body(proposals::approve),
         ),
         ApiOperation::new(
+            "editProposal",
+            "PUT /v1/proposals/{name}",
+            "Change a waiting proposal's text",
+            with_body(proposals::edit),
+        ),
+        ApiOperation::new(
             "rejectProposal",
             "POST /v1/proposals/{name}/reject",
             "Reject a proposal, by name or id",

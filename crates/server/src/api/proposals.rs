@@ -21,6 +21,17 @@ pub fn approve(call: &ApiCall) -> Result<SkillAnswer> {
     Ok(SkillAnswer::of(skill))
 }
 
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ProposalEdit {
+    /// A whole skill file, with its frontmatter.
+    file: String,
+}
+
+pub fn edit(call: &ApiCall, body: ProposalEdit) -> Result<ProposalCard> {
+    Ok(proposals::edit(&call.workspace()?, call.name(), body.file.as_bytes())?)
+}
+
 pub fn reject(call: &ApiCall) -> Result<ProposalCard> {
     Ok(proposals::reject(&call.workspace()?, call.name())?)
 }

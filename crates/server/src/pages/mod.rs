@@ -42,6 +42,8 @@ static LIBRARY: &Routes = &[
     (Method::GET, "/skills/{name}/edit", editor::open),
     (Method::POST, "/skills/{name}/edit", editor::save),
     (Method::GET, "/proposals", proposals::list),
+    (Method::GET, "/proposals/{id}/edit", proposals::open_editor),
+    (Method::POST, "/proposals/{id}/edit", proposals::save),
     (Method::POST, "/proposals/{id}/approve", proposals::approve),
     (Method::POST, "/proposals/{id}/reject", proposals::reject),
 ];

@@ -5,9 +5,10 @@ use maud::{Markup, html};
 use wellworn_core::library::Change;
 use wellworn_core::service::proposals::{self, ProposalCard};
 
-use super::layout::Section;
+use super::editor::EditorForm;
+use super::layout::{self, Section};
 use super::{PageVisit, widgets};
-use crate::http::Result;
+use crate::http::{Problem, Result};
 
 pub fn list(visit: &PageVisit) -> Result<Response> {
     let pending = proposals::pending(&visit.workspace)?;
@@ -38,10 +39,37 @@ fn card(visit: &PageVisit, proposal: &ProposalCard) -> Result<Markup> {
             (widgets::evidence(proposal))
             div.actions {
                 (decision("approve", html! { button.primary aria-label={ "Approve " (name) } { "Approve" } }))
+                @if proposal.action != Change::Archive {
+                    a.button href=(visit.link(&format!("/proposals/{}/edit", proposal.id))) aria-label={ "Edit " (name) } { "Edit" }
+                }
                 (decision("reject", html! { button aria-label={ "Reject " (name) } { "Reject" } }))
             }
         }
     })
+}
+
+pub fn open_editor(visit: &PageVisit) -> Result<Response> {
+    let proposal = proposals::pending_named(&visit.workspace, visit.request.segment("id"))?;
+    editing(visit, &EditorForm::of(&proposal.name, Some(&proposal.text)), None)
+}
+
+fn editing(visit: &PageVisit, form: &EditorForm, problem: Option<&Problem>) -> Result<Response> {
+    let title = format!("Edit the proposal {}", form.name);
+    let fields = html! {
+        input type="hidden" name="name" value=(form.name);
+        (form.file_field(&visit.link("/proposals")))
+    };
+    let action = format!("/proposals/{}/edit", super::visit::encoded(visit.request.segment("id")));
+    let content = html! { h1 { (title) } (layout::alert(problem)) (visit.form(&action, fields)) };
+    Ok(layout::refused(visit.page(Section::Proposals, &title, content)?, problem))
+}
+
+pub fn save(visit: &PageVisit) -> Result<Response> {
+    let form = EditorForm::posted(visit)?;
+    match proposals::edit(&visit.workspace, visit.request.segment("id"), form.file.as_bytes()) {
+        Ok(_) => Ok(visit.redirect("/proposals?done=saved")),
+        Err(error) => editing(visit, &form, Some(&error.into())),
+    }
 }
 
 pub fn approve(visit: &PageVisit) -> Result<Response> {

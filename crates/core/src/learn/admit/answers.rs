@@ -4,13 +4,16 @@ use std::collections::BTreeSet;
 
 use super::{Admission, Candidate, Grounds, Verdict, admit};
 use crate::evidence::Cause;
-use crate::learn::review::{Packet, Proposed};
-use crate::library::{Change, Draft, Failure, Library, Owner, Skill, Source, Support};
+use crate::learn::review::{Packet, Proposed, TopicSummary};
+use crate::library::{Change, Draft, Failure, Library, Owner, Proposal, Skill, Source, Status, Support};
 use crate::settings::Settings;
 use crate::shell::{Command, Outcome};
-use crate::skill::{FormatProblem, SkillFile, Traits, edit};
+use crate::skill::{FormatProblem, OnFailure, SkillFile, Traits, edit, slots};
 use crate::{Result, guard, time};
 
+const MAX_FAILURES: usize = 8;
+const MAX_BEFORE: usize = 4;
+const MAX_BEFORE_CHARS: usize = 60;
 const MAX_QUOTES: usize = 20;
 
 /// Decides on each change of an answer. `review` is its receipt's id. Needs the write lock.
@@ -25,74 +28,147 @@ pub(crate) fn admit_answer(
     let mut admissions: Vec<Admission> = Vec::new();
     for change in changes {
         let made = admissions.iter().filter(|earlier| earlier.verdict < Verdict::Merged).count() as u64;
-        if made >= settings.max_changes {
-            admissions.push(Admission::dropped(change.action, &change.name, "it is past `max_changes`"));
-            continue;
-        }
-        let target = match change.action {
-            Change::Create => None,
-            Change::Patch | Change::Archive => library.skills().in_use(&change.name)?,
+        let examined = match change.check(packet) {
+            Ok(()) if made >= packet.max_changes => Err("it is past `max_changes`".to_owned()),
+            Ok(()) => candidate(change, &Subject::find(library, packet, change)?, packet, review),
+            Err(problem) => Err(problem),
         };
-        let old_text = match &target {
-            Some(skill) => Some(library.skills().content(skill)?.text().into_owned()),
-            None => None,
-        };
-        let prepared = check_target(library, packet, change, target.as_ref())
-            .and_then(|()| candidate(change, target.as_ref(), old_text.as_deref(), packet, review));
-        admissions.push(match prepared {
-            Ok(candidate) => admit(library, candidate, Grounds::Review { packet, settings })?,
+        admissions.push(match examined {
+            Ok(mut candidate) => {
+                candidate.replaces = replaced_by(change, &candidate, library.proposals().pending()?, packet);
+                admit(library, candidate, Grounds::Review { packet, settings })?
+            }
             Err(why) => Admission::dropped(change.action, &change.name, &why),
         });
     }
     Ok(admissions)
 }
 
-/// A reviewer may change only the learner's own skills, and only as it saw them.
-fn check_target(
-    library: &Library,
-    packet: &Packet,
-    change: &Proposed,
-    target: Option<&Skill>,
-) -> Result<(), String> {
-    if change.action == Change::Create {
-        return Ok(());
+/// What a change's name stands for now.
+struct Subject {
+    skill: Option<(Skill, String)>,
+    is_external: bool,
+    /// The waiting proposal that the reviewer was shown under that name.
+    waiting: Option<Proposal>,
+}
+
+impl Subject {
+    fn find(library: &Library, packet: &Packet, change: &Proposed) -> Result<Subject> {
+        let mut subject =
+            Subject { skill: None, is_external: library.external(&change.name).is_some(), waiting: None };
+        if let Some(skill) =
+            library.skills().in_use(&change.name)?.filter(|_| change.action != Change::Create)
+        {
+            let text = library.skills().content(&skill)?.text().into_owned();
+            subject.skill = Some((skill, text));
+        }
+        if let Some(shown) = packet.library.waiting_named(&change.name) {
+            subject.waiting = library.proposals().find(Status::Open, &shown.id)?;
+        }
+        Ok(subject)
     }
-    let skill = match target {
-        Some(skill) if skill.owner == Owner::Agent => skill,
-        None if library.external(&change.name).is_none() => return Err("there is no such skill".into()),
-        _ => return Err("its target is the user's".into()),
-    };
-    let shown = packet.library.skills.iter().find(|shown| shown.name == change.name);
-    let has_body = shown.is_some_and(|shown| shown.body.is_some());
-    match shown.and_then(|shown| shown.target.as_ref()) {
-        Some(version) if *version != skill.version => Err("its target changed during the review".into()),
-        Some(_) if has_body || change.action == Change::Archive => Ok(()),
-        _ => Err("the reviewer was not shown its target whole".into()),
+
+    /// A reviewer may change only the learner's own skills and proposals, and only as it saw them.
+    fn check(&self, change: &Proposed, packet: &Packet) -> Result<(), String> {
+        let was_waiting = packet.library.waiting_named(&change.name).is_some();
+        if change.action == Change::Patch && was_waiting && self.waiting.is_none() {
+            return Err("its target was decided during the review".into());
+        }
+        let skill = match &self.skill {
+            _ if change.action == Change::Create => return Ok(()),
+            Some((skill, _)) if skill.owner == Owner::Agent => skill,
+            None if self.waiting.is_some() && change.action == Change::Patch => return Ok(()),
+            None if !self.is_external => return Err("there is no such skill".into()),
+            _ => return Err("its target is the user's".into()),
+        };
+        let shown = packet.library.skills.iter().find(|shown| shown.name == change.name);
+        let has_body = shown.is_some_and(|shown| shown.body.is_some());
+        match shown.and_then(|shown| shown.target.as_ref()) {
+            Some(version) if *version != skill.version => Err("its target changed during the review".into()),
+            Some(_) if has_body || change.action == Change::Archive => Ok(()),
+            _ => Err("the reviewer was not shown its target whole".into()),
+        }
     }
 }
 
 fn candidate(
     change: &Proposed,
-    target: Option<&Skill>,
-    old_text: Option<&str>,
+    subject: &Subject,
     packet: &Packet,
     review: &str,
 ) -> Result<Candidate, String> {
-    let text = compose(change, old_text)?;
+    subject.check(change, packet)?;
     if change.action != Change::Archive && !change.rests_on_more_than_failure(packet) {
         return Err("it cites only failures, which prove nothing".into());
     }
-    let support = support(change, &text, packet);
+    let improves = subject.waiting.clone().filter(|_| change.action == Change::Patch);
+    let live_text = subject.skill.as_ref().map(|(_, text)| text.as_str());
+    let old_text = improves.as_ref().map(|waiting| waiting.draft.text.as_str()).or(live_text);
+    let mut text = compose(change, old_text)?;
+    let topics = packet.sheet.cited(change.evidence.iter().chain([&change.reason]));
+    let support = support(change, &text, packet, &topics);
+    if change.action != Change::Archive {
+        text = with_failures(&text, &support.failures).map_err(|problem| problem.to_string())?;
+    }
+    // An improvement to a proposal to create a skill is still a proposal to create it.
+    let action = improves.as_ref().map_or(change.action, |waiting| waiting.draft.change);
     let draft = Draft {
-        target: target.map(|skill| skill.version.clone()),
+        target: subject.skill.as_ref().map(|(skill, _)| skill.version.clone()),
         review: Some(review.to_owned()),
-        ..Draft::new(change.action, text, guard::clean(&change.reason), support, Source::Reviewer)
+        keys: topics.iter().map(|topic| topic.key.clone()).collect(),
+        ..Draft::new(action, text, guard::clean(&change.reason), support, Source::Reviewer)
     };
-    Ok(Candidate {
-        name: change.name.clone(),
-        draft,
-        before: old_text.and_then(|text| SkillFile::parse(text).ok()),
-    })
+    let before = old_text.and_then(|text| SkillFile::parse(text).ok());
+    Ok(Candidate { before, improves, ..Candidate::new(&change.name, draft) })
+}
+
+/// The waiting proposals that a change takes the place of: those that it names, an earlier wording of its
+/// own, and the drafts that were made by counting from the topics that it cites.
+fn replaced_by(
+    change: &Proposed,
+    candidate: &Candidate,
+    mut pending: Vec<Proposal>,
+    packet: &Packet,
+) -> Vec<Proposal> {
+    pending.retain(|proposal| {
+        let was_shown = packet.library.waiting.iter().any(|shown| shown.id == proposal.id);
+        let is_named = change.replaces.iter().flatten().any(|name| *name == proposal.name);
+        let is_rewritten = proposal.name == change.name && proposal.draft.text != candidate.draft.text;
+        let is_covered = proposal.draft.source == Source::Miner
+            && (proposal.name == change.name || covers(&candidate.draft, &proposal.draft));
+        let may_replace = proposal.draft.change == Change::Create && change.action != Change::Archive;
+        may_replace && (was_shown && (is_named || is_rewritten) || is_covered)
+    });
+    pending
+}
+
+/// Whether `written` cites the topic that `mined` is mainly about, and has at least half of its commands.
+fn covers(written: &Draft, mined: &Draft) -> bool {
+    let commands = &mined.support.commands;
+    let heads = commands
+        .iter()
+        .filter_map(|command| Command::parse(&slots::blank(command)))
+        .map(|command| command.head());
+    let kept = heads.filter(|head| written.text.contains(head)).count();
+    mined.keys.first().is_some_and(|main| written.keys.contains(main)) && 2 * kept >= commands.len()
+}
+
+/// Writes into the file which failures should bring the skill up.
+fn with_failures(text: &str, failures: &[Failure]) -> Result<String, FormatProblem> {
+    let mut all = SkillFile::parse(text)?.traits.on_failure;
+    let known = all.len();
+    for Failure { command, error } in failures {
+        let failure = OnFailure::new(command, error);
+        // Whoever can print an error must not get to write an instruction.
+        let is_harmless = guard::objection(error).is_none() && guard::risky_phrase(error).is_none();
+        if is_harmless && all.len() < MAX_FAILURES && !all.contains(&failure) {
+            all.push(failure);
+        }
+    }
+    if all.len() == known {
+        return Ok(text.to_owned());
+    }
+    edit::with_trait(text, "on_failure", OnFailure::field_value(&all).as_deref())
 }
 
 /// The skill's whole text after the change.
@@ -101,6 +177,12 @@ pub(super) fn compose(change: &Proposed, old_text: Option<&str>) -> Result<Strin
         .triggers
         .as_ref()
         .map(|triggers| triggers.iter().map(|trigger| trigger.trim().to_owned()).collect());
+    let before: Option<Vec<String>> = change.before.as_ref().map(|commands| {
+        let short = commands
+            .iter()
+            .filter(|command| command.len() <= MAX_BEFORE_CHARS && !command.contains(['\n', ',']));
+        short.take(MAX_BEFORE).map(|command| command.trim().to_owned()).collect()
+    });
     let description = change
         .description
         .as_ref()
@@ -110,7 +192,11 @@ pub(super) fn compose(change: &Proposed, old_text: Option<&str>) -> Result<Strin
         let file = SkillFile {
             name: change.name.clone(),
             description: description.unwrap_or_default(),
-            traits: Traits { triggers: triggers.unwrap_or_default(), ..Traits::default() },
+            traits: Traits {
+                triggers: triggers.unwrap_or_default(),
+                before: before.unwrap_or_default(),
+                ..Traits::default()
+            },
             body: change.body.clone().unwrap_or_default().replace("\r\n", "\n"),
         };
         return Ok(file.render());
@@ -128,24 +214,40 @@ pub(super) fn compose(change: &Proposed, old_text: Option<&str>) -> Result<Strin
         text =
             edit::with_trait(&text, "triggers", edit::list_value(&triggers).as_deref()).map_err(in_words)?;
     }
+    if let Some(before) = before {
+        text = edit::with_trait(&text, "before", edit::list_value(&before).as_deref()).map_err(in_words)?;
+    }
     if SkillFile::parse(&text).map_err(in_words)? == old {
         return Err("it changes nothing".into());
     }
     Ok(text)
 }
 
-fn support(change: &Proposed, text: &str, packet: &Packet) -> Support {
-    let times = || packet.turns.iter().map(|turn| turn.at).filter(|at| *at > 0);
-    let sessions: BTreeSet<&str> = packet.turns.iter().map(|turn| turn.session.as_str()).collect();
-    let hosts: BTreeSet<&str> = packet.turns.iter().map(|turn| turn.host.as_str()).collect();
+/// `topics` are those that the change cites.
+fn support(change: &Proposed, text: &str, packet: &Packet, topics: &[&TopicSummary]) -> Support {
+    let mut times: Vec<_> = packet.turns.iter().map(|turn| turn.at).collect();
+    let mut sessions = packet.turns.iter().map(|turn| &turn.session).collect::<BTreeSet<_>>().len();
+    let mut hosts: BTreeSet<&str> = packet.turns.iter().map(|turn| turn.host.as_str()).collect();
+    let mut failures = failures_answered(change, text, packet);
+    for topic in topics {
+        times.extend([topic.first_seen, topic.last_seen]);
+        sessions = sessions.max(topic.sessions);
+        hosts.extend(topic.hosts.iter().map(String::as_str));
+        for failure in &topic.answers {
+            if !failures.contains(failure) {
+                failures.push(failure.clone());
+            }
+        }
+    }
+    times.retain(|at| *at > 0);
     Support {
         commands: Vec::new(),
         quotes: change.evidence.iter().take(MAX_QUOTES).map(|quote| guard::clean(quote)).collect(),
-        failures: failures_answered(change, text, packet),
-        sessions: sessions.len(),
+        failures,
+        sessions,
         hosts: hosts.into_iter().map(str::to_owned).collect(),
-        first_seen: times().min().map(time::date).unwrap_or_default(),
-        last_seen: times().max().map(time::date).unwrap_or_default(),
+        first_seen: times.iter().min().copied().map(time::date).unwrap_or_default(),
+        last_seen: times.iter().max().copied().map(time::date).unwrap_or_default(),
     }
 }
 
@@ -158,8 +260,10 @@ fn failures_answered(change: &Proposed, text: &str, packet: &Packet) -> Vec<Fail
             .evidence
             .iter()
             .chain([&change.reason])
-            .any(|quote| packet.facts_cited(quote).contains(&fact));
-        let is_named = Cause::of(error).is_environmental() && text.contains(&command.head());
+            .any(|quote| quote.contains(&**error) || packet.facts_cited(quote) == [fact]);
+        // A history holds many failures of one command, and a skill answers few of them.
+        let is_in_turns = packet.turns.iter().flat_map(|turn| turn.facts()).any(|own| own == fact);
+        let is_named = is_in_turns && Cause::of(error).is_environmental() && text.contains(&command.head());
         let failure = Failure { command: guard::clean(&command.head()), error: error.clone() };
         if (is_cited || is_named) && !failures.contains(&failure) {
             failures.push(failure);

@@ -40,7 +40,9 @@ pub(super) fn find(library: &Library, candidate: &Candidate, file: &SkillFile) -
     {
         return refused(why);
     }
-    for waiting in proposals.into_iter().filter(|other| other.status == Status::Open) {
+    for waiting in
+        proposals.into_iter().filter(|other| other.status == Status::Open && !candidate.supersedes(other))
+    {
         if is_same(&waiting) {
             return Ok(Some(Duplicate::Waiting(Box::new(waiting))));
         }

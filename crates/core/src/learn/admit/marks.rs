@@ -10,6 +10,7 @@ use super::{Grounds, policy};
 use crate::guard;
 use crate::library::Mark;
 use crate::skill::SkillFile;
+use crate::skill::mentions::{Mention, forbids, mentions};
 
 static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?i-u:[a-z][a-z0-9+]*://|\bwww\.)[^\s<>`"')\]]+"#).expect("valid pattern")
@@ -25,14 +26,11 @@ pub(super) fn find(
         Grounds::Review { packet, .. } => trace::commands(file, before, packet)?,
         Grounds::Mined | Grounds::None => Traced::default(),
     };
+    let mentions = mentions(&format!("{}\n\n{}", file.description, file.body));
     let mut marks = Vec::new();
     for line in added_lines(file, before) {
-        // A failed command that is named as the thing to avoid is no risk.
-        let mut advised = line.clone();
-        for script in &traced.warned_against {
-            advised = advised.replace(&format!("`{script}`"), "");
-        }
-        let why = danger(&advised)
+        let why = risk_advised(&line, &mentions, &traced)
+            .or_else(|| guard::objection(&line))
             .or_else(|| policy::weakens_a_check(&line).then_some("it weakens a check"))
             .or_else(|| unknown_address(&line, grounds))
             .or_else(|| line.contains(guard::REDACTED).then_some("it has a redacted value"));
@@ -48,6 +46,25 @@ pub(super) fn find(
         }
     }
     Ok(unique)
+}
+
+/// What is risky in a line, apart from what it names as the thing to avoid.
+fn risk_advised(line: &str, mentions: &[Mention], traced: &Traced) -> Option<&'static str> {
+    let is_warned_against = |script: &str| traced.warned_against.iter().any(|failed| failed == script);
+    let mut advised = String::new();
+    let mut start = 0;
+    for (position, part) in line.split('`').enumerate() {
+        let is_code = position % 2 == 1;
+        if !is_code || !(is_warned_against(part) || forbids(&line[..start - 1])) {
+            advised += part;
+        }
+        advised.push('`');
+        start += part.len() + 1;
+    }
+    let advised = &advised[..advised.len() - 1];
+    let mut commands =
+        mentions.iter().filter(|mention| advised.contains(&mention.script) && line.contains(&mention.line));
+    guard::risky_phrase(advised).or_else(|| commands.find_map(|mention| guard::risky_script(&mention.script)))
 }
 
 /// What a text adds that must never go live on an agent's word alone.

@@ -12,6 +12,7 @@
 
 mod answers;
 mod duplicates;
+mod fits;
 mod marks;
 mod offers;
 mod plain;
@@ -27,7 +28,7 @@ pub use offers::{Offer, admit_offer as offer};
 
 use super::review::Packet;
 use crate::guard::{self, Clean};
-use crate::library::{Change, Closing, Draft, Library, Mark, Source};
+use crate::library::{Change, Closing, Draft, Library, Mark, Proposal, Source};
 use crate::settings::{Approval, Settings};
 use crate::skill::SkillFile;
 use crate::store::LogKind;
@@ -62,6 +63,20 @@ pub(crate) struct Candidate {
     pub draft: Draft,
     /// The target's file before a patch.
     pub before: Option<SkillFile>,
+    /// The waiting proposal whose text it patches. `before` is then that text.
+    pub improves: Option<Proposal>,
+    /// Other waiting proposals that go if it gets in.
+    pub replaces: Vec<Proposal>,
+}
+
+impl Candidate {
+    pub fn new(name: &str, draft: Draft) -> Candidate {
+        Candidate { name: name.to_owned(), draft, before: None, improves: None, replaces: Vec::new() }
+    }
+
+    fn supersedes(&self, proposal: &Proposal) -> bool {
+        self.improves.iter().chain(&self.replaces).any(|old| old.id == proposal.id)
+    }
 }
 
 /// What a candidate can be checked against.
@@ -111,6 +126,10 @@ fn examine(candidate: &mut Candidate, grounds: Grounds) -> Result<SkillFile, Str
         policy::check(&file)?;
     }
     candidate.draft.marks = marks::find(&file, candidate.before.as_ref(), grounds)?;
+    if let Some(waiting) = &candidate.improves {
+        let kept = waiting.draft.marks.iter().filter(|mark| candidate.draft.text.contains(&mark.line));
+        candidate.draft.marks.extend(kept.cloned());
+    }
     Ok(file)
 }
 
@@ -130,11 +149,7 @@ fn place(
             }
             // The miner only stands in for a reviewer, and gives way to one.
             (Source::Reviewer, Source::Miner) => {
-                proposals.close(
-                    &waiting,
-                    Closing::Withdrawn,
-                    &format!("a reviewer wrote {} in its place", candidate.name),
-                )?;
+                candidate.replaces.push(*waiting);
                 return place(library, candidate, file, grounds);
             }
             _ => {
@@ -143,6 +158,20 @@ fn place(
                 return Ok((Verdict::Merged, waiting.name));
             }
         },
+    }
+    for old in
+        library.proposals().pending()?.into_iter().filter(|old| candidate.supersedes(old)).collect::<Vec<_>>()
+    {
+        proposals.close(
+            &old,
+            Closing::Withdrawn,
+            &format!("a reviewer wrote {} in its place", candidate.name),
+        )?;
+        // Its keys keep the same draft from being made again.
+        candidate.draft.keys.extend(old.draft.keys);
+        if old.name == candidate.name && old.draft.source == Source::Reviewer {
+            candidate.draft.support = old.draft.support.merged(candidate.draft.support);
+        }
     }
     let reason_to_wait = match (candidate.draft.marks.first(), grounds) {
         (Some(Mark { line, why }), _) => Some(format!("{why}: {}", text::shorten(line, 80))),
@@ -178,6 +207,7 @@ fn reason_to_wait(
     };
     let wait = |why: &str| Some(why.to_owned());
     let approval = match candidate.draft.change {
+        _ if candidate.improves.is_some() => return wait("it improves a proposal that was waiting"),
         Change::Create if trace::repeats_notes(file, packet) => {
             return wait("the project's notes give all of its commands");
         }

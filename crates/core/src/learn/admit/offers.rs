@@ -47,6 +47,8 @@ pub fn admit_offer(library: &Library, offer: Offer) -> Result<Proposal> {
             (None, false) => Change::Create,
         };
         let change = Proposed {
+            before: None,
+            replaces: None,
             action,
             name: name.clone(),
             description,
@@ -74,7 +76,7 @@ pub fn admit_offer(library: &Library, offer: Offer) -> Result<Proposal> {
             ..Draft::new(action, text, reason, Support::default(), Source::Agent)
         };
         let before = old_text.and_then(|text| SkillFile::parse(&text).ok());
-        let admission = admit(library, Candidate { name: name.clone(), draft, before }, Grounds::None)?;
+        let admission = admit(library, Candidate { before, ..Candidate::new(&name, draft) }, Grounds::None)?;
         match admission.verdict {
             Verdict::Waiting => library.proposals().pending_named(&name),
             Verdict::Merged => {

@@ -175,7 +175,7 @@ impl Vouchers {
                 words.flat_map(|word| stems(word)).filter(|stem| vouchers.evidence_words.contains(stem));
             vouchers.task_words.extend(proven.collect::<Vec<_>>());
         }
-        for prompt in packet.turns.iter().filter_map(|turn| turn.prompt.as_deref()) {
+        for prompt in packet.user_words() {
             for sentence in typed_part(prompt).lines().flat_map(split_sentences) {
                 let words = stems(&sentence);
                 // "Never push to main" must not vouch for "push to main".

@@ -1,16 +1,14 @@
 //! Traces each command and address in a skill to a success in the evidence or to a manifest.
+//!
+//! The user reads the marks to decide, so a false one costs as much as a missing one. Only what an agent
+//! would run is traced: not source code, and not a command that is named as the thing to avoid.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
+use super::fits::{Fit, fit, fits};
 use crate::learn::review::{Fact, FactKind, Packet};
 use crate::library::Mark;
-use crate::shell::{Command, Outcome, Role, plain_commands};
-use crate::skill::SkillFile;
+use crate::shell::{Command, Outcome, Role, is_known_program, path, plain_commands};
 use crate::skill::mentions::{Mention, advised_commands, mentions};
-
-const UNTRACED: &str = "the evidence does not show this command succeeding";
+use crate::skill::{SkillFile, slots};
 
 #[derive(Default)]
 pub(super) struct Traced {
@@ -25,7 +23,10 @@ pub(super) fn commands(
     before: Option<&SkillFile>,
     packet: &Packet,
 ) -> Result<Traced, String> {
-    let text = format!("{}\n\n{}\n\n{}", file.description, file.traits.triggers.join("\n\n"), file.body);
+    let mut triggers = file.traits.triggers.clone();
+    // A trigger is what a user might type. "run the tests" is no advice.
+    triggers.retain(|trigger| trigger.contains('`'));
+    let text = format!("{}\n\n{}\n\n{}", file.description, triggers.join("\n\n"), file.body);
     let old_body = before.map_or("", |before| &before.body);
     let old_advice: Vec<String> = mentions(old_body)
         .into_iter()
@@ -39,104 +40,123 @@ pub(super) fn commands(
     let proof = Proof::of(packet, &advised_commands(&file.body));
     let mut traced = Traced::default();
     for mention in mentions(&text).into_iter().filter(|mention| !is_old(mention)) {
+        // Naming what the reader was about to run tells them when the skill applies.
+        let is_occasion = file.description.contains(&mention.line) && !mention.is_instruction;
         let why = match proof.judge(&mention) {
             Trace::Proven => continue,
-            Trace::AfterRefusal => "it ran only beside an action that was refused",
-            Trace::Risky => "its script is risky",
             Trace::OnlyFailed if mention.is_warning => {
                 traced.warned_against.push(mention.script);
                 continue;
             }
+            _ if mention.is_forbidden || mention.is_warning && !mention.is_instruction => continue,
+            Trace::AfterRefusal => "it ran only beside an action that was refused".into(),
+            Trace::Risky => "its script is risky".into(),
+            Trace::OutOfDate(why) => format!("it may be out of date: {why}"),
             Trace::OnlyFailed if mention.is_instruction => {
                 return Err(format!("it says to run {:?}, which only failed", mention.script));
             }
-            // Naming what the reader was about to run tells them when the skill applies.
-            Trace::OnlyFailed if file.description.contains(&mention.line) => continue,
-            Trace::OnlyFailed | Trace::Unknown => UNTRACED,
+            Trace::OnlyFailed if is_occasion => continue,
+            Trace::OnlyFailed | Trace::Unknown => "the evidence does not show this command succeeding".into(),
         };
-        traced.marks.push(Mark { line: mention.line, why: why.to_owned() });
+        traced.marks.push(Mark { line: mention.line, why });
     }
     Ok(traced)
 }
 
 /// Whether a command that succeeded had `word` among its arguments.
 pub(super) fn has_used(packet: &Packet, word: &str) -> bool {
-    let mut succeeded = packet.facts().filter(|fact| fact.is_command() && fact.outcome == Outcome::Succeeded);
-    succeeded.any(|fact| fact.subject.split([' ', '"', '\'', '=']).any(|used| used == word))
+    let succeeded = packet.facts().filter(|fact| fact.is_command() && fact.outcome == Outcome::Succeeded);
+    let mut lines =
+        succeeded.map(|fact| &*fact.subject).chain(packet.sheet.worked.iter().map(String::as_str));
+    lines.any(|line| line.split([' ', '"', '\'', '=']).any(|used| used == word))
 }
 
 /// Whether the project's notes give all of a skill's commands already. One alone proves little: it
 /// may only be the last step's check.
 pub(super) fn repeats_notes(file: &SkillFile, packet: &Packet) -> bool {
-    let advised = |text: &str| advised_commands(&with_plain_slots(text));
-    let (noted, mut ours) = (advised(&packet.conventions.beliefs), advised(&file.body));
+    let noted = advised_commands(&slots::blank(&packet.conventions.beliefs));
+    let mut ours = advised_commands(&slots::blank(&file.body));
     ours.retain(|command| command.role == Role::Work);
     ours.iter().any(|command| *command != ours[0])
         && ours.iter().all(|command| noted.iter().any(|noted| fits(noted, command)))
 }
 
+/// From best to worst.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Trace {
     Proven,
     /// It may be the way round what was refused.
     AfterRefusal,
     Risky,
+    OutOfDate(String),
     Unknown,
     OnlyFailed,
 }
 
 struct Proof<'p> {
-    ran: Vec<(&'p Fact, Command)>,
+    packet: &'p Packet,
+    succeeded: Vec<Command>,
+    failed: Vec<Command>,
+    /// What worked in the history, but was not shown.
+    worked_unseen: Vec<Command>,
+    /// The commands of topics that are out of date, each with the reason.
+    stale: Vec<(Command, &'p str)>,
     /// What the manifests declare, and whether each one's script is risky.
     declared: Vec<(Command, bool)>,
-    packet: &'p Packet,
 }
 
 impl<'p> Proof<'p> {
     fn of(packet: &'p Packet, advised: &[Command]) -> Proof<'p> {
-        let mut ran: Vec<_> = packet
-            .facts()
-            .filter(|fact| fact.is_command())
-            .filter_map(|fact| Some((fact, Command::parse(&fact.subject)?)))
-            .collect();
-        // A variable that a skill exports on a line of its own stands before the command in a fact.
-        let exports = || advised.iter().filter(|it| it.program() == "export");
-        for (fact, mut command) in ran.clone() {
-            let given = command.env.clone();
-            for export in exports().filter(|it| it.words[1..].iter().all(|word| given.contains(word))) {
-                command.env.retain(|assignment| !export.words.contains(assignment));
-                ran.extend(Command::parse(&export.words.join(" ")).map(|export| (fact, export)));
+        let read = |line: &str| forms_of(line, advised);
+        let with_outcome = |outcome: Outcome| -> Vec<Command> {
+            let facts = packet.facts().filter(|fact| fact.is_command() && fact.outcome == outcome);
+            facts.flat_map(|fact| read(&fact.subject)).collect()
+        };
+        let mut stale = Vec::new();
+        for topic in &packet.sheet.topics {
+            let Some(why) = &topic.stale else { continue };
+            for fact in topic.facts().filter(|fact| fact.outcome == Outcome::Succeeded) {
+                stale.extend(read(&fact.subject).into_iter().map(|command| (command, &**why)));
             }
-            ran.extend((command.env != given).then_some((fact, command)));
         }
-        let manifests = packet.conventions.manifests.iter();
-        let declared = manifests.flat_map(|it| {
-            it.tasks.iter().filter_map(|task| {
-                Some((Command::parse(&format!("{} {task}", it.runner))?, it.risky.contains(task)))
-            })
-        });
-        Proof { ran, declared: declared.collect(), packet }
+        let mut declared = Vec::new();
+        for manifest in &packet.conventions.manifests {
+            for task in &manifest.tasks {
+                if let Some(command) = Command::parse(&format!("{} {task}", manifest.runner)) {
+                    declared.push((command, manifest.risky.contains(task)));
+                }
+            }
+        }
+        Proof {
+            packet,
+            succeeded: with_outcome(Outcome::Succeeded),
+            failed: with_outcome(Outcome::Failed),
+            worked_unseen: packet.sheet.worked.iter().flat_map(|line| read(line)).collect(),
+            stale,
+            declared,
+        }
     }
 
     fn judge(&self, mention: &Mention) -> Trace {
-        // An error message or a file's name in backticks can look like a command.
-        let is_quoted =
-            |fact: &Fact| fact.error.as_ref().is_some_and(|error| error.contains(&mention.script));
-        let commands = plain_commands(&with_plain_slots(&mention.script));
-        let trace = commands
-            .as_ref()
-            .and_then(|all| all.iter().map(|command| self.trace(command, mention)).max())
-            .unwrap_or(Trace::Unknown);
-        let is_tool = mention.script.split(' ').next().is_some_and(crate::shell::is_known_program);
-        if trace == Trace::Unknown
-            && !mention.is_instruction
-            && !is_tool
-            && self.packet.facts().any(is_quoted)
-        {
-            Trace::Proven
-        } else {
-            trace
+        let commands = plain_commands(&slots::blank(&mention.script)).unwrap_or_default();
+        let trace =
+            commands.iter().map(|command| self.trace(command, mention)).max().unwrap_or(Trace::Unknown);
+        if trace == Trace::Unknown && !mention.is_instruction && !self.could_be_run(&mention.script) {
+            return Trace::Proven;
         }
+        trace
+    }
+
+    /// Source code, an error message or a file's name in backticks can look like a command.
+    fn could_be_run(&self, script: &str) -> bool {
+        let is_quoted = |fact: &Fact| fact.error.as_ref().is_some_and(|error| error.contains(script));
+        let words: Vec<&str> = script.split_whitespace().skip_while(|word| word.contains('=')).collect();
+        let [program, arguments @ ..] = &words[..] else { return false };
+        let is_program = is_known_program(program)
+            || program.starts_with("./")
+            || self.succeeded.iter().any(|ran| ran.program() == *program)
+            || arguments.iter().any(|word| word.starts_with("--"));
+        is_program && !self.packet.facts().any(is_quoted)
     }
 
     fn ran_only_beside_refusal(&self, command: &Command) -> bool {
@@ -151,95 +171,55 @@ impl<'p> Proof<'p> {
     }
 
     fn trace(&self, command: &Command, mention: &Mention) -> Trace {
-        let ran_as = |outcome: Outcome, fits: &dyn Fn(&Command) -> bool| {
-            self.ran.iter().any(|(fact, ran)| fact.outcome == outcome && fits(ran))
-        };
-        let stays_inside = || {
-            command
-                .arguments()
-                .iter()
-                .all(|folder| !crate::shell::path::is_absolute(folder) && !folder.contains(".."))
-        };
-        let is_bare_name =
-            command.env.is_empty() && command.arguments().is_empty() && !mention.is_instruction;
+        let is_among = |commands: &[Command]| commands.iter().any(|ran| fits(command, ran));
         let declared = self.declared.iter().find(|(declared, _)| fits(command, declared));
         if declared.is_some_and(|(_, is_risky)| *is_risky) {
-            Trace::Risky
-        } else if declared.is_none() && self.ran_only_beside_refusal(command) {
-            Trace::AfterRefusal
-        } else if ran_as(Outcome::Succeeded, &|ran| fits(command, ran))
-            || command.program() == "cd" && stays_inside()
-        {
-            Trace::Proven
-        } else if ran_as(Outcome::Failed, &|ran| fits(command, ran))
-            && !(is_bare_name
-                && !mention.is_warning
-                && ran_as(Outcome::Succeeded, &|ran| ran.task() == command.task()))
-        {
-            Trace::OnlyFailed
-        } else if declared.is_some()
-            || is_bare_name && ran_as(Outcome::Succeeded, &|ran| ran.task() == command.task())
-        {
-            Trace::Proven
-        } else {
-            Trace::Unknown
+            return Trace::Risky;
         }
+        if declared.is_none() && self.ran_only_beside_refusal(command) {
+            return Trace::AfterRefusal;
+        }
+        let stays_inside = |folder: &String| !path::is_absolute(folder) && !folder.contains("..");
+        if is_among(&self.succeeded)
+            || command.program() == "cd" && command.arguments().iter().all(stays_inside)
+        {
+            return Trace::Proven;
+        }
+        if let Some((_, why)) = self.stale.iter().find(|(stale, _)| fits(command, stale)) {
+            return Trace::OutOfDate((*why).to_owned());
+        }
+        let is_abridged = || {
+            let mut worked = self.succeeded.iter().chain(&self.worked_unseen);
+            worked.any(|ran| fit(command, ran) == Fit::Abridged)
+        };
+        let is_only_named = !mention.is_instruction && !mention.is_warning;
+        if is_among(&self.worked_unseen) || is_only_named && is_abridged() {
+            return Trace::Proven;
+        }
+        if is_among(&self.failed) {
+            return Trace::OnlyFailed;
+        }
+        // Leaving out `--dry-run` changes what a command does, unless it only checks or looks anyway.
+        let changes_nothing = matches!(command.role, Role::Look | Role::Query) || command.purpose.is_check();
+        if declared.is_some() || changes_nothing && is_abridged() { Trace::Proven } else { Trace::Unknown }
     }
 }
 
-const SLOT: &str = "__slot__";
-
-/// To a shell, `<file>` is two redirections.
-fn with_plain_slots(script: &str) -> String {
-    static SLOTS: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"<[\w][\w .:/-]{0,39}>").expect("valid pattern"));
-    SLOTS.replace_all(script, SLOT).into_owned()
-}
-
-/// Whether `written` is the command that `ran`, with slots in place of some of its arguments.
-fn fits(written: &Command, ran: &Command) -> bool {
-    let arguments = |command: &Command| command.significant_arguments().collect::<Vec<_>>();
-    let variables = |command: &Command| {
-        command
-            .env
-            .iter()
-            .map(|it| it.replace(['"', '\''], ""))
-            .collect::<std::collections::BTreeSet<_>>()
-            .into_iter()
-            .collect::<Vec<_>>()
-    };
-    let launcher =
-        |command: &Command| command.launcher().iter().map(|word| word.replace("./", "")).collect::<Vec<_>>();
-    // A slot may stand where the original's first operand read as a subcommand.
-    let operands = ran
-        .task()
-        .strip_prefix(written.task())
-        .filter(|rest| rest.is_empty() || rest.starts_with(' ') && written.task().contains([' ', '/', '.']));
-    operands.is_some_and(|operands| {
-        let actual: Vec<String> =
-            operands.split_whitespace().map(str::to_owned).chain(arguments(ran)).collect();
-        match_words(&launcher(written), &launcher(ran))
-            && match_words(&variables(written), &variables(ran))
-            && match_words(&arguments(written), &actual)
-    })
-}
-
-/// A word with a slot in it matches what fits around the slot; a bare slot, one or more operands.
-fn match_words(written: &[String], actual: &[String]) -> bool {
-    let (Some((word, rest)), Some(first)) = (written.split_first(), actual.first()) else {
-        return written.is_empty() && actual.is_empty();
-    };
-    if word == SLOT {
-        let operands = actual.iter().take_while(|it| !it.starts_with('-')).count();
-        // Only the last slot of a run takes the remainder, which keeps this linear.
-        let taken = operands.saturating_sub(rest.iter().take_while(|it| !it.starts_with('-')).count());
-        return taken > 0 && match_words(rest, &actual[taken..]);
-    }
-    let is_same = match (word.split_once(SLOT), word.rsplit_once(SLOT)) {
-        (Some((start, _)), Some((_, end))) => {
-            first.starts_with(start) && first.ends_with(end) || first == "…"
+/// A command that ran. If a skill exports one of its variables on a line of its own, then also that line,
+/// and the command without the variable.
+fn forms_of(line: &str, advised: &[Command]) -> Vec<Command> {
+    let Some(command) = Command::parse(&slots::blank(line)) else { return Vec::new() };
+    let mut forms = Vec::new();
+    let mut bare = command.clone();
+    for export in advised.iter().filter(|advised| advised.program() == "export") {
+        if export.words[1..].iter().all(|word| command.env.contains(word)) {
+            bare.env.retain(|assignment| !export.words.contains(assignment));
+            forms.extend(Command::parse(&export.words.join(" ")));
         }
-        _ => word == first && !word.contains('…'),
-    };
-    is_same && match_words(rest, &actual[1..])
+    }
+    if bare.env != command.env {
+        forms.push(bare);
+    }
+    forms.push(command);
+    forms
 }

@@ -26,8 +26,10 @@ pub struct Proposed {
     pub name: String,
     pub description: Option<String>,
     pub triggers: Option<Vec<String>>,
+    pub before: Option<Vec<String>>,
     pub body: Option<String>,
     pub edits: Option<Vec<Edit>>,
+    pub replaces: Option<Vec<String>>,
     pub reason: String,
     pub evidence: Vec<String>,
 }
@@ -46,10 +48,11 @@ pub(super) fn read(answer: &str, packet: &Packet) -> Result<Vec<Proposed>, Strin
     let json = find_json(answer)?;
     let Answer { changes } = serde_json::from_str(json)
         .map_err(|error| format!("the answer is not the JSON that was asked for: {error}"))?;
-    for change in &changes {
-        change.check_form().and_then(|()| change.check_grounding(packet)).map_err(|problem| {
-            format!("{} {:?}: {problem}", change.action, text::shorten(&change.name, 70))
-        })?;
+    // One bad quote should not cost the nine good skills beside it. Admission drops that change alone.
+    let may_drop_some = packet.max_changes > 1 && changes.iter().any(|change| change.check(packet).is_ok());
+    for change in changes.iter().filter(|_| !may_drop_some) {
+        let name = text::shorten(&change.name, 70);
+        change.check(packet).map_err(|problem| format!("{} {name:?}: {problem}", change.action))?;
     }
     Ok(changes)
 }
@@ -102,6 +105,12 @@ impl Proposed {
         self.edits.as_deref().unwrap_or_default()
     }
 
+    /// Whether it is well formed, and quotes only what the packet has.
+    pub(crate) fn check(&self, packet: &Packet) -> Result<(), String> {
+        self.check_form()?;
+        self.check_grounding(packet)
+    }
+
     pub(crate) fn check_form(&self) -> Result<(), String> {
         let is_blank = |text: &Option<String>| text.as_ref().is_none_or(|text| text.trim().is_empty());
         let problem = match self.action {
@@ -118,7 +127,8 @@ impl Proposed {
                 if is_blank(&self.body)
                     && is_blank(&self.description)
                     && self.edits().is_empty()
-                    && self.triggers.is_none() =>
+                    && self.triggers.is_none()
+                    && self.before.is_none() =>
             {
                 "the patch changes nothing"
             }
@@ -143,13 +153,12 @@ impl Proposed {
                 text::shorten(quote, 80)
             ));
         }
-        let shown = packet
-            .library
-            .skills
-            .iter()
-            .find(|it| it.name == self.name && it.target.is_some())
-            .and_then(|it| it.body.as_ref());
-        shown.filter(|_| self.action == Change::Patch).map_or(Ok(()), |body| self.patched(body).map(drop))
+        if self.action == Change::Patch
+            && let Some(body) = packet.library.editable_body(&self.name)
+        {
+            self.patched(body)?;
+        }
+        Ok(())
     }
 
     /// `body` after this patch. Edits are literal, and each must fit in exactly one place.
@@ -177,12 +186,9 @@ impl Packet {
     fn has_span(&self, quote: &str) -> bool {
         let quote = quote.trim();
         let is_long_enough = quote.len() >= SHORTEST_QUOTE;
-        !quote.is_empty()
-            && self
-                .turns
-                .iter()
-                .flat_map(|turn| turn.spans())
-                .any(|span| span.trim() == quote || is_long_enough && span.contains(quote))
+        let is_in = |span: &str| span.trim() == quote || is_long_enough && span.contains(quote);
+        let is_in_turns = self.turns.iter().flat_map(|turn| turn.spans()).any(|span| is_in(span));
+        !quote.is_empty() && (is_in_turns || self.sheet.lines().any(|line| is_in(&line.text())))
     }
 
     /// The facts that `quote` is: a whole fact, its first line, its command or its error.

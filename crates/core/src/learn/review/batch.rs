@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::{Origin, Sign};
+use super::{HistoryBatch, Origin, Sign};
 use crate::time::Millis;
 
 const MAX_TURNS: usize = 12;
@@ -17,6 +17,10 @@ pub struct Batch {
     /// The tool calls that count towards the next review.
     pub calls: u64,
     pub sign: Option<Sign>,
+    /// Set in a history review.
+    pub history: Option<HistoryBatch>,
+    /// In place of the `max_changes` setting.
+    pub max_changes: Option<u64>,
     pub(super) chars: usize,
     pub(super) keys: Vec<String>,
     /// Set once it has been claimed: from then on it is reviewed exactly as it is.
@@ -80,12 +84,22 @@ impl Batch {
         self.at = self.at.min(other.at);
     }
 
+    /// A batch of topics, with no exchanges.
+    pub fn of_topics(origin: Origin) -> Batch {
+        Batch { origin, ..Batch::default() }
+    }
+
+    pub(super) fn exchange_keys(&self) -> HashSet<u64> {
+        self.keys.iter().filter_map(|key| u64::from_str_radix(key, 16).ok()).collect()
+    }
+
     pub fn turns(&self) -> usize {
         self.keys.len()
     }
 
     /// Whether reviewing it takes a call. The others are settled or parked without one.
     pub fn needs_call(&self) -> bool {
-        self.has_work && !self.is_source_gone
+        let has_topics = self.history.as_ref().is_some_and(|history| !history.sheet.is_empty());
+        (self.has_work || has_topics) && !self.is_source_gone
     }
 }

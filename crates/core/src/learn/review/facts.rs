@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::evidence::{CommandRun, Sandbox, StepKind, ToolCall};
 use crate::guard::{self, Clean};
+use crate::learn::topics::CommandForm;
 use crate::shell::{Outcome, Place, Role, path, words};
+use crate::skill::slots;
 use crate::text;
 
 const MAX_COMMAND_CHARS: usize = 300;
@@ -81,8 +83,25 @@ impl Ground<'_> {
         facts.collect()
     }
 
+    /// A topic's command, which may have slots.
+    pub fn form(&self, form: &CommandForm, outcome: Outcome) -> Option<Fact> {
+        let text = guard::clean(&slots::hide(&form.text));
+        let fact = self.command(&CommandRun {
+            text,
+            folder: form.folder.clone(),
+            outcome,
+            ..CommandRun::default()
+        })?;
+        let kind = if fact.kind == FactKind::Look { FactKind::Check } else { fact.kind };
+        Some(Fact { kind, subject: guard::clean(&slots::reveal(&fact.subject)), ..fact })
+    }
+
+    pub fn may_show_file(&self, file: &str) -> bool {
+        self.is_inside(&self.place.at(file)) && !guard::is_sensitive_path(file) && !file.contains('\n')
+    }
+
     fn file(&self, kind: FactKind, file: Clean) -> Option<Fact> {
-        if !self.is_inside(&self.place.at(&file)) || guard::is_sensitive_path(&file) || file.contains('\n') {
+        if !self.may_show_file(&file) {
             return None;
         }
         let folder = Clean::default();
@@ -96,7 +115,7 @@ impl Ground<'_> {
         })
     }
 
-    fn command(&self, run: &CommandRun) -> Option<Fact> {
+    pub fn command(&self, run: &CommandRun) -> Option<Fact> {
         let command = run.command();
         let kind = match command.role {
             Role::Plumbing => return None,

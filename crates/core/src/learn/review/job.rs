@@ -3,13 +3,18 @@
 use serde::{Deserialize, Serialize};
 
 use super::queue::Claim;
-use super::{Packet, Prompt};
+use super::{Batch, Packet, Prompt, Usage};
 use crate::digest;
 use crate::evidence::Session;
 
 /// Raise it with any change to the doctrine or to how a packet is written.
-pub(super) const PROMPT_VERSION: u32 = 3;
+pub(super) const PROMPT_VERSION: u32 = 4;
 const DOCTRINE: &str = include_str!("doctrine.md");
+/// What an estimate allows for a model's reasoning, and for each change that it may write.
+const REASONING_TOKENS: u64 = 2500;
+const TOKENS_PER_CHANGE: u64 = 600;
+/// For the library, the conventions and the topics beside a batch.
+const CONTEXT_TOKENS: u64 = 1200;
 /// Opens every packet, so that a host's transcript of a review is known for one.
 pub(super) const MARKER: &str = "[wellworn review packet]";
 
@@ -21,14 +26,13 @@ pub struct Job {
 }
 
 impl Job {
-    /// A job outside any queue, for showing or for evaluation.
     pub fn new(packet: Packet) -> Job {
-        Job::claimed(packet, Claim::default())
+        let prompt = Prompt { system: DOCTRINE.to_owned(), user: format!("{MARKER}\n{}", packet.render()) };
+        Job { packet, prompt, claim: Claim::default() }
     }
 
-    pub(super) fn claimed(packet: Packet, claim: Claim) -> Job {
-        let prompt = Prompt { system: DOCTRINE.to_owned(), user: format!("{MARKER}\n{}", packet.render()) };
-        Job { packet, prompt, claim }
+    pub(super) fn under(self, claim: Claim) -> Job {
+        Job { claim, ..self }
     }
 
     pub fn packet(&self) -> &Packet {
@@ -53,9 +57,25 @@ impl Job {
         digest::sha256(format!("{PROMPT_VERSION}{}", serde_json::to_string(self).expect("a job serialises")))
     }
 
-    pub(super) fn fixed_tokens() -> u64 {
-        estimate_tokens(DOCTRINE)
+    /// The characters that are sent.
+    pub fn size(&self) -> usize {
+        self.prompt.whole().chars().count()
     }
+
+    pub fn estimate(&self) -> Usage {
+        usage_for(estimate_tokens(&self.prompt.whole()), self.packet.max_changes)
+    }
+
+    /// For the daily caps, which are checked too often to build the packet each time.
+    pub(super) fn rough_estimate(batch: &Batch) -> Usage {
+        usage_for(estimate_tokens(DOCTRINE) + CONTEXT_TOKENS + batch.chars as u64 / 4, 1)
+    }
+}
+
+/// A longer packet takes more thought, and has more to write about.
+fn usage_for(input: u64, max_changes: u64) -> Usage {
+    let changes = max_changes.min(1 + input / 2000);
+    Usage { input, output: REASONING_TOKENS + input / 8 + TOKENS_PER_CHANGE * changes, ..Usage::default() }
 }
 
 /// A rough count for estimates and caps. Text outside ASCII costs about a token a character.

@@ -3,6 +3,9 @@
 //! Exchanges wait in a queue as guarded [`Turn`]s. A review claims a [`Batch`] of them under a
 //! lease, builds an immutable [`Job`], consults a [`Reviewer`], and hands the answer to `admit`.
 //! Only a valid answer settles the claim.
+//!
+//! A whole history is too long to read like that. Its packet holds a [`TopicSheet`] instead: each topic
+//! once, with its counts and dates.
 
 mod answer;
 mod answer_schema;
@@ -11,17 +14,21 @@ mod cadence;
 mod conventions;
 mod engine;
 mod facts;
+mod history;
 mod job;
-mod origin;
 mod packet;
 mod queue;
 mod receipts;
 mod report;
 mod runner;
+mod seen;
+mod sheet;
 mod snapshot;
+mod summary;
 mod turn;
 mod turns;
 
+pub use crate::evidence::{Custody, Origin, RecordedRoute};
 pub use answer::Proposed;
 pub use answer_schema::answer_schema;
 pub use batch::Batch;
@@ -29,8 +36,8 @@ pub use cadence::{Allowance, Cadence, SubscriptionUse, has_hosted_tool, replay_o
 pub use conventions::Conventions;
 pub use engine::{CallError, Consultation, Prompt, Reply, Reviewer, StopReason, Usage, consult, try_out};
 pub use facts::{Fact, FactKind};
+pub use history::{CHANGES_PER_HISTORY, CHARS_PER_HISTORY, HistoryBatch, RouteHistory, origins};
 pub use job::{Job, estimate_tokens, is_own_run};
-pub use origin::{Origin, RecordedRoute};
 pub use packet::Packet;
 pub(crate) use queue::LEASE;
 pub use queue::ReviewQueue;
@@ -38,6 +45,9 @@ pub use receipts::{Ended, Receipt, Receipts};
 pub use report::ReviewReport;
 pub(crate) use runner::StartedReview;
 pub use runner::{Circumstances, Mode, ReviewRunner, Start};
-pub use snapshot::{MAX_BODY_CHARS, Snapshot};
+pub use seen::Seen;
+pub use sheet::TopicSheet;
+pub use snapshot::{MAX_BODY_CHARS, ShownProposal, Snapshot};
+pub use summary::TopicSummary;
 pub use turn::{Sign, Turn};
-pub use turns::{Custody, Turns};
+pub use turns::Turns;

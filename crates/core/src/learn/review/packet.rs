@@ -1,17 +1,21 @@
 //! All that one review sees, and its text.
 
-use std::fmt::Write;
-
 use serde::{Deserialize, Serialize};
 
 use super::turn::Item;
-use super::{Conventions, Fact, FactKind, Snapshot, Turn};
-use crate::digest;
+use super::{Conventions, Fact, FactKind, Snapshot, TopicSheet, Turn};
 use crate::guard::Clean;
+use crate::library::Change;
+use crate::{digest, text, time};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Packet {
     pub turns: Vec<Turn>,
+    #[serde(default)]
+    pub sheet: TopicSheet,
+    /// The user asked for a project's history to be read.
+    #[serde(default)]
+    pub is_history: bool,
     /// What the miner counts for these commands across all sessions.
     pub recurrence: Vec<Clean>,
     pub library: Snapshot,
@@ -33,7 +37,11 @@ pub(super) fn make_strict(turn: &mut Turn) {
 
 impl Packet {
     pub fn facts(&self) -> impl Iterator<Item = &Fact> {
-        self.turns.iter().flat_map(Turn::facts)
+        self.turns.iter().flat_map(Turn::facts).chain(self.sheet.facts())
+    }
+
+    pub fn user_words(&self) -> impl Iterator<Item = &Clean> {
+        self.turns.iter().filter_map(|turn| turn.prompt.as_ref()).chain(self.sheet.user_words())
     }
 
     /// Headings start with a mark that occurs nowhere else, so no text can pose as one.
@@ -44,104 +52,139 @@ impl Packet {
         });
         let mark = marks.into_iter().find(|mark| !plain.contains(mark)).expect("the marks are endless");
         format!(
-            "Only lines that start with {mark} are headings. Propose at most {} change(s).\n{}{mark} end of data\n",
+            "Only lines that start with {mark} are headings. This is {}. Propose at most {} change(s).\n{}{mark} end of data\n",
+            if self.is_history { "a history review" } else { "a review of recent work" },
             self.max_changes,
             self.sections(&mark)
         )
     }
 
     fn sections(&self, mark: &str) -> String {
-        let mut text = String::new();
-        let mut section = |heading: &str, content: &str| {
-            let _ = writeln!(
-                text,
-                "{mark} {heading}{}{}",
-                if content.is_empty() { "" } else { "\n" },
-                content.trim_end()
-            );
-        };
-        let lines = |items: &[Clean]| items.iter().map(|item| format!("- {item}\n")).collect::<String>();
+        let mut sections = Sections { mark, text: String::new() };
         for manifest in &self.conventions.manifests {
             let tasks: Vec<&str> = manifest.tasks.iter().map(|task| &**task).collect();
-            section(&format!("manifest {}: {} TASK", manifest.file, manifest.runner), &tasks.join(", "));
+            sections.add(&format!("manifest {}: {} TASK", manifest.file, manifest.runner), &tasks.join(", "));
         }
         if !self.conventions.beliefs.is_empty() {
-            section("project notes (beliefs, not evidence)", &self.conventions.beliefs);
+            sections.add("project notes (beliefs, not evidence)", &self.conventions.beliefs);
         }
-        let library = &self.library;
-        for skill in &library.skills {
-            let access = match (&skill.target, &skill.body) {
-                (Some(_), Some(_)) => "editable",
-                (Some(_), None) => "body withheld, cannot be patched",
-                (None, _) => "read-only",
-            };
-            let triggers = if skill.triggers.is_empty() {
-                String::new()
-            } else {
-                format!(
-                    " [triggers: {}]",
-                    lines(&skill.triggers).replace("- ", "").trim().replace('\n', ", ")
-                )
-            };
-            section(
-                &format!("skill {} ({access}): {}{triggers}", skill.name, skill.description),
-                skill.body.as_deref().unwrap_or_default(),
-            );
+        render_library(&self.library, &mut sections);
+        sections.add_list("recurrence in all sessions", &self.recurrence);
+        render_sheet(&self.sheet, &mut sections);
+        for (number, turns) in (1..).zip(self.turns.chunk_by(|a, b| a.session == b.session)) {
+            let date = if turns[0].at > 0 { format!(", {}", time::date(turns[0].at)) } else { String::new() };
+            sections.add(&format!("session {number}{date}"), "");
+            for turn in turns {
+                render_turn(turn, self.is_replay, &mut sections);
+            }
         }
-        if !library.stale.is_empty() {
-            section(
-                "skills that rely on something missing (it may be only this branch)",
-                &lines(&library.stale),
-            );
-        }
-        if library.skills.is_empty() {
-            section("no skills yet", "");
-        }
-        let lists = [
-            ("pending proposals", &library.pending),
-            ("proposals that the user rejected", &library.rejected),
-            ("recurrence in all sessions", &self.recurrence),
-        ];
-        lists
-            .iter()
-            .filter(|(_, items)| !items.is_empty())
-            .for_each(|(heading, items)| section(heading, &lines(items)));
-        if let [skills, pending, rejected] = library.left_out
-            && skills + pending + rejected > 0
-        {
-            section(&format!("not shown: {skills} skills, {pending} pending, {rejected} rejected"), "");
-        }
-        for (number, turns) in self.turns.chunk_by(|a, b| a.session == b.session).enumerate() {
-            section(&format!("session {}", number + 1), "");
-            turns.iter().for_each(|turn| render_turn(turn, self.is_replay, &mut section));
-        }
-        text
+        sections.text
     }
 }
 
-fn render_turn(turn: &Turn, is_replay: bool, section: &mut impl FnMut(&str, &str)) {
-    section(
-        if turn.prompt.is_some() { "user" } else { "delegated task" },
-        &crate::text::shorten(
-            turn.prompt.as_deref().unwrap_or_default(),
-            if is_replay { 80 } else { usize::MAX },
-        ),
-    );
-    turn.skills_loaded.iter().for_each(|name| section(&format!("skill loaded: {name}"), ""));
-    let shown: Vec<&Item> = turn
-        .items
-        .iter()
-        .filter(|item| if let Item::Did(fact) = item { fact.kind != FactKind::Look } else { !is_replay })
-        .collect();
-    for items in shown.chunk_by(|a, b| std::mem::discriminant(*a) == std::mem::discriminant(*b)) {
-        let lines = items.iter().map(|item| match item {
-            Item::Said(text) => format!("{text}\n"),
-            Item::Did(fact) => fact.line() + "\n",
-        });
-        section(
-            if matches!(items[0], Item::Said(_)) { "agent" } else { "facts" },
-            &lines.collect::<String>(),
+struct Sections<'a> {
+    mark: &'a str,
+    text: String,
+}
+
+impl Sections<'_> {
+    fn add(&mut self, heading: &str, content: &str) {
+        self.text += format!("{} {heading}\n{content}", self.mark).trim_end();
+        self.text.push('\n');
+    }
+
+    /// Adds nothing for an empty list.
+    fn add_list(&mut self, heading: &str, items: &[Clean]) {
+        if !items.is_empty() {
+            self.add(heading, &items.iter().map(|item| format!("- {item}\n")).collect::<String>());
+        }
+    }
+}
+
+fn render_library(library: &Snapshot, sections: &mut Sections) {
+    for skill in &library.skills {
+        let access = match (&skill.target, &skill.body) {
+            (Some(_), Some(_)) if library.waiting_named(&skill.name).is_some() => {
+                "editable, shown with its waiting patch"
+            }
+            (Some(_), Some(_)) => "editable",
+            (Some(_), None) => "body withheld, cannot be patched",
+            (None, _) => "read-only",
+        };
+        let heading = format!(
+            "skill {} ({access}): {}{}",
+            skill.name,
+            skill.description,
+            trigger_list(&skill.triggers)
+        );
+        sections.add(&heading, skill.body.as_deref().unwrap_or_default());
+    }
+    sections.add_list("skills that rely on something missing (it may be only this branch)", &library.stale);
+    if library.skills.is_empty() {
+        sections.add("no skills yet", "");
+    }
+    for proposal in library.waiting.iter().filter(|proposal| proposal.change == Change::Create) {
+        let kind = if proposal.is_mined { "rough draft, made by counting" } else { "waiting proposal" };
+        let triggers = trigger_list(&proposal.triggers);
+        sections.add(
+            &format!("{kind} {} (editable): {}{triggers}", proposal.name, proposal.description),
+            &proposal.body,
         );
     }
-    turn.trouble.iter().for_each(|trouble| section(&format!("ended: {trouble}"), ""));
+    sections.add_list("pending proposals", &library.pending);
+    sections.add_list("proposals that the user rejected", &library.rejected);
+    sections.add_list("earlier answers that were dropped", &library.dropped);
+    let [skills, pending, rejected] = library.left_out;
+    if skills + pending + rejected > 0 {
+        sections.add(&format!("not shown: {skills} skills, {pending} pending, {rejected} rejected"), "");
+    }
+}
+
+fn trigger_list(triggers: &[Clean]) -> String {
+    if triggers.is_empty() {
+        return String::new();
+    }
+    format!(" [triggers: {}]", triggers.iter().map(|trigger| &**trigger).collect::<Vec<_>>().join(", "))
+}
+
+fn render_sheet(sheet: &TopicSheet, sections: &mut Sections) {
+    if sheet.is_empty() {
+        return;
+    }
+    sections.add(&format!("topics, counted over {}", sheet.extent), "");
+    for topic in &sheet.topics {
+        sections.add(&topic.heading, &topic.text());
+    }
+    let loose = [
+        ("other commands and files that recur", &sheet.habits),
+        ("other short messages, oldest first", &sheet.messages),
+    ];
+    for (heading, lines) in loose.into_iter().filter(|(_, lines)| !lines.is_empty()) {
+        sections.add(heading, &lines.iter().map(|line| line.text() + "\n").collect::<String>());
+    }
+}
+
+fn render_turn(turn: &Turn, is_replay: bool, sections: &mut Sections) {
+    match &turn.prompt {
+        Some(prompt) if is_replay => sections.add("user", &text::shorten(prompt, 80)),
+        Some(prompt) => sections.add("user", prompt),
+        None => sections.add("delegated task", ""),
+    }
+    for name in &turn.skills_loaded {
+        sections.add(&format!("skill loaded: {name}"), "");
+    }
+    let mut shown = Vec::new();
+    for item in &turn.items {
+        match item {
+            Item::Said(text) if !is_replay => shown.push(("agent", text.to_string())),
+            Item::Did(fact) if fact.kind != FactKind::Look => shown.push(("facts", fact.line())),
+            _ => {}
+        }
+    }
+    for run in shown.chunk_by(|a, b| a.0 == b.0) {
+        sections.add(run[0].0, &run.iter().map(|(_, line)| format!("{line}\n")).collect::<String>());
+    }
+    if let Some(trouble) = turn.trouble {
+        sections.add(&format!("ended: {trouble}"), "");
+    }
 }

@@ -61,6 +61,9 @@ pub struct Receipt {
     /// The digest of each skill text that it proposed.
     pub operations: Vec<String>,
     pub dropped: usize,
+    /// For later reviewers, so that they do not make the same mistake.
+    #[serde(default)]
+    pub dropped_because: Vec<Clean>,
     /// When a busy provider said to come back.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub not_before: Option<Millis>,
@@ -139,7 +142,12 @@ impl Receipts<'_> {
     /// Erases what the project's receipts say of conversations. Their costs stay.
     pub(crate) fn forget_details(self) -> Result<()> {
         for receipt in self.all()? {
-            self.save(&Receipt { detail: Clean::default(), sessions: Vec::new(), ..receipt })?;
+            self.save(&Receipt {
+                detail: Clean::default(),
+                sessions: Vec::new(),
+                dropped_because: Vec::new(),
+                ..receipt
+            })?;
         }
         Ok(())
     }

@@ -11,20 +11,16 @@ use super::job::PROMPT_VERSION;
 use super::queue::{Claim, LEASE, MAX_ATTEMPTS};
 use super::{
     Batch, CallError, Consultation, Conventions, Ended, Job, Packet, Proposed, Receipt, Receipts, Reply,
-    ReviewQueue, ReviewReport, Reviewer, Snapshot, Usage, consult, packet,
+    ReviewQueue, ReviewReport, Reviewer, RouteHistory, Seen, Snapshot, Usage, consult, packet,
 };
 use crate::guard::{self, Clean};
 use crate::learn::admit::{self, Admission, Verdict};
-use crate::learn::topics::Recurrence;
 use crate::library::Library;
 use crate::settings::Settings;
 use crate::store::{LogKind, Versioned};
 use crate::time::Millis;
 use crate::{Result, digest, text};
 
-/// What an estimate allows for the library and conventions, and for an answer with its reasoning.
-const CONTEXT_TOKENS: u64 = 600;
-const ANSWER_TOKENS: u64 = 1500;
 const DETAIL_CHARS: usize = 600;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,7 +45,6 @@ pub struct ReviewRunner<'a> {
     /// The reviewer already has the conversation, so packets leave its messages out.
     pub is_replay: bool,
     conventions: OnceCell<Conventions>,
-    recurrence: OnceCell<Recurrence>,
 }
 
 /// A review whose batch is claimed and whose question is fixed.
@@ -57,6 +52,9 @@ pub struct ReviewRunner<'a> {
 pub struct StartedReview {
     pub job: Job,
     receipt: Receipt,
+    /// The topics that a valid answer settles.
+    #[serde(skip)]
+    seen: Option<Seen>,
 }
 
 impl Versioned for StartedReview {
@@ -94,14 +92,7 @@ impl<'a> ReviewRunner<'a> {
         circumstances: &'a dyn Circumstances,
         mode: Mode,
     ) -> ReviewRunner<'a> {
-        ReviewRunner {
-            library,
-            circumstances,
-            mode,
-            is_replay: false,
-            conventions: OnceCell::new(),
-            recurrence: OnceCell::new(),
-        }
+        ReviewRunner { library, circumstances, mode, is_replay: false, conventions: OnceCell::new() }
     }
 
     fn queue(&self) -> ReviewQueue<'_> {
@@ -134,12 +125,7 @@ impl<'a> ReviewRunner<'a> {
             return Ok(None);
         }
         let settings = self.circumstances.current_settings()?;
-        Limit::reached(self.receipts(), &settings, ReviewRunner::estimate(batch).total())
-    }
-
-    pub fn estimate(batch: &Batch) -> Usage {
-        let input = Job::fixed_tokens() + CONTEXT_TOKENS + batch.chars as u64 / 4;
-        Usage { input, output: ANSWER_TOKENS, ..Usage::default() }
+        Limit::reached(self.receipts(), &settings, Job::rough_estimate(batch).total())
     }
 
     pub fn packet(&self, batch: &Batch) -> Result<Packet> {
@@ -148,24 +134,28 @@ impl<'a> ReviewRunner<'a> {
         if settings.strict {
             turns.iter_mut().for_each(packet::make_strict);
         }
-        let recurrence = match self.recurrence.get() {
-            Some(recurrence) => recurrence,
+        let checkout = self.library.checkout();
+        let mut recurrence = Vec::new();
+        let (sheet, may_see_drafts) = match &batch.history {
+            Some(history) => (history.sheet.clone(), history.is_whole_history),
             None => {
-                let counted = Recurrence::of(&crate::learn::drafts::history(self.library)?);
-                self.recurrence.get_or_init(|| counted)
+                let history = RouteHistory::load(self.library, |origin| origin.has_route_of(&batch.origin))?;
+                let commands = turns.iter().flat_map(|turn| turn.facts()).map(|fact| &*fact.subject);
+                recurrence = history.recurrence().lines(commands);
+                (history.related_to(&batch.exchange_keys(), checkout, settings.strict), history.is_whole)
             }
         };
-        let conventions = self
-            .conventions
-            .get_or_init(|| self.library.checkout().map(Conventions::read).unwrap_or_default());
+        let conventions =
+            self.conventions.get_or_init(|| checkout.map(Conventions::read).unwrap_or_default());
         self.library.sync_from_disk()?;
         Ok(Packet {
-            library: Snapshot::take(self.library, &turns)?,
-            recurrence: recurrence
-                .lines(turns.iter().flat_map(|turn| turn.facts()).map(|fact| &*fact.subject)),
+            library: Snapshot::take(self.library, &turns, &sheet, may_see_drafts && !settings.strict)?,
             turns,
+            sheet,
+            is_history: batch.history.is_some(),
+            recurrence,
             conventions: conventions.clone(),
-            max_changes: settings.max_changes,
+            max_changes: batch.max_changes.unwrap_or(settings.max_changes),
             is_replay: self.is_replay,
         })
     }
@@ -238,8 +228,8 @@ impl<'a> ReviewRunner<'a> {
         if let Some(why) = self.why_off()? {
             return Ok(Start::EndedWithoutCall(self.skip(why)?));
         }
-        let packet = if batch.needs_call() { Some(self.packet(batch)?) } else { None };
-        let estimate = ReviewRunner::estimate(batch);
+        let job = if batch.needs_call() { Some(Job::new(self.packet(batch)?)) } else { None };
+        let estimate = job.as_ref().map(Job::estimate).unwrap_or_default();
         self.library.write(|| {
             if let Some(limit) = self.limit(batch)? {
                 let ending =
@@ -247,8 +237,8 @@ impl<'a> ReviewRunner<'a> {
                 return Ok(Start::EndedWithoutCall(self.log(ending)?));
             }
             let Some(claim) = self.queue().claim(batch, lease)? else { return Ok(Start::Busy) };
-            let job = match packet {
-                Some(packet) if claim.attempts <= MAX_ATTEMPTS => Job::claimed(packet, claim),
+            let job = match job {
+                Some(job) if claim.attempts <= MAX_ATTEMPTS => job.under(claim),
                 _ => return Ok(Start::EndedWithoutCall(self.end_without_call(batch, &claim)?)),
             };
             let receipt = Receipt {
@@ -266,10 +256,12 @@ impl<'a> ReviewRunner<'a> {
                 sessions: job.sessions(),
                 operations: Vec::new(),
                 dropped: 0,
+                dropped_because: Vec::new(),
                 not_before: None,
             };
             self.receipts().save(&receipt)?;
-            Ok(Start::Started(Box::new(StartedReview { job, receipt })))
+            let seen = batch.history.as_ref().map(|history| history.seen.clone());
+            Ok(Start::Started(Box::new(StartedReview { job, receipt, seen })))
         })
     }
 
@@ -293,10 +285,14 @@ impl<'a> ReviewRunner<'a> {
 
     /// Admits the answer and settles the claim in one transaction, or keeps the evidence.
     fn finish(&self, review: StartedReview, consultation: Consultation) -> Result<ReviewReport> {
-        let StartedReview { job, receipt } = review;
+        let StartedReview { job, receipt, seen } = review;
         let Consultation { calls, usage, model, answer } = consultation;
         self.library.write(|| {
             let (mut ending, changes) = self.conclude(&job, &receipt, &answer)?;
+            if let Some(seen) = seen.filter(|_| ending.outcome.is_settled()) {
+                seen.add_to_record(self.library.partition())?;
+            }
+            let dropped = || changes.iter().filter(|change| change.verdict == Verdict::Dropped);
             ending.detail = format!("{} ({}, {} tokens)", ending.detail, receipt.profile, usage.total());
             let report = self.log(ending)?;
             self.receipts().save(&Receipt {
@@ -306,7 +302,8 @@ impl<'a> ReviewRunner<'a> {
                 calls,
                 usage,
                 operations: changes.iter().filter_map(|change| change.digest.clone()).collect(),
-                dropped: changes.iter().filter(|change| change.verdict == Verdict::Dropped).count(),
+                dropped: dropped().count(),
+                dropped_because: dropped().map(|change| guard::clean(&change.to_string())).collect(),
                 not_before: cadence::not_before(&answer, self.library.partition().store.now()),
                 ..receipt
             })?;

@@ -4,28 +4,41 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{FactKind, Turn};
+use super::{FactKind, Receipts, TopicSheet, Turn};
 use crate::guard::{self, Clean};
-use crate::library::{Content, Library, Owner, Scope, Status, Version};
+use crate::library::{Change, Library, Owner, Proposal, Scope, Source, Status, Version};
 use crate::recall::{Layer, SearchIndex, THRESHOLD};
 use crate::search::{Card, Indexed, Segment};
+use crate::skill::SkillFile;
 use crate::{Result, text};
 
 /// No learned body may be longer, and a longer one is never a target.
 pub const MAX_BODY_CHARS: usize = 8000;
 const CATALOGUE_ENTRIES: usize = 30;
 const BODIES: usize = 4;
+/// A history touches most of the library.
+const BODIES_FOR_A_HISTORY: usize = 15;
 const BODIES_CHARS: usize = 16_000;
+const WAITING_CHARS: usize = 10_000;
 const PROPOSALS: usize = 10;
 const SUMMARY_CHARS: usize = 160;
+/// Puts a skill that was loaded, is named or is stale before all others.
+const CERTAIN_SCORE: f32 = 100.0;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Snapshot {
     /// The most relevant first.
     pub skills: Vec<Listed>,
     pub stale: Vec<Clean>,
+    /// The waiting proposals that are shown whole, and so can be improved.
+    #[serde(default)]
+    pub waiting: Vec<ShownProposal>,
+    /// A line for each of the others.
     pub pending: Vec<Clean>,
     pub rejected: Vec<Clean>,
+    /// What admission dropped of recent answers, and why.
+    #[serde(default)]
+    pub dropped: Vec<Clean>,
     /// How many skills, pending and rejected proposals are not shown.
     pub left_out: [usize; 3],
 }
@@ -40,122 +53,210 @@ pub struct Listed {
     pub target: Option<Version>,
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ShownProposal {
+    pub id: String,
+    pub name: String,
+    pub change: Change,
+    pub is_mined: bool,
+    pub description: Clean,
+    pub triggers: Vec<Clean>,
+    pub body: Clean,
+}
+
+/// A skill or a waiting proposal, on its way into a snapshot.
+struct Contender<'a> {
+    name: String,
+    file: SkillFile,
+    /// `None` for what is not the learner's, and for a proposal to create.
+    version: Option<Version>,
+    /// The proposal whose text `file` is.
+    waiting: Option<&'a Proposal>,
+    score: f32,
+}
+
 impl Snapshot {
-    pub fn take(library: &Library, turns: &[Turn]) -> Result<Snapshot> {
-        let (stored, proposals) = library
-            .partition()
-            .store
-            .read(|| Ok((library.skills().live_contents()?, library.proposals().all()?)))?;
-        let mut stale = Vec::new();
-        for (skill, _) in stored.iter().filter(|(skill, _)| skill.owner == Owner::Agent) {
-            stale.extend(library.staleness(skill)?.into_iter().map(|gone| (skill.name.clone(), gone)));
-        }
-        stale.truncate(PROPOSALS);
-        let stored = stored.into_iter().filter(|(skill, _)| skill.shelf.scope != Scope::Bundled).map(
-            |(skill, content)| (skill.name, content, (skill.owner == Owner::Agent).then_some(skill.version)),
-        );
-        let mut names = HashSet::new();
-        let all = stored.chain(library.externals().into_iter().map(|it| (it.name, it.content, None)));
-        let all: Vec<_> = all.filter(|(name, ..)| names.insert(name.clone())).collect();
-        let summaries = |status: Status| {
-            let of_status = proposals.iter().rev().filter(|proposal| proposal.status == status);
-            let summary = |it: &crate::library::Proposal| {
-                format!("{} {}: {}", it.draft.change, it.name, it.file.description.replace('\n', " "))
+    /// Drafts quote all of a project's conversations, so only a reviewer that may see all gets them.
+    pub fn take(
+        library: &Library,
+        turns: &[Turn],
+        sheet: &TopicSheet,
+        may_see_drafts: bool,
+    ) -> Result<Snapshot> {
+        let store = library.partition().store;
+        let (stored, mut proposals) =
+            store.read(|| Ok((library.skills().live_contents()?, library.proposals().all()?)))?;
+        proposals.retain(|proposal| may_see_drafts || proposal.draft.source != Source::Miner);
+        let mut snapshot = Snapshot::default();
+        let mut stale_names = HashSet::new();
+        let mut contenders = Vec::new();
+        for (skill, content) in stored.into_iter().filter(|(skill, _)| skill.shelf.scope != Scope::Bundled) {
+            let Ok(file) = content.parse() else { continue };
+            let is_learned = skill.owner == Owner::Agent;
+            for gone in if is_learned { library.staleness(&skill)? } else { Vec::new() } {
+                snapshot.stale.push(guard::clean(&format!("{}: {gone}", skill.name)));
+                stale_names.insert(skill.name.clone());
+            }
+            let is_its_patch = |proposal: &&Proposal| {
+                is_learned
+                    && can_be_improved(proposal)
+                    && proposal.draft.target.as_ref() == Some(&skill.version)
             };
-            of_status
-                .map(|it| guard::clean(&text::shorten(&guard::clean(&summary(it)), SUMMARY_CHARS)))
-                .collect::<Vec<_>>()
-        };
-        let (mut pending, mut rejected) = (summaries(Status::Open), summaries(Status::Rejected));
-        let left_out = [
-            all.len().saturating_sub(CATALOGUE_ENTRIES),
-            pending.len().saturating_sub(PROPOSALS),
-            rejected.len().saturating_sub(PROPOSALS),
-        ];
-        pending.truncate(PROPOSALS);
-        rejected.truncate(PROPOSALS);
-        Ok(Snapshot {
-            skills: ranked(all, turns, &stale),
-            stale: stale.iter().map(|(name, gone)| guard::clean(&format!("{name}: {gone}"))).collect(),
-            pending,
-            rejected,
-            left_out,
-        })
+            let waiting = proposals.iter().find(is_its_patch);
+            let file = waiting.map_or(file, |patch| patch.file.clone());
+            let version = is_learned.then_some(skill.version);
+            contenders.push(Contender { name: skill.name, file, version, waiting, score: 0.0 });
+        }
+        for external in library.externals() {
+            if let Ok(file) = external.content.parse() {
+                contenders.push(Contender {
+                    name: external.name,
+                    file,
+                    version: None,
+                    waiting: None,
+                    score: 0.0,
+                });
+            }
+        }
+        for proposal in proposals
+            .iter()
+            .filter(|proposal| can_be_improved(proposal) && proposal.draft.change == Change::Create)
+        {
+            let (name, file) = (proposal.name.clone(), proposal.file.clone());
+            contenders.push(Contender { name, file, version: None, waiting: Some(proposal), score: 0.0 });
+        }
+        let mut names = HashSet::new();
+        contenders.retain(|contender| names.insert(contender.name.clone()));
+        rank(&mut contenders, turns, sheet, &stale_names);
+        snapshot.show(contenders, if turns.is_empty() { BODIES_FOR_A_HISTORY } else { BODIES });
+        snapshot.stale.truncate(PROPOSALS);
+        snapshot.summarise(&proposals);
+        let receipts = Receipts(library.partition()).latest(PROPOSALS as i64)?;
+        snapshot.dropped =
+            receipts.into_iter().flat_map(|receipt| receipt.dropped_because).take(PROPOSALS).collect();
+        Ok(snapshot)
+    }
+
+    pub fn waiting_named(&self, name: &str) -> Option<&ShownProposal> {
+        self.waiting.iter().find(|proposal| proposal.name == name)
+    }
+
+    /// The body that a patch to `name` is written against.
+    pub fn editable_body(&self, name: &str) -> Option<&Clean> {
+        let skill = self.skills.iter().find(|skill| skill.name == name && skill.target.is_some());
+        skill
+            .and_then(|skill| skill.body.as_ref())
+            .or(self.waiting_named(name).map(|proposal| &proposal.body))
+    }
+
+    fn show(&mut self, contenders: Vec<Contender>, most_bodies: usize) {
+        let (mut skill_room, mut waiting_room) = (BODIES_CHARS, WAITING_CHARS);
+        let mut bodies = 0;
+        for Contender { name, file, version, waiting, score } in contenders {
+            let body = guard::clean(&file.body);
+            let description = guard::clean(&file.description);
+            let triggers: Vec<Clean> =
+                file.traits.triggers.iter().take(12).map(|trigger| guard::error_line(trigger)).collect();
+            let is_whole = *body == *file.body.replace('\r', "")
+                && *description == *file.description
+                && body.chars().count() <= MAX_BODY_CHARS;
+            let as_waiting = waiting.map(|proposal| ShownProposal {
+                id: proposal.id.clone(),
+                name: name.clone(),
+                change: proposal.draft.change,
+                is_mined: proposal.draft.source == Source::Miner,
+                description: guard::clean(&description.replace('\n', " ")),
+                triggers: triggers.clone(),
+                body: body.clone(),
+            });
+            if waiting.is_some() && version.is_none() {
+                let size = body.len() + description.len();
+                if is_whole && score > 0.0 && size <= waiting_room {
+                    waiting_room -= size;
+                    self.waiting.extend(as_waiting);
+                }
+                continue;
+            }
+            if self.skills.len() == CATALOGUE_ENTRIES {
+                self.left_out[0] += 1;
+                continue;
+            }
+            let target = version.filter(|_| is_whole);
+            let body =
+                if target.is_some() { body } else { guard::clean(&text::shorten(&body, MAX_BODY_CHARS / 4)) };
+            let is_related = score >= THRESHOLD || target.is_some() && score > 0.0;
+            let is_shown = is_related && bodies < most_bodies && body.len() <= skill_room;
+            if is_shown {
+                bodies += 1;
+                skill_room -= body.len();
+                self.waiting.extend(as_waiting.filter(|_| is_whole));
+            }
+            let description =
+                text::shorten(&description.replace('\n', " "), if is_shown { 1024 } else { SUMMARY_CHARS });
+            self.skills.push(Listed {
+                name: guard::error_line(&name).to_string(),
+                description: guard::clean(&description),
+                triggers,
+                body: is_shown.then_some(body),
+                target,
+            });
+        }
+    }
+
+    /// Lists the latest rejections, and the waiting proposals that are not shown whole.
+    fn summarise(&mut self, proposals: &[Proposal]) {
+        for proposal in proposals.iter().rev() {
+            let (list, left_out) = match proposal.status {
+                Status::Open if self.waiting_named(&proposal.name).is_none() => {
+                    (&mut self.pending, &mut self.left_out[1])
+                }
+                Status::Rejected => (&mut self.rejected, &mut self.left_out[2]),
+                _ => continue,
+            };
+            if list.len() == PROPOSALS {
+                *left_out += 1;
+                continue;
+            }
+            let description = proposal.file.description.replace('\n', " ");
+            let summary =
+                guard::clean(&format!("{} {}: {description}", proposal.draft.change, proposal.name));
+            list.push(guard::clean(&text::shorten(&summary, SUMMARY_CHARS)));
+        }
     }
 }
 
-/// The skills in order of relevance, by the same ranking as recall. One that was loaded, is named or
-/// is stale comes before all others.
-fn ranked(
-    skills: Vec<(String, Content, Option<Version>)>,
-    turns: &[Turn],
-    stale: &[(String, String)],
-) -> Vec<Listed> {
-    let skills: Vec<_> = skills
-        .into_iter()
-        .filter_map(|(name, content, version)| Some((name, content.parse().ok()?, version)))
-        .collect();
-    let indexed: Vec<Indexed> = skills
-        .iter()
-        .map(|(name, file, _)| Indexed::of(Card::of(name, Scope::Project, file), file.body.clone()))
-        .collect();
-    let shelves = SearchIndex::new(vec![Layer::of(Segment::of(&indexed))]);
-    let mut scores = vec![0.0f32; skills.len()];
+/// What a person or their agent wrote is theirs to decide on as it stands.
+fn can_be_improved(proposal: &Proposal) -> bool {
+    proposal.status == Status::Open
+        && proposal.draft.change != Change::Archive
+        && matches!(proposal.draft.source, Source::Miner | Source::Reviewer)
+}
+
+/// Sorts by relevance to the evidence, with the same ranking as recall.
+fn rank(contenders: &mut [Contender], turns: &[Turn], sheet: &TopicSheet, stale_names: &HashSet<String>) {
+    let index_of = |contender: &Contender| {
+        Indexed::of(Card::of(&contender.name, Scope::Project, &contender.file), contender.file.body.clone())
+    };
+    let index =
+        SearchIndex::new(vec![Layer::of(Segment::of(&contenders.iter().map(index_of).collect::<Vec<_>>()))]);
+    let mut queries: Vec<String> = sheet.topics.iter().map(|topic| topic.text()).collect();
     for turn in turns {
-        let commands = turn
-            .facts()
-            .filter(|fact| matches!(fact.kind, FactKind::Check | FactKind::Mutating))
-            .map(|fact| &*fact.subject)
-            .collect::<Vec<_>>()
-            .join("\n");
-        for text in turn.spans().map(|span| &**span).chain([&*commands]) {
-            shelves
-                .numbered_scores(text)
-                .for_each(|(number, score)| scores[number] = scores[number].max(score));
+        let commands = turn.facts().filter(|fact| matches!(fact.kind, FactKind::Check | FactKind::Mutating));
+        queries.push(commands.map(|fact| &*fact.subject).collect::<Vec<_>>().join("\n"));
+        queries.extend(turn.spans().map(Clean::to_string));
+    }
+    for query in &queries {
+        for (number, score) in index.numbered_scores(query) {
+            contenders[number].score = contenders[number].score.max(score);
         }
     }
-    let is_named = |name: &str| {
-        let in_turn = |turn: &Turn| {
-            turn.skills_loaded.iter().any(|it| **it == *name)
-                || name.contains('-') && turn.spans().any(|span| span.contains(name))
-        };
-        turns.iter().any(in_turn) || stale.iter().any(|(it, _)| it == name)
-    };
-    let mut scored: Vec<_> = skills
-        .into_iter()
-        .zip(scores)
-        .map(|((name, file, version), score)| {
-            (score + if is_named(&name) { 100.0 } else { 0.0 }, name, file, version)
-        })
-        .collect();
-    scored.sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.cmp(&b.1)));
-    let (mut bodies, mut room) = (0, BODIES_CHARS);
-    let listed = scored.into_iter().take(CATALOGUE_ENTRIES).map(|(score, name, file, version)| {
-        let (body, description) = (guard::clean(&file.body), guard::clean(&file.description));
-        let is_whole = *body == *file.body.replace('\r', "")
-            && *description == *file.description
-            && body.chars().count() <= MAX_BODY_CHARS;
-        let target = version.filter(|_| is_whole);
-        let body =
-            if target.is_some() { body } else { guard::clean(&text::shorten(&body, MAX_BODY_CHARS / 4)) };
-        let is_shown =
-            (score >= THRESHOLD || target.is_some() && score > 0.0) && bodies < BODIES && body.len() <= room;
-        if is_shown {
-            (bodies, room) = (bodies + 1, room - body.len());
+    for Contender { name, score, .. } in contenders.iter_mut() {
+        let was_loaded = turns.iter().flat_map(|turn| &turn.skills_loaded).any(|loaded| **loaded == **name);
+        let is_named =
+            name.contains('-') && turns.iter().flat_map(Turn::spans).any(|span| span.contains(&**name));
+        if was_loaded || is_named || stale_names.contains(name) {
+            *score += CERTAIN_SCORE;
         }
-        let description = guard::clean(&text::shorten(
-            &description.replace('\n', " "),
-            if is_shown { 1024 } else { SUMMARY_CHARS },
-        ));
-        let triggers =
-            file.traits.triggers.iter().take(12).map(|trigger| guard::error_line(trigger)).collect();
-        Listed {
-            name: guard::error_line(&name).to_string(),
-            description,
-            triggers,
-            body: is_shown.then_some(body),
-            target,
-        }
-    });
-    listed.collect()
+    }
+    contenders.sort_by(|a, b| b.score.total_cmp(&a.score).then_with(|| a.name.cmp(&b.name)));
 }

@@ -5,9 +5,10 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::facts::{Fact, FactKind, Ground};
-use crate::evidence::{Ending, Event, Exchange, Status};
+use crate::evidence::{Cause, Ending, Event, Exchange, Status};
 use crate::guard::{self, Clean};
-use crate::shell::Outcome;
+use crate::search::Symptom;
+use crate::shell::{Command, Outcome};
 use crate::store::Versioned;
 use crate::time::Millis;
 
@@ -106,6 +107,20 @@ impl Turn {
 
     pub fn facts(&self) -> impl Iterator<Item = &Fact> {
         self.items.iter().filter_map(|item| if let Item::Did(fact) = item { Some(fact) } else { None })
+    }
+
+    /// Whether it has failures, and each is one of these or comes from the code that was being written.
+    pub(super) fn is_answered_by(&self, symptoms: &[Symptom]) -> bool {
+        let mut has_known_failure = false;
+        for fact in self.facts().filter(|fact| fact.outcome == Outcome::Failed) {
+            let (Some(command), Some(error)) = (Command::parse(&fact.subject), &fact.error) else { continue };
+            if symptoms.iter().any(|symptom| symptom.matches(&command, error)) {
+                has_known_failure = true;
+            } else if Cause::of(error).is_environmental() {
+                return false;
+            }
+        }
+        has_known_failure
     }
 
     /// Whether a rule, a hook or the user said no to something in it.

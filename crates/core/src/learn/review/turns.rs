@@ -1,15 +1,15 @@
 //! One session's turns on their way into the queue, each with what makes its review due.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::facts::{FactKind, Ground};
-use super::{Origin, RecordedRoute, Sign, Turn};
+use super::{Custody, Origin, RecordedRoute, Sign, Turn};
+use crate::digest;
 use crate::evidence::{Ending, Evidence, Exchange, Session, Status, signs};
 use crate::learn::topics;
 use crate::shell::{Outcome, Place};
 use crate::time::{HOUR, Millis};
-use crate::{digest, guard};
 
 /// An unfinished exchange that has been quiet this long will not go on.
 const ABANDONED_AFTER: Millis = HOUR;
@@ -31,17 +31,6 @@ pub(crate) struct QueuedTurn {
     /// Its successful calls if it finished, else `None`.
     pub calls: Option<usize>,
     pub sign: Option<Sign>,
-}
-
-/// Who held a conversation, as far as its transcript does not say.
-#[derive(Default)]
-pub struct Custody {
-    /// As [`Origin::account`].
-    pub login: String,
-    /// By the exchange's key.
-    pub routes: HashMap<u64, RecordedRoute>,
-    /// As [`Origin::folder`].
-    pub folder: Option<PathBuf>,
 }
 
 impl Turns {
@@ -72,14 +61,7 @@ impl Turns {
             let turn = Turn::of(exchange, session.host, &marker, &ground);
             queued.push(QueuedTurn { key: exchange.key, position, turn, calls, sign });
         }
-        let guarded = |name: &Option<String>| guard::clean(name.as_deref().unwrap_or_default()).to_string();
-        let origin = Origin {
-            host: session.host.to_owned(),
-            provider: guarded(&session.provider),
-            model: guarded(&session.model),
-            ..Origin::default()
-        };
-        Turns { origin, source: String::new(), queued, routes: HashMap::new() }
+        Turns { origin: Origin::of(session), source: String::new(), queued, routes: HashMap::new() }
     }
 
     /// The same turns, read from the transcript at `source`.

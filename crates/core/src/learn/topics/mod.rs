@@ -53,6 +53,7 @@ mod failures;
 mod forms;
 mod habits;
 mod history;
+mod leftovers;
 mod pitfall;
 mod recovery;
 mod recurrence;

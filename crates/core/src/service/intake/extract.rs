@@ -199,9 +199,11 @@ impl Extractor<'_> {
         };
         let worked_at_start = with_commands(&pieces[0].1);
         let mut reviewed_elsewhere = HashSet::new();
+        let custody = transcript.source.custody(session);
         let mut shares = Vec::new();
         // The start's piece is the first, and takes what the others leave.
-        for (workplace, evidence) in pieces.into_iter().rev() {
+        for (workplace, mut evidence) in pieces.into_iter().rev() {
+            evidence.set_holder(session, &custody);
             let mut turns = None;
             if self.keep.turns_from.is_some() {
                 let worked_here = with_commands(&evidence);

@@ -24,6 +24,7 @@ impl ReviewQueue<'_> {
     /// Takes a batch, unless another review holds it or has taken part of it.
     pub(crate) fn claim(self, batch: &Batch, lease: Millis) -> Result<Option<Claim>> {
         self.0.write(|| {
+            self.remove_empty_claims()?;
             let id = match &batch.claim {
                 Some(id) => id.clone(),
                 None if self.is_unclaimed(batch)? => self.bind(batch)?,
@@ -36,6 +37,13 @@ impl ReviewQueue<'_> {
                 Ok(Claim { id: id.clone(), generation: row.int()?, attempts: row.int()? })
             })
         })
+    }
+
+    /// A review of topics alone holds no exchanges, so nothing leads back to its claim if it fails.
+    fn remove_empty_claims(self) -> Result<()> {
+        let sql = "DELETE FROM claims WHERE account_id = $1 AND project_id = $2 AND lease_until <= $3 AND id NOT IN
+                   (SELECT claim_id FROM exchanges WHERE account_id = $1 AND project_id = $2 AND claim_id IS NOT NULL)";
+        self.0.store.execute(sql, params![self.0.account, self.0.project, self.0.store.now()])
     }
 
     fn is_unclaimed(self, batch: &Batch) -> Result<bool> {

@@ -11,7 +11,9 @@ pub(crate) use claims::LEASE;
 pub(super) use claims::{Claim, MAX_ATTEMPTS};
 
 use super::batch::{self, Waiting};
-use super::{Batch, Origin, Turn, Turns};
+use super::{Batch, Origin, Sign, Turn, Turns};
+use crate::library::Skills;
+use crate::search::Symptom;
 use crate::settings::Settings;
 use crate::store::{DriverError, Log, LogKind, Partition, Row, Store, Value, params};
 use crate::time::Millis;
@@ -34,7 +36,9 @@ impl ReviewQueue<'_> {
                    ON CONFLICT (account_id, project_id, id) DO UPDATE
                    SET calls = $8, sign = $9, promise = $10, chars = $11, source = $12, turn = $13
                    WHERE exchanges.turn IS NOT NULL AND exchanges.claim_id IS NULL";
+        let answered = self.answered_lessons(turns)?;
         for queued in &turns.queued {
+            let sign = queued.sign.filter(|_| !answered.contains(&queued.key));
             let route = turns.routes.get(&queued.key).cloned().unwrap_or_default();
             let values = params![
                 account,
@@ -45,7 +49,7 @@ impl ReviewQueue<'_> {
                 queued.turn.at,
                 Value::json(&Origin { route, ..turns.origin.clone() }),
                 queued.calls.map(|calls| calls as i64),
-                queued.sign.map(|sign| sign.to_string()),
+                sign.map(|sign| sign.to_string()),
                 queued.promise(),
                 queued.turn.size() as i64,
                 &turns.source,
@@ -55,6 +59,21 @@ impl ReviewQueue<'_> {
             store.execute(sql, values)?;
         }
         Ok(())
+    }
+
+    /// The keys of the turns whose fixed failure a skill already answers. They are no reason for a call.
+    fn answered_lessons(self, turns: &Turns) -> Result<Vec<u64>> {
+        let lessons: Vec<_> =
+            turns.queued.iter().filter(|queued| queued.sign == Some(Sign::Lesson)).collect();
+        if lessons.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut symptoms = Vec::new();
+        for (_, content) in Skills(self.0).live_contents()? {
+            symptoms.extend(content.parse().map(|file| Symptom::all_of(&file)).unwrap_or_default());
+        }
+        let answered = lessons.into_iter().filter(|queued| queued.turn.is_answered_by(&symptoms));
+        Ok(answered.map(|queued| queued.key).collect())
     }
 
     /// Takes exchanges that the user has kept out of learning from the queues of all projects.
@@ -229,6 +248,7 @@ fn read_waiting(
         is_source_gone,
         has_work: counted_calls.is_some() || sign.is_some(),
         at,
+        ..Batch::default()
     };
     Ok(Waiting { session, batch })
 }
