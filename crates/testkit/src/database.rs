@@ -21,3 +21,13 @@ pub(crate) fn query(url: Option<&str>, file: &Path, sql: &str) -> Vec<String> {
     let mut statement = database.prepare(sql).unwrap();
     statement.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
 }
+
+pub(crate) fn load(url: Option<&str>, file: &Path, sql: &str) {
+    match url {
+        Some(url) => {
+            let sql = sql.replace(", X'", ", '\\x");
+            postgres::Client::connect(url, postgres::NoTls).unwrap().batch_execute(&sql).unwrap();
+        }
+        None => rusqlite::Connection::open(file).unwrap().execute_batch(sql).unwrap(),
+    }
+}

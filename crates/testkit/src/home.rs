@@ -85,8 +85,12 @@ impl Home {
     ///
     /// [`Transcript::new`]: crate::Transcript::new
     pub fn set_day(&self, day: i64) {
-        let noon = start_of_session(day) + 2 * 3_600_000;
-        self.clock_ahead.store(noon - jiff::Timestamp::now().as_millisecond(), Ordering::Relaxed);
+        self.set_time(start_of_session(day) + 2 * 3_600_000);
+    }
+
+    /// The same for any time, in milliseconds.
+    pub fn set_time(&self, time: i64) {
+        self.clock_ahead.store(time - jiff::Timestamp::now().as_millisecond(), Ordering::Relaxed);
     }
 
     /// The time on the program's clock, in milliseconds.
@@ -188,6 +192,11 @@ impl Home {
     /// Runs SQL on the store, behind the program's back.
     pub fn sql(&self, sql: &str) -> Vec<String> {
         crate::database::query(self.database_url.as_deref(), &self.path("data/wellworn.db"), sql)
+    }
+
+    /// Runs many statements on the store. Bytes are written as SQLite has them: `X'00ff'`.
+    pub fn load_sql(&self, sql: &str) {
+        crate::database::load(self.database_url.as_deref(), &self.path("data/wellworn.db"), sql);
     }
 
     /// Makes `folder` a repository with one commit.

@@ -17,6 +17,7 @@ mod off_the_record;
 mod outcomes;
 mod overview;
 mod proxy;
+mod released;
 mod review;
 mod reviewer;
 mod routes;
