@@ -28,6 +28,7 @@ mod setup_safety;
 mod topics;
 mod transfer;
 mod upkeep;
+mod wording;
 
 use wellworn_testkit::{Home, Transcript};
 
