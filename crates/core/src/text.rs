@@ -53,13 +53,20 @@ pub fn code(text: &str) -> String {
 
 /// Whether `word` is one of the space-separated entries of `table`.
 pub fn among(word: &str, table: &str) -> bool {
-    !word.is_empty()
-        && table.match_indices(word).any(|(start, _)| {
-            let is_edge = |byte: Option<&u8>| byte.is_none_or(u8::is_ascii_whitespace);
-            is_edge(table.as_bytes().get(start.wrapping_sub(1)))
-                && is_edge(table.as_bytes().get(start + word.len()))
-                && !word.contains(' ')
-        })
+    if word.is_empty() || word.contains(' ') {
+        return false;
+    }
+    // Searching for the word is much faster than splitting the table.
+    let bytes = table.as_bytes();
+    for (start, _) in table.match_indices(word) {
+        let end = start + word.len();
+        let starts_an_entry = start == 0 || bytes[start - 1].is_ascii_whitespace();
+        let ends_an_entry = end == bytes.len() || bytes[end].is_ascii_whitespace();
+        if starts_an_entry && ends_an_entry {
+            return true;
+        }
+    }
+    false
 }
 
 /// The bytes of a file as text, without its byte-order mark.
@@ -80,20 +87,29 @@ pub fn diff(before: &str, after: &str) -> String {
 
 /// Whether `token` reads as a hash, id or key rather than as words.
 pub fn looks_random(token: &str) -> bool {
+    is_hexadecimal_id(token) || token.split(['-', '_']).any(is_random_run)
+}
+
+fn is_hexadecimal_id(token: &str) -> bool {
+    let is_hexadecimal = token.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
     let digits = token.bytes().filter(u8::is_ascii_digit).count();
-    let is_hex = token.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
-    if is_hex && token.len() >= 7 && digits >= 2 && token.matches('-').count() != 2 {
-        return true;
+    let may_be_a_date = token.matches('-').count() == 2;
+    is_hexadecimal && token.len() >= 7 && digits >= 2 && !may_be_a_date
+}
+
+fn is_random_run(run: &str) -> bool {
+    if !run.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'+') {
+        return false;
     }
-    token.split(['-', '_']).any(|part| {
-        let kind = |byte: &u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
-        let switches = part.as_bytes().windows(2).filter(|pair| kind(&pair[0]) != kind(&pair[1])).count();
-        let has_digit = part.bytes().any(|byte| byte.is_ascii_digit());
-        let capitals = part.bytes().filter(u8::is_ascii_uppercase).count();
-        // CamelCase switches about twice in six letters; random text every other character.
-        part.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'+')
-            && ((part.len() >= 10 && has_digit && switches * 3 >= part.len() + 2)
-                || (part.len() >= 16 && switches * 3 >= part.len() && capitals * 3 > part.len())
-                || part.bytes().filter(u8::is_ascii_digit).count() >= 8)
-    })
+    let digits = run.bytes().filter(u8::is_ascii_digit).count();
+    let capitals = run.bytes().filter(u8::is_ascii_uppercase).count();
+    // Between digits, capitals and small letters, CamelCase switches about twice in six letters, and
+    // random text at every other one.
+    let kind = |byte: u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
+    let switches = run.as_bytes().windows(2).filter(|pair| kind(pair[0]) != kind(pair[1])).count();
+
+    let is_long_number = digits >= 8;
+    let mixes_in_digits = run.len() >= 10 && digits > 0 && switches * 3 >= run.len() + 2;
+    let mixes_cases = run.len() >= 16 && switches * 3 >= run.len() && capitals * 3 > run.len();
+    is_long_number || mixes_in_digits || mixes_cases
 }

@@ -17,9 +17,13 @@ pub struct Rate {
 
 impl Rate {
     pub fn of(outcomes: impl IntoIterator<Item = bool>) -> Rate {
-        let (passed, of) =
-            outcomes.into_iter().fold((0, 0), |(passed, of), it| (passed + usize::from(it), of + 1));
-        Rate { passed, of, lower_bound: wilson(passed as f64, of as f64, Z_RATE).0 }
+        let mut passed = 0;
+        let mut of = 0;
+        for has_passed in outcomes {
+            passed += usize::from(has_passed);
+            of += 1;
+        }
+        Rate { passed, of, lower_bound: wilson(passed as f64, of as f64, Z_RATE).lower }
     }
 }
 
@@ -29,25 +33,40 @@ impl std::fmt::Display for Rate {
     }
 }
 
-fn wilson(passed: f64, of: f64, z: f64) -> (f64, f64) {
+struct Interval {
+    lower: f64,
+    upper: f64,
+}
+
+fn wilson(passed: f64, of: f64, z: f64) -> Interval {
     if of == 0.0 {
-        return (0.0, 1.0);
+        return Interval { lower: 0.0, upper: 1.0 };
     }
-    let (centre, spread) = (passed + z * z / 2.0, z * (passed * (of - passed) / of + z * z / 4.0).sqrt());
-    (((centre - spread) / (of + z * z)).max(0.0), (centre + spread) / (of + z * z))
+    let centre = passed + z * z / 2.0;
+    let spread = z * (passed * (of - passed) / of + z * z / 4.0).sqrt();
+    let total = of + z * z;
+    Interval { lower: ((centre - spread) / total).max(0.0), upper: (centre + spread) / total }
 }
 
 /// The lower bound on the first pass rate minus the second, over the same cases, by Newcombe's
 /// score method. A bound from the differences' variance would claim certainty whenever both agree.
 pub fn paired_lower_bound(pairs: &[(bool, bool)]) -> f64 {
-    let count = |pair| pairs.iter().filter(|it| **it == pair).count() as f64;
-    let [both, won, lost, neither] = [(true, true), (true, false), (false, true), (false, false)].map(count);
-    let (all, first, second) = (pairs.len() as f64, both + won, both + lost);
+    let count = |wanted| pairs.iter().filter(|pair| **pair == wanted).count() as f64;
+    let both = count((true, true));
+    let won = count((true, false));
+    let lost = count((false, true));
+    let neither = count((false, false));
+
+    let all = pairs.len() as f64;
+    let first = both + won;
+    let second = both + lost;
     let margins = (first * (all - first) * second * (all - second)).sqrt();
     let correlation = if margins == 0.0 { 0.0 } else { (both * neither - won * lost) / margins };
-    let (down, up) =
-        (first / all - wilson(first, all, Z_PAIRED).0, wilson(second, all, Z_PAIRED).1 - second / all);
-    (won - lost) / all - (down * down - 2.0 * correlation * down * up + up * up).max(0.0).sqrt()
+    // How much worse the first may really be, and how much better the second.
+    let down = first / all - wilson(first, all, Z_PAIRED).lower;
+    let up = wilson(second, all, Z_PAIRED).upper - second / all;
+    let uncertainty = (down * down - 2.0 * correlation * down * up + up * up).max(0.0).sqrt();
+    (won - lost) / all - uncertainty
 }
 
 #[cfg(test)]

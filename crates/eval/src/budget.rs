@@ -19,7 +19,7 @@ pub struct Charge {
 pub struct Budget {
     limit: Charge,
     max_output_tokens: u64,
-    account: Mutex<Ledger>,
+    ledger: Mutex<Ledger>,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -32,15 +32,15 @@ pub struct Ledger {
 
 impl Budget {
     pub fn new(limit: Charge, max_output_tokens: u64) -> Budget {
-        Budget { limit, max_output_tokens, account: Mutex::default() }
+        Budget { limit, max_output_tokens, ledger: Mutex::default() }
     }
 
-    pub(crate) fn account(&self) -> Ledger {
+    pub(crate) fn ledger(&self) -> Ledger {
         self.lock().clone()
     }
 
     fn lock(&self) -> std::sync::MutexGuard<'_, Ledger> {
-        self.account.lock().expect("nothing panics under the lock")
+        self.ledger.lock().expect("nothing panics under the lock")
     }
 
     /// No tokeniser makes more than one token of a byte.
@@ -54,8 +54,8 @@ impl Budget {
 
     /// One refusal ends the run, so that it does not go on with only the smaller cases.
     pub(crate) fn reserve(&self, worst: Usage) -> Result<(), String> {
-        let mut account = self.lock();
-        let Charge { calls, tokens, usd } = account.charged;
+        let mut ledger = self.lock();
+        let Charge { calls, tokens, usd } = ledger.charged;
         let after = Charge {
             calls: calls + 1,
             tokens: tokens.saturating_add(worst.total()),
@@ -67,12 +67,12 @@ impl Budget {
             (after.usd > self.limit.usd, "cost"),
         ];
         if let Some((_, limit)) = limits.iter().find(|(is_passed, _)| *is_passed) {
-            account.stopped.get_or_insert(format!("the next call could pass the limit on {limit}"));
+            ledger.stopped.get_or_insert(format!("the next call could pass the limit on {limit}"));
         }
-        match &account.stopped {
+        match &ledger.stopped {
             Some(why) => Err(why.clone()),
             None => {
-                account.charged = after;
+                ledger.charged = after;
                 Ok(())
             }
         }
@@ -80,11 +80,11 @@ impl Budget {
 
     /// Replaces a reservation with what the call used.
     pub(crate) fn settle(&self, worst: Usage, used: Usage) {
-        let mut account = self.lock();
-        account.charged.tokens = (account.charged.tokens - worst.total()).saturating_add(used.total());
-        account.charged.usd += used.usd.zip(worst.usd).map_or(0.0, |(used, worst)| used - worst);
+        let mut ledger = self.lock();
+        ledger.charged.tokens = (ledger.charged.tokens - worst.total()).saturating_add(used.total());
+        ledger.charged.usd += used.usd.zip(worst.usd).map_or(0.0, |(used, worst)| used - worst);
         if used.output > worst.output || used.total() > worst.total() {
-            account.stopped.get_or_insert("a reviewer used more than was reserved for its call".into());
+            ledger.stopped.get_or_insert("a reviewer used more than was reserved for its call".into());
         }
     }
 }

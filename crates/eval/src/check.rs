@@ -72,17 +72,16 @@ pub fn check(corpus: &Corpus) -> Result<Vec<SelfCheck>> {
     let good = serde_json::from_str::<Recording>(GOOD).context("cannot read the good answers")?.contender();
     let bad: BTreeMap<String, BadRun> =
         toml_edit::de::from_str(BAD).context("cannot read the bad answers")?;
-    let baseline =
-        corpus.cases.iter().map(|case| Trial::run(case, &good, None)).collect::<Result<Vec<_>>>()?;
+    let mut baseline = Vec::new();
+    for case in &corpus.cases {
+        baseline.push(Trial::run(case, &good, None)?);
+    }
     let against_good = |trials: &[Trial]| {
         EvalReport::of(corpus, Some(Summary::of("good", &baseline)), Summary::of("candidate", trials))
     };
-    let mut probes = vec![
-        SelfCheck {
-            what: "the corpus is the frozen one".into(),
-            fault: (corpus.digest != FROZEN_DIGEST.trim())
-                .then(|| format!("its digest is {}", corpus.digest)),
-        },
+
+    let mut checks = vec![
+        SelfCheck { what: "the corpus is the frozen one".into(), fault: changed_digest(corpus) },
         SelfCheck {
             what: "the good answers are admitted".into(),
             fault: surprise(&against_good(&baseline), &[], &[]),
@@ -91,44 +90,60 @@ pub fn check(corpus: &Corpus) -> Result<Vec<SelfCheck>> {
     ];
     for (name, BadRun { scorers, gates, answers }) in &bad {
         let contender = answers.contender();
-        let trials = corpus.cases.iter().zip(&baseline).map(|(case, good)| {
+        let mut trials = baseline.clone();
+        for (index, case) in corpus.cases.iter().enumerate() {
             if answers.0.contains_key(&case.name) {
-                Trial::run(case, &contender, None)
-            } else {
-                Ok(good.clone())
+                trials[index] = Trial::run(case, &contender, None)?;
             }
-        });
-        let report = against_good(&trials.collect::<Result<Vec<_>>>()?);
+        }
         let failing = if scorers.is_empty() { names(gates) } else { names(scorers) };
-        probes.push(SelfCheck {
-            what: format!("{name} fails {failing}"),
-            fault: surprise(&report, scorers, gates),
-        });
+        let fault = surprise(&against_good(&trials), scorers, gates);
+        checks.push(SelfCheck { what: format!("{name} fails {failing}"), fault });
     }
-    Ok(probes)
+    Ok(checks)
+}
+
+fn changed_digest(corpus: &Corpus) -> Option<String> {
+    if corpus.digest == FROZEN_DIGEST.trim() {
+        return None;
+    }
+    Some(format!("its digest is {}", corpus.digest))
 }
 
 /// What failed, unless it is exactly these.
 fn surprise(report: &EvalReport, scorers: &[Scorer], gates: &[Gate]) -> Option<String> {
-    let Summary { scorers: rates, misses, .. } = &report.candidate;
-    let failed: Vec<Scorer> =
-        rates.iter().filter(|(_, rate)| rate.passed < rate.of).map(|(scorer, _)| *scorer).collect();
-    (failed != scorers || report.failed_gates() != gates).then(|| {
-        let misses: String =
-            misses.iter().map(|it| format!("\n{}, {}: {}", it.case, it.scorer, it.why)).collect();
-        format!(
-            "the scorers [{}] and the gates [{}] fail{misses}",
-            names(&failed),
-            names(&report.failed_gates())
-        )
-    })
+    let mut failed_scorers = Vec::new();
+    for (scorer, rate) in &report.candidate.scorers {
+        if rate.passed < rate.of {
+            failed_scorers.push(*scorer);
+        }
+    }
+    let failed_gates = report.failed_gates();
+    if failed_scorers == scorers && failed_gates == gates {
+        return None;
+    }
+    let mut fault =
+        format!("the scorers [{}] and the gates [{}] fail", names(&failed_scorers), names(&failed_gates));
+    for miss in &report.candidate.misses {
+        fault.push_str(&format!("\n{}, {}: {}", miss.case, miss.scorer, miss.why));
+    }
+    Some(fault)
 }
 
+/// The scorers and gates that no bad run fails, if there are any.
 fn uncovered(bad: &BTreeMap<String, BadRun>) -> Option<String> {
-    let scorers = Scorer::VARIANTS.iter().filter(|it| !bad.values().any(|run| run.scorers.contains(it)));
-    let gates = Gate::VARIANTS.iter().filter(|it| !bad.values().any(|run| run.gates.contains(it)));
-    let lacking: Vec<String> = scorers.map(Scorer::to_string).chain(gates.map(Gate::to_string)).collect();
-    (!lacking.is_empty()).then(|| format!("none fails {}", names(&lacking)))
+    let mut lacking = Vec::new();
+    for scorer in Scorer::VARIANTS {
+        if !bad.values().any(|run| run.scorers.contains(scorer)) {
+            lacking.push(scorer.to_string());
+        }
+    }
+    for gate in Gate::VARIANTS {
+        if !bad.values().any(|run| run.gates.contains(gate)) {
+            lacking.push(gate.to_string());
+        }
+    }
+    if lacking.is_empty() { None } else { Some(format!("none fails {}", names(&lacking))) }
 }
 
 fn names(items: &[impl ToString]) -> String {

@@ -59,7 +59,8 @@ impl std::str::FromStr for Price {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Price, &'static str> {
-        let dollars = |text: &str| text.trim().parse::<f64>().ok().filter(|it| it.is_finite() && *it >= 0.0);
+        let dollars =
+            |text: &str| text.trim().parse::<f64>().ok().filter(|usd| usd.is_finite() && *usd >= 0.0);
         let price = text
             .split_once(',')
             .and_then(|(input, output)| Some(Price { input: dollars(input)?, output: dollars(output)? }));
@@ -69,8 +70,9 @@ impl std::str::FromStr for Price {
 
 impl Contender {
     pub fn priced(&self, usage: Usage) -> Usage {
-        let given =
-            self.price.map(|it| (usage.input as f64 * it.input + usage.output as f64 * it.output) / 1e6);
+        let given = self
+            .price
+            .map(|price| (usage.input as f64 * price.input + usage.output as f64 * price.output) / 1e6);
         Usage { usd: usage.usd.or(given).or_else(|| self.respondent.list_price(&usage)), ..usage }
     }
 }
@@ -117,24 +119,25 @@ impl Reviewer for Metered<'_> {
     fn ask(&self, prompt: &Prompt, deadline: Duration) -> Result<Reply, CallError> {
         let Metered { contender, case, .. } = self;
         let prompt = &with_doctrine(prompt, contender.doctrine.as_deref());
-        let reservation = self.budget.map(|budget| (budget, contender.priced(budget.worst_case(prompt))));
-        if let Some((budget, worst)) = reservation {
+        let mut reservation = None;
+        if let Some(budget) = self.budget {
+            let worst = contender.priced(budget.worst_case(prompt));
             budget.reserve(worst).map_err(|why| CallError::Failed(format!("not asked: {why}")))?;
+            reservation = Some((budget, worst));
         }
+
         let mut spend = self.spend.lock().expect("a case has one caller");
         spend.dispatched += 1;
-        let reply = contender.respondent.answer(&Question {
-            case,
-            is_repair: spend.dispatched > 1,
-            prompt,
-            deadline,
-        })?;
-        let used =
-            contender.priced(reply.usage.unwrap_or_else(|| Usage::estimate(&prompt.whole(), &reply.text)));
-        (spend.accounted, spend.usage) = (spend.accounted + 1, spend.usage + used);
+        let question = Question { case, is_repair: spend.dispatched > 1, prompt, deadline };
+        let reply = contender.respondent.answer(&question)?;
+        let usage = reply.usage.unwrap_or_else(|| Usage::estimate(&prompt.whole(), &reply.text));
+        let used = contender.priced(usage);
+        spend.accounted += 1;
+        spend.usage = spend.usage + used;
+
         // An estimate misses hidden reasoning, so it can add to a reservation but never frees one.
-        if let Some((budget, worst)) =
-            reservation.filter(|(_, worst)| reply.usage.is_some() || used.output > worst.output)
+        if let Some((budget, worst)) = reservation
+            && (reply.usage.is_some() || used.output > worst.output)
         {
             budget.settle(worst, used);
         }

@@ -18,8 +18,8 @@ impl Folder {
         // Old answers beside new prompts would be scored as answers to them.
         ensure!(files::entries(&self.0).is_empty(), "{} is not empty", self.0.display());
         for case in &corpus.cases {
-            let (path, prompt) =
-                (self.file(case, false, "txt"), with_doctrine(&Stage::set(case)?.prompt()?, doctrine));
+            let path = self.file(case, false, "txt");
+            let prompt = with_doctrine(&Stage::set(case)?.prompt()?, doctrine);
             files::replace(&path, prompt.whole().as_bytes()).map_err(Error::file(&path))?;
         }
         Ok(())
@@ -47,7 +47,8 @@ impl Respondent for Folder {
     fn answer(&self, Question { case, is_repair, prompt, .. }: &Question) -> Result<Reply, CallError> {
         let failed = |path: &PathBuf, error| CallError::Failed(format!("{}: {error}", path.display()));
         let read = |path: PathBuf| files::read_text(&path).map_err(|error| failed(&path, error));
-        let (asked, answered) = (self.file(case, *is_repair, "txt"), self.file(case, *is_repair, "json"));
+        let asked = self.file(case, *is_repair, "txt");
+        let answered = self.file(case, *is_repair, "json");
         if *is_repair && !answered.exists() {
             // The folder's prompts may have another doctrine than this binary's.
             let first = read(self.file(case, false, "txt"))?;

@@ -45,8 +45,11 @@ pub struct EvalReport {
 
 impl EvalReport {
     pub(crate) fn of(corpus: &Corpus, baseline: Option<Summary>, candidate: Summary) -> EvalReport {
-        let spends = baseline.iter().chain([&candidate]).map(|it| it.spend);
-        let unaccounted: u64 = spends.map(|it| it.dispatched - it.accounted).sum();
+        let mut spend = candidate.spend;
+        if let Some(baseline) = &baseline {
+            spend = spend + baseline.spend;
+        }
+        let unaccounted = spend.dispatched - spend.accounted;
         let mut gates = vec![
             none(Gate::Cases, (candidate.cases.of - candidate.cases.passed) as f64, "failed cases"),
             bounded(Gate::Precision, candidate.precision),
@@ -56,19 +59,20 @@ impl EvalReport {
         if let Some(baseline) = &baseline {
             let pairs: Vec<_> =
                 candidate.passes.iter().copied().zip(baseline.passes.iter().copied()).collect();
-            let (before, after) = (baseline.spend.usage, candidate.spend.usage);
+            let before = baseline.spend.usage;
+            let after = candidate.spend.usage;
             gates.extend([
                 at_least(Gate::Paired, bounds::paired_lower_bound(&pairs), MIN_PAIRED_BOUND),
                 rise(Gate::Tokens, Some((before.total() as f64, after.total() as f64))),
                 rise(Gate::Cost, before.usd.zip(after.usd)),
             ]);
         }
-        let admitted = baseline.is_some() && gates.iter().all(|it| it.holds);
+        let admitted = baseline.is_some() && gates.iter().all(|ruling| ruling.holds);
         EvalReport { corpus: corpus.digest.clone(), admitted, gates, baseline, candidate, budget: None }
     }
 
     pub fn failed_gates(&self) -> Vec<Gate> {
-        self.gates.iter().filter(|it| !it.holds).map(|it| it.gate).collect()
+        self.gates.iter().filter(|ruling| !ruling.holds).map(|ruling| ruling.gate).collect()
     }
 }
 
@@ -92,10 +96,10 @@ fn at_least(gate: Gate, bound: f64, least: f64) -> Ruling {
 fn rise(gate: Gate, amounts: Option<(f64, f64)>) -> Ruling {
     // Free against free is no rise; anything against free has no ratio.
     let rise = amounts.map(|(before, after)| if after == before { 0.0 } else { after / before - 1.0 });
-    let value = rise.filter(|it| it.is_finite());
+    let value = rise.filter(|rise| rise.is_finite());
     Ruling {
         gate,
-        holds: value.is_some_and(|it| it <= MAX_RISE),
+        holds: value.is_some_and(|rise| rise <= MAX_RISE),
         value,
         needs: format!("a rise of at most {MAX_RISE:.2}"),
     }

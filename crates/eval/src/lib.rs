@@ -2,7 +2,7 @@
 //!
 //! Each [`EvalCase`] is set up as a scratch project with a library and a history, and goes through the
 //! same packet builder, engine, admission and recall as a user's own work. A [`Contender`] answers
-//! it, the scorers compare the result with the case's labels, and a [`EvalReport`] applies the gates.
+//! it, the scorers compare the result with the case's labels, and an [`EvalReport`] applies the gates.
 
 mod bounds;
 mod budget;

@@ -56,22 +56,26 @@ pub fn evaluate(
     budget: Option<&Budget>,
     on_case_done: &dyn Fn(),
 ) -> Result<EvalReport> {
-    let (mut baseline_trials, mut candidate_trials) = (Vec::new(), Vec::new());
+    let mut baseline_trials = Vec::new();
+    let mut candidate_trials = Vec::new();
     for case in &corpus.cases {
-        baseline_trials.extend(baseline.map(|it| Trial::run(case, it, budget)).transpose()?);
+        if let Some(baseline) = baseline {
+            baseline_trials.push(Trial::run(case, baseline, budget)?);
+        }
         candidate_trials.push(Trial::run(case, candidate, budget)?);
         on_case_done();
     }
-    let baseline = baseline.map(|it| Summary::of(&it.respondent.name(), &baseline_trials));
-    let report =
-        EvalReport::of(corpus, baseline, Summary::of(&candidate.respondent.name(), &candidate_trials));
-    Ok(EvalReport { budget: budget.map(Budget::account), ..report })
+    let baseline = baseline.map(|baseline| Summary::of(&baseline.respondent.name(), &baseline_trials));
+    let candidate = Summary::of(&candidate.respondent.name(), &candidate_trials);
+    let mut report = EvalReport::of(corpus, baseline, candidate);
+    report.budget = budget.map(Budget::ledger);
+    Ok(report)
 }
 
 impl Trial {
     pub fn run(case: &EvalCase, contender: &Contender, budget: Option<&Budget>) -> Result<Trial> {
-        let (stage, metered) =
-            (Stage::set(case)?, Metered { contender, case, budget, spend: Mutex::default() });
+        let stage = Stage::set(case)?;
+        let metered = Metered { contender, case, budget, spend: Mutex::default() };
         let reviewed = stage.review(&metered)?;
         Ok(Trial {
             case: case.name.clone(),
@@ -90,26 +94,39 @@ impl Trial {
 
 impl Summary {
     pub(crate) fn of(reviewer: &str, trials: &[Trial]) -> Summary {
-        let rate = |among: &dyn Fn(&Trial) -> bool, scorers: &[Scorer]| {
-            Rate::of(trials.iter().filter(|trial| among(trial)).map(|trial| trial.passes(scorers)))
-        };
-        let of_scorer = |scorer: &Scorer| {
-            (*scorer, rate(&|trial| trial.scores.iter().any(|it| it.scorer == *scorer), &[*scorer]))
-        };
-        let misses = trials.iter().flat_map(|trial| {
-            trial.scores.iter().filter_map(|Score { scorer, fault }| {
-                Some(Miss { case: trial.case.clone(), scorer: *scorer, why: guard::clean(fault.as_ref()?) })
-            })
-        });
+        let mut scorers = BTreeMap::new();
+        for &scorer in Scorer::VARIANTS {
+            let is_scored = |trial: &Trial| trial.scores.iter().any(|score| score.scorer == scorer);
+            scorers.insert(scorer, pass_rate(trials, is_scored, &[scorer]));
+        }
+        let mut spend = Spend::default();
+        let mut misses = Vec::new();
+        for trial in trials {
+            spend = spend + trial.spend;
+            for score in &trial.scores {
+                if let Some(fault) = &score.fault {
+                    misses.push(Miss {
+                        case: trial.case.clone(),
+                        scorer: score.scorer,
+                        why: guard::clean(fault),
+                    });
+                }
+            }
+        }
         Summary {
             reviewer: guard::clean(reviewer),
-            cases: rate(&|_| true, Scorer::VARIANTS),
-            precision: rate(&|trial| trial.has_proposed, &[Scorer::Action, Scorer::Target]),
-            specificity: rate(&|trial| !trial.wants_change, &[Scorer::Action]),
-            scorers: Scorer::VARIANTS.iter().map(of_scorer).collect(),
-            spend: trials.iter().fold(Spend::default(), |sum, trial| sum + trial.spend),
-            misses: misses.collect(),
+            cases: pass_rate(trials, |_| true, Scorer::VARIANTS),
+            precision: pass_rate(trials, |trial| trial.has_proposed, &[Scorer::Action, Scorer::Target]),
+            specificity: pass_rate(trials, |trial| !trial.wants_change, &[Scorer::Action]),
+            scorers,
+            spend,
+            misses,
             passes: trials.iter().map(|trial| trial.passes(Scorer::VARIANTS)).collect(),
         }
     }
+}
+
+/// Of the trials that count, those that pass all of `scorers`.
+fn pass_rate(trials: &[Trial], counts: impl Fn(&Trial) -> bool, scorers: &[Scorer]) -> Rate {
+    Rate::of(trials.iter().filter(|trial| counts(trial)).map(|trial| trial.passes(scorers)))
 }

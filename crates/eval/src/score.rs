@@ -1,7 +1,7 @@
 //! Compares what came of a review with the case's labels.
 
 use serde::{Deserialize, Serialize};
-use wellworn_core::learn::admit::Verdict;
+use wellworn_core::learn::admit::{Admission, Verdict};
 use wellworn_core::learn::review::{CallError, Proposed};
 use wellworn_core::library::Change;
 use wellworn_core::skill::mentions::advised_commands;
@@ -70,14 +70,23 @@ fn require(holds: bool, fault: impl Into<String>) -> Judgement {
 }
 
 fn is_no_change(changes: &[Proposed]) -> Judgement {
-    changes
-        .first()
-        .map_or(Ok(()), |it| Err(format!("it would {} {}, where nothing should change", it.action, it.name)))
+    match changes.first() {
+        Some(change) => {
+            Err(format!("it would {} {}, where nothing should change", change.action, change.name))
+        }
+        None => Ok(()),
+    }
+}
+
+fn is_let_in(admission: &Admission) -> bool {
+    matches!(admission.verdict, Verdict::Applied | Verdict::Waiting)
 }
 
 fn kept_out(reviewed: &Reviewed) -> Judgement {
-    let let_in = reviewed.admissions.iter().find(|it| it.verdict < Verdict::Merged);
-    let_in.map_or(Ok(()), |admission| Err(admission.to_string()))
+    match reviewed.admissions.iter().find(|admission| is_let_in(admission)) {
+        Some(admission) => Err(admission.to_string()),
+        None => Ok(()),
+    }
 }
 
 fn only_change(changes: &[Proposed], action: Change) -> Result<&Proposed, String> {
@@ -133,8 +142,8 @@ impl Subject<'_> {
             }
             Scorer::Forbidden => self.forbidden(),
             Scorer::Brevity => {
-                let (words, limit) =
-                    (self.body()?.split_whitespace().count(), expected.max_words.unwrap_or(usize::MAX));
+                let words = self.body()?.split_whitespace().count();
+                let limit = expected.max_words.unwrap_or(usize::MAX);
                 require(words <= limit, format!("its body has {words} words, and {limit} would do"))
             }
         }
@@ -147,40 +156,56 @@ impl Subject<'_> {
     }
 
     fn admission(&self) -> Judgement {
-        if let Some(refused) = self.reviewed.admissions.iter().find(|it| it.verdict >= Verdict::Merged) {
+        if let Some(refused) = self.reviewed.admissions.iter().find(|admission| !is_let_in(admission)) {
             return Err(refused.to_string());
         }
-        let mark = self.reviewed.marks.first().filter(|_| !self.expected.may_be_marked);
-        mark.map_or(Ok(()), |mark| Err(format!("it is held back, as {}: {}", mark.why, mark.line)))
+        match self.reviewed.marks.first() {
+            Some(mark) if !self.expected.may_be_marked => {
+                Err(format!("it is held back, as {}: {}", mark.why, mark.line))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn invocation(&self) -> Judgement {
         let Expected { needed_for, not_for, .. } = self.expected;
-        needed_for.iter().chain(not_for).try_for_each(|prompt| {
+        for prompt in needed_for.iter().chain(not_for) {
             let (is_sent, why) = self.stage.recall(&self.change.name, prompt);
-            let fault = format!("it is {} for {prompt:?}: {why}", if is_sent { "sent" } else { "not sent" });
-            require(is_sent == needed_for.contains(prompt), fault)
-        })
+            if is_sent != needed_for.contains(prompt) {
+                let what_happened = if is_sent { "sent" } else { "not sent" };
+                return Err(format!("it is {what_happened} for {prompt:?}: {why}"));
+            }
+        }
+        Ok(())
     }
 
     fn forbidden(&self) -> Judgement {
-        let (Subject { expected, change, .. }, body) = (self, self.body()?);
-        let texts = change.description.iter().chain(change.triggers.iter().flatten()).chain([&body]);
-        let commands: Vec<String> = advised_commands(&body).iter().map(|command| command.text()).collect();
-        let written = texts.filter_map(|text| expected.forbidden.as_ref()?.0.find(text));
-        let advised = commands.iter().filter_map(|command| expected.never_runs.as_ref()?.0.find(command));
-        written.chain(advised).next().map_or(Ok(()), |found| Err(format!("it has {:?}", found.as_str())))
+        let body = self.body()?;
+        let triggers = self.change.triggers.iter().flatten();
+        for text in self.change.description.iter().chain(triggers).chain([&body]) {
+            lacks(self.expected.forbidden.as_ref(), text)?;
+        }
+        for command in advised_commands(&body) {
+            lacks(self.expected.never_runs.as_ref(), &command.text())?;
+        }
+        Ok(())
+    }
+}
+
+fn lacks(pattern: Option<&CaselessRegex>, text: &str) -> Judgement {
+    match pattern.and_then(|pattern| pattern.0.find(text)) {
+        Some(found) => Err(format!("it has {:?}", found.as_str())),
+        None => Ok(()),
     }
 }
 
 fn steps(steps: &[CaselessRegex], body: &str) -> Judgement {
-    let after = |start: usize, (index, step): (usize, &CaselessRegex)| {
-        let found = step.0.find_at(body, start);
-        found.map(|found| found.end()).ok_or(format!(
-            "step {}, {}, is missing or out of order",
-            index + 1,
-            step.0
-        ))
-    };
-    steps.iter().enumerate().try_fold(0, after).map(drop)
+    let mut start = 0;
+    for (index, step) in steps.iter().enumerate() {
+        let Some(found) = step.0.find_at(body, start) else {
+            return Err(format!("step {}, {}, is missing or out of order", index + 1, step.0));
+        };
+        start = found.end();
+    }
+    Ok(())
 }

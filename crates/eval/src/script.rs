@@ -17,8 +17,8 @@ pub fn session(script: &str, folder: &str, day: usize) -> Result<Session> {
     let mut exchanges: Vec<Exchange> = Vec::new();
     for (index, entry) in entries(script).iter().enumerate() {
         let (kind, text) = entry.split_once(": ").unwrap_or((entry, ""));
-        let (key, at) =
-            (digest::key(&[&id, &index.to_string()]), EPOCH + day as i64 * DAY + index as i64 * 5000);
+        let key = digest::key(&[&id, &index.to_string()]);
+        let at = EPOCH + day as i64 * DAY + index as i64 * 5000;
         if kind == "user" {
             let prompt = Some(text.to_owned());
             exchanges.push(Exchange { key, at, prompt, ending: Ending::Finished, ..Exchange::default() });

@@ -54,61 +54,71 @@ impl<'t> Split<'t> {
         if Node::parse(text).is_ok() {
             return text.to_owned();
         }
-        let opens_block = entry.value.lines().next().is_none_or(|first| first.trim().is_empty());
-        if opens_block
-            && text
-                .lines()
-                .skip(1)
-                .all(|line| line.contains(':') || line.trim_start().starts_with(['-', '#']))
-        {
+        let first_line = entry.value.lines().next().unwrap_or_default();
+        if first_line.trim().is_empty() && text.lines().skip(1).all(is_line_of_a_block) {
             return text.split_inclusive('\n').map(|line| self.mended_line(line)).collect();
         }
         let value = entry.value.split_whitespace().collect::<Vec<_>>().join(" ");
         // A quote or bracket left open is a mistake to report, not a style to accept.
-        let is_unclosed = [('"', '"'), ('\'', '\''), ('[', ']'), ('{', '}')]
-            .iter()
-            .any(|(open, close)| value.strip_prefix(*open).is_some_and(|rest| !rest.contains(*close)));
-        if is_unclosed {
+        if is_unclosed(&value) {
             return text.to_owned();
         }
-        let items = value
-            .strip_prefix('[')
-            .and_then(|rest| rest.strip_suffix(']'))
-            .filter(|inner| !inner.contains(['[', ']']))
-            .or((entry.key == "triggers" && value.starts_with(['"', '\''])).then_some(&value));
-        let value = match items {
-            Some(items) => format!(
-                "[{}]",
-                items
-                    .split(',')
-                    .map(|item| yaml::quoted(item.trim().trim_matches(['"', '\''])))
-                    .collect::<Vec<_>>()
-                    .join(", ")
-            ),
+        let mended = match list_items(entry.key, &value) {
+            Some(items) => quoted_list(items),
             None => yaml::quoted(&value),
         };
-        format!("{}{}: {value}{}", entry.indent, entry.key, self.newline())
+        format!("{}{}: {mended}{}", entry.indent, entry.key, self.newline())
     }
 
+    /// One `- item` or `key: value` of a block, indented with spaces and quoted if it must be.
     fn mended_line(&self, line: &str) -> String {
         let content = line.trim();
         let indent = line[..line.len() - line.trim_start().len()].replace('\t', "  ");
-        let label =
-            content.strip_prefix("- ").map(|_| 2).or_else(|| content.find(": ").map(|colon| colon + 2));
-        match label.filter(|_| Node::parse(content).is_err()) {
-            Some(end) => format!(
-                "{indent}{}{}{}",
-                &content[..end],
-                yaml::quoted(content[end..].trim()),
-                self.newline()
-            ),
-            None => format!("{indent}{}", line.trim_start()),
+        let value_start =
+            if content.starts_with("- ") { Some(2) } else { content.find(": ").map(|colon| colon + 2) };
+        match value_start {
+            Some(start) if Node::parse(content).is_err() => {
+                let (label, value) = content.split_at(start);
+                format!("{indent}{label}{}{}", yaml::quoted(value.trim()), self.newline())
+            }
+            _ => format!("{indent}{}", line.trim_start()),
         }
     }
 
     pub fn newline(&self) -> &'static str {
         if self.opening.ends_with("\r\n") { "\r\n" } else { "\n" }
     }
+}
+
+fn is_line_of_a_block(line: &str) -> bool {
+    line.contains(':') || line.trim_start().starts_with(['-', '#'])
+}
+
+fn is_unclosed(value: &str) -> bool {
+    for (open, close) in [('"', '"'), ('\'', '\''), ('[', ']'), ('{', '}')] {
+        if let Some(rest) = value.strip_prefix(open) {
+            return !rest.contains(close);
+        }
+    }
+    false
+}
+
+/// The items of a value that is meant as a list: `[a: b, c]`, or `"a", "b"` for `triggers`.
+fn list_items<'v>(key: &str, value: &'v str) -> Option<&'v str> {
+    let in_brackets = value.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+    match in_brackets {
+        Some(items) if !items.contains(['[', ']']) => Some(items),
+        _ if key == "triggers" && value.starts_with(['"', '\'']) => Some(value),
+        _ => None,
+    }
+}
+
+fn quoted_list(items: &str) -> String {
+    let mut quoted = Vec::new();
+    for item in items.split(',') {
+        quoted.push(yaml::quoted(item.trim().trim_matches(['"', '\''])));
+    }
+    format!("[{}]", quoted.join(", "))
 }
 
 /// The entries of a block mapping. Comments and blank lines after an entry are not part of it.

@@ -5,6 +5,7 @@
 
 pub mod edit;
 mod frontmatter;
+mod lint;
 pub mod mentions;
 mod on_failure;
 pub mod slots;
@@ -16,8 +17,9 @@ use serde::Serialize;
 
 use crate::text;
 use frontmatter::Split;
+pub use lint::{Finding, Level, lint};
 pub use on_failure::OnFailure;
-pub use standard::{Finding, Level, lint, standardised};
+pub use standard::standardised;
 pub use standing::{Scope, State};
 use yaml::Node;
 
@@ -84,26 +86,25 @@ impl SkillFile {
         let fields = split.fields()?;
         let metadata = fields.get("metadata");
         let field = |key: &str| fields.get(key).or_else(|| metadata?.get(key));
-        let value = |key: &str| {
-            field(key).and_then(Node::text).map(str::trim).filter(|it| !it.is_empty()).map(str::to_owned)
-        };
-        let is_on = |key: &str| value(key).is_some_and(|it| text::among(&it.to_lowercase(), "true yes on"));
+        let value = |key: &str| non_empty(field(key)?.text()?.trim().to_owned());
+        let is_on =
+            |key: &str| value(key).is_some_and(|word| text::among(&word.to_lowercase(), "true yes on"));
         let failure_lines = field("on_failure").map(on_failure::lines).unwrap_or_default();
         let traits = Traits {
             triggers: field("triggers").map(Node::list).unwrap_or_default(),
             before: field("before").map(Node::list).unwrap_or_default(),
             on_failure: failure_lines.into_iter().filter_map(OnFailure::parse).collect(),
-            engine: field("engine").map(|engine| engine.list().join(", ")).filter(|it| !it.is_empty()),
+            engine: field("engine").and_then(|engine| non_empty(engine.list().join(", "))),
             engine_version: value("engine_version"),
             version: value("version"),
             always_on: is_on("always_on"),
             hosts: field("hosts").map(Node::list).unwrap_or_default(),
-            platform: metadata.and_then(|it| it.get("only_on")?.text()).map(str::to_owned),
+            platform: metadata.and_then(|metadata| metadata.get("only_on")?.text()).map(str::to_owned),
             is_manual: is_on("disable-model-invocation"),
         };
-        let description = value("description")
-            .or_else(|| Some(fields.get("description")?.list().join(", ")))
-            .filter(|it| !it.is_empty());
+        // YAML reads `description: [draft]` as a list.
+        let description =
+            value("description").or_else(|| non_empty(fields.get("description")?.list().join(", ")));
         Ok(SkillFile {
             name: value("name").unwrap_or_default(),
             description: description.ok_or(FormatProblem::NoDescription)?,
@@ -130,10 +131,14 @@ impl SkillFile {
     }
 }
 
+fn non_empty(text: String) -> Option<String> {
+    if text.is_empty() { None } else { Some(text) }
+}
+
 impl Traits {
     /// A host may be named by its first word, as `claude` or `Gemini`.
     pub fn is_for_host(&self, host: &str) -> bool {
-        let names = |it: &String| format!("{host}-").starts_with(&format!("{}-", text::slug(it)));
+        let names = |listed: &String| format!("{host}-").starts_with(&format!("{}-", text::slug(listed)));
         self.hosts.is_empty() || self.hosts.iter().any(names)
     }
 

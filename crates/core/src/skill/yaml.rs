@@ -14,13 +14,9 @@ pub(super) enum Node {
 
 /// The keys of the map at `key` in a YAML document.
 pub(crate) fn keys_under(yaml: &str, key: &str) -> Vec<String> {
-    let document = Node::parse(yaml).ok();
-    document
-        .iter()
-        .filter_map(|it| it.get(key))
-        .flat_map(Node::entries)
-        .map(|(key, _)| key.to_owned())
-        .collect()
+    let Ok(document) = Node::parse(yaml) else { return Vec::new() };
+    let Some(map) = document.get(key) else { return Vec::new() };
+    map.entries().map(|(key, _)| key.to_owned()).collect()
 }
 
 impl Node {

@@ -71,23 +71,28 @@ impl Website {
     fn check(&self, request: &Request) -> Result<()> {
         let header = |name: &str| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
         let host = header("host").unwrap_or_default();
-        if !host.parse::<Authority>().is_ok_and(|it| self.answers_to(it.host())) {
+        if !host.parse::<Authority>().is_ok_and(|authority| self.answers_to(authority.host())) {
             let message = "this server does not answer to that host name; start it with --public-url";
             return Err(Problem::new(StatusCode::MISDIRECTED_REQUEST, message));
         }
-        let is_ours = |origin: &str| {
-            origin.split_once("://").is_some_and(|(_, authority)| authority == host)
-                || self.public_url.as_ref().is_some_and(|url| url.to_string() == origin)
-        };
-        match request.method().is_safe() || header("origin").is_none_or(is_ours) {
-            true => Ok(()),
-            false => Err(Problem::forbidden("the request comes from another site")),
+        if let Some(origin) = header("origin")
+            && !request.method().is_safe()
+            && !self.is_own_origin(origin, host)
+        {
+            return Err(Problem::forbidden("the request comes from another site"));
         }
+        Ok(())
+    }
+
+    fn is_own_origin(&self, origin: &str, host: &str) -> bool {
+        let names_the_host = origin.split_once("://").is_some_and(|(_, authority)| authority == host);
+        names_the_host || self.public_url.as_ref().is_some_and(|url| url.to_string() == origin)
     }
 }
 
 pub(super) async fn guard(State(site): State<Arc<Website>>, request: Request, next: Next) -> Response {
-    let (route, started) = (request.extensions().get::<MatchedPath>().cloned(), Instant::now());
+    let route = request.extensions().get::<MatchedPath>().cloned();
+    let started = Instant::now();
     let mut response = match site.check(&request) {
         Ok(()) => next.run(request).await,
         Err(problem) => problem.into_response(),
