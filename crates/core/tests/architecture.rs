@@ -158,3 +158,17 @@ fn front_ends_use_neither_the_library_nor_sql() {
     }
     assert_no_faults(&faults);
 }
+
+#[test]
+fn the_architecture_page_names_only_files_that_exist() {
+    let page = fs::read_to_string(Path::new(CRATES).join("../docs/architecture.md")).unwrap();
+    let paths = find_all(&Regex::new(r"`(\w+/(?:src|tests)/[^`]*)`").unwrap(), &page);
+    assert!(!paths.is_empty());
+    let mut faults = Vec::new();
+    for path in paths {
+        if !Path::new(CRATES).join(path).exists() {
+            faults.push(format!("docs/architecture.md names {path}"));
+        }
+    }
+    assert_no_faults(&faults);
+}
