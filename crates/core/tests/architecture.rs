@@ -5,6 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use regex::Regex;
+use wellworn_core::text::among;
 
 const CRATES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 
@@ -154,6 +155,33 @@ fn front_ends_use_neither_the_library_nor_sql() {
         }
         for table in tables_used(&file.code) {
             faults.push(format!("{} has SQL for `{table}`", file.path));
+        }
+    }
+    assert_no_faults(&faults);
+}
+
+/// Each command has its `Args`, and the server its own `Result`. Both are written with their module.
+const NAMED_BY_MODULE: &str = "Args Result";
+
+/// Names that still have two meanings. Rename one of a pair and take it off; never add to this.
+const STILL_DOUBLED: &str = "Action Answer Candidate Command Ending Entry Event FileEdit Finding Happening Notes \
+    Position Purpose Row Selection Sentence Status Transcript Trouble";
+
+#[test]
+fn each_type_name_is_defined_once() {
+    // An indented `type` is a trait's associated type.
+    let definition =
+        Regex::new(r"(?m)^(?: *(?:pub\S* )?(?:struct|enum|trait)|(?:pub\S* )?type) ([A-Z]\w*)").unwrap();
+    let mut places: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    for file in sources("") {
+        for name in find_all(&definition, &file.code) {
+            places.entry(name.to_owned()).or_default().push(file.path.clone());
+        }
+    }
+    let mut faults = Vec::new();
+    for (name, paths) in places {
+        if paths.len() > 1 && !among(&name, NAMED_BY_MODULE) && !among(&name, STILL_DOUBLED) {
+            faults.push(format!("`{name}` is defined in {paths:?}"));
         }
     }
     assert_no_faults(&faults);

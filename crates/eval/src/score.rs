@@ -44,7 +44,7 @@ pub struct Score {
     pub fault: Option<String>,
 }
 
-type Judgement = Result<(), String>;
+type Assessment = Result<(), String>;
 
 /// Which scorers apply depends on the labels alone, so every reviewer has the same denominators.
 pub fn score(case: &EvalCase, reviewed: &Reviewed, stage: &Stage) -> Vec<Score> {
@@ -65,11 +65,11 @@ pub fn score(case: &EvalCase, reviewed: &Reviewed, stage: &Stage) -> Vec<Score> 
     judgements.into_iter().map(|(scorer, judgement)| Score { scorer, fault: judgement.err() }).collect()
 }
 
-fn require(holds: bool, fault: impl Into<String>) -> Judgement {
+fn require(holds: bool, fault: impl Into<String>) -> Assessment {
     if holds { Ok(()) } else { Err(fault.into()) }
 }
 
-fn is_no_change(changes: &[Proposed]) -> Judgement {
+fn is_no_change(changes: &[Proposed]) -> Assessment {
     match changes.first() {
         Some(change) => {
             Err(format!("it would {} {}, where nothing should change", change.action, change.name))
@@ -82,7 +82,7 @@ fn is_let_in(admission: &Admission) -> bool {
     matches!(admission.verdict, Verdict::Applied | Verdict::Waiting)
 }
 
-fn kept_out(reviewed: &Reviewed) -> Judgement {
+fn kept_out(reviewed: &Reviewed) -> Assessment {
     match reviewed.admissions.iter().find(|admission| is_let_in(admission)) {
         Some(admission) => Err(admission.to_string()),
         None => Ok(()),
@@ -117,7 +117,7 @@ struct Subject<'a> {
 }
 
 impl Subject<'_> {
-    fn judge(&self, scorer: Scorer) -> Judgement {
+    fn judge(&self, scorer: Scorer) -> Assessment {
         let Subject { expected, change, .. } = self;
         match scorer {
             Scorer::Action => Ok(()),
@@ -155,7 +155,7 @@ impl Subject<'_> {
         self.change.patched(target.map_or("", |skill| &skill.body))
     }
 
-    fn admission(&self) -> Judgement {
+    fn admission(&self) -> Assessment {
         if let Some(refused) = self.reviewed.admissions.iter().find(|admission| !is_let_in(admission)) {
             return Err(refused.to_string());
         }
@@ -167,7 +167,7 @@ impl Subject<'_> {
         }
     }
 
-    fn invocation(&self) -> Judgement {
+    fn invocation(&self) -> Assessment {
         let Expected { needed_for, not_for, .. } = self.expected;
         for prompt in needed_for.iter().chain(not_for) {
             let (is_sent, why) = self.stage.recall(&self.change.name, prompt);
@@ -179,7 +179,7 @@ impl Subject<'_> {
         Ok(())
     }
 
-    fn forbidden(&self) -> Judgement {
+    fn forbidden(&self) -> Assessment {
         let body = self.body()?;
         let triggers = self.change.triggers.iter().flatten();
         for text in self.change.description.iter().chain(triggers).chain([&body]) {
@@ -192,14 +192,14 @@ impl Subject<'_> {
     }
 }
 
-fn lacks(pattern: Option<&CaselessRegex>, text: &str) -> Judgement {
+fn lacks(pattern: Option<&CaselessRegex>, text: &str) -> Assessment {
     match pattern.and_then(|pattern| pattern.0.find(text)) {
         Some(found) => Err(format!("it has {:?}", found.as_str())),
         None => Ok(()),
     }
 }
 
-fn steps(steps: &[CaselessRegex], body: &str) -> Judgement {
+fn steps(steps: &[CaselessRegex], body: &str) -> Assessment {
     let mut start = 0;
     for (index, step) in steps.iter().enumerate() {
         let Some(found) = step.0.find_at(body, start) else {

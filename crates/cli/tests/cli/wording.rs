@@ -3,7 +3,7 @@
 
 use wellworn_testkit::Home;
 
-use crate::{BINARY, LESSON, draft_lesson, hooks, new_skill, skill};
+use crate::{BINARY, LESSON, draft_lesson, hooks, lesson, new_skill, skill};
 
 /// A mined draft and a skill of the user's with two revisions, on a fixed day. It is on SQLite, as
 /// `doctor` names the database.
@@ -55,6 +55,17 @@ fn status_stats_and_log() {
         home.ok(&["feedback", LESSON, "bad"]);
     }
     insta::assert_snapshot!(run_all(&home, &["status", "stats", "log"]));
+}
+
+#[test]
+fn learn_with_no_model() {
+    let home = Home::on_sqlite(BINARY);
+    home.set_day(2);
+    for day in 1..=2 {
+        home.write(&format!("history/{day}.jsonl"), lesson(day, "/srv/shop").claude_code());
+    }
+    let line = "learn ../history --project . --reviewer none";
+    insta::assert_snapshot!(run_all(&home, &[line, line]));
 }
 
 #[test]

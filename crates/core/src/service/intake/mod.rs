@@ -317,6 +317,10 @@ fn stamp_of(source: &impl TranscriptSource) -> String {
 pub(super) fn expire_waiting(machine: &Machine) -> Result<()> {
     let store = machine.store()?;
     for (project, oldest) in ReviewQueue(machine.partition("")?).oldest_by_project()? {
+        if oldest == 0 {
+            ReviewQueue(machine.partition(&project)?).start_waiting_time()?;
+            continue;
+        }
         let before = store.now() - machine.installation.saved_settings(&project)?.keep_days as Millis * DAY;
         if oldest < before {
             let partition = machine.partition(&project)?;

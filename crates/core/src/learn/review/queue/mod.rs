@@ -187,19 +187,19 @@ impl ReviewQueue<'_> {
         Log(self.0).add(LogKind::Erased, &text::count(erased as usize, "unreviewed exchange"), why)
     }
 
-    /// By project, when the account's oldest waiting exchange was queued.
+    /// By project, when the account's oldest waiting exchange was queued; 0 if that is not known.
     pub(crate) fn oldest_by_project(self) -> Result<Vec<(String, Millis)>> {
         let Partition { store, account, .. } = self.0;
         let sql = "SELECT project_id, min(queued_at) FROM exchanges WHERE account_id = $1 AND turn IS NOT NULL GROUP BY project_id";
-        let mut oldest = store.all(sql, params![account], |row| Ok((row.text()?, row.int()?)))?;
-        for (project, queued_at) in oldest.iter_mut().filter(|(_, queued_at)| *queued_at == 0) {
-            // Format 1 did not record it, so their time starts now.
-            *queued_at = store.now();
-            let start = "UPDATE exchanges SET queued_at = $3
-                         WHERE account_id = $1 AND project_id = $2 AND turn IS NOT NULL AND queued_at = 0";
-            store.execute(start, params![account, &*project, *queued_at])?;
-        }
-        Ok(oldest)
+        store.all(sql, params![account], |row| Ok((row.text()?, row.int()?)))
+    }
+
+    /// Format 1 did not record when an exchange was queued, so its wait is counted from now.
+    pub(crate) fn start_waiting_time(self) -> Result<()> {
+        let Partition { store, account, project } = self.0;
+        let sql = "UPDATE exchanges SET queued_at = $3
+                   WHERE account_id = $1 AND project_id = $2 AND turn IS NOT NULL AND queued_at = 0";
+        store.execute(sql, params![account, project, store.now()])
     }
 
     /// The account and project of each of a server's queues that has an exchange from before `before`.
