@@ -348,6 +348,28 @@ fn a_build_that_only_serves_a_deployment_is_one_of_its_steps() {
     );
 }
 
+#[test]
+fn a_repair_that_could_do_harm_is_only_for_the_failure() {
+    let pattern: Pattern = |it, _| {
+        it.fail("docker compose up", "required variable DB is missing a value")
+            .ok("cp .env.example .env")
+            .ok("docker compose up")
+    };
+    learns(
+        2,
+        pattern,
+        "get-docker-compose-up-to-pass",
+        &["use when `docker compose up` fails", "`cp .env.example .env`"],
+    );
+}
+
+#[test]
+fn downloading_a_program_that_the_project_lacks_is_no_fix() {
+    learns_nothing(2, |it, _| {
+        it.fail("pnpm exec biome check", "Command \"biome\" not found").ok("npx biome check")
+    });
+}
+
 const REFUSED: &str = "OperationalError: Connection refused";
 const START_DATABASE: &str = "run-docker-compose-up-before-pytest";
 

@@ -62,7 +62,16 @@ pub(super) fn write(outline: &Outline) -> SkillText {
     let failed_in = outline.pitfalls.iter().map(|topic| pitfall(topic).failed_in).max().unwrap_or_default();
     let calls_spent = outline.pitfalls.iter().map(|topic| pitfall(topic).calls_spent).sum();
     SkillText {
-        description: format!("{title}: use when running {head}{sandbox}, or when it fails{with_errors}."),
+        description: if outline
+            .pitfalls
+            .iter()
+            .filter_map(|topic| pitfall(topic).cure.as_ref())
+            .all(needs_judgement)
+        {
+            format!("{title}: use when {head} fails{with_errors}.")
+        } else {
+            format!("{title}: use when running {head}{sandbox}, or when it fails{with_errors}.")
+        },
         reason: format!(
             "It failed this way in {}, and finding the fix again took at least {}.",
             count(failed_in, "session"),
@@ -83,9 +92,11 @@ fn is_one_lesson(outline: &Outline) -> bool {
     outline.pitfalls.iter().all(|topic| working(topic) == working(outline.main))
 }
 
-/// Whether the cure is no command that could simply be run.
+/// Whether the cure is only for when the failure has happened. It is then no command that could simply be
+/// run, or one such as `cp .env.example .env` that could do harm at other times.
 fn needs_judgement(cure: &Cure) -> bool {
-    matches!(cure.difference, Difference::Edit(_) | Difference::Retry)
+    let moves_files = cure.steps.iter().any(|step| step.is_chore && !step.prepares_shell);
+    moves_files || matches!(cure.difference, Difference::Edit(_) | Difference::Retry)
 }
 
 fn title(pitfall: &Pitfall, cure: &Cure) -> String {
@@ -93,6 +104,7 @@ fn title(pitfall: &Pitfall, cure: &Cure) -> String {
     let task = if is_call { &pitfall.failing.head } else { &pitfall.failing.task };
     let program = task.split(' ').next().unwrap_or_default();
     match &cure.difference {
+        _ if needs_judgement(cure) => format!("Get {} to pass", task_words(task)),
         Difference::Unsandboxed => format!("Run {task} outside the sandbox"),
         Difference::Instead(other) if task.starts_with("mcp__") => {
             format!("Use {other} instead of the {} MCP tools", task_words(task))

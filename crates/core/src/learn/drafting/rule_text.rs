@@ -9,6 +9,7 @@ use crate::text::count;
 use crate::words::terms;
 
 const MOST_OTHER_WORDINGS: usize = 3;
+const MOST_WORDS_OF_PLAIN_RULE: usize = 30;
 
 pub(super) fn write(outline: &Outline) -> SkillText {
     let topic = outline.main;
@@ -20,7 +21,9 @@ pub(super) fn write(outline: &Outline) -> SkillText {
             "The user made this a rule. Follow it without being reminded:".to_owned()
         }
         TopicKind::Rule => {
-            format!("The user has had to say this in {sessions}. Follow it without being reminded:")
+            format!(
+                "The user has had to say this in {sessions}. In like cases, follow it without being reminded:"
+            )
         }
         _ => format!("The user has asked for this in {sessions}:"),
     };
@@ -56,7 +59,13 @@ pub(super) fn write(outline: &Outline) -> SkillText {
         [only] => only.clone(),
         [first, second, ..] => format!("{first}, and when {second}"),
     };
+    // A long rule has conditions, which its title leaves out.
+    let has_conditions = topic.wordings[0].text.split(' ').count() > MOST_WORDS_OF_PLAIN_RULE;
     let (description, reason) = match topic.kind {
+        TopicKind::Rule if has_conditions => (
+            format!("Use when {when}, if the case fits what the user has said of such work: {clearest}"),
+            format!("You said this in {sessions}."),
+        ),
         TopicKind::Rule => (
             format!("{title}: the user's standing instruction for this project. Use when {when}."),
             format!("You said this in {sessions}."),

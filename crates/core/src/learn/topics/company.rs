@@ -198,10 +198,12 @@ impl<'h> Company<'h> {
             let moments = moments(&edits);
             let folder = kind.split('*').next().unwrap_or_default();
             let mut files = vec![guard::clean(&kind)];
+            // Any agent adds a new module to its index, which is a file of the same language.
+            let is_elsewhere = |file: &Clean| {
+                !file.starts_with(folder) && file.rsplit('.').next() != kind.rsplit('.').next()
+            };
             files.extend(
-                self.files(&moments)
-                    .into_iter()
-                    .filter(|file| !file.starts_with(folder) && !file.contains('*')),
+                self.files(&moments).into_iter().filter(|file| !file.contains('*') && is_elsewhere(file)),
             );
             let is_gone = edits.iter().all(|edit| self.checkout.lacks_file(&edit.path));
             let doubt = match files.len() {

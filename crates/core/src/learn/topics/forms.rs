@@ -324,6 +324,7 @@ impl Family<'_> {
             is_particular: is_particular(spelling, &words, &own_values),
             own_values,
             launcher: spelling.server().and(spelling.run.through.first()).cloned(),
+            is_chore: spelling.command.role == Role::Chore,
             prepares_shell: spelling.command.prepares_shell(),
         }
     }
@@ -365,7 +366,7 @@ fn is_particular(spelling: &Spelling, words: &[String], own_values: &[Clean]) ->
         _ if spelling.server().is_some() => true,
         Role::Work => is_unknown || !own_values.is_empty() || own_flags > 0,
         Role::StockGit if command.program() == "git" => own_values.iter().any(|value| value.contains('.')),
-        Role::StockGit => !own_values.is_empty() || own_flags > 1,
+        Role::StockGit => !own_values.is_empty() || own_flags > 0,
         Role::Look | Role::Query | Role::Chore | Role::Edit | Role::Plumbing => false,
     }
 }

@@ -126,7 +126,11 @@ impl<'h> Recovery<'h> {
         let skips_hooks = passed.spelling.flags.iter().any(|flag| flag == "--no-verify");
         let cannot_be_taught =
             passed.spelling.command.role == Role::Work && success.spelling.run.has_inline_input;
-        if skips_hooks || cannot_be_taught || differences.iter().any(Difference::dodges) {
+        if skips_hooks
+            || cannot_be_taught
+            || fetches_missing_program(failure, passed)
+            || differences.iter().any(Difference::dodges)
+        {
             return Recovery {
                 failure,
                 passed,
@@ -226,6 +230,12 @@ pub(super) fn is_retry(failure: &Attempt, attempt: &Attempt) -> bool {
 fn checks_less(old: &Spelling, new: &Spelling) -> bool {
     let is_dropped = |flag: &&String| flag.starts_with("--") && !new.flags.contains(flag);
     old.is_check() && old.flags.iter().filter(is_dropped).any(|flag| !CUES.plain_flags.contains(flag))
+}
+
+/// Whether the project's own runner lacked a program, and the agent then had one of that name downloaded.
+fn fetches_missing_program(failure: &Attempt, passed: &Attempt) -> bool {
+    let asked_project = failure.spelling.command.is_project_task() || !failure.spelling.launcher().is_empty();
+    failure.cause() == Cause::NotFound && asked_project && CUES.fetchers.contains(&passed.spelling.launcher())
 }
 
 /// Whether `variable` points somewhere else, after the system refused a path.

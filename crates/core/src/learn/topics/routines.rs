@@ -9,7 +9,9 @@ use super::habits::{FEWEST_SESSIONS, Habit, next_hook, sessions_together};
 use super::history::{Attempt, History};
 use super::{Doubt, Topic, TopicKind, checks};
 use crate::guard::{self, Clean};
+use crate::shell::tools::List;
 use crate::shell::{Purpose, Role};
+use crate::text;
 
 const MOST_STEPS: usize = 8;
 
@@ -155,19 +157,24 @@ fn usual_hook(habit: &Habit, history: &History) -> Option<Clean> {
 /// A lone command makes a skill only if history shows when to run it, or how.
 fn is_worth_a_skill(topic: &Topic, main: &Habit) -> bool {
     let form = &main.step.forms[0];
-    let has_occasion = !topic.files.is_empty() || topic.comes_before.is_some();
-    let has_setting = !form.own_values.is_empty() || form.text.matches(" -").count() > 1;
-    let is_described = form.intent.is_some() && main.step.sessions >= 2 * FEWEST_SESSIONS;
-    let is_git = main.spelling().command.program() == "git";
-    let is_telling = main.is_particular() && (has_occasion || !is_git && (has_setting || is_described));
+    let is_remote = main.spelling().server().is_some();
     // A few sessions may label their issues alike without that being the project's way.
-    if main.is_stock() && main.step.sessions <= FEWEST_SESSIONS && main.spelling().server().is_none() {
+    if main.is_stock() && !is_remote && main.step.sessions <= FEWEST_SESSIONS {
         return false;
     }
+    let has_occasion = !topic.files.is_empty() || topic.comes_before.is_some();
+    let has_usual_value = !form.own_values.is_empty() && main.step.sessions > FEWEST_SESSIONS;
+    let has_setting = has_usual_value || form.text.matches(" -").count() > 1;
+    let is_git = main.spelling().command.program() == "git";
+    let is_telling = main.is_particular() && (has_occasion || is_remote || has_setting && !is_git);
     let is_sequence =
         topic.steps.len() > 1 && topic.steps.iter().any(|step| step.forms[0].text != step.forms[0].head);
-    let is_upkeep = matches!(main.step.purpose, Purpose::Release | Purpose::Generate | Purpose::Migrate);
-    is_telling || is_sequence || is_upkeep
+    // The name of such a task says when it is due.
+    let regenerates = text::words(&main.step.task).any(|word| List::NamesGenerate.has(word));
+    is_telling
+        || is_sequence
+        || regenerates
+        || matches!(main.step.purpose, Purpose::Release | Purpose::Migrate)
 }
 
 /// The positions of these tasks' runs, sorted by how many of the other tasks usually came first in an exchange.

@@ -9,7 +9,7 @@ use std::collections::HashSet;
 
 use super::command_names::CommandNames;
 use super::company::Company;
-use super::count::{commonest, is_spread_out, moments, sessions};
+use super::count::{is_spread_out, moments, sessions};
 use super::cues::CUES;
 use super::habits::FEWEST_SESSIONS;
 use super::history::History;
@@ -72,7 +72,11 @@ impl<'s> Judged<'_, 's> {
     fn topic(&self, company: &Company, is_reversal: bool) -> Topic {
         let theme = &self.theme;
         let moments = moments(&theme.sentences);
-        let kind = if is_reversal || self.is_rule() { TopicKind::Rule } else { TopicKind::Request };
+        let kind = if is_reversal || self.is_rule() || self.is_preference() {
+            TopicKind::Rule
+        } else {
+            TopicKind::Request
+        };
         let key = format!("said:{}", theme.terms.join("+"));
         let mut topic = Topic::new(kind, key, &titles::of(theme), &moments, self.history);
         // More sentences may gather it by other terms, but its first sentence stays.
@@ -89,12 +93,6 @@ impl<'s> Judged<'_, 's> {
         }
         topic.doubt = self.doubt(&topic, is_reversal);
         topic.files.retain(|file| self.is_news(file));
-        if topic.kind == TopicKind::Request && self.is_regular() {
-            let said = theme.term_counts();
-            let is_named =
-                |step: &TaskStep| sentences::terms(&step.task).iter().any(|term| said.contains_key(&**term));
-            topic.steps.retain(|step| step.forms[0].is_particular || is_named(step));
-        }
         topic.ranked()
     }
 
@@ -173,7 +171,7 @@ impl<'s> Judged<'_, 's> {
             TopicKind::Rule => self.is_about_work() || self.is_insisted_on_throughout(topic),
             // "Fix the lint" is answered by the checks.
             _ if !topic.steps.is_empty() && topic.steps.iter().all(|step| step.purpose.is_check()) => false,
-            _ => self.sessions >= FEWEST_SESSIONS && (self.is_regular() || self.leads_somewhere(topic)),
+            _ => self.sessions >= FEWEST_SESSIONS && self.leads_somewhere(topic),
         };
         if is_sound {
             None
@@ -204,7 +202,7 @@ impl<'s> Judged<'_, 's> {
     /// Whatever it is about, it is no feature if the user insists in session after session, on other files each time.
     fn is_insisted_on_throughout(&self, topic: &Topic) -> bool {
         let insisted_in = self.theme.sessions_where(|sentence| self.insists(sentence));
-        insisted_in >= FEWEST_SESSIONS && insisted_in * 4 >= self.sessions * 3 && topic.files.is_empty()
+        insisted_in > FEWEST_SESSIONS && insisted_in * 4 >= self.sessions * 3 && topic.files.is_empty()
     }
 
     /// Whether many sessions ask for the work to be done with one of its terms.
@@ -213,20 +211,12 @@ impl<'s> Judged<'_, 's> {
             let clause = self.theme.clause(sentence);
             clause.is_direct && self.theme.terms.iter().any(|term| clause.works_with(term))
         });
-        named_in >= FEWEST_SESSIONS && named_in * 5 >= self.sessions * 2
+        self.sessions > FEWEST_SESSIONS && named_in >= FEWEST_SESSIONS && named_in * 5 >= self.sessions * 2
     }
 
-    /// Whether the same way of working is asked for so regularly that it is as good as a rule.
-    fn is_regular(&self) -> bool {
-        let theme = &self.theme;
-        let requests: Vec<&Sentence> =
-            theme.sentences.iter().copied().filter(|sentence| theme.is_asked_in(sentence)).collect();
-        let same_verb = commonest(&requests, |sentence| theme.clause(sentence).words.first());
-        let has_one_verb = same_verb.is_some_and(|(_, same)| sessions(same) > FEWEST_SESSIONS);
-        let names_means = theme.terms.iter().any(|term| CUES.is_about_work(term));
-        let is_mostly_asked =
-            sessions(&requests) >= FEWEST_SESSIONS && sessions(&requests) * 5 >= self.sessions * 2;
-        theme.terms.len() > 1 && is_mostly_asked && (self.has_instrument() || names_means && has_one_verb)
+    /// To ask again and again for the same means, as in "review it with X", is as good as insisting.
+    fn is_preference(&self) -> bool {
+        self.theme.terms.len() > 1 && self.has_instrument()
     }
 
     /// "Update the changelog" needs no skill to say that it means `CHANGELOG.md`, and any work edits

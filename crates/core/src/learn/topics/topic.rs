@@ -107,6 +107,8 @@ pub struct CommandForm {
     pub is_particular: bool,
     /// What took it to another machine, as in `ssh box`.
     pub launcher: Option<Clean>,
+    /// It moves or removes files, or prepares the shell.
+    pub is_chore: bool,
     /// It has effect only in the shell that runs it, as `source .env` has.
     pub prepares_shell: bool,
 }
