@@ -116,7 +116,9 @@ pub enum Event<'p> {
     },
     SubagentStart,
     SubagentReturned,
+    /// A file was read.
     Touched(&'p str),
+    Edited(Vec<&'p str>),
     Loaded(&'p str),
     /// A shim reports a subscription's usage.
     Usage,
@@ -180,11 +182,14 @@ impl Payload {
         } else if tool == "skill" || tool.ends_with(crate::LOAD_TOOL) {
             self.input(&["name"]).map_or(Event::Other, Event::Loaded)
         } else if tool == "apply_patch" {
-            self.input(&["command"]).and_then(last_patched_file).map_or(Event::Other, Event::Touched)
+            Event::Edited(patched_files(self.input(&["command", "patchText"]).unwrap_or_default()))
         } else if self.launches_subagent() && delivery.subagents == SubagentDelivery::InItsTask {
             Event::SubagentReturned
+        } else if let Some(file) = self.input(&["file_path", "filePath", "path"]) {
+            let is_edit = matches!(&*tool, "edit" | "write" | "write_file" | "replace");
+            if is_edit { Event::Edited(vec![file]) } else { Event::Touched(file) }
         } else {
-            self.input(&["file_path", "filePath", "path"]).map_or(Event::Other, Event::Touched)
+            Event::Other
         }
     }
 
@@ -266,11 +271,11 @@ fn with_notice(mut answer: Value, notice: &str) -> Value {
     answer
 }
 
-fn last_patched_file(patch: &str) -> Option<&str> {
-    patch
+fn patched_files(patch: &str) -> Vec<&str> {
+    let files = patch
         .lines()
-        .rev()
-        .find_map(|line| line.strip_prefix("*** Update File: ").or(line.strip_prefix("*** Add File: ")))
+        .filter_map(|line| line.strip_prefix("*** Update File: ").or(line.strip_prefix("*** Add File: ")));
+    files.collect()
 }
 
 fn texts(value: &Value) -> String {

@@ -35,7 +35,7 @@ struct DeliveryTally {
     in_time: usize,
     bodies: usize,
     unneeded: usize,
-    /// Bodies of rules that match no label. Nothing in a transcript says whether they were needed.
+    /// Bodies that teach no command and match no label. Nothing in a transcript says whether they were needed.
     unjudged: usize,
 }
 
@@ -216,7 +216,8 @@ impl HookStream {
             }
             Happening::Call(call) => call,
         };
-        let file = match &call.action {
+        let on_file = |tool: &str, file: &str| json!({"tool_name": tool, "tool_input": {"file_path": file}});
+        match &call.action {
             Action::Shell(shell) => {
                 let tool = if shell.dialect == Dialect::Posix { "Bash" } else { "PowerShell" };
                 let mut fields = json!({"tool_name": tool, "tool_input": {"command": shell.script}});
@@ -224,17 +225,17 @@ impl HookStream {
                 // The readers keep only the lines of an output that tell of a failure.
                 fields["tool_response"] = json!(call.report.errors);
                 let has_failed = matches!(call.status, Status::Failed | Status::TimedOut);
-                return self.send(
-                    position,
-                    if has_failed { "PostToolUseFailure" } else { "PostToolUse" },
-                    fields,
-                );
+                self.send(position, if has_failed { "PostToolUseFailure" } else { "PostToolUse" }, fields)?;
             }
-            Action::Read(file) => file,
-            Action::Edit(changes) if !changes.is_empty() => &changes[0].path,
-            _ => return Ok(()),
-        };
-        self.send(position, "PostToolUse", json!({"tool_name": "Read", "tool_input": {"file_path": file}}))
+            Action::Read(file) => self.send(position, "PostToolUse", on_file("Read", file))?,
+            Action::Edit(changes) => {
+                for change in changes {
+                    self.send(position, "PostToolUse", on_file("Edit", &change.path))?;
+                }
+            }
+            Action::LoadSkill(_) | Action::Tool(_) => {}
+        }
+        Ok(())
     }
 
     fn send(&mut self, position: usize, event: &str, mut payload: Value) -> Result<()> {

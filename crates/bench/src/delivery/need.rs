@@ -5,15 +5,16 @@
 //! |---|---|
 //! | Matches a label | At the first command that matches all the label's patterns, or that prints its error. Also, with no command to time it by, if the session's words, commands and files together match them |
 //! | Has failures in its evidence | At the first command that prints one of those errors |
-//! | Is a routine | At the first command that runs one of its steps, in a session that runs at least half of them |
-//! | Is a rule, and matches no label | There is no telling |
+//! | Is a routine | At the first command that runs one of its steps, in a session that runs at least half of them. A command that only looks, such as `gh pr view`, is a step only if all are such |
+//! | Is a list of checks | At the first of them that is run, or at the first commit |
+//! | Teaches no command, and matches no label | There is no telling |
 
 use anyhow::Result;
 use regex::{Regex, RegexBuilder};
 use serde_json::Value;
 use wellworn_core::evidence::{Action, ToolCall, signature};
 use wellworn_core::search::ANY_WORD;
-use wellworn_core::shell::{Command, Dialect, commands_within};
+use wellworn_core::shell::{Command, Dialect, Purpose, Role, commands_within};
 
 use super::Happening;
 
@@ -38,6 +39,8 @@ pub(super) struct Yardstick {
     /// The parts of each error line that stay the same.
     errors: Vec<Vec<String>>,
     steps: Vec<RoutineStep>,
+    /// So many of its steps must be run.
+    fewest_steps: usize,
 }
 
 struct ProcedureLabel {
@@ -49,6 +52,8 @@ struct ProcedureLabel {
 struct RoutineStep {
     task: String,
     words: Vec<String>,
+    is_check: bool,
+    only_looks: bool,
 }
 
 impl Yardstick {
@@ -65,7 +70,19 @@ impl Yardstick {
         let evidence = &draft["evidence"];
         let commands: Vec<&str> = items(&evidence["commands"]).map(string).collect();
         let is_lesson = commands.iter().any(|command| command.ends_with(FAILED));
-        let steps = commands.into_iter().filter(|_| !is_lesson).filter_map(RoutineStep::of).collect();
+        // The evidence of a rule also has commands that merely came next, and that the skill does not teach.
+        let taught = commands
+            .into_iter()
+            .filter(|command| !is_lesson && text.contains(command.lines().next().unwrap_or_default()));
+        let mut steps: Vec<RoutineStep> = taught.filter_map(RoutineStep::of).collect();
+        if steps.iter().any(|step| !step.only_looks) {
+            steps.retain(|step| !step.only_looks);
+        }
+        let mut fewest_steps = steps.len().div_ceil(2);
+        if steps.len() > 1 && steps.iter().filter(|step| step.is_check).count() * 2 > steps.len() {
+            steps.extend(RoutineStep::of("git commit"));
+            fewest_steps = 1;
+        }
         let fixed_parts =
             |failure: &Value| string(&failure["error"]).split(ANY_WORD).map(signature).collect();
         Ok(Yardstick {
@@ -74,6 +91,7 @@ impl Yardstick {
             labels,
             errors: items(&evidence["failures"]).map(fixed_parts).collect(),
             steps,
+            fewest_steps,
         })
     }
 
@@ -104,8 +122,7 @@ impl Yardstick {
             let run = calls.iter().find(|(_, _, script, dialect)| step.is_run_by(script, *dialect));
             first_runs.extend(run.map(|call| call.0));
         }
-        let by_routine =
-            first_runs.iter().copied().min().filter(|_| first_runs.len() * 2 >= self.steps.len());
+        let by_routine = first_runs.iter().copied().min().filter(|_| first_runs.len() >= self.fewest_steps);
 
         if let Some(position) = by_call.into_iter().chain(by_routine).min() {
             Need::AtCommand(position)
@@ -150,14 +167,25 @@ impl RoutineStep {
     fn of(text: &str) -> Option<RoutineStep> {
         let command = commands_within(&text.replace(['<', '>'], "__"), Dialect::Posix).pop()?;
         let mut words: Vec<String> = command.significant_arguments().collect();
-        words.retain(|word| !word.contains("__"));
-        Some(RoutineStep { task: command.task().to_owned(), words })
+        // A slot or an output format says nothing of which step this is.
+        words.retain(|word| !word.starts_with("__") && word != "--jq" && word != "--json");
+        Some(RoutineStep {
+            task: command.task().to_owned(),
+            words,
+            is_check: command.purpose.is_check() || command.purpose == Purpose::Fix,
+            only_looks: matches!(command.role, Role::Look | Role::Query),
+        })
     }
 
     fn is_run_by(&self, script: &str, dialect: Dialect) -> bool {
         let is_this = |command: &Command| {
             let arguments = command.arguments();
-            let shared = self.words.iter().filter(|word| arguments.contains(word)).count();
+            let is_there = |word: &&String| {
+                // Slots stand between each second pair of marks.
+                let fits = |own: &String| word.split("__").step_by(2).all(|part| own.contains(part));
+                if word.contains("__") { arguments.iter().any(fits) } else { arguments.contains(word) }
+            };
+            let shared = self.words.iter().filter(is_there).count();
             command.task() == self.task && shared * 2 >= self.words.len()
         };
         // Parsing is slow, and most scripts lack a word of the task.

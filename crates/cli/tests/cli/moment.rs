@@ -75,6 +75,20 @@ fn a_command_is_held_once_a_context() {
 }
 
 #[test]
+fn a_hold_can_wait_for_an_edit() {
+    let home = home();
+    add(&home, "client", "before: git commit after api/**/*.ts", "Run `make client`.");
+    let touch = |tool: &str| {
+        let input = json!({"file_path": home.arg("shop/api/orders/list.ts")});
+        hook(&home, "claude-code", "PostToolUse", json!({"tool_name": tool, "tool_input": input}));
+    };
+    touch("Read");
+    assert_eq!(held(&home, "one", "git commit"), "");
+    touch("Edit");
+    assert!(held(&home, "one", "git commit").contains("make client"));
+}
+
+#[test]
 fn gemini_is_held_in_its_own_words_and_told_of_its_escaping() {
     let home = with_commit_rule();
     let call = json!({"tool_name": "run_shell_command", "tool_input": {"command": "git commit"}});
@@ -199,6 +213,24 @@ fn a_routine_s_card_shows_what_it_will_hold() {
     assert_eq!(held(&home, "one", "git commit"), "");
     home.ok(&["approve", name]);
     assert!(held(&home, "one", "git commit").contains("ticket number"));
+}
+
+#[test]
+fn a_routine_is_held_at_its_own_steps_and_not_at_everyday_ones() {
+    let home = home();
+    for day in 1..=4 {
+        let session = Transcript::new(day, "/srv/shop")
+            .prompt(&format!("Ship fix {day}."))
+            .ok("git push")
+            .ok(&format!("gh pr create --title 'Fix {day}'"))
+            .ok(&format!("gh pr merge {day}0 --auto --squash"))
+            .answer("Done.");
+        home.write(&format!("history/{day}.jsonl"), session.pi());
+    }
+    home.ok(&["learn", "../history", "--project", ".", "--reviewer", "none"]);
+    home.ok(&["approve-all", "--yes"]);
+    assert_eq!(held(&home, "one", "git commit -m x && git push && gh pr view"), "");
+    assert!(held(&home, "one", "gh pr create --fill").contains("--auto --squash"));
 }
 
 fn with_skills_for_subagents() -> Home {

@@ -60,6 +60,11 @@ fn a_failing_skill_goes_dormant_and_is_revived_with_a_fresh_record() {
     );
     assert_eq!(home.json(&["recall", "npm test codegen"])["ranked"].to_string().find(LESSON), None);
     assert_eq!(home.json(&["recall", &format!("${LESSON}")])["triggered"][0], LESSON);
+    let error = "Error: Cannot find module './gen/client'";
+    let failure = json!({"tool_name": "Bash", "tool_input": {"command": "npm test"}, "error": error});
+    let answer = hooks::hook(&home, "claude-code", "PostToolUseFailure", failure);
+    assert!(answer["systemMessage"].as_str().unwrap().contains("has come back: `wellworn revive"));
+    assert_eq!(answer["hookSpecificOutput"], Value::Null);
     home.ok(&["revive", LESSON]);
     assert_eq!((&stats(&home)["state"], &stats(&home)["invocations"]), (&json!("active"), &json!(0)));
 }

@@ -213,3 +213,39 @@ impl Indexer<'_> {
 fn write_segment(path: &Path, skills: &[Indexed], folder_stamp: u64) -> Result<()> {
     files::replace(path, &Segment::build(skills, folder_stamp)).map_err(Error::file(path))
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::guard;
+    use crate::library::{Change, Draft, Library, Source, Support, Surroundings};
+    use crate::project::Project;
+    use crate::store::{Accounts, Store};
+
+    #[test]
+    fn only_commands_that_a_person_approved_may_be_held() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open_file(&folder.path().join("a.db")).unwrap();
+        Accounts::of(&store).ensure("ana").unwrap();
+        let project = Project { id: "shop".into(), name: "shop".into(), root: "/srv/shop".into() };
+        let library = Library::new(&store, "ana", project, Surroundings::data_folder(folder.path()));
+        for (number, (before, is_approved, expected)) in [
+            ("git commit", false, false),
+            ("git commit", true, true),
+            ("git commit", false, true),
+            ("git commit, git push", false, false),
+        ]
+        .into_iter()
+        .enumerate()
+        {
+            let text =
+                format!("---\nname: ship\ndescription: Ships.\nbefore: {before}\n---\nStep {number}.\n");
+            let target = library.skills().find("ship").unwrap().map(|skill| skill.version);
+            let change = if target.is_some() { Change::Patch } else { Change::Create };
+            let draft = Draft::new(change, text, guard::clean("why"), Support::default(), Source::Reviewer);
+            library.proposals().open("ship", &Draft { target, ..draft }).unwrap();
+            let skill = if is_approved { library.approve("ship") } else { library.apply_unasked("ship") };
+            let (card, _) = library.indexer().content(&skill.unwrap(), &[]).unwrap().unwrap();
+            assert_eq!(card.is_accepted, expected, "change {number}");
+        }
+    }
+}

@@ -92,7 +92,8 @@ impl Recall<'_, '_> {
                 if conversation.has_held(&card.name) || conversation.has_body(&card.name) {
                     continue;
                 }
-                if let Some(pattern) = card.before.iter().find(|pattern| pattern.matches(command, commands)) {
+                let mut matching = card.before.iter().filter(|pattern| pattern.matches(command, commands));
+                if let Some(pattern) = matching.find(|pattern| pattern.is_due(conversation.edited_files())) {
                     let why = format!("it is to be read before `{}`", pattern.task);
                     wanted.push(Wanted::new(card, why));
                 }

@@ -32,6 +32,8 @@ pub enum Sent {
     SubagentReturned,
     /// The last file that was read or edited.
     File(String),
+    /// A file that was edited, at any time in the conversation.
+    Edited(String),
     /// How much of the transcript has been searched for a compaction.
     Searched(u64),
     /// All that was sent before is out of the model's sight.
@@ -112,6 +114,19 @@ impl Conversation {
             }
         }
         None
+    }
+
+    pub(super) fn edited_files(&self) -> impl Iterator<Item = &str> {
+        self.entries.iter().filter_map(|entry| match entry {
+            Sent::Edited(file) => Some(file.as_str()),
+            _ => None,
+        })
+    }
+
+    pub fn note_edit(&mut self, file: &str) {
+        if !self.edited_files().any(|known| known == file) {
+            self.entries.push(Sent::Edited(file.to_owned()));
+        }
     }
 
     pub fn note_seen(&mut self, name: &str) {

@@ -5,6 +5,8 @@
 //! | `git commit` | `git -C web commit -m x` | `echo git commit` |
 //! | `git push --force` | `git push origin --force` | `git push` |
 //! | `pytest` | `uv run pytest -x` | |
+//! | `gh api <repo>/reactions` | `gh api repos/a/b/issues/7/reactions` | `gh api user` |
+//! | `git commit after api/**/*.ts` | `git commit`, once such a file has been edited | |
 //! | `npm test without TZ=UTC` | `npm test` | `TZ=UTC npm test` |
 //! | `npm test without npx prisma generate` | `npm test` | `npx prisma generate && npm test` |
 
@@ -14,6 +16,8 @@ use crate::shell::words::{assigned_name, unquote};
 use crate::shell::{Command, Dialect, commands_within};
 
 const WITHOUT: &str = " without ";
+const AFTER: &str = " after ";
+const OR: &str = " or ";
 /// Takes the place of a slot such as `<file>`, which a shell would read as a redirection.
 const SLOT: &str = "__slot__";
 
@@ -24,6 +28,8 @@ pub struct CommandPattern {
     arguments: Vec<String>,
     /// What the skill says to do: variables, flags or a whole command.
     fix: Option<String>,
+    /// It counts only once one of these files has been edited. Empty if it always counts.
+    files: Vec<String>,
 }
 
 impl CommandPattern {
@@ -32,10 +38,27 @@ impl CommandPattern {
             Some((command, fix)) => (command, Some(fix.trim().to_owned())),
             None => (text, None),
         };
+        let (command, files) = match command.split_once(AFTER) {
+            Some((command, files)) => (command, files.split(OR).map(|file| file.trim().to_owned()).collect()),
+            None => (command, Vec::new()),
+        };
         let command = last_command(command)?;
-        let mut arguments = command.arguments();
-        arguments.retain(|argument| !argument.contains(SLOT));
-        Some(CommandPattern { task: command.task().to_owned(), arguments, fix })
+        Some(CommandPattern { task: command.task().to_owned(), arguments: command.arguments(), fix, files })
+    }
+
+    /// The text of the pattern for `command` once one of `files` has been edited.
+    pub fn text_after(command: &str, files: &[&str]) -> String {
+        format!("{command}{AFTER}{}", files.join(OR))
+    }
+
+    /// Whether it counts, now that these files have been edited.
+    pub fn is_due<'f>(&self, mut edited: impl Iterator<Item = &'f str>) -> bool {
+        let is_listed = |path: &str| {
+            let path = format!("/{}", path.replace('\\', "/"));
+            let mut patterns = self.files.iter().map(|file| format!("*/{}", file.replace("**/", "")));
+            patterns.any(|pattern| fits(&path, &pattern.replace('*', SLOT)))
+        };
+        self.files.is_empty() || edited.any(is_listed)
     }
 
     /// The text of the pattern for `command` when it lacks `fix`.
@@ -109,12 +132,28 @@ fn has_all_of(command: &Command, taught: &Command) -> bool {
         && has_arguments(command, &taught.arguments())
 }
 
-/// `--features i18n` is the same as `--features=i18n`, and a slot is there whatever it holds.
+/// `--features i18n` is the same as `--features=i18n`. An argument that is only a slot may be missing.
 fn has_arguments(command: &Command, wanted: &[String]) -> bool {
     let arguments = command.arguments();
     let own: Vec<&str> = arguments.iter().flat_map(|argument| argument.split('=')).collect();
-    let mut wanted = wanted.iter().flat_map(|argument| argument.split('='));
-    wanted.all(|part| part.contains(SLOT) || own.contains(&unquote(part).as_str()))
+    let mut wanted = wanted.iter().flat_map(|argument| argument.split('=')).map(unquote);
+    wanted.all(|part| part == SLOT || own.iter().any(|own| fits(own, &part)))
+}
+
+/// Whether `text` is `pattern`, with anything in the place of each slot.
+fn fits(text: &str, pattern: &str) -> bool {
+    let Some((start, rest)) = pattern.split_once(SLOT) else { return text == pattern };
+    let (middle, end) = rest.rsplit_once(SLOT).unwrap_or(("", rest));
+    let Some(mut inner) = text.strip_prefix(start).and_then(|text| text.strip_suffix(end)) else {
+        return false;
+    };
+    for part in middle.split(SLOT) {
+        match inner.split_once(part) {
+            Some((_, after)) => inner = after,
+            None => return false,
+        }
+    }
+    true
 }
 
 fn has_variables(command: &Command, wanted: &[String]) -> bool {
@@ -141,6 +180,9 @@ mod tests {
             ("make deploy", "ssh box 'cd app && make deploy'", true),
             ("make deploy", "make deploy-docs", false),
             ("gh pr merge <number>", "gh pr merge 12", true),
+            ("gh api <repo>/issues/<number>/reactions", "gh api repos/a/b/issues/7/reactions --jq .", true),
+            ("gh api <repo>/issues/<number>/reactions", "gh api repos/a/b/issues/7", false),
+            ("gh api <text>threads<text>", "gh api graphql -f query='{ threads { id } }'", true),
             ("npm test without TZ=UTC", "TZ=CET npm test", true),
             ("npm test without TZ=UTC", "export TZ='UTC'; npm test", false),
             ("cargo test without --features i18n", "cargo test --features=i18n", false),
@@ -155,6 +197,20 @@ mod tests {
             let commands = commands_within(script, Dialect::Posix);
             let matches = commands.iter().any(|command| parsed.matches(command, &commands));
             assert_eq!(matches, expected, "{pattern} in {script}");
+        }
+    }
+
+    #[test]
+    fn a_pattern_with_files_is_due_once_one_is_edited() {
+        let pattern = CommandPattern::parse("git commit after api/**/*.ts or schema.sql").unwrap();
+        for (path, expected) in [
+            ("/srv/shop/api/orders/list.ts", true),
+            ("api/list.ts", true),
+            (r"C:\shop\schema.sql", true),
+            ("/srv/shop/openapi/list.ts", false),
+            ("/srv/shop/api/list.tsx", false),
+        ] {
+            assert_eq!(pattern.is_due([path].into_iter()), expected, "{path}");
         }
     }
 }

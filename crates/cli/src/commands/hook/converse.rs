@@ -36,6 +36,12 @@ pub(super) fn answer(hook: &Hook, event: Event, kept_out: Option<String>) -> Opt
         Event::SubagentReturned => turn.conversation.entries.push(Sent::SubagentReturned),
         Event::Compacted => turn.conversation.entries.push(Sent::Compacted),
         Event::Touched(file) => turn.touched(file),
+        Event::Edited(files) => {
+            for file in files {
+                turn.touched(file);
+                turn.conversation.note_edit(file);
+            }
+        }
         Event::Loaded(name) => turn.conversation.note_loaded(name, hook.app.env.clock.now()),
         Event::Discover | Event::Usage | Event::Finished | Event::Other => {}
     }
@@ -48,8 +54,10 @@ pub(super) fn answer(hook: &Hook, event: Event, kept_out: Option<String>) -> Opt
 fn conversation_of(hook: &Hook, event: &Event) -> Conversation {
     let payload = hook.payload;
     let own = hook.conversation(payload.agent_id.as_ref().unwrap_or(&payload.session_id));
-    let may_be_a_subagents =
-        matches!(event, Event::AboutToRun(_) | Event::Ran { .. } | Event::Touched(_) | Event::Loaded(_));
+    let may_be_a_subagents = matches!(
+        event,
+        Event::AboutToRun(_) | Event::Ran { .. } | Event::Touched(_) | Event::Edited(_) | Event::Loaded(_)
+    );
     match own.subagent_at_work() {
         Some(since) if may_be_a_subagents => hook.conversation(&subagent_key(&payload.session_id, since)),
         _ => own,

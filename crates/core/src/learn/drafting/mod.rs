@@ -269,7 +269,7 @@ impl<'t> Outline<'t> {
             traits: Traits {
                 hosts: only_host.into_iter().collect(),
                 triggers,
-                before: moments::before(self.main),
+                before: moments::before(self.main, &self.requests, &text.body),
                 on_failure: moments::on_failure(&self.pitfalls),
                 ..Traits::default()
             },

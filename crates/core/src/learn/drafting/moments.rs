@@ -3,6 +3,9 @@
 //! A hold costs the agent one call and some room, in every conversation that reaches the command. So a
 //! command is listed only if reaching it means that the skill is due.
 
+use std::cmp::Reverse;
+
+use crate::evidence::Cause;
 use crate::learn::topics::cues::CUES;
 use crate::learn::topics::{CommandForm, Difference, Pitfall, TaskStep, Topic, TopicKind};
 use crate::search::CommandPattern;
@@ -11,7 +14,10 @@ use crate::skill::OnFailure;
 use crate::text;
 
 const MOST_FAILURES: usize = 12;
-const MOST_COMMANDS: usize = 6;
+const MOST_COMMANDS: usize = 10;
+const COMMIT: &str = "git commit";
+/// A shorter word of a query is in many other queries too.
+const SHORTEST_TELLING_WORD: usize = 10;
 
 /// The errors that these topics' cures answer.
 pub(in crate::learn) fn on_failure(topics: &[&Topic]) -> Vec<OnFailure> {
@@ -28,33 +34,52 @@ pub(in crate::learn) fn on_failure(topics: &[&Topic]) -> Vec<OnFailure> {
     failures
 }
 
-/// The commands that a skill about `topic` must be read before.
-pub(in crate::learn) fn before(topic: &Topic) -> Vec<String> {
+/// The commands that a skill about `topic` must be read before. Of the steps of that and of its
+/// `other_topics`, only those count that its `body` teaches.
+pub(in crate::learn) fn before(topic: &Topic, other_topics: &[&Topic], body: &str) -> Vec<String> {
+    let is_taught =
+        |step: &&TaskStep| step.forms[0].text.lines().next().is_some_and(|line| body.contains(line));
+    let steps =
+        topic.steps.iter().chain(other_topics.iter().flat_map(|other| &other.steps)).filter(is_taught);
+    // The most important come first, since the list is cut.
     let mut commands = Vec::new();
     match topic.kind {
         TopicKind::Rule => commands.extend(commands_spoken_of(topic)),
-        TopicKind::Task | TopicKind::Request => {
-            commands.extend(topic.steps.iter().filter_map(telling_command));
-            commands.extend(topic.comes_before.iter().map(ToString::to_string));
+        TopicKind::Task => commands.extend(closing_command(topic)),
+        TopicKind::Checks => commands.push(COMMIT.to_owned()),
+        TopicKind::Failure => commands.extend(topic.pitfall.as_ref().and_then(costly_command)),
+        TopicKind::Request | TopicKind::Episode => {}
+    }
+    for step in steps {
+        match topic.kind {
+            TopicKind::Checks => commands.push(step.task.to_string()),
+            TopicKind::Rule | TopicKind::Task | TopicKind::Request => commands.extend(telling_command(step)),
+            TopicKind::Failure | TopicKind::Episode => {}
         }
-        TopicKind::Checks => {
-            commands.extend(topic.steps.iter().map(|step| step.task.to_string()));
-            commands.push("git commit".to_owned());
-        }
-        TopicKind::Failure => commands.extend(topic.pitfall.as_ref().and_then(command_that_never_works)),
-        TopicKind::Episode => {}
     }
     let mut distinct = Vec::new();
     for command in commands {
-        if !distinct.contains(&command) && !command.starts_with("mcp__") {
+        if !distinct.contains(&command) && !command.starts_with("mcp__") && distinct.len() < MOST_COMMANDS {
             distinct.push(command);
         }
     }
-    // The last is the commit or the push, which matters most.
-    while distinct.len() > MOST_COMMANDS {
-        distinct.remove(MOST_COMMANDS - 1);
-    }
     distinct
+}
+
+/// The commit or the push by which a routine must have been done. One that goes with certain files is due
+/// only when one of them has changed.
+fn closing_command(routine: &Topic) -> Option<String> {
+    let files: Vec<&str> = routine.files.iter().map(|file| &**file).collect();
+    if files.is_empty() {
+        return routine.comes_before.as_ref().map(ToString::to_string);
+    }
+    let causes = match &files[..] {
+        all if !routine.steps.is_empty() => all,
+        // The first file is created, and the others are to change with it.
+        [_created, _, ..] => &files[..1],
+        _ => return None,
+    };
+    Some(CommandPattern::text_after(routine.comes_before.as_deref().unwrap_or(COMMIT), causes))
 }
 
 /// `command`, and what it fails without, if the cure can be seen in a script.
@@ -75,16 +100,15 @@ fn lacking_its_fix(command: &str, pitfall: &Pitfall) -> String {
     CommandPattern::text_without(command, fix)
 }
 
-/// A command that needs another launcher or program fails every time. Most others fail only sometimes, and
-/// their lesson is better sent when they do.
-fn command_that_never_works(pitfall: &Pitfall) -> Option<String> {
+/// A quick failure costs no more than a hold does, and may not come at all, so most lessons wait for it.
+/// Those are held whose command hangs, or has a flag that never works.
+fn costly_command(pitfall: &Pitfall) -> Option<String> {
     let task = &pitfall.failing.task;
-    match &pitfall.cure.as_ref()?.difference {
-        Difference::Launcher(launcher) if !launcher.is_empty() => Some(lacking_its_fix(task, pitfall)),
-        Difference::Variable(_) => Some(lacking_its_fix(task, pitfall)),
-        Difference::WithoutFlag(flag) => Some(format!("{task} {flag}")),
-        _ => None,
+    if let Difference::WithoutFlag(flag) = &pitfall.cure.as_ref()?.difference {
+        return Some(format!("{task} {flag}"));
     }
+    let hangs = Cause::of(&pitfall.errors.first()?.line) == Cause::Hang;
+    hangs.then(|| lacking_its_fix(task, pitfall))
 }
 
 /// The commands that at least half of a rule's wordings speak of, as "never commit to main" does.
@@ -106,7 +130,13 @@ fn commands_spoken_of(topic: &Topic) -> Vec<String> {
 /// A step as a pattern, if running it means that the routine is under way.
 fn telling_command(step: &TaskStep) -> Option<String> {
     let form = &step.forms[0];
-    if !form.is_particular || CUES.api_clients.contains(&step.task) {
+    if let Some(client) = CUES.api_clients.iter().find(|client| step.task.starts_with(client)) {
+        return api_call(client, form);
+    }
+    if let Some(milestone) = milestone(form) {
+        return Some(milestone);
+    }
+    if !form.is_particular {
         return None;
     }
     let command = Command::parse(&form.head)?;
@@ -119,6 +149,25 @@ fn telling_command(step: &TaskStep) -> Option<String> {
         None if command.role == Role::Work && !form.purpose.is_check() => Some(step.task.to_string()),
         None => None,
     }
+}
+
+/// A stock command that marks a stage of the work, as opening a pull request does. Any work has commits.
+fn milestone(form: &CommandForm) -> Option<String> {
+    let commands = CUES.spoken_commands.iter().filter_map(|entry| entry.split_once(": "));
+    let mut milestones =
+        commands.map(|(command, _)| command).filter(|command| !CUES.hook_runners.contains(command));
+    milestones.find(|command| form.text.starts_with(command)).map(str::to_owned)
+}
+
+/// An API's client does everything, so a call is known by its path or by the longest word of its query.
+fn api_call(client: &str, form: &CommandForm) -> Option<String> {
+    let is_path = |word: &&str| word.matches('/').count() > 1 && !word.contains(['\'', '"', '$', ',', '?']);
+    if let Some(path) = form.text.split(' ').find(is_path) {
+        return Some(format!("{client} {path}"));
+    }
+    let (_, query) = form.text.split_once('{')?;
+    let longest = text::words(query).min_by_key(|word| Reverse(word.len()))?;
+    (longest.len() >= SHORTEST_TELLING_WORD).then(|| format!("{client} <text>{longest}<text>"))
 }
 
 /// A word that tells this use of an everyday command from the others.
