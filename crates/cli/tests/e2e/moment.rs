@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::json;
 use wellworn_core::evidence::Action;
 use wellworn_hosts::{Depth, Listing};
-use wellworn_testkit::{Answer, Home, Model, Request};
+use wellworn_testkit::{Answer, Home, Model, ModelRequest};
 
 use crate::hosts::{ask, machine};
 use crate::live::set_up;
@@ -32,16 +32,16 @@ fn machine_with_skills(model: &Model, host: &str) -> Home {
 }
 
 /// The request as the model reads it, whatever its JSON escaped.
-fn text_of(request: &Request) -> String {
+fn text_of(request: &ModelRequest) -> String {
     request.body.to_string()
 }
 
-fn has_tools(request: &Request) -> bool {
+fn has_tools(request: &ModelRequest) -> bool {
     request.text.contains(r#""tools":"#) || request.text.contains("additional_tools")
 }
 
 /// Runs the script until it has seen its output.
-fn ship(request: &Request) -> Answer {
+fn ship(request: &ModelRequest) -> Answer {
     if request.text.contains("parcel-sent") {
         Answer::Say("Shipped.".into())
     } else {
@@ -50,7 +50,7 @@ fn ship(request: &Request) -> Answer {
 }
 
 #[track_caller]
-fn assert_held_once(host: &str, home: &Home, requests: &[Request]) {
+fn assert_held_once(host: &str, home: &Home, requests: &[ModelRequest]) {
     assert_eq!(home.read("shop/shipped"), "once\n", "{host}");
     let told = requests.iter().map(text_of).find(|text| text.contains("[wellworn hold]"));
     let told = told.unwrap_or_else(|| panic!("{host} did not hold the call"));
@@ -96,7 +96,7 @@ fn launch(host: &str) -> Answer {
     Answer::Call(tool.into(), arguments)
 }
 
-fn is_subagents(request: &Request) -> bool {
+fn is_subagents(request: &ModelRequest) -> bool {
     has_tools(request) && request.text.contains(SUBTASK) && !request.text.contains(PROMPT)
 }
 
@@ -122,7 +122,7 @@ fn reaches_subagents(host: &str) {
     });
     let home = machine_with_skills(&model, host);
     ask(&home, host, "shop", PROMPT);
-    let requests: Vec<Request> = model.requests().into_iter().filter(is_subagents).collect();
+    let requests: Vec<ModelRequest> = model.requests().into_iter().filter(is_subagents).collect();
     let first = text_of(requests.first().unwrap_or_else(|| panic!("{host} started no subagent")));
     for expected in ["Stripes count double.", "Mind the gap.", "All about wrapping."] {
         assert_eq!(first.matches(expected).count(), 1, "{host}: {expected}");
