@@ -139,6 +139,14 @@ pub fn provider(server: &Server, settings: &Settings, name: &str, model: &str) -
         .providers
         .get(name)
         .ok_or_else(|| format!("the administrator has set up no provider named {name:?}"))?;
+    // Members read this, and what stands for a variable's name may be the key itself.
+    let key_variable = configured.api_key_env.as_deref().filter(|variable| !variable.is_empty());
+    let needs_key = configured.base_url.as_ref().is_none_or(|address| address.starts_with("https:"));
+    if needs_key && key_variable.is_some_and(|variable| (server.config.variable)(variable).is_none()) {
+        return Err(format!(
+            "the server has no key for {name:?}; its administrator must check `api_key_env`"
+        ));
+    }
     Api::new(name, model, Some(configured), &server.config.variable)
 }
 

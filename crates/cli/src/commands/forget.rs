@@ -20,11 +20,14 @@ pub struct Args {
 pub fn run(app: &App, args: Args) -> Result<()> {
     let project = if args.all { None } else { Some(project(app, args.target)?) };
     let whose = project.as_ref().map_or("every project", |project| &project.name);
-    let mut question = format!("Erase all stored evidence of {whose}? Skills stay.");
+    let mut question =
+        format!("Erase all stored evidence of {whose}, and the drafts that wait? Skills stay.");
     let copies = forget::old_copies(app.installation());
     if !copies.is_empty() {
         question += " These old copies of the database hold the same text, and are deleted whole:";
-        question.extend(copies.iter().map(|copy| format!("\n  {}", copy.display())));
+        for copy in &copies {
+            question += &format!("\n  {}", copy.display());
+        }
         question += "\n";
     }
     app.confirm(&format!("{question} This cannot be undone."))?;

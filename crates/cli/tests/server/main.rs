@@ -2,6 +2,7 @@
 
 mod fixture;
 mod isolation;
+mod leaks;
 mod library;
 mod lifecycle;
 mod local;

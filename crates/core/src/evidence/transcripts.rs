@@ -225,6 +225,31 @@ impl Transcripts<'_> {
         self.0.store.all(sql, params![self.0.account, marker], |row| row.text())
     }
 
+    /// Has every transcript of the account read again from its start.
+    pub fn mark_all_unread(self) -> Result<()> {
+        let sql =
+            "UPDATE transcripts SET stamp = '', turns_from = NULL, bookmark = NULL WHERE account_id = $1";
+        self.0.store.execute(sql, params![self.0.account])?;
+        Notes(self.0.all_projects()).remove(Note::SweptAt)
+    }
+
+    /// For each of the project's conversations that also worked in another, that one's id and the marker.
+    pub fn shared_with_others(self) -> Result<Vec<(String, String)>> {
+        let sql = "SELECT project_id, marker FROM transcripts
+                   WHERE account_id = $1 AND project_id <> $2 AND evidence IS NOT NULL AND marker IN (
+                       SELECT marker FROM transcripts WHERE account_id = $1 AND project_id = $2 AND evidence IS NOT NULL)";
+        self.0.store.all(sql, params![self.0.account, self.0.project], |row| Ok((row.text()?, row.text()?)))
+    }
+
+    /// As [`Transcripts::forget`] for one transcript.
+    pub fn forget_one(self, marker: &str) -> Result<()> {
+        self.erase_settled(marker)?;
+        let sql = "UPDATE transcripts SET evidence = NULL, evidence_from = NULL, turns_from = NULL
+                   WHERE account_id = $1 AND project_id = $2 AND marker = $3";
+        self.0.store.execute(sql, params![self.0.account, self.0.project, marker])?;
+        Notes(self.0).remove(Note::Mined)
+    }
+
     /// Makes a typed command queue the project's turns again, after waiting ones were discarded.
     pub fn mark_turns_unqueued(self) -> Result<()> {
         let sql = "UPDATE transcripts SET turns_from = NULL WHERE account_id = $1 AND project_id = $2 AND turns_from IS NOT NULL";

@@ -36,8 +36,14 @@ pub(crate) fn check_write(library: &Library, write: &FileWrite) -> Result<Option
             && path::join("", &file.to_string_lossy()).ends_with(write.path.trim_start_matches('~'))
     };
     let Some(skill) = library.skills().named(&name)?.into_iter().find(is_that_file) else { return Ok(None) };
-    let Some(edit) =
-        FileEdit::within(library, skill, |at| Ok((write.between.0..=write.between.1).contains(&at)))?
+    let is_that_write = |at: Millis| (write.between.0..=write.between.1).contains(&at);
+    let last_written_at = library.skills().history(&skill)?.last().and_then(|revision| revision.written_at);
+    if !last_written_at.is_some_and(is_that_write) {
+        return Ok(None);
+    }
+    // Earlier edits are judged with it, or a harmless one would vouch for a risky one before it.
+    let periods = WorkPeriods(library.partition());
+    let Some(edit) = FileEdit::within(library, skill, |at| Ok(is_that_write(at) || periods.contain(at)?))?
     else {
         return Ok(None);
     };

@@ -1,7 +1,9 @@
 //! Since when the worker may learn in a project. Work from before is never kept or sent unasked, so
 //! switching on does not reach back into the time in which it was off.
 
+use super::review::ReviewQueue;
 use crate::Result;
+use crate::evidence::Transcripts;
 use crate::settings::Settings;
 use crate::store::{Note, Notes, Partition};
 use crate::time::Millis;
@@ -20,11 +22,17 @@ enum Position {
 }
 
 impl Switches<'_> {
-    /// Notes any switch that has moved since the last call. The user may have edited the settings file,
-    /// so this comes before each use.
+    /// Notes any switch that has moved since the last call, and erases what waited if nothing will review it
+    /// now. The user may have edited the settings file, so this comes before each use.
     pub fn record(self, settings: &Settings) -> Result<()> {
         let now = self.0.store.now();
         let general = Switches(self.0.all_projects());
+        if self.is_going_off(Note::LearningSince, settings.is_learning())?
+            || self.is_going_off(Note::ReviewingSince, settings.has_reviewer())?
+        {
+            ReviewQueue(self.0).discard_queued_before(Millis::MAX, "reviews were switched off")?;
+            Transcripts(self.0).mark_turns_unqueued()?;
+        }
         // A project that is first seen now has been covered since the general switch was set.
         let inherited = match general.position(Note::LearningSince)? {
             Position::OnSince(since) => since,
@@ -39,6 +47,10 @@ impl Switches<'_> {
         self.set(Note::LearningSince, settings.is_learning(), inherited)?;
         general.set(Note::ReviewingSince, settings.reviewer_everywhere, Millis::MIN)?;
         self.set(Note::ReviewingSince, settings.has_reviewer(), Millis::MIN)
+    }
+
+    fn is_going_off(self, note: Note, is_on: bool) -> Result<bool> {
+        Ok(!is_on && self.position(note)? != Position::Off)
     }
 
     /// `first_since` counts if the switch is on and has never been recorded.
@@ -76,6 +88,15 @@ impl Switches<'_> {
         let own = Notes(self.0).time(Note::ForgottenAt)?;
         let general = Notes(self.0.all_projects()).time(Note::ForgottenAt)?;
         Ok(own.max(general).unwrap_or(Millis::MIN))
+    }
+
+    /// Keeps the worker from reading for this project what was forgotten in one that has joined it.
+    pub fn inherit_forgetting(self, joined: Switches) -> Result<()> {
+        let forgotten_at = joined.forgotten_at()?;
+        if forgotten_at > self.forgotten_at()? {
+            Notes(self.0).set(Note::ForgottenAt, forgotten_at)?;
+        }
+        Ok(())
     }
 
     /// From when on the worker keeps evidence. `None` while learning is off.

@@ -169,12 +169,15 @@ impl<'a> Library<'a> {
 
     /// Records as revisions whatever was added, edited or removed in the skills folders.
     pub fn sync_from_disk(&self) -> Result<()> {
-        if let Some(publisher) = self.publisher() {
-            for scope in Scope::STORED {
-                publisher.sync_shelf(&self.shelf(scope))?;
-            }
+        Scope::STORED.into_iter().try_for_each(|scope| self.sync_scope(scope))
+    }
+
+    /// As [`Library::sync_from_disk`] for one scope.
+    pub(crate) fn sync_scope(&self, scope: Scope) -> Result<()> {
+        match self.publisher() {
+            Some(publisher) => publisher.sync_shelf(&self.shelf(scope)),
+            None => Ok(()),
         }
-        Ok(())
     }
 
     /// As [`Library::sync_from_disk`] for one name, and for a package's other files too.

@@ -188,6 +188,13 @@ impl Proposals<'_> {
                 StoredProposal::Unreadable { id, .. } => {
                     store.execute("DELETE FROM proposals WHERE id = $1", params![id])?
                 }
+                // It is made of the conversation's words, and the user has never taken it.
+                StoredProposal::Readable(proposal)
+                    if matches!(proposal.draft.source, Source::Miner | Source::Reviewer)
+                        && !matches!(proposal.status, Status::Approved | Status::Rejected) =>
+                {
+                    store.execute("DELETE FROM proposals WHERE id = $1", params![proposal.id])?
+                }
                 StoredProposal::Readable(proposal) => {
                     let reason = guard::clean("Its evidence was forgotten.");
                     self.set_draft(

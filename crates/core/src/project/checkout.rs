@@ -25,8 +25,9 @@ impl Checkout {
         if !folder.is_dir() {
             return Err(Error::File { path: folder, cause: std::io::ErrorKind::NotADirectory.into() });
         }
-        let nearest =
-            folder.ancestors().find(|it| it.join(".git").is_file() || it.join(".git/HEAD").is_file());
+        let nearest = folder
+            .ancestors()
+            .find(|above| above.join(".git").is_file() || above.join(".git/HEAD").is_file());
         let worktree = nearest.filter(|tree| *tree == folder || !holds_home(tree, home)).map(Path::to_owned);
         let Some(worktree) = worktree else {
             return Ok(Checkout { root: folder.clone(), worktree: folder.clone(), folder, git_folder: None });

@@ -55,11 +55,23 @@ impl Marks {
         self.agree_on(other, "folder")
     }
 
+    /// Whether this is the very folder that was marked, under any name.
+    pub fn are_of_folder(&self, folder: &Path) -> bool {
+        let mut other = Marks::default();
+        other.add("folder", folder_identity(folder));
+        self.is_same_folder(&other)
+    }
+
+    /// Whether one may be a copy of the other, however it was made.
+    pub fn share_a_reflog(&self, other: &Marks) -> bool {
+        self.agree_on(other, "reflog")
+    }
+
     /// Whether both are one clone, or copies of one. Two clones that are made in the same second have
     /// the same reflog, and only their birth tells them apart.
     pub fn is_same_clone(&self, other: &Marks) -> bool {
         let is_birth_known = self.get("birth").is_some() && other.get("birth").is_some();
-        self.agree_on(other, "reflog") && (!is_birth_known || self.agree_on(other, "birth"))
+        self.share_a_reflog(other) && (!is_birth_known || self.agree_on(other, "birth"))
     }
 
     pub fn has_history(&self) -> bool {

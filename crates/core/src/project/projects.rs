@@ -168,6 +168,14 @@ impl Projects<'_> {
             }
             self.save(&KnownProject { project, marks, ..KnownProject::default() })?;
         }
+        // Nothing remembers the folder of a project that another has replaced, but its skills are still there.
+        let known = self.known()?;
+        for id in roots.ids_with_skills() {
+            if known.iter().all(|known| known.project.id != id) {
+                let project = Project { name: id.clone(), id, root: PathBuf::new() };
+                self.save(&KnownProject { project, ..KnownProject::default() })?;
+            }
+        }
         Ok(())
     }
 
@@ -240,6 +248,36 @@ impl KnownProject {
         [&self.project.root].into_iter().chain(&self.former_roots).filter(|root| !root.as_os_str().is_empty())
     }
 
+    /// The checkout at its root, if that is still this project's.
+    pub(crate) fn checkout(&self, home: &Path) -> Option<Checkout> {
+        let root = &self.project.root;
+        let checkout = Checkout::of(root, home).ok()?;
+        // The first release took `.bare` itself for the root of its worktrees.
+        let is_its_git_folder = checkout.git_folder.as_ref() == Some(root);
+        (checkout.root == *root || is_its_git_folder).then_some(checkout)
+    }
+
+    /// The remotes that it was last seen with, and those that it has now. The first release recorded none.
+    pub(crate) fn all_remotes(&self, home: &Path) -> Vec<String> {
+        let mut remotes = self.remotes.clone();
+        for remote in self.checkout(home).map(|checkout| checkout.remotes()).unwrap_or_default() {
+            if !remotes.contains(&remote) {
+                remotes.push(remote);
+            }
+        }
+        remotes
+    }
+
+    /// Whether `path` lies in its folder under a new name.
+    pub(crate) fn has_moved_above(&self, path: &Path) -> bool {
+        path.ancestors().any(|folder| self.marks.are_of_folder(folder))
+    }
+
+    /// Too weak to join two projects, and right for keeping one private.
+    pub(crate) fn may_be_copied_to(&self, checkout: &Checkout) -> bool {
+        self.marks.share_a_reflog(&Marks::of(checkout))
+    }
+
     fn has_been_in(&self, folder: &Path) -> bool {
         self.folders().any(|known| known.to_string_lossy() == folder.to_string_lossy())
     }
@@ -251,11 +289,12 @@ impl KnownProject {
         }
     }
 
-    /// Whether it is certainly no longer where it was. If the folder above it is missing or empty too,
-    /// its drive may merely be away.
+    /// Whether it is certainly no longer where it was. If its folder is empty, or the one above it is
+    /// missing or empty too, its drive may merely be away.
     fn has_left_its_folder(&self) -> bool {
         let root = &self.project.root;
         match Checkout::of(root, Path::new("")) {
+            Ok(_) if files::entries(root).is_empty() => false,
             Ok(checkout) => checkout.root != *root || !self.marks.continue_in(&Marks::of(&checkout)),
             Err(_) => root.parent().is_none_or(|parent| !files::entries(parent).is_empty()),
         }

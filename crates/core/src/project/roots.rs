@@ -32,15 +32,31 @@ impl Roots<'_> {
 
     /// Whether the data folder has ever had a database.
     pub fn has_any(self) -> bool {
-        !self.all().is_empty()
+        files::entries(&self.data.join("roots")).iter().any(|path| read(path).is_some())
     }
 
     fn at(self, root: &Path) -> Option<(Project, Marks)> {
         read(&self.file(root))
     }
 
+    /// Each project with its own marks. The file of a linked folder has that folder's, so it is left out.
     pub(super) fn all(self) -> Vec<(Project, Marks)> {
-        files::entries(&self.data.join("roots")).iter().filter_map(|path| read(path)).collect()
+        let mut projects = Vec::new();
+        for path in files::entries(&self.data.join("roots")) {
+            if let Some((project, marks)) = read(&path)
+                && path == self.file(&project.root)
+            {
+                projects.push((project, marks));
+            }
+        }
+        projects
+    }
+
+    /// The ids of the projects that have published skills.
+    pub(crate) fn ids_with_skills(self) -> Vec<String> {
+        let mut folders = files::entries(&self.data.join("projects"));
+        folders.retain(|folder| !files::entries(&folder.join("skills")).is_empty());
+        folders.iter().filter_map(|folder| Some(folder.file_name()?.to_str()?.to_owned())).collect()
     }
 
     fn file(self, root: &Path) -> PathBuf {

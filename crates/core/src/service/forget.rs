@@ -2,15 +2,15 @@
 //! comes back.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::machine::DATABASE_FILE;
 use super::{Installation, Machine, Workspace};
 use crate::evidence::Transcripts;
-use crate::learn::review::Receipts;
-use crate::project::Project;
-use crate::recall::Conversation;
-use crate::store::{Note, Notes};
+use crate::learn::review::{Receipts, ReviewQueue};
+use crate::project::{KnownProject, Project};
+use crate::recall::{Conversation, Sent};
+use crate::store::{Note, Notes, Partition};
 use crate::upkeep::Uses;
 use crate::{Error, Result, files};
 
@@ -21,10 +21,12 @@ pub fn forget_rows(workspace: &Workspace) -> Result<u64> {
     let library = &workspace.library;
     let partition = library.partition();
     let (transcripts, sessions) = library.write(|| {
+        forget_in_other_projects(partition)?;
         workspace.queue().forget()?;
         library.log().erase()?;
         library.skills().forget_reasons()?;
         library.proposals().forget_evidence()?;
+        Uses(partition).forget_reasons()?;
         Receipts(partition).forget_details()?;
         // Otherwise the worker would read it all again with the next turn of each conversation.
         Notes(partition).set(Note::ForgottenAt, workspace.now())?;
@@ -36,17 +38,39 @@ pub fn forget_rows(workspace: &Workspace) -> Result<u64> {
         library.indexer().rebuild()?;
         let conversations = Conversation::folder(&machine.installation.data);
         remove_all(sessions.iter().map(|marker| conversations.join(marker)))?;
+        remove_all(conversations_with_files_in(&machine.installation, &workspace.project().root))?;
         machine.installation.spool().take_notices(&workspace.project().id);
         machine.installation.spool().take_deliveries(&workspace.project().id);
     }
     Ok(transcripts)
 }
 
+/// A conversation that worked in two projects has its words in both.
+fn forget_in_other_projects(partition: Partition) -> Result<()> {
+    for (project, marker) in Transcripts(partition).shared_with_others()? {
+        let other = Partition { project: &project, ..partition };
+        let Some(evidence) = Transcripts(other).evidence_of(&marker)? else { continue };
+        let keys: Vec<u64> = evidence.exchanges.iter().map(|exchange| exchange.key).collect();
+        ReviewQueue(other).withdraw(&keys)?;
+        Transcripts(other).forget_one(&marker)?;
+        Notes(other).set(Note::ForgottenAt, other.store.now())?;
+    }
+    Ok(())
+}
+
+/// Hooks also note the files of conversations that the worker has not counted.
+fn conversations_with_files_in(installation: &Installation, root: &Path) -> Vec<PathBuf> {
+    let is_inside = |sent: &Sent| matches!(sent, Sent::File(file) if Path::new(file).starts_with(root));
+    let mut paths = files::entries(&Conversation::folder(&installation.data));
+    paths.retain(|path| root.is_absolute() && Conversation::at(path.clone()).entries.iter().any(is_inside));
+    paths
+}
+
 /// Erases what this machine has of these projects' conversations, and returns from how many transcripts it came.
 pub fn forget_projects(machine: &Machine, projects: Vec<Project>) -> Result<u64> {
     let mut transcripts = 0;
     for project in projects {
-        let is_or_is_linked = |known: &crate::project::KnownProject| {
+        let is_or_is_linked = |known: &KnownProject| {
             known.project.id == project.id || known.linked_to.as_ref() == Some(&project.id)
         };
         for known in machine.projects()?.known()?.into_iter().filter(is_or_is_linked) {
@@ -54,7 +78,9 @@ pub fn forget_projects(machine: &Machine, projects: Vec<Project>) -> Result<u64>
         }
     }
     remove_all(old_copies(&machine.installation))?;
-    machine.store()?.scrub()?;
+    let data = &machine.installation.data;
+    files::flush_folder(data).map_err(Error::file(data))?;
+    machine.store()?.purge()?;
     Ok(transcripts)
 }
 
@@ -65,7 +91,7 @@ pub fn forget_everything(machine: &Machine) -> Result<u64> {
     Transcripts(everywhere).forget_all_starts()?;
     let installation = &machine.installation;
     remove_all([Conversation::folder(&installation.data), installation.spool().trouble_file()])?;
-    forget_projects(machine, machine.projects()?.all()?)
+    forget_projects(machine, super::projects::all(machine)?)
 }
 
 /// The backups from before a migration, and the damaged databases that a repair set aside. They hold the same

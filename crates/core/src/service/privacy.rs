@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
 use crate::evidence::{Action, Session, SessionStart};
-use crate::project::{Checkout, is_same_repository_path};
+use crate::project::{Checkout, KnownProject, is_same_repository_path};
 use crate::settings::SwitchedOff;
 use crate::shell::{Place, path};
 use crate::{Error, Result};
@@ -17,6 +17,8 @@ pub struct Privacy {
     switches: Vec<SwitchedOff>,
     /// Changes whenever the patterns or the switches do.
     pub(super) digest: String,
+    /// The projects that are switched off, by which one is recognised after it is moved or copied.
+    off_projects: Vec<KnownProject>,
     /// The root of the project for which the user typed `learn`. Its switch does not count, just this once.
     typed_for: Option<PathBuf>,
 }
@@ -27,19 +29,9 @@ impl Privacy {
         let invalid =
             |problem: globset::Error| Error::Invalid(format!("`exclude` has a bad pattern: {problem}"));
         let mut excluded = GlobSetBuilder::new();
-        let homes = [home.to_owned(), dunce::canonicalize(home).unwrap_or(home.to_owned())];
         for pattern in patterns {
-            // `clients/**` is meant to cover `clients` itself, and any match covers all below it.
-            let pattern = pattern.trim_end_matches("/**").trim_end_matches('/');
-            for home in &homes {
-                let whole = match pattern.strip_prefix('~') {
-                    Some(rest) => {
-                        format!("{}{rest}", globset::escape(&home.to_string_lossy().replace('\\', "/")))
-                    }
-                    None if path::is_absolute(pattern) => pattern.to_owned(),
-                    None => format!("**/{pattern}"),
-                };
-                excluded.add(GlobBuilder::new(&whole).literal_separator(true).build().map_err(invalid)?);
+            for glob in globs_for(pattern, home) {
+                excluded.add(GlobBuilder::new(&glob).literal_separator(true).build().map_err(invalid)?);
             }
         }
         Ok(Privacy {
@@ -47,8 +39,24 @@ impl Privacy {
             excluded: excluded.build().map_err(invalid)?,
             digest: crate::digest::marker(&[&format!("{patterns:?}{switches:?}")]),
             switches,
+            off_projects: Vec::new(),
             typed_for: None,
         })
+    }
+
+    /// Extends each switch to where its project has been, its worktrees, and the folders linked to it.
+    pub(super) fn knowing(mut self, mut projects: Vec<KnownProject>) -> Privacy {
+        projects.retain(|known| self.switches.iter().any(|switch| is_switch_of(switch, known)));
+        for known in &projects {
+            let id = known.linked_to.as_ref().unwrap_or(&known.project.id);
+            let remotes = known.all_remotes(&self.home);
+            let root = known.checkout(&self.home).map(|checkout| checkout.root);
+            for folder in known.folders().chain(&root) {
+                let folder = Some(folder.clone());
+                self.switches.push(SwitchedOff { project: id.clone(), folder, remotes: remotes.clone() });
+            }
+        }
+        Privacy { off_projects: projects, ..self }
     }
 
     pub(super) fn typed_for(self, root: &Path) -> Privacy {
@@ -78,7 +86,8 @@ impl Privacy {
         if self.excludes(path) {
             return true;
         }
-        if self.switches_covering(path).next().is_none() {
+        let switches = self.switches_covering(path);
+        if switches.is_empty() {
             return false;
         }
         let Some(typed_for) = &self.typed_for else { return true };
@@ -93,46 +102,56 @@ impl Privacy {
             folder != typed_for && folder.starts_with(typed_for) && !self.is_worktree_of(folder, typed_for)
         };
         project_root != *typed_for
-            || self.switches_covering(path).any(|switch| switch.folder.as_ref().is_some_and(is_further_down))
+            || switches.iter().any(|switch| switch.folder.as_ref().is_some_and(is_further_down))
     }
 
     /// The same for where a session started. Its folder may be gone while its remote is still known.
     pub(super) fn is_start_off_limits(&self, start: &SessionStart) -> bool {
-        let names_off_remote = start
-            .remote
-            .as_ref()
-            .is_some_and(|remote| self.switches.iter().any(|switch| has_remote(switch, remote)));
-        self.is_off_limits(Path::new(&start.folder)) || names_off_remote && self.typed_for.is_none()
+        if self.is_off_limits(Path::new(&start.folder)) {
+            return true;
+        }
+        let Some(remote) = &start.remote else { return false };
+        let typed_for = self.typed_for.as_deref().and_then(|root| self.nearest_checkout(root));
+        let is_typed_for = typed_for.is_some_and(|checkout| checkout.remotes().contains(remote));
+        !is_typed_for && self.switches.iter().any(|switch| has_remote(switch, remote))
     }
 
-    /// The switches of this folder, of those above it, and of any other clone of their repositories.
-    pub(super) fn switches_covering(&self, path: &Path) -> impl Iterator<Item = &SwitchedOff> {
-        let mut places = Vec::new();
-        let mut remotes = Vec::new();
-        if !self.switches.is_empty() {
-            let place = resolved(path);
-            // A submodule is covered by the repository around it too.
-            let mut repository = self.nearest_checkout(&place).filter(Checkout::is_repository);
-            while let Some(checkout) = repository {
-                remotes.extend(checkout.remotes());
-                repository = checkout
-                    .worktree
-                    .parent()
-                    .and_then(|above| self.nearest_checkout(above))
-                    .filter(Checkout::is_repository);
-                places.push(checkout.root);
-            }
-            // A clone of a folder names that folder as its remote.
-            places.extend(remotes.iter().filter(|remote| path::is_absolute(remote)).map(PathBuf::from));
-            places.push(place);
+    /// The switches of this folder, of those above it, and of any other clone or copy of their repositories.
+    pub(super) fn switches_covering(&self, path: &Path) -> Vec<&SwitchedOff> {
+        if self.switches.is_empty() {
+            return Vec::new();
         }
-        self.switches.iter().filter(move |switch| {
-            let is_above = switch
-                .folder
-                .as_ref()
-                .is_some_and(|folder| places.iter().any(|place| place.starts_with(folder)));
-            is_above || remotes.iter().any(|remote| has_remote(switch, remote))
-        })
+        let place = resolved(path);
+        let repositories = self.repositories_around(&place);
+        let remotes: Vec<String> = repositories.iter().flat_map(Checkout::remotes).collect();
+        let mut places = vec![place.as_path()];
+        places.extend(repositories.iter().map(|checkout| checkout.root.as_path()));
+        // A clone of a folder names that folder as its remote.
+        places.extend(remotes.iter().filter(|remote| path::is_absolute(remote)).map(Path::new));
+
+        let is_here = |known: &&KnownProject| {
+            known.has_moved_above(&place)
+                || repositories.iter().any(|checkout| known.may_be_copied_to(checkout))
+        };
+        let recognised: Vec<&KnownProject> = self.off_projects.iter().filter(is_here).collect();
+        let is_above = |folder: &PathBuf| places.iter().any(|place| place.starts_with(folder));
+        let covers = |switch: &&SwitchedOff| {
+            switch.folder.as_ref().is_some_and(is_above)
+                || remotes.iter().any(|remote| has_remote(switch, remote))
+                || recognised.iter().any(|known| is_switch_of(switch, known))
+        };
+        self.switches.iter().filter(covers).collect()
+    }
+
+    /// Innermost first. A submodule is in the repository around it too.
+    fn repositories_around(&self, path: &Path) -> Vec<Checkout> {
+        let mut repositories = Vec::new();
+        let mut next = self.nearest_checkout(path);
+        while let Some(checkout) = next.filter(Checkout::is_repository) {
+            next = checkout.worktree.parent().and_then(|above| self.nearest_checkout(above));
+            repositories.push(checkout);
+        }
+        repositories
     }
 
     /// Whether the agent read, wrote, ran or named anything that is off limits, wherever it started. What
@@ -151,12 +170,16 @@ impl Privacy {
                 _ => {}
             }
             for ran in call.commands(place) {
-                let named = ran
-                    .command
-                    .arguments()
-                    .into_iter()
-                    .map(|word| place.resolve(&ran.absolute_folder, &word));
-                paths.extend(named.filter(|path| Path::new(path).exists()));
+                for argument in ran.command.arguments() {
+                    // As in `--manifest-path=client/Cargo.toml`.
+                    let word = argument.rsplit('=').next().unwrap_or_default();
+                    let named = place.resolve(&ran.absolute_folder, word);
+                    // A file may be gone by now, but not every word is a file.
+                    if word.contains('/') || Path::new(&named).exists() {
+                        paths.insert(named);
+                    }
+                }
+                paths.extend(ran.written_files(place));
                 paths.insert(ran.absolute_folder);
             }
         }
@@ -173,6 +196,32 @@ impl Privacy {
         self.nearest_checkout(folder)
             .is_some_and(|checkout| checkout.is_repository() && checkout.root == root)
     }
+}
+
+/// The globs that an `exclude` pattern stands for. Agents record a folder with its links followed, so
+/// `~/clients/*` also stands for `/mnt/disk/clients/*` if that is where `~/clients` leads.
+fn globs_for(pattern: &str, home: &Path) -> Vec<String> {
+    // `clients/**` is meant to cover `clients` itself, and any match covers all below it.
+    let pattern = pattern.trim_end_matches("/**").trim_end_matches('/');
+    let mut parts = pattern.split('/').peekable();
+    let mut fixed = match parts.next() {
+        Some("~") => home.to_owned(),
+        Some(first) if path::is_absolute(pattern) => PathBuf::from(format!("{first}/")),
+        _ => return vec![format!("**/{pattern}")],
+    };
+    while let Some(part) = parts.next_if(|part| !part.contains(['*', '?', '[', '{', '\\'])) {
+        fixed.push(part);
+    }
+    let wild: String = parts.map(|part| format!("/{part}")).collect();
+    let glob_below = |folder: &Path| {
+        let folder = folder.to_string_lossy().replace('\\', "/");
+        globset::escape(folder.trim_end_matches('/')) + &wild
+    };
+    vec![glob_below(&fixed), glob_below(&resolved(&fixed))]
+}
+
+fn is_switch_of(switch: &SwitchedOff, known: &KnownProject) -> bool {
+    switch.project == known.project.id || known.linked_to.as_ref() == Some(&switch.project)
 }
 
 fn has_remote(switch: &SwitchedOff, remote: &str) -> bool {

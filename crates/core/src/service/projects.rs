@@ -6,7 +6,8 @@ use serde::Serialize;
 
 use super::{Machine, Workspace};
 use crate::evidence::Transcripts;
-use crate::library::{Action, Operation, Scope};
+use crate::learn::{Switches, file_edits};
+use crate::library::{Action, Operation, Scope, Source};
 use crate::project::{KnownProject, Project};
 use crate::store::{Note, Notes};
 use crate::{Error, Result, text};
@@ -69,16 +70,17 @@ fn last_folder(known: &KnownProject) -> PathBuf {
 pub fn find(machine: &Machine, wanted: &str, except: Option<&Project>) -> Result<Project> {
     all(machine)?;
     let path = Path::new(wanted);
-    let folder = match machine.installation.checkout(path) {
-        Ok(checkout) => checkout.root,
-        Err(_) => super::privacy::resolved(&std::path::absolute(path).map_err(Error::file(path))?),
-    };
+    let folder = super::privacy::resolved(&std::path::absolute(path).map_err(Error::file(path))?);
+    let repository = machine.installation.checkout(path).ok().map(|checkout| checkout.root);
     let mut known = machine.projects()?.known()?;
     known.retain(|known| except.is_none_or(|except| except.id != known.project.id));
-    let ways: [&dyn Fn(&KnownProject) -> bool; 3] = [
+    let ways: [&dyn Fn(&KnownProject) -> bool; 5] = [
         &|known| known.project.id == wanted,
+        &|known| known.project.root == folder,
         &|known| known.folders().any(|known| *known == folder),
         &|known| known.project.name == wanted && known.linked_to.is_none(),
+        // Last, so that a subfolder here cannot stand in for the project of its name.
+        &|known| Some(&known.project.root) == repository.as_ref(),
     ];
     for is_it in ways {
         match &known.iter().filter(|known| is_it(known)).collect::<Vec<_>>()[..] {
@@ -107,7 +109,14 @@ pub fn link(here: &Workspace, target: &Project) -> Result<Project> {
     };
     let (from, to) = (machine.open_project(own.project.clone())?, machine.open_project(target.clone())?);
     let linked = from.library.write(|| {
+        // The miner drafts its own again from the evidence. Any other proposal would be left behind.
+        if from.library.proposals().pending()?.iter().any(|proposal| proposal.draft.source != Source::Miner) {
+            return Err(Error::Invalid(
+                "approve or reject this folder's proposals first: `wellworn pending`".into(),
+            ));
+        }
         move_skills(&from, &to)?;
+        Switches(to.library.partition()).inherit_forgetting(Switches(from.library.partition()))?;
         Transcripts(from.library.partition()).move_to(&target.id)?;
         projects.link(own, known_target)
     })?;
@@ -159,6 +168,19 @@ fn own_row(here: &Workspace) -> Result<KnownProject> {
     machine.projects()?.open_folder(checkout, machine.installation.roots())
 }
 
+/// An agent can write to the skills of any project, so an edit is not left until someone next works there.
+pub(super) fn hold_risky_edits(machine: &Machine) -> Result<()> {
+    let ids = machine.installation.roots().ids_with_skills();
+    for project in machine.projects()?.all()? {
+        if ids.contains(&project.id) {
+            let workspace = machine.open_project(project)?;
+            workspace.library.sync_scope(Scope::Project)?;
+            workspace.announce(file_edits::check_recent(&workspace.library)?)?;
+        }
+    }
+    Ok(())
+}
+
 /// Once for each new clone, says that a project with skills has the same remote.
 pub fn hint_at_link(here: &Workspace) -> Result<Option<String>> {
     let notes = Notes(here.library.partition());
@@ -176,7 +198,8 @@ pub fn hint_at_link(here: &Workspace) -> Result<Option<String>> {
         return Ok(None);
     }
     for known in machine.projects()?.known()? {
-        if known.remotes.iter().any(|remote| remotes.contains(remote)) && has_skills(&known.project)? {
+        let its_remotes = known.all_remotes(&machine.installation.home);
+        if its_remotes.iter().any(|remote| remotes.contains(remote)) && has_skills(&known.project)? {
             return Ok(Some(format!(
                 "this clone has the same remote as the project that has been in {}, and none of its skills. \
                  If they are one project, run `wellworn link {}`.",

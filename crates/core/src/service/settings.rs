@@ -1,13 +1,16 @@
 //! Reading and changing the local user's settings.
 
+use std::path::Path;
+
 use super::{ACCOUNT, Installation, Machine, Privacy, Workspace};
 use crate::evidence::Transcripts;
 use crate::learn::Switches;
 use crate::learn::review::ReviewQueue;
 use crate::project::Project;
 use crate::settings::{self, Settings, SwitchedOff};
+use crate::store::{Note, Notes};
 use crate::time::Millis;
-use crate::{Error, Result, files};
+use crate::{Error, Result, digest, files};
 
 impl Installation {
     /// The text of `config.toml`; empty if there is none.
@@ -47,22 +50,12 @@ impl Machine {
     }
 
     fn privacy_under(&self, settings: &Settings) -> Result<Privacy> {
-        let mut switches = settings.switched_off.clone();
-        if !switches.is_empty() {
-            // The database knows where a project has moved, its worktrees, and the folders linked to it.
-            for known in self.projects()?.known()? {
-                let id = known.linked_to.as_ref().unwrap_or(&known.project.id);
-                if settings.switched_off.iter().any(|switch| switch.project == *id) {
-                    let switch_for = |folder: &std::path::PathBuf| SwitchedOff {
-                        project: id.clone(),
-                        folder: Some(folder.clone()),
-                        remotes: known.remotes.clone(),
-                    };
-                    switches.extend(known.folders().map(switch_for));
-                }
-            }
+        let privacy =
+            Privacy::new(&self.installation.home, &settings.exclude, settings.switched_off.clone())?;
+        if settings.switched_off.is_empty() {
+            return Ok(privacy);
         }
-        Privacy::new(&self.installation.home, &settings.exclude, switches)
+        Ok(privacy.knowing(self.projects()?.known()?))
     }
 
     /// Saves or removes a setting, for all projects or only for the workspace's.
@@ -75,8 +68,13 @@ impl Machine {
     ) -> Result<()> {
         let installation = &self.installation;
         let project = workspace.project();
+        let is_a_switch = matches!(key, "learning" | "reviewer" | "max_changes" | "exclude");
         // The store's lock keeps two commands from losing each other's change.
         self.store()?.write(ACCOUNT, || {
+            // A project that has no record yet must not seem to have been on all along.
+            if is_a_switch && installation.saved_settings("").is_ok() {
+                self.record_switches()?;
+            }
             let mut text = installation.config_text()?;
             if only_here && key == "learning" && value != Some("false") {
                 text = self.without_switches_for(workspace, text)?;
@@ -85,8 +83,28 @@ impl Machine {
                 .map_err(|problem| installation.in_config(problem))?;
             installation.save_config(&text)?;
             self.describe_switches()?;
-            self.record_switches(key)
-        })
+            if is_a_switch {
+                self.record_switches()?;
+            }
+            Ok(())
+        })?;
+        self.store()?.scrub()
+    }
+
+    /// Catches up with a settings file that was edited by hand, or written by an earlier version.
+    pub(super) fn follow_settings(&self) -> Result<()> {
+        // A file that cannot be written still holds while the database knows its projects.
+        let _ = self.describe_switches();
+        let notes = Notes(self.partition("")?);
+        let digest = digest::sha256(&self.installation.config_text()?);
+        if notes.get(Note::SettingsFollowed)?.as_ref() == Some(&digest) {
+            return Ok(());
+        }
+        self.store()?.write(ACCOUNT, || {
+            self.record_switches()?;
+            notes.set(Note::SettingsFollowed, digest)
+        })?;
+        self.store()?.scrub()
     }
 
     /// Switching a project on also removes the switches that it has under older ids. One that belongs to
@@ -94,7 +112,9 @@ impl Machine {
     fn without_switches_for(&self, workspace: &Workspace, mut text: String) -> Result<String> {
         let project = workspace.project();
         let privacy = self.privacy()?;
-        for switch in privacy.switches_covering(&project.root).filter(|switch| switch.project != project.id) {
+        let mut switches = privacy.switches_covering(&project.root);
+        switches.retain(|switch| switch.project != project.id);
+        for switch in switches {
             if let Some(folder) =
                 switch.folder.as_ref().filter(|folder| **folder != project.root && folder.exists())
             {
@@ -110,14 +130,16 @@ impl Machine {
 
     /// Writes each switched-off project's folder and remotes beside its switch, so that the switch still
     /// holds after the data folder is deleted.
-    pub(super) fn describe_switches(&self) -> Result<()> {
+    fn describe_switches(&self) -> Result<()> {
         let before = self.installation.config_text()?;
         let mut text = before.clone();
         for saved in self.installation.saved_settings("")?.switched_off {
             let Some(known) = self.projects()?.with_id(&saved.project)? else { continue };
-            let checkout = self.installation.checkout(&known.project.root);
-            let mut switch = SwitchedOff { folder: known.folders().next().cloned(), ..saved.clone() };
-            for remote in checkout.map_or(known.remotes, |checkout| checkout.remotes()) {
+            let home = &self.installation.home;
+            let root = known.checkout(home).map(|checkout| checkout.root);
+            let folder = root.or(known.folders().next().cloned()).or(saved.folder.clone());
+            let mut switch = SwitchedOff { folder, ..saved.clone() };
+            for remote in known.all_remotes(home) {
                 if !switch.remotes.contains(&remote) {
                     switch.remotes.push(remote);
                 }
@@ -129,20 +151,40 @@ impl Machine {
         if text == before { Ok(()) } else { self.installation.save_config(&text) }
     }
 
-    /// Notes the time of a switch in every project, and erases what waits where nothing will review it now.
-    fn record_switches(&self, changed_key: &str) -> Result<()> {
-        if !matches!(changed_key, "learning" | "reviewer" | "max_changes" | "exclude") {
-            return Ok(());
+    /// Notes in every project where its switches stand.
+    fn record_switches(&self) -> Result<()> {
+        let projects = self.projects()?.all()?;
+        for project in &projects {
+            Switches(self.partition(&project.id)?).record(&self.settings_of(project)?)?;
         }
-        for project in self.projects()?.all()? {
-            let partition = self.partition(&project.id)?;
-            let was_reviewing = Switches(partition).reviewing_since()?.is_some();
-            Switches(partition).record(&self.settings_of(&project)?)?;
-            if was_reviewing && Switches(partition).reviewing_since()?.is_none() {
-                ReviewQueue(partition).discard_queued_before(Millis::MAX, "reviews were switched off")?;
-                Transcripts(partition).mark_turns_unqueued()?;
+        let settings = self.installation.saved_settings("")?;
+        let off_projects = settings.switched_off.iter().map(|switch| &switch.project);
+        let limits: Vec<String> =
+            settings.exclude.iter().chain(off_projects).map(|limit| digest::marker(&[limit])).collect();
+        let notes = Notes(self.partition("")?);
+        let earlier_limits = notes.get(Note::Limits)?.unwrap_or_default();
+        if limits.iter().any(|limit| !earlier_limits.contains(limit)) {
+            self.take_back_readings(&projects)?;
+        }
+        notes.set(Note::Limits, limits.join(" "))
+    }
+
+    /// A conversation of any project may have touched a folder that has just been put off limits. So none
+    /// stays in a queue, and each is judged again when it is next read.
+    fn take_back_readings(&self, projects: &[Project]) -> Result<()> {
+        for project in projects {
+            let queue = ReviewQueue(self.partition(&project.id)?);
+            queue
+                .discard_queued_before(Millis::MAX, "a folder was put off limits; the rest is read again")?;
+        }
+        let transcripts = Transcripts(self.partition("")?);
+        let privacy = self.privacy()?;
+        for (marker, start) in transcripts.starts(&[])? {
+            // An excluded session is never read again.
+            if privacy.excludes(Path::new(&start.folder)) {
+                transcripts.erase_evidence_of(&marker)?;
             }
         }
-        Ok(())
+        transcripts.mark_all_unread()
     }
 }

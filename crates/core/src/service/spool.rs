@@ -97,8 +97,10 @@ impl Spool<'_> {
 
     /// Keeps a session or an exchange out of all learning.
     pub fn exclude(&self, host: &str, session: &str) -> io::Result<()> {
-        files::open_to_append(&self.path("excluded", &digest::marker(&[host, session])))?;
-        Ok(())
+        if self.is_excluded(host, session) {
+            return Ok(());
+        }
+        files::replace_durably(&self.path("excluded", &digest::marker(&[host, session])), b"")
     }
 
     /// Changes whenever something is excluded.

@@ -62,8 +62,7 @@ pub fn run_round(machine: &Machine, agents: &impl Agents, visits: &[Visit]) -> R
         visited.push((visit, machine.open(&visit.folder)?));
     }
     let Some((_, first)) = visited.first() else { return Ok(()) };
-    // A settings file that cannot be written still holds while the database knows its projects.
-    let _ = machine.describe_switches();
+    machine.follow_settings()?;
     let mut unvisited = catch_up(first, agents, visits)?;
     for (visit, workspace) in &visited {
         unvisited.remove(&workspace.project().id);
@@ -72,6 +71,7 @@ pub fn run_round(machine: &Machine, agents: &impl Agents, visits: &[Visit]) -> R
     for project in unvisited.into_values() {
         look_after(&machine.open_project(project)?, agents, None)?;
     }
+    projects::hold_risky_edits(machine)?;
     Ok(())
 }
 

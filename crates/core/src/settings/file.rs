@@ -76,7 +76,7 @@ pub fn with_switch_described(toml: &str, switch: &SwitchedOff) -> Result<String>
 /// What was typed after `config set KEY`, as a value of the key's type: `true` is a switch for
 /// `learning` and a text for `engine`, and `~/clients` is a list of one for `exclude`.
 fn typed(key: &str, text: &str) -> Result<Value> {
-    if key.ends_with(".api_key_env") && !is_variable_name(text) {
+    if key.ends_with(".api_key_env") && !text.is_empty() && !is_variable_name(text) {
         // The value is not repeated, since it may well be the key itself.
         return Err(Error::Invalid(format!("`{key}` must name an environment variable, and not hold a key")));
     }

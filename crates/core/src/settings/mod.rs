@@ -289,6 +289,12 @@ impl Settings {
         }
         if key == "exclude" {
             for pattern in read::<Vec<String>>(key, value)? {
+                // It would match nothing, while the user thinks that a folder is kept out.
+                if pattern.is_empty() || pattern.split('/').any(|part| matches!(part, "." | ".." | "$HOME")) {
+                    return Err(Error::Invalid(format!(
+                        "`exclude` cannot use {pattern:?}: start with `/` or `~/`, or give a folder's name alone"
+                    )));
+                }
                 globset::Glob::new(&pattern)
                     .map_err(|problem| Error::Invalid(format!("`exclude` has a bad pattern: {problem}")))?;
             }

@@ -75,6 +75,11 @@ trait Driver: Send {
         None
     }
 
+    /// Leaves no trace of erased rows on the disk. On a database server, that is its operator's job.
+    fn purge(&self) -> Result<(), DriverError> {
+        Ok(())
+    }
+
     /// Begins a transaction that excludes other writers of `lock`.
     fn begin_write(&self, lock: &str) -> Result<(), DriverError>;
 
@@ -246,6 +251,13 @@ impl Store {
     pub fn scrub(&self) -> Result<()> {
         let _turn = self.driver.writers().map(Mutex::lock);
         self.located(self.driver.empty_log())
+    }
+
+    /// As [`Store::scrub`], but sure: it rewrites an embedded database, so that no page keeps a scrap of what
+    /// was erased, and waits for readers.
+    pub fn purge(&self) -> Result<()> {
+        let _turn = self.driver.writers().map(Mutex::lock);
+        self.located(self.driver.purge())
     }
 
     fn located<T>(&self, result: Result<T, DriverError>) -> Result<T> {

@@ -32,6 +32,10 @@ pub(crate) enum Note {
     Strict,
     /// Present once a new clone has been compared with the other projects.
     LinkConsidered,
+    /// A digest of the settings file as it was when the switches were last recorded.
+    SettingsFollowed,
+    /// A marker of each `exclude` pattern and each project's off switch that has been applied to what is stored.
+    Limits,
     /// A server's settings, as TOML.
     Settings,
 }

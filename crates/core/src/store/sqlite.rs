@@ -98,6 +98,16 @@ impl Driver for Sqlite {
         emptied
     }
 
+    fn purge(&self) -> Result<(), DriverError> {
+        self.batch("VACUUM")?;
+        let is_busy: bool =
+            self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
+        if is_busy {
+            return Err(DriverError::Unavailable("another program is reading it; try again".into()));
+        }
+        Ok(())
+    }
+
     fn has_table(&self, name: &str) -> Result<bool, DriverError> {
         Ok(self.connection.table_exists(None, name)?)
     }
@@ -130,5 +140,20 @@ impl From<rusqlite::Error> for DriverError {
             ) => DriverError::Disk(error.to_string()),
             _ => DriverError::Unavailable(error.to_string()),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_commit_is_flushed_to_the_disk() {
+        const FULL: i64 = 2;
+        let folder = tempfile::tempdir().unwrap();
+        let Ok(sqlite) = Sqlite::open(&folder.path().join("a.db")) else { panic!("it does not open") };
+        let value = |pragma| sqlite.connection.pragma_query_value(None, pragma, |row| row.get::<_, i64>(0));
+        assert_eq!(value("synchronous").unwrap(), FULL);
+        assert_eq!(value("fullfsync").unwrap(), 1);
     }
 }

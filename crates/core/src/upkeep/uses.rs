@@ -183,6 +183,13 @@ impl Uses<'_> {
         self.0.store.all(sql, params![self.0.account, self.0.project, since], |row| row.text())
     }
 
+    /// Erases why the project's skills succeeded or failed, since a host's reason may quote an error.
+    pub(crate) fn forget_reasons(self) -> Result<()> {
+        let sql = "UPDATE uses SET why = 'the reason was forgotten'
+                   WHERE skill_id IN (SELECT id FROM skills WHERE account_id = $1 AND project_id = $2)";
+        self.0.store.execute(sql, params![self.0.account, self.0.project])
+    }
+
     /// Erases the project's sessions, and returns their markers.
     pub(crate) fn forget_sessions(self) -> Result<Vec<String>> {
         let sql = "DELETE FROM sessions WHERE account_id = $1 AND project_id = $2 RETURNING marker";
