@@ -207,6 +207,17 @@ impl Proposals<'_> {
         Ok(())
     }
 
+    /// Deletes the miner's drafts that nobody has decided on. It makes them again from what evidence is left.
+    pub(crate) fn forget_mined(self) -> Result<()> {
+        for proposal in self.all()? {
+            let is_decided = matches!(proposal.status, Status::Approved | Status::Rejected);
+            if proposal.draft.source == Source::Miner && !is_decided {
+                self.0.store.execute("DELETE FROM proposals WHERE id = $1", params![proposal.id])?;
+            }
+        }
+        Ok(())
+    }
+
     pub(super) fn set_status(self, id: &str, status: Status) -> Result<()> {
         let sql = "UPDATE proposals SET status = $3, decided_at = $4 WHERE account_id = $1 AND id = $2";
         self.0.store.execute(sql, params![self.0.account, id, status, self.0.store.now()])

@@ -8,6 +8,7 @@ use super::machine::DATABASE_FILE;
 use super::{Installation, Machine, Workspace};
 use crate::evidence::Transcripts;
 use crate::learn::review::{Receipts, ReviewQueue};
+use crate::library::Proposals;
 use crate::project::{KnownProject, Project};
 use crate::recall::{Conversation, Sent};
 use crate::store::{Note, Notes, Partition};
@@ -53,6 +54,7 @@ fn forget_in_other_projects(partition: Partition) -> Result<()> {
         let keys: Vec<u64> = evidence.exchanges.iter().map(|exchange| exchange.key).collect();
         ReviewQueue(other).withdraw(&keys)?;
         Transcripts(other).forget_one(&marker)?;
+        Proposals(other).forget_mined()?;
         Notes(other).set(Note::ForgottenAt, other.store.now())?;
     }
     Ok(())
