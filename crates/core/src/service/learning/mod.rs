@@ -135,6 +135,7 @@ impl<'a, T: TranscriptSource> Learning<'a, T> {
         let LearnRequest { transcripts, selection, reviewers, goal, consent } = request;
         let mode = if matches!(goal, Goal::IfDue) { Mode::Automatic } else { Mode::Typed };
         here.reviewing_since()?;
+        here.machine()?.follow_settings()?;
         intake::expire_waiting(here.machine()?)?;
         let privacy = privacy_for(here, selection, mode)?;
         let assigned = intake::assign(here, &privacy, transcripts, selection)?;
