@@ -21,13 +21,11 @@ fn no_byte_of_a_conversation_stays_in_the_data_folder() {
     let reason = format!("Get the {PRIVATE} tests passing.");
     let waiting =
         json!({"name": "think-first", "body": format!("Think about {PRIVATE} first."), "reason": reason});
-    for (number, change) in [(1, json!({"reason": reason})), (2, waiting)] {
-        answer(&home, &[create(change)]);
-        finish(&home, &talk(&home, number, "shop", PRIVATE));
-    }
+    answer(&home, &[create(waiting)]);
+    finish(&home, &talk(&home, 1, "shop", PRIVATE));
     assert!(home.names(&["pending"]).contains(&"think-first".to_owned()), "{}", home.ok(&["log"]));
     hold_reviews(&home);
-    for number in 3..=5 {
+    for number in 2..=4 {
         let rule = format!("From now on, always ask {PRIVATE} before you deploy.");
         finish(&home, &talk(&home, number, "shop", PRIVATE).prompt(&rule).answer("I will."));
     }

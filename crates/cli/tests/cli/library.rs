@@ -228,7 +228,10 @@ fn forget_erases_evidence_and_keeps_skills() {
     crate::reviewer::add(&home, &crate::lesson(9, &home.arg("shop")));
     crate::reviewer::queue_only(&home);
     home.ok(&["forget", "--yes"]);
-    let kept = "SELECT evidence FROM transcripts WHERE evidence IS NOT NULL UNION SELECT turn FROM exchanges WHERE turn IS NOT NULL UNION SELECT content FROM proposals UNION SELECT reason FROM revisions";
-    assert!(!["tests passing", "gen/client"].iter().any(|said| home.sql(kept).concat().contains(said)));
+    let read = "SELECT evidence FROM transcripts WHERE evidence IS NOT NULL UNION SELECT turn FROM exchanges WHERE turn IS NOT NULL";
+    assert!(home.sql(read).is_empty());
+    // The error that the skill answers is part of its text, and stays.
+    let quoted = home.sql("SELECT content FROM proposals UNION SELECT reason FROM revisions");
+    assert!(!quoted.concat().contains("tests passing"));
     assert_eq!(field(&home, "generate-client", "state"), "active");
 }

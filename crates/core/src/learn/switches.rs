@@ -50,7 +50,7 @@ impl Switches<'_> {
     }
 
     fn is_going_off(self, note: Note, is_on: bool) -> Result<bool> {
-        Ok(!is_on && self.position(note)? != Position::Off)
+        Ok(!is_on && matches!(self.position(note)?, Position::OnSince(_)))
     }
 
     /// `first_since` counts if the switch is on and has never been recorded.

@@ -162,8 +162,10 @@ impl Machine {
         let limits: Vec<String> =
             settings.exclude.iter().chain(off_projects).map(|limit| digest::marker(&[limit])).collect();
         let notes = Notes(self.partition("")?);
-        let earlier_limits = notes.get(Note::Limits)?.unwrap_or_default();
-        if limits.iter().any(|limit| !earlier_limits.contains(limit)) {
+        // Limits that are found at an upgrade are not new, and a new version reads all transcripts again anyway.
+        if let Some(earlier_limits) = notes.get(Note::Limits)?
+            && limits.iter().any(|limit| !earlier_limits.contains(limit))
+        {
             self.take_back_readings(&projects)?;
         }
         notes.set(Note::Limits, limits.join(" "))
