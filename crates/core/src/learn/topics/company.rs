@@ -210,7 +210,7 @@ impl<'h> Company<'h> {
                 _ if is_gone => Some(Doubt::Gone(guard::clean(&kind))),
                 1 => Some(Doubt::Ordinary),
                 // A few sessions on one feature share their files too.
-                _ if sessions(&moments) <= FEWEST_SESSIONS => Some(Doubt::TooFewSessions),
+                _ if sessions(&moments) < 2 * FEWEST_SESSIONS => Some(Doubt::TooFewSessions),
                 _ => None,
             };
             let topic = Topic::new(TopicKind::Task, format!("files:{kind}"), &kind, &moments, self.history);
