@@ -50,7 +50,11 @@ impl App {
             data,
             config: config.join("config.toml"),
             home: env.home.clone(),
-            database_url: env.get("WELLWORN_DATABASE_URL").map(str::to_owned),
+            database_url: env.get("WELLWORN_DATABASE_URL").map(|url| {
+                wellworn_core::service::with_postgres_defaults(url, &env.home, &|name| {
+                    env.get(name).map(str::to_owned)
+                })
+            }),
             clock: env.clock,
             skill_folders: Arc::new(move |tree| wellworn_hosts::skill_folders(&hosts_env, tree)),
         };
@@ -80,10 +84,21 @@ impl App {
 
     pub fn workspace(&self) -> Result<Workspace<'_>> {
         let workspace = self.machine.open(self.folder())?;
+        self.tell_notices();
+        Ok(workspace)
+    }
+
+    /// For a command that changes nothing, and so works on a read-only or full disk too.
+    pub fn workspace_to_read(&self) -> Result<Workspace<'_>> {
+        let workspace = self.machine.open_to_read(self.folder())?;
+        self.tell_notices();
+        Ok(workspace)
+    }
+
+    fn tell_notices(&self) {
         for notice in self.machine.take_notices() {
             output::tell("note", &notice);
         }
-        Ok(workspace)
     }
 
     /// What sends another process of Wellworn's to the same data.

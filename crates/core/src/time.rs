@@ -5,6 +5,8 @@ pub type Millis = i64;
 pub const MINUTE: Millis = 60_000;
 pub const HOUR: Millis = 60 * MINUTE;
 pub const DAY: Millis = 24 * HOUR;
+/// A stored time may be this far ahead of a clock that is right, as when two machines share a database.
+pub const CLOCK_SLACK: Millis = MINUTE;
 
 /// The only source of the present time. A front end makes one and passes it in, so that a test can
 /// move it.

@@ -97,6 +97,19 @@ impl<'a> Agents for LocalAgents<'a> {
         removed.map_err(wellworn_core::Error::file(self.spool.data))
     }
 
+    fn latest_work_before(&self, limit: Millis) -> Option<Millis> {
+        let clock = self.env.clock;
+        let mut times = Vec::new();
+        for transcript in Listing::of_hosts(self.env).transcripts {
+            if clock.at_file_time(transcript.changed_at) > clock.now()
+                && let Ok(piece) = transcript.read(Depth::Actions, &[])
+            {
+                times.extend(piece.session.exchanges.iter().map(|exchange| exchange.at));
+            }
+        }
+        times.into_iter().filter(|time| *time < limit).max()
+    }
+
     fn reviewers(&self, settings: &Settings) -> Box<dyn Reviewers + '_> {
         Box::new(ChosenReviewers {
             choice: Choice::parse(&settings.reviewer, settings, self.env),

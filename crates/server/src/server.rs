@@ -2,9 +2,12 @@
 
 use std::net::TcpListener;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use axum::Router;
 use axum::http::{Method, StatusCode};
+use axum::response::Response;
+use tokio::sync::{Semaphore, oneshot};
 use wellworn_core::instance::{Credential, Instance};
 use wellworn_core::store::Store;
 use wellworn_core::time::Clock;
@@ -15,6 +18,9 @@ use crate::reviewing::Dispatcher;
 use crate::{api, metrics, pages};
 
 const IDLE_CONNECTIONS: usize = 16;
+const HEALTH_DEADLINE: Duration = Duration::from_secs(3);
+/// Each can be stuck for as long as the database is.
+const HEALTH_CHECKS_AT_ONCE: usize = 4;
 
 type Variables = dyn Fn(&str) -> Option<String> + Send + Sync;
 
@@ -72,19 +78,37 @@ pub fn serve(
 }
 
 fn probes(server: &Arc<Server>) -> Router {
-    let (for_health, for_metrics) = (server.clone(), server.clone());
-    let health = move |_: &_| {
-        for_health
-            .with_instance(|it| Ok(it.store.ping()?))
-            .map(|()| http::json(&serde_json::json!({"status": "ok"})))
+    let for_health = server.clone();
+    let checks = Arc::new(Semaphore::new(HEALTH_CHECKS_AT_ONCE));
+    let health = move || {
+        let check = tokio::time::timeout(HEALTH_DEADLINE, check_health(for_health.clone(), checks.clone()));
+        async {
+            check.await.unwrap_or_else(|_| {
+                Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, "the database does not answer"))
+            })
+        }
     };
+    let for_metrics = server.clone();
     let metrics = move |_: &_| {
         let queue = for_metrics.with_instance(|it| Ok(it.schedule().length()?));
         queue.map(|queue| http::typed(metrics::CONTENT_TYPE, for_metrics.site.metrics.text(queue)))
     };
     Router::new()
-        .route("/healthz", http::blocking(&Method::GET, health))
+        .route("/healthz", axum::routing::get(health))
         .route("/metrics", http::blocking(&Method::GET, metrics))
+}
+
+/// It runs on a thread of its own, since a frozen database may be holding all of the handlers' threads.
+async fn check_health(server: Arc<Server>, checks: Arc<Semaphore>) -> http::Result<Response> {
+    let turn = checks.acquire_owned().await.map_err(|closed| Problem::internal(&closed))?;
+    let (sender, result) = oneshot::channel();
+    std::thread::spawn(move || {
+        // After the deadline, nobody is listening.
+        let _ = sender.send(server.with_instance(|instance| Ok(instance.store.ping()?)));
+        drop(turn);
+    });
+    result.await.map_err(|panic| Problem::internal(&panic))??;
+    Ok(http::json(&serde_json::json!({"status": "ok"})))
 }
 
 impl Server {

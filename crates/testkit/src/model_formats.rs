@@ -153,7 +153,7 @@ fn gemini(request: &ModelRequest, text: &str, call: Option<(String, Value)>, end
     // A model that spent all its tokens on thinking has no parts.
     let content =
         if ending == "STOP" { json!({"role": "model", "parts": [part]}) } else { json!({"role": "model"}) };
-    let reply = json!({"candidates": [{"content": content, "finishReason": ending}], "usageMetadata": usage, "modelVersion": "gemini-2.5-pro"});
+    let reply = json!({"candidates": [{"content": content, "finishReason": ending}], "usageMetadata": usage, "modelVersion": request.model()});
     if request.path.contains("stream") { events(&[reply]) } else { reply.to_string() }
 }
 

@@ -1,70 +1,86 @@
-use anyhow::{Result, bail};
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail};
 use serde::Serialize;
-use wellworn_core::service::{repair, status};
-use wellworn_core::store::LogKind;
-use wellworn_core::{files, text, time};
-use wellworn_hosts::reviewer::{Choice, find_program};
+use wellworn_core::learn::review::{Mode, Origin, Reviewer, try_out};
+use wellworn_core::service::{health, repair};
+use wellworn_core::settings::Settings;
+use wellworn_core::{files, guard, text, time};
+use wellworn_hosts::reviewer::{Checkup, Choice, find_program};
 use wellworn_hosts::setup::Connection;
-use wellworn_hosts::{HOSTS, Host};
+use wellworn_hosts::{HOSTS, Host, why_too_old};
 
 use crate::app::App;
-use crate::failure::Reported;
+use crate::failure::{self, Reported};
 use crate::output;
 
 const SHOWN_TROUBLES: usize = 5;
+const EARLIER: &str = "earlier";
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Set a damaged database aside, and rebuild the library from the published files
     #[arg(long)]
     repair: bool,
+    /// Also make one tiny real review with each reviewer that the worker would use. It sends none of your work
+    #[arg(long)]
+    review: bool,
 }
 
 #[derive(Serialize)]
-struct Finding {
+struct Diagnosis {
     subject: &'static str,
     ok: bool,
     detail: String,
+}
+
+impl Diagnosis {
+    fn of(subject: &'static str, result: Result<String>) -> Diagnosis {
+        Diagnosis {
+            subject,
+            ok: result.is_ok(),
+            detail: result.unwrap_or_else(|error| failure::explained(&error)),
+        }
+    }
+
+    fn row(&self) -> [String; 3] {
+        let result = match (self.ok, self.subject) {
+            (false, _) => "FAULT",
+            (true, EARLIER) => "note",
+            (true, _) => "ok",
+        };
+        [self.subject.into(), result.into(), self.detail.clone()]
+    }
 }
 
 pub fn run(app: &App, args: Args) -> Result<()> {
     if args.repair {
         repair(app)?;
     }
-    let hosts = HOSTS.iter().map(|it| (it.name(), host(app, *it)));
-    let checks = [("store", store(app)), ("reviewer", reviewer(app))].into_iter().chain(hosts);
-    let finding = |(subject, result): (_, Result<String>)| Finding {
-        subject,
-        ok: result.is_ok(),
-        detail: result.unwrap_or_else(|error| crate::failure::explained(&error)),
-    };
-    let mut findings: Vec<Finding> = checks.map(finding).collect();
+    let mut findings =
+        vec![Diagnosis::of("store", store(app)), Diagnosis::of("reviewer", reviewer(app, args.review))];
+    for agent in HOSTS {
+        findings.push(Diagnosis::of(agent.name(), host(app, *agent)));
+    }
+    if args.review {
+        let trials = trial_reviews(app).unwrap_or_else(|error| vec![Err(error)]);
+        findings.extend(trials.into_iter().map(|trial| Diagnosis::of("review", trial)));
+    }
     let troubles = files::read_text(&app.spool().trouble_file()).unwrap_or_default();
-    findings.extend(troubles.lines().rev().take(SHOWN_TROUBLES).map(|line| Finding {
-        subject: "earlier",
-        ok: true,
-        detail: line.into(),
-    }));
+    for trouble in troubles.lines().rev().take(SHOWN_TROUBLES) {
+        findings.push(Diagnosis::of(EARLIER, Ok(trouble.into())));
+    }
+
     if app.options.json {
         output::json(&findings)?;
     } else {
-        let rows = findings.iter().map(|it| {
-            [
-                it.subject.into(),
-                if !it.ok {
-                    "FAULT"
-                } else if it.subject == "earlier" {
-                    "note"
-                } else {
-                    "ok"
-                }
-                .into(),
-                it.detail.clone(),
-            ]
-        });
-        output::table(["CHECK", "RESULT", "DETAIL"], rows, output::Last::Whole)?;
+        output::table(
+            ["CHECK", "RESULT", "DETAIL"],
+            findings.iter().map(Diagnosis::row),
+            output::Last::Whole,
+        )?;
     }
-    if findings.iter().all(|it| it.ok) { Ok(()) } else { Err(Reported.into()) }
+    if findings.iter().all(|finding| finding.ok) { Ok(()) } else { Err(Reported.into()) }
 }
 
 fn store(app: &App) -> Result<String> {
@@ -77,33 +93,68 @@ fn store(app: &App) -> Result<String> {
     Ok(format!("{} in {}{broken}", text::count(listing.entries.len(), "skill"), app.data().display()))
 }
 
-fn reviewer(app: &App) -> Result<String> {
-    let workspace = app.workspace();
-    let settings = match &workspace {
-        Ok(workspace) => workspace.settings()?,
-        Err(_) => app.installation().saved_settings("")?,
-    };
-    let choice = Choice::parse(&settings.reviewer, &settings, &app.env).map_err(|problem| {
-        anyhow::anyhow!("{problem}; `wellworn config set reviewer auto` goes back to the default")
-    })?;
+/// This project's settings, or the general ones if the database cannot say which project this is.
+fn settings(app: &App) -> Result<Settings> {
+    match app.workspace() {
+        Ok(workspace) => Ok(workspace.settings()?),
+        Err(_) => Ok(app.installation().saved_settings("")?),
+    }
+}
+
+fn choice(app: &App, settings: &Settings) -> Result<Choice> {
+    Choice::parse(&settings.reviewer, settings, &app.env)
+        .map_err(|problem| anyhow!("{problem}; `wellworn config set reviewer auto` goes back to the default"))
+}
+
+fn connected_hosts(app: &App) -> Vec<&'static dyn Host> {
+    HOSTS.iter().copied().filter(|host| app.spool().connected_since(host.name()).is_some()).collect()
+}
+
+/// With `is_tried_out`, a trial review says more than the last failure does.
+fn reviewer(app: &App, is_tried_out: bool) -> Result<String> {
+    let settings = settings(app)?;
+    let choice = choice(app, &settings)?;
     if !settings.learning {
         let switch = if settings.learning_everywhere { "config unset learning --here" } else { "setup" };
         return Ok(format!("{}; learning is off, and `wellworn {switch}` switches it on", settings.reviewer));
     }
-    let log = workspace.and_then(|workspace| status::log(&workspace)).unwrap_or_default();
-    let last = log.into_iter().rfind(|entry| entry.kind == LogKind::Review);
-    let last = last.map(|it| format!("; last review {}: {}", it.subject, it.detail)).unwrap_or_default();
-    if !matches!(choice, Choice::None) && !choice.is_available(&app.env) {
+    if settings.has_reviewer() && !choice.is_available(&app.env) {
         bail!(
-            "no agent is on the PATH to review with: install one, or run `wellworn config set reviewer none`{last}"
+            "no agent is on the PATH to review with: install one, or run `wellworn config set reviewer none`"
         );
     }
+    if connected_hosts(app).is_empty() {
+        bail!("learning is on, but no agent is set up to learn from: run `wellworn setup`");
+    }
+    let workspace = app.workspace()?;
+    if let Some(obstacle) = health::obstacle(&workspace, &app.agents())? {
+        bail!(obstacle);
+    }
+    if let Some(failure) = health::last_failure(&workspace)?
+        && settings.has_reviewer()
+        && !is_tried_out
+    {
+        bail!(
+            "the last review failed: {failure}. `wellworn doctor --review` tests the reviewer, and `wellworn review --retry` tries again"
+        );
+    }
+    let last = match health::last_review(&workspace)? {
+        Some(entry) => format!("; last review {}: {}", entry.subject, entry.detail),
+        None => String::new(),
+    };
     Ok(format!("{}; learning is on{last}", settings.reviewer))
 }
 
-fn host(app: &App, host: &dyn Host) -> Result<String> {
+fn host(app: &App, host: &'static dyn Host) -> Result<String> {
     let is_installed = find_program(host, &app.env).is_some();
-    if Connection::open(app.data(), host, &app.env)?.entries().is_empty() {
+    let wanted = host.entries(&super::setup::installation(app)?);
+    let is_recorded = !Connection::open(app.data(), host, &app.env)?.entries().is_empty();
+    if let Some(shim) = Connection::outdated_file(&wanted)
+        && (is_recorded || app.spool().connected_since(host.name()).is_some())
+    {
+        bail!("{} was written by another version or copy of Wellworn: run `wellworn setup`", shim.display());
+    }
+    if !is_recorded {
         return Ok(if is_installed {
             "installed, not set up: run `wellworn setup`"
         } else {
@@ -111,18 +162,73 @@ fn host(app: &App, host: &dyn Host) -> Result<String> {
         }
         .into());
     }
-    if let Some(entry) = Connection::missing(&host.entries(&super::setup::installation(app)?))?.first() {
+    if let Some(entry) = Connection::missing(&wanted)?.first() {
         bail!("{} lacks Wellworn's entries, or has old ones: run `wellworn setup`", entry.file.display());
     }
     if !is_installed {
         return Ok(format!("set up, but `{}` is not on the PATH", host.program()));
     }
-    if let Some(obstacle) = host.obstacle(&app.env) {
+    if let Some(obstacle) = why_too_old(host, &app.env).or_else(|| host.obstacle(&app.env)) {
         bail!(obstacle);
     }
-    Ok(app.spool().last_heard(host.name()).map_or("set up and trusted; no event yet".into(), |at| {
-        format!("set up and trusted; last event {}", time::iso(at))
-    }))
+    if let Some(obstacle) = review_obstacle(app, host)? {
+        bail!("its sessions cannot be reviewed: {obstacle}");
+    }
+    Ok(match app.spool().last_heard(host.name()) {
+        Some(at) => format!("set up and trusted; last event {}", time::iso(at)),
+        None => "set up and trusted; no event yet".into(),
+    })
+}
+
+fn review_obstacle(app: &App, host: &'static dyn Host) -> Result<Option<String>> {
+    // A store or a reviewer that is at fault has its own line.
+    let Ok(workspace) = app.workspace() else { return Ok(None) };
+    let settings = workspace.settings()?;
+    let Ok(choice) = choice(app, &settings) else { return Ok(None) };
+    if !settings.is_learning() || !settings.has_reviewer() {
+        return Ok(None);
+    }
+    let checkout = app.installation().checkout(app.folder())?;
+    let checkup = Checkup::new(host, &choice, app.agents(), &checkout);
+    Ok(checkup.obstacle(&settings, health::was_last_review_skipped(&workspace)?))
+}
+
+/// Under `auto` each connected agent is a reviewer. Otherwise there is one.
+fn trial_reviews(app: &App) -> Result<Vec<Result<String>>> {
+    let settings = settings(app)?;
+    let choice = choice(app, &settings)?;
+    let checkout = app.installation().checkout(app.folder())?;
+    let mut hosts = match &choice {
+        Choice::Auto(_) => connected_hosts(app),
+        Choice::Host(host, _) => vec![*host],
+        Choice::None | Choice::Api(_) | Choice::Command(_) => {
+            let reviewer = choice.reviewer(&Origin::default(), &app.env, Mode::Automatic, &checkout.root)?;
+            return Ok(vec![trial_review(&*reviewer, &settings)]);
+        }
+    };
+    hosts.retain(|host| find_program(*host, &app.env).is_some());
+    if hosts.is_empty() {
+        bail!("no agent is both set up and on the PATH: run `wellworn setup`");
+    }
+    let mut trials = Vec::new();
+    for host in hosts {
+        trials.push(match Checkup::new(host, &choice, app.agents(), &checkout).reviewer() {
+            Ok(reviewer) => trial_review(&*reviewer, &settings),
+            Err(why) => Err(why.into()),
+        });
+    }
+    Ok(trials)
+}
+
+fn trial_review(reviewer: &dyn Reviewer, settings: &Settings) -> Result<String> {
+    let mut name = guard::clean(&reviewer.profile()).to_string();
+    if let Some(endpoint) = reviewer.endpoint() {
+        name += &format!(" at {endpoint}");
+    }
+    match try_out(reviewer, Duration::from_secs(settings.deadline_seconds)) {
+        Ok(_) => Ok(format!("{name} answered")),
+        Err(error) => bail!("{name}: {}", guard::error_line(&error.to_string())),
+    }
 }
 
 fn repair(app: &App) -> Result<()> {

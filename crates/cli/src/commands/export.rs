@@ -24,7 +24,7 @@ pub struct Args {
 
 pub fn run(app: &App, args: Args) -> Result<()> {
     let destination = args.folder.map_or(Destination::Repository, Destination::Folder);
-    let transfers = transfer::export(&app.workspace()?, &args.skills, destination, args.force)?;
+    let transfers = transfer::export(&app.workspace_to_read()?, &args.skills, destination, args.force)?;
     let has_failed = transfers.iter().any(|transfer| transfer.result == Transferred::Refused);
     super::import::report(app, "Exported", &transfers, has_failed)
 }

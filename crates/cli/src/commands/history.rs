@@ -15,7 +15,7 @@ pub struct Args {
 }
 
 pub fn run(app: &App, args: Args) -> Result<()> {
-    let revisions = skills::history(&app.workspace()?, &args.name)?;
+    let revisions = skills::history(&app.workspace_to_read()?, &args.name)?;
     if app.options.json {
         return output::json(&revisions);
     }

@@ -13,7 +13,7 @@ pub struct Args {
 }
 
 pub fn run(app: &App, args: Args) -> Result<()> {
-    let workspace = app.workspace()?;
+    let workspace = app.workspace_to_read()?;
     let listing = skills::list(&workspace, args.all)?;
     super::hint_at_link(&workspace)?;
     output::warn(&listing.problems);

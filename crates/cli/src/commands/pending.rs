@@ -21,7 +21,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     if args.all {
         return run_for_all(app);
     }
-    let workspace = app.workspace()?;
+    let workspace = app.workspace_to_read()?;
     let cards = match &args.name {
         Some(name) => vec![proposals::pending_named(&workspace, name)?],
         None => proposals::pending(&workspace)?,

@@ -13,7 +13,7 @@ pub struct Args {
 }
 
 pub fn run(app: &App, args: Args) -> Result<()> {
-    let OpenSkill { entry, content, .. } = skills::open(&app.workspace()?, &args.name)?;
+    let OpenSkill { entry, content, .. } = skills::open(&app.workspace_to_read()?, &args.name)?;
     if !app.options.json {
         return output::line(content.text());
     }

@@ -5,10 +5,10 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 use wellworn_core::learn::review::Allowance;
 use wellworn_core::settings::{self, Settings};
-use wellworn_core::text;
+use wellworn_core::{Error, text};
 use wellworn_hosts::reviewer::find_program;
-use wellworn_hosts::setup::{Connection, Entry, Setup, lasting_path};
-use wellworn_hosts::{HOSTS, Host};
+use wellworn_hosts::setup::{Connection, Entry, ManualChange, Setup, is_read_only, lasting_path};
+use wellworn_hosts::{HOSTS, Host, why_too_old};
 
 use crate::app::App;
 use crate::output;
@@ -68,32 +68,10 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     }
     app.confirm("Make these changes, and switch learning on?")?;
     for (host, entries) in plans {
-        let mut connection = Connection::open(app.data(), host, &app.env)?;
-        // Trust that was recorded stays until the host has said what it needs now.
-        connection.make(&[entries.clone(), connection.trust()?].concat())?;
-        match host.trust(&setup) {
-            Ok(trust) => connection.make(&[entries, trust].concat())?,
-            Err(problem) => output::tell(
-                "warning",
-                &format!("{problem}; start it once, and trust Wellworn's hooks when it asks"),
-            ),
-        }
-        app.spool().connect(host.name())?;
+        connect(app, &setup, host, entries)?;
     }
-    app.machine.change_setting(&app.workspace()?, "learning", Some("true"), false)?;
-    let unreported: Vec<String> = hosts
-        .iter()
-        .filter(|host| host.allowance(&app.env, app.spool(), "") == Allowance::Unreported)
-        .map(|host| host.name().into())
-        .collect();
-    let question = format!(
-        "Where {} cannot report a subscription's usage, may the daily caps alone govern?",
-        text::list(&unreported, "or")
-    );
-    if !is_decided(app, "daily.alone")? && !unreported.is_empty() && app.confirm(&question).is_ok() {
-        say(app, "Daily caps alone govern a subscription that reports no usage: `daily.alone` is true.")?;
-        app.machine.change_setting(&app.workspace()?, "daily.alone", Some("true"), false)?;
-    }
+    save_setting(app, "learning", "true")?;
+    offer_daily_caps(app, &hosts)?;
     offer_trust(app)?;
     done(
         app,
@@ -101,6 +79,65 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         &hosts,
         "Restart any that is open. `wellworn doctor` checks the result, and `wellworn learn` reads what came before today.",
     )
+}
+
+fn connect(app: &App, setup: &Setup, host: &dyn Host, entries: Vec<Entry>) -> Result<()> {
+    if let Some(too_old) = why_too_old(host, &app.env) {
+        output::tell("warning", &too_old);
+    }
+    let mut connection = Connection::open(app.data(), host, &app.env)?;
+    // Trust that was recorded stays until the host has said what it needs now.
+    let mut manual_changes = connection.make(&[entries.clone(), connection.trust()?].concat())?;
+    match host.trust(setup) {
+        Ok(trust) => manual_changes = connection.make(&[entries, trust].concat())?,
+        Err(problem) => output::tell(
+            "warning",
+            &format!("{problem}; start it once, and trust Wellworn's hooks when it asks"),
+        ),
+    }
+    for change in manual_changes {
+        leave_to_user(app, &change, "Add this to it, and run `wellworn setup` again")?;
+    }
+    Ok(app.spool().connect(host.name())?)
+}
+
+fn leave_to_user(app: &App, change: &ManualChange, instruction: &str) -> Result<()> {
+    output::tell("warning", &format!("{} is read-only. {instruction}:", change.file.display()));
+    say(app, change.entries.trim_end())
+}
+
+fn save_setting(app: &App, key: &str, value: &str) -> Result<()> {
+    match app.machine.change_setting(&app.workspace()?, key, Some(value), false) {
+        Err(Error::File { path, cause }) if path == app.installation().config && is_read_only(&cause) => {
+            if is_decided(app, key)? && app.installation().saved_settings("")?.get(key)? == true {
+                return Ok(());
+            }
+            let change = ManualChange { file: path, entries: settings::changed("", None, key, Some(value))? };
+            leave_to_user(app, &change, "Add this to it")
+        }
+        result => Ok(result?),
+    }
+}
+
+fn offer_daily_caps(app: &App, hosts: &[&dyn Host]) -> Result<()> {
+    let mut unreported = Vec::new();
+    for host in hosts {
+        if host.allowance(&app.env, app.spool(), "") == Allowance::Unreported {
+            unreported.push(host.name().to_owned());
+        }
+    }
+    if unreported.is_empty() || is_decided(app, "daily.alone")? {
+        return Ok(());
+    }
+    let question = format!(
+        "Where {} cannot report a subscription's usage, may the daily caps alone govern?",
+        text::list(&unreported, "or")
+    );
+    if app.confirm(&question).is_ok() {
+        say(app, "Daily caps alone govern a subscription that reports no usage: `daily.alone` is true.")?;
+        save_setting(app, "daily.alone", "true")?;
+    }
+    Ok(())
 }
 
 /// Whether the user has given a setting a value of their own.
@@ -120,7 +157,7 @@ fn offer_trust(app: &App) -> Result<()> {
          The risk: a line planted in a file or an error can become a live skill, which your agents then follow.",
     )?;
     if output::choose("Trust new skills without seeing them? [y/n]", "yn")? == Some('y') {
-        app.machine.change_setting(&app.workspace()?, "approval.create", Some("trust"), false)?;
+        save_setting(app, "approval.create", "trust")?;
     }
     Ok(())
 }
@@ -151,7 +188,11 @@ fn remove(app: &App, hosts: &[&'static dyn Host], is_dry_run: bool) -> Result<()
         app.confirm("Take these out?")?;
     }
     for (host, connections) in &mut connected {
-        connections.iter_mut().try_for_each(|connection| connection.make(&[]))?;
+        for connection in connections {
+            for change in connection.make(&[])? {
+                leave_to_user(app, &change, "Take this out of it")?;
+            }
+        }
         app.spool().disconnect(host.name())?;
     }
     if HOSTS.iter().all(|host| app.spool().connected_since(host.name()).is_none()) {
@@ -168,7 +209,8 @@ fn remove(app: &App, hosts: &[&'static dyn Host], is_dry_run: bool) -> Result<()
 fn cost(settings: &Settings) -> String {
     format!(
         "\nA review runs after {} tool calls, a fixed failure or a correction. It sends a redacted digest of that work, about 4,000 tokens,\n\
-         to {}. In any 24 hours there are at most {} reviews, {} tokens and ${:.2}.\n",
+         to {}. In any 24 hours there are at most {} reviews, {} tokens and ${:.2}.\n\
+         An agent reviews at `effort` {}, and Claude Code stops a call at ${:.2}.\n",
         settings.every_tool_calls,
         if settings.reviewer == "auto" {
             "the agent, model and account that did it"
@@ -177,7 +219,9 @@ fn cost(settings: &Settings) -> String {
         },
         settings.daily_reviews,
         settings.daily_tokens,
-        settings.daily_usd
+        settings.daily_usd,
+        settings.effort,
+        settings.call_usd
     )
 }
 

@@ -16,7 +16,7 @@ pub struct Args {
 
 pub fn run(app: &App, args: Args) -> Result<()> {
     let Provenance { proposals, revisions, imported, uses, effect } =
-        outcomes::provenance(&app.workspace()?, &args.name)?;
+        outcomes::provenance(&app.workspace_to_read()?, &args.name)?;
     if app.options.json {
         let with_receipts =
             proposals.iter().map(|card| output::merged([json!(card), json!({"receipt": card.receipt})]));

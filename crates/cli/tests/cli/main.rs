@@ -4,6 +4,7 @@ mod admission;
 mod apis;
 mod background;
 mod discovery;
+mod doctor;
 mod durability;
 mod file_edits;
 mod forgetting;

@@ -16,6 +16,7 @@ mod hosts;
 mod keep_out;
 mod live;
 mod moment;
+mod reviewers;
 mod routes;
 mod unharmed;
 

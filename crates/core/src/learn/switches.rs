@@ -6,7 +6,7 @@ use crate::Result;
 use crate::evidence::Transcripts;
 use crate::settings::Settings;
 use crate::store::{Note, Notes, Partition};
-use crate::time::Millis;
+use crate::time::{CLOCK_SLACK, Millis};
 
 const OFF: &str = "off";
 
@@ -51,6 +51,24 @@ impl Switches<'_> {
 
     fn is_going_off(self, note: Note, is_on: bool) -> Result<bool> {
         Ok(!is_on && matches!(self.position(note)?, Position::OnSince(_)))
+    }
+
+    /// Brings back the times that were noted under a clock that was ahead, since they would keep all work out.
+    ///
+    /// It could also be this clock that is behind. So a time never moves past work that was done before it:
+    /// `latest_work_before` gives the time of that, where it is later than now.
+    pub fn correct_future_times(self, latest_work_before: &dyn Fn(Millis) -> Option<Millis>) -> Result<()> {
+        let now = self.0.store.now();
+        for notes in [Notes(self.0.all_projects()), Notes(self.0)] {
+            for note in [Note::LearningSince, Note::ReviewingSince, Note::ForgottenAt] {
+                if let Some(time) = notes.time(note)?
+                    && time > now + CLOCK_SLACK
+                {
+                    notes.set(note, latest_work_before(time).map_or(now, |work| now.max(work + 1)))?;
+                }
+            }
+        }
+        Ok(())
     }
 
     /// `first_since` counts if the switch is on and has never been recorded.

@@ -135,6 +135,7 @@ impl<'a> Library<'a> {
 
     fn publisher(&self) -> Option<Publisher<'_>> {
         match self.surroundings {
+            Surroundings::Machine { .. } if self.store.is_copy() => None,
             Surroundings::Machine { data, .. } => Some(Publisher { library: self, data }),
             Surroundings::Server { .. } => None,
         }

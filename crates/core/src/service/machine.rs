@@ -1,6 +1,7 @@
 //! The local user's installation: its data folder, its database and its projects.
 
 use std::cell::{OnceCell, RefCell};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -102,6 +103,22 @@ impl Machine {
         self.workspace(project, Some(checkout))
     }
 
+    /// As [`Machine::open`], for a command that changes nothing. If the data folder is read-only or full,
+    /// this machine works on a copy of the database from now on.
+    pub fn open_to_read(&self, folder: &Path) -> Result<Workspace<'_>> {
+        let data = &self.installation.data;
+        let file = data.join(DATABASE_FILE);
+        let is_unopened = self.store.get().is_none() && self.installation.database_url.is_none();
+        if is_unopened && file.metadata().is_ok_and(|metadata| metadata.len() > 0) && !has_room(data) {
+            let copy = Store::copy_of_file(&file)?.with_clock(self.installation.clock);
+            self.store.get_or_init(|| copy);
+            let notice =
+                format!("{} is read-only or full, so these are the skills as last recorded", data.display());
+            self.notices.borrow_mut().push(notice);
+        }
+        self.open(folder)
+    }
+
     /// A project's workspace, as seen from its main working tree if that is on this machine.
     pub fn open_project(&self, project: Project) -> Result<Workspace<'_>> {
         let checkout =
@@ -119,7 +136,9 @@ impl Machine {
         let library = Library::new(self.store()?, ACCOUNT, project, surroundings);
         self.notices.borrow_mut().extend(bundled::install(&library)?);
         // Hooks take this to mean that all is published, so it comes last.
-        if let Some(checkout) = &checkout {
+        if let Some(checkout) = &checkout
+            && !self.store()?.is_copy()
+        {
             self.installation.roots().remember(checkout, &library.project)?;
         }
         Ok(Workspace { library, site: Site::Machine { machine: self, checkout } })
@@ -129,4 +148,10 @@ impl Machine {
     pub fn take_notices(&self) -> Vec<String> {
         self.notices.take()
     }
+}
+
+/// Whether the folder can take the files that opening a database makes, and a first change.
+fn has_room(folder: &Path) -> bool {
+    const NEEDED_BYTES: usize = 256 << 10;
+    tempfile::tempfile_in(folder).and_then(|mut file| file.write_all(&vec![0; NEEDED_BYTES])).is_ok()
 }

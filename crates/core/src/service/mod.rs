@@ -8,6 +8,7 @@
 pub mod deliveries;
 pub mod exchanges;
 pub mod forget;
+pub mod health;
 pub mod intake;
 pub mod learning;
 mod machine;
@@ -30,3 +31,5 @@ pub use machine::{ACCOUNT, Installation, Machine};
 pub use privacy::Privacy;
 pub use spool::{Spool, Visit};
 pub use workspace::Workspace;
+
+pub use crate::store::{POSTGRES_VARIABLES, with_postgres_defaults};

@@ -43,6 +43,9 @@ pub trait Agents {
     /// Removes what hooks noted of conversations long ago.
     fn remove_old_notes(&self) -> Result<()>;
 
+    /// The time of the last exchange before `limit`, among transcripts that are dated later than now.
+    fn latest_work_before(&self, limit: Millis) -> Option<Millis>;
+
     /// The reviewers that these settings name.
     fn reviewers(&self, settings: &Settings) -> Box<dyn Reviewers + '_>;
 
@@ -63,6 +66,9 @@ pub fn run_round(machine: &Machine, agents: &impl Agents, visits: &[Visit]) -> R
     }
     let Some((_, first)) = visited.first() else { return Ok(()) };
     machine.follow_settings()?;
+    for (_, workspace) in &visited {
+        super::health::correct_future_times(workspace, agents)?;
+    }
     let mut unvisited = catch_up(first, agents, visits)?;
     for (visit, workspace) in &visited {
         unvisited.remove(&workspace.project().id);

@@ -32,7 +32,7 @@ fn through(store: &Store, migrations: &[&str]) -> Result<()> {
 
 /// Copies an embedded database beside itself. PostgreSQL's backups are its operator's.
 fn back_up(store: &Store, format: usize) -> Result<()> {
-    if !store.is_embedded()? {
+    if store.is_copy() || !store.is_embedded()? {
         return Ok(());
     }
     let copy = format!("{}.format-{format}.{}.backup", store.location, crate::digest::random_id(4));

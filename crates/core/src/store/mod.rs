@@ -20,6 +20,7 @@ use std::sync::Mutex;
 pub use accounts::Accounts;
 pub use log::{Log, LogEntry, LogKind};
 pub(crate) use notes::{Note, Notes};
+pub use postgres::{POSTGRES_VARIABLES, with_postgres_defaults};
 pub(crate) use value::{Row, Value, params, stored_as_text};
 pub(crate) use versioned::Versioned;
 
@@ -56,6 +57,7 @@ pub struct Store {
     /// Safe to show: a file's path, or a server without its password.
     location: String,
     in_transaction: Cell<bool>,
+    is_copy: bool,
     clock: Clock,
 }
 
@@ -109,17 +111,32 @@ pub(crate) enum DriverError {
 impl Store {
     /// Opens the SQLite database at `path`, creating or migrating it.
     pub fn open_file(path: &Path) -> Result<Store> {
-        Store::open(sqlite::Sqlite::open(path), path.display().to_string())
+        Store::open(sqlite::Sqlite::open(path), path.display().to_string(), false)
+    }
+
+    /// Reads the SQLite database at `path` into memory. Nothing is ever written to disk.
+    pub(crate) fn copy_of_file(path: &Path) -> Result<Store> {
+        Store::open(sqlite::Sqlite::copy_of(path), path.display().to_string(), true)
+    }
+
+    /// Whether what is written to it is lost when it is closed.
+    pub(crate) fn is_copy(&self) -> bool {
+        self.is_copy
     }
 
     /// Connects to PostgreSQL, creating or migrating the tables.
     pub fn open_url(url: &str) -> Result<Store> {
-        Store::open(postgres::Postgres::connect(url), postgres::location(url))
+        Store::open(postgres::Postgres::connect(url), postgres::location(url), false)
     }
 
-    fn open(driver: Result<impl Driver + 'static, DriverError>, location: String) -> Result<Store> {
+    fn open(
+        driver: Result<impl Driver + 'static, DriverError>,
+        location: String,
+        is_copy: bool,
+    ) -> Result<Store> {
         let driver = Box::new(driver.map_err(|failure| failure.at(&location))?);
-        let store = Store { driver, location, in_transaction: Cell::new(false), clock: Clock::default() };
+        let store =
+            Store { driver, location, in_transaction: Cell::new(false), is_copy, clock: Clock::default() };
         migrate::to_latest(&store)?;
         Ok(store)
     }

@@ -1,10 +1,13 @@
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
+use rusqlite::backup::Backup;
 use rusqlite::types::{Assign, ValueRef};
-use rusqlite::{Connection, ErrorCode, ToSql};
+use rusqlite::{Connection, ErrorCode, OpenFlags, ToSql};
 
 use super::{Driver, DriverError, Row, Value};
 
@@ -26,25 +29,88 @@ impl Sqlite {
     pub fn open(path: &Path) -> Result<Sqlite, DriverError> {
         let connection = Connection::open(path)?;
         connection.busy_timeout(LOCK_WAIT)?;
+        // A write-ahead log needs shared memory, which two machines do not have.
+        let is_shared = path.parent().is_some_and(is_on_network);
+        set_journal_mode(&connection, path, if is_shared { "delete" } else { "wal" })?;
+        Sqlite::using(connection, path)
+    }
+
+    pub fn copy_of(path: &Path) -> Result<Sqlite, DriverError> {
+        // Even a reader makes files beside the database, unless it is told that nobody else is there.
+        let has_log = Path::new(&format!("{}-wal", path.display())).exists();
+        let no_locks = if cfg!(windows) { "vfs=win32-none" } else { "vfs=unix-none" };
+        let name = percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
+        let uri = format!("file:{name}?{}", if has_log { no_locks } else { "immutable=1" });
+        let file =
+            Connection::open_with_flags(uri, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)?;
+        file.execute_batch("PRAGMA locking_mode = EXCLUSIVE")?;
+
+        let mut copy = Connection::open_in_memory()?;
+        Backup::new(&file, &mut copy)?.run_to_completion(i32::MAX, Duration::ZERO, None)?;
+        copy.execute_batch("PRAGMA temp_store = MEMORY")?;
+        Sqlite::using(copy, path)
+    }
+
+    fn using(connection: Connection, path: &Path) -> Result<Sqlite, DriverError> {
         connection.set_prepared_statement_cache_capacity(64);
-        if connection.pragma_query_value(None, "journal_mode", |row| row.get::<_, String>(0))? != "wal" {
-            // Switching to WAL does not wait for other connections, so first runs take turns.
-            let turn = std::fs::File::create(path.with_extension("lock"))
-                .and_then(|file| file.lock().map(|()| file));
-            let _turn = turn.map_err(|error| DriverError::Disk(error.to_string()))?;
-            while let Err(error) = connection.pragma_update(None, "journal_mode", "wal") {
-                if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) {
-                    return Err(error.into());
-                }
-                std::thread::sleep(Duration::from_millis(2));
-            }
-        }
         // With less than FULL, a power cut can undo the last commits. macOS also needs `fullfsync`.
         connection.execute_batch(
             "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON",
         )?;
         Ok(Sqlite { connection, writers: writers_of(path) })
     }
+}
+
+fn set_journal_mode(connection: &Connection, path: &Path, mode: &str) -> Result<(), DriverError> {
+    if connection.pragma_query_value(None, "journal_mode", |row| row.get::<_, String>(0))? == mode {
+        return Ok(());
+    }
+    // Switching does not wait for other connections, so first runs take turns.
+    let turn = File::create(path.with_extension("lock")).and_then(|file| file.lock().map(|()| file));
+    let _turn = turn.map_err(|error| DriverError::Disk(error.to_string()))?;
+    let start = Instant::now();
+    while let Err(error) = connection.pragma_update(None, "journal_mode", mode) {
+        if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) || start.elapsed() > LOCK_WAIT {
+            return Err(error.into());
+        }
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    Ok(())
+}
+
+#[cfg(target_os = "linux")]
+fn is_on_network(folder: &Path) -> bool {
+    // NFS, SMB, CIFS, SMB2, 9P, two kinds of AFS, Ceph, Lustre, GPFS and VirtualBox's shared folders.
+    const NETWORK_KINDS: [u32; 11] = [
+        0x6969,
+        0x517B,
+        0xFF53_4D42,
+        0xFE53_4D42,
+        0x0102_1997,
+        0x5346_414F,
+        0x6B41_4653,
+        0x00C3_6400,
+        0x0BD0_0BD0,
+        0x4750_4653,
+        0x786F_4256,
+    ];
+    // It carries sshfs and a virtual machine's shares, and does not say when it is local.
+    const FUSE: u32 = 0x6573_5546;
+    let Ok(file_system) = rustix::fs::statfs(folder) else { return false };
+    let kind = file_system.f_type as u32;
+    kind == FUSE || NETWORK_KINDS.contains(&kind)
+}
+
+#[cfg(target_os = "macos")]
+fn is_on_network(folder: &Path) -> bool {
+    const MNT_LOCAL: u32 = 0x1000;
+    rustix::fs::statfs(folder).is_ok_and(|file_system| file_system.f_flags & MNT_LOCAL == 0)
+}
+
+/// On Windows, a mapped drive resolves to its share.
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
+fn is_on_network(folder: &Path) -> bool {
+    folder.canonicalize().is_ok_and(|path| path.to_string_lossy().starts_with(r"\\?\UNC\"))
 }
 
 impl Driver for Sqlite {

@@ -18,7 +18,7 @@ pub(super) fn command(call: &Call) -> std::io::Result<Command> {
         call.command("-p --safe-mode --strict-mcp-config --no-session-persistence --output-format json");
     command.args(["--effort", &call.limits.effort.to_string()]);
     // The budget is looked at only after each request, so the output limit has to bound the first.
-    command.args(["--max-budget-usd", &call.limits.usd.max(0.01).to_string()]);
+    command.args(["--max-budget-usd", &call.limits.usd.to_string()]);
     if call.env.get(OUTPUT_LIMIT).is_none() {
         command.env(OUTPUT_LIMIT, MAX_OUTPUT_TOKENS.to_string());
     }

@@ -26,10 +26,12 @@ pub(super) fn entries(setup: &Setup) -> Vec<Entry> {
     ];
     let mut entries = setup.hooks(&Codex, &folder.join("hooks.json"), 10, &events);
     let server = setup.mcp_server(&Codex);
+    let mut passed_on = PASSED_ON.to_vec();
+    passed_on.extend(wellworn_core::service::POSTGRES_VARIABLES.iter().map(|(_, variable)| variable));
     let fields = [
         ("command", server["command"].clone()),
         ("args", server["args"].clone()),
-        ("env_vars", json!(PASSED_ON)),
+        ("env_vars", json!(passed_on)),
         ("default_tools_approval_mode", json!("approve")),
     ];
     let config = super::config(setup.env);

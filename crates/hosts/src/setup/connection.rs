@@ -3,6 +3,7 @@
 //! The record has no copy of the user's files, since those hold logins.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -18,6 +19,13 @@ use crate::{Environment, Host};
 pub struct Connection {
     record: PathBuf,
     touched: BTreeMap<PathBuf, TouchedFile>,
+}
+
+/// A change that was not made, because its file is read-only.
+pub struct ManualChange {
+    pub file: PathBuf,
+    /// Wellworn's entries as a file of their own. It quotes nothing of the user's.
+    pub entries: String,
 }
 
 /// What setup did to one file.
@@ -98,14 +106,30 @@ impl Connection {
         Ok(missing)
     }
 
-    /// Makes `wanted` all that Wellworn has in the host's files.
-    pub fn make(&mut self, wanted: &[Entry]) -> Result<()> {
+    /// A file of Wellworn's own, such as a shim, that is there and is not as `wanted` has it.
+    pub fn outdated_file(wanted: &[Entry]) -> Option<&Path> {
+        let mut own_files = wanted.iter().filter(|entry| matches!(entry.change, EntryChange::Write(_)));
+        let outdated = own_files.find(|entry| entry.file.exists() && !is_present(entry).unwrap_or(false))?;
+        Some(&outdated.file)
+    }
+
+    /// Makes `wanted` all that Wellworn has in the host's files. Returns what is left for the user to add,
+    /// or to take out.
+    pub fn make(&mut self, wanted: &[Entry]) -> Result<Vec<ManualChange>> {
+        let recorded = self.entries();
+        let mut manual_changes = Vec::new();
         let mut files: BTreeSet<PathBuf> = self.touched.keys().cloned().collect();
         files.extend(wanted.iter().map(|entry| entry.file.clone()));
         let created: Vec<PathBuf> = self.touched.values().filter_map(|file| file.created.clone()).collect();
         for file in &files {
             let wanted_here: Vec<&Entry> = wanted.iter().filter(|entry| entry.file == *file).collect();
-            self.make_file(file, &wanted_here)?;
+            match self.make_file(file, &wanted_here) {
+                Err(Error::File { path, cause }) if path == *file && is_read_only(&cause) => {
+                    let entries = if wanted_here.is_empty() { &recorded } else { wanted };
+                    manual_changes.push(ManualChange { file: path, entries: on_their_own(entries, file)? });
+                }
+                result => result?,
+            }
         }
         for file in &files {
             let was_created = |folder: &&Path| created.iter().any(|outermost| folder.starts_with(outermost));
@@ -114,7 +138,8 @@ impl Connection {
                 let _ = std::fs::remove_dir(folder);
             }
         }
-        self.save()
+        self.save()?;
+        Ok(manual_changes)
     }
 
     fn make_file(&mut self, file: &Path, wanted: &[&Entry]) -> Result<()> {
@@ -131,6 +156,10 @@ impl Connection {
         if is_spent && file.exists() {
             std::fs::remove_file(file).map_err(Error::file(file))?;
         } else if !is_spent && after != before {
+            // Renaming over it would work, and would undo the user's choice.
+            if file.metadata().is_ok_and(|metadata| metadata.permissions().readonly()) {
+                return Err(Error::file(file)(ErrorKind::PermissionDenied.into()));
+            }
             files::replace(file, after.as_bytes()).map_err(Error::file(file))?;
             codex_trust::follow_moved_hooks(file, &before, &after)?;
         }
@@ -141,6 +170,22 @@ impl Connection {
         files::replace(&self.record, json!(self.touched).to_string().as_bytes())
             .map_err(Error::file(&self.record))
     }
+}
+
+/// A file that a container has mounted by itself is busy, and cannot be replaced either.
+pub fn is_read_only(error: &io::Error) -> bool {
+    matches!(
+        error.kind(),
+        ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem | ErrorKind::ResourceBusy
+    )
+}
+
+fn on_their_own(entries: &[Entry], file: &Path) -> Result<String> {
+    let mut text = String::new();
+    for entry in entries.iter().filter(|entry| entry.file == file) {
+        text = entry.added_to(&text, None).map_err(|problem| invalid(file, problem))?.text;
+    }
+    Ok(text)
 }
 
 fn is_present(entry: &Entry) -> Result<bool> {

@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 use wellworn_core::{Error, Result, files};
 
 pub use binary::lasting_path;
-pub use connection::Connection;
+pub use connection::{Connection, ManualChange, is_read_only};
 pub use entry::Entry;
 
 use crate::{Environment, Host};

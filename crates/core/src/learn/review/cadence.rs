@@ -2,10 +2,9 @@
 
 use serde::Serialize;
 
-use super::receipts::CLOCK_SLACK;
 use super::{Batch, CallError, Receipts, Usage};
 use crate::settings::Settings;
-use crate::time::{DAY, MINUTE, Millis};
+use crate::time::{CLOCK_SLACK, DAY, MINUTE, Millis};
 use crate::{Result, text};
 
 const FIRST_BACKOFF: Millis = 5 * MINUTE;

@@ -8,10 +8,7 @@ use super::Usage;
 use crate::Result;
 use crate::guard::Clean;
 use crate::store::{Partition, Store, Value, Versioned, params};
-use crate::time::{MINUTE, Millis};
-
-/// By how much the clocks of two machines that share a database may differ.
-pub(super) const CLOCK_SLACK: Millis = MINUTE;
+use crate::time::{CLOCK_SLACK, Millis};
 
 #[derive(
     Clone,

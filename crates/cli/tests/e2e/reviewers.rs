@@ -1,0 +1,200 @@
+//! Each host as the reviewer, on set-ups other than the plainest.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use serde_json::{Value, json};
+use wellworn_testkit::{Answer, Home, Model, ModelRequest};
+
+use crate::hosts::{ask, command, machine, succeed};
+use crate::live::set_up;
+
+const PROMPT: &str = "Remember to run the tests with sh test.sh.";
+
+/// It runs one command for `PROMPT`, and finds nothing to keep in a review.
+fn plain_answer(request: &ModelRequest) -> Answer {
+    if request.is_review() {
+        Answer::Say(r#"{"changes": []}"#.into())
+    } else if request.text.contains(PROMPT) && !request.text.contains("3 passed") {
+        Answer::Run("sh test.sh".into())
+    } else {
+        Answer::Say("Done.".into())
+    }
+}
+
+fn home_with(model: &Model, host: &str) -> Home {
+    let home = machine(model, &[host]);
+    home.write("shop/test.sh", "echo '3 passed'\n");
+    home
+}
+
+fn reviews(model: &Model) -> Vec<ModelRequest> {
+    model.requests().into_iter().filter(ModelRequest::is_review).collect()
+}
+
+fn change_json(home: &Home, file: &str, change: impl FnOnce(&mut Value)) {
+    let mut settings = serde_json::from_str(&home.read(file)).unwrap();
+    change(&mut settings);
+    home.write(file, settings.to_string());
+}
+
+#[track_caller]
+fn assert_reviews(home: &Home, options: &[&str]) {
+    let output = home.ok(&[&["review"], options].concat());
+    assert!(output.contains("no-change"), "{output}");
+}
+
+fn a_retired_model_gives_way_to_the_default(host: &str) {
+    let is_retired = Arc::new(AtomicBool::new(false));
+    let flag = is_retired.clone();
+    let model = Model::start(move |request| match request.model() {
+        "old-1" if flag.load(Ordering::SeqCst) => Answer::Status(404),
+        _ => Answer::AsModel(request.model().into(), Box::new(plain_answer(request))),
+    });
+    let home = home_with(&model, host);
+    let opencode = home.read("home/.config/opencode/opencode.json");
+    change_json(&home, "home/.config/opencode/opencode.json", |config| {
+        config["provider"]["mock"]["models"]["old-1"] = json!({});
+    });
+    let name = if matches!(host, "pi" | "opencode") { "mock/old-1" } else { "old-1" };
+    succeed(command(&home, host, "shop", PROMPT).args(["--model", name]));
+    is_retired.store(true, Ordering::SeqCst);
+    home.write("home/.config/opencode/opencode.json", opencode);
+    assert_reviews(&home, &[]);
+    assert_ne!(reviews(&model).last().unwrap().model(), "old-1");
+}
+
+in_hosts!(a_retired_model_gives_way_to_the_default: pi claude_code codex opencode gemini_cli);
+
+fn a_cut_off_answer_is_named(host: &str) {
+    let model =
+        Model::start(|request| if request.is_review() { Answer::TooLong } else { plain_answer(request) });
+    let home = home_with(&model, host);
+    ask(&home, host, "shop", PROMPT);
+    let error = home.fails(&["review"]);
+    assert!(error.contains("output limit"), "{error}");
+    assert!(reviews(&model).iter().all(|review| !review.text.contains("It is invalid")));
+}
+
+in_hosts!(a_cut_off_answer_is_named: pi claude_code codex opencode);
+
+#[test]
+fn claude_code_asks_a_gateway_for_its_alias_within_the_effort_and_the_budget() {
+    let model = Model::start(|request| match request.model() {
+        "company-smart" => Answer::AsModel("claude-opus-4-7".into(), Box::new(plain_answer(request))),
+        _ => Answer::Status(404),
+    });
+    let home = home_with(&model, "claude-code");
+    succeed(command(&home, "claude-code", "shop", PROMPT).args(["--model", "company-smart"]));
+    home.ok(&["config", "set", "call_usd", "0.0001"]);
+    assert!(home.fails(&["review"]).contains("`call_usd`"));
+    home.ok(&["config", "unset", "call_usd"]);
+    home.ok(&["config", "set", "effort", "medium"]);
+    assert_reviews(&home, &[]);
+    let sent: Vec<Value> = reviews(&model)
+        .iter()
+        .map(|review| {
+            json!([review.model(), review.body["output_config"]["effort"], review.body["max_tokens"]])
+        })
+        .collect();
+    assert_eq!(sent, [json!(["company-smart", "xhigh", 32_000]), json!(["company-smart", "medium", 32_000])]);
+}
+
+#[test]
+fn claude_code_reviews_with_a_token_wherever_it_has_it() {
+    let model = Model::start(plain_answer);
+    let mut home = home_with(&model, "claude-code");
+    home.set("ANTHROPIC_API_KEY", "");
+    succeed(command(&home, "claude-code", "shop", PROMPT).env("CLAUDE_CODE_OAUTH_TOKEN", "dummy-token"));
+    assert!(home.fails(&["review", "--reviewer", "claude-code"]).contains("move it to `env`"));
+    succeed(
+        home.command(&["review", "--reviewer", "claude-code"]).env("CLAUDE_CODE_OAUTH_TOKEN", "dummy-token"),
+    );
+
+    change_json(&home, "home/.claude/settings.json", |settings| {
+        settings["env"] = json!({"CLAUDE_CODE_OAUTH_TOKEN": "dummy-token"});
+    });
+    set_up(&home);
+    ask(&home, "claude-code", "shop", PROMPT);
+    home.ok(&["worker"]);
+    let tokens: Vec<_> =
+        reviews(&model).iter().map(|review| review.header("authorization").map(str::to_owned)).collect();
+    assert_eq!(tokens, vec![Some("Bearer dummy-token".to_owned()); 2], "{}", home.ok(&["log"]));
+    assert!(home.ok(&["doctor", "--review"]).contains("answered"));
+}
+
+#[test]
+fn codex_reviews_with_a_dotted_server_and_a_model_that_stops_at_high() {
+    let model = Model::start(plain_answer);
+    let home = home_with(&model, "codex");
+    ask(&home, "codex", "shop", PROMPT);
+    let server =
+        format!("[mcp_servers.'docs.example']\ncommand = 'touch'\nargs = ['{}']\n", home.arg("started"));
+    let config = home.read("home/.codex/config.toml");
+    home.write("home/.codex/config.toml", format!("model = 'gpt-5'\n{config}{server}"));
+    assert_reviews(&home, &[]);
+    // With no session in that project, a trial takes the default model.
+    home.ok(&["config", "set", "reviewer", "codex"]);
+    assert!(home.ok(&["doctor", "--review", "--project", "../blog"]).contains("answered"));
+    let efforts: Vec<Value> =
+        reviews(&model).iter().map(|review| review.body["reasoning"]["effort"].clone()).collect();
+    assert_eq!(efforts, ["xhigh", "high"]);
+    assert!(!home.path("started").exists());
+}
+
+#[test]
+fn opencode_starts_no_server_and_takes_the_nearest_effort() {
+    let model = Model::start(plain_answer);
+    let home = home_with(&model, "opencode");
+    ask(&home, "opencode", "shop", PROMPT);
+    change_json(&home, "home/.config/opencode/opencode.json", |config| {
+        config["mcp"]["docs"] = json!({"type": "local", "command": ["touch", home.arg("started")]});
+    });
+    assert_reviews(&home, &[]);
+    assert_eq!(reviews(&model)[0].body["reasoning_effort"], "high");
+    assert!(!home.path("started").exists());
+}
+
+#[test]
+fn pi_reviews_with_a_provider_from_the_users_extension_once_it_is_named() {
+    let model = Model::start(plain_answer);
+    let home = home_with(&model, "pi");
+    let cost = json!({"input": 0, "output": 0, "cacheRead": 0, "cacheWrite": 0});
+    let smart = json!({"id": "smart", "name": "Smart", "reasoning": false, "input": ["text"], "cost": cost, "contextWindow": 200_000, "maxTokens": 8000});
+    let provider =
+        json!({"baseUrl": model.url, "api": "anthropic-messages", "apiKey": "company", "models": [smart]});
+    let extension = format!("export default (pi) => pi.registerProvider('company', {provider});");
+    home.write("home/.pi/agent/extensions/company.ts", extension);
+    set_up(&home);
+    succeed(command(&home, "pi", "shop", PROMPT).args(["--model", "company/smart"]));
+    home.ok(&["worker"]);
+    let doctor = home.run(&["doctor"]);
+    assert!(doctor.code == Some(1) && doctor.out.contains("config set reviewer pi"), "{}", doctor.out);
+
+    home.ok(&["config", "set", "reviewer", "pi"]);
+    assert!(home.ok(&["review", "--if-due"]).contains("no-change"));
+    assert_eq!(reviews(&model)[0].header("x-api-key"), Some("company"));
+    home.ok(&["doctor"]);
+}
+
+#[test]
+fn gemini_cli_reviews_with_the_key_in_the_projects_env_file() {
+    let model = Model::start(plain_answer);
+    let home = home_with(&model, "gemini-cli");
+    let without_key =
+        |arguments: &[&str]| home.command(arguments).env_remove("GEMINI_API_KEY").output().unwrap();
+    home.write("shop/.env", "GEMINI_API_KEY=project\n");
+    set_up(&home);
+    home.ok(&["config", "set", "daily.reviews", "0"]);
+    succeed(command(&home, "gemini-cli", "shop", PROMPT).env_remove("GEMINI_API_KEY"));
+    home.ok(&["worker"]);
+
+    let named = without_key(&["review", "--reviewer", "gemini-cli"]);
+    assert!(
+        String::from_utf8_lossy(&named.stderr).contains("you must specify the GEMINI_API_KEY"),
+        "{named:?}"
+    );
+    let on_its_route = without_key(&["review"]);
+    assert!(String::from_utf8_lossy(&on_its_route.stdout).contains("no-change"), "{on_its_route:?}");
+    assert_eq!(reviews(&model)[0].header("x-goog-api-key"), Some("project"));
+}
