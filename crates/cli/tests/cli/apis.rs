@@ -154,6 +154,21 @@ fn ollama_is_asked_for_the_context_that_the_packet_needs() {
 }
 
 #[test]
+fn a_small_model_gets_the_exchanges_in_packets_that_fit() {
+    let model = Model::start(|_| no_change());
+    let home = home_with_long_packet(&model);
+    while home.ok(&["review", "--reviewer", "ollama/local:6000"]).contains("no-change") {}
+    let requests = model.requests();
+    assert!(requests.len() > 1 && requests.iter().all(|request| request.text.len() < 15_000));
+    for number in 0..10 {
+        assert!(
+            requests.iter().any(|request| request.text.contains(&format!("Step {number} has"))),
+            "{number}"
+        );
+    }
+}
+
+#[test]
 fn a_prompt_that_the_server_cut_is_a_failure() {
     let model = Model::start(|_| no_change());
     let home = home_with_long_packet(&model);

@@ -45,23 +45,27 @@ fn assert_reviews(home: &Home, options: &[&str]) {
 }
 
 fn a_retired_model_gives_way_to_the_default(host: &str) {
+    // The scripted call needs the tools that Codex gives only to a model of its catalogue.
+    let old = if host == "codex" { "gpt-6-sol" } else { "old-1" };
     let is_retired = Arc::new(AtomicBool::new(false));
     let flag = is_retired.clone();
-    let model = Model::start(move |request| match request.model() {
-        "old-1" if flag.load(Ordering::SeqCst) => Answer::Status(404),
-        _ => Answer::AsModel(request.model().into(), Box::new(plain_answer(request))),
+    let model = Model::start(move |request| {
+        if request.model() == old && flag.load(Ordering::SeqCst) {
+            return Answer::Status(404);
+        }
+        Answer::AsModel(request.model().into(), Box::new(plain_answer(request)))
     });
     let home = home_with(&model, host);
     let opencode = home.read("home/.config/opencode/opencode.json");
     change_json(&home, "home/.config/opencode/opencode.json", |config| {
         config["provider"]["mock"]["models"]["old-1"] = json!({});
     });
-    let name = if matches!(host, "pi" | "opencode") { "mock/old-1" } else { "old-1" };
+    let name = if matches!(host, "pi" | "opencode") { "mock/old-1" } else { old };
     succeed(command(&home, host, "shop", PROMPT).args(["--model", name]));
     is_retired.store(true, Ordering::SeqCst);
     home.write("home/.config/opencode/opencode.json", opencode);
     assert_reviews(&home, &[]);
-    assert_ne!(reviews(&model).last().unwrap().model(), "old-1");
+    assert_ne!(reviews(&model).last().unwrap().model(), old);
 }
 
 in_hosts!(a_retired_model_gives_way_to_the_default: pi claude_code codex opencode gemini_cli);

@@ -4,7 +4,7 @@ use super::Workspace;
 use super::worker::Agents;
 use crate::Result;
 use crate::learn::Switches;
-use crate::learn::review::{Ended, Receipts, ReviewRunner};
+use crate::learn::review::{Batch, Ended, Job, Receipts};
 use crate::settings::Settings;
 use crate::store::{LogEntry, LogKind};
 use crate::time::{self, CLOCK_SLACK};
@@ -37,7 +37,7 @@ fn blocking_setting(settings: &Settings) -> Option<&'static str> {
         None
     } else if settings.daily_reviews == 0 {
         Some("daily.reviews")
-    } else if settings.daily_tokens < ReviewRunner::estimate(&Default::default()).total() {
+    } else if settings.daily_tokens < Job::rough_estimate(&Batch::default()).total() {
         Some("daily.tokens")
     } else if settings.daily_usd == 0.0 {
         Some("daily.usd")

@@ -67,7 +67,7 @@ impl Job {
     }
 
     /// For the daily caps, which are checked too often to build the packet each time.
-    pub(super) fn rough_estimate(batch: &Batch) -> Usage {
+    pub(crate) fn rough_estimate(batch: &Batch) -> Usage {
         usage_for(estimate_tokens(DOCTRINE) + CONTEXT_TOKENS + batch.chars as u64 / 4, 1)
     }
 }

@@ -162,6 +162,7 @@ impl<'a> ReviewRunner<'a> {
 
     /// Reviews a batch. `None` means that another review holds it.
     pub fn run(&self, batch: &Batch, reviewer: &dyn Reviewer) -> Result<Option<ReviewReport>> {
+        let batch = &self.fitted(batch, reviewer)?;
         let review = match self.start(batch, &reviewer.profile(), LEASE)? {
             Start::Started(review) => review,
             Start::EndedWithoutCall(report) => return Ok(Some(report)),
@@ -170,6 +171,20 @@ impl<'a> ReviewRunner<'a> {
         let deadline = Duration::from_secs(self.circumstances.current_settings()?.deadline_seconds);
         let consultation = self.consult_under_lease(&review.job, reviewer, deadline);
         self.finish(*review, consultation).map(Some)
+    }
+
+    /// As many of a batch's exchanges as the reviewer has room for, and at least one. The rest stay in the queue.
+    fn fitted(&self, batch: &Batch, reviewer: &dyn Reviewer) -> Result<Batch> {
+        let mut fitted = batch.clone();
+        if batch.needs_call()
+            && batch.claim.is_none()
+            && let Some(room) = reviewer.prompt_room()
+        {
+            while fitted.turns() > 1 && Job::new(self.packet(&fitted)?).size() > room {
+                fitted.keys.pop();
+            }
+        }
+        Ok(fitted)
     }
 
     /// Asks the reviewer on another thread, and renews the lease on this one.
