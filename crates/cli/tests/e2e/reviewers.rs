@@ -119,6 +119,7 @@ fn claude_code_reviews_with_a_token_wherever_it_has_it() {
         settings["env"] = json!({"CLAUDE_CODE_OAUTH_TOKEN": "dummy-token"});
     });
     set_up(&home);
+    home.ok(&["config", "set", "every_tool_calls", "1"]);
     ask(&home, "claude-code", "shop", PROMPT);
     home.ok(&["worker"]);
     let tokens: Vec<_> =

@@ -14,7 +14,7 @@ const TOKEN: &str = "CLAUDE_CODE_OAUTH_TOKEN";
 /// Set by the plugin, since hooks never see the token itself.
 const HAS_TOKEN: &str = "WELLWORN_CLAUDE_HAS_TOKEN";
 pub(super) const TOKEN_REMEDY: &str = "Hooks never get CLAUDE_CODE_OAUTH_TOKEN: move it to `env` in Claude Code's \
-    settings.json, or use /login.";
+    settings.json, or use /login";
 const VARIABLES: &[&str] = &["ANTHROPIC_", "CLAUDE_CODE_USE_", "CLAUDE_CODE_CLIENT_CERT"];
 
 /// The variable that switches to a cloud, the one that moves its address, and its name.
