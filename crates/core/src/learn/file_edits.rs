@@ -143,7 +143,7 @@ impl FileEdit {
             };
             let admission = admit::admit(
                 library,
-                Candidate { before: self.old_file(), ..Candidate::new(&name, draft) },
+                Candidate { before: self.old_file(), ..Candidate::new(name, draft) },
                 Grounds::None,
             )?;
             if admission.verdict == Verdict::Waiting {

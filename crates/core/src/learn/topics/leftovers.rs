@@ -154,7 +154,7 @@ impl History {
     }
 
     pub fn session_count(&self) -> usize {
-        sessions(&self.exchanges.iter().map(|exchange| exchange.moment).collect::<Vec<_>>())
+        sessions(self.exchanges.iter().map(|exchange| exchange.moment).collect::<Vec<_>>())
     }
 
     /// When its first and its last exchange began.
