@@ -14,6 +14,7 @@ mod recall;
 mod reviewing;
 mod routes;
 mod server;
+mod sync;
 mod timing;
 mod topics;
 mod uses;
@@ -71,6 +72,8 @@ enum Suite {
     Secrets,
     /// Importing, listing and changing real skills
     Library,
+    /// `sync` with the real skills and a local remote
+    Sync,
     /// Ranking and the threshold, in large and small libraries
     Recall,
     /// Hooks as whole processes
@@ -144,6 +147,7 @@ fn main() -> Result<()> {
             Suite::Packets => reviewing::packets(&bench)?,
             Suite::Secrets => reviewing::secrets(&bench)?,
             Suite::Library => library::run(&bench)?,
+            Suite::Sync => sync::run(&bench)?,
             Suite::Recall => recall::quality(&bench)?,
             Suite::Hooks => hooks::run(&bench)?,
             Suite::Commands => commands::run(&bench)?,

@@ -4,10 +4,11 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use anyhow::Result;
-use wellworn_core::service::{Visit, worker};
+use wellworn_core::service::{Visit, sync, worker};
 use wellworn_hosts::keep_out::LEARNING_VARIABLE;
 
 use crate::app::App;
+use crate::commands::sync::run_git_unattended;
 
 /// Hosts write the last lines of a turn after their hook has run.
 const SETTLE: Duration = Duration::from_millis(1000);
@@ -48,7 +49,8 @@ pub fn run_detached(app: &App) -> Result<()> {
     // A hook that finds the lock taken counts on the queue being looked at once more after it is given up.
     while spool.has_visits() && lock.try_lock().is_ok() {
         std::thread::sleep(SETTLE);
-        if let Err(error) = work(app, &spool.take_visits()?) {
+        let visits = spool.take_visits()?;
+        if let Err(error) = work(app, &visits).and_then(|()| sync_skills(app, &visits, false)) {
             spool.log_trouble("worker", &format!("{error:#}"));
         }
         lock.unlock()?;
@@ -61,7 +63,19 @@ pub fn run_now(app: &App) -> Result<()> {
     let here = Visit { folder: app.installation().checkout(app.folder())?.folder, ..Visit::default() };
     let lock = app.spool().worker_lock()?;
     lock.lock()?;
-    work(app, &[app.spool().take_visits()?, vec![here]].concat())
+    let visits = [app.spool().take_visits()?, vec![here]].concat();
+    work(app, &visits)?;
+    sync_skills(app, &visits, true)
+}
+
+/// It comes last, so that a slow remote holds up no learning. Being offline is only noted, for `doctor`.
+fn sync_skills(app: &App, visits: &[Visit], is_asked_for: bool) -> Result<()> {
+    let Some(visit) = visits.iter().rfind(|visit| visit.folder.is_dir()) else { return Ok(()) };
+    let here = app.machine.open(&visit.folder)?;
+    if let Err(error) = sync::run_unattended(&here, &run_git_unattended, is_asked_for) {
+        app.spool().log_trouble("sync", &error.to_string());
+    }
+    Ok(())
 }
 
 fn work(app: &App, visits: &[Visit]) -> Result<()> {

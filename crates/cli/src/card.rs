@@ -16,10 +16,15 @@ pub fn print(card: &ProposalCard) -> Result<()> {
         None => output::line(format!("{}\n\n{}", card.description, card.body))?,
     }
     output::line(" ")?;
-    for Mark { line, why } in &card.marks {
+    print_marks(&card.marks)?;
+    output::facts(card.facts())
+}
+
+pub fn print_marks(marks: &[Mark]) -> Result<()> {
+    for Mark { line, why } in marks {
         output::styled(&style(printable(&format!("! {line}\n  ↳ {why}"))).yellow().to_string())?;
     }
-    output::facts(card.facts())
+    Ok(())
 }
 
 /// The card as plain text, for a dialog in a host.

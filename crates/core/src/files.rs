@@ -110,6 +110,14 @@ pub fn move_entry(from: &Path, to: &Path) -> io::Result<()> {
     fs::rename(from, to)
 }
 
+/// Makes `link` a symbolic link to the folder `target`. Windows allows that only in developer mode.
+pub fn link_to_folder(target: &Path, link: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    return std::os::unix::fs::symlink(target, link);
+    #[cfg(windows)]
+    return std::os::windows::fs::symlink_dir(target, link);
+}
+
 /// Creates a folder that only its owner can enter. On Windows the user's profile already is one.
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
     fs::create_dir_all(path)?;

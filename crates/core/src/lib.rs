@@ -11,6 +11,8 @@ pub mod instance;
 
 pub mod learn;
 
+mod sync;
+
 pub mod upkeep;
 
 pub mod recall;

@@ -20,6 +20,7 @@ mod version;
 use std::path::{Path, PathBuf};
 
 use wellworn_core::learn::review::{Allowance, CallError, Reply};
+use wellworn_core::library::{Reach, SkillFolder};
 use wellworn_providers::process::Finished;
 
 pub use environment::Environment;
@@ -56,9 +57,23 @@ pub fn account(host: &dyn Host, env: &Environment) -> String {
     wellworn_core::digest::marker(&[&normalised.to_string_lossy()])
 }
 
-/// Every folder in which some host looks for skills, for the project at `root`.
-pub fn skill_folders(env: &Environment, root: &Path) -> Vec<PathBuf> {
-    HOSTS.iter().flat_map(|host| host.skill_folders(env, root)).collect()
+/// Every folder in which some host looks for skills, for the project at `root`. The repository's come first.
+pub fn skill_folders(env: &Environment, root: &Path) -> Vec<SkillFolder> {
+    let mut in_repository = Vec::new();
+    let mut of_user = Vec::new();
+    for host in HOSTS {
+        for (path, reach) in host.skill_folders(env) {
+            // A relative path is in the repository. In the home folder itself, what is there is the user's own.
+            let is_in_repository = path.is_relative() && root != env.home;
+            let folder = SkillFolder { host: host.name(), path: root.join(path), is_in_repository, reach };
+            if is_in_repository {
+                in_repository.push(folder);
+            } else {
+                of_user.push(folder);
+            }
+        }
+    }
+    [in_repository, of_user].concat()
 }
 
 pub trait Host: Sync {
@@ -145,8 +160,8 @@ pub trait Host: Sync {
     /// The folders and files in which this host keeps its transcripts.
     fn history(&self, env: &Environment) -> Vec<PathBuf>;
 
-    /// The folders in which this host looks for skills, for the project at `root`.
-    fn skill_folders(&self, env: &Environment, root: &Path) -> Vec<PathBuf>;
+    /// The folders in which this host looks for skills, and how deep. Relative ones are in the repository.
+    fn skill_folders(&self, env: &Environment) -> Vec<(PathBuf, Reach)>;
 
     /// A reader for the transcript that holds this record, if the record is one of this host's.
     fn reader(&self, record: &reading::Probe, file: &reading::File) -> Option<Box<dyn reading::Reader>>;

@@ -37,7 +37,7 @@ pub fn run(command: &mut Command, input: &str, deadline: Duration) -> Result<Fin
 }
 
 /// Nameless files stand in for pipes: nothing can block on them, whatever the process leaves behind.
-fn try_run(command: &mut Command, input: &str, deadline: Duration) -> io::Result<Finished> {
+pub fn try_run(command: &mut Command, input: &str, deadline: Duration) -> io::Result<Finished> {
     let (mut stdin, stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?);
     stdin.write_all(input.as_bytes())?;
     stdin.rewind()?;

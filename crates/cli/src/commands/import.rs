@@ -1,14 +1,16 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use wellworn_core::library::{Transfer, Transferred};
+use wellworn_core::library::{Mark, Transfer, Transferred};
 use wellworn_core::service::transfer;
-use wellworn_core::text::count;
+use wellworn_core::text::{count, shorten};
 
 use super::ScopeArg;
 use crate::app::App;
 use crate::failure::Reported;
 use crate::output;
+
+const MAX_LINE_CHARS: usize = 160;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,27 +32,41 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         transfers.extend(transfer::import(&workspace, path, args.scope.into(), args.force)?);
     }
     // One broken file among others is a warning, as it is in the skills folder.
-    report(app, "Imported", &transfers, transfers.iter().all(|it| it.result == Transferred::Refused))
+    let has_failed = transfers.iter().all(|transfer| transfer.result == Transferred::Refused);
+    report(app, "Imported", &transfers, has_failed)
 }
 
 pub fn report(app: &App, verb: &str, transfers: &[Transfer], has_failed: bool) -> Result<()> {
-    for Transfer { path, cause, result, .. } in transfers {
-        let label = if *result == Transferred::Refused { "refused" } else { "warning" };
-        cause.iter().for_each(|cause| output::tell(label, &format!("{}: {cause}", path.display())));
+    let mut risks = Vec::new();
+    for Transfer { name, path, cause, result, marks } in transfers {
+        if let Some(cause) = cause {
+            let label = if *result == Transferred::Refused { "refused" } else { "warning" };
+            output::tell(label, &format!("{}: {cause}", path.display()));
+        }
+        for Mark { line, why } in marks {
+            risks.push(format!("{name} has a risky line ({why}): {}", shorten(line, MAX_LINE_CHARS)));
+        }
     }
-    let [unchanged, refused] = [Transferred::Unchanged, Transferred::Refused]
-        .map(|result| transfers.iter().filter(|it| it.result == result).count());
-    let others = [(unchanged, "unchanged"), (refused, "refused")]
-        .into_iter()
-        .filter(|(number, _)| *number > 0)
-        .map(|(number, what)| format!(", {number} {what}"));
-    match app.options.json {
-        true => output::json(&transfers)?,
-        false => output::line(format!(
-            "{verb} {}{}.",
-            count(transfers.len() - unchanged - refused, "skill"),
-            others.collect::<String>()
-        ))?,
+    output::warn(&risks);
+    if app.options.json {
+        output::json(&transfers)?;
+    } else {
+        output::line(summary(verb, transfers))?;
     }
     if has_failed { Err(Reported.into()) } else { Ok(()) }
+}
+
+/// "Imported 2 skills, 1 refused."
+fn summary(verb: &str, transfers: &[Transfer]) -> String {
+    let with_result = |result| transfers.iter().filter(|transfer| transfer.result == result).count();
+    let unchanged = with_result(Transferred::Unchanged);
+    let refused = with_result(Transferred::Refused);
+    let mut summary = format!("{verb} {}", count(transfers.len() - unchanged - refused, "skill"));
+    if unchanged > 0 {
+        summary += &format!(", {unchanged} unchanged");
+    }
+    if refused > 0 {
+        summary += &format!(", {refused} refused");
+    }
+    summary + "."
 }

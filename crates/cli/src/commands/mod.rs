@@ -39,6 +39,8 @@ mod set;
 mod setup;
 mod stats;
 mod status;
+pub mod sync;
+mod trust;
 mod ui;
 mod undo;
 mod why;
@@ -97,6 +99,10 @@ pub enum Command {
     Import(import::Args),
     /// Write skills out as Agent Skills packages
     Export(export::Args),
+    /// Show the repository's new and changed skills, and let Wellworn use them
+    Trust(trust::Args),
+    /// Keep your skills in step with your other machines, through a git remote
+    Sync(sync::Args),
     /// Lint skills
     Check(check::Args),
     /// Show every version of a skill, with who, when and why
@@ -192,6 +198,8 @@ pub fn run(app: &App, command: Option<Command>) -> Result<()> {
         Command::Rename(args) => rename::run(app, args),
         Command::Import(args) => import::run(app, args),
         Command::Export(args) => export::run(app, args),
+        Command::Trust(args) => trust::run(app, args),
+        Command::Sync(args) => sync::run(app, args),
         Command::Check(args) => check::run(app, args),
         Command::History(args) => history::run(app, args),
         Command::Why(args) => why::run(app, args),

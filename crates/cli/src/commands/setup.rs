@@ -15,7 +15,7 @@ use crate::output;
 
 /// How the commands that approve or change something begin. An option in front could hide any of them.
 const GUARDED: &str = "approve approve-all reject new edit delete restore undo revert promote set rename setup import forget config revive feedback link \
-    learn review replay admin ui doctor export eval serve worker -y --yes --json --project --home";
+    learn review replay admin ui doctor export trust sync eval serve worker -y --yes --json --project --home";
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -18,6 +18,7 @@ mod live;
 mod moment;
 mod reviewers;
 mod routes;
+mod team;
 mod unharmed;
 
 use serde_json::json;

@@ -198,7 +198,7 @@ impl Transcripts<'_> {
         for project in self.projects_with_evidence_of(marker)? {
             let partition = Partition { project: &project, ..self.0 };
             Transcripts(partition).erase_settled(marker)?;
-            Notes(partition).remove(Note::Mined)?;
+            Notes(partition).mark_unmined()?;
         }
         let sql = "UPDATE transcripts SET evidence = NULL WHERE account_id = $1 AND marker = $2 AND evidence IS NOT NULL";
         self.0.store.execute(sql, params![self.0.account, marker])
@@ -215,7 +215,7 @@ impl Transcripts<'_> {
             other.erase_settled(marker)?;
             let sql = "UPDATE transcripts SET evidence = $4 WHERE account_id = $1 AND project_id = $2 AND marker = $3";
             self.0.store.execute(sql, params![self.0.account, project, marker, Value::json(&evidence)])?;
-            Notes(other.0).remove(Note::Mined)?;
+            Notes(other.0).mark_unmined()?;
         }
         Ok(())
     }
@@ -247,7 +247,7 @@ impl Transcripts<'_> {
         let sql = "UPDATE transcripts SET evidence = NULL, evidence_from = NULL, turns_from = NULL
                    WHERE account_id = $1 AND project_id = $2 AND marker = $3";
         self.0.store.execute(sql, params![self.0.account, self.0.project, marker])?;
-        Notes(self.0).remove(Note::Mined)
+        Notes(self.0).mark_unmined()
     }
 
     /// Makes a typed command queue the project's turns again, after waiting ones were discarded.
@@ -264,7 +264,7 @@ impl Transcripts<'_> {
         let sql = "UPDATE transcripts SET project_id = $3, turns_from = NULL, bookmark = NULL WHERE account_id = $1 AND project_id = $2
                    AND marker NOT IN (SELECT marker FROM transcripts WHERE account_id = $1 AND project_id = $3)";
         self.0.store.execute(sql, params![self.0.account, self.0.project, project])?;
-        Notes(Partition { project, ..self.0 }).remove(Note::Mined)
+        Notes(Partition { project, ..self.0 }).mark_unmined()
     }
 
     /// Erases the project's evidence, and returns from how many transcripts it came. The stamps stay,

@@ -34,7 +34,7 @@ static FLATTENED_PATH: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&pattern).expect("valid pattern")
 });
 
-pub(super) fn mask(text: &str) -> Cow<'_, str> {
+pub fn mask(text: &str) -> Cow<'_, str> {
     let has_any = |hints: &[&str]| hints.iter().any(|hint| text.contains(hint));
     let mut masked = Cow::Borrowed(text);
     if has_any(&["/home", r"\home", "Users", r"\users", ":/users", "USERS", "and Settings", "/root"]) {

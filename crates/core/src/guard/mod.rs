@@ -17,6 +17,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
 
 pub use crate::text::looks_random;
+pub use home::mask as without_home_folders;
 pub use paths::is_sensitive_path;
 pub use risky::{risk, risky_phrase, risky_script};
 pub use secrets::{REDACTED, has_secret, redact};

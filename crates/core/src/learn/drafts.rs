@@ -74,6 +74,7 @@ pub fn propose_mined(library: &Library, again: bool) -> Result<Mined> {
     library.sync_from_disk()?;
     let history = history(library)?;
     let topics = topics_of(&history, library);
+    super::personal::remember(library, &topics)?;
     let mut mined = Mined {
         cost: Some(Repetition::of(&topics)),
         backtest: Some(Backtest::replay(&history)),

@@ -21,6 +21,7 @@ mod drafts;
 pub(crate) mod effects;
 pub(crate) mod file_edits;
 mod notes;
+pub(crate) mod personal;
 pub mod review;
 mod switches;
 pub mod topics;

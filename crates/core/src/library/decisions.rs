@@ -2,7 +2,8 @@
 
 use super::write::Operation;
 use super::{
-    Action, Actor, Change, Closing, Content, Library, Owner, Proposal, Scope, Skill, Source, State, Status,
+    Action, Actor, Change, Closing, Content, Draft, Library, Owner, Proposal, Scope, Skill, Source, State,
+    Status,
 };
 use crate::{Error, Result};
 
@@ -27,8 +28,9 @@ impl Library<'_> {
                 self.proposals().close(&proposal, Closing::Stale, "its target changed")?;
                 return Ok(None);
             };
+            let skill = self.apply(Operation { actor, ..operation })?;
             self.proposals().set_status(&proposal.id, Status::Approved)?;
-            self.apply(Operation { actor, ..operation }).map(Some)
+            Ok(Some(skill))
         })?;
         applied.ok_or(Error::Conflict(proposal.name))
     }
@@ -43,8 +45,9 @@ impl Library<'_> {
                 return Ok(None);
             }
             None => {
+                let is_a_persons = matches!(draft.source, Source::FileEdit | Source::User);
                 let is_learned =
-                    draft.scope == Scope::Project && !matches!(draft.source, Source::FileEdit | Source::User);
+                    draft.source == Source::AcrossProjects || draft.scope == Scope::Project && !is_a_persons;
                 let content = Content::new(&*draft.text);
                 Operation {
                     owner: if is_learned { Owner::Agent } else { Owner::User },
@@ -55,6 +58,9 @@ impl Library<'_> {
                 let Some(skill) = self.skills().with_id(&target.skill)? else { return Ok(None) };
                 let may_change = skill.owner == Owner::Agent || is_an_edit_to_a_file;
                 if skill.version != *target || skill.is_archived() || !may_change {
+                    return Ok(None);
+                }
+                if draft.change == Change::Patch && self.is_out_of_step(&skill)? {
                     return Ok(None);
                 }
                 let content = self.skills().content(&skill)?;
@@ -73,6 +79,16 @@ impl Library<'_> {
             }
         };
         Ok(Some(Operation { proposal: Some(id.clone()), ..operation }))
+    }
+
+    /// Why a change must wait whatever the settings say, if it reaches beyond this user's work in this project.
+    pub(crate) fn who_else_it_reaches(&self, draft: &Draft) -> Result<Option<&'static str>> {
+        let Some(target) = &draft.target else { return Ok(None) };
+        let Some(skill) = self.skills().with_id(&target.skill)? else { return Ok(None) };
+        if skill.shelf.scope == Scope::Personal {
+            return Ok(Some("all your projects get this skill, so check that it says nothing of this one"));
+        }
+        Ok(self.followed_file(&skill).map(|_| "approving it edits the repository's file"))
     }
 
     /// The text that a patch was written against.

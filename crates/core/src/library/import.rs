@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::found::{Found, find_skills};
 use super::package::{Location, Package};
 use super::write::Operation;
-use super::{Action, Library, Scope, Shelf, Skill, State};
+use super::{Action, Library, Mark, Scope, Shelf, Skill, State};
 use crate::{Error, Result};
 
 /// Skills written in one transaction, so that other writers never wait long.
@@ -22,6 +22,9 @@ pub struct Transfer {
     /// Why it was refused, or what was left out of it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
+    /// The risky lines of a skill that was imported.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub marks: Vec<Mark>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -46,7 +49,7 @@ impl Transfer {
             }
             Err(error) => return Err(error),
         };
-        Ok(Transfer { name, path, result, cause })
+        Ok(Transfer { name, path, result, cause, marks: Vec::new() })
     }
 }
 

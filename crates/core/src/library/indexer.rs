@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::{Actor, Library, Owner, Scope, Shelf, Skill, State, publish};
+use super::{Action, Actor, Library, Owner, Scope, Shelf, Skill, State, publish};
 use crate::search::segment::hash;
 use crate::search::{Card, Indexed, Segment, Symptom};
 use crate::skill::SkillFile;
@@ -56,19 +56,8 @@ impl Indexer<'_> {
         self.library.store.read(|| Ok(Segment::build(&self.load(&self.unloaded(shelf)?)?, 0)))
     }
 
-    /// An index of other tools' skills.
-    pub fn external_segment(self) -> Segment {
-        let mut skills = Vec::new();
-        for external in self.library.externals() {
-            if let Ok(file) = external.content.parse() {
-                skills.push(Indexed::of(Card::of(&external.name, Scope::External, &file), file.body));
-            }
-        }
-        Segment::of(&skills)
-    }
-
     /// Runs `work`, which writes many skills to `shelf`, and indexes them once at the end.
-    pub(super) fn in_bulk<T>(self, shelf: &Shelf, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub(crate) fn in_bulk<T>(self, shelf: &Shelf, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let Some(folder) = self.folder(shelf) else { return work() };
         let path = folder.with_file_name(BULK_LOCK);
         let lock = files::open_to_append(&path).map_err(Error::file(&path))?;
@@ -198,7 +187,8 @@ impl Indexer<'_> {
         let mut accepted = Vec::new();
         for revision in self.library.skills().history(skill)? {
             // A proposal that is applied with nobody asked has the system for its actor.
-            let is_approved = revision.actor == Actor::Agent && revision.proposal.is_some();
+            let is_approved = revision.actor == Actor::Agent && revision.proposal.is_some()
+                || revision.action == Action::Trust;
             if is_approved
                 && revision.generation >= skill.first_generation
                 && let Ok(approved) = revision.content.parse()

@@ -54,6 +54,13 @@ impl Library<'_> {
                     path.display()
                 ));
             }
+            if self.is_out_of_step(&skill)? {
+                listing.problems.push(format!(
+                    "{} is not as you trusted it in this checkout, and is not sent; `wellworn trust` shows why",
+                    skill.name
+                ));
+                continue;
+            }
             let problem = skill.problem.clone().filter(|_| !skill.is_archived());
             listing.add(self.entry(skill), problem);
         }
@@ -74,7 +81,7 @@ impl Library<'_> {
     }
 
     pub fn entry(&self, skill: Skill) -> Entry {
-        let path = self.path(&skill);
+        let path = self.followed_file(&skill).or_else(|| self.path(&skill));
         let reason = if skill.state == State::Dormant { self.why_dormant(&skill) } else { None };
         Entry {
             name: skill.name,
@@ -101,9 +108,11 @@ impl Library<'_> {
     /// The skill that `name` means here, in any scope.
     pub fn open(&self, name: &str) -> Result<OpenSkill> {
         let stored = self.skills().find(name)?;
-        if stored.as_ref().is_none_or(Skill::is_archived)
-            && let Some(external) = self.external(name)
-        {
+        let is_in_use = match &stored {
+            Some(skill) => !skill.is_archived() && !self.is_out_of_step(skill)?,
+            None => false,
+        };
+        if !is_in_use && let Some(external) = self.external(name) {
             return Ok(OpenSkill {
                 entry: external_entry(&external),
                 content: external.content,

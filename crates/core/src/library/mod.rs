@@ -30,6 +30,8 @@ mod proposal;
 mod proposals;
 mod publish;
 mod records;
+mod repository;
+pub(crate) mod shareable;
 mod skills;
 mod undo;
 mod write;
@@ -39,19 +41,23 @@ use std::path::{Path, PathBuf};
 
 pub use crate::search::Failure;
 pub use crate::skill::{Scope, State};
-pub use external::External;
+pub(crate) use external::index_file as external_index_file;
+pub use external::{External, Reach, SkillFolder};
 pub use found::{Found, find_skills};
 pub use import::{Transfer, Transferred};
 pub use indexer::Indexer;
 pub(crate) use indexer::{BASE_FILE, BULK_LOCK, CHANGES_FILE};
 pub use listing::{Entry, OpenSkill, SkillList};
+pub(crate) use package::SKILL_FILE;
 pub use proposal::{Change, Draft, Mark, Proposal, Source, Status, Support};
 pub(crate) use proposals::Closing;
 pub use proposals::Proposals;
 use publish::Publisher;
 pub use publish::skills_folder;
 pub(crate) use publish::{read_skill, skill_file, skill_name};
-pub use records::{Action, Actor, Content, Owner, Revision, Shelf, Skill, Version};
+pub use records::{Action, Actor, Content, OtherFile, Owner, Revision, Shelf, Skill, Version};
+pub(crate) use repository::{FollowedFiles, stays_inside};
+pub use repository::{Repository, RepositorySkill, TrustStatus};
 pub use skills::{ImportedCounts, Skills};
 pub use undo::Rollback;
 pub(crate) use write::Operation;
@@ -81,7 +87,7 @@ pub enum Surroundings<'a> {
         /// The working tree that is in use, if the project has one here.
         checkout: Option<PathBuf>,
         /// Where hosts and other tools keep their own skills.
-        external_folders: Vec<PathBuf>,
+        external_folders: Vec<SkillFolder>,
     },
     /// A server has no files.
     Server {
@@ -189,6 +195,11 @@ impl<'a> Library<'a> {
             }
         }
         Ok(())
+    }
+
+    /// As [`Library::sync_from_disk`] for one shelf, and for the other files of its packages too.
+    pub(crate) fn sync_packages(&self, shelf: &Shelf) -> Result<()> {
+        self.publisher().map_or(Ok(()), |publisher| publisher.sync_packages(shelf))
     }
 
     /// Records the archived copies that the database does not know, as after a repair.

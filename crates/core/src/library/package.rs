@@ -6,7 +6,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::records::Attachment;
-use super::{Content, Skills};
+use super::{Content, OtherFile, Skills};
 use crate::skill::MAX_FILE_BYTES;
 use crate::{Error, Result, digest, files};
 
@@ -26,7 +26,7 @@ pub(super) struct Package {
     pub content: Content,
     /// Links, and files past the size limit.
     pub left_out: Vec<PathBuf>,
-    attached: Vec<(String, Vec<u8>)>,
+    attached: Vec<OtherFile>,
 }
 
 impl Location {
@@ -39,6 +39,21 @@ impl Location {
             },
             is_flat,
         }
+    }
+
+    pub fn of_file(file: PathBuf) -> Location {
+        Location { is_flat: !file.ends_with(SKILL_FILE), file }
+    }
+
+    /// Refuses to go on if writing `content` here would go through a link.
+    pub fn check_has_no_link(&self, content: &Content) -> Result<()> {
+        let is_behind_a_link = |file: &PathBuf| {
+            file.ancestors().take_while(|path| path.starts_with(self.entry())).any(Path::is_symlink)
+        };
+        if self.files_of(content).iter().any(is_behind_a_link) {
+            return Err(Error::Invalid("a link is in its place, and would lead out of the folder".into()));
+        }
+        Ok(())
     }
 
     /// The file or folder that is the skill as a whole.
@@ -60,9 +75,8 @@ impl Location {
     }
 
     pub fn read(&self) -> Result<Package> {
-        let content =
-            Content { file: self.read_file()?, attachments: BTreeMap::new(), is_flat: self.is_flat };
-        let mut package = Package { content, left_out: Vec::new(), attached: Vec::new() };
+        let mut package = Package::new(self.read_file()?);
+        package.content.is_flat = self.is_flat;
         if !self.is_flat {
             self.read_attachments(&mut package)?;
         }
@@ -129,14 +143,12 @@ impl Location {
                 match name {
                     _ if metadata.is_dir() => folders.push(path),
                     Some(name) if metadata.is_file() && fits => {
-                        let content = fs::read(&path).map_err(Error::file(&path))?;
-                        let attachment = Attachment {
-                            digest: digest::sha256(&content),
-                            is_executable: files::is_executable(&metadata),
-                        };
                         bytes += metadata.len();
-                        package.attached.push((attachment.digest.clone(), content));
-                        package.content.attachments.insert(name, attachment);
+                        package.attach(OtherFile {
+                            name,
+                            bytes: fs::read(&path).map_err(Error::file(&path))?,
+                            is_executable: files::is_executable(&metadata),
+                        });
                     }
                     _ => package.left_out.push(path),
                 }
@@ -147,10 +159,25 @@ impl Location {
 }
 
 impl Package {
+    pub fn new(file: Vec<u8>) -> Package {
+        Package { content: Content::new(file), left_out: Vec::new(), attached: Vec::new() }
+    }
+
+    pub fn attach(&mut self, file: OtherFile) {
+        let attachment =
+            Attachment { digest: digest::sha256(&file.bytes), is_executable: file.is_executable };
+        self.content.attachments.insert(file.name.clone(), attachment);
+        self.attached.push(file);
+    }
+
+    pub fn other_files(&self) -> &[OtherFile] {
+        &self.attached
+    }
+
     /// Stores the package's other files, so that its content can become a revision.
     pub fn keep(self, skills: Skills) -> Result<Content> {
-        for (digest, content) in &self.attached {
-            skills.save_attachment(digest, content)?;
+        for file in &self.attached {
+            skills.save_attachment(&self.content.attachments[&file.name].digest, &file.bytes)?;
         }
         Ok(self.content)
     }

@@ -43,6 +43,8 @@ stored_as_text!(Status);
 #[serde(rename_all = "kebab-case")]
 pub enum Source {
     Miner,
+    /// The miner found it in two projects.
+    AcrossProjects,
     Reviewer,
     /// Through its tools.
     Agent,

@@ -117,6 +117,25 @@ impl<'a> Publisher<'a> {
         })
     }
 
+    pub fn sync_packages(self, shelf: &Shelf) -> Result<()> {
+        self.sync_shelf(shelf)?;
+        let with_attachments = self.skills().names_with_attachments(shelf)?;
+        let mut packages = files::entries(&folder(self.data, shelf, State::Active));
+        packages.retain(|entry| {
+            let had_others = skill_name(entry).is_some_and(|name| with_attachments.contains(name));
+            had_others || fs::read_dir(entry).is_ok_and(|files| files.count() > 1)
+        });
+        if packages.is_empty() {
+            return Ok(());
+        }
+        self.library.write(|| {
+            for name in packages.iter().filter_map(|entry| skill_name(entry)) {
+                self.record_file_changes(shelf, name)?;
+            }
+            self.library.indexer().refresh(shelf)
+        })
+    }
+
     pub fn sync_skill(self, shelf: &Shelf, name: &str) -> Result<()> {
         if !is_plain_name(name) {
             return Ok(());

@@ -11,7 +11,7 @@ use crate::store::stored_as_text;
 use crate::time::Millis;
 use crate::{Result, digest};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize, Deserialize, JsonSchema)]
 #[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "kebab-case")]
 pub enum Owner {
@@ -36,6 +36,9 @@ pub enum Action {
     Rename,
     Set,
     Import,
+    Export,
+    Trust,
+    Sync,
     Install,
     Sleep,
     Revive,
@@ -100,6 +103,15 @@ pub struct Content {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Attachment {
     pub digest: String,
+    pub is_executable: bool,
+}
+
+/// A file of a package beside its skill file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct OtherFile {
+    /// Its path in the package, with `/` between the parts.
+    pub name: String,
+    pub bytes: Vec<u8>,
     pub is_executable: bool,
 }
 

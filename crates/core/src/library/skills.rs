@@ -1,6 +1,9 @@
 //! The `skills`, `revisions`, `attachments` and `imported_counts` tables. Nothing here looks at a file.
 
-use super::{Content, Revision, Shelf, Skill, Version};
+use std::collections::HashSet;
+
+use super::package::Package;
+use super::{Content, OtherFile, Revision, Shelf, Skill, Version};
 use crate::Result;
 use crate::project::Reference;
 use crate::store::{Accounts, DriverError, Partition, Row, Value, params};
@@ -259,6 +262,34 @@ impl Skills<'_> {
         let sql = "SELECT content FROM attachments WHERE account_id = $1 AND digest = $2";
         let content = self.0.store.first(sql, params![self.0.account, digest], |row| row.bytes())?;
         content.ok_or_else(|| self.0.store.damaged(format!("the content of {name} is missing")))
+    }
+
+    pub(super) fn names_with_attachments(self, shelf: &Shelf) -> Result<HashSet<String>> {
+        let sql = "SELECT name FROM skills
+                   JOIN revisions ON revisions.skill_id = skills.id AND revisions.generation = skills.generation
+                   WHERE account_id = $1 AND skills.scope = $2 AND skills.project_id = $3 AND attachments <> '{}'";
+        let names =
+            self.0.store.all(sql, params![self.0.account, shelf.scope, &shelf.project], |row| row.text())?;
+        Ok(names.into_iter().collect())
+    }
+
+    /// Stores a package's other files, so that it can become a revision.
+    pub(crate) fn keep_package(self, file: Vec<u8>, other_files: &[OtherFile]) -> Result<Content> {
+        let mut package = Package::new(file);
+        for other in other_files {
+            package.attach(other.clone());
+        }
+        package.keep(self)
+    }
+
+    /// The files of a package beside its skill file.
+    pub(crate) fn other_files(self, content: &Content) -> Result<Vec<OtherFile>> {
+        let mut files = Vec::new();
+        for (name, attachment) in &content.attachments {
+            let bytes = self.attachment(name, &attachment.digest)?;
+            files.push(OtherFile { name: name.clone(), bytes, is_executable: attachment.is_executable });
+        }
+        Ok(files)
     }
 
     pub(super) fn save_imported_counts(self, skill: &Skill, counts: ImportedCounts) -> Result<()> {

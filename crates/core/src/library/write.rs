@@ -64,6 +64,9 @@ impl Library<'_> {
         }
         self.write(|| {
             let current = self.target_of(&operation)?;
+            if let Some(repository) = self.repository() {
+                repository.pass_on(current.as_ref(), &operation)?;
+            }
             match (&current, self.publisher()) {
                 (Some(skill), Some(publisher)) if skill.name != operation.name => {
                     publisher.rename(skill, &operation.name.clone(), || self.record(Some(skill), operation))

@@ -43,7 +43,24 @@ pub fn published_layers(data: &Path, project: Option<&str>, now: Millis) -> Vec<
         .collect()
 }
 
+/// As [`published_layers`], without the repository's skills that are not as the user trusted them in `checkout`.
+pub fn layers_in_checkout(data: &Path, project: Option<&str>, checkout: &Path, now: Millis) -> Vec<Layer> {
+    let mut layers = published_layers(data, project, now);
+    let Some(project) = project else { return layers };
+    let out_of_step = library::FollowedFiles::of(data, project).out_of_step(checkout);
+    if !out_of_step.is_empty() {
+        let removals: Vec<Indexed> = out_of_step.iter().map(|name| Indexed::removed(hash(name))).collect();
+        layers[0].segments.insert(0, Segment::of(&removals));
+    }
+    layers
+}
+
 impl Layer {
+    /// The skills in the user's own agent folders, as the worker last saw them.
+    pub fn of_agent_folders(data: &Path) -> Option<Layer> {
+        Segment::open(&library::external_index_file(data)).map(Layer::of)
+    }
+
     pub fn of(segment: Segment) -> Layer {
         Layer { segments: vec![segment], folder: None, is_stale: false }
     }
@@ -280,6 +297,11 @@ impl SearchIndex {
 
     /// A published skill's file and its stamp.
     pub(super) fn file(&self, (index, _): Position, card: &Card) -> Option<(PathBuf, String)> {
+        if let Some(place) = &card.external {
+            let file = PathBuf::from(&place.file);
+            let stamp = files::stamp(&file.metadata().ok()?);
+            return Some((file, stamp));
+        }
         library::skill_file(self.layers[self.segments[index].0].folder.as_ref()?, &card.name)
     }
 

@@ -33,7 +33,7 @@ mod view;
 pub use catalogue::Catalogue;
 pub use conversation::{Conversation, Sent};
 pub use fit::Audience;
-pub use index::{Layer, SearchIndex, published_layers};
+pub use index::{Layer, SearchIndex, layers_in_checkout, published_layers};
 pub use message::{HOLD_MARK, Message, is_hold, wrap};
 pub use prompts::THRESHOLD;
 pub use select::{Delivered, Explanation, Recall, Selection};

@@ -160,8 +160,8 @@ impl Recall<'_, '_> {
 
     /// Why a skill is never sent unasked, if it is not.
     pub(super) fn never_pushed(&self, card: &Card) -> Option<String> {
-        if card.scope == Scope::External {
-            Some("it is another tool's skill, which its host lists".into())
+        if let Some(why) = card.why_left_to_others(self.audience.host) {
+            Some(why)
         } else if !self.settings.recall_push {
             Some("`recall.push` is off".into())
         } else {
@@ -187,7 +187,7 @@ impl Recall<'_, '_> {
     }
 
     fn check_allowed(&self, card: &Card, is_named: bool) -> Result<(), String> {
-        if is_named && card.scope != Scope::External {
+        if is_named && card.why_left_to_others(self.audience.host).is_none() {
             return Ok(());
         }
         match self.audience.withheld(card).or_else(|| self.never_pushed(card)) {

@@ -36,6 +36,9 @@ pub fn refresh_view(
         else {
             continue;
         };
+        if card.external.is_some() {
+            continue;
+        }
         let is_manual = card.traits.is_manual || card.state == State::Dormant;
         if let Some((file, stamp)) = index.file(found, &card).filter(|_| honours_manual || !is_manual) {
             room = room.saturating_sub(if is_manual {

@@ -20,6 +20,17 @@ pub struct Card {
     /// A person wrote or approved its `before`, so it may hold those commands.
     pub is_accepted: bool,
     pub relies_on: Vec<Reference>,
+    /// Set for a skill in a host's own folder or in the repository.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub external: Option<ExternalPlace>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ExternalPlace {
+    pub file: String,
+    pub is_in_repository: bool,
+    /// The hosts that find it by themselves.
+    pub listed_by: Vec<String>,
 }
 
 impl Card {
@@ -35,6 +46,7 @@ impl Card {
             before: file.traits.before.iter().filter_map(|entry| CommandPattern::parse(entry)).collect(),
             is_accepted: false,
             relies_on: Vec::new(),
+            external: None,
         }
     }
 
@@ -57,5 +69,20 @@ impl Card {
         }
         self.relies_on = earlier.relies_on;
         self
+    }
+
+    /// Why another tool's skill is not sent to `host`, if it is not. With no host, any host counts.
+    pub fn why_left_to_others(&self, host: Option<&str>) -> Option<String> {
+        if self.scope != Scope::External {
+            return None;
+        }
+        let Some(place) = &self.external else { return Some("it is another tool's skill".into()) };
+        if place.is_in_repository {
+            return Some(
+                "it is the repository's skill, and you have not trusted this text: `wellworn trust`".into(),
+            );
+        }
+        let lister = place.listed_by.iter().find(|lister| host.is_none_or(|host| host == *lister))?;
+        Some(format!("it is another tool's skill, which {lister} lists by itself"))
     }
 }

@@ -9,7 +9,7 @@ pub(crate) mod rank;
 pub(crate) mod segment;
 mod triggers;
 
-pub use card::Card;
+pub use card::{Card, ExternalPlace};
 pub use failure::{ANY_WORD, Failure, Symptom};
 pub use pattern::CommandPattern;
 pub use rank::word_counts;

@@ -29,6 +29,7 @@ pub fn forget_rows(workspace: &Workspace) -> Result<u64> {
         library.proposals().forget_evidence()?;
         Uses(partition).forget_reasons()?;
         Receipts(partition).forget_details()?;
+        Notes(partition).remove(Note::PortableTopics)?;
         // Otherwise the worker would read it all again with the next turn of each conversation.
         Notes(partition).set(Note::ForgottenAt, workspace.now())?;
         Ok((Transcripts(partition).forget()?, Uses(partition).forget_sessions()?))

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::workspace::Site;
 use super::{Spool, Workspace};
-use crate::library::{Library, Surroundings, bundled};
+use crate::library::{Library, SkillFolder, Surroundings, bundled};
 use crate::project::{Checkout, Project, Projects, Roots};
 use crate::store::{Accounts, Partition, Store};
 use crate::time::Clock;
@@ -17,7 +17,7 @@ use crate::{Error, Result, files};
 pub const ACCOUNT: &str = "local";
 pub(super) const DATABASE_FILE: &str = "wellworn.db";
 
-type SkillFolders = dyn Fn(&Path) -> Vec<PathBuf> + Send + Sync;
+type SkillFolders = dyn Fn(&Path) -> Vec<SkillFolder> + Send + Sync;
 
 /// All that `core` is told of this machine.
 #[derive(Clone)]

@@ -13,6 +13,7 @@ pub mod intake;
 pub mod learning;
 mod machine;
 pub mod outcomes;
+mod personal;
 mod privacy;
 pub mod projects;
 pub mod proposals;
@@ -23,7 +24,9 @@ mod settings;
 pub mod skills;
 mod spool;
 pub mod status;
+pub mod sync;
 pub mod transfer;
+pub mod trust;
 pub mod worker;
 mod workspace;
 

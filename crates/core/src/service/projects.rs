@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{Machine, Workspace};
 use crate::evidence::Transcripts;
 use crate::learn::{Switches, file_edits};
-use crate::library::{Action, Operation, Scope, Source};
+use crate::library::{Action, FollowedFiles, Operation, Scope, Source};
 use crate::project::{KnownProject, Project};
 use crate::store::{Note, Notes};
 use crate::{Error, Result, text};
@@ -138,7 +138,10 @@ fn move_skills(from: &Workspace, to: &Workspace) -> Result<()> {
             clash.name
         )));
     }
+    let data = &from.machine()?.installation.data;
     for skill in skills {
+        let followed = FollowedFiles::of(data, &from.project().id).get(&skill.name);
+        FollowedFiles::of(data, &to.project().id).set(&skill.name, followed.as_deref())?;
         let reason = format!("its folder was linked to {}", to.project().name);
         let operation = Operation::on(&skill, from.library.skills().content(&skill)?, Action::Set, &reason);
         from.library.apply(Operation {

@@ -3,7 +3,7 @@
 use super::{Installation, Workspace, outcomes, skills};
 use crate::library::State;
 use crate::project::Checkout;
-use crate::recall::{Audience, Layer, Recall, SearchIndex, Stack, published_layers, wrap};
+use crate::recall::{Audience, Layer, Recall, SearchIndex, Stack, layers_in_checkout, wrap};
 use crate::search::Card;
 use crate::settings::Settings;
 use crate::time::Millis;
@@ -28,7 +28,9 @@ impl<'a> Recalling<'a> {
         host: &'a str,
     ) -> Recalling<'a> {
         let now = installation.clock.now();
-        let index = SearchIndex::new(published_layers(&installation.data, project, now));
+        let mut layers = layers_in_checkout(&installation.data, project, &checkout.worktree, now);
+        layers.extend(Layer::of_agent_folders(&installation.data));
+        let index = SearchIndex::new(layers);
         Recalling { index, checkout, settings, host: Some(host), now }
     }
 
@@ -36,15 +38,15 @@ impl<'a> Recalling<'a> {
     pub fn thorough(workspace: &'a Workspace, host: Option<&'a str>) -> Result<Recalling<'a>> {
         let (library, now) = (&workspace.library, workspace.now());
         let data = &workspace.machine()?.installation.data;
-        let mut layers = published_layers(data, Some(&library.project.id), now);
+        let checkout =
+            workspace.checkout().ok_or_else(|| Error::Invalid("the project has no folder here".into()))?;
+        let mut layers = layers_in_checkout(data, Some(&library.project.id), &checkout.worktree, now);
         if layers.iter().any(|layer| layer.is_stale) {
             library.sync_from_disk()?;
             library.indexer().merge_due()?;
-            layers = published_layers(data, Some(&library.project.id), now);
+            layers = layers_in_checkout(data, Some(&library.project.id), &checkout.worktree, now);
         }
-        layers.push(Layer::of(library.indexer().external_segment()));
-        let checkout =
-            workspace.checkout().ok_or_else(|| Error::Invalid("the project has no folder here".into()))?;
+        layers.push(Layer::of(library.external_segment()));
         Ok(Recalling {
             index: SearchIndex::new(layers),
             checkout,

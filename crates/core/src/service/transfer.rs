@@ -7,20 +7,57 @@ use serde::Serialize;
 
 use super::Workspace;
 use super::skills::{self, OwnScope};
-use crate::library::{self, Scope, Transfer, find_skills};
-use crate::skill::{self, Finding, Level};
-use crate::{Error, Result};
+use crate::learn::admit;
+use crate::library::{self, Mark, OtherFile, Scope, Skill, Transfer, Transferred, find_skills};
+use crate::skill::{self, Finding, Level, SkillFile};
+use crate::{Error, Result, guard, text};
 
-/// Where a repository keeps skills for every agent.
-const REPOSITORY_FOLDER: &str = ".agents/skills";
+/// Fields with which a host gives a skill powers, or runs commands for it.
+const POWERFUL_FIELDS: [&str; 2] = ["allowed-tools", "hooks"];
 
 /// Imports what is at `path`. A different skill of the same name is kept, unless `replace` is set.
 pub fn import(workspace: &Workspace, path: &Path, scope: OwnScope, replace: bool) -> Result<Vec<Transfer>> {
-    let transfers = library::import::import(&workspace.library, path, scope.into(), replace)?;
+    let library = &workspace.library;
+    let mut transfers = library::import::import(library, path, scope.into(), replace)?;
     if transfers.is_empty() {
         return Err(Error::Invalid(format!("found no skill in {}", path.display())));
     }
+    let mut imported = Vec::new();
+    for transfer in transfers.iter_mut().filter(|transfer| transfer.result == Transferred::Imported) {
+        let named = library.skills().named(&transfer.name)?;
+        if let Some(skill) = named.iter().find(|skill| skill.is_live() && skill.shelf.scope == scope.into()) {
+            let content = library.skills().content(skill)?;
+            imported.push((transfer, library.skills().other_files(&content)?, content));
+        }
+    }
+    imported.into_par_iter().for_each(|(transfer, files, content)| {
+        transfer.marks = risky_lines(&content.text(), &files);
+    });
     Ok(transfers)
+}
+
+/// The lines of someone else's skill that the user should read with care.
+pub(super) fn risky_lines(text: &str, other_files: &[OtherFile]) -> Vec<Mark> {
+    let Ok(file) = SkillFile::parse(text) else { return Vec::new() };
+    let mut marks = admit::dangers_added(&file, None);
+    let header = text.strip_suffix(&file.body).unwrap_or_default();
+    for line in header.lines() {
+        if line
+            .split_once(':')
+            .is_some_and(|(key, _)| POWERFUL_FIELDS.contains(&key.trim_matches(['"', '\'', ' '])))
+        {
+            marks
+                .push(Mark { line: line.to_owned(), why: "an agent may run commands for it unasked".into() });
+        }
+    }
+    for OtherFile { name, bytes, .. } in other_files.iter().filter(|file| !file.bytes.contains(&0)) {
+        for line in text::decode(bytes).lines() {
+            if let Some(why) = guard::risk(line) {
+                marks.push(Mark { line: format!("{name}: {}", line.trim()), why: why.to_owned() });
+            }
+        }
+    }
+    marks
 }
 
 pub enum Destination {
@@ -36,35 +73,59 @@ pub fn export(
     destination: Destination,
     replace: bool,
 ) -> Result<Vec<Transfer>> {
-    let (folder, widest_scope) = match destination {
-        Destination::Folder(folder) => (folder, Scope::Personal),
-        Destination::Repository => (repository_folder(workspace)?, Scope::Project),
-    };
+    let library = &workspace.library;
     let mut chosen = names.iter().map(|name| skills::own(workspace, name)).collect::<Result<Vec<_>>>()?;
-    if chosen.is_empty() {
-        workspace.library.sync_from_disk()?;
-        chosen = workspace.library.skills().visible()?;
-        chosen.retain(|skill| skill.is_live() && skill.shelf.scope <= widest_scope);
-        chosen.dedup_by(|later, first| later.name == first.name);
+    match destination {
+        Destination::Folder(folder) => {
+            if names.is_empty() {
+                chosen = in_use(workspace, Scope::Personal)?;
+            }
+            library::export::export(library, &chosen, &folder, replace)
+        }
+        Destination::Repository => {
+            if names.is_empty() {
+                chosen = in_use(workspace, Scope::Project)?;
+            }
+            if let Some(deleted) = chosen.iter().find(|skill| skill.is_archived()) {
+                return Err(Error::Invalid(format!("{} is archived", deleted.name)));
+            }
+            library::export::export_for_team(
+                library,
+                &chosen,
+                &workspace.machine()?.installation.home,
+                replace,
+            )
+        }
     }
-    library::export::export(&workspace.library, &chosen, &folder, replace)
 }
 
-fn repository_folder(workspace: &Workspace) -> Result<PathBuf> {
-    let repository = workspace
-        .library
-        .checkout()
-        .ok_or_else(|| Error::Invalid("the project has no folder here".into()))?;
-    let folder = repository.join(REPOSITORY_FOLDER);
-    let leads_out =
-        |path: &Path| dunce::canonicalize(path).is_ok_and(|target| !target.starts_with(repository));
-    if folder.ancestors().take(2).any(leads_out) {
-        return Err(Error::Invalid(format!(
-            "{} is a link that leads out of the repository",
-            folder.display()
-        )));
+/// The skills that are in use here, up to `widest_scope`. One that a teammate has changed or removed is not.
+fn in_use(workspace: &Workspace, widest_scope: Scope) -> Result<Vec<Skill>> {
+    let library = &workspace.library;
+    library.sync_from_disk()?;
+    let mut skills = Vec::new();
+    for skill in library.skills().visible()? {
+        if skill.is_live() && skill.shelf.scope <= widest_scope && !library.is_out_of_step(&skill)? {
+            skills.push(skill);
+        }
     }
-    Ok(folder)
+    skills.dedup_by(|later, first| later.name == first.name);
+    Ok(skills)
+}
+
+/// The places of these skills in the repository that a plain `git add` would pass over.
+pub fn ignored_by_git(workspace: &Workspace, transfers: &[Transfer]) -> Vec<String> {
+    let Some(checkout) = workspace.library.checkout() else { return Vec::new() };
+    let mut ignored = Vec::new();
+    for place in library::export::places_in_repository(&workspace.library, transfers) {
+        let mut git = std::process::Command::new("git");
+        git.current_dir(checkout).args(["check-ignore", "--quiet", "--"]).arg(&place);
+        // Without git, or outside a repository, nothing is ignored.
+        if git.output().is_ok_and(|output| output.status.success()) {
+            ignored.push(place.display().to_string());
+        }
+    }
+    ignored
 }
 
 /// A skill's file, read for linting.

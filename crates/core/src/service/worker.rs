@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::intake::{self, Assigned, Intake, Purpose, Selection, TranscriptSource};
 use super::reviews::{self, ReplayRequest, Reviewers};
-use super::{Machine, Privacy, Visit, Workspace, outcomes, projects};
+use super::{Machine, Privacy, Visit, Workspace, outcomes, projects, trust};
 use crate::evidence::Transcripts;
 use crate::learn::review::Allowance;
 use crate::learn::{self, Switches};
@@ -168,6 +168,8 @@ fn look_after(workspace: &Workspace, agents: &impl Agents, visit: Option<&Visit>
     super::deliveries::move_to_log(workspace)?;
     workspace.announce(outcomes::run_upkeep(workspace)?)?;
     workspace.announce(projects::hint_at_link(workspace)?)?;
+    workspace.announce(trust::hint(workspace)?)?;
+    workspace.library.publish_external_index()?;
     workspace.library.indexer().merge_due()?;
     let settings = workspace.settings()?;
     if !settings.is_learning() {
@@ -199,7 +201,8 @@ fn mine(workspace: &Workspace) -> Result<()> {
     if transcripts > FEW_TRANSCRIPTS {
         notes.set(Note::MinedAt, workspace.now())?;
     }
-    let drafted = learn::propose_mined(&workspace.library, false)?.proposed;
+    let mut drafted = learn::propose_mined(&workspace.library, false)?.proposed;
+    drafted.extend(super::personal::propose(workspace)?);
     if drafted.is_empty() {
         return Ok(());
     }

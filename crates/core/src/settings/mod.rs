@@ -82,6 +82,7 @@ settings! {
     "idle_sessions" idle_sessions: u64 = 20, "Sessions without a use after which archiving a learned skill is proposed, and for which a rejection snoozes that. 0 is never.";
     "approval.create" approval_create: Approval = Approval::Auto, "auto applies a new skill that is plain and passes every check; trust applies it even if it is not plain; ask makes it wait.";
     "approval.patch" approval_patch: Approval = Approval::Ask, "auto applies a small, plain patch to a skill that was just used; trust applies it even if it is not plain; ask makes it wait.";
+    "sync.auto" sync_auto: bool = false, "Let the worker sync by itself, once you have run `wellworn sync REMOTE`.";
     "server.review_capacity" review_capacity: u64 = 4, "Reviews that a server runs at once, over all its replicas.";
     "server.keep_hours" keep_hours: u64 = 168, "Hours after which a server erases a conversation that has not been reviewed.";
 }
@@ -230,7 +231,7 @@ impl Settings {
                     described.entry(id).or_default().folder = Some(read::<String>(key, value)?.into())
                 }
                 "remotes" => described.entry(id).or_default().remotes = read(key, value)?,
-                "exclude" => return Err(only_for_all_projects(key)),
+                "exclude" | "sync.auto" => return Err(only_for_all_projects(key)),
                 _ if id == project => settings.set(key, value)?,
                 // Another project's values are only checked.
                 _ => Settings::default().set(key, value)?,

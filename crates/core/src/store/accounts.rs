@@ -26,6 +26,13 @@ impl<'a> Accounts<'a> {
         self.store.execute("UPDATE accounts SET changes = changes + 1 WHERE id = $1", params![id])
     }
 
+    /// Rises with each change to one of the account's skills.
+    pub(crate) fn changes(self, id: &str) -> Result<i64> {
+        let changes =
+            self.store.first("SELECT changes FROM accounts WHERE id = $1", params![id], |row| row.int())?;
+        Ok(changes.unwrap_or_default())
+    }
+
     pub(crate) fn delete(self, id: &str) -> Result<()> {
         self.store.execute("DELETE FROM accounts WHERE id = $1", params![id])
     }

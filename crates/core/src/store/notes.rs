@@ -36,6 +36,19 @@ pub(crate) enum Note {
     SettingsFollowed,
     /// A marker of each `exclude` pattern and each project's off switch that has been applied to what is stored.
     Limits,
+    /// A marker for each text of the repository's skills that the user has been told of.
+    AnnouncedRepositorySkills,
+    /// The lessons and rules that might hold in other projects too, as JSON.
+    PortableTopics,
+    /// The git remote that the user has agreed to sync with.
+    SyncRemote,
+    /// The project's folder on that remote.
+    SyncFolder,
+    /// When the worker last tried to sync, and how many changes the account had had by then.
+    SyncTriedAt,
+    SyncTriedWith,
+    /// What the worker's last sync left for the user.
+    SyncWaiting,
     /// A server's settings, as TOML.
     Settings,
 }
@@ -64,6 +77,12 @@ impl Notes<'_> {
         let Partition { store, account, project } = self.0;
         let sql = "DELETE FROM notes WHERE account_id = $1 AND project_id = $2 AND name = $3";
         store.execute(sql, params![account, project, <&str>::from(note)])
+    }
+
+    /// Some evidence may have been erased, so what mining noted of it goes.
+    pub fn mark_unmined(self) -> Result<()> {
+        self.remove(Note::PortableTopics)?;
+        self.remove(Note::Mined)
     }
 
     /// The skill names that the plugins of all hosts hold.

@@ -10,6 +10,8 @@ mod typed;
 
 use std::path::{Path, PathBuf};
 
+use wellworn_core::library::Reach;
+
 use crate::reading::{File, Probe, Reader};
 use crate::reviewer::Call;
 use crate::route::{HostRun, Route};
@@ -101,8 +103,8 @@ impl Host for ClaudeCode {
         ]
     }
 
-    fn skill_folders(&self, env: &Environment, root: &Path) -> Vec<PathBuf> {
-        vec![root.join(".claude/skills"), config_folder(env).join("skills")]
+    fn skill_folders(&self, env: &Environment) -> Vec<(PathBuf, Reach)> {
+        vec![(".claude/skills".into(), Reach::Children), (config_folder(env).join("skills"), Reach::Children)]
     }
 
     fn reader(&self, record: &Probe, _: &File) -> Option<Box<dyn Reader>> {

@@ -14,8 +14,9 @@ mod script;
 mod tools;
 mod typed;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use wellworn_core::library::Reach;
 use wellworn_core::text::among;
 
 use crate::reading::{File, Probe, Reader};
@@ -101,8 +102,12 @@ impl Host for Codex {
         vec![config_folder(env).join("sessions"), config_folder(env).join("archived_sessions")]
     }
 
-    fn skill_folders(&self, env: &Environment, root: &Path) -> Vec<PathBuf> {
-        vec![root.join(".agents/skills"), env.home.join(".agents/skills"), config_folder(env).join("skills")]
+    fn skill_folders(&self, env: &Environment) -> Vec<(PathBuf, Reach)> {
+        vec![
+            (".agents/skills".into(), Reach::AnyDepth),
+            (env.home.join(".agents/skills"), Reach::AnyDepth),
+            (config_folder(env).join("skills"), Reach::AnyDepth),
+        ]
     }
 
     fn reader(&self, record: &Probe, _: &File) -> Option<Box<dyn Reader>> {

@@ -8,6 +8,7 @@ mod typed;
 
 use std::path::{Path, PathBuf};
 
+use wellworn_core::library::Reach;
 use wellworn_core::{digest, files};
 
 use crate::reading::{File, Json, Probe, Reader};
@@ -93,8 +94,13 @@ impl Host for GeminiCli {
             .collect()
     }
 
-    fn skill_folders(&self, env: &Environment, root: &Path) -> Vec<PathBuf> {
-        vec![root.join(".gemini/skills"), config_folder(env).join("skills")]
+    fn skill_folders(&self, env: &Environment) -> Vec<(PathBuf, Reach)> {
+        vec![
+            (".agents/skills".into(), Reach::Children),
+            (".gemini/skills".into(), Reach::Children),
+            (config_folder(env).with_file_name(".agents").join("skills"), Reach::Children),
+            (config_folder(env).join("skills"), Reach::Children),
+        ]
     }
 
     fn reader(&self, record: &Probe, file: &File) -> Option<Box<dyn Reader>> {

@@ -10,6 +10,7 @@ mod typed;
 use std::path::{Path, PathBuf};
 
 use wellworn_core::files;
+use wellworn_core::library::Reach;
 
 use crate::reading::{File, Probe, Reader};
 use crate::reviewer::Call;
@@ -100,8 +101,15 @@ impl Host for OpenCode {
         places
     }
 
-    fn skill_folders(&self, env: &Environment, root: &Path) -> Vec<PathBuf> {
-        vec![root.join(".opencode/skills"), env.folder("XDG_CONFIG_HOME", ".config").join("opencode/skills")]
+    fn skill_folders(&self, env: &Environment) -> Vec<(PathBuf, Reach)> {
+        let mut folders = Vec::new();
+        for own in [".opencode".into(), env.folder("XDG_CONFIG_HOME", ".config").join("opencode")] {
+            folders.extend([own.join("skills"), own.join("skill")]);
+        }
+        for shared in [".agents/skills", ".claude/skills"] {
+            folders.extend([shared.into(), env.home.join(shared)]);
+        }
+        folders.into_iter().map(|folder| (folder, Reach::AnyDepth)).collect()
     }
 
     fn reader(&self, record: &Probe, file: &File) -> Option<Box<dyn Reader>> {

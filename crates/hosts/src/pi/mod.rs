@@ -5,7 +5,9 @@ mod route;
 mod transcript;
 mod typed;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+
+use wellworn_core::library::Reach;
 
 use crate::reading::{File, Json, Probe, Reader};
 use crate::reviewer::Call;
@@ -99,8 +101,13 @@ impl Host for Pi {
         places.into_iter().flatten().collect()
     }
 
-    fn skill_folders(&self, env: &Environment, root: &Path) -> Vec<PathBuf> {
-        vec![root.join(".pi/skills"), agent_folder(env).join("skills")]
+    fn skill_folders(&self, env: &Environment) -> Vec<(PathBuf, Reach)> {
+        vec![
+            (".agents/skills".into(), Reach::AnyDepth),
+            (".pi/skills".into(), Reach::AnyDepthAndFlatFiles),
+            (env.home.join(".agents/skills"), Reach::AnyDepth),
+            (agent_folder(env).join("skills"), Reach::AnyDepthAndFlatFiles),
+        ]
     }
 
     fn reader(&self, record: &Probe, _: &File) -> Option<Box<dyn Reader>> {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::Candidate;
-use crate::library::{Change, Library, Proposal, Source, Status};
+use crate::library::{Change, Library, Proposal, Scope, Source, Status};
 use crate::shell::Role;
 use crate::skill::SkillFile;
 use crate::skill::mentions::advised_commands;
@@ -24,7 +24,7 @@ pub(super) fn find(library: &Library, candidate: &Candidate, file: &SkillFile) -
     let refused = |why: String| Ok(Some(Duplicate::Refused(why)));
     let mut gist = Gist::of(file);
     // Drafts that need no model share most of their words, so only their commands tell them apart.
-    gist.is_told_by_words = draft.source != Source::Miner;
+    gist.is_told_by_words = !matches!(draft.source, Source::Miner | Source::AcrossProjects);
     // An edit to a file was in the library a moment ago, and only has to be decided on.
     let is_edit_to_a_file = matches!(draft.source, Source::AgentEdit | Source::FileEdit);
     let is_same = |other: &Proposal| !is_edit_to_a_file && repeats_proposal(candidate, file, &gist, other);
@@ -36,7 +36,7 @@ pub(super) fn find(library: &Library, candidate: &Candidate, file: &SkillFile) -
     }
     if draft.change == Change::Create
         && !is_edit_to_a_file
-        && let Some(why) = existing_skill(library, name, &gist)?
+        && let Some(why) = existing_skill(library, name, draft.scope, &gist)?
     {
         return refused(why);
     }
@@ -57,7 +57,7 @@ fn repeats_proposal(candidate: &Candidate, file: &SkillFile, gist: &Gist, other:
     let (draft, has_same_name) = (&candidate.draft, other.name == candidate.name);
     // Drafts that need no model are worded alike, and have been told apart by their topics' keys.
     let are_both_mined = draft.source == Source::Miner && other.draft.source == Source::Miner;
-    if draft.change != other.draft.change || are_both_mined {
+    if draft.change != other.draft.change || draft.scope != other.draft.scope || are_both_mined {
         return false;
     }
     if draft.change == Change::Create {
@@ -69,9 +69,10 @@ fn repeats_proposal(candidate: &Candidate, file: &SkillFile, gist: &Gist, other:
 }
 
 /// Why the library has no room for a new skill of this name and gist, if it has none.
-fn existing_skill(library: &Library, name: &str, gist: &Gist) -> Result<Option<String>> {
+fn existing_skill(library: &Library, name: &str, scope: Scope, gist: &Gist) -> Result<Option<String>> {
     let mut existing = Vec::new();
-    for skill in library.skills().visible()? {
+    // One project's skill does nothing for the others.
+    for skill in library.skills().visible()?.into_iter().filter(|skill| skill.shelf.scope >= scope) {
         existing.push((library.skills().content(&skill)?, skill.is_archived(), skill.name));
     }
     existing.extend(library.externals().into_iter().map(|external| (external.content, false, external.name)));

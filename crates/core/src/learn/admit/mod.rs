@@ -176,7 +176,10 @@ fn place(
     let reason_to_wait = match (candidate.draft.marks.first(), grounds) {
         (Some(Mark { line, why }), _) => Some(format!("{why}: {}", text::shorten(line, 80))),
         (None, Grounds::Review { packet, settings }) => {
-            let reason = reason_to_wait(&candidate, file, packet, settings);
+            let reason = library
+                .who_else_it_reaches(&candidate.draft)?
+                .map(str::to_owned)
+                .or_else(|| reason_to_wait(&candidate, file, packet, settings));
             candidate.draft.waits_because = reason.as_deref().map(guard::clean);
             reason
         }

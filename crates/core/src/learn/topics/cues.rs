@@ -131,3 +131,19 @@ impl CueList {
         (0..words.len()).any(|start| self.length_at(&words[start..]).is_some())
     }
 }
+
+/// Whether a sentence says not to do something.
+pub(crate) fn has_negation(sentence: &str) -> bool {
+    let words = plain_words(sentence);
+    CUES.negations.is_among(&words) && !CUES.double_negations.is_among(&words)
+}
+
+/// Whether a sentence is limited to the present task.
+pub(crate) fn is_for_now(sentence: &str) -> bool {
+    CUES.for_now.is_among(&plain_words(sentence))
+}
+
+fn plain_words(sentence: &str) -> Vec<String> {
+    let plain = sentence.to_lowercase().replace(['\'', '’'], "");
+    crate::text::words(&plain).map(str::to_owned).collect()
+}

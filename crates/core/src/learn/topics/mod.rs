@@ -68,6 +68,7 @@ mod topic;
 
 pub use backtest::Backtest;
 pub use checkout::CheckoutFacts;
+pub(super) use cues::{has_negation, is_for_now};
 pub use difference::Difference;
 pub use history::{History, HistoryBuilder};
 pub(crate) use recurrence::{Recurrence, fixed_calls};

@@ -164,8 +164,9 @@ impl<'a, T: TranscriptSource> Learning<'a, T> {
         self.read(Purpose::Mining, true)?;
         for workspace in &self.workspaces {
             let mined = learn::propose_mined(&workspace.library, mines_again)?;
+            let personal = crate::service::personal::propose(workspace)?;
             let mut new_proposals = proposals::pending(workspace)?;
-            new_proposals.retain(|card| mined.proposed.contains(&card.name));
+            new_proposals.retain(|card| mined.proposed.contains(&card.name) || personal.contains(&card.name));
             self.learned.projects.push(LearnedInProject {
                 project: workspace.project().clone(),
                 mined,

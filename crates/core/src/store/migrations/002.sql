@@ -35,6 +35,15 @@ UPDATE skills SET first_generation = coalesce((
 ), 1) WHERE generation > 1;
 CREATE INDEX revisions_by_proposal ON revisions (proposal_id) WHERE proposal_id IS NOT NULL;
 
+-- What `sync` knows of each skill, as JSON. A row outlives its skill, and a personal one has no project.
+CREATE TABLE sync_states (
+    account_id TEXT NOT NULL REFERENCES accounts ON DELETE CASCADE,
+    project_id TEXT NOT NULL,
+    name TEXT NOT NULL,
+    state TEXT NOT NULL,
+    PRIMARY KEY (account_id, project_id, name)
+);
+
 -- What an administrator may read of a review: our own words, never a provider's or a conversation's.
 ALTER TABLE log ADD COLUMN summary TEXT NOT NULL DEFAULT '';
 
