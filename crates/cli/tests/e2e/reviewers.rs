@@ -105,7 +105,7 @@ fn claude_code_asks_a_gateway_for_its_alias_within_the_effort_and_the_budget() {
 }
 
 #[test]
-fn claude_code_reviews_with_a_token_wherever_it_has_it() {
+fn claude_code_reviews_with_a_token_in_the_shell_that_has_it() {
     let model = Model::start(plain_answer);
     let mut home = home_with(&model, "claude-code");
     home.set("ANTHROPIC_API_KEY", "");
@@ -114,7 +114,14 @@ fn claude_code_reviews_with_a_token_wherever_it_has_it() {
     succeed(
         home.command(&["review", "--reviewer", "claude-code"]).env("CLAUDE_CODE_OAUTH_TOKEN", "dummy-token"),
     );
+    assert_eq!(reviews(&model)[0].header("authorization"), Some("Bearer dummy-token"));
+}
 
+#[test]
+fn claude_code_reviews_by_itself_with_a_token_in_its_settings() {
+    let model = Model::start(plain_answer);
+    let mut home = home_with(&model, "claude-code");
+    home.set("ANTHROPIC_API_KEY", "");
     change_json(&home, "home/.claude/settings.json", |settings| {
         settings["env"] = json!({"CLAUDE_CODE_OAUTH_TOKEN": "dummy-token"});
     });
@@ -122,9 +129,8 @@ fn claude_code_reviews_with_a_token_wherever_it_has_it() {
     home.ok(&["config", "set", "every_tool_calls", "1"]);
     ask(&home, "claude-code", "shop", PROMPT);
     home.ok(&["worker"]);
-    let tokens: Vec<_> =
-        reviews(&model).iter().map(|review| review.header("authorization").map(str::to_owned)).collect();
-    assert_eq!(tokens, vec![Some("Bearer dummy-token".to_owned()); 2], "{}", home.ok(&["log"]));
+    assert_eq!(reviews(&model).len(), 1, "{}{}", home.ok(&["status"]), home.ok(&["sessions"]));
+    assert_eq!(reviews(&model)[0].header("authorization"), Some("Bearer dummy-token"));
     assert!(home.ok(&["doctor", "--review"]).contains("answered"));
 }
 
