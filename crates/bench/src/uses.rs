@@ -8,7 +8,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use serde_json::Value;
-use wellworn_core::search::Failure;
+use wellworn_core::search::{Failure, Symptom};
 use wellworn_core::shell::Place;
 use wellworn_core::upkeep::{Arrival, Judgement, Rubric, SkillTurn};
 use wellworn_hosts::{Depth, Listing};
@@ -50,8 +50,9 @@ fn judge(used: &Value, histories: &Path) -> Result<Judgement> {
         &Place::new(folder, folder),
     );
     let failures: Vec<Failure> = serde_json::from_value(used["failures"].clone())?;
+    let symptoms = failures.iter().filter_map(Symptom::of).collect();
     let arrival = if used["is_sent"] == true { Arrival::Sent } else { Arrival::Chosen };
-    Ok(Rubric::new(used["body"].as_str().unwrap_or_default(), &failures).judge(&turn, arrival, arrived_at))
+    Ok(Rubric::new(used["body"].as_str().unwrap_or_default(), symptoms).judge(&turn, arrival, arrived_at))
 }
 
 /// In the labels' words.

@@ -9,7 +9,7 @@ use crate::library::{Draft, Library, Skill};
 use crate::search::Symptom;
 use crate::skill::Traits;
 use crate::time::Millis;
-use crate::upkeep::{Effect, Timeline, failures_answered};
+use crate::upkeep::{Effect, Timeline, symptoms_of};
 
 /// What is known of why a skill exists.
 struct Motive {
@@ -47,8 +47,7 @@ pub(crate) fn of(library: &Library, skills: &[Skill]) -> Result<Vec<Option<Effec
 impl Motive {
     fn of(library: &Library, skill: &Skill) -> Result<Option<Motive>> {
         let Ok(file) = library.skills().content(skill)?.parse() else { return Ok(None) };
-        let failures = failures_answered(library, skill, &file)?;
-        let symptoms: Vec<Symptom> = failures.iter().filter_map(Symptom::of).collect();
+        let symptoms = symptoms_of(library, skill, &file)?;
         let mut drafts_with_quotes = Vec::new();
         for proposal in library.proposals().behind(skill)? {
             if !proposal.draft.support.quotes.is_empty() {

@@ -17,7 +17,7 @@ use std::collections::HashSet;
 use super::teaching::{TaughtStep, Teaching};
 use crate::evidence::signs::is_correction;
 use crate::evidence::{Cause, CommandRun, Ending, Exchange, StepKind};
-use crate::search::{Failure, Symptom};
+use crate::search::Symptom;
 use crate::shell::{Command, Outcome, Place, simple_commands};
 use crate::time::Millis;
 
@@ -79,8 +79,6 @@ pub enum Judgement {
 pub struct Rubric {
     teaching: Teaching,
     symptoms: Vec<Symptom>,
-    /// The tasks that those are failures of.
-    failing_tasks: HashSet<String>,
 }
 
 impl SkillTurn {
@@ -135,14 +133,9 @@ impl Judgement {
 }
 
 impl Rubric {
-    /// `failures` are those that the skill answers.
-    pub fn new(body: &str, failures: &[Failure]) -> Rubric {
-        let failing_commands = failures.iter().filter_map(|failure| Command::parse(&failure.command));
-        Rubric {
-            teaching: Teaching::of(body),
-            symptoms: failures.iter().filter_map(Symptom::of).collect(),
-            failing_tasks: failing_commands.map(|command| command.task().to_owned()).collect(),
-        }
+    /// `symptoms` are the failures that the skill answers.
+    pub fn new(body: &str, symptoms: Vec<Symptom>) -> Rubric {
+        Rubric { teaching: Teaching::of(body), symptoms }
     }
 
     /// Judges what was done in `turn` from the time `since` on, at which the skill arrived.
@@ -173,17 +166,19 @@ impl Rubric {
         }
     }
 
-    /// An agent would have run the failing command without the skill, so that alone shows nothing.
+    /// In "run this fix, then the failing command again", running only the second is not following.
     fn is_following(&self, command: &Command) -> bool {
         let Some(step) = self.teaching.step_followed_by(command) else { return false };
         let tasks: HashSet<&str> = self.teaching.steps.iter().map(|step| step.command.task()).collect();
-        let has_a_fix = self.teaching.steps.iter().any(|step| self.is_fix(step));
-        self.is_fix(step) || !has_a_fix || tasks.len() >= TASKS_OF_A_ROUTINE
+        let mut earlier_steps =
+            self.teaching.steps.iter().take_while(|earlier| earlier.command != step.command);
+        let comes_after_a_fix = earlier_steps.any(|earlier| self.is_fix(earlier));
+        self.is_fix(step) || !comes_after_a_fix || tasks.len() >= TASKS_OF_A_ROUTINE
     }
 
     /// Whether a step is anything but the failing command as it always was.
     fn is_fix(&self, step: &TaughtStep) -> bool {
-        step.has_point() || !self.failing_tasks.contains(step.command.task())
+        step.has_point() || self.symptoms.iter().all(|symptom| symptom.command.task != step.command.task())
     }
 
     /// A skill may answer several failures, so one that a later fix of its own ended has not come back.

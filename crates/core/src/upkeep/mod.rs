@@ -20,7 +20,7 @@ pub(crate) use effect::Timeline;
 pub use effect::{Effect, Period, Trouble};
 pub use health::SkillStats;
 pub use judgement::{Arrival, Judgement, Rubric, SkillTurn};
-pub(crate) use outcomes::failures_answered;
+pub(crate) use outcomes::symptoms_of;
 pub use outcomes::{Testimony, record_activity, record_testimony};
 pub use retirement::{is_any_failing, retire};
 pub use uses::{Use, Uses};

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use super::activity::{Activity, ExchangeWithSkills, SkillLoad};
 use super::health::RecordScope;
 use super::{Arrival, Judgement, Rubric, Use, Uses};
-use crate::library::{Failure, Library, Revision, Skill, State};
+use crate::library::{Library, Revision, Skill, State};
+use crate::search::Symptom;
 use crate::skill::SkillFile;
 use crate::time::Millis;
 use crate::{Result, digest, guard};
@@ -65,7 +66,7 @@ fn record_loads(
         if load.arrival == Arrival::Sent && file.traits.always_on {
             continue;
         }
-        let rubric = Rubric::new(&file.body, &failures_answered(library, skill, &file)?);
+        let rubric = Rubric::new(&file.body, symptoms_of(library, skill, &file)?);
         let judgement = rubric.judge(&exchange.turn, load.arrival, load.since);
         if load.is_from_earlier && !judgement.was_followed() {
             continue;
@@ -93,17 +94,15 @@ fn in_force_at(history: &[Revision], time: Millis) -> Option<(&Revision, SkillFi
     Some((revision, revision.content.parse().ok()?))
 }
 
-/// The failures that a skill answers.
-pub(crate) fn failures_answered(library: &Library, skill: &Skill, file: &SkillFile) -> Result<Vec<Failure>> {
-    let mut failures = Vec::new();
-    for failure in &file.traits.on_failure {
-        failures
-            .push(Failure { command: guard::clean(&failure.command), error: guard::clean(&failure.error) });
+/// The failures that a skill answers. One that 0.1.0 learned has them only in its proposals.
+pub(crate) fn symptoms_of(library: &Library, skill: &Skill, file: &SkillFile) -> Result<Vec<Symptom>> {
+    let mut symptoms = Symptom::all_of(file);
+    if file.traits.on_failure.is_empty() {
+        for proposal in library.proposals().behind(skill)? {
+            symptoms.extend(proposal.draft.support.failures.iter().filter_map(Symptom::of));
+        }
     }
-    for proposal in library.proposals().behind(skill)? {
-        failures.extend(proposal.draft.support.failures);
-    }
-    Ok(failures)
+    Ok(symptoms)
 }
 
 pub fn record_testimony(library: &Library, skill: &Skill, testimony: Testimony) -> Result<()> {

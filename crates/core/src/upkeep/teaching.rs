@@ -8,7 +8,7 @@
 //! Run `TZ=UTC npm test -- --runInBand --silent`. Without `--runInBand` it hangs.
 //! ```
 //!
-//! the point is `TZ` and `--runInBand`. `TZ=UTC npm test -- cart --runInBand | tail` follows the step, and
+//! the point is `TZ=UTC` and `--runInBand`. `TZ=UTC npm test -- cart --runInBand | tail` follows the step, and
 //! `npm test` does not.
 
 use crate::shell::{Command, Role, simple_commands};
@@ -30,6 +30,11 @@ pub(super) struct TaughtStep {
 
 impl Teaching {
     pub fn of(body: &str) -> Teaching {
+        // A title such as "Run cargo test with --locked" names a step, and is not one.
+        let body = match body.split_once('\n') {
+            Some((title, rest)) if title.starts_with("# ") => rest,
+            _ => body,
+        };
         let mentions = mentions(body);
         let mut warned_against = Vec::new();
         for mention in mentions.iter().filter(|mention| mention.is_warning) {
@@ -38,19 +43,21 @@ impl Teaching {
         }
         let mut advised = advised_commands(body);
         advised.retain(|command| !matches!(command.role, Role::Look | Role::Plumbing));
+        // A block with no language may hold a drawing, such as a tree of folders.
+        advised.retain(|command| command.program().contains(char::is_alphanumeric));
         let spans = code_spans(body);
         let lone_flags: Vec<&str> = spans.iter().filter_map(|span| flag_name(span)).collect();
         let mut steps = Vec::new();
         for command in &advised {
             steps.push(TaughtStep::of(command, &advised, &warned_against, &lone_flags));
         }
-        let lines = body.lines().filter(|line| !line.trim().is_empty()).count();
-        Teaching { is_mostly_commands: steps.len() * 4 >= lines.max(1), steps }
+        let length = body.lines().filter(|line| !line.trim().is_empty()).count();
+        Teaching { is_mostly_commands: steps.len() * 4 >= length.max(1), steps }
     }
 
-    /// The step that `ran` follows, preferring one with a point.
+    /// The first step that `ran` follows, preferring one with a point.
     pub fn step_followed_by(&self, ran: &Command) -> Option<&TaughtStep> {
-        self.steps.iter().filter(|step| step.is_followed_by(ran)).max_by_key(|step| step.has_point())
+        self.steps.iter().filter(|step| step.is_followed_by(ran)).min_by_key(|step| !step.has_point())
     }
 }
 
@@ -95,6 +102,10 @@ impl TaughtStep {
         if ran.task() != self.command.task() {
             return false;
         }
+        let is_set_otherwise = |taught: &String| is_fixed_value(taught) && !has_assignment(ran, taught);
+        if self.command.env.iter().any(is_set_otherwise) {
+            return false;
+        }
         let manner = manner(ran);
         self.needed.iter().all(|word| manner.contains(word))
             && !self.banned.iter().any(|word| manner.contains(word))
@@ -117,8 +128,48 @@ fn manner(command: &Command) -> Vec<String> {
     words
 }
 
+/// Whether an assignment gives a plain word, as `TZ=UTC` does. A path or a slot differs from run to run.
+fn is_fixed_value(assignment: &str) -> bool {
+    assignment.split_once('=').is_some_and(|(_, value)| value.chars().all(char::is_alphanumeric))
+}
+
+fn has_assignment(command: &Command, assignment: &str) -> bool {
+    command.env.iter().any(|own| own.replace(['"', '\''], "") == assignment)
+}
+
 /// `--features` for `--features i18n` and for `--features=i18n`.
 fn flag_name(text: &str) -> Option<&str> {
     let name = text.split([' ', '=']).next()?;
     if name.starts_with('-') && name != "--" { Some(name) } else { None }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_follows_a_step_if_it_keeps_the_point() {
+        let in_band = "Run `TZ=UTC npm test -- --runInBand --silent`. Without `--runInBand` it hangs.";
+        let launcher = "Run `uv run pytest`. Plain `pytest tests` fails.";
+        let no_flag = "Run `cargo insta accept`. `cargo insta accept -p web` fails.";
+        for (body, ran, is_followed) in [
+            (in_band, "TZ='UTC' npm test -- cart --runInBand", true),
+            (in_band, "TZ=CET npm test -- --runInBand", false),
+            (in_band, "TZ=UTC npm test", false),
+            (launcher, "uv run pytest -x tests/cart.py", true),
+            (launcher, "pytest -x", false),
+            (no_flag, "cargo insta accept", true),
+            (no_flag, "cargo insta accept -p api", false),
+            (
+                "# Run cargo test with --locked\nRun `cargo test --locked`. It needs `--locked`.",
+                "cargo test",
+                false,
+            ),
+            ("Run `make seed`.", "make test", false),
+        ] {
+            let teaching = Teaching::of(body);
+            let step = teaching.step_followed_by(&Command::parse(ran).unwrap());
+            assert_eq!(step.is_some(), is_followed, "{ran} after {body}");
+        }
+    }
 }
