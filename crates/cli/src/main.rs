@@ -8,6 +8,7 @@ mod card;
 mod commands;
 mod editor;
 mod failure;
+mod in_agent;
 mod input;
 mod mcp;
 mod output;

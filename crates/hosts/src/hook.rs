@@ -11,6 +11,7 @@ use wellworn_core::shell::Dialect;
 use wellworn_core::time::Millis;
 
 use crate::reading::{Typed, usual_dialect};
+use crate::user_command::{CommandEntry, InAgentCommand};
 
 /// How much of a transcript's end is ever searched by a hook.
 const SEARCHED_BYTES: u64 = 4 << 20;
@@ -97,6 +98,8 @@ pub struct Payload {
 pub enum Event<'p> {
     /// A host with native discovery asks for its folder.
     Discover,
+    /// A shim asks which skills to offer as commands.
+    SkillCommands,
     Start {
         is_after_compaction: bool,
     },
@@ -138,6 +141,7 @@ impl Payload {
     pub fn event(&self, delivery: &Delivery) -> Event<'_> {
         match &*self.hook_event_name {
             "Discover" => Event::Discover,
+            "SkillCommands" => Event::SkillCommands,
             "SessionStart" => {
                 Event::Start { is_after_compaction: self.source == "compact" || self.source == "clear" }
             }
@@ -152,6 +156,18 @@ impl Payload {
             "Stop" | "StopFailure" | "Interrupt" | "AfterAgent" | "SessionEnd" => Event::Finished,
             _ => Event::Other,
         }
+    }
+
+    /// The command that the user typed, if that is what this tells of.
+    pub fn user_command(&self, entry: CommandEntry) -> Option<InAgentCommand<'_>> {
+        let is_typed = match entry {
+            CommandEntry::Shim => self.hook_event_name == "UserCommand",
+            CommandEntry::Prompt(_) => {
+                matches!(&*self.hook_event_name, "UserPromptSubmit" | "BeforeAgent")
+                    && self.agent_id.is_none()
+            }
+        };
+        if is_typed { InAgentCommand::in_line(&self.prompt, entry) } else { None }
     }
 
     fn prompt(&self, delivery: &Delivery) -> Event<'_> {

@@ -15,6 +15,7 @@ mod reading;
 pub mod reviewer;
 pub mod route;
 pub mod setup;
+pub mod user_command;
 mod version;
 
 use std::path::{Path, PathBuf};
@@ -31,6 +32,7 @@ pub use wellworn_core::service::{Spool, Visit};
 
 use hook::{Delivery, SkillListing};
 use setup::{Entry, Setup};
+use user_command::CommandEntry;
 
 /// The agent's tool that loads a skill. Hosts put their own prefix before it.
 pub const LOAD_TOOL: &str = "load_skill";
@@ -123,6 +125,15 @@ pub trait Host: Sync {
     /// What to tell the user if its hooks may have the environment of a process that started earlier.
     fn stale_environment_hint(&self) -> Option<&'static str> {
         None
+    }
+
+    fn command_entry(&self) -> CommandEntry {
+        CommandEntry::Shim
+    }
+
+    /// Whether its MCP dialogs show too little of a message for anyone to approve what that describes.
+    fn cuts_dialogs_short(&self) -> bool {
+        false
     }
 
     /// What connects it to Wellworn.

@@ -76,6 +76,7 @@ pub enum Command {
     /// List the skills that this project can use
     List(list::Args),
     /// Print a skill
+    #[command(alias = "show")]
     Read(read::Args),
     /// Write a new skill
     New(new::Args),

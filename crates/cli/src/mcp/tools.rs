@@ -6,13 +6,13 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use wellworn_core::learn::admit::Offer;
 use wellworn_core::recall::{Conversation, Message};
+use wellworn_core::service::proposals::ProposalCard;
 use wellworn_core::service::recalling::{self, Recalling};
 use wellworn_core::service::{outcomes, proposals};
 use wellworn_core::upkeep::Testimony;
 use wellworn_core::{digest, guard, text};
 use wellworn_hosts::LOAD_TOOL;
 
-use super::Client;
 use super::schema::{Access, describe, read_arguments};
 use crate::app::App;
 use crate::card;
@@ -47,6 +47,34 @@ struct OutcomeArguments {
     succeeded: bool,
 }
 
+/// What came of a call.
+pub enum Called {
+    Answered(String),
+    /// It waits, and the user may be asked about it.
+    Proposed(Box<ProposalCard>),
+    NoSuchTool,
+}
+
+#[derive(Clone, Copy)]
+pub enum Decision {
+    Later,
+    Approve,
+    Reject,
+}
+
+impl Decision {
+    /// The harmless one is first, since a dialog may start on it.
+    pub const ALL: [Decision; 3] = [Decision::Later, Decision::Approve, Decision::Reject];
+
+    pub fn label(self) -> &'static str {
+        match self {
+            Decision::Later => "Decide later",
+            Decision::Approve => "Approve",
+            Decision::Reject => "Reject",
+        }
+    }
+}
+
 pub fn described() -> Value {
     json!([
         describe::<SearchArguments>("search_skills", Access::Reads, "Find this project's skills for a task."),
@@ -70,15 +98,17 @@ impl<'a> Tools<'a> {
         Tools { app, host, session: digest::marker(&[&digest::random_id(8)]) }
     }
 
-    /// `None` if there is no such tool.
-    pub(super) fn call(&self, tool: &str, arguments: &Value, client: &mut Client) -> Option<Result<String>> {
-        Some(match tool {
-            "search_skills" => self.search(arguments),
-            "list_skills" => self.list(),
-            LOAD_TOOL => self.load(arguments),
-            "report_outcome" => self.report(arguments),
-            "propose_skill" => self.propose(arguments, client),
-            _ => return None,
+    pub fn call(&self, tool: &str, arguments: &Value) -> Result<Called> {
+        Ok(match tool {
+            "search_skills" => Called::Answered(self.search(arguments)?),
+            "list_skills" => Called::Answered(self.list()?),
+            LOAD_TOOL => Called::Answered(self.load(arguments)?),
+            "report_outcome" => Called::Answered(self.report(arguments)?),
+            "propose_skill" => Called::Proposed(Box::new(proposals::offer(
+                &self.app.workspace()?,
+                read_arguments(arguments)?,
+            )?)),
+            _ => Called::NoSuchTool,
         })
     }
 
@@ -120,21 +150,23 @@ impl<'a> Tools<'a> {
         Ok("Noted.".into())
     }
 
-    fn propose(&self, arguments: &Value, client: &mut Client) -> Result<String> {
-        let workspace = self.app.workspace()?;
-        let proposal = proposals::offer(&workspace, read_arguments(arguments)?)?;
-        let (card, name) = (card::text(&proposal), &proposal.name);
-        Ok(match client.choose(&card, &["Decide later", "Approve", "Reject"])?.as_deref() {
-            Some("Approve") => {
-                format!("The user approved {}.", proposals::approve(&workspace, &proposal.id)?.entry.name)
+    /// Carries out what the user chose, and returns what the agent is told.
+    pub fn decide(&self, proposal: &ProposalCard, decision: Decision) -> Result<String> {
+        let ProposalCard { id, name, .. } = proposal;
+        match decision {
+            Decision::Approve => {
+                proposals::approve(&self.app.workspace()?, id)?;
+                Ok(format!("The user approved {name}."))
             }
-            Some("Reject") => {
-                format!("The user rejected {}.", proposals::reject(&workspace, &proposal.id)?.name)
+            Decision::Reject => {
+                proposals::reject(&self.app.workspace()?, id)?;
+                Ok(format!("The user rejected {name}."))
             }
-            _ => format!(
-                "{card}\nIt is waiting. Show this to the user, who can run `wellworn approve {name}` or `wellworn reject {name}`. \
-                 Do not run them yourself."
-            ),
-        })
+            Decision::Later => Ok(format!(
+                "{}\nIt is waiting. Show this to the user, who can run `wellworn approve {name}` or \
+                 `wellworn reject {name}`. Do not run them yourself.",
+                card::text(proposal)
+            )),
+        }
     }
 }

@@ -79,3 +79,49 @@ fn only_the_users_own_choice_approves_a_proposal() {
     let token = format!("ghp_{}", "aB3dE5gH7jK9mN1pQ2sT4vW6yZ8cF0hL1nR3");
     assert!(!call(&home, "propose_skill", offer("leak", &format!("Log in with {token}.")), approve()).0);
 }
+
+/// Has an agent propose `seed` through a client of this name that has forms. Once a dialog is open, the client
+/// sends `meanwhile` and a ping, and approves only after the ping's answer. Returns all that the server sent.
+fn approve_late(home: &Home, client: &str, meanwhile: Value) -> Vec<Value> {
+    let mut server = home.command(&["mcp"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut input = server.stdin.take().unwrap();
+    let start = json!({"capabilities": {"elicitation": {}}, "clientInfo": {"name": client}});
+    let call = json!({"name": "propose_skill", "arguments": offer("seed", "Run `make seed`.")});
+    for message in [
+        json!({"id": 1, "method": "initialize", "params": start}),
+        json!({"id": 2, "method": "tools/call", "params": call}),
+        meanwhile,
+        json!({"id": 3, "method": "ping"}),
+    ] {
+        writeln!(input, "{message}").unwrap();
+    }
+    let lines = BufReader::new(server.stdout.take().unwrap()).lines();
+    let mut messages = lines.map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
+    let mut sent: Vec<Value> = messages.by_ref().take_while(|message| message["id"] != 3).collect();
+    if let Some(dialog) = sent.iter().find(|message| message["method"] == "elicitation/create") {
+        let approval = json!({"action": "accept", "content": {"decision": "Approve"}});
+        writeln!(input, "{}", json!({"id": dialog["id"], "result": approval})).unwrap();
+    }
+    drop(input);
+    sent.extend(messages);
+    assert!(server.wait().unwrap().success());
+    sent
+}
+
+#[test]
+fn an_open_dialog_holds_up_no_ping_and_no_cancellation_loses_its_answer() {
+    for (cancelled, is_call_answered) in [(99, true), (2, false)] {
+        let home = home();
+        let cancel = json!({"method": "notifications/cancelled", "params": {"requestId": cancelled}});
+        let sent = approve_late(&home, "editor", cancel);
+        assert_eq!(sent.iter().any(|message| message["id"] == 2), is_call_answered);
+        assert_eq!(crate::field(&home, "seed", "state"), "active");
+    }
+}
+
+#[test]
+fn a_client_that_would_hide_the_steps_is_not_asked() {
+    let home = home();
+    approve_late(&home, "claude-code", json!({"method": "notifications/initialized"}));
+    assert_eq!(home.names(&["pending"]), ["seed"]);
+}

@@ -127,3 +127,26 @@ fn a_package_is_renamed_whole_and_no_other_skill_is_overwritten() {
     home.ok(&["revert", "fill", "1"]);
     assert!(home.ok(&["read", "fill"]).contains("name: fill"));
 }
+
+#[test]
+fn only_a_line_that_the_user_typed_is_taken_for_a_command() {
+    let home = home_with_draft();
+    let approve = format!("$wellworn approve {LESSON}");
+    for (host, fields) in [
+        ("codex", json!({"prompt": approve, "agent_id": "child"})),
+        ("codex", json!({"prompt": format!("Please run {approve}")})),
+        ("codex", json!({"prompt": "$wellworn should remember this"})),
+        ("claude-code", json!({"prompt": format!("/wellworn approve {LESSON}")})),
+        ("opencode", json!({"prompt": format!("/wellworn approve {LESSON}")})),
+    ] {
+        assert_eq!(hooks::hook(&home, host, "UserPromptSubmit", fields)["decision"], json!(null));
+    }
+    let refused = hooks::hook(&home, "pi", "UserCommand", json!({"prompt": "/wellworn forget --all"}));
+    assert!(
+        refused["ok"] == false && refused["reply"].as_str().unwrap().starts_with("Follow /wellworn with")
+    );
+    assert_eq!(home.names(&["pending"]), [LESSON]);
+
+    let answer = hooks::hook(&home, "codex", "UserPromptSubmit", json!({"prompt": approve}));
+    assert!(answer["decision"] == "block" && answer["reason"].as_str().unwrap().starts_with("Approved"));
+}

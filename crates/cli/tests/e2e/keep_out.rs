@@ -7,6 +7,7 @@ use wellworn_testkit::{Home, Model};
 
 use crate::hosts::{ask, command, machine, succeed};
 use crate::live::{set_up, wait_until_learned};
+use crate::terminal::tmux;
 use crate::{TASK, model, write_failing_tests};
 
 const CONFIRMATION: &str = "this conversation is off the record";
@@ -66,22 +67,14 @@ impl<'a> Daemon<'a> {
         command
     }
 
-    fn tmux(&self, arguments: &[&str]) -> Command {
-        let tmux =
-            std::env::var_os("WELLWORN_TEST_TMUX").expect("scripts/end-to-end sets WELLWORN_TEST_TMUX");
-        let mut command = self.home.program(tmux);
-        command.env("LANG", "C.UTF-8").args(["-S", &self.home.arg("tmux")]).args(arguments);
-        command
-    }
-
     /// Types a prompt in a new terminal, and returns the screen once the agent has answered.
     fn converse(&self, terminal: &str, codex: &[&str], prompt: &str) -> String {
         let size = ["-x", "300", "-y", "80"];
         let options = ["-s", "danger-full-access", "-a", "never", prompt];
-        succeed(self.tmux(&["new-session", "-d", "-s", terminal]).args(size).args(codex).args(options));
+        succeed(tmux(self.home, &["new-session", "-d", "-s", terminal]).args(size).args(codex).args(options));
         let deadline = Instant::now() + Duration::from_secs(90);
         loop {
-            let screen = succeed(&mut self.tmux(&["capture-pane", "-p", "-J", "-t", terminal])).out;
+            let screen = succeed(&mut tmux(self.home, &["capture-pane", "-p", "-J", "-t", terminal])).out;
             if screen.contains("All done.") {
                 return screen;
             }
@@ -93,7 +86,7 @@ impl<'a> Daemon<'a> {
 
 impl Drop for Daemon<'_> {
     fn drop(&mut self) {
-        let _ = self.tmux(&["kill-server"]).output();
+        let _ = tmux(self.home, &["kill-server"]).output();
         let _ = self.control("stop").output();
         // The daemon's updater outlives it.
         let updater = std::fs::read(self.home.path("home/.codex/app-server-daemon/daemon-updater.pid"));

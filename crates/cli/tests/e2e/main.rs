@@ -13,12 +13,14 @@ macro_rules! in_hosts {
 }
 
 mod hosts;
+mod in_agent;
 mod keep_out;
 mod live;
 mod moment;
 mod reviewers;
 mod routes;
 mod team;
+mod terminal;
 mod unharmed;
 
 use serde_json::json;

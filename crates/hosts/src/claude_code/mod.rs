@@ -67,6 +67,11 @@ impl Host for ClaudeCode {
         route::has_hidden_token(env).then_some(route::TOKEN_REMEDY)
     }
 
+    /// It shows three lines. The plugin prints the proposal and asks instead.
+    fn cuts_dialogs_short(&self) -> bool {
+        true
+    }
+
     fn entries(&self, setup: &Setup) -> Vec<Entry> {
         connect::entries(setup)
     }

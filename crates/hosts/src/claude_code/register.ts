@@ -1,5 +1,6 @@
-// Written by `wellworn setup`. It does what Claude Code's command hooks cannot: report a
-// subscription's usage, see whether a token is in use, and replay a conversation for review.
+// Written by `wellworn setup`. It does what Claude Code's command hooks cannot: add slash commands,
+// ask about a proposal, report a subscription's usage, see whether a token is in use, and replay a
+// conversation for review.
 
 type Installation = { binary: string; options: string[] };
 declare const WELLWORN: Installation;
@@ -11,6 +12,12 @@ type Fork = { isAnswered: true; text: string; usage: Usage } | { isAnswered: fal
 type Engine = {
   process: { run(argv: string[], init: { stdin: string; timeoutMs?: number }): Promise<{ stdout: string }> };
   env: { get(name: string): Promise<string | undefined>; set(name: string, value: string | undefined): Promise<void> };
+  command: {
+    list(): Promise<{ name: string }[]>;
+    register(command: { name: string; description: string; argumentHint?: string }): Promise<{ dispose(): Promise<void> }>;
+  };
+  prompt: { submit(prompt: { text: string; asUser: true; consent: string }): Promise<unknown> };
+  ui: { log(line: string): void; ask(question: string, options: string[]): Promise<string> };
   model: { fork(request: { prompt: string }): Promise<Fork> };
   session: {
     id(): Promise<string>;
@@ -18,11 +25,23 @@ type Engine = {
     usage(): Promise<{ rateLimits: { kind: string; percentUsed: number }[] }>;
   };
 };
-type Events = { "session.start": { isInteractive: boolean }; "turn.complete": { reason: string; agentId?: string } };
-type On = <Name extends keyof Events>(
-  name: Name,
-  hook: ($: Engine, event: Events[Name], next: (event: Events[Name]) => Promise<unknown>) => Promise<unknown>,
-) => unknown;
+type ToolResult = { isError?: true; deny?: string; context?: string[] };
+type Events = {
+  "session.start": { isInteractive: boolean };
+  "turn.complete": { reason: string; agentId?: string };
+  "command.run": { command: string; args: string; origin: { kind: string } };
+  "tool.call": { tool: string; name?: string };
+};
+type Hook<Event> = ($: Engine, event: Event, next: (event: Event) => Promise<unknown>) => Promise<unknown>;
+type On = {
+  <Name extends keyof Events>(name: Name, hook: Hook<Events[Name]>): unknown;
+  <Name extends keyof Events>(name: Name, only: Partial<Events[Name]>, hook: Hook<Events[Name]>): unknown;
+};
+type Reply = { reply: string; ok: boolean };
+type Skill = { name: string; description: string };
+
+/** Where a person types. A model can write the others, such as a scheduled prompt. */
+const TYPED_ORIGINS = ["composer", "bridge", "sdk"];
 
 async function wellworn<Answer>($: Engine, words: string[], input: object): Promise<Partial<Answer>> {
   const ran = await $.process.run([WELLWORN.binary, ...words, ...WELLWORN.options], { stdin: JSON.stringify(input) });
@@ -46,6 +65,52 @@ function tokens(usage: Usage) {
   return { input: usage.input_tokens + usage.cache_creation_input_tokens + cached, cached, output: usage.output_tokens };
 }
 
+async function userCommand($: Engine, words: string): Promise<Reply> {
+  const event = { hook_event_name: "UserCommand", cwd: await $.session.root(), prompt: `/wellworn ${words}` };
+  const answer = await wellworn<Reply>($, ["hook", "claude-code"], event).catch(() => ({}));
+  return { reply: "Wellworn did not answer. Run `wellworn doctor` in a terminal.", ok: false, ...answer };
+}
+
+/** A command's output is drawn as Markdown, which could hide part of what is to be approved. */
+function verbatim(text: string): string {
+  let fence = "```";
+  while (text.includes(fence)) fence += "`";
+  return `\n${fence}text\n${text}\n${fence}`;
+}
+
+const skillCommands = new Map<string, { dispose(): Promise<void> }>();
+
+/** Gives each skill a slash command, unless something else has its name. */
+async function refreshSkillCommands($: Engine): Promise<void> {
+  const event = { hook_event_name: "SkillCommands", cwd: await $.session.root() };
+  const { skills } = await wellworn<{ skills: Skill[] }>($, ["hook", "claude-code"], event);
+  if (!skills) return;
+  for (const [name, command] of skillCommands) {
+    if (skills.some((skill) => skill.name === name)) continue;
+    skillCommands.delete(name);
+    await command.dispose();
+  }
+  const taken = new Set((await $.command.list()).map((command) => command.name));
+  for (const skill of skills.filter(({ name }) => !taken.has(name))) {
+    const command = await $.command.register(skill).catch(() => undefined);
+    if (command) skillCommands.set(skill.name, command);
+  }
+}
+
+/** Prints a whole proposal, and then asks. Returns what the model should hear of the decision. */
+async function askAboutProposal($: Engine, name: string): Promise<string | undefined> {
+  const card = await userCommand($, `pending ${name}`);
+  if (!card.ok) return;
+  // Claude Code cuts a line of its log at 2,000 characters.
+  for (const line of card.reply.match(/.{1,1000}/gu) ?? []) $.ui.log(line);
+  const decision = await $.ui.ask(`Approve the proposal ${name}, shown above?`, ["Decide later", "Approve", "Reject"]);
+  if (decision !== "Approve" && decision !== "Reject") return;
+  const { reply } = await userCommand($, `${decision.toLowerCase()} ${name}`);
+  $.ui.log(reply);
+  await refreshSkillCommands($);
+  return `The user has now seen the proposal and decided. ${reply}`;
+}
+
 let isInteractive = false;
 
 export const register = (on: On) => {
@@ -54,7 +119,27 @@ export const register = (on: On) => {
     // Claude Code keeps this token from hooks. They need to know only that there is one.
     const hasToken = Boolean(await $.env.get("CLAUDE_CODE_OAUTH_TOKEN"));
     await $.env.set("WELLWORN_CLAUDE_HAS_TOKEN", hasToken ? "1" : undefined);
+    const description = "List, show, approve, reject or undo this project's skills";
+    await $.command.register({ name: "wellworn", description, argumentHint: "[list|show|pending|approve|reject|undo] [NAME]" }).catch(() => {});
+    await refreshSkillCommands($).catch(() => {});
     return next(event);
+  });
+  on("command.run", async ($, event, next) => {
+    if (skillCommands.has(event.command)) {
+      await $.prompt.submit({ text: `$${event.command} ${event.args}`.trim(), asUser: true, consent: `Typed /${event.command}` });
+      return {};
+    }
+    if (event.command !== "wellworn") return next(event);
+    if (!TYPED_ORIGINS.includes(event.origin.kind)) return { text: "Only the user may run this.", exitCode: 1 };
+    const { reply, ok } = await userCommand($, event.args);
+    await refreshSkillCommands($).catch(() => {});
+    return { text: verbatim(reply), isTextDisplayOnly: true, exitCode: ok ? 0 : 1 };
+  });
+  on("tool.call", { tool: "mcp__wellworn__propose_skill" }, async ($, event, next) => {
+    const result = (await next(event)) as ToolResult;
+    if (!isInteractive || result.isError || result.deny || !event.name) return result;
+    const decided = await askAboutProposal($, event.name).catch(() => undefined);
+    return decided ? { ...result, context: [...(result.context ?? []), decided] } : result;
   });
   on("turn.complete", async ($, event, next) => {
     const result = await next(event);
@@ -62,6 +147,7 @@ export const register = (on: On) => {
       const work = afterTurn($).catch(() => {});
       // A headless run would exit under it, and a person must not wait for it.
       if (!isInteractive) await work;
+      else void refreshSkillCommands($).catch(() => {});
     }
     return result;
   });

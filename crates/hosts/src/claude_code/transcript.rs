@@ -184,6 +184,11 @@ fn is_sent_by_program(origin: Json) -> bool {
     !matches!(origin.get("kind").name(), "" | "human")
 }
 
+/// Our plugin turns a typed `/NAME words` into a prompt, and sends no other.
+fn is_skill_command(origin: Json) -> bool {
+    origin.get("name").name() == crate::setup::NAME && origin.get("asUser").is_true()
+}
+
 impl ClaudeReader {
     fn user(&mut self, row: &ClaudeRow, out: &mut Recorder) {
         for block in row.message.content.blocks.iter().filter(|block| block.r#type.name() == "tool_result") {
@@ -222,7 +227,8 @@ impl ClaudeReader {
             return;
         };
         let is_subagents = row.is_sidechain.is_true() && out.session.started_by != StartedBy::Agent;
-        if is_subagents || is_sent_by_program(row.origin) || row.prompt_source.name() == "system" {
+        let is_machine_made = is_sent_by_program(row.origin) || row.prompt_source.name() == "system";
+        if is_subagents || is_machine_made && !is_skill_command(row.origin) {
             return;
         }
         if row.uuid.is_present() && !self.seen_prompts.insert(row.uuid.name().to_owned()) {

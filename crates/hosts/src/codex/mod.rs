@@ -22,6 +22,7 @@ use wellworn_core::text::among;
 use crate::reading::{File, Probe, Reader};
 use crate::reviewer::Call;
 use crate::route::{HostRun, Route};
+use crate::user_command::CommandEntry;
 use crate::{Allowance, CallError, Delivery, Entry, Environment, Finished, Host, Reply, Setup, Spool};
 
 pub struct Codex;
@@ -68,6 +69,11 @@ impl Host for Codex {
         Some(
             "If you did not set it just now, Codex's daemon still has it: run `codex app-server daemon restart`.",
         )
+    }
+
+    /// Nothing can add a slash command to Codex. This is how its users start a skill.
+    fn command_entry(&self) -> CommandEntry {
+        CommandEntry::Prompt("$wellworn")
     }
 
     fn entries(&self, setup: &Setup) -> Vec<Entry> {

@@ -14,6 +14,7 @@ use wellworn_core::{digest, files};
 use crate::reading::{File, Json, Probe, Reader};
 use crate::reviewer::Call;
 use crate::route::{HostRun, Route};
+use crate::user_command::CommandEntry;
 use crate::{Allowance, CallError, Delivery, Entry, Environment, Finished, Host, Reply, Setup, Spool};
 
 pub struct GeminiCli;
@@ -57,6 +58,10 @@ impl Host for GeminiCli {
 
     fn settings_to_carry(&self, folder: &Path) -> serde_json::Value {
         route::settings_to_carry(folder)
+    }
+
+    fn command_entry(&self) -> CommandEntry {
+        CommandEntry::Prompt("/wellworn")
     }
 
     fn entries(&self, setup: &Setup) -> Vec<Entry> {

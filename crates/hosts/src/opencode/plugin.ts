@@ -10,17 +10,21 @@ type Answer = {
   folder?: string;
   listed?: [number, number];
   systemMessage?: string;
+  reply?: string;
   hookSpecificOutput?: { additionalContext?: string; permissionDecisionReason?: string };
 };
 type Rule = string | Record<string, string>;
 type Settings = {
   skills?: { paths?: string[] };
   mcp?: Record<string, unknown>;
+  command?: Record<string, unknown>;
   permission?: string | Record<string, Rule>;
   provider?: Record<string, { options?: { baseURL?: string } }>;
   plugin_origins?: { scope: string }[];
 };
 type Definitions = Record<string, string>;
+
+const COMMAND = { template: "/wellworn $ARGUMENTS", description: "List, show, approve, reject or undo this project's skills" };
 
 /** Each provider's settings as text, so that a change to them shows. */
 function definitions(settings: Settings): Definitions {
@@ -71,6 +75,7 @@ export const Wellworn: Plugin = async ({ directory, client }) => {
       if (view.folder) settings.skills = { ...settings.skills, paths: [...(settings.skills?.paths ?? []), view.folder] };
       if (process.env.WELLWORN_REVIEWING) return;
       settings.mcp = { wellworn: { type: "local", command: [WELLWORN.binary, "mcp", "--host", "opencode", ...WELLWORN.options] }, ...settings.mcp };
+      settings.command = { wellworn: COMMAND, ...settings.command };
       const permission = rules(settings.permission);
       const bash = rules(permission.bash);
       if ((bash["*"] ?? permission["*"]) === "deny") return;
@@ -78,7 +83,17 @@ export const Wellworn: Plugin = async ({ directory, client }) => {
       settings.permission = { ...permission, bash };
     },
 
+    "command.execute.before": async ({ command, sessionID, arguments: words }) => {
+      if (command !== "wellworn" || settings.command?.wellworn !== COMMAND) return;
+      const text = hook("UserCommand", sessionID, { prompt: `/wellworn ${words}` }).reply ?? "Wellworn did not answer.";
+      // The user sees an ignored part, and the model does not.
+      await client.session.prompt({ path: { id: sessionID }, body: { noReply: true, parts: [{ type: "text", text, ignored: true }] } });
+      // OpenCode has no other way to keep a command from starting a turn.
+      throw new Error("Wellworn has answered this command.");
+    },
+
     "chat.message": async ({ sessionID }, { message, parts }) => {
+      if (parts.every((part) => part.type === "text" && part.ignored)) return;
       const prompt = parts.map((part) => (part.type === "text" && !part.synthetic ? part.text : "")).join("\n");
       const route = routeReport(message.model.providerID, settings, definitionsAtLoad);
       routes.set(sessionID, route);

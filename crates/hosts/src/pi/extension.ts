@@ -1,4 +1,4 @@
-// Written by `wellworn setup`. It relays Pi's events, tools and `/project-skills` to Wellworn, and
+// Written by `wellworn setup`. It relays Pi's events, tools and `/wellworn` to Wellworn, and
 // holds no rules.
 
 import { spawn, spawnSync } from "node:child_process";
@@ -23,7 +23,10 @@ type Tool = { name: string; description: string; inputSchema: ToolDefinition["pa
 type ToolResult = { content: { type: "text"; text: string }[]; isError?: boolean };
 
 const SHELLS = ["bash", "powershell"];
-const COMMANDS = ["list", "stats", "read", "edit", "delete", "undo", "pending", "approve", "approve-all", "reject", "review"];
+const COMMANDS = [
+  "list", "show", "read", "edit", "delete", "restore", "revive", "undo", "pending", "approve", "approve-all", "reject",
+  "review", "status", "stats", "why", "log",
+];
 
 function start(cwd: string, words: string[]) {
   return spawn(WELLWORN.binary, [...WELLWORN.options, ...words], { cwd });
@@ -148,7 +151,7 @@ async function relay(ctx: ExtensionContext, [command = "list", ...words]: string
     ctx.ui.notify(`${out}${err}`.trim(), ok ? "info" : "error");
     return ok;
   };
-  if (!COMMANDS.includes(command)) return tell({ ok: false, out: "", err: `/project-skills takes ${COMMANDS.join(", ")}` });
+  if (!COMMANDS.includes(command)) return tell({ ok: false, out: "", err: `/wellworn takes ${COMMANDS.join(", ")}` });
   if (command === "edit") {
     const read = await run(ctx.cwd, ["read", ...words]);
     if (!read.ok) return tell(read);
@@ -231,7 +234,7 @@ export default async function (pi: ExtensionAPI) {
     return ctx.hasUI ? undefined : replaying;
   });
 
-  pi.registerCommand("project-skills", {
+  const command: Parameters<ExtensionAPI["registerCommand"]>[1] = {
     description: "Browse and manage this project's skills",
     getArgumentCompletions: (typed) => COMMANDS.filter((it) => it.startsWith(typed)).map((value) => ({ value, label: value })),
     handler: async (line, ctx) => {
@@ -239,9 +242,11 @@ export default async function (pi: ExtensionAPI) {
       const isBrowser = words.length === 0 && process.stdout.isTTY;
       const ok = await (isBrowser ? inTerminal(ctx, []) : relay(ctx, words));
       // A reload clears the screen, so it follows only a change to what Pi lists.
-      if (ok && (isBrowser || /^(edit|delete|undo|approve)/.test(words[0] ?? ""))) await ctx.reload();
+      if (ok && (isBrowser || /^(edit|delete|restore|revive|undo|approve)/.test(words[0] ?? ""))) await ctx.reload();
     },
-  });
+  };
+  pi.registerCommand("wellworn", command);
+  pi.registerCommand("project-skills", command);
 
   for (const { name, description, inputSchema } of (await mcp<{ tools: Tool[] }>(process.cwd(), "tools/list", {}))?.tools ?? []) {
     pi.registerTool({

@@ -43,7 +43,7 @@ pub(super) fn answer(hook: &Hook, event: Event, kept_out: Option<String>) -> Opt
             }
         }
         Event::Loaded(name) => turn.conversation.note_loaded(name, hook.app.env.clock.now()),
-        Event::Discover | Event::Usage | Event::Finished | Event::Other => {}
+        Event::Discover | Event::SkillCommands | Event::Usage | Event::Finished | Event::Other => {}
     }
     hook.tolerate(turn.conversation.save());
     turn.notices.extend(kept_out);

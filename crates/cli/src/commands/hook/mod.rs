@@ -22,7 +22,7 @@ use wellworn_hosts::{Host, Visit};
 use wellworn_providers::process::REVIEWER_VARIABLE;
 
 use crate::app::App;
-use crate::{background, input, output};
+use crate::{background, in_agent, input, output};
 
 /// How long a project that has never been seen may wait for the database.
 const LOOKUP: Duration = Duration::from_millis(120);
@@ -77,6 +77,9 @@ fn safely<T>(app: &App, host: &dyn Host, work: impl FnOnce() -> Result<Option<T>
 fn answer(app: &App, host: &'static dyn Host, payload: &[u8]) -> Result<Option<Value>> {
     let payload = Payload::parse(&wellworn_core::text::decode(payload))
         .context("standard input was not a hook's payload")?;
+    if let Some(command) = payload.user_command(host.command_entry()) {
+        return Ok(Some(in_agent::answer(app, payload.cwd.as_deref().unwrap_or(app.folder()), &command)));
+    }
     let delivery = host.delivery();
     let event = payload.event(&delivery);
     if matches!(event, Event::Other) {
@@ -95,6 +98,7 @@ fn answer(app: &App, host: &'static dyn Host, payload: &[u8]) -> Result<Option<V
     match event {
         Event::Finished => Ok(hook.finished(true)),
         Event::Usage => Ok(hook.finished(false)),
+        Event::SkillCommands => Ok(Some(in_agent::skill_commands(app, &hook.checkout.folder)?)),
         Event::Discover => hook.discover(),
         event => Ok(converse::answer(&hook, event, kept_out)),
     }
