@@ -45,7 +45,7 @@ enum Portable {
 }
 
 /// What two projects have in common.
-struct Shared {
+struct CommonTopic {
     /// The same in whichever project it is noticed.
     key: String,
     file: SkillFile,
@@ -176,7 +176,7 @@ pub(crate) fn propose_shared(library: &Library, others: &[String], all: &[String
 
 fn propose(
     library: &Library,
-    shared: Shared,
+    shared: CommonTopic,
     support: Support,
     taken: &mut HashSet<String>,
 ) -> Result<Option<String>> {
@@ -205,7 +205,7 @@ fn support(ours: &PortableTopic, theirs: &PortableTopic) -> Support {
     }
 }
 
-fn in_common(ours: &Portable, theirs: &Portable) -> Option<Shared> {
+fn in_common(ours: &Portable, theirs: &Portable) -> Option<CommonTopic> {
     match (ours, theirs) {
         (
             Portable::Lesson { program, advice, error, only_host },
@@ -247,7 +247,7 @@ fn is_among(said: &str, others: &[Clean]) -> bool {
     terms.len() > 1 && others.iter().any(says_the_same)
 }
 
-fn shared_lesson(program: &str, advice: &str, error: &str, only_host: Option<String>) -> Shared {
+fn shared_lesson(program: &str, advice: &str, error: &str, only_host: Option<String>) -> CommonTopic {
     let title = advice.replace('`', "");
     let fails = format!("{} fails with {}", code(program), code(error));
     let file = SkillFile {
@@ -265,10 +265,10 @@ fn shared_lesson(program: &str, advice: &str, error: &str, only_host: Option<Str
         body: format!("# {title}\n\n{advice}. Otherwise, on this user's machine, {fails}."),
     };
     let failure = Failure { command: guard::clean(program), error: guard::clean(error) };
-    Shared { key: format!("personal:{}", digest::marker(&[advice])), file, failure: Some(failure) }
+    CommonTopic { key: format!("personal:{}", digest::marker(&[advice])), file, failure: Some(failure) }
 }
 
-fn shared_rule(said: &str) -> Shared {
+fn shared_rule(said: &str) -> CommonTopic {
     let said = said.split_whitespace().collect::<Vec<_>>().join(" ");
     let terms: BTreeSet<String> = words::terms(&said).into_iter().collect();
     let file = SkillFile {
@@ -283,5 +283,5 @@ fn shared_rule(said: &str) -> Shared {
         ),
     };
     let terms: Vec<&str> = terms.iter().map(String::as_str).collect();
-    Shared { key: format!("personal:{}", digest::marker(&terms)), file, failure: None }
+    CommonTopic { key: format!("personal:{}", digest::marker(&terms)), file, failure: None }
 }

@@ -9,7 +9,7 @@ use crate::library::{Scope, Shelf, Skill, Skills};
 use crate::project::KnownProject;
 use crate::store::{Accounts, Note, Notes};
 use crate::sync::{
-    self, Branch, Commit, LocalProject, Match, Mirror, NO_FOLDER, RemoteProject, ShelfSync, SyncStates,
+    self, Commit, LocalProject, Match, Mirror, NO_FOLDER, RemoteProject, ShelfSync, SyncBranch, SyncStates,
 };
 pub use crate::sync::{RunGit, Side, SyncResult, SyncedSkill};
 use crate::time::{MINUTE, Millis};
@@ -108,7 +108,7 @@ impl<'a> Syncing<'a> {
 
     /// What a sync would do. Nothing is sent or taken in.
     pub fn preview(&self, choices: &SyncChoices) -> Result<SyncReport> {
-        let branch = Branch::read(&self.mirror, self.mirror.fetch()?)?;
+        let branch = SyncBranch::read(&self.mirror, self.mirror.fetch()?)?;
         let (travelling, mut report) = self.match_projects(&branch, choices)?;
         report.add(self.plan(None, &branch, choices)?.report());
         for project in &travelling {
@@ -118,7 +118,7 @@ impl<'a> Syncing<'a> {
     }
 
     pub fn run(&self, choices: &SyncChoices) -> Result<SyncReport> {
-        let mut branch = Branch::read(&self.mirror, self.mirror.fetch()?)?;
+        let mut branch = SyncBranch::read(&self.mirror, self.mirror.fetch()?)?;
         Notes(self.machine.partition("")?).set(Note::SyncRemote, &self.remote)?;
         let (travelling, mut report) = self.match_projects(&branch, choices)?;
         for project in &travelling {
@@ -140,7 +140,7 @@ impl<'a> Syncing<'a> {
             }
             match self.mirror.push(branch.commit.as_deref(), &commit, self.here.now() / 1000) {
                 Ok(pushed) => {
-                    branch = Branch::read(&self.mirror, Some(pushed))?;
+                    branch = SyncBranch::read(&self.mirror, Some(pushed))?;
                     sending.iter().try_for_each(|shelf| shelf.note_pushed(&branch))?;
                     // Two clones here may share a folder, and each has yet to see what the other sent.
                     if !travelling.iter().any(has_shared_folder) {
@@ -148,7 +148,7 @@ impl<'a> Syncing<'a> {
                     }
                 }
                 Err(refusal) => match self.mirror.fetch() {
-                    Ok(newer) if newer != branch.commit => branch = Branch::read(&self.mirror, newer)?,
+                    Ok(newer) if newer != branch.commit => branch = SyncBranch::read(&self.mirror, newer)?,
                     _ => return Err(refusal),
                 },
             }
@@ -160,7 +160,7 @@ impl<'a> Syncing<'a> {
     fn take_in<'s>(
         &'s self,
         travelling: &'s [Travelling],
-        branch: &Branch,
+        branch: &SyncBranch,
         choices: &SyncChoices,
         commit: &mut Commit,
         report: &mut SyncReport,
@@ -191,7 +191,7 @@ impl<'a> Syncing<'a> {
     fn plan<'s>(
         &'s self,
         project: Option<&'s Travelling>,
-        branch: &Branch,
+        branch: &SyncBranch,
         choices: &SyncChoices,
     ) -> Result<ShelfSync<'s>> {
         let (library, scope) = match project {
@@ -211,7 +211,7 @@ impl<'a> Syncing<'a> {
     /// The projects that are synced, and a report that tells of the others.
     fn match_projects(
         &self,
-        branch: &Branch,
+        branch: &SyncBranch,
         choices: &SyncChoices,
     ) -> Result<(Vec<Travelling<'a>>, SyncReport)> {
         let mut report =
@@ -255,7 +255,12 @@ impl<'a> Syncing<'a> {
         Ok((travelling, report))
     }
 
-    fn describe(&self, known: &KnownProject, branch: &Branch, choices: &SyncChoices) -> Result<LocalProject> {
+    fn describe(
+        &self,
+        known: &KnownProject,
+        branch: &SyncBranch,
+        choices: &SyncChoices,
+    ) -> Result<LocalProject> {
         let id = &known.project.id;
         let partition = self.machine.partition(id)?;
         let folder = match choices.folders.iter().find(|(project, _)| project == id).map(|(_, choice)| choice)

@@ -13,7 +13,7 @@ const PERSONAL: &str = "personal";
 const PROJECT_FILE: &str = "project.json";
 
 #[derive(Default)]
-pub(crate) struct Branch {
+pub(crate) struct SyncBranch {
     pub commit: Option<String>,
     pub projects: Vec<RemoteProject>,
     /// By the shelf's path, and then by the skill's name.
@@ -42,10 +42,10 @@ pub(crate) fn shelf_path(folder: Option<&str>) -> String {
     folder.map_or(PERSONAL.to_owned(), |folder| format!("projects/{folder}/skills"))
 }
 
-impl Branch {
-    pub fn read(mirror: &Mirror, commit: Option<String>) -> Result<Branch> {
-        let Some(commit) = commit else { return Ok(Branch::default()) };
-        let mut branch = Branch::default();
+impl SyncBranch {
+    pub fn read(mirror: &Mirror, commit: Option<String>) -> Result<SyncBranch> {
+        let Some(commit) = commit else { return Ok(SyncBranch::default()) };
+        let mut branch = SyncBranch::default();
         let mut descriptions = Vec::new();
         for entry in mirror.entries(&commit)? {
             let parts: Vec<&str> = entry.path.split('/').collect();

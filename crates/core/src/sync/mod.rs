@@ -30,7 +30,7 @@ mod parcel;
 mod shelf;
 mod states;
 
-pub(crate) use branch::{Branch, RemoteProject, shelf_path};
+pub(crate) use branch::{RemoteProject, SyncBranch, shelf_path};
 pub use git::RunGit;
 pub(crate) use git::{Commit, Mirror};
 pub(crate) use matching::{LocalProject, Match, NO_FOLDER, match_project, new_folder};

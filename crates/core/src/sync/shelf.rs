@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::branch::read_files;
 use super::parcel::{Lineage, Parcel};
 use super::states::SyncState;
-use super::{Branch, Commit, Mirror, SyncStates};
+use super::{Commit, Mirror, SyncBranch, SyncStates};
 use crate::library::{Action, Actor, Library, Operation, OtherFile, Shelf, Skill, shareable};
 use crate::store::Partition;
 use crate::{Error, Result, digest, skill};
@@ -107,7 +107,7 @@ impl<'a> ShelfSync<'a> {
         shelf: Shelf,
         path: String,
         mirror: &Mirror,
-        branch: &Branch,
+        branch: &SyncBranch,
         keep: &dyn Fn(&str) -> Option<Side>,
     ) -> Result<ShelfSync<'a>> {
         library.sync_packages(&shelf)?;
@@ -342,7 +342,7 @@ impl<'a> ShelfSync<'a> {
     }
 
     /// Saves the next sync from reading again what `branch` has just been sent.
-    pub fn note_pushed(&self, branch: &Branch) -> Result<()> {
+    pub fn note_pushed(&self, branch: &SyncBranch) -> Result<()> {
         self.library.partition().write(|| {
             for step in self.steps.iter().filter(|step| step.outgoing().is_some()) {
                 let tree =
