@@ -32,7 +32,7 @@ pub struct EvalCase {
     pub(crate) by_topic: bool,
     /// The doctrine is never revised after a miss on it.
     #[serde(default)]
-    pub held_out: bool,
+    pub(crate) held_out: bool,
     #[serde(default)]
     pub(crate) files: BTreeMap<String, String>,
     #[serde(default)]

@@ -19,6 +19,7 @@ pub(crate) struct Trial {
     pub case: String,
     pub scores: Vec<Score>,
     wants_change: bool,
+    is_held_out: bool,
     has_proposed: bool,
     spend: Spend,
 }
@@ -28,6 +29,8 @@ pub struct Summary {
     pub reviewer: Clean,
     /// The cases that passed every scorer.
     pub cases: Rate,
+    /// The same, of those that the doctrine is never revised for.
+    pub held_out: Rate,
     /// Of its proposals, those with the right action and target.
     pub precision: Rate,
     /// Of the cases that call for no change, those that it answered so.
@@ -80,6 +83,7 @@ impl Trial {
         Ok(Trial {
             case: case.name.clone(),
             scores: score::score(case, &reviewed, &stage),
+            is_held_out: case.held_out,
             wants_change: case.expect.is_some(),
             has_proposed: reviewed.answer.is_ok_and(|changes| !changes.is_empty()),
             spend: metered.spend.into_inner()?,
@@ -115,6 +119,9 @@ impl Summary {
         }
         Summary {
             reviewer: guard::clean(reviewer),
+            held_out: Rate::of(
+                trials.iter().filter(|trial| trial.is_held_out).map(|trial| trial.passes(Scorer::VARIANTS)),
+            ),
             cases: pass_rate(trials, |_| true, Scorer::VARIANTS),
             precision: pass_rate(trials, |trial| trial.has_proposed, &[Scorer::Action, Scorer::Target]),
             specificity: pass_rate(trials, |trial| !trial.wants_change, &[Scorer::Action]),

@@ -250,10 +250,11 @@ fn print(report: &EvalReport) -> Result<()> {
 }
 
 fn figures(summary: &Summary) -> Vec<(String, String)> {
-    let Summary { reviewer, cases, precision, specificity, scorers, spend, .. } = summary;
+    let Summary { reviewer, cases, held_out, precision, specificity, scorers, spend, .. } = summary;
     let overall = [
         ("reviewer", text::shorten(reviewer, 40)),
         ("cases", cases.to_string()),
+        ("held out", held_out.to_string()),
         ("precision", precision.to_string()),
         ("specificity", specificity.to_string()),
     ];
