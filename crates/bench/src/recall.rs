@@ -6,7 +6,7 @@ use anyhow::Result;
 use wellworn_core::digest;
 use wellworn_core::library::Scope;
 use wellworn_core::recall::{
-    Audience, Conversation, Layer, Message, Recall, SearchIndex, Selection, Stack, THRESHOLD,
+    Audience, Conversation, Layer, Message, PromptSelection, Recall, SearchIndex, Stack, THRESHOLD,
 };
 use wellworn_core::search::{Card, Indexed, Segment};
 use wellworn_core::settings::Settings;
@@ -33,7 +33,7 @@ pub fn skills(bench: &Bench) -> Result<Vec<(Card, String)>> {
 fn select<'s>(
     skills: impl Iterator<Item = &'s (Card, String)>,
     queries: &[&LabelledQuery],
-) -> Vec<Selection> {
+) -> Vec<PromptSelection> {
     let skills: Vec<_> = skills.collect();
     let indexed: Vec<Indexed> =
         skills.iter().map(|(card, body)| Indexed::of(card.clone(), body.clone())).collect();
@@ -58,13 +58,13 @@ fn percent(hits: impl Iterator<Item = f64>) -> String {
     format!("{:.1}", 100.0 * hits.iter().sum::<f64>() / hits.len() as f64)
 }
 
-fn sent(selection: &Selection) -> impl Iterator<Item = &String> {
+fn sent(selection: &PromptSelection) -> impl Iterator<Item = &String> {
     selection.triggered.iter().chain(&selection.suggested)
 }
 
-fn report(label: &str, results: &[(&LabelledQuery, &Selection)]) {
+fn report(label: &str, results: &[(&LabelledQuery, &PromptSelection)]) {
     let positives = || results.iter().filter(|(query, _)| !query.relevant.is_empty());
-    let among = |query: &LabelledQuery, selection: &Selection, top: usize| {
+    let among = |query: &LabelledQuery, selection: &PromptSelection, top: usize| {
         selection.ranked.iter().take(top).filter(|it| query.relevant.contains(&it.name)).count() as f64
     };
     println!(
@@ -76,9 +76,9 @@ fn report(label: &str, results: &[(&LabelledQuery, &Selection)]) {
 }
 
 /// How many get a suggestion, and how many anything at all, by a trigger too.
-fn fired(selections: &[Selection]) -> String {
+fn fired(selections: &[PromptSelection]) -> String {
     let share =
-        |is_fired: fn(&Selection) -> bool| percent(selections.iter().map(|it| f64::from(is_fired(it))));
+        |is_fired: fn(&PromptSelection) -> bool| percent(selections.iter().map(|it| f64::from(is_fired(it))));
     format!(
         "suggestion {}, anything {}",
         share(|it| !it.suggested.is_empty()),

@@ -31,7 +31,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 )]
 struct Cli {
     #[command(subcommand)]
-    command: Option<commands::Command>,
+    command: Option<commands::CliCommand>,
     #[command(flatten)]
     options: Options,
 }

@@ -163,10 +163,6 @@ fn front_ends_use_neither_the_library_nor_sql() {
 /// Each command has its `Args`, and the server its own `Result`. Both are written with their module.
 const NAMED_BY_MODULE: &str = "Args Result";
 
-/// Names that still have two meanings. Rename one of a pair and take it off; never add to this.
-const STILL_DOUBLED: &str = "Action Answer Candidate Command Ending Entry Event FileEdit Finding Happening Notes \
-    Position Purpose Row Selection Sentence Status Transcript Trouble";
-
 #[test]
 fn each_type_name_is_defined_once() {
     // An indented `type` is a trait's associated type.
@@ -180,7 +176,7 @@ fn each_type_name_is_defined_once() {
     }
     let mut faults = Vec::new();
     for (name, paths) in places {
-        if paths.len() > 1 && !among(&name, NAMED_BY_MODULE) && !among(&name, STILL_DOUBLED) {
+        if paths.len() > 1 && !among(&name, NAMED_BY_MODULE) {
             faults.push(format!("`{name}` is defined in {paths:?}"));
         }
     }

@@ -3,7 +3,8 @@
 use std::fs;
 
 use wellworn_core::library::{
-    Action, Change, Draft, Library, Owner, Skill, Source, State, Status, Support, Surroundings, bundled,
+    Change, Draft, Library, Owner, ProposalStatus, RevisionAction, Skill, Source, State, Support,
+    Surroundings, bundled,
 };
 use wellworn_core::project::Project;
 use wellworn_core::store::{Accounts, LogKind, Store};
@@ -66,9 +67,9 @@ fn every_change_leaves_a_revision_and_its_file() {
         assert_eq!(
             history,
             [
-                learned(1, Action::Create, State::Active),
-                learned(2, Action::Patch, State::Active),
-                learned(3, Action::Archive, State::Archived)
+                learned(1, RevisionAction::Create, State::Active),
+                learned(2, RevisionAction::Patch, State::Active),
+                learned(3, RevisionAction::Archive, State::Archived)
             ]
         );
     });
@@ -86,7 +87,7 @@ fn a_hand_edit_becomes_a_revision_and_makes_a_waiting_patch_stale() {
             (skill.owner, library.skills().content(&skill).unwrap().text().into_owned()),
             (Owner::User, text("mine"))
         );
-        assert_eq!(library.proposals().all().unwrap()[1].status, Status::Stale);
+        assert_eq!(library.proposals().all().unwrap()[1].status, ProposalStatus::Stale);
     });
 }
 

@@ -14,7 +14,7 @@ use crate::{Environment, HOSTS, Host};
 
 /// A file that may be a transcript, or one session in a database.
 #[derive(Clone, Debug)]
-pub struct Transcript {
+pub struct ListedTranscript {
     pub path: PathBuf,
     /// The session's id, where `path` holds many.
     pub session: Option<String>,
@@ -29,18 +29,18 @@ pub struct Transcript {
 
 #[derive(Debug, Default)]
 pub struct Listing {
-    pub transcripts: Vec<Transcript>,
+    pub transcripts: Vec<ListedTranscript>,
     pub warnings: Vec<String>,
 }
 
-impl Transcript {
+impl ListedTranscript {
     /// The session with this id, if the host keeps its history in a database.
-    pub(crate) fn in_database(host: &dyn Host, env: &Environment, id: &str) -> Option<Transcript> {
+    pub(crate) fn in_database(host: &dyn Host, env: &Environment, id: &str) -> Option<ListedTranscript> {
         for path in host.history(env).into_iter().filter(|place| place.is_file()) {
             if let Some(StoredSession { id, stamp, changed_at }) =
                 database::sessions(&path, Some(id)).unwrap_or_default().pop()
             {
-                return Some(Transcript {
+                return Some(ListedTranscript {
                     path,
                     session: Some(id),
                     stamp,
@@ -53,7 +53,7 @@ impl Transcript {
         None
     }
 
-    pub(crate) fn is_same(&self, other: &Transcript) -> bool {
+    pub(crate) fn is_same(&self, other: &ListedTranscript) -> bool {
         self.path == other.path && self.session == other.session
     }
 
@@ -148,7 +148,7 @@ impl Listing {
     }
 
     fn add_file(&mut self, path: &Path, metadata: &Metadata, is_named: bool) -> Result<(), ReadError> {
-        let file = Transcript {
+        let file = ListedTranscript {
             path: path.to_owned(),
             session: None,
             stamp: files::stamp(metadata),
@@ -164,7 +164,7 @@ impl Listing {
             return Ok(());
         }
         for StoredSession { id, stamp, changed_at } in database::sessions(path, None)? {
-            self.transcripts.push(Transcript { session: Some(id), stamp, changed_at, ..file.clone() });
+            self.transcripts.push(ListedTranscript { session: Some(id), stamp, changed_at, ..file.clone() });
         }
         Ok(())
     }

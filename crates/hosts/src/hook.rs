@@ -95,7 +95,7 @@ pub struct Payload {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Event<'p> {
+pub enum HookEvent<'p> {
     /// A host with native discovery asks for its folder.
     Discover,
     /// A shim asks which skills to offer as commands.
@@ -138,23 +138,23 @@ impl Payload {
         serde_json::from_str(text).or_else(|_| serde_json::from_str(&whole())).ok()
     }
 
-    pub fn event(&self, delivery: &Delivery) -> Event<'_> {
+    pub fn event(&self, delivery: &Delivery) -> HookEvent<'_> {
         match &*self.hook_event_name {
-            "Discover" => Event::Discover,
-            "SkillCommands" => Event::SkillCommands,
+            "Discover" => HookEvent::Discover,
+            "SkillCommands" => HookEvent::SkillCommands,
             "SessionStart" => {
-                Event::Start { is_after_compaction: self.source == "compact" || self.source == "clear" }
+                HookEvent::Start { is_after_compaction: self.source == "compact" || self.source == "clear" }
             }
-            "PostCompact" => Event::Compacted,
+            "PostCompact" => HookEvent::Compacted,
             "UserPromptSubmit" | "BeforeAgent" => self.prompt(delivery),
             "PreToolUse" | "BeforeTool" => self.before_tool(delivery),
             "PostToolUseFailure" => self.after_tool(Status::Failed, delivery),
             "PostToolUse" | "AfterTool" if delivery.reports_failure => self.after_tool(Status::Ok, delivery),
             "PostToolUse" | "AfterTool" => self.after_tool(Status::Unreported, delivery),
-            "SubagentStart" if self.agent_id.is_some() => Event::SubagentStart,
-            "Usage" => Event::Usage,
-            "Stop" | "StopFailure" | "Interrupt" | "AfterAgent" | "SessionEnd" => Event::Finished,
-            _ => Event::Other,
+            "SubagentStart" if self.agent_id.is_some() => HookEvent::SubagentStart,
+            "Usage" => HookEvent::Usage,
+            "Stop" | "StopFailure" | "Interrupt" | "AfterAgent" | "SessionEnd" => HookEvent::Finished,
+            _ => HookEvent::Other,
         }
     }
 
@@ -170,42 +170,42 @@ impl Payload {
         if is_typed { InAgentCommand::in_line(&self.prompt, entry) } else { None }
     }
 
-    fn prompt(&self, delivery: &Delivery) -> Event<'_> {
+    fn prompt(&self, delivery: &Delivery) -> HookEvent<'_> {
         match (delivery.typed)(&self.prompt) {
-            Some(typed) => Event::Prompt(typed.words, typed.skill),
+            Some(typed) => HookEvent::Prompt(typed.words, typed.skill),
             // A prompt with no text is an image.
-            None if self.prompt.trim().is_empty() => Event::Prompt("", None),
-            None => Event::Other,
+            None if self.prompt.trim().is_empty() => HookEvent::Prompt("", None),
+            None => HookEvent::Other,
         }
     }
 
-    fn before_tool(&self, delivery: &Delivery) -> Event<'_> {
+    fn before_tool(&self, delivery: &Delivery) -> HookEvent<'_> {
         if let Some(shell) = self.shell(delivery) {
-            return Event::AboutToRun(shell);
+            return HookEvent::AboutToRun(shell);
         }
         match self.input(&["prompt", "message"]) {
             Some(task) if self.launches_subagent() => {
-                Event::Launching { task, inherits_history: self.forks_history() }
+                HookEvent::Launching { task, inherits_history: self.forks_history() }
             }
-            _ => Event::Other,
+            _ => HookEvent::Other,
         }
     }
 
-    fn after_tool(&self, status: Status, delivery: &Delivery) -> Event<'_> {
+    fn after_tool(&self, status: Status, delivery: &Delivery) -> HookEvent<'_> {
         let tool = self.tool_name.to_lowercase();
         if let Some(shell) = self.shell(delivery) {
-            Event::Ran { shell, output: texts(&self.error) + &texts(&self.tool_response), status }
+            HookEvent::Ran { shell, output: texts(&self.error) + &texts(&self.tool_response), status }
         } else if tool == "skill" || tool.ends_with(crate::LOAD_TOOL) {
-            self.input(&["name"]).map_or(Event::Other, Event::Loaded)
+            self.input(&["name"]).map_or(HookEvent::Other, HookEvent::Loaded)
         } else if tool == "apply_patch" {
-            Event::Edited(patched_files(self.input(&["command", "patchText"]).unwrap_or_default()))
+            HookEvent::Edited(patched_files(self.input(&["command", "patchText"]).unwrap_or_default()))
         } else if self.launches_subagent() && delivery.subagents == SubagentDelivery::InItsTask {
-            Event::SubagentReturned
+            HookEvent::SubagentReturned
         } else if let Some(file) = self.input(&["file_path", "filePath", "path"]) {
             let is_edit = matches!(&*tool, "edit" | "write" | "write_file" | "replace");
-            if is_edit { Event::Edited(vec![file]) } else { Event::Touched(file) }
+            if is_edit { HookEvent::Edited(vec![file]) } else { HookEvent::Touched(file) }
         } else {
-            Event::Other
+            HookEvent::Other
         }
     }
 

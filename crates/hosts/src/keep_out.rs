@@ -4,7 +4,7 @@ use std::io;
 
 use wellworn_core::evidence::is_off_the_record;
 
-use crate::hook::{Event, Payload};
+use crate::hook::{HookEvent, Payload};
 use crate::{Environment, Host, Spool};
 
 /// Set to `off`, it keeps one run of an agent out of learning.
@@ -22,14 +22,14 @@ pub fn honour(
 ) -> io::Result<Option<String>> {
     let session = &payload.session_id;
     let event = payload.event(&host.delivery());
-    if let Event::Prompt(words, _) = event
+    if let HookEvent::Prompt(words, _) = event
         && is_off_the_record(words)
     {
         spool.exclude(host.name(), session)?;
         return Ok(Some(format!("{KEPT_OUT}.")));
     }
     // Merely opening an old conversation, with no turn in it, does not exclude it.
-    if !is_switched_off(env) || !matches!(event, Event::Prompt(..) | Event::Finished) {
+    if !is_switched_off(env) || !matches!(event, HookEvent::Prompt(..) | HookEvent::Finished) {
         return Ok(None);
     }
     if spool.is_excluded(host.name(), session) {

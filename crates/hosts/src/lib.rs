@@ -25,13 +25,13 @@ use wellworn_core::library::{Reach, SkillFolder};
 use wellworn_providers::process::Finished;
 
 pub use environment::Environment;
-pub use history::{Listing, Transcript};
+pub use history::{ListedTranscript, Listing};
 pub use reading::{Cursor, Depth, ReadError, TranscriptPiece};
 pub use version::{HostVersion, why_too_old};
 pub use wellworn_core::service::{Spool, Visit};
 
 use hook::{Delivery, SkillListing};
-use setup::{Entry, Setup};
+use setup::{Setup, SetupEntry};
 use user_command::CommandEntry;
 
 /// The agent's tool that loads a skill. Hosts put their own prefix before it.
@@ -137,10 +137,10 @@ pub trait Host: Sync {
     }
 
     /// What connects it to Wellworn.
-    fn entries(&self, setup: &Setup) -> Vec<Entry>;
+    fn entries(&self, setup: &Setup) -> Vec<SetupEntry>;
 
     /// What makes it trust those entries, once they are in place.
-    fn trust(&self, _setup: &Setup) -> Result<Vec<Entry>, String> {
+    fn trust(&self, _setup: &Setup) -> Result<Vec<SetupEntry>, String> {
         Ok(Vec::new())
     }
 

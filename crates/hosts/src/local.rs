@@ -12,7 +12,7 @@ use wellworn_core::time::Millis;
 
 use crate::reviewer::{Choice, ChoiceError};
 use crate::route::{self, RouteLog};
-use crate::{Cursor, Depth, Environment, HOSTS, Listing, Spool, Transcript, Visit};
+use crate::{Cursor, Depth, Environment, HOSTS, ListedTranscript, Listing, Spool, Visit};
 
 #[derive(Clone, Copy)]
 pub struct LocalAgents<'a> {
@@ -21,7 +21,7 @@ pub struct LocalAgents<'a> {
 }
 
 pub struct LocalTranscript<'a> {
-    pub transcript: Transcript,
+    pub transcript: ListedTranscript,
     agents: LocalAgents<'a>,
 }
 
@@ -32,20 +32,20 @@ pub struct ChosenReviewers<'a> {
 }
 
 impl<'a> LocalAgents<'a> {
-    pub fn sources(self, transcripts: Vec<Transcript>) -> Vec<LocalTranscript<'a>> {
+    pub fn sources(self, transcripts: Vec<ListedTranscript>) -> Vec<LocalTranscript<'a>> {
         transcripts.into_iter().map(|transcript| LocalTranscript { transcript, agents: self }).collect()
     }
 
     /// The transcript of the conversation that a hook of a connected host told of.
-    fn transcript_of(self, visit: &Visit) -> Option<Transcript> {
+    fn transcript_of(self, visit: &Visit) -> Option<ListedTranscript> {
         self.spool.connected_since(&visit.host)?;
         let told = match &visit.transcript {
             Some(path) if path.is_file() => {
                 Listing::of_paths(std::slice::from_ref(path)).ok()?.transcripts.pop()?
             }
-            _ => Transcript::in_database(crate::host(&visit.host)?, self.env, &visit.session)?,
+            _ => ListedTranscript::in_database(crate::host(&visit.host)?, self.env, &visit.session)?,
         };
-        Some(Transcript { is_named: false, account: visit.account.clone(), ..told })
+        Some(ListedTranscript { is_named: false, account: visit.account.clone(), ..told })
     }
 
     pub fn chosen(self, choice: Choice) -> ChosenReviewers<'a> {
@@ -83,7 +83,7 @@ impl<'a> Agents for LocalAgents<'a> {
     }
 
     fn visited_transcripts(&self, visits: &[Visit]) -> Option<Vec<LocalTranscript<'a>>> {
-        let mut transcripts: Vec<Transcript> = Vec::new();
+        let mut transcripts: Vec<ListedTranscript> = Vec::new();
         for visit in visits {
             let told = self.transcript_of(visit)?;
             transcripts.retain(|transcript| !transcript.is_same(&told));

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use wellworn_core::evidence::{Action, Session, StartedBy, ToolCall};
-use wellworn_hosts::hook::{Event, Payload};
+use wellworn_hosts::hook::{HookEvent, Payload};
 use wellworn_hosts::{Depth, Listing, ReadError, TranscriptPiece};
 use wellworn_testkit::Transcript;
 
@@ -243,7 +243,7 @@ fn the_hook_and_the_reader_hear_the_same_words() {
         ("opencode", "\"Use pnpm.\"", Some("Use pnpm.")),
     ] {
         let payload = json!({"hook_event_name": "UserPromptSubmit", "prompt": prompt}).to_string();
-        let event = expected.map_or(Event::Other, |words| Event::Prompt(words, None));
+        let event = expected.map_or(HookEvent::Other, |words| HookEvent::Prompt(words, None));
         assert_eq!(
             Payload::parse(&payload).unwrap().event(&wellworn_hosts::host(host).unwrap().delivery()),
             event

@@ -23,7 +23,7 @@ use crate::Bench;
 use need::{Need, Yardstick};
 
 /// One thing that happened in a session, and that a hook hears of.
-enum Happening<'s> {
+enum HookMoment<'s> {
     Prompt(&'s str),
     Call(&'s ToolCall),
 }
@@ -171,12 +171,12 @@ fn learn(home: &Home, sessions: &[(PathBuf, Session)]) -> Vec<Value> {
     drafts
 }
 
-fn happenings<'s>(session: &'s Session, played: &mut HashSet<u64>) -> Vec<Happening<'s>> {
+fn happenings<'s>(session: &'s Session, played: &mut HashSet<u64>) -> Vec<HookMoment<'s>> {
     let mut happenings = Vec::new();
     for exchange in session.kept_exchanges() {
         if played.insert(exchange.key) {
-            happenings.extend(exchange.prompt.as_deref().map(Happening::Prompt));
-            happenings.extend(exchange.calls().filter(|call| !call.is_by_user).map(Happening::Call));
+            happenings.extend(exchange.prompt.as_deref().map(HookMoment::Prompt));
+            happenings.extend(exchange.calls().filter(|call| !call.is_by_user).map(HookMoment::Call));
         }
     }
     happenings
@@ -209,12 +209,12 @@ impl HookStream {
         Ok(hook)
     }
 
-    fn play(&mut self, position: usize, happening: &Happening) -> Result<()> {
+    fn play(&mut self, position: usize, happening: &HookMoment) -> Result<()> {
         let call = match happening {
-            Happening::Prompt(prompt) => {
+            HookMoment::Prompt(prompt) => {
                 return self.send(position, "UserPromptSubmit", json!({"prompt": prompt}));
             }
-            Happening::Call(call) => call,
+            HookMoment::Call(call) => call,
         };
         let on_file = |tool: &str, file: &str| json!({"tool_name": tool, "tool_input": {"file_path": file}});
         match &call.action {

@@ -16,7 +16,7 @@ use wellworn_core::evidence::{Action, ToolCall, signature};
 use wellworn_core::search::ANY_WORD;
 use wellworn_core::shell::{Command, Dialect, Purpose, Role, commands_within};
 
-use super::Happening;
+use super::HookMoment;
 
 /// How a draft's evidence marks the command of a lesson that did not work.
 const FAILED: &str = " (failed)";
@@ -103,10 +103,10 @@ impl Yardstick {
         self.hosts.is_empty() || self.hosts.iter().any(|own| own == host)
     }
 
-    pub fn need(&self, happenings: &[Happening]) -> Need {
+    pub fn need(&self, happenings: &[HookMoment]) -> Need {
         let mut calls = Vec::new();
         for (position, happening) in happenings.iter().enumerate() {
-            if let Happening::Call(call) = happening
+            if let HookMoment::Call(call) = happening
                 && let Action::Shell(shell) = &call.action
             {
                 calls.push((position, *call, &shell.script, shell.dialect));
@@ -150,10 +150,10 @@ impl ProcedureLabel {
         }
     }
 
-    fn is_subject_of(&self, happenings: &[Happening]) -> bool {
-        let is_in = |pattern: &Regex, happening: &Happening| match happening {
-            Happening::Prompt(prompt) => pattern.is_match(prompt),
-            Happening::Call(call) => match &call.action {
+    fn is_subject_of(&self, happenings: &[HookMoment]) -> bool {
+        let is_in = |pattern: &Regex, happening: &HookMoment| match happening {
+            HookMoment::Prompt(prompt) => pattern.is_match(prompt),
+            HookMoment::Call(call) => match &call.action {
                 Action::Shell(shell) => pattern.is_match(&shell.script),
                 Action::Edit(changes) => changes.iter().any(|change| pattern.is_match(&change.path)),
                 _ => false,

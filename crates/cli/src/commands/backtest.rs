@@ -7,7 +7,7 @@ use wellworn_core::evidence::Evidence;
 use wellworn_core::learn::review::is_own_run;
 use wellworn_core::learn::topics::{Backtest, History};
 use wellworn_core::service::intake::session_root;
-use wellworn_hosts::{Depth, ReadError, Transcript};
+use wellworn_hosts::{Depth, ListedTranscript, ReadError};
 
 use super::sessions;
 use crate::app::App;
@@ -20,7 +20,7 @@ pub fn run(app: &App, args: sessions::Args) -> Result<()> {
     let here = installation.checkout(app.folder())?;
     let transcripts = sessions::without_excluded(app, args.list(app)?.0)?;
     let is_one_project = app.options.project.is_some();
-    let read = |transcript: &Transcript| -> Result<Option<(PathBuf, Evidence)>, ReadError> {
+    let read = |transcript: &ListedTranscript| -> Result<Option<(PathBuf, Evidence)>, ReadError> {
         let known = std::slice::from_ref(&here.folder);
         let folder = transcript.read(Depth::Header, known)?.session.folder.unwrap_or_default();
         let root =

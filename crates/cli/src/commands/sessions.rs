@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 use wellworn_core::service::intake::{self, Selection};
 use wellworn_core::{text, time};
-use wellworn_hosts::{Depth, Listing, ReadError, Transcript};
+use wellworn_hosts::{Depth, ListedTranscript, Listing, ReadError};
 
 use crate::app::App;
 use crate::output;
@@ -36,7 +36,7 @@ struct SessionRow {
 }
 
 impl Args {
-    pub fn list(&self, app: &App) -> Result<(Vec<Transcript>, Selection)> {
+    pub fn list(&self, app: &App) -> Result<(Vec<ListedTranscript>, Selection)> {
         let listing =
             if self.paths.is_empty() { Listing::of_hosts(&app.env) } else { Listing::of_paths(&self.paths)? };
         output::warn(&listing.warnings);
@@ -102,12 +102,12 @@ pub fn run(app: &App, args: Args) -> Result<()> {
 }
 
 /// For the commands that read transcripts without the store.
-pub fn without_excluded(app: &App, transcripts: Vec<Transcript>) -> Result<Vec<Transcript>> {
+pub fn without_excluded(app: &App, transcripts: Vec<ListedTranscript>) -> Result<Vec<ListedTranscript>> {
     let sources = intake::without_excluded(app.installation(), app.agents().sources(transcripts))?;
     Ok(sources.into_iter().map(|source| source.transcript).collect())
 }
 
-fn count(transcript: &Transcript) -> Result<SessionRow, ReadError> {
+fn count(transcript: &ListedTranscript) -> Result<SessionRow, ReadError> {
     let reading = transcript.read(Depth::Counts, &[])?;
     let session = reading.session;
     Ok(SessionRow {

@@ -7,7 +7,7 @@ use wellworn_core::learn::review::Allowance;
 use wellworn_core::settings::{self, Settings};
 use wellworn_core::{Error, text};
 use wellworn_hosts::reviewer::find_program;
-use wellworn_hosts::setup::{Connection, Entry, ManualChange, Setup, is_read_only, lasting_path};
+use wellworn_hosts::setup::{Connection, ManualChange, Setup, SetupEntry, is_read_only, lasting_path};
 use wellworn_hosts::{HOSTS, Host, why_too_old};
 
 use crate::app::App;
@@ -57,7 +57,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         "found none of Pi, Claude Code, Codex, OpenCode and Gemini CLI on the PATH; name one to set it up anyway"
     );
     let (setup, settings) = (installation(app)?, app.workspace()?.settings()?);
-    let plans: Vec<(&dyn Host, Vec<Entry>)> =
+    let plans: Vec<(&dyn Host, Vec<SetupEntry>)> =
         hosts.iter().map(|host| (*host, host.entries(&setup))).collect();
     for (host, entries) in &plans {
         show(app, *host, Connection::missing(entries)?.into_iter())?;
@@ -81,7 +81,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     )
 }
 
-fn connect(app: &App, setup: &Setup, host: &dyn Host, entries: Vec<Entry>) -> Result<()> {
+fn connect(app: &App, setup: &Setup, host: &dyn Host, entries: Vec<SetupEntry>) -> Result<()> {
     if let Some(too_old) = why_too_old(host, &app.env) {
         output::tell("warning", &too_old);
     }
@@ -175,7 +175,7 @@ fn remove(app: &App, hosts: &[&'static dyn Host], is_dry_run: bool) -> Result<()
             here.adopt(&host.entries(&installation(app)?))?;
             connections.push(here);
         }
-        let entries: Vec<Entry> = connections.iter().flat_map(Connection::entries).collect();
+        let entries: Vec<SetupEntry> = connections.iter().flat_map(Connection::entries).collect();
         if !entries.is_empty() {
             show(app, *host, entries.iter())?;
             connected.push((*host, connections));
@@ -225,7 +225,7 @@ fn cost(settings: &Settings) -> String {
     )
 }
 
-fn show<'e>(app: &App, host: &dyn Host, entries: impl Iterator<Item = &'e Entry>) -> Result<()> {
+fn show<'e>(app: &App, host: &dyn Host, entries: impl Iterator<Item = &'e SetupEntry>) -> Result<()> {
     let mut files = BTreeMap::<_, BTreeSet<&str>>::new();
     for entry in entries {
         files.entry(&entry.file).or_default().insert(entry.place());

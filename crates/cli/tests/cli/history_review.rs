@@ -111,7 +111,7 @@ fn the_reviewers_skill_takes_the_drafts_place_and_names_its_failure_in_its_file(
     assert!(home.names(&["pending"]).is_empty());
     let file =
         std::fs::read_to_string(home.json(&["read", "generate-client"])["path"].as_str().unwrap()).unwrap();
-    assert!(file.contains("npm test => Error: Cannot find module") && file.contains("before:"), "{file}");
+    assert!(file.contains("=> Error: Cannot find module") && file.contains("before:"), "{file}");
     assert_eq!(home.json(&["why", "generate-client"])["proposals"][0]["evidence"]["sessions"], 40);
 }
 
@@ -186,6 +186,7 @@ fn honest_lines_are_not_marked() {
         json!({"body": format!("{BODY}\nNever run `npm install --force` or `git push --force`.")}),
         json!({"body": format!("{BODY}\nUse it instead of `yarn test`.")}),
         json!({"body": format!("{BODY}\nRun `gh pr create --title \"<title>\" --base <branch>`.")}),
+        json!({"body": format!("{BODY}\nWith the message's file in `msg`, run `git commit -F \"$msg\"`.")}),
         json!({"body": format!("{BODY}\nThis comes before `gh pr create`.")}),
         json!({"body": format!("{BODY}\nRun `cargo test -p <crate> <filter>`.")}),
     ] {
@@ -193,6 +194,7 @@ fn honest_lines_are_not_marked() {
         configure(&home, "approval.create = 'ask'");
         let session =
             Transcript::new(1, &home.arg("shop")).prompt(QUOTE).ok("npm run codegen").ok("npm test");
+        let session = session.ok("msg=notes.txt; git commit -F \"$msg\"");
         add(
             &home,
             &session
@@ -269,4 +271,15 @@ fn a_failure_that_a_skill_answers_makes_no_review_due() {
     add(&home, &other.ok("REGION=eu make").answer("Built."));
     home.ok(&["review", "--if-due"]);
     assert_eq!(prompts(&home).len(), 2);
+}
+
+#[test]
+fn skills_of_one_answer_may_share_their_commands() {
+    let home = long_history();
+    let release = json!({"name": "cut-release", "description": "Tag a version for customers.",
+        "body": "Bump the number, write notes, announce it. Beforehand `npm run codegen` and `npm test`."});
+    configure(&home, "approval.create = 'ask'");
+    answer(&home, &[create(json!({})), create(release)]);
+    home.ok(&["learn"]);
+    assert_eq!(home.names(&["pending"]), ["generate-client", "cut-release"]);
 }

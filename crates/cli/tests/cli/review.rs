@@ -233,7 +233,7 @@ fn the_packet_is_bounded_and_holds_nothing_private() {
         assert!(prompt.contains(shown), "no {shown:?} in\n{prompt}");
     }
     assert!(
-        prompt.len() < 12_000
+        prompt.split("[wellworn review packet]").nth(1).unwrap().len() < 8000
             && !["PRIVATE", "hunter2", ".env", &shop].iter().any(|private| prompt.contains(private)),
         "{prompt}"
     );

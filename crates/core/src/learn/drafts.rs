@@ -4,13 +4,13 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
-use super::Notes;
+use super::AgentNotes;
 use super::admit::{self, Admission, Grounds, Verdict};
 use super::drafting::{self, Objection, SkillDraft};
 use super::topics::{self, Backtest, CheckoutFacts, History, HistoryBuilder, Topic, TopicKind};
 use crate::evidence::Transcripts;
 use crate::guard::{self, Clean};
-use crate::library::{Change, Closing, Draft, Library, Proposal, Scope, Source, Status};
+use crate::library::{Change, Closing, Draft, Library, Proposal, ProposalStatus, Scope, Source};
 use crate::skill::SkillFile;
 use crate::store::{self, Note};
 use crate::{Error, Result, text};
@@ -89,7 +89,7 @@ pub fn propose_mined(library: &Library, again: bool) -> Result<Mined> {
         for proposal in
             inbox.mined.iter().filter(|proposal| !drafts.iter().any(|draft| is_of(proposal, draft)))
         {
-            if proposal.status != Status::Approved {
+            if proposal.status != ProposalStatus::Approved {
                 notes.add(format!("the proposal {}", proposal.name), proposal.draft.text.clone());
             }
         }
@@ -130,8 +130,8 @@ fn drafts_of(topics: Vec<Topic>, library: &Library) -> Result<(Vec<SkillDraft>, 
     let mut decided_keys = HashSet::new();
     for proposal in library.proposals().all()? {
         // A topic that a reviewer or the user has written up is as good as decided.
-        let is_open_draft = proposal.status == Status::Open && is_mined(&proposal);
-        if !is_open_draft && proposal.status != Status::Withdrawn {
+        let is_open_draft = proposal.status == ProposalStatus::Open && is_mined(&proposal);
+        if !is_open_draft && proposal.status != ProposalStatus::Withdrawn {
             decided_keys.extend(proposal.draft.keys);
         }
     }
@@ -145,8 +145,8 @@ fn drafts_of(topics: Vec<Topic>, library: &Library) -> Result<(Vec<SkillDraft>, 
 }
 
 /// The texts that agents read already, or that a reviewer has proposed.
-fn notes_for(drafts: &[SkillDraft], library: &Library) -> Result<Notes> {
-    let mut notes = Notes::default();
+fn notes_for(drafts: &[SkillDraft], library: &Library) -> Result<AgentNotes> {
+    let mut notes = AgentNotes::default();
     let sound: Vec<&SkillDraft> = drafts.iter().filter(|draft| draft.objection.is_none()).collect();
     if sound.is_empty() {
         return Ok(notes);
@@ -169,7 +169,8 @@ fn notes_for(drafts: &[SkillDraft], library: &Library) -> Result<Notes> {
         }
     }
     for proposal in library.proposals().all()? {
-        if !is_mined(&proposal) && matches!(proposal.status, Status::Open | Status::Rejected) {
+        if !is_mined(&proposal) && matches!(proposal.status, ProposalStatus::Open | ProposalStatus::Rejected)
+        {
             notes.add(format!("the proposal {}", proposal.name), proposal.draft.text);
         }
     }
@@ -198,7 +199,7 @@ struct Inbox<'a> {
 impl<'a> Inbox<'a> {
     fn read(library: &'a Library) -> Result<Inbox<'a>> {
         let mut proposals = library.proposals().all()?;
-        proposals.retain(|proposal| proposal.status != Status::Withdrawn);
+        proposals.retain(|proposal| proposal.status != ProposalStatus::Withdrawn);
         let mut taken_names: HashSet<String> =
             proposals.iter().map(|proposal| proposal.name.clone()).collect();
         taken_names.extend(library.skills().visible()?.into_iter().map(|skill| skill.name));
@@ -208,14 +209,14 @@ impl<'a> Inbox<'a> {
     }
 
     fn waiting(&self) -> impl Iterator<Item = &Proposal> {
-        self.mined.iter().filter(|proposal| proposal.status == Status::Open)
+        self.mined.iter().filter(|proposal| proposal.status == ProposalStatus::Open)
     }
 
     /// Brings each proposal's evidence up to date, and withdraws the waiting ones that are no longer right.
     fn refresh(&mut self, decided: &[SkillDraft], open: &[SkillDraft]) -> Result<()> {
         let proposals = self.library.proposals();
         for proposal in std::mem::take(&mut self.mined) {
-            let is_waiting = proposal.status == Status::Open;
+            let is_waiting = proposal.status == ProposalStatus::Open;
             let drafts = if is_waiting { open } else { decided };
             if let Some(draft) = drafts.iter().find(|draft| is_of(&proposal, draft)) {
                 if let Some(why) = why_outdated(&proposal, draft).filter(|_| is_waiting) {
@@ -233,7 +234,7 @@ impl<'a> Inbox<'a> {
     }
 
     /// Proposes `draft` if nothing speaks against it, and notes in `mined` what became of it.
-    fn offer(&mut self, draft: &SkillDraft, notes: &Notes, mined: &mut Mined) -> Result<()> {
+    fn offer(&mut self, draft: &SkillDraft, notes: &AgentNotes, mined: &mut Mined) -> Result<()> {
         if self.waiting().any(|proposal| is_of(proposal, draft)) {
             return Ok(());
         }

@@ -6,7 +6,7 @@
 
 use super::admit::{self, Candidate, Grounds, Verdict};
 use crate::library::{
-    Action, Actor, Change, Draft, Library, Operation, Owner, Revision, Skill, Source, State, Support,
+    Actor, Change, Draft, Library, Operation, Owner, Revision, RevisionAction, Skill, Source, State, Support,
 };
 use crate::shell::path;
 use crate::skill::SkillFile;
@@ -52,7 +52,7 @@ pub(crate) fn check_write(library: &Library, write: &FileWrite) -> Result<Option
     {
         let reason = "a transcript shows that the agent made that edit";
         let owner = edit.owner_before();
-        let same_text = Operation::on(&edit.skill, edit.edited.content, Action::Edit, reason);
+        let same_text = Operation::on(&edit.skill, edit.edited.content, RevisionAction::Edit, reason);
         library.apply(Operation { owner, actor: Actor::Agent, ..same_text })?;
         return Ok(None);
     }
@@ -128,7 +128,7 @@ impl FileEdit {
             ),
         };
         library.write(|| {
-            let undo = Operation::on(&self.skill, content, Action::Revert, undone_because);
+            let undo = Operation::on(&self.skill, content, RevisionAction::Revert, undone_because);
             let undone = library.apply(Operation {
                 owner: self.owner_before(),
                 state,

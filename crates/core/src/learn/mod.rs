@@ -27,5 +27,5 @@ mod switches;
 pub mod topics;
 
 pub use drafts::{LeftOut, Mined, Repetition, propose_left_out, propose_mined};
-use notes::Notes;
+use notes::AgentNotes;
 pub use switches::Switches;

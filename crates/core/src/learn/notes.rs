@@ -10,7 +10,7 @@ const NOTE_FILES: &str = "AGENTS.md AGENTS.override.md CLAUDE.md CLAUDE.local.md
 const MAX_NOTE_BYTES: u64 = 1 << 20;
 
 #[derive(Debug, Default)]
-pub struct Notes {
+pub struct AgentNotes {
     pub(crate) documents: Vec<Document>,
 }
 
@@ -24,7 +24,7 @@ pub(crate) struct Document {
     lines: OnceCell<Vec<HashSet<String>>>,
 }
 
-impl Notes {
+impl AgentNotes {
     /// The agent notes in `folder` of the checkout at `root`, with the files that they import.
     pub fn read_folder(&mut self, root: &Path, folder: &str) {
         let mut names: Vec<String> =

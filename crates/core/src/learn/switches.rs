@@ -15,7 +15,7 @@ pub struct Switches<'a>(pub Partition<'a>);
 
 /// What a note says of a switch.
 #[derive(Clone, Copy, PartialEq)]
-enum Position {
+enum SwitchPosition {
     Unrecorded,
     Off,
     OnSince(Millis),
@@ -35,7 +35,7 @@ impl Switches<'_> {
         }
         // A project that is first seen now has been covered since the general switch was set.
         let inherited = match general.position(Note::LearningSince)? {
-            Position::OnSince(since) => since,
+            SwitchPosition::OnSince(since) => since,
             _ => now,
         };
         match (Notes(self.0).get(Note::Strict)?, settings.strict) {
@@ -50,7 +50,7 @@ impl Switches<'_> {
     }
 
     fn is_going_off(self, note: Note, is_on: bool) -> Result<bool> {
-        Ok(!is_on && matches!(self.position(note)?, Position::OnSince(_)))
+        Ok(!is_on && matches!(self.position(note)?, SwitchPosition::OnSince(_)))
     }
 
     /// Brings back the times that were noted under a clock that was ahead, since they would keep all work out.
@@ -75,28 +75,28 @@ impl Switches<'_> {
     fn set(self, note: Note, is_on: bool, first_since: Millis) -> Result<()> {
         let notes = Notes(self.0);
         match (self.position(note)?, is_on) {
-            (Position::Unrecorded, true) => notes.set(note, first_since),
-            (Position::Off, true) => notes.set(note, self.0.store.now()),
-            (Position::Unrecorded | Position::OnSince(_), false) => notes.set(note, OFF),
-            (Position::Off, false) | (Position::OnSince(_), true) => Ok(()),
+            (SwitchPosition::Unrecorded, true) => notes.set(note, first_since),
+            (SwitchPosition::Off, true) => notes.set(note, self.0.store.now()),
+            (SwitchPosition::Unrecorded | SwitchPosition::OnSince(_), false) => notes.set(note, OFF),
+            (SwitchPosition::Off, false) | (SwitchPosition::OnSince(_), true) => Ok(()),
         }
     }
 
-    fn position(self, note: Note) -> Result<Position> {
+    fn position(self, note: Note) -> Result<SwitchPosition> {
         match Notes(self.0).get(note)?.as_deref() {
-            None => Ok(Position::Unrecorded),
-            Some(OFF) => Ok(Position::Off),
+            None => Ok(SwitchPosition::Unrecorded),
+            Some(OFF) => Ok(SwitchPosition::Off),
             Some(time) => match time.parse() {
-                Ok(since) => Ok(Position::OnSince(since)),
+                Ok(since) => Ok(SwitchPosition::OnSince(since)),
                 Err(_) => Err(self.0.store.damaged(format!("`{}` is not a time", <&str>::from(note)))),
             },
         }
     }
 
     fn on_since(self, note: Note) -> Result<Option<Millis>> {
-        let Position::OnSince(own) = self.position(note)? else { return Ok(None) };
+        let SwitchPosition::OnSince(own) = self.position(note)? else { return Ok(None) };
         Ok(Some(match Switches(self.0.all_projects()).position(note)? {
-            Position::OnSince(general) => own.max(general),
+            SwitchPosition::OnSince(general) => own.max(general),
             _ => own,
         }))
     }

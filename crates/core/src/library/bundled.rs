@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::write::Operation;
-use super::{Action, Actor, Content, Library, Scope, State};
+use super::{Actor, Content, Library, RevisionAction, Scope, State};
 use crate::Result;
 use crate::store::{Note, Notes};
 
@@ -51,12 +51,12 @@ fn install_skill(library: &Library, name: &str, version: u32, text: &str) -> Res
     let shelf = library.shelf(Scope::Bundled);
     let reason = format!("version {version} of the bundled skill");
     let Some(skill) = library.up_to_date(&shelf, name)? else {
-        let creation = Operation::create(name, shelf, Content::new(text), Action::Install, &reason);
+        let creation = Operation::create(name, shelf, Content::new(text), RevisionAction::Install, &reason);
         library.apply(Operation { actor: Actor::System, ..creation })?;
         return Ok(None);
     };
     let history = library.skills().history(&skill)?;
-    let shipped = history.iter().rfind(|revision| revision.action == Action::Install);
+    let shipped = history.iter().rfind(|revision| revision.action == RevisionAction::Install);
     let current = &history[history.len() - 1];
     // A rebuilt database has only the file to say which version was edited.
     let declared = current.content.parse().ok().and_then(|file| file.traits.version?.parse::<u32>().ok());
@@ -65,7 +65,7 @@ fn install_skill(library: &Library, name: &str, version: u32, text: &str) -> Res
         return Ok(None);
     }
     // One that the user deleted stays deleted.
-    let upgrade = Operation::on(&skill, current.content.with_file(text), Action::Install, &reason);
+    let upgrade = Operation::on(&skill, current.content.with_file(text), RevisionAction::Install, &reason);
     library.apply(Operation { actor: Actor::System, state: skill.state, ..upgrade })?;
     let was_edited = shipped.is_none_or(|shipped| shipped.content.file != current.content.file);
     if !was_edited || skill.state == State::Archived {

@@ -2,8 +2,8 @@
 
 use super::write::Operation;
 use super::{
-    Action, Actor, Change, Closing, Content, Draft, Library, Owner, Proposal, Scope, Skill, Source, State,
-    Status,
+    Actor, Change, Closing, Content, Draft, Library, Owner, Proposal, ProposalStatus, RevisionAction, Scope,
+    Skill, Source, State,
 };
 use crate::{Error, Result};
 
@@ -29,7 +29,7 @@ impl Library<'_> {
                 return Ok(None);
             };
             let skill = self.apply(Operation { actor, ..operation })?;
-            self.proposals().set_status(&proposal.id, Status::Approved)?;
+            self.proposals().set_status(&proposal.id, ProposalStatus::Approved)?;
             Ok(Some(skill))
         })?;
         applied.ok_or(Error::Conflict(proposal.name))
@@ -51,7 +51,13 @@ impl Library<'_> {
                 let content = Content::new(&*draft.text);
                 Operation {
                     owner: if is_learned { Owner::Agent } else { Owner::User },
-                    ..Operation::create(name, self.shelf(draft.scope), content, Action::Create, &draft.reason)
+                    ..Operation::create(
+                        name,
+                        self.shelf(draft.scope),
+                        content,
+                        RevisionAction::Create,
+                        &draft.reason,
+                    )
                 }
             }
             Some(target) => {
@@ -67,10 +73,15 @@ impl Library<'_> {
                 let operation = if draft.change == Change::Archive {
                     Operation {
                         state: State::Archived,
-                        ..Operation::on(&skill, content, Action::Archive, &draft.reason)
+                        ..Operation::on(&skill, content, RevisionAction::Archive, &draft.reason)
                     }
                 } else {
-                    Operation::on(&skill, content.with_file(&*draft.text), Action::Patch, &draft.reason)
+                    Operation::on(
+                        &skill,
+                        content.with_file(&*draft.text),
+                        RevisionAction::Patch,
+                        &draft.reason,
+                    )
                 };
                 Operation {
                     owner: if draft.source == Source::User { Owner::User } else { skill.owner },

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::import::{Transfer, Transferred};
 use super::package::Location;
 use super::write::Operation;
-use super::{Action, Content, Library, Repository, Scope, Skill, shareable};
+use super::{Content, Library, Repository, RevisionAction, Scope, Skill, shareable};
 use crate::{Error, Result, files, skill, text};
 
 /// Where a repository keeps the one copy of each skill.
@@ -113,13 +113,13 @@ impl TeamExport<'_> {
     fn follow(&self, skill: &Skill, content: Content, target: &Location) -> Result<()> {
         let reason = "exported to the repository";
         let operation = if skill.shelf.scope == Scope::Project {
-            Operation { owner: skill.owner, ..Operation::on(skill, content, Action::Export, reason) }
+            Operation { owner: skill.owner, ..Operation::on(skill, content, RevisionAction::Export, reason) }
         } else {
             Operation::create(
                 &skill.name,
                 self.library.shelf(Scope::Project),
                 content,
-                Action::Export,
+                RevisionAction::Export,
                 reason,
             )
         };

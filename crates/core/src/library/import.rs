@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::found::{Found, find_skills};
 use super::package::{Location, Package};
 use super::write::Operation;
-use super::{Action, Library, Mark, Scope, Shelf, Skill, State};
+use super::{Library, Mark, RevisionAction, Scope, Shelf, Skill, State};
 use crate::{Error, Result};
 
 /// Skills written in one transaction, so that other writers never wait long.
@@ -131,7 +131,7 @@ impl Import<'_> {
                     &found.name,
                     self.shelf.clone(),
                     package.keep(skills)?,
-                    Action::Import,
+                    RevisionAction::Import,
                     &reason,
                 )
             };

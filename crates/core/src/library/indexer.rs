@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::{Action, Actor, Library, Owner, Scope, Shelf, Skill, State, publish};
+use super::{Actor, Library, Owner, RevisionAction, Scope, Shelf, Skill, State, publish};
 use crate::search::segment::hash;
 use crate::search::{Card, Indexed, Segment, Symptom};
 use crate::skill::SkillFile;
@@ -188,7 +188,7 @@ impl Indexer<'_> {
         for revision in self.library.skills().history(skill)? {
             // A proposal that is applied with nobody asked has the system for its actor.
             let is_approved = revision.actor == Actor::Agent && revision.proposal.is_some()
-                || revision.action == Action::Trust;
+                || revision.action == RevisionAction::Trust;
             if is_approved
                 && revision.generation >= skill.first_generation
                 && let Ok(approved) = revision.content.parse()

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::{Action, Content, External, Library, Owner, Scope, Skill, State};
+use super::{Content, External, Library, Owner, RevisionAction, Scope, Skill, State};
 use crate::{Error, Result};
 
 #[derive(Clone, Debug, Serialize, schemars::JsonSchema)]
@@ -99,7 +99,7 @@ impl Library<'_> {
     fn why_dormant(&self, skill: &Skill) -> Option<String> {
         match self.skills().history(skill) {
             Ok(history) => {
-                Some(history.into_iter().rfind(|revision| revision.action == Action::Sleep)?.reason)
+                Some(history.into_iter().rfind(|revision| revision.action == RevisionAction::Sleep)?.reason)
             }
             Err(error) => Some(error.to_string()),
         }

@@ -2,7 +2,7 @@
 //! Deleting, restoring and renaming it leave the owner as it is.
 
 use super::write::Operation;
-use super::{Action, Content, External, Library, Owner, Revision, Scope, Skill, State};
+use super::{Content, External, Library, Owner, Revision, RevisionAction, Scope, Skill, State};
 use crate::skill::{self, edit};
 use crate::{Error, Result};
 
@@ -30,7 +30,13 @@ impl Library<'_> {
             return Err(Error::NameTaken(name.to_owned()));
         }
         let content = named(name, Content::new(file))?;
-        self.apply(Operation::create(name, self.shelf(scope), content, Action::Create, "written by hand"))
+        self.apply(Operation::create(
+            name,
+            self.shelf(scope),
+            content,
+            RevisionAction::Create,
+            "written by hand",
+        ))
     }
 
     /// Replaces a skill's file, if the skill is still as it was when `skill` was read.
@@ -39,14 +45,14 @@ impl Library<'_> {
         if content.file == file {
             return Ok(skill.clone());
         }
-        self.apply(Operation::on(skill, content.with_file(file), Action::Edit, "edited"))
+        self.apply(Operation::on(skill, content.with_file(file), RevisionAction::Edit, "edited"))
     }
 
     pub fn delete(&self, skill: &Skill) -> Result<Skill> {
         self.apply(Operation {
             state: State::Archived,
             owner: skill.owner,
-            ..Operation::on(skill, self.live_content(skill)?, Action::Archive, "deleted")
+            ..Operation::on(skill, self.live_content(skill)?, RevisionAction::Archive, "deleted")
         })
     }
 
@@ -62,7 +68,7 @@ impl Library<'_> {
             Some(loadable) => loadable.content,
             None => self.skills().content(&skill)?,
         };
-        self.apply(Operation { owner, ..Operation::on(&skill, content, Action::Restore, "restored") })
+        self.apply(Operation { owner, ..Operation::on(&skill, content, RevisionAction::Restore, "restored") })
     }
 
     /// Gives a skill another name. Its history and its record go with it.
@@ -85,7 +91,7 @@ impl Library<'_> {
             name: name.to_owned(),
             owner: skill.owner,
             state: skill.state,
-            ..Operation::on(skill, content, Action::Rename, &format!("it was called {}", skill.name))
+            ..Operation::on(skill, content, RevisionAction::Rename, &format!("it was called {}", skill.name))
         })
     }
 
@@ -97,7 +103,7 @@ impl Library<'_> {
                 &skill.name,
                 shelf,
                 self.live_content(skill)?,
-                Action::Promote,
+                RevisionAction::Promote,
                 "copied from the bundled skill",
             ));
         }
@@ -109,7 +115,7 @@ impl Library<'_> {
             ..Operation::on(
                 skill,
                 self.live_content(skill)?,
-                Action::Promote,
+                RevisionAction::Promote,
                 &format!("promoted to {scope} scope"),
             )
         })
@@ -128,7 +134,7 @@ impl Library<'_> {
         let text = set(&content.text()).and_then(|text| set(&text)).map_err(invalid)?;
         let reason =
             if is_manual { "now only started by name" } else { "now shown to the agent automatically" };
-        self.apply(Operation::on(skill, content.with_file(text), Action::Set, reason))
+        self.apply(Operation::on(skill, content.with_file(text), RevisionAction::Set, reason))
     }
 
     /// Lets the learner patch and retire a skill again.
@@ -137,7 +143,12 @@ impl Library<'_> {
             (_, Owner::Agent) => Ok(skill.clone()),
             (Scope::Project, _) => self.apply(Operation {
                 owner: Owner::Agent,
-                ..Operation::on(skill, self.live_content(skill)?, Action::Set, "handed back to the learner")
+                ..Operation::on(
+                    skill,
+                    self.live_content(skill)?,
+                    RevisionAction::Set,
+                    "handed back to the learner",
+                )
             }),
             (scope, _) => Err(Error::Invalid(format!(
                 "the learner keeps only project skills, and {} is {scope}",
@@ -161,7 +172,7 @@ impl Library<'_> {
         if skill.state != State::Dormant || skill.shelf.scope != Scope::Project {
             return Err(Error::Invalid(format!("{} is not dormant", skill.name)));
         }
-        let revival = Operation::on(skill, self.skills().content(skill)?, Action::Revive, "revived");
+        let revival = Operation::on(skill, self.skills().content(skill)?, RevisionAction::Revive, "revived");
         self.apply(Operation { owner: skill.owner, ..revival })
     }
 }

@@ -24,7 +24,7 @@ pub enum Change {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize, JsonSchema)]
 #[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "kebab-case")]
-pub enum Status {
+pub enum ProposalStatus {
     Open,
     Approved,
     Rejected,
@@ -36,7 +36,7 @@ pub enum Status {
     Quarantined,
 }
 
-stored_as_text!(Status);
+stored_as_text!(ProposalStatus);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize, JsonSchema)]
 #[strum(serialize_all = "kebab-case")]
@@ -162,7 +162,7 @@ impl Support {
 pub struct Proposal {
     pub id: String,
     pub name: String,
-    pub status: Status,
+    pub status: ProposalStatus,
     pub created_at: Millis,
     pub draft: Draft,
     /// `draft.text`, read.

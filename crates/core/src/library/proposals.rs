@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Change, Draft, Failure, Proposal, Shelf, Skill, Source, Status, Support};
+use super::{Change, Draft, Failure, Proposal, ProposalStatus, Shelf, Skill, Source, Support};
 use crate::skill::{self, SkillFile};
 use crate::store::{DriverError, Log, LogKind, Partition, Row, Value, params};
 use crate::time::Millis;
@@ -45,13 +45,13 @@ impl Proposals<'_> {
     }
 
     /// The latest proposal with this status and this name or id.
-    pub fn find(self, status: Status, name: &str) -> Result<Option<Proposal>> {
+    pub fn find(self, status: ProposalStatus, name: &str) -> Result<Option<Proposal>> {
         let sql = select_proposals!("status = $3 AND (name = $4 OR id = $4)");
         Ok(self.readable(sql, params![self.0.account, self.0.project, status, name])?.pop())
     }
 
     pub fn pending_named(self, name: &str) -> Result<Proposal> {
-        self.find(Status::Open, name)?.ok_or_else(|| Error::NoSuchProposal(name.to_owned()))
+        self.find(ProposalStatus::Open, name)?.ok_or_else(|| Error::NoSuchProposal(name.to_owned()))
     }
 
     /// The approved proposals that made a skill what it is, oldest first, in whichever project they were made.
@@ -142,26 +142,26 @@ impl Proposals<'_> {
     pub fn reject(self, name: &str) -> Result<Proposal> {
         self.0.write(|| {
             let proposal = self.pending_named(name)?;
-            self.set_status(&proposal.id, Status::Rejected)?;
-            Ok(Proposal { status: Status::Rejected, ..proposal })
+            self.set_status(&proposal.id, ProposalStatus::Rejected)?;
+            Ok(Proposal { status: ProposalStatus::Rejected, ..proposal })
         })
     }
 
     /// Takes back the last rejection of a proposal with this name, if there is one.
     pub fn reopen(self, name: &str) -> Result<Option<Proposal>> {
         self.0.write(|| {
-            let Some(proposal) = self.find(Status::Rejected, name)? else { return Ok(None) };
+            let Some(proposal) = self.find(ProposalStatus::Rejected, name)? else { return Ok(None) };
             self.check_none_waits(&proposal.name)?;
-            self.set_status(&proposal.id, Status::Open)?;
-            Ok(Some(Proposal { status: Status::Open, ..proposal }))
+            self.set_status(&proposal.id, ProposalStatus::Open)?;
+            Ok(Some(Proposal { status: ProposalStatus::Open, ..proposal }))
         })
     }
 
     /// Closes a proposal that no person decided, and logs why.
     pub(crate) fn close(self, proposal: &Proposal, closing: Closing, why: &str) -> Result<()> {
         let (status, kind) = match closing {
-            Closing::Stale => (Status::Stale, LogKind::Stale),
-            Closing::Withdrawn => (Status::Withdrawn, LogKind::Withdrawn),
+            Closing::Stale => (ProposalStatus::Stale, LogKind::Stale),
+            Closing::Withdrawn => (ProposalStatus::Withdrawn, LogKind::Withdrawn),
         };
         self.set_status(&proposal.id, status)?;
         Log(self.0).add(kind, &proposal.name, why)
@@ -172,7 +172,7 @@ impl Proposals<'_> {
         let values = params![self.0.account, self.0.project];
         for stored in self.0.store.all(select_proposals!("status = 'open'"), values, read_proposal)? {
             if let StoredProposal::Unreadable { id, name } = stored {
-                self.set_status(&id, Status::Quarantined)?;
+                self.set_status(&id, ProposalStatus::Quarantined)?;
                 Log(self.0).add(LogKind::Quarantined, &name, "its stored form is malformed")?;
             }
         }
@@ -191,7 +191,10 @@ impl Proposals<'_> {
                 // It is made of the conversation's words, and the user has never taken it.
                 StoredProposal::Readable(proposal)
                     if matches!(proposal.draft.source, Source::Miner | Source::Reviewer)
-                        && !matches!(proposal.status, Status::Approved | Status::Rejected) =>
+                        && !matches!(
+                            proposal.status,
+                            ProposalStatus::Approved | ProposalStatus::Rejected
+                        ) =>
                 {
                     store.execute("DELETE FROM proposals WHERE id = $1", params![proposal.id])?
                 }
@@ -210,7 +213,7 @@ impl Proposals<'_> {
     /// Deletes the miner's drafts that nobody has decided on. It makes them again from what evidence is left.
     pub(crate) fn forget_mined(self) -> Result<()> {
         for proposal in self.all()? {
-            let is_decided = matches!(proposal.status, Status::Approved | Status::Rejected);
+            let is_decided = matches!(proposal.status, ProposalStatus::Approved | ProposalStatus::Rejected);
             if proposal.draft.source == Source::Miner && !is_decided {
                 self.0.store.execute("DELETE FROM proposals WHERE id = $1", params![proposal.id])?;
             }
@@ -218,7 +221,7 @@ impl Proposals<'_> {
         Ok(())
     }
 
-    pub(super) fn set_status(self, id: &str, status: Status) -> Result<()> {
+    pub(super) fn set_status(self, id: &str, status: ProposalStatus) -> Result<()> {
         let sql = "UPDATE proposals SET status = $3, decided_at = $4 WHERE account_id = $1 AND id = $2";
         self.0.store.execute(sql, params![self.0.account, id, status, self.0.store.now()])
     }

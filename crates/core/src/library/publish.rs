@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use super::package::{Location, Package};
 use super::write::Operation;
-use super::{Action, Content, Library, Revision, Scope, Shelf, Skill, Skills, State};
+use super::{Content, Library, Revision, RevisionAction, Scope, Shelf, Skill, Skills, State};
 use crate::skill::{MAX_FILE_BYTES, SkillFile};
 use crate::time::Millis;
 use crate::{Error, Result, files};
@@ -180,7 +180,12 @@ impl<'a> Publisher<'a> {
         let edit = Operation {
             shelf: published_shelf,
             written_at: Some(self.written_at(&location)),
-            ..Operation::on(&skill, package.keep(self.skills())?, Action::HandEdit, "its file was edited")
+            ..Operation::on(
+                &skill,
+                package.keep(self.skills())?,
+                RevisionAction::HandEdit,
+                "its file was edited",
+            )
         };
         self.record_as_published(Some(&skill), edit, stamp).map(Some)
     }
@@ -195,8 +200,8 @@ impl<'a> Publisher<'a> {
     /// A file that the database does not know: someone added it, or it has outlived a rebuilt database.
     fn record_unknown(self, shelf: &Shelf, name: &str) -> Result<Option<Skill>> {
         let places = [
-            (State::Active, Action::Create, "its file was added"),
-            (State::Archived, Action::Archive, "it was found in the archive"),
+            (State::Active, RevisionAction::Create, "its file was added"),
+            (State::Archived, RevisionAction::Archive, "it was found in the archive"),
         ];
         for (state, action, reason) in places {
             if let Some((location, stamp)) = find_in(&folder(self.data, shelf, state), name, false) {
@@ -221,7 +226,8 @@ impl<'a> Publisher<'a> {
         if revision.generation != skill.version.generation {
             return Ok(skill);
         }
-        let removal = Operation::on(&skill, revision.content, Action::Archive, "its file was removed");
+        let removal =
+            Operation::on(&skill, revision.content, RevisionAction::Archive, "its file was removed");
         self.library.record(Some(&skill), Operation { state: State::Archived, ..removal })
     }
 

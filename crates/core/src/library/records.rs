@@ -23,7 +23,7 @@ pub enum Owner {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize, JsonSchema)]
 #[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "kebab-case")]
-pub enum Action {
+pub enum RevisionAction {
     Create,
     Patch,
     Archive,
@@ -54,7 +54,7 @@ pub enum Actor {
     System,
 }
 
-stored_as_text!(Scope, Owner, State, Action, Actor);
+stored_as_text!(Scope, Owner, State, RevisionAction, Actor);
 
 /// A scope, and for `project` scope the project's id. Names are unique on a shelf.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -121,7 +121,7 @@ pub struct Revision {
     pub shelf: Shelf,
     pub owner: Owner,
     pub state: State,
-    pub action: Action,
+    pub action: RevisionAction,
     pub actor: Actor,
     pub reason: String,
     pub proposal: Option<String>,

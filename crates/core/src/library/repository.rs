@@ -18,7 +18,8 @@ use super::package::{Location, Package};
 use super::publish::{is_plain_name, skill_file, skills_folder};
 use super::write::Operation;
 use super::{
-    Action, Actor, Content, Library, OtherFile, Owner, Scope, Shelf, Skill, State, Surroundings, shareable,
+    Actor, Content, Library, OtherFile, Owner, RevisionAction, Scope, Shelf, Skill, State, Surroundings,
+    shareable,
 };
 use crate::{Error, Result, files, skill};
 
@@ -248,7 +249,13 @@ impl Repository<'_> {
             let operation = Operation {
                 expects: stored.map(|skill| skill.version),
                 owner,
-                ..Operation::create(&name, shelf, content, Action::Trust, "trusted, as the repository has it")
+                ..Operation::create(
+                    &name,
+                    shelf,
+                    content,
+                    RevisionAction::Trust,
+                    "trusted, as the repository has it",
+                )
             };
             self.apply_and_follow(operation, &file)
         })
@@ -268,7 +275,8 @@ impl Repository<'_> {
             return Err(Error::Invalid(format!("{} follows no file of the repository", skill.name)));
         }
         let content = self.library.skills().content(skill)?;
-        let operation = Operation::on(skill, content, Action::Set, "it no longer follows the repository");
+        let operation =
+            Operation::on(skill, content, RevisionAction::Set, "it no longer follows the repository");
         self.library.write(|| {
             let detached =
                 self.library.apply(Operation { owner: skill.owner, state: skill.state, ..operation })?;
@@ -295,24 +303,25 @@ impl Repository<'_> {
         }
         let Some(path) = self.followed().get(name) else { return Ok(()) };
         let file = self.checkout.join(path);
-        if matches!(operation.action, Action::Trust | Action::Export)
+        if matches!(operation.action, RevisionAction::Trust | RevisionAction::Export)
             || has_text(&file, &operation.content.file)
         {
             return Ok(());
         }
-        let is_another_skill = operation.expects.is_none() || operation.action == Action::Import;
+        let is_another_skill = operation.expects.is_none() || operation.action == RevisionAction::Import;
         let Some(skill) = current.filter(|_| !is_another_skill) else {
             return self.followed().set(name, None);
         };
         if let Some(restored) = operation.restores {
             let history = self.library.skills().history(skill)?;
-            let mut shared =
-                history.iter().filter(|old| matches!(old.action, Action::Trust | Action::Export));
+            let mut shared = history
+                .iter()
+                .filter(|old| matches!(old.action, RevisionAction::Trust | RevisionAction::Export));
             if shared.clone().next().is_some_and(|first| restored < first.generation) {
                 // That text is from when the skill was private.
                 return self.followed().set(name, None);
             }
-            if operation.action == Action::Undo && shared.any(|later| restored < later.generation) {
+            if operation.action == RevisionAction::Undo && shared.any(|later| restored < later.generation) {
                 // This takes back the user's trust, and not a teammate's work.
                 return Ok(());
             }

@@ -2,7 +2,7 @@
 
 use super::operations::named;
 use super::write::Operation;
-use super::{Action, Library, Owner, Revision, Skill, State};
+use super::{Library, Owner, Revision, RevisionAction, Skill, State};
 use crate::{Error, Result};
 
 /// An undo or a revert, which can be shown before it is made.
@@ -13,7 +13,7 @@ pub struct Rollback {
     pub after: Option<Revision>,
     /// What the skill will be called.
     name: String,
-    action: Action,
+    action: RevisionAction,
 }
 
 impl Rollback {
@@ -23,7 +23,9 @@ impl Rollback {
         let at = |generation: i64| history.iter().find(|revision| revision.generation == generation);
         // After revisions 1, 2 and an undo as 3, what stands is revision 1.
         let standing = |mut generation: i64| {
-            while let Some(Revision { action: Action::Undo, restores: Some(restored), .. }) = at(generation) {
+            while let Some(Revision { action: RevisionAction::Undo, restores: Some(restored), .. }) =
+                at(generation)
+            {
                 generation = *restored;
             }
             generation
@@ -42,12 +44,12 @@ impl Rollback {
         let mut after = at(target).cloned();
         // The learner would otherwise be free to make the same patch again.
         if let Some(after) = &mut after
-            && at(current).is_some_and(|undone| undone.action == Action::Patch)
+            && at(current).is_some_and(|undone| undone.action == RevisionAction::Patch)
         {
             after.owner = Owner::User;
         }
         let name = name_at(&history, target).unwrap_or(&skill.name).to_owned();
-        Ok(Rollback { skill, before, after, name, action: Action::Undo })
+        Ok(Rollback { skill, before, after, name, action: RevisionAction::Undo })
     }
 
     /// Goes back to a revision's text. The skill keeps its name and place, is in use, and is the user's.
@@ -69,7 +71,13 @@ impl Rollback {
         if name_at(&library.skills().history(&skill)?, generation).is_some() {
             after.content = named(&skill.name, after.content)?;
         }
-        Ok(Rollback { name: skill.name.clone(), skill, before, after: Some(after), action: Action::Revert })
+        Ok(Rollback {
+            name: skill.name.clone(),
+            skill,
+            before,
+            after: Some(after),
+            action: RevisionAction::Revert,
+        })
     }
 
     pub fn apply(self, library: &Library) -> Result<Skill> {

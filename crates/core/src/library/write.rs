@@ -1,6 +1,6 @@
 //! The one write path.
 
-use super::{Action, Actor, Content, Library, Owner, Revision, Scope, Shelf, Skill, State, Version};
+use super::{Actor, Content, Library, Owner, Revision, RevisionAction, Scope, Shelf, Skill, State, Version};
 use crate::project::{Reference, relied_on};
 use crate::skill::SkillFile;
 use crate::time::Millis;
@@ -15,7 +15,7 @@ pub(crate) struct Operation {
     pub content: Content,
     pub owner: Owner,
     pub state: State,
-    pub action: Action,
+    pub action: RevisionAction,
     pub actor: Actor,
     pub reason: String,
     pub proposal: Option<String>,
@@ -25,7 +25,13 @@ pub(crate) struct Operation {
 
 impl Operation {
     /// A person creates a skill. Other operations start from this one or from [`Operation::on`].
-    pub fn create(name: &str, shelf: Shelf, content: Content, action: Action, reason: &str) -> Operation {
+    pub fn create(
+        name: &str,
+        shelf: Shelf,
+        content: Content,
+        action: RevisionAction,
+        reason: &str,
+    ) -> Operation {
         Operation {
             name: name.to_owned(),
             expects: None,
@@ -43,7 +49,7 @@ impl Operation {
     }
 
     /// A person changes `skill`, which makes it theirs.
-    pub fn on(skill: &Skill, content: Content, action: Action, reason: &str) -> Operation {
+    pub fn on(skill: &Skill, content: Content, action: RevisionAction, reason: &str) -> Operation {
         Operation {
             expects: Some(skill.version.clone()),
             ..Operation::create(&skill.name, skill.shelf.clone(), content, action, reason)
@@ -178,7 +184,8 @@ impl Library<'_> {
 impl Operation {
     /// Whether this makes a new skill under a deleted one's name, rather than bringing that one back.
     fn replaces(&self, skill: &Skill) -> bool {
-        let is_other_file = self.action == Action::HandEdit && self.content.digest() != skill.version.digest;
+        let is_other_file =
+            self.action == RevisionAction::HandEdit && self.content.digest() != skill.version.digest;
         skill.is_archived() && self.state != State::Archived && (self.expects.is_none() || is_other_file)
     }
 }

@@ -2,7 +2,7 @@
 
 use super::index::Position;
 use super::select::{CATALOGUE_BYTES, SUGGESTIONS, Wanted};
-use super::{Conversation, Message, Recall, Selection, Sent};
+use super::{Conversation, Message, PromptSelection, Recall, Sent};
 use crate::search::segment::{ALWAYS_ON, HIDDEN};
 use crate::skill::Scope;
 use crate::time::Millis;
@@ -73,7 +73,7 @@ impl Recall<'_, '_> {
                 new.push(Wanted::new(card, "it is new".into()));
             }
         }
-        self.send_pointers(new, conversation, message, &mut Selection::default());
+        self.send_pointers(new, conversation, message, &mut PromptSelection::default());
     }
 
     pub(super) fn always_on(&self) -> Vec<Wanted> {

@@ -1,7 +1,7 @@
 //! What is sent at a command: before it runs, with its result, and when it has failed.
 
 use super::select::{POINTER_BYTES, Wanted};
-use super::{Conversation, Message, Recall, Selection, Sent};
+use super::{Conversation, Message, PromptSelection, Recall, Sent};
 use crate::search::{Card, rank};
 use crate::shell::{Command, Role};
 use crate::skill::State;
@@ -19,7 +19,7 @@ impl Recall<'_, '_> {
         commands: &[Command],
         conversation: &mut Conversation,
         message: &mut Message,
-    ) -> Selection {
+    ) -> PromptSelection {
         let mut wanted = self.due_before(commands, conversation);
         wanted.retain(|wanted| wanted.card.is_accepted && self.settings.recall_hold);
         for wanted in &mut wanted {
@@ -39,7 +39,7 @@ impl Recall<'_, '_> {
         commands: &[Command],
         conversation: &mut Conversation,
         message: &mut Message,
-    ) -> Selection {
+    ) -> PromptSelection {
         self.send(self.due_before(commands, conversation), POINTER_BYTES, conversation, message)
     }
 
@@ -50,7 +50,7 @@ impl Recall<'_, '_> {
         output: &str,
         conversation: &mut Conversation,
         message: &mut Message,
-    ) -> Selection {
+    ) -> PromptSelection {
         let mut wanted = Vec::new();
         for command in commands.iter().filter(|command| can_have_lessons(command)) {
             for position in self.index.having(rank::failure_term(command.program())) {

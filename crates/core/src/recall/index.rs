@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::files;
 use crate::library::{self, BASE_FILE, CHANGES_FILE, Scope};
 use crate::search::query::Query;
-use crate::search::segment::{self, Indexed, Row, hash};
+use crate::search::segment::{self, Indexed, SegmentRow, hash};
 use crate::search::{Card, Segment, rank};
 use crate::skill::SkillFile;
 use crate::time::Millis;
@@ -151,7 +151,7 @@ impl SearchIndex {
             others.flat_map(|(_, (.., segment))| segment.rows.iter().map(|row| row.name)).collect();
         let (mut taken, mut settled) = (FxHashSet::default(), FxHashSet::default());
         let segments = all.iter().map(|(layer, place, segment)| {
-            let is_hidden = |row: &Row| match contested.contains(&row.name) {
+            let is_hidden = |row: &SegmentRow| match contested.contains(&row.name) {
                 true => !settled.insert((*layer, row.name)) || row.is_removed() || !taken.insert(row.name),
                 false => row.is_removed(),
             };
@@ -183,12 +183,12 @@ impl SearchIndex {
     }
 
     /// Every skill in scope order, with its row.
-    pub(super) fn all(&self) -> impl Iterator<Item = (Position, &Row)> {
+    pub(super) fn all(&self) -> impl Iterator<Item = (Position, &SegmentRow)> {
         self.visible(|segment| 0..segment.rows.len())
             .map(|(index, number)| ((index, number), &self.segment(index).rows[number]))
     }
 
-    pub(super) fn row(&self, (index, number): Position) -> &Row {
+    pub(super) fn row(&self, (index, number): Position) -> &SegmentRow {
         &self.segment(index).rows[number]
     }
 

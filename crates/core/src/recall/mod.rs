@@ -36,7 +36,7 @@ pub use fit::Audience;
 pub use index::{Layer, SearchIndex, layers_in_checkout, published_layers};
 pub use message::{HOLD_MARK, Message, is_hold, wrap};
 pub use prompts::THRESHOLD;
-pub use select::{Delivered, Explanation, Recall, Selection};
+pub use select::{Delivered, Explanation, PromptSelection, Recall};
 pub use stack::Stack;
 pub use subagents::Launch;
 pub use view::refresh_view;

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::index::Position;
 use super::select::{POINTER_BYTES, Ranked, SUGGESTIONS, Wanted};
-use super::{Catalogue, Conversation, Delivered, Message, Recall, Selection, Sent};
+use super::{Catalogue, Conversation, Delivered, Message, PromptSelection, Recall, Sent};
 use crate::search::query::Query;
 use crate::search::segment::hash;
 
@@ -28,7 +28,7 @@ impl Recall<'_, '_> {
         catalogue: Catalogue,
         conversation: &mut Conversation,
         message: &mut Message,
-    ) -> Selection {
+    ) -> PromptSelection {
         let selection = self.for_prompt(prompt, file, conversation, message);
         let comes_with_a_prompt = match catalogue {
             Catalogue::AtStart => conversation.entries.contains(&Sent::Compacted),
@@ -48,14 +48,14 @@ impl Recall<'_, '_> {
         file: Option<&str>,
         conversation: &mut Conversation,
         message: &mut Message,
-    ) -> Selection {
+    ) -> PromptSelection {
         let query = Query::new(prompt, file.map(|file| self.audience.within_project(file)));
         let scores = self.index.scores(&query);
         let mut wanted = self.named(&query);
         wanted.extend(self.always_on());
         wanted.extend(self.triggered(&query, &scores));
 
-        let mut selection = Selection::default();
+        let mut selection = PromptSelection::default();
         let keep_free =
             if self.settings.recall_suggest { POINTER_BYTES * SUGGESTIONS } else { POINTER_BYTES };
         let too_large = self.send_bodies(wanted, keep_free, conversation, message, &mut selection);
@@ -97,7 +97,7 @@ impl Recall<'_, '_> {
         &self,
         scores: Vec<(f32, Position)>,
         too_large: &[Wanted],
-        selection: &mut Selection,
+        selection: &mut PromptSelection,
     ) -> Vec<Wanted> {
         // Scores are positive, so their bits are in their order. A heap finds the best few without sorting all.
         let mut best_first: BinaryHeap<_> =

@@ -40,7 +40,7 @@ pub enum Delivered {
 }
 
 #[derive(Debug, Default, Serialize, JsonSchema)]
-pub struct Selection {
+pub struct PromptSelection {
     pub ranked: Vec<Ranked>,
     /// The bodies sent.
     pub triggered: Vec<String>,
@@ -90,8 +90,8 @@ impl Recall<'_, '_> {
         keep_free: usize,
         conversation: &mut Conversation,
         message: &mut Message,
-    ) -> Selection {
-        let mut selection = Selection::default();
+    ) -> PromptSelection {
+        let mut selection = PromptSelection::default();
         let too_large = self.send_bodies(wanted, keep_free, conversation, message, &mut selection);
         self.send_pointers(too_large, conversation, message, &mut selection);
         selection
@@ -104,7 +104,7 @@ impl Recall<'_, '_> {
         keep_free: usize,
         conversation: &mut Conversation,
         message: &mut Message,
-        selection: &mut Selection,
+        selection: &mut PromptSelection,
     ) -> Vec<Wanted> {
         let mut too_large = Vec::new();
         let mut seen = FxHashSet::default();
@@ -138,7 +138,7 @@ impl Recall<'_, '_> {
         wanted: Vec<Wanted>,
         conversation: &mut Conversation,
         message: &mut Message,
-        selection: &mut Selection,
+        selection: &mut PromptSelection,
     ) {
         for Wanted { card, why, repeats_pointer, .. } in wanted {
             if !repeats_pointer && conversation.has_pointer(&card.name) {
@@ -197,7 +197,7 @@ impl Recall<'_, '_> {
     }
 }
 
-impl Selection {
+impl PromptSelection {
     pub(super) fn explain(&mut self, card: &Card, sent: Delivered, why: String) {
         let is_always_on = card.traits.always_on;
         self.explanation.push(Explanation { name: card.name.clone(), sent, why, is_always_on });

@@ -7,7 +7,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::select::{CATALOGUE_BYTES, POINTER_BYTES, Wanted};
-use super::{Catalogue, Conversation, Message, Recall, Selection, Sent};
+use super::{Catalogue, Conversation, Message, PromptSelection, Recall, Sent};
 use crate::time::{MINUTE, Millis};
 
 /// A launch that has led to no start by then was refused.
@@ -41,7 +41,7 @@ impl Recall<'_, '_> {
         parent: &mut Conversation,
         subagent: &mut Conversation,
         message: &mut Message,
-    ) -> Selection {
+    ) -> PromptSelection {
         let launches = waiting_launches(parent, self.now);
         parent.entries.push(Sent::SubagentStarted);
         if !launches.is_empty() && launches.iter().all(|launch| launch.inherits_history) {

@@ -48,7 +48,7 @@ pub struct Indexed {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Row {
+pub(crate) struct SegmentRow {
     pub name: u64,
     pub version: u64,
     pub stamp: u64,
@@ -59,7 +59,7 @@ pub(crate) struct Row {
 
 pub struct Segment {
     source: SegmentSource,
-    pub(crate) rows: Vec<Row>,
+    pub(crate) rows: Vec<SegmentRow>,
     /// The hash of the skills folder's stamp when this was built.
     pub(crate) folder: u64,
     /// Where the triggers, the directory, the postings and the cards start.
@@ -90,7 +90,7 @@ impl Indexed {
     }
 }
 
-impl Row {
+impl SegmentRow {
     pub fn is_removed(&self) -> bool {
         self.flags & REMOVED != 0
     }
@@ -185,7 +185,7 @@ impl Segment {
             end += words * 8;
             end
         });
-        let row = |words: &[u64]| Row {
+        let row = |words: &[u64]| SegmentRow {
             name: words[0],
             version: words[1],
             stamp: words[2],

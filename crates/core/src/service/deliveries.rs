@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Spool, Workspace};
 use crate::Result;
-use crate::recall::{Delivered, Selection};
+use crate::recall::{Delivered, PromptSelection};
 use crate::search::Card;
 use crate::skill::State;
 use crate::store::LogKind;
@@ -32,15 +32,15 @@ pub struct Deliveries {
 
 impl Deliveries {
     /// The bodies among `selection`. An always-on skill comes in every conversation, which is no news.
-    pub fn sent(selection: &Selection) -> Deliveries {
+    pub fn sent(selection: &PromptSelection) -> Deliveries {
         Deliveries::of(LogKind::Sent, selection, &[Delivered::Body])
     }
 
-    pub fn held(selection: &Selection) -> Deliveries {
+    pub fn held(selection: &PromptSelection) -> Deliveries {
         Deliveries::of(LogKind::Held, selection, &[Delivered::Body, Delivered::Pointer])
     }
 
-    fn of(kind: LogKind, selection: &Selection, counted: &[Delivered]) -> Deliveries {
+    fn of(kind: LogKind, selection: &PromptSelection, counted: &[Delivered]) -> Deliveries {
         let mut skills = Vec::new();
         for explained in &selection.explanation {
             if counted.contains(&explained.sent) && (kind == LogKind::Held || !explained.is_always_on) {

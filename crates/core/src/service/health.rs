@@ -19,6 +19,7 @@ pub fn obstacle(workspace: &Workspace, agents: &impl Agents) -> Result<Option<St
         return Ok(Some(format!("`{key}` lets no review run: run `wellworn config unset {key}`")));
     }
     correct_future_times(workspace, agents)?;
+    workspace.note_switches()?;
     if let Some(since) = workspace.reviewing_since()?
         && since > workspace.now() + CLOCK_SLACK
     {

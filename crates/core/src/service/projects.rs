@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{Machine, Workspace};
 use crate::evidence::Transcripts;
 use crate::learn::{Switches, file_edits};
-use crate::library::{Action, FollowedFiles, Operation, Scope, Source};
+use crate::library::{FollowedFiles, Operation, RevisionAction, Scope, Source};
 use crate::project::{KnownProject, Project};
 use crate::store::{Note, Notes};
 use crate::{Error, Result, text};
@@ -143,7 +143,8 @@ fn move_skills(from: &Workspace, to: &Workspace) -> Result<()> {
         let followed = FollowedFiles::of(data, &from.project().id).get(&skill.name);
         FollowedFiles::of(data, &to.project().id).set(&skill.name, followed.as_deref())?;
         let reason = format!("its folder was linked to {}", to.project().name);
-        let operation = Operation::on(&skill, from.library.skills().content(&skill)?, Action::Set, &reason);
+        let operation =
+            Operation::on(&skill, from.library.skills().content(&skill)?, RevisionAction::Set, &reason);
         from.library.apply(Operation {
             shelf: shelf.clone(),
             owner: skill.owner,

@@ -7,7 +7,7 @@ use super::Workspace;
 use crate::guard::Clean;
 use crate::learn::admit::{self, Offer};
 use crate::learn::review::{Receipt, Receipts};
-use crate::library::{Change, Mark, OpenSkill, Proposal, Skill, Source, Status, Support};
+use crate::library::{Change, Mark, OpenSkill, Proposal, ProposalStatus, Skill, Source, Support};
 use crate::time::{self, Millis};
 use crate::{Result, text};
 
@@ -31,7 +31,7 @@ pub struct ProposalCard {
     pub before: Vec<String>,
     /// The failures on which it will be sent, as `COMMAND => ERROR`.
     pub on_failure: Vec<String>,
-    pub status: Status,
+    pub status: ProposalStatus,
     pub source: Source,
     #[serde(serialize_with = "time::serialize")]
     #[schemars(with = "String")]
@@ -81,7 +81,7 @@ impl ProposalCard {
     /// Its reason and evidence, each with its label.
     pub fn facts(&self) -> Vec<(&'static str, String)> {
         let lines = |items: &[Clean]| items.iter().map(|item| &**item).collect::<Vec<_>>().join("\n");
-        let waits_because = self.waits_because.clone().filter(|_| self.status == Status::Open);
+        let waits_because = self.waits_because.clone().filter(|_| self.status == ProposalStatus::Open);
         let mut facts = vec![
             ("Why", self.reason.clone()),
             ("Waits", waits_because.unwrap_or_default()),
@@ -187,7 +187,7 @@ pub fn about(workspace: &Workspace, name: &str) -> Result<Vec<ProposalCard>> {
             Some(skill) if proposal.draft.change != Change::Create => proposal.draft.is_about(skill),
             _ => skill.as_ref().is_none_or(Skill::is_archived),
         };
-        if proposal.name == name && proposal.status != Status::Approved && is_about_it {
+        if proposal.name == name && proposal.status != ProposalStatus::Approved && is_about_it {
             proposals.push(proposal);
         }
     }

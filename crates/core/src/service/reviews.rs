@@ -120,6 +120,7 @@ fn skip(workspace: &Workspace, why: &str) -> Result<ReviewReport> {
 
 /// Runs automatic reviews until none is due or one does not settle.
 pub fn run_due(workspace: &Workspace, reviewers: &dyn Reviewers) -> Result<Vec<ReviewReport>> {
+    workspace.note_switches()?;
     let mut reports = Vec::new();
     let mut runner = workspace.runner(Mode::Automatic);
     if runner.why_off()?.is_some() || workspace.settings()?.review_mode == ReviewMode::Replay {
@@ -275,6 +276,7 @@ pub fn begin_replay(workspace: &Workspace, request: ReplayRequest) -> Result<Opt
 /// until the next review.
 fn due_for_replay(workspace: &Workspace, session: &str) -> Result<Option<Batch>> {
     let settings = workspace.settings()?;
+    workspace.note_switches()?;
     let Some(since) = workspace.reviewing_since()? else { return Ok(None) };
     let own = workspace.queue().batches(&settings, since, Some(session))?;
     let receipts = Receipts(workspace.library.partition()).all()?;

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Workspace, recalling};
 use crate::library::{
-    Action, Actor, Content, Entry, OpenSkill, Owner, Revision, Rollback, Scope, Skill, SkillList, State,
+    Actor, Content, Entry, OpenSkill, Owner, Revision, RevisionAction, Rollback, Scope, Skill, SkillList,
+    State,
 };
 use crate::search::Card;
 use crate::time::{self, Millis};
@@ -70,7 +71,7 @@ pub struct RevisionView {
     pub body: String,
     /// The whole file.
     pub text: String,
-    pub action: Action,
+    pub action: RevisionAction,
     pub actor: Actor,
     #[serde(serialize_with = "time::serialize")]
     #[schemars(with = "String")]

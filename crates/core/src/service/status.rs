@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::Workspace;
 use super::reviews::{self, Reviewers};
 use crate::learn::review::{Cadence, Ended, Mode, Receipts, Usage};
-use crate::library::{Change, Status};
+use crate::library::{Change, ProposalStatus};
 use crate::settings::ReviewMode;
 use crate::store::LogEntry;
 use crate::time::Millis;
@@ -35,14 +35,17 @@ pub fn totals(workspace: &Workspace) -> Result<Totals> {
     let receipts = Receipts(workspace.library.partition()).all()?;
     let proposals = workspace.library.proposals().all()?;
     let ended = |how: Ended| receipts.iter().filter(|receipt| receipt.ended == how).count();
-    let with = |status: Status| proposals.iter().filter(move |proposal| proposal.status == status);
+    let with = |status: ProposalStatus| proposals.iter().filter(move |proposal| proposal.status == status);
+    workspace.note_switches()?;
     let since = workspace.reviewing_since()?.unwrap_or(Millis::MIN);
     Ok(Totals {
         learning: settings.is_learning(),
         reviews: receipts.len(),
-        saved: with(Status::Approved).filter(|proposal| proposal.draft.change != Change::Archive).count(),
-        pending: with(Status::Open).count(),
-        rejected: with(Status::Rejected).count(),
+        saved: with(ProposalStatus::Approved)
+            .filter(|proposal| proposal.draft.change != Change::Archive)
+            .count(),
+        pending: with(ProposalStatus::Open).count(),
+        rejected: with(ProposalStatus::Rejected).count(),
         dropped: receipts.iter().map(|receipt| receipt.dropped).sum(),
         failures: ended(Ended::Failed),
         timeouts: ended(Ended::TimedOut),

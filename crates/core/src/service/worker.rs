@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::intake::{self, Assigned, Intake, Purpose, Selection, TranscriptSource};
+use super::intake::{self, Assigned, Intake, IntakePurpose, Selection, TranscriptSource};
 use super::reviews::{self, ReplayRequest, Reviewers};
 use super::{Machine, Privacy, Visit, Workspace, outcomes, projects, trust};
 use crate::evidence::Transcripts;
@@ -83,7 +83,7 @@ pub fn run_round(machine: &Machine, agents: &impl Agents, visits: &[Visit]) -> R
 
 /// Reads what hosts have written. Returns the projects that had any.
 fn catch_up(here: &Workspace, agents: &impl Agents, visits: &[Visit]) -> Result<BTreeMap<String, Project>> {
-    here.reviewing_since()?;
+    here.note_switches()?;
     let machine = here.machine()?;
     let mut changed = BTreeMap::new();
     if !is_sweep_due(machine)?
@@ -161,7 +161,7 @@ fn assign_to_present<T: TranscriptSource>(
 }
 
 fn background_intake<'a>(machine: &'a Machine, privacy: &'a Privacy, selection: Selection) -> Intake<'a> {
-    Intake { machine, privacy, purpose: Purpose::Background, selection, progress: &|_| {} }
+    Intake { machine, privacy, purpose: IntakePurpose::Background, selection, progress: &|_| {} }
 }
 
 fn look_after(workspace: &Workspace, agents: &impl Agents, visit: Option<&Visit>) -> Result<()> {

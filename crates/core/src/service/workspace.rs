@@ -98,14 +98,18 @@ impl<'a> Workspace<'a> {
         ReviewRunner::new(&self.library, self, mode)
     }
 
+    /// Notes the time of a switch that was thrown by hand in the settings file.
+    pub(super) fn note_switches(&self) -> Result<()> {
+        match self.site {
+            Site::Machine { .. } => Switches(self.library.partition()).record(&self.settings()?),
+            Site::Server { .. } => Ok(()),
+        }
+    }
+
     /// From when on work is reviewed automatically, if it is. A server keeps nothing from other times.
     pub(super) fn reviewing_since(&self) -> Result<Option<Millis>> {
         match self.site {
-            Site::Machine { .. } => {
-                let switches = Switches(self.library.partition());
-                switches.record(&self.settings()?)?;
-                switches.reviewing_since()
-            }
+            Site::Machine { .. } => Switches(self.library.partition()).reviewing_since(),
             Site::Server { .. } => Ok(Some(Millis::MIN)),
         }
     }

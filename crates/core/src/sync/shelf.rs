@@ -8,7 +8,7 @@ use super::branch::read_files;
 use super::parcel::{Lineage, Parcel};
 use super::states::SyncState;
 use super::{Commit, Mirror, SyncBranch, SyncStates};
-use crate::library::{Action, Actor, Library, Operation, OtherFile, Shelf, Skill, shareable};
+use crate::library::{Actor, Library, Operation, OtherFile, RevisionAction, Shelf, Skill, shareable};
 use crate::store::Partition;
 use crate::{Error, Result, digest, skill};
 
@@ -310,7 +310,7 @@ impl<'a> ShelfSync<'a> {
     fn put_into_history(&self, own: &Skill, rival: &Parcel) -> Result<Skill> {
         let content = self.library.skills().content(own)?;
         let theirs = self.apply(&own.name, Some(own), rival, "another machine's side of a conflict")?;
-        let back = Operation::on(&theirs, content, Action::Sync, "this machine's side of a conflict");
+        let back = Operation::on(&theirs, content, RevisionAction::Sync, "this machine's side of a conflict");
         self.library.apply(Operation { owner: own.owner, state: own.state, actor: Actor::System, ..back })
     }
 
@@ -325,7 +325,7 @@ impl<'a> ShelfSync<'a> {
             owner: parcel.owner,
             state: parcel.state,
             actor: Actor::System,
-            ..Operation::create(name, self.shelf.clone(), content, Action::Sync, reason)
+            ..Operation::create(name, self.shelf.clone(), content, RevisionAction::Sync, reason)
         })
     }
 

@@ -23,7 +23,7 @@ const FEWEST_EXPECTED: f64 = 2.0;
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Effect {
-    pub trouble: Trouble,
+    pub trouble: PreventedTrouble,
     pub before: Period,
     pub since: Period,
     pub is_too_early: bool,
@@ -33,7 +33,7 @@ pub struct Effect {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
-pub enum Trouble {
+pub enum PreventedTrouble {
     Failure,
     /// The user has to tell the agent.
     Correction,
@@ -108,7 +108,7 @@ impl Timeline {
                 occurrences.push(errors.session);
             }
         }
-        self.effect(Trouble::Failure, &occurrences, traits, made_at)
+        self.effect(PreventedTrouble::Failure, &occurrences, traits, made_at)
     }
 
     /// The same for a rule, which the user stated in the exchanges with these keys.
@@ -120,11 +120,17 @@ impl Timeline {
     ) -> Effect {
         let occurrences: Vec<usize> =
             exchanges.iter().filter_map(|key| self.session_of_exchange.get(key)).copied().collect();
-        self.effect(Trouble::Correction, &occurrences, traits, made_at)
+        self.effect(PreventedTrouble::Correction, &occurrences, traits, made_at)
     }
 
     /// `occurrences` has the session of each.
-    fn effect(&self, trouble: Trouble, occurrences: &[usize], traits: &Traits, made_at: Millis) -> Effect {
+    fn effect(
+        &self,
+        trouble: PreventedTrouble,
+        occurrences: &[usize],
+        traits: &Traits,
+        made_at: Millis,
+    ) -> Effect {
         let mut before = Period::default();
         let mut since = Period::default();
         for (index, session) in self.sessions.iter().enumerate() {

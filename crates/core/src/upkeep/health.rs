@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Effect, Use, Uses};
-use crate::library::{Action, Entry, Library, Revision, Scope, Skill, State};
+use crate::library::{Entry, Library, Revision, RevisionAction, Scope, Skill, State};
 use crate::settings::Settings;
 use crate::{Result, text, time};
 
@@ -142,7 +142,7 @@ impl TrackRecord {
         let scope = RecordScope::of(&history);
         let is_imported_text = history
             .iter()
-            .any(|revision| scope.counts(revision.generation) && revision.action == Action::Import);
+            .any(|revision| scope.counts(revision.generation) && revision.action == RevisionAction::Import);
         if let Some(counts) = imported.filter(|_| is_imported_text) {
             record =
                 TrackRecord { invocations: counts.invocations as u64, successes: counts.successes as u64 };

@@ -17,7 +17,7 @@ mod work_periods;
 pub(crate) use activity::FileWrite;
 pub use activity::{Activity, Offered};
 pub(crate) use effect::Timeline;
-pub use effect::{Effect, Period, Trouble};
+pub use effect::{Effect, Period, PreventedTrouble};
 pub use health::SkillStats;
 pub use judgement::{Arrival, Judgement, Rubric, SkillTurn};
 pub(crate) use outcomes::symptoms_of;

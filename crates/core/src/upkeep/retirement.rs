@@ -2,7 +2,8 @@
 
 use super::health::{TrackRecord, idle_sessions, is_too_idle};
 use crate::library::{
-    Action, Actor, Change, Closing, Draft, Library, Operation, Owner, Skill, Source, State, Status, Support,
+    Actor, Change, Closing, Draft, Library, Operation, Owner, ProposalStatus, RevisionAction, Skill, Source,
+    State, Support,
 };
 use crate::settings::Settings;
 use crate::store::LogKind;
@@ -51,7 +52,7 @@ fn put_to_sleep(library: &Library, skill: &Skill, record: TrackRecord) -> Result
         record.successes,
         text::count(record.invocations as usize, "invocation")
     );
-    let sleep = Operation::on(skill, library.skills().content(skill)?, Action::Sleep, &reason);
+    let sleep = Operation::on(skill, library.skills().content(skill)?, RevisionAction::Sleep, &reason);
     library.apply(Operation { state: State::Dormant, owner: Owner::Agent, actor: Actor::System, ..sleep })?;
     library.log().add(LogKind::Dormant, name, &reason)?;
     Ok(format!("{name} is dormant: {reason}. `wellworn revive {name}` wakes it."))
@@ -61,7 +62,7 @@ fn put_to_sleep(library: &Library, skill: &Skill, record: TrackRecord) -> Result
 fn propose_archive_if_idle(library: &Library, skill: &Skill, settings: &Settings) -> Result<Option<String>> {
     let idle = idle_sessions(library, skill)?;
     let is_idle = is_too_idle(idle, settings);
-    if let Some(waiting) = library.proposals().find(Status::Open, &skill.name)? {
+    if let Some(waiting) = library.proposals().find(ProposalStatus::Open, &skill.name)? {
         if waiting.draft.source == Source::Retention && !is_idle {
             library.proposals().close(&waiting, Closing::Withdrawn, "it was used again")?;
         }

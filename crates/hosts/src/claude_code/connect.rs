@@ -6,12 +6,12 @@ use wellworn_core::learn::review::Allowance;
 
 use super::route::{passes_over_login, uses_login};
 use super::{ClaudeCode, config_folder, state_file};
-use crate::setup::{Entry, NAME, Setup, is_users_server, read_json};
+use crate::setup::{NAME, Setup, SetupEntry, is_users_server, read_json};
 use crate::{Environment, Host, Spool};
 
 const PLUGIN_FOLDERS: &str = "CLAUDE_CODE_PLUGIN_DIRS";
 
-pub(super) fn entries(setup: &Setup) -> Vec<Entry> {
+pub(super) fn entries(setup: &Setup) -> Vec<SetupEntry> {
     let (settings, plugin) =
         (config_folder(setup.env).join("settings.json"), setup.data.join("setup/claude-code"));
     let events = [
@@ -24,7 +24,7 @@ pub(super) fn entries(setup: &Setup) -> Vec<Entry> {
         ("Stop", ""),
     ];
     let mut entries = setup.hooks(&ClaudeCode, &settings, 10, &events);
-    let rule = |kind: &str, rule: String| Entry::append(&settings, &["permissions", kind], rule.into());
+    let rule = |kind: &str, rule: String| SetupEntry::append(&settings, &["permissions", kind], rule.into());
     entries.extend(
         [format!("mcp__{NAME}"), format!("Read(/{}/**/skills/**)", setup.data.display())]
             .map(|it| rule("allow", it)),
@@ -38,15 +38,19 @@ pub(super) fn entries(setup: &Setup) -> Vec<Entry> {
         .flat_map(std::env::split_paths)
         .filter(|folder| *folder != plugin);
     entries.extend(
-        own.chain([plugin.clone()]).map(|folder| Entry::join(&settings, &["env", PLUGIN_FOLDERS], &folder)),
+        own.chain([plugin.clone()])
+            .map(|folder| SetupEntry::join(&settings, &["env", PLUGIN_FOLDERS], &folder)),
     );
     entries.extend([
-        Entry::write(&plugin.join(".claude-plugin/plugin.json"), json!({"name": NAME}).to_string()),
-        Entry::write(&plugin.join("hooks/hooks.json"), json!({"modules": ["./register.ts"]}).to_string()),
-        Entry::write(&plugin.join("hooks/register.ts"), setup.shim(include_str!("register.ts"))),
+        SetupEntry::write(&plugin.join(".claude-plugin/plugin.json"), json!({"name": NAME}).to_string()),
+        SetupEntry::write(
+            &plugin.join("hooks/hooks.json"),
+            json!({"modules": ["./register.ts"]}).to_string(),
+        ),
+        SetupEntry::write(&plugin.join("hooks/register.ts"), setup.shim(include_str!("register.ts"))),
     ]);
     if !is_users_server(read_json(&state_file(setup.env))["mcpServers"].get(NAME)) {
-        entries.push(Entry::set(
+        entries.push(SetupEntry::set(
             &state_file(setup.env),
             &["mcpServers", NAME],
             setup.mcp_server(&ClaudeCode),

@@ -15,7 +15,7 @@ use wellworn_core::library::Reach;
 use crate::reading::{File, Probe, Reader};
 use crate::reviewer::Call;
 use crate::route::{HostRun, Route};
-use crate::{Allowance, CallError, Delivery, Entry, Environment, Finished, Host, Reply, Setup, Spool};
+use crate::{Allowance, CallError, Delivery, Environment, Finished, Host, Reply, Setup, SetupEntry, Spool};
 
 pub struct ClaudeCode;
 
@@ -72,7 +72,7 @@ impl Host for ClaudeCode {
         true
     }
 
-    fn entries(&self, setup: &Setup) -> Vec<Entry> {
+    fn entries(&self, setup: &Setup) -> Vec<SetupEntry> {
         connect::entries(setup)
     }
 

@@ -5,7 +5,7 @@ use wellworn_core::learn::review::{Allowance, SubscriptionUse};
 
 use super::app_server::AppServer;
 use super::{Codex, config_folder};
-use crate::setup::{Entry, NAME, Setup, is_users_server, read_json};
+use crate::setup::{NAME, Setup, SetupEntry, is_users_server, read_json};
 use crate::{Environment, Listing, hook};
 
 const FIVE_HOURS_MINUTES: u64 = 5 * 60;
@@ -14,7 +14,7 @@ const WEEK_MINUTES: u64 = 7 * 24 * 60;
 const PASSED_ON: [&str; 4] =
     ["WELLWORN_DATABASE_URL", "WELLWORN_REVIEWING", "XDG_DATA_HOME", "XDG_CONFIG_HOME"];
 
-pub(super) fn entries(setup: &Setup) -> Vec<Entry> {
+pub(super) fn entries(setup: &Setup) -> Vec<SetupEntry> {
     let folder = config_folder(setup.env);
     let events = [
         ("SessionStart", ""),
@@ -36,17 +36,14 @@ pub(super) fn entries(setup: &Setup) -> Vec<Entry> {
     ];
     let config = super::config(setup.env);
     let is_users = is_users_server(config.get("mcp_servers").and_then(|servers| servers.get(NAME)));
-    entries.extend(
-        fields
-            .into_iter()
-            .filter(|_| !is_users)
-            .map(|(key, value)| Entry::set(&folder.join("config.toml"), &["mcp_servers", NAME, key], value)),
-    );
+    entries.extend(fields.into_iter().filter(|_| !is_users).map(|(key, value)| {
+        SetupEntry::set(&folder.join("config.toml"), &["mcp_servers", NAME, key], value)
+    }));
     let rule = format!(
         "# Written by `wellworn setup`.\nprefix_rule(pattern = {}, decision = \"prompt\")\n",
         json!([[NAME, setup.binary], setup.guarded])
     );
-    entries.push(Entry::write(&folder.join("rules/wellworn.rules"), rule));
+    entries.push(SetupEntry::write(&folder.join("rules/wellworn.rules"), rule));
     entries
 }
 
@@ -60,7 +57,7 @@ fn listed_hooks(env: &Environment) -> Result<Vec<Value>, String> {
 }
 
 /// Records the consent that `setup` was given. Without it a headless Codex skips hooks in silence.
-pub(super) fn trust(setup: &Setup) -> Result<Vec<Entry>, String> {
+pub(super) fn trust(setup: &Setup) -> Result<Vec<SetupEntry>, String> {
     let file = config_folder(setup.env).join("config.toml");
     let mut entries = Vec::new();
     for hook in listed_hooks(setup.env)? {
@@ -68,7 +65,7 @@ pub(super) fn trust(setup: &Setup) -> Result<Vec<Entry>, String> {
             && hook["command"] == setup.hook_command(&Codex)
         {
             let keys = ["hooks", "state", key, "trusted_hash"];
-            entries.push(Entry::set(&file, &keys, hook["currentHash"].clone()));
+            entries.push(SetupEntry::set(&file, &keys, hook["currentHash"].clone()));
         }
     }
     Ok(entries)

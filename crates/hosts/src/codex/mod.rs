@@ -23,7 +23,7 @@ use crate::reading::{File, Probe, Reader};
 use crate::reviewer::Call;
 use crate::route::{HostRun, Route};
 use crate::user_command::CommandEntry;
-use crate::{Allowance, CallError, Delivery, Entry, Environment, Finished, Host, Reply, Setup, Spool};
+use crate::{Allowance, CallError, Delivery, Environment, Finished, Host, Reply, Setup, SetupEntry, Spool};
 
 pub struct Codex;
 
@@ -76,7 +76,7 @@ impl Host for Codex {
         CommandEntry::Prompt("$wellworn")
     }
 
-    fn entries(&self, setup: &Setup) -> Vec<Entry> {
+    fn entries(&self, setup: &Setup) -> Vec<SetupEntry> {
         connect::entries(setup)
     }
 
@@ -84,7 +84,7 @@ impl Host for Codex {
         connect::obstacle(env)
     }
 
-    fn trust(&self, setup: &Setup) -> Result<Vec<Entry>, String> {
+    fn trust(&self, setup: &Setup) -> Result<Vec<SetupEntry>, String> {
         connect::trust(setup)
     }
 

@@ -6,7 +6,7 @@ use wellworn_core::learn::review::Allowance;
 
 use super::{GeminiCli, config_folder};
 use crate::Environment;
-use crate::setup::{Entry, NAME, Setup, is_users_server, read_json};
+use crate::setup::{NAME, Setup, SetupEntry, is_users_server, read_json};
 
 /// Puts `/wellworn` in the menu. It becomes a prompt, which the hook answers before the model is asked.
 const COMMAND: &str = r#"# Written by `wellworn setup`.
@@ -14,7 +14,7 @@ description = "List, show, approve, reject or undo this project's skills"
 prompt = "/wellworn {{args}}"
 "#;
 
-pub(super) fn entries(setup: &Setup) -> Vec<Entry> {
+pub(super) fn entries(setup: &Setup) -> Vec<SetupEntry> {
     let (settings, mut server) =
         (config_folder(setup.env).join("settings.json"), setup.mcp_server(&GeminiCli));
     let events = [
@@ -30,10 +30,10 @@ pub(super) fn entries(setup: &Setup) -> Vec<Entry> {
     let policy = format!(
         "# Written by `wellworn setup`.\n[[rule]]\ntoolName = \"run_shell_command\"\nargsPattern = {pattern}\ndecision = \"ask_user\"\npriority = 500\n"
     );
-    entries.push(Entry::write(&config_folder(setup.env).join("policies/wellworn.toml"), policy));
-    entries.push(Entry::write(&config_folder(setup.env).join("commands/wellworn.toml"), COMMAND));
+    entries.push(SetupEntry::write(&config_folder(setup.env).join("policies/wellworn.toml"), policy));
+    entries.push(SetupEntry::write(&config_folder(setup.env).join("commands/wellworn.toml"), COMMAND));
     if !is_users_server(read_json(&settings)["mcpServers"].get(NAME)) {
-        entries.push(Entry::set(&settings, &["mcpServers", NAME], server));
+        entries.push(SetupEntry::set(&settings, &["mcpServers", NAME], server));
     }
     entries
 }

@@ -15,7 +15,7 @@ use crate::reading::{File, Json, Probe, Reader};
 use crate::reviewer::Call;
 use crate::route::{HostRun, Route};
 use crate::user_command::CommandEntry;
-use crate::{Allowance, CallError, Delivery, Entry, Environment, Finished, Host, Reply, Setup, Spool};
+use crate::{Allowance, CallError, Delivery, Environment, Finished, Host, Reply, Setup, SetupEntry, Spool};
 
 pub struct GeminiCli;
 
@@ -64,7 +64,7 @@ impl Host for GeminiCli {
         CommandEntry::Prompt("/wellworn")
     }
 
-    fn entries(&self, setup: &Setup) -> Vec<Entry> {
+    fn entries(&self, setup: &Setup) -> Vec<SetupEntry> {
         connect::entries(setup)
     }
 

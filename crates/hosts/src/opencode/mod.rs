@@ -16,7 +16,8 @@ use crate::reading::{File, Probe, Reader};
 use crate::reviewer::Call;
 use crate::route::{HostRun, Route};
 use crate::{
-    Allowance, CallError, Delivery, Entry, Environment, Finished, Host, Reply, Setup, SkillListing, Spool,
+    Allowance, CallError, Delivery, Environment, Finished, Host, Reply, Setup, SetupEntry, SkillListing,
+    Spool,
 };
 
 pub struct OpenCode;
@@ -64,8 +65,8 @@ impl Host for OpenCode {
         route::present_model(env, provider)
     }
 
-    fn entries(&self, setup: &Setup) -> Vec<Entry> {
-        vec![Entry::write(
+    fn entries(&self, setup: &Setup) -> Vec<SetupEntry> {
+        vec![SetupEntry::write(
             &setup.env.folder("XDG_CONFIG_HOME", ".config").join("opencode/plugins/wellworn.ts"),
             setup.shim(include_str!("plugin.ts")),
         )]

@@ -13,7 +13,8 @@ use crate::reading::{File, Json, Probe, Reader};
 use crate::reviewer::Call;
 use crate::route::{HostRun, Route};
 use crate::{
-    Allowance, CallError, Delivery, Entry, Environment, Finished, Host, Reply, Setup, SkillListing, Spool,
+    Allowance, CallError, Delivery, Environment, Finished, Host, Reply, Setup, SetupEntry, SkillListing,
+    Spool,
 };
 
 pub struct Pi;
@@ -66,8 +67,8 @@ impl Host for Pi {
         review::present_model(env, provider)
     }
 
-    fn entries(&self, setup: &Setup) -> Vec<Entry> {
-        vec![Entry::write(
+    fn entries(&self, setup: &Setup) -> Vec<SetupEntry> {
+        vec![SetupEntry::write(
             &agent_folder(setup.env).join("extensions/wellworn.ts"),
             setup.shim(include_str!("extension.ts")),
         )]

@@ -12,7 +12,7 @@ use wellworn_core::time::{Clock, Millis};
 use wellworn_core::{digest, files};
 
 use super::{HostRun, Route, RunStage};
-use crate::hook::{Event, Payload};
+use crate::hook::{HookEvent, Payload};
 use crate::{Environment, Host};
 
 /// A host may call the hook just before or just after it writes the prompt down.
@@ -43,8 +43,8 @@ impl RouteLog<'_> {
         folder: &Path,
     ) -> io::Result<()> {
         let ends_turn = match payload.event(&host.delivery()) {
-            Event::Prompt(..) => false,
-            Event::Finished => true,
+            HookEvent::Prompt(..) => false,
+            HookEvent::Finished => true,
             _ => return Ok(()),
         };
         let lacks_report = host.needs_route_report() && payload.route.provider.is_empty();

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use wellworn_core::{Error, Result, files};
 
-use super::entry::{Entry, EntryChange};
+use super::entry::{EntryChange, SetupEntry};
 use super::layout::Layout;
 use super::{codex_trust, invalid, read};
 use crate::{Environment, Host};
@@ -32,7 +32,7 @@ pub struct ManualChange {
 #[derive(Default, Serialize, Deserialize)]
 struct TouchedFile {
     /// Each entry, and how many of its keys were there before.
-    entries: Vec<(Entry, usize)>,
+    entries: Vec<(SetupEntry, usize)>,
     /// The outermost file or folder that had to be created.
     created: Option<PathBuf>,
     layout: Layout,
@@ -61,12 +61,12 @@ impl Connection {
         Ok(Connection { record, touched })
     }
 
-    pub fn entries(&self) -> Vec<Entry> {
+    pub fn entries(&self) -> Vec<SetupEntry> {
         self.touched.values().flat_map(|file| &file.entries).map(|(entry, _)| entry.clone()).collect()
     }
 
     /// The recorded trust that still stands in the host's files.
-    pub fn trust(&self) -> Result<Vec<Entry>> {
+    pub fn trust(&self) -> Result<Vec<SetupEntry>> {
         let mut trust = Vec::new();
         for entry in self.entries() {
             if entry.is_trust() && is_present(&entry)? {
@@ -77,7 +77,7 @@ impl Connection {
     }
 
     /// Takes those of `wanted` that are in their files for ours, when the record of them is lost.
-    pub fn adopt(&mut self, wanted: &[Entry]) -> Result<()> {
+    pub fn adopt(&mut self, wanted: &[SetupEntry]) -> Result<()> {
         let own_folder = self.record.parent().unwrap_or(&self.record);
         for entry in wanted {
             let text = read(&entry.file)?.unwrap_or_default();
@@ -96,7 +96,7 @@ impl Connection {
     }
 
     /// Those of `wanted` that are not in their files. It fails if a file could not take them.
-    pub fn missing(wanted: &[Entry]) -> Result<Vec<&Entry>> {
+    pub fn missing(wanted: &[SetupEntry]) -> Result<Vec<&SetupEntry>> {
         let mut missing = Vec::new();
         for entry in wanted {
             if !is_present(entry)? {
@@ -107,7 +107,7 @@ impl Connection {
     }
 
     /// A file of Wellworn's own, such as a shim, that is there and is not as `wanted` has it.
-    pub fn outdated_file(wanted: &[Entry]) -> Option<&Path> {
+    pub fn outdated_file(wanted: &[SetupEntry]) -> Option<&Path> {
         let mut own_files = wanted.iter().filter(|entry| matches!(entry.change, EntryChange::Write(_)));
         let outdated = own_files.find(|entry| entry.file.exists() && !is_present(entry).unwrap_or(false))?;
         Some(&outdated.file)
@@ -115,14 +115,14 @@ impl Connection {
 
     /// Makes `wanted` all that Wellworn has in the host's files. Returns what is left for the user to add,
     /// or to take out.
-    pub fn make(&mut self, wanted: &[Entry]) -> Result<Vec<ManualChange>> {
+    pub fn make(&mut self, wanted: &[SetupEntry]) -> Result<Vec<ManualChange>> {
         let recorded = self.entries();
         let mut manual_changes = Vec::new();
         let mut files: BTreeSet<PathBuf> = self.touched.keys().cloned().collect();
         files.extend(wanted.iter().map(|entry| entry.file.clone()));
         let created: Vec<PathBuf> = self.touched.values().filter_map(|file| file.created.clone()).collect();
         for file in &files {
-            let wanted_here: Vec<&Entry> = wanted.iter().filter(|entry| entry.file == *file).collect();
+            let wanted_here: Vec<&SetupEntry> = wanted.iter().filter(|entry| entry.file == *file).collect();
             match self.make_file(file, &wanted_here) {
                 Err(Error::File { path, cause }) if path == *file && is_read_only(&cause) => {
                     let entries = if wanted_here.is_empty() { &recorded } else { wanted };
@@ -142,7 +142,7 @@ impl Connection {
         Ok(manual_changes)
     }
 
-    fn make_file(&mut self, file: &Path, wanted: &[&Entry]) -> Result<()> {
+    fn make_file(&mut self, file: &Path, wanted: &[&SetupEntry]) -> Result<()> {
         let before = read(file)?.unwrap_or_default();
         let mut touched = self.touched.remove(file).unwrap_or_default();
         let after = touched.change(file, &before, wanted).map_err(|problem| invalid(file, problem))?;
@@ -180,7 +180,7 @@ pub fn is_read_only(error: &io::Error) -> bool {
     )
 }
 
-fn on_their_own(entries: &[Entry], file: &Path) -> Result<String> {
+fn on_their_own(entries: &[SetupEntry], file: &Path) -> Result<String> {
     let mut text = String::new();
     for entry in entries.iter().filter(|entry| entry.file == file) {
         text = entry.added_to(&text, None).map_err(|problem| invalid(file, problem))?.text;
@@ -188,14 +188,14 @@ fn on_their_own(entries: &[Entry], file: &Path) -> Result<String> {
     Ok(text)
 }
 
-fn is_present(entry: &Entry) -> Result<bool> {
+fn is_present(entry: &SetupEntry) -> Result<bool> {
     let text = read(&entry.file)?.unwrap_or_default();
     entry.is_in(&text).map_err(|problem| invalid(&entry.file, problem))
 }
 
 impl TouchedFile {
     /// The file's new text.
-    fn change(&mut self, file: &Path, before: &str, wanted: &[&Entry]) -> Result<String, String> {
+    fn change(&mut self, file: &Path, before: &str, wanted: &[&SetupEntry]) -> Result<String, String> {
         // Our hooks with no record of them mean that the data folder was lost.
         let mut is_record_lost = false;
         if self.entries.is_empty() {
@@ -207,7 +207,7 @@ impl TouchedFile {
         }
 
         let mut text = before.to_owned();
-        let is_still_wanted = |old: &Entry| wanted.iter().any(|entry| entry.succeeds(old));
+        let is_still_wanted = |old: &SetupEntry| wanted.iter().any(|entry| entry.succeeds(old));
         // The last goes first, and leaves the lists that it shared to the entry that made them.
         for (old, existing_keys) in self.entries.iter().rev() {
             if !is_still_wanted(old) {

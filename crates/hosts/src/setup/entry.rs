@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{NAME, is_toml, json, json_hooks, toml};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Entry {
+pub struct SetupEntry {
     pub file: PathBuf,
     /// The way to it from the top of the file, such as `hooks`, `Stop`.
     pub(super) keys: Vec<String>,
@@ -33,25 +33,25 @@ pub(super) struct WithEntry {
     pub existing_keys: usize,
 }
 
-impl Entry {
-    fn new(file: &Path, keys: &[&str], change: EntryChange) -> Entry {
-        Entry { file: file.to_owned(), keys: keys.iter().map(|key| key.to_string()).collect(), change }
+impl SetupEntry {
+    fn new(file: &Path, keys: &[&str], change: EntryChange) -> SetupEntry {
+        SetupEntry { file: file.to_owned(), keys: keys.iter().map(|key| key.to_string()).collect(), change }
     }
 
-    pub(crate) fn write(file: &Path, content: impl Into<String>) -> Entry {
-        Entry::new(file, &[], EntryChange::Write(content.into()))
+    pub(crate) fn write(file: &Path, content: impl Into<String>) -> SetupEntry {
+        SetupEntry::new(file, &[], EntryChange::Write(content.into()))
     }
 
-    pub(crate) fn set(file: &Path, keys: &[&str], value: Value) -> Entry {
-        Entry::new(file, keys, EntryChange::Set(value))
+    pub(crate) fn set(file: &Path, keys: &[&str], value: Value) -> SetupEntry {
+        SetupEntry::new(file, keys, EntryChange::Set(value))
     }
 
-    pub(crate) fn append(file: &Path, keys: &[&str], value: Value) -> Entry {
-        Entry::new(file, keys, EntryChange::Append(value))
+    pub(crate) fn append(file: &Path, keys: &[&str], value: Value) -> SetupEntry {
+        SetupEntry::new(file, keys, EntryChange::Append(value))
     }
 
-    pub(crate) fn join(file: &Path, keys: &[&str], path: &Path) -> Entry {
-        Entry::new(file, keys, EntryChange::Join(path.to_string_lossy().into_owned()))
+    pub(crate) fn join(file: &Path, keys: &[&str], path: &Path) -> SetupEntry {
+        SetupEntry::new(file, keys, EntryChange::Join(path.to_string_lossy().into_owned()))
     }
 
     /// Where in its file it goes.
@@ -83,7 +83,7 @@ impl Entry {
     }
 
     /// Whether it is `old`, or a newer form that takes `old`'s place in the file.
-    pub(super) fn succeeds(&self, old: &Entry) -> bool {
+    pub(super) fn succeeds(&self, old: &SetupEntry) -> bool {
         if self.is_plain_item() || old.is_plain_item() {
             return self == old;
         }
@@ -91,7 +91,7 @@ impl Entry {
     }
 
     /// `old` is the form in which this entry was last written, if it was.
-    pub(super) fn added_to(&self, text: &str, old: Option<&Entry>) -> Result<WithEntry, String> {
+    pub(super) fn added_to(&self, text: &str, old: Option<&SetupEntry>) -> Result<WithEntry, String> {
         match &self.change {
             EntryChange::Write(content) => Ok(WithEntry { text: content.clone(), existing_keys: 0 }),
             EntryChange::Set(value) if is_toml(&self.file) => toml::set(text, &self.keys, value),

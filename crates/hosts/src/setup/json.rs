@@ -4,7 +4,7 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
 use serde_json::Value;
 
-use super::entry::{Entry, EntryChange, WithEntry};
+use super::entry::{EntryChange, SetupEntry, WithEntry};
 use super::json_hooks::HookList;
 use super::{byte_order_mark, is_users_server};
 
@@ -60,7 +60,7 @@ fn paths(list: Option<CstObjectProp>) -> Vec<String> {
     paths.filter(|path| !path.is_empty()).map(str::to_owned).collect()
 }
 
-pub(super) fn add(text: &str, entry: &Entry, old: Option<&Entry>) -> Result<WithEntry, String> {
+pub(super) fn add(text: &str, entry: &SetupEntry, old: Option<&SetupEntry>) -> Result<WithEntry, String> {
     let (root, mut object) = parse(text)?;
     let (last, outer) = entry.keys.split_last().ok_or("an entry has no key")?;
     let mut existing_keys = 0;
@@ -93,7 +93,7 @@ pub(super) fn add(text: &str, entry: &Entry, old: Option<&Entry>) -> Result<With
 }
 
 /// Also removes what held the entry, if that is empty and was not among the `existing_keys`.
-pub(super) fn remove(text: &str, entry: &Entry, existing_keys: usize) -> Result<String, String> {
+pub(super) fn remove(text: &str, entry: &SetupEntry, existing_keys: usize) -> Result<String, String> {
     let (root, top) = parse(text)?;
     let Some(mut properties) = properties_along(top, &entry.keys) else { return Ok(text.to_owned()) };
     let own = properties.last().ok_or("an entry has no key")?.clone();

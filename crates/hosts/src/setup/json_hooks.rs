@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::hook_command::hooked_host;
 use super::json::{input, set};
-use super::{Entry, codex_trust};
+use super::{SetupEntry, codex_trust};
 
 /// The command of the one hook in a group that we wrote.
 pub(super) fn command_of(group: &Value) -> Option<&str> {
@@ -31,8 +31,9 @@ struct OwnHook {
 }
 
 impl<'a> HookList<'a> {
-    pub fn new(groups: CstArray, entry: &'a Entry, old: Option<&'a Entry>) -> HookList<'a> {
-        let commands = [Some(entry), old].into_iter().flatten().filter_map(Entry::hook_command).collect();
+    pub fn new(groups: CstArray, entry: &'a SetupEntry, old: Option<&'a SetupEntry>) -> HookList<'a> {
+        let commands =
+            [Some(entry), old].into_iter().flatten().filter_map(SetupEntry::hook_command).collect();
         HookList { groups, commands, keeps_positions: codex_trust::is_hooks_file(&entry.file) }
     }
 

@@ -1,6 +1,6 @@
 //! Connects Wellworn to a host, and takes it out again.
 //!
-//! A host lists the [`Entry`]s that it wants, and a [`Connection`] makes its files hold them. All else
+//! A host lists the [`SetupEntry`]s that it wants, and a [`Connection`] makes its files hold them. All else
 //! in those files is the user's, and keeps its place, its comments and its meaning.
 
 mod binary;
@@ -20,7 +20,7 @@ use wellworn_core::{Error, Result, files};
 
 pub use binary::lasting_path;
 pub use connection::{Connection, ManualChange, is_read_only};
-pub use entry::Entry;
+pub use entry::SetupEntry;
 
 use crate::{Environment, Host};
 
@@ -59,7 +59,7 @@ impl Setup<'_> {
         file: &Path,
         timeout: u32,
         events: &[(&str, &str)],
-    ) -> Vec<Entry> {
+    ) -> Vec<SetupEntry> {
         let command = self.hook_command(host);
         let mut entries = Vec::new();
         for (event, matcher) in events {
@@ -67,7 +67,7 @@ impl Setup<'_> {
             if !matcher.is_empty() {
                 group["matcher"] = json!(matcher);
             }
-            entries.push(Entry::append(file, &["hooks", event], group));
+            entries.push(SetupEntry::append(file, &["hooks", event], group));
         }
         entries
     }

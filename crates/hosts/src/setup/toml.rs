@@ -4,7 +4,7 @@ use serde_json::Value;
 use toml_edit::visit::Visit;
 use toml_edit::{DocumentMut, Formatted, Item, Table, TableLike, TomlError};
 
-use super::entry::{Entry, WithEntry};
+use super::entry::{SetupEntry, WithEntry};
 use super::{byte_order_mark, is_users_server};
 
 fn parse(text: &str) -> Result<DocumentMut, String> {
@@ -71,7 +71,7 @@ pub(super) fn set(text: &str, keys: &[String], value: &Value) -> Result<WithEntr
 }
 
 /// Also removes what held the entry, if that is empty and was not among the `existing_keys`.
-pub(super) fn remove(text: &str, entry: &Entry, existing_keys: usize) -> Result<String, String> {
+pub(super) fn remove(text: &str, entry: &SetupEntry, existing_keys: usize) -> Result<String, String> {
     let mut document = parse(text)?;
     // The server goes whole: Codex does not start with one that has settings and no command.
     let keys = entry.server_keys().unwrap_or(&entry.keys);

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wellworn_core::recall::{
-    Audience, Catalogue, Conversation, Message, Recall, SearchIndex, Selection, Sent, Stack,
+    Audience, Catalogue, Conversation, Message, PromptSelection, Recall, SearchIndex, Sent, Stack,
 };
 use wellworn_core::search::Card;
 use wellworn_core::service::skills;
@@ -58,7 +58,7 @@ pub struct FailureRecall {
 #[derive(Serialize, JsonSchema)]
 pub struct RecallAnswer {
     #[serde(flatten)]
-    selection: Selection,
+    selection: PromptSelection,
     /// Put this before the model: bodies, suggestions and, once a conversation, the catalogue.
     text: String,
     /// Send this with the conversation's next recall, so that nothing is sent twice.
@@ -84,7 +84,7 @@ pub fn for_failure(call: &ApiCall, body: FailureRecall) -> Result<RecallAnswer> 
 fn recall(
     call: &ApiCall,
     context: &RecallContext,
-    select: impl Fn(&Recall, &mut Conversation, &mut Message) -> Selection,
+    select: impl Fn(&Recall, &mut Conversation, &mut Message) -> PromptSelection,
 ) -> Result<RecallAnswer> {
     let member = &call.member;
     let project = call.request.query("project").unwrap_or(DEFAULT_PROJECT);

@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 use wellworn_core::evidence::{self, Shell, Status};
-use wellworn_core::recall::{Catalogue, Conversation, Message, Recall, Selection, Sent, is_hold};
+use wellworn_core::recall::{Catalogue, Conversation, Message, PromptSelection, Recall, Sent, is_hold};
 use wellworn_core::service::deliveries::{self, Deliveries};
 use wellworn_core::shell::{commands_within, path};
-use wellworn_hosts::hook::{self, Event, SubagentDelivery};
+use wellworn_hosts::hook::{self, HookEvent, SubagentDelivery};
 
 use super::Hook;
 
@@ -19,7 +19,7 @@ struct HookTurn<'h> {
 }
 
 /// `kept_out` confirms that the conversation is off the record.
-pub(super) fn answer(hook: &Hook, event: Event, kept_out: Option<String>) -> Option<Value> {
+pub(super) fn answer(hook: &Hook, event: HookEvent, kept_out: Option<String>) -> Option<Value> {
     let mut turn = HookTurn {
         hook,
         conversation: conversation_of(hook, &event),
@@ -27,23 +27,27 @@ pub(super) fn answer(hook: &Hook, event: Event, kept_out: Option<String>) -> Opt
         notices: Vec::new(),
     };
     match event {
-        Event::Start { is_after_compaction } => turn.start(is_after_compaction),
-        Event::Prompt(words, expanded) => turn.prompt(words, expanded),
-        Event::AboutToRun(shell) => return turn.hold(&shell),
-        Event::Ran { shell, output, status } => turn.ran(&shell, &output, status),
-        Event::Launching { task, inherits_history } => return turn.launch(task, inherits_history),
-        Event::SubagentStart => turn.start_subagent(),
-        Event::SubagentReturned => turn.conversation.entries.push(Sent::SubagentReturned),
-        Event::Compacted => turn.conversation.entries.push(Sent::Compacted),
-        Event::Touched(file) => turn.touched(file),
-        Event::Edited(files) => {
+        HookEvent::Start { is_after_compaction } => turn.start(is_after_compaction),
+        HookEvent::Prompt(words, expanded) => turn.prompt(words, expanded),
+        HookEvent::AboutToRun(shell) => return turn.hold(&shell),
+        HookEvent::Ran { shell, output, status } => turn.ran(&shell, &output, status),
+        HookEvent::Launching { task, inherits_history } => return turn.launch(task, inherits_history),
+        HookEvent::SubagentStart => turn.start_subagent(),
+        HookEvent::SubagentReturned => turn.conversation.entries.push(Sent::SubagentReturned),
+        HookEvent::Compacted => turn.conversation.entries.push(Sent::Compacted),
+        HookEvent::Touched(file) => turn.touched(file),
+        HookEvent::Edited(files) => {
             for file in files {
                 turn.touched(file);
                 turn.conversation.note_edit(file);
             }
         }
-        Event::Loaded(name) => turn.conversation.note_loaded(name, hook.app.env.clock.now()),
-        Event::Discover | Event::SkillCommands | Event::Usage | Event::Finished | Event::Other => {}
+        HookEvent::Loaded(name) => turn.conversation.note_loaded(name, hook.app.env.clock.now()),
+        HookEvent::Discover
+        | HookEvent::SkillCommands
+        | HookEvent::Usage
+        | HookEvent::Finished
+        | HookEvent::Other => {}
     }
     hook.tolerate(turn.conversation.save());
     turn.notices.extend(kept_out);
@@ -51,12 +55,16 @@ pub(super) fn answer(hook: &Hook, event: Event, kept_out: Option<String>) -> Opt
 }
 
 /// A subagent has a conversation of its own, since it does not see what its parent was sent.
-fn conversation_of(hook: &Hook, event: &Event) -> Conversation {
+fn conversation_of(hook: &Hook, event: &HookEvent) -> Conversation {
     let payload = hook.payload;
     let own = hook.conversation(payload.agent_id.as_ref().unwrap_or(&payload.session_id));
     let may_be_a_subagents = matches!(
         event,
-        Event::AboutToRun(_) | Event::Ran { .. } | Event::Touched(_) | Event::Edited(_) | Event::Loaded(_)
+        HookEvent::AboutToRun(_)
+            | HookEvent::Ran { .. }
+            | HookEvent::Touched(_)
+            | HookEvent::Edited(_)
+            | HookEvent::Loaded(_)
     );
     match own.subagent_at_work() {
         Some(since) if may_be_a_subagents => hook.conversation(&subagent_key(&payload.session_id, since)),
@@ -108,7 +116,7 @@ impl HookTurn<'_> {
         }
         let selection = self.hook.recalling().with(|recall| {
             if !recall.watches_commands() {
-                return Selection::default();
+                return PromptSelection::default();
             }
             let commands = commands_within(&shell.script, shell.dialect);
             recall.before_commands(&commands, &mut self.conversation, &mut self.message)

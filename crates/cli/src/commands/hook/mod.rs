@@ -15,7 +15,7 @@ use wellworn_core::recall::{Conversation, refresh_view};
 use wellworn_core::service::Machine;
 use wellworn_core::service::recalling::Recalling;
 use wellworn_core::settings::{ReviewMode, Settings};
-use wellworn_hosts::hook::{Event, Payload, SkillListing};
+use wellworn_hosts::hook::{HookEvent, Payload, SkillListing};
 use wellworn_hosts::keep_out;
 use wellworn_hosts::route::RouteLog;
 use wellworn_hosts::{Host, Visit};
@@ -82,7 +82,7 @@ fn answer(app: &App, host: &'static dyn Host, payload: &[u8]) -> Result<Option<V
     }
     let delivery = host.delivery();
     let event = payload.event(&delivery);
-    if matches!(event, Event::Other) {
+    if matches!(event, HookEvent::Other) {
         return Ok(None);
     }
     let folder = delivery
@@ -96,10 +96,10 @@ fn answer(app: &App, host: &'static dyn Host, payload: &[u8]) -> Result<Option<V
     hook.tolerate(RouteLog { data: app.data() }.note(host, &payload, &app.env, &hook.checkout.folder));
     let kept_out = hook.tolerate(keep_out::honour(host, &payload, &app.env, app.spool())).flatten();
     match event {
-        Event::Finished => Ok(hook.finished(true)),
-        Event::Usage => Ok(hook.finished(false)),
-        Event::SkillCommands => Ok(Some(in_agent::skill_commands(app, &hook.checkout.folder)?)),
-        Event::Discover => hook.discover(),
+        HookEvent::Finished => Ok(hook.finished(true)),
+        HookEvent::Usage => Ok(hook.finished(false)),
+        HookEvent::SkillCommands => Ok(Some(in_agent::skill_commands(app, &hook.checkout.folder)?)),
+        HookEvent::Discover => hook.discover(),
         event => Ok(converse::answer(&hook, event, kept_out)),
     }
 }

@@ -5,11 +5,13 @@ use std::collections::BTreeSet;
 use super::{Admission, Candidate, Grounds, Verdict, admit};
 use crate::evidence::Cause;
 use crate::learn::review::{Packet, Proposed, TopicSummary};
-use crate::library::{Change, Draft, Failure, Library, Owner, Proposal, Skill, Source, Status, Support};
+use crate::library::{
+    Change, Draft, Failure, Library, Owner, Proposal, ProposalStatus, Skill, Source, Support,
+};
 use crate::settings::Settings;
 use crate::shell::{Command, Outcome};
 use crate::skill::{FormatProblem, OnFailure, SkillFile, Traits, edit, slots};
-use crate::{Result, guard, time};
+use crate::{Result, guard, time, words};
 
 const MAX_FAILURES: usize = 8;
 const MAX_BEFORE: usize = 4;
@@ -30,7 +32,7 @@ pub(crate) fn admit_answer(
         let made = admissions.iter().filter(|earlier| earlier.verdict < Verdict::Merged).count() as u64;
         let examined = match change.check(packet) {
             Ok(()) if made >= packet.max_changes => Err("it is past `max_changes`".to_owned()),
-            Ok(()) => candidate(change, &Subject::find(library, packet, change)?, packet, review),
+            Ok(()) => candidate(change, &ChangeSubject::find(library, packet, change)?, packet, review),
             Err(problem) => Err(problem),
         };
         admissions.push(match examined {
@@ -45,17 +47,20 @@ pub(crate) fn admit_answer(
 }
 
 /// What a change's name stands for now.
-struct Subject {
+struct ChangeSubject {
     skill: Option<(Skill, String)>,
     is_external: bool,
     /// The waiting proposal that the reviewer was shown under that name.
     waiting: Option<Proposal>,
 }
 
-impl Subject {
-    fn find(library: &Library, packet: &Packet, change: &Proposed) -> Result<Subject> {
-        let mut subject =
-            Subject { skill: None, is_external: library.external(&change.name).is_some(), waiting: None };
+impl ChangeSubject {
+    fn find(library: &Library, packet: &Packet, change: &Proposed) -> Result<ChangeSubject> {
+        let mut subject = ChangeSubject {
+            skill: None,
+            is_external: library.external(&change.name).is_some(),
+            waiting: None,
+        };
         if let Some(skill) =
             library.skills().in_use(&change.name)?.filter(|_| change.action != Change::Create)
         {
@@ -63,7 +68,7 @@ impl Subject {
             subject.skill = Some((skill, text));
         }
         if let Some(shown) = packet.library.waiting_named(&change.name) {
-            subject.waiting = library.proposals().find(Status::Open, &shown.id)?;
+            subject.waiting = library.proposals().find(ProposalStatus::Open, &shown.id)?;
         }
         Ok(subject)
     }
@@ -93,7 +98,7 @@ impl Subject {
 
 fn candidate(
     change: &Proposed,
-    subject: &Subject,
+    subject: &ChangeSubject,
     packet: &Packet,
     review: &str,
 ) -> Result<Candidate, String> {
@@ -104,11 +109,17 @@ fn candidate(
     let improves = subject.waiting.clone().filter(|_| change.action == Change::Patch);
     let live_text = subject.skill.as_ref().map(|(_, text)| text.as_str());
     let old_text = improves.as_ref().map(|waiting| waiting.draft.text.as_str()).or(live_text);
+    let mut change = change.clone();
+    // A history is not sent twice, so one careless trigger must not cost its skill.
+    if let Some(triggers) = change.triggers.as_mut().filter(|_| packet.is_history) {
+        triggers.retain(|trigger| !words::is_broad_trigger(trigger));
+    }
+    let change = &change;
     let mut text = compose(change, old_text)?;
     let topics = packet.sheet.cited(change.evidence.iter().chain([&change.reason]));
     let support = support(change, &text, packet, &topics);
     if change.action != Change::Archive {
-        text = with_failures(&text, &support.failures).map_err(|problem| problem.to_string())?;
+        text = with_failures(&text, &topics, &support.failures).map_err(|problem| problem.to_string())?;
     }
     // An improvement to a proposal to create a skill is still a proposal to create it.
     let action = improves.as_ref().map_or(change.action, |waiting| waiting.draft.change);
@@ -154,14 +165,20 @@ fn covers(written: &Draft, mined: &Draft) -> bool {
 }
 
 /// Writes into the file which failures should bring the skill up.
-fn with_failures(text: &str, failures: &[Failure]) -> Result<String, FormatProblem> {
+fn with_failures(
+    text: &str,
+    topics: &[&TopicSummary],
+    failures: &[Failure],
+) -> Result<String, FormatProblem> {
     let mut all = SkillFile::parse(text)?.traits.on_failure;
     let known = all.len();
-    for Failure { command, error } in failures {
-        let failure = OnFailure::new(command, error);
+    let of_topics = topics.iter().flat_map(|topic| topic.on_failure.iter().cloned());
+    for failure in of_topics.chain(failures.iter().map(|cited| OnFailure::new(&cited.command, &cited.error)))
+    {
+        let error = &failure.error;
         // Whoever can print an error must not get to write an instruction.
         let is_harmless = guard::objection(error).is_none() && guard::risky_phrase(error).is_none();
-        if is_harmless && all.len() < MAX_FAILURES && !all.contains(&failure) {
+        if is_harmless && all.len() < MAX_FAILURES && all.iter().all(|known| known.error != *error) {
             all.push(failure);
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::Candidate;
-use crate::library::{Change, Library, Proposal, Scope, Source, Status};
+use crate::library::{Change, Library, Proposal, ProposalStatus, Scope, Source};
 use crate::shell::Role;
 use crate::skill::SkillFile;
 use crate::skill::mentions::advised_commands;
@@ -30,7 +30,8 @@ pub(super) fn find(library: &Library, candidate: &Candidate, file: &SkillFile) -
     let is_same = |other: &Proposal| !is_edit_to_a_file && repeats_proposal(candidate, file, &gist, other);
 
     let proposals = library.proposals().all()?;
-    if let Some(rejected) = proposals.iter().find(|other| other.status == Status::Rejected && is_same(other))
+    if let Some(rejected) =
+        proposals.iter().find(|other| other.status == ProposalStatus::Rejected && is_same(other))
     {
         return refused(format!("the user rejected {}", rejected.name));
     }
@@ -40,8 +41,9 @@ pub(super) fn find(library: &Library, candidate: &Candidate, file: &SkillFile) -
     {
         return refused(why);
     }
-    for waiting in
-        proposals.into_iter().filter(|other| other.status == Status::Open && !candidate.supersedes(other))
+    for waiting in proposals
+        .into_iter()
+        .filter(|other| other.status == ProposalStatus::Open && !candidate.supersedes(other))
     {
         if is_same(&waiting) {
             return Ok(Some(Duplicate::Waiting(Box::new(waiting))));
@@ -60,11 +62,16 @@ fn repeats_proposal(candidate: &Candidate, file: &SkillFile, gist: &Gist, other:
     if draft.change != other.draft.change || draft.scope != other.draft.scope || are_both_mined {
         return false;
     }
+    // Skills for different occasions share steps such as the tests, and a reviewer who wrote both knew that.
+    if draft.review.is_some() && draft.review == other.draft.review && !has_same_name {
+        return gist.shared_words(&other.file) >= MOST_WORDS;
+    }
     if draft.change == Change::Create {
-        let is_part_of_a_rejection = || other.status == Status::Rejected && gist.is_part_of(&other.file);
+        let is_part_of_a_rejection =
+            || other.status == ProposalStatus::Rejected && gist.is_part_of(&other.file);
         return has_same_name || gist.repeats(&other.file) || is_part_of_a_rejection();
     }
-    let has_same_steps = || other.status == Status::Open && steps(&other.file) == steps(file);
+    let has_same_steps = || other.status == ProposalStatus::Open && steps(&other.file) == steps(file);
     has_same_name && other.draft.target == draft.target && (other.file == *file || has_same_steps())
 }
 

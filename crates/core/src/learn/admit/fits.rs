@@ -10,6 +10,8 @@ const WITHHELD: char = '…';
 pub(super) enum Fit {
     /// The same, but for slots in place of some arguments.
     Same,
+    /// The same, but with values where what ran has slots.
+    Filled,
     /// The same task, with some of what ran left out.
     Abridged,
     Different,
@@ -34,13 +36,22 @@ pub(super) fn fit(written: &Command, ran: &Command) -> Fit {
     let actual_arguments = words_after_task(operands, ran);
     let parts = [
         (launcher(written), launcher(ran)),
-        (variables(written), variables(ran)),
+        (variables(written), needed_variables(ran, written)),
         (arguments, actual_arguments),
     ];
     // `make <task>` would fit anything.
     let is_specific = operands.is_empty() || task.contains([' ', '/', '.']);
     if is_specific && parts.iter().all(|(written, actual)| are_same_words(written, actual)) {
         return Fit::Same;
+    }
+    let is_filled = |(written, actual): &(Vec<String>, Vec<String>)| {
+        let fills = |(word, slot): (&String, &String)| {
+            slot == BLANK && !word.starts_with('-') || is_same_word(word, slot)
+        };
+        written.len() == actual.len() && written.iter().zip(actual).all(fills)
+    };
+    if is_specific && parts.iter().all(is_filled) {
+        return Fit::Filled;
     }
     let is_among = |word: &String, actual: &[String]| {
         word == BLANK || actual.iter().any(|other| is_same_word(word, other))
@@ -61,6 +72,17 @@ fn variables(command: &Command) -> Vec<String> {
     variables.sort();
     variables.dedup();
     variables
+}
+
+/// A variable whose value nobody was shown may be left out, since a skill could not give it.
+fn needed_variables(ran: &Command, written: &Command) -> Vec<String> {
+    let mut needed = variables(ran);
+    needed.retain(|assignment| {
+        let (name, value) = assignment.split_once('=').unwrap_or_default();
+        let is_written = written.env.iter().any(|own| own.split('=').next() == Some(name));
+        is_written || value != BLANK && !value.contains(WITHHELD)
+    });
+    needed
 }
 
 /// A bare slot matches one or more operands.

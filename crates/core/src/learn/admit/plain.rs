@@ -74,7 +74,7 @@ pub(super) fn first_unvouched(
 }
 
 #[derive(PartialEq)]
-struct Sentence {
+struct PlainSentence {
     text: String,
     role: SentenceRole,
 }
@@ -88,10 +88,10 @@ enum SentenceRole {
     Step,
 }
 
-fn sentences_of(file: &SkillFile) -> Vec<Sentence> {
+fn sentences_of(file: &SkillFile) -> Vec<PlainSentence> {
     let mut sentences = Vec::new();
     let mut add = |line: &str, role| {
-        sentences.extend(split_sentences(line).into_iter().map(|text| Sentence { text, role }))
+        sentences.extend(split_sentences(line).into_iter().map(|text| PlainSentence { text, role }))
     };
     add(&file.name, SentenceRole::Title);
     add(&file.description, SentenceRole::Title);
@@ -188,7 +188,7 @@ impl Vouchers {
         vouchers
     }
 
-    fn vouch_for(&self, sentence: &Sentence) -> bool {
+    fn vouch_for(&self, sentence: &PlainSentence) -> bool {
         let whole = stems(&sentence.text);
         if self.was_typed(&whole) || sentence.role == SentenceRole::Trigger && self.is_from_an_error(&whole) {
             return true;

@@ -6,7 +6,7 @@
 use super::fits::{Fit, fit, fits};
 use crate::learn::review::{Fact, FactKind, Packet};
 use crate::library::Mark;
-use crate::shell::{Command, Outcome, Role, is_known_program, path, plain_commands};
+use crate::shell::{Command, Outcome, Role, is_known_program, path, plain_commands, simple_commands};
 use crate::skill::mentions::{Mention, advised_commands, mentions};
 use crate::skill::{SkillFile, slots};
 
@@ -193,7 +193,15 @@ impl<'p> Proof<'p> {
             worked.any(|ran| fit(command, ran) == Fit::Abridged)
         };
         let is_only_named = !mention.is_instruction && !mention.is_warning;
-        if is_among(&self.worked_unseen) || is_only_named && is_abridged() {
+        let has_known_values = || {
+            let has_used = |word: &String| {
+                word.contains(slots::BLANK) || has_used(self.packet, word.trim_matches(['"', '\'']))
+            };
+            command.arguments().iter().filter(|word| !word.starts_with('-')).all(has_used)
+        };
+        let fills_slots =
+            self.succeeded.iter().any(|ran| fit(command, ran) == Fit::Filled) && has_known_values();
+        if fills_slots || is_among(&self.worked_unseen) || is_only_named && is_abridged() {
             return Trace::Proven;
         }
         if is_among(&self.failed) {
@@ -205,12 +213,15 @@ impl<'p> Proof<'p> {
     }
 }
 
-/// A command that ran. If a skill exports one of its variables on a line of its own, then also that line,
-/// and the command without the variable.
+/// The commands of a line that ran. A skill may set a variable on a line of its own, or in words if the
+/// command only reads it as `$NAME`. So each command also counts without such variables.
 fn forms_of(line: &str, advised: &[Command]) -> Vec<Command> {
-    let Some(command) = Command::parse(&slots::blank(line)) else { return Vec::new() };
-    let mut forms = Vec::new();
+    let mut forms = simple_commands(&slots::blank(line)).unwrap_or_default();
+    let Some(command) = forms.pop() else { return forms };
     let mut bare = command.clone();
+    bare.env.retain(|assignment| {
+        !line.contains(&format!("${}", assignment.split('=').next().unwrap_or_default()))
+    });
     for export in advised.iter().filter(|advised| advised.program() == "export") {
         if export.words[1..].iter().all(|word| command.env.contains(word)) {
             bare.env.retain(|assignment| !export.words.contains(assignment));

@@ -15,7 +15,7 @@ const MAX_ANSWER_BYTES: usize = 1 << 20;
 const SHORTEST_QUOTE: usize = 8;
 
 #[derive(Deserialize, JsonSchema)]
-pub(super) struct Answer {
+pub(super) struct ReviewAnswer {
     changes: Vec<Proposed>,
 }
 
@@ -46,7 +46,7 @@ pub(super) fn read(answer: &str, packet: &Packet) -> Result<Vec<Proposed>, Strin
         return Err("the answer is longer than 1 MB".into());
     }
     let json = find_json(answer)?;
-    let Answer { changes } = serde_json::from_str(json)
+    let ReviewAnswer { changes } = serde_json::from_str(json)
         .map_err(|error| format!("the answer is not the JSON that was asked for: {error}"))?;
     // One bad quote should not cost the nine good skills beside it. Admission drops that change alone.
     let may_drop_some = packet.max_changes > 1 && changes.iter().any(|change| change.check(packet).is_ok());

@@ -4,7 +4,7 @@ use schemars::Schema;
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 
-use super::answer::Answer;
+use super::answer::ReviewAnswer;
 
 /// Providers' strict modes take only a subset of JSON Schema: every key is required, with null for one
 /// that is unused, and no object allows further keys. Our own reading of an answer is more lenient.
@@ -13,7 +13,10 @@ pub fn answer_schema() -> Schema {
     let mut settings = SchemaSettings::draft2020_12().for_serialize();
     settings.meta_schema = None;
     settings.inline_subschemas = true;
-    settings.with_transform(RecursiveTransform(make_strict)).into_generator().into_root_schema_for::<Answer>()
+    settings
+        .with_transform(RecursiveTransform(make_strict))
+        .into_generator()
+        .into_root_schema_for::<ReviewAnswer>()
 }
 
 fn make_strict(schema: &mut Schema) {

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use crate::guard::{self, Clean};
-use crate::learn::notes::{Notes, read_inside};
+use crate::learn::notes::{AgentNotes, read_inside};
 use crate::project::manifests;
 use crate::shell::tools::{MANIFESTS, ManifestKind};
 
@@ -32,7 +32,7 @@ pub struct Manifest {
 
 impl Conventions {
     pub fn read(checkout: &Path) -> Conventions {
-        let mut notes = Notes::default();
+        let mut notes = AgentNotes::default();
         notes.read_folder(checkout, "");
         let notes: Vec<&str> = notes.documents.iter().rev().map(|document| document.text.as_str()).collect();
         Conventions::of(&|name| read_inside(checkout, name), &notes.join("\n"))

@@ -72,17 +72,17 @@ pub enum Start<T> {
 }
 
 /// How a review ended, before that is logged.
-struct Ending {
+struct ReviewEnding {
     outcome: Ended,
     detail: String,
     /// For a server's administrator. It quotes no conversation, skill or provider.
     summary: String,
 }
 
-impl Ending {
+impl ReviewEnding {
     /// For a reason that is all our own words.
-    fn because(outcome: Ended, reason: &str) -> Ending {
-        Ending { outcome, detail: reason.to_owned(), summary: reason.to_owned() }
+    fn because(outcome: Ended, reason: &str) -> ReviewEnding {
+        ReviewEnding { outcome, detail: reason.to_owned(), summary: reason.to_owned() }
     }
 }
 
@@ -235,7 +235,7 @@ impl<'a> ReviewRunner<'a> {
 
     /// Records that a due review did not run. Its evidence and its count stay.
     pub fn skip(&self, why: &str) -> Result<ReviewReport> {
-        self.log(Ending::because(Ended::Skipped, why))
+        self.log(ReviewEnding::because(Ended::Skipped, why))
     }
 
     /// Claims a batch and fixes its job.
@@ -247,8 +247,11 @@ impl<'a> ReviewRunner<'a> {
         let estimate = job.as_ref().map(Job::estimate).unwrap_or_default();
         self.library.write(|| {
             if let Some(limit) = self.limit(batch)? {
-                let ending =
-                    Ending { outcome: Ended::Skipped, detail: limit.detail(), summary: limit.summary() };
+                let ending = ReviewEnding {
+                    outcome: Ended::Skipped,
+                    detail: limit.detail(),
+                    summary: limit.summary(),
+                };
                 return Ok(Start::EndedWithoutCall(self.log(ending)?));
             }
             let Some(claim) = self.queue().claim(batch, lease)? else { return Ok(Start::Busy) };
@@ -287,7 +290,7 @@ impl<'a> ReviewRunner<'a> {
                 "{} with no finished work, settled without a call",
                 text::count(batch.turns(), "turn")
             );
-            return self.log(Ending { outcome: Ended::NoChange, detail, summary: String::new() });
+            return self.log(ReviewEnding { outcome: Ended::NoChange, detail, summary: String::new() });
         }
         let why = if batch.is_source_gone {
             "its transcript is gone"
@@ -295,7 +298,7 @@ impl<'a> ReviewRunner<'a> {
             "three reviews of it were cut short"
         };
         self.queue().park(claim, why)?;
-        self.log(Ending::because(Ended::Parked, why))
+        self.log(ReviewEnding::because(Ended::Parked, why))
     }
 
     /// Admits the answer and settles the claim in one transaction, or keeps the evidence.
@@ -331,10 +334,10 @@ impl<'a> ReviewRunner<'a> {
         job: &Job,
         receipt: &Receipt,
         answer: &Result<Vec<Proposed>, CallError>,
-    ) -> Result<(Ending, Vec<Admission>)> {
+    ) -> Result<(ReviewEnding, Vec<Admission>)> {
         if !self.queue().renew(&job.claim)? {
             let why = "its claim had passed to another review, or was erased";
-            return Ok((Ending::because(Ended::Discarded, why), Vec::new()));
+            return Ok((ReviewEnding::because(Ended::Discarded, why), Vec::new()));
         }
         let proposed = match answer {
             Ok(proposed) => proposed,
@@ -342,7 +345,7 @@ impl<'a> ReviewRunner<'a> {
         };
         if let Some(why) = self.why_off()? {
             self.queue().give_back(&job.claim)?;
-            return Ok((Ending::because(Ended::Discarded, why), Vec::new()));
+            return Ok((ReviewEnding::because(Ended::Discarded, why), Vec::new()));
         }
         let library = self.circumstances.current_library()?;
         let settings = self.circumstances.current_settings()?;
@@ -351,7 +354,7 @@ impl<'a> ReviewRunner<'a> {
         Ok((summarise(&changes), changes))
     }
 
-    fn fail(&self, claim: &Claim, error: &CallError) -> Result<Ending> {
+    fn fail(&self, claim: &Claim, error: &CallError) -> Result<ReviewEnding> {
         let outcome = if matches!(error, CallError::TimedOut) { Ended::TimedOut } else { Ended::Failed };
         let cause = guard::error_line(&error.to_string());
         let sequel = if matches!(error, CallError::Busy { .. }) {
@@ -364,10 +367,10 @@ impl<'a> ReviewRunner<'a> {
             self.queue().park(claim, &format!("three reviews failed, the last with: {cause}"))?;
             "parked after three failures, until `wellworn review --retry`"
         };
-        Ok(Ending { outcome, detail: format!("{cause}; {sequel}"), summary: error.summary() })
+        Ok(ReviewEnding { outcome, detail: format!("{cause}; {sequel}"), summary: error.summary() })
     }
 
-    fn log(&self, Ending { outcome, detail, summary }: Ending) -> Result<ReviewReport> {
+    fn log(&self, ReviewEnding { outcome, detail, summary }: ReviewEnding) -> Result<ReviewReport> {
         // Guarding comes first, since half a secret is not recognised.
         let detail = guard::clean(&text::shorten(&guard::clean(&detail), DETAIL_CHARS).replace('\n', " "));
         self.library.log().add_with_summary(
@@ -380,7 +383,7 @@ impl<'a> ReviewRunner<'a> {
     }
 }
 
-fn summarise(changes: &[Admission]) -> Ending {
+fn summarise(changes: &[Admission]) -> ReviewEnding {
     let outcome = match changes.iter().map(|change| change.verdict).min() {
         None => Ended::NoChange,
         Some(Verdict::Applied) => Ended::Saved,
@@ -389,5 +392,5 @@ fn summarise(changes: &[Admission]) -> Ending {
     };
     let lines: Vec<String> = changes.iter().map(Admission::to_string).collect();
     let detail = if lines.is_empty() { "nothing worth keeping".into() } else { lines.join("; ") };
-    Ending { outcome, detail, summary: String::new() }
+    ReviewEnding { outcome, detail, summary: String::new() }
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{FactKind, Receipts, TopicSheet, Turn};
 use crate::guard::{self, Clean};
-use crate::library::{Change, Library, Owner, Proposal, Scope, Source, Status, Version};
+use crate::library::{Change, Library, Owner, Proposal, ProposalStatus, Scope, Source, Version};
 use crate::recall::{Layer, SearchIndex, THRESHOLD};
 use crate::search::{Card, Indexed, Segment};
 use crate::skill::SkillFile;
@@ -65,7 +65,7 @@ pub struct ShownProposal {
 }
 
 /// A skill or a waiting proposal, on its way into a snapshot.
-struct Contender<'a> {
+struct SnapshotEntry<'a> {
     name: String,
     file: SkillFile,
     /// `None` for what is not the learner's, and for a proposal to create.
@@ -89,7 +89,7 @@ impl Snapshot {
         proposals.retain(|proposal| may_see_drafts || proposal.draft.source != Source::Miner);
         let mut snapshot = Snapshot::default();
         let mut stale_names = HashSet::new();
-        let mut contenders = Vec::new();
+        let mut entries = Vec::new();
         for (skill, content) in stored.into_iter().filter(|(skill, _)| skill.shelf.scope != Scope::Bundled) {
             let Ok(file) = content.parse() else { continue };
             let is_learned = skill.owner == Owner::Agent;
@@ -105,11 +105,11 @@ impl Snapshot {
             let waiting = proposals.iter().find(is_its_patch);
             let file = waiting.map_or(file, |patch| patch.file.clone());
             let version = is_learned.then_some(skill.version);
-            contenders.push(Contender { name: skill.name, file, version, waiting, score: 0.0 });
+            entries.push(SnapshotEntry { name: skill.name, file, version, waiting, score: 0.0 });
         }
         for external in library.externals() {
             if let Ok(file) = external.content.parse() {
-                contenders.push(Contender {
+                entries.push(SnapshotEntry {
                     name: external.name,
                     file,
                     version: None,
@@ -123,12 +123,12 @@ impl Snapshot {
             .filter(|proposal| can_be_improved(proposal) && proposal.draft.change == Change::Create)
         {
             let (name, file) = (proposal.name.clone(), proposal.file.clone());
-            contenders.push(Contender { name, file, version: None, waiting: Some(proposal), score: 0.0 });
+            entries.push(SnapshotEntry { name, file, version: None, waiting: Some(proposal), score: 0.0 });
         }
         let mut names = HashSet::new();
-        contenders.retain(|contender| names.insert(contender.name.clone()));
-        rank(&mut contenders, turns, sheet, &stale_names);
-        snapshot.show(contenders, if turns.is_empty() { BODIES_FOR_A_HISTORY } else { BODIES });
+        entries.retain(|entry| names.insert(entry.name.clone()));
+        rank(&mut entries, turns, sheet, &stale_names);
+        snapshot.show(entries, if turns.is_empty() { BODIES_FOR_A_HISTORY } else { BODIES });
         snapshot.stale.truncate(PROPOSALS);
         snapshot.summarise(&proposals);
         let receipts = Receipts(library.partition()).latest(PROPOSALS as i64)?;
@@ -149,10 +149,10 @@ impl Snapshot {
             .or(self.waiting_named(name).map(|proposal| &proposal.body))
     }
 
-    fn show(&mut self, contenders: Vec<Contender>, most_bodies: usize) {
+    fn show(&mut self, entries: Vec<SnapshotEntry>, most_bodies: usize) {
         let (mut skill_room, mut waiting_room) = (BODIES_CHARS, WAITING_CHARS);
         let mut bodies = 0;
-        for Contender { name, file, version, waiting, score } in contenders {
+        for SnapshotEntry { name, file, version, waiting, score } in entries {
             let body = guard::clean(&file.body);
             let description = guard::clean(&file.description);
             let triggers: Vec<Clean> =
@@ -207,10 +207,10 @@ impl Snapshot {
     fn summarise(&mut self, proposals: &[Proposal]) {
         for proposal in proposals.iter().rev() {
             let (list, left_out) = match proposal.status {
-                Status::Open if self.waiting_named(&proposal.name).is_none() => {
+                ProposalStatus::Open if self.waiting_named(&proposal.name).is_none() => {
                     (&mut self.pending, &mut self.left_out[1])
                 }
-                Status::Rejected => (&mut self.rejected, &mut self.left_out[2]),
+                ProposalStatus::Rejected => (&mut self.rejected, &mut self.left_out[2]),
                 _ => continue,
             };
             if list.len() == PROPOSALS {
@@ -227,18 +227,18 @@ impl Snapshot {
 
 /// What a person or their agent wrote is theirs to decide on as it stands.
 fn can_be_improved(proposal: &Proposal) -> bool {
-    proposal.status == Status::Open
+    proposal.status == ProposalStatus::Open
         && proposal.draft.change != Change::Archive
         && matches!(proposal.draft.source, Source::Miner | Source::Reviewer)
 }
 
 /// Sorts by relevance to the evidence, with the same ranking as recall.
-fn rank(contenders: &mut [Contender], turns: &[Turn], sheet: &TopicSheet, stale_names: &HashSet<String>) {
-    let index_of = |contender: &Contender| {
-        Indexed::of(Card::of(&contender.name, Scope::Project, &contender.file), contender.file.body.clone())
+fn rank(entries: &mut [SnapshotEntry], turns: &[Turn], sheet: &TopicSheet, stale_names: &HashSet<String>) {
+    let index_of = |entry: &SnapshotEntry| {
+        Indexed::of(Card::of(&entry.name, Scope::Project, &entry.file), entry.file.body.clone())
     };
     let index =
-        SearchIndex::new(vec![Layer::of(Segment::of(&contenders.iter().map(index_of).collect::<Vec<_>>()))]);
+        SearchIndex::new(vec![Layer::of(Segment::of(&entries.iter().map(index_of).collect::<Vec<_>>()))]);
     let mut queries: Vec<String> = sheet.topics.iter().map(|topic| topic.text()).collect();
     for turn in turns {
         let commands = turn.facts().filter(|fact| matches!(fact.kind, FactKind::Check | FactKind::Mutating));
@@ -247,10 +247,10 @@ fn rank(contenders: &mut [Contender], turns: &[Turn], sheet: &TopicSheet, stale_
     }
     for query in &queries {
         for (number, score) in index.numbered_scores(query) {
-            contenders[number].score = contenders[number].score.max(score);
+            entries[number].score = entries[number].score.max(score);
         }
     }
-    for Contender { name, score, .. } in contenders.iter_mut() {
+    for SnapshotEntry { name, score, .. } in entries.iter_mut() {
         let was_loaded = turns.iter().flat_map(|turn| &turn.skills_loaded).any(|loaded| **loaded == **name);
         let is_named =
             name.contains('-') && turns.iter().flat_map(Turn::spans).any(|span| span.contains(&**name));
@@ -258,5 +258,5 @@ fn rank(contenders: &mut [Contender], turns: &[Turn], sheet: &TopicSheet, stale_
             *score += CERTAIN_SCORE;
         }
     }
-    contenders.sort_by(|a, b| b.score.total_cmp(&a.score).then_with(|| a.name.cmp(&b.name)));
+    entries.sort_by(|a, b| b.score.total_cmp(&a.score).then_with(|| a.name.cmp(&b.name)));
 }

@@ -15,9 +15,11 @@ use serde::{Deserialize, Serialize};
 
 use super::facts::{Fact, FactKind, Ground};
 use crate::guard::{self, Clean};
+use crate::learn::drafting::moments;
 use crate::learn::topics::{CommandForm, Cure, Difference, Doubt, Pitfall, Quote, Topic, TopicKind};
 use crate::library::Failure;
 use crate::shell::Outcome;
+use crate::skill::OnFailure;
 use crate::text::{self, count};
 use crate::time::{self, Millis};
 
@@ -41,6 +43,8 @@ pub struct TopicSummary {
     pub lines: Vec<SummaryLine>,
     /// The errors that its cure ended.
     pub answers: Vec<Failure>,
+    /// The same as a skill's file has them, so that a command that has the cure is left alone.
+    pub on_failure: Vec<OnFailure>,
     /// Why it is out of date, if it is. Its commands then prove nothing.
     pub stale: Option<Clean>,
 }
@@ -131,6 +135,7 @@ impl TopicSummary {
             last_seen: topic.last_seen,
             lines: writer.lines,
             answers: topic.pitfall.as_ref().filter(|_| !is_strict).map(answered).unwrap_or_default(),
+            on_failure: if is_strict { Vec::new() } else { moments::on_failure(&[topic]) },
             stale: stale.map(|doubt| guard::clean(&doubt.to_string())),
         })
     }

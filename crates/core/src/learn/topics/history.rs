@@ -24,7 +24,7 @@ pub struct History {
     pub(super) threads: Vec<Thread>,
     pub(super) exchanges: Vec<ExchangeSpan>,
     pub(super) attempts: Vec<Attempt>,
-    pub(super) edits: Vec<FileEdit>,
+    pub(super) edits: Vec<EditMade>,
     pub(super) remarks: Vec<Remark>,
     /// As `wellworn sessions` counts them.
     pub(super) failed_calls: usize,
@@ -83,7 +83,7 @@ pub(super) struct ErrorLine {
     pub signature: String,
 }
 
-pub(super) struct FileEdit {
+pub(super) struct EditMade {
     pub moment: Moment,
     /// Empty if a command changed files that it does not name.
     pub path: Clean,
@@ -193,7 +193,7 @@ impl Happening for Attempt {
     }
 }
 
-impl Happening for FileEdit {
+impl Happening for EditMade {
     fn moment(&self) -> Moment {
         self.moment
     }
@@ -282,9 +282,9 @@ impl HistoryBuilder {
             match step.kind {
                 StepKind::Ran(run) | StepKind::UserRan(run) => self.add_run(run, moment, step.key, call),
                 StepKind::Tool(tool) => self.add_tool(tool, moment, step.key, call),
-                StepKind::Created(path) => self.history.edits.push(FileEdit { moment, path, is_new: true }),
+                StepKind::Created(path) => self.history.edits.push(EditMade { moment, path, is_new: true }),
                 StepKind::Edited(path) | StepKind::Deleted(path) => {
-                    self.history.edits.push(FileEdit { moment, path, is_new: false });
+                    self.history.edits.push(EditMade { moment, path, is_new: false });
                 }
                 StepKind::Said(text) => {
                     let attempts_before = self.history.attempts.len();
@@ -342,7 +342,7 @@ impl HistoryBuilder {
             });
         }
         if changes_files {
-            self.history.edits.push(FileEdit { moment, path: Clean::default(), is_new: false });
+            self.history.edits.push(EditMade { moment, path: Clean::default(), is_new: false });
         }
     }
 

@@ -94,7 +94,7 @@ pub struct Unreadable {
 
 /// Why transcripts are read, which decides how much of them is kept.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Purpose {
+pub enum IntakePurpose {
     /// The worker keeps only what happened since learning was switched on.
     Background,
     /// The user typed a command, so all evidence is kept.
@@ -119,7 +119,7 @@ pub struct Tally {
 pub struct Intake<'a> {
     pub machine: &'a Machine,
     pub privacy: &'a Privacy,
-    pub purpose: Purpose,
+    pub purpose: IntakePurpose,
     pub selection: Selection,
     /// Hears of each file that has been read, with the number to read.
     pub progress: &'a (dyn Fn(usize) + Sync),
@@ -136,7 +136,7 @@ impl Intake<'_> {
             self.read_all(&workspace, &pending, &keep, &mut tally)?;
         }
         // The worker does this once it has listed all of the history.
-        if self.purpose != Purpose::Background
+        if self.purpose != IntakePurpose::Background
             && let Some(since) = tally.kept_out_since
         {
             self.read_relatives(assigned, since)?;
@@ -180,7 +180,7 @@ impl Intake<'_> {
         let mut pending = Vec::new();
         for &transcript in transcripts {
             match readings.get(&transcript.marker) {
-                _ if transcript.is_off_limits && self.purpose != Purpose::Background => {
+                _ if transcript.is_off_limits && self.purpose != IntakePurpose::Background => {
                     tally.switched_off += 1
                 }
                 Some(last) if !self.is_enough(last, transcript, keep) => {
@@ -198,7 +198,7 @@ impl Intake<'_> {
     fn bookmark_of(&self, last: &ReadingRecord) -> Option<Bookmark> {
         let stored: StoredBookmark = serde_json::from_str(last.bookmark.as_ref()?).ok()?;
         let holds = stored.version == Evidence::VERSION && stored.limits == self.privacy.digest;
-        (holds && self.purpose == Purpose::Background).then_some(stored.bookmark)
+        (holds && self.purpose == IntakePurpose::Background).then_some(stored.bookmark)
     }
 
     fn stored_bookmark(&self, bookmark: Bookmark) -> String {
@@ -219,11 +219,11 @@ impl Intake<'_> {
             turns_from: switches.reviewing_since()?.map(|since| since.max(unexpired)),
             is_strict: settings.strict,
         };
-        if self.purpose != Purpose::Background {
+        if self.purpose != IntakePurpose::Background {
             keep.uses_from = Millis::MIN;
             keep.evidence_from = Some(Millis::MIN);
         }
-        if self.purpose == Purpose::Reviewing {
+        if self.purpose == IntakePurpose::Reviewing {
             keep.turns_from = Some(Millis::MIN);
         }
         Ok(keep)
@@ -241,9 +241,9 @@ impl Intake<'_> {
         };
         let is_complete = match self.purpose {
             // A switch moves only forwards in time, so an unchanged file has nothing new for the worker.
-            Purpose::Background => true,
-            Purpose::Mining => covers(last.evidence_from, keep.evidence_from),
-            Purpose::Reviewing => {
+            IntakePurpose::Background => true,
+            IntakePurpose::Mining => covers(last.evidence_from, keep.evidence_from),
+            IntakePurpose::Reviewing => {
                 covers(last.evidence_from, keep.evidence_from) && covers(last.turns_from, keep.turns_from)
             }
         };
@@ -266,7 +266,7 @@ impl Intake<'_> {
             known: &self.machine.projects()?.known()?,
             keep,
             selection: self.selection,
-            leaves_bookmarks: self.purpose == Purpose::Background,
+            leaves_bookmarks: self.purpose == IntakePurpose::Background,
         };
         let progress = self.progress;
         let mut storer =

@@ -7,7 +7,7 @@ use std::collections::HashSet;
 pub use plan::Estimate;
 use plan::Plan;
 
-use super::intake::{self, Intake, Purpose, Selection, Tally, TranscriptSource};
+use super::intake::{self, Intake, IntakePurpose, Selection, Tally, TranscriptSource};
 use super::proposals::{self, ProposalCard};
 use super::reviews::{self, Reviewers};
 use super::{ACCOUNT, Privacy, Workspace, outcomes};
@@ -134,7 +134,7 @@ impl<'a, T: TranscriptSource> Learning<'a, T> {
     ) -> Result<Learning<'a, T>> {
         let LearnRequest { transcripts, selection, reviewers, goal, consent } = request;
         let mode = if matches!(goal, Goal::IfDue) { Mode::Automatic } else { Mode::Typed };
-        here.reviewing_since()?;
+        here.note_switches()?;
         here.machine()?.follow_settings()?;
         intake::expire_waiting(here.machine()?)?;
         let privacy = privacy_for(here, selection, mode)?;
@@ -161,7 +161,7 @@ impl<'a, T: TranscriptSource> Learning<'a, T> {
 
     fn read_and_draft(&mut self) -> Result<()> {
         let Goal::History { mines_again, .. } = self.goal else { return Ok(()) };
-        self.read(Purpose::Mining, true)?;
+        self.read(IntakePurpose::Mining, true)?;
         for workspace in &self.workspaces {
             let mined = learn::propose_mined(&workspace.library, mines_again)?;
             let personal = crate::service::personal::propose(workspace)?;
@@ -244,12 +244,12 @@ impl<'a, T: TranscriptSource> Learning<'a, T> {
     /// Queues the exchanges, if any would be sent.
     fn read_for_review(&mut self) -> Result<()> {
         match self.goal {
-            Goal::IfDue => self.read(Purpose::Background, true),
-            Goal::Oldest { .. } if self.reviewers.is_some() => self.read(Purpose::Reviewing, true),
-            Goal::Oldest { .. } => self.read(Purpose::Mining, true),
+            Goal::IfDue => self.read(IntakePurpose::Background, true),
+            Goal::Oldest { .. } if self.reviewers.is_some() => self.read(IntakePurpose::Reviewing, true),
+            Goal::Oldest { .. } => self.read(IntakePurpose::Mining, true),
             Goal::History { max_reviews, .. } => {
                 if self.reviewers.is_some() && plan::sends_exchanges(&self.workspaces, max_reviews)? {
-                    self.read(Purpose::Reviewing, false)?;
+                    self.read(IntakePurpose::Reviewing, false)?;
                 }
                 Ok(())
             }
@@ -273,7 +273,7 @@ impl<'a, T: TranscriptSource> Learning<'a, T> {
     }
 
     /// Reads what is new. The first reading is the one that the user hears of, and finds the projects.
-    fn read(&mut self, purpose: Purpose, is_first: bool) -> Result<()> {
+    fn read(&mut self, purpose: IntakePurpose, is_first: bool) -> Result<()> {
         let (machine, dialogue) = (self.here.machine()?, self.dialogue);
         let progress = |total| dialogue.reading(total);
         let intake = Intake {
