@@ -100,7 +100,7 @@ fn answer_files_are_scored_and_admitted_only_against_a_priced_baseline() {
     assert_eq!(failed_gates(&refused(&home, &[&against_itself[..], &["--json"]].concat())), ["cost"]);
     let table =
         home.ok(&[&against_itself[..], &["--baseline-price", "3,15", "--candidate-price", "3,15"]].concat());
-    assert!(table.contains("25/25 (≥ 0.867)") && table.contains("The candidate is admitted"), "{table}");
+    assert!(table.contains("32/32 (≥ 0.893)") && table.contains("The candidate is admitted"), "{table}");
 }
 
 #[test]
@@ -111,7 +111,8 @@ fn an_invalid_answer_file_gets_one_repair_and_a_missing_one_is_no_answer() {
     std::fs::remove_file(home.path(&format!("{missing}.json"))).unwrap();
     let score = ["eval", "score", &home.arg("asked"), "--json"];
     let report = refused(&home, &score);
-    assert_eq!(failed_gates(&report), ["cases", "specificity", "accounting"]);
+    assert_eq!(failed_gates(&report), ["cases", "accounting"]);
+    assert_eq!(report["candidate"]["specificity"]["passed"], 36);
     assert!(home.read(&format!("{invalid}-repair.txt")).contains("Your answer was:\nNothing to keep."));
 
     home.write(&format!("{invalid}-repair.json"), NO_CHANGE);
@@ -167,10 +168,10 @@ fn a_live_run_admits_a_better_reviewer_and_touches_nothing_of_the_users() {
     let printed = home.ok(&live(&[("--candidate-doctrine", &doctrine)]));
 
     let report: Value = serde_json::from_str(&printed).unwrap();
-    assert_eq!((&report["admitted"], &report["baseline"]["cases"]["passed"]), (&json!(true), &json!(31)));
+    assert_eq!((&report["admitted"], &report["baseline"]["cases"]["passed"]), (&json!(true), &json!(38)));
     assert!(!printed.contains("pnpm") && !printed.contains("Done when"), "{printed}");
     let requests = model.requests();
-    assert_eq!((requests.len(), &report["budget"]["charged"]["calls"]), (112, &json!(112)));
+    assert_eq!((requests.len(), &report["budget"]["charged"]["calls"]), (140, &json!(140)));
     let used = |role: &str| {
         ["input", "output"].map(|it| report[role]["spend"][it].as_u64().unwrap()).iter().sum::<u64>()
     };

@@ -41,7 +41,7 @@ fn body(schema: &str) -> Value {
         "FailureRecall" => json!({"command": "npm test", "output": "Error"}),
         "ReportedExchange" => with(lesson("1"), json!({"provider": null, "triggered": [SKILL]})),
         "NewSkill" => json!({"name": "own", "file": file("own", "Own.")}),
-        "SkillEdit" | "InstanceSkillFile" => json!({"file": file(SKILL, "Overwritten.")}),
+        "SkillEdit" | "ProposalEdit" | "InstanceSkillFile" => json!({"file": file(SKILL, "Overwritten.")}),
         "ChangeRequest" => json!({"action": "undo"}),
         "ReportedOutcome" => json!({"succeeded": false}),
         "Offer" => json!({"name": "offered", "description": "Offered.", "body": "Run `make`."}),

@@ -68,10 +68,10 @@ struct SyncStep {
     skill: Option<Skill>,
     /// As it is to be stored.
     state: SyncState,
-    decision: Decision,
+    decision: SyncDecision,
 }
 
-enum Decision {
+enum SyncDecision {
     InStep,
     Send(Parcel),
     Receive(Parcel),
@@ -131,14 +131,14 @@ impl<'a> ShelfSync<'a> {
                 state.is_settled && state.tree == tree && state.revision == revision_of(skill.as_ref());
             if !is_unchanged || keep(&name).is_some() {
                 let state = SyncState { tree: tree.to_owned(), is_settled: false, refusal: None, ..state };
-                unsettled.push(SyncStep { name, skill, state, decision: Decision::InStep });
+                unsettled.push(SyncStep { name, skill, state, decision: SyncDecision::InStep });
                 there.push(remote);
             } else if state.refusal.is_some() {
                 sync.steps.push(SyncStep {
                     name,
                     skill,
                     state,
-                    decision: Decision::Refuse { is_news: false },
+                    decision: SyncDecision::Refuse { is_news: false },
                 });
             }
         }
@@ -163,10 +163,10 @@ impl<'a> ShelfSync<'a> {
         step: &mut SyncStep,
         files: Vec<OtherFile>,
         keep: &dyn Fn(&str) -> Option<Side>,
-    ) -> Result<Decision> {
+    ) -> Result<SyncDecision> {
         let mine = self.note_local_version(step)?;
         if mine.is_none() && step.state.tree.is_empty() {
-            return Ok(Decision::InStep);
+            return Ok(SyncDecision::InStep);
         }
         skill::check_name(&step.name)?;
         if let Some(problem) =
@@ -176,7 +176,7 @@ impl<'a> ShelfSync<'a> {
         }
         let state = &mut step.state;
         if state.tree.is_empty() {
-            return Ok(Decision::Send(sendable(mine.unwrap_or_else(Parcel::deletion))?));
+            return Ok(SyncDecision::Send(sendable(mine.unwrap_or_else(Parcel::deletion))?));
         }
         let (theirs, their_lineage) =
             Parcel::read(files).map_err(|why| Error::Invalid(format!("on the remote, {why}")))?;
@@ -185,24 +185,26 @@ impl<'a> ShelfSync<'a> {
         let mine = match mine {
             Some(mine) if mine == theirs && is_theirs_later => {
                 state.lineage = their_lineage;
-                return Ok(Decision::InStep);
+                return Ok(SyncDecision::InStep);
             }
-            Some(mine) if is_mine_later && !is_theirs_later => return Ok(Decision::Send(sendable(mine)?)),
+            Some(mine) if is_mine_later && !is_theirs_later => {
+                return Ok(SyncDecision::Send(sendable(mine)?));
+            }
             Some(mine) if is_mine_later || !is_theirs_later => mine,
             _ => {
                 state.lineage = their_lineage;
-                return Ok(Decision::Receive(theirs));
+                return Ok(SyncDecision::Receive(theirs));
             }
         };
         let (parcel, set_aside) = match (mine.merged_with(&theirs), keep(&step.name)) {
             (Some(merged), _) => (merged, None),
             (None, Some(Side::Mine)) => (mine.clone(), Some(theirs)),
             (None, Some(Side::Theirs)) => (theirs, None),
-            (None, None) => return Ok(Decision::Conflict { mine, theirs }),
+            (None, None) => return Ok(SyncDecision::Conflict { mine, theirs }),
         };
         let parcel = sendable(parcel)?;
         state.lineage = joined(&state.lineage, &their_lineage);
-        Ok(Decision::Merge { is_mine: parcel == mine, parcel, set_aside })
+        Ok(SyncDecision::Merge { is_mine: parcel == mine, parcel, set_aside })
     }
 
     /// The version on this machine, which gets a new mark if it has changed. A skill that was deleted before it
@@ -241,7 +243,8 @@ impl<'a> ShelfSync<'a> {
     pub fn take_in(&mut self) -> Result<()> {
         let mut steps = std::mem::take(&mut self.steps);
         steps.retain(|step| !step.is_unknown_to_both());
-        let is_news = |step: &&mut SyncStep| !matches!(step.decision, Decision::Refuse { is_news: false });
+        let is_news =
+            |step: &&mut SyncStep| !matches!(step.decision, SyncDecision::Refuse { is_news: false });
         let mut news: Vec<&mut SyncStep> = steps.iter_mut().filter(is_news).collect();
         if !news.is_empty() {
             self.library.indexer().in_bulk(&self.shelf, || {
@@ -269,12 +272,12 @@ impl<'a> ShelfSync<'a> {
 
     fn record(&self, step: &mut SyncStep) -> Result<()> {
         let (rival, arrival) = match &step.decision {
-            Decision::Receive(parcel) => (None, Some(parcel)),
-            Decision::Merge { parcel, is_mine, set_aside } => {
+            SyncDecision::Receive(parcel) => (None, Some(parcel)),
+            SyncDecision::Merge { parcel, is_mine, set_aside } => {
                 (set_aside.as_ref(), Some(parcel).filter(|_| !is_mine))
             }
-            Decision::Conflict { theirs, .. } => (Some(theirs), None),
-            Decision::InStep | Decision::Send(_) | Decision::Refuse { .. } => (None, None),
+            SyncDecision::Conflict { theirs, .. } => (Some(theirs), None),
+            SyncDecision::InStep | SyncDecision::Send(_) | SyncDecision::Refuse { .. } => (None, None),
         };
         if let Some(rival) = rival
             && let Some(own) = &step.skill
@@ -288,7 +291,7 @@ impl<'a> ShelfSync<'a> {
             let is_gone_already = parcel.is_deletion() && step.skill.as_ref().is_none_or(Skill::is_archived);
             if !is_gone_already {
                 let reason = match step.decision {
-                    Decision::Merge { .. } => "both machines had changed it, and this settles that",
+                    SyncDecision::Merge { .. } => "both machines had changed it, and this settles that",
                     _ if parcel.is_deletion() => "deleted on another machine",
                     _ => "from another machine",
                 };
@@ -301,8 +304,10 @@ impl<'a> ShelfSync<'a> {
             step.state.fingerprint = parcel.fingerprint();
         }
         step.state.revision = revision_of(step.skill.as_ref());
-        step.state.is_settled =
-            matches!(step.decision, Decision::InStep | Decision::Receive(_) | Decision::Refuse { .. });
+        step.state.is_settled = matches!(
+            step.decision,
+            SyncDecision::InStep | SyncDecision::Receive(_) | SyncDecision::Refuse { .. }
+        );
         Ok(())
     }
 
@@ -359,14 +364,14 @@ impl<'a> ShelfSync<'a> {
         let mut report = Vec::new();
         for step in &self.steps {
             let (result, parcel) = match &step.decision {
-                Decision::InStep => continue,
-                Decision::Receive(parcel) if parcel.is_deletion() && step.skill.is_none() => continue,
-                Decision::Send(parcel) => (SyncResult::Sent, Some(parcel)),
-                Decision::Receive(parcel) => (SyncResult::Received, Some(parcel)),
-                Decision::Merge { parcel, .. } => (SyncResult::Merged, Some(parcel)),
-                Decision::Conflict { .. } => (SyncResult::Conflict, None),
-                Decision::Refuse { is_news: true } => (SyncResult::Refused, None),
-                Decision::Refuse { is_news: false } => (SyncResult::StillRefused, None),
+                SyncDecision::InStep => continue,
+                SyncDecision::Receive(parcel) if parcel.is_deletion() && step.skill.is_none() => continue,
+                SyncDecision::Send(parcel) => (SyncResult::Sent, Some(parcel)),
+                SyncDecision::Receive(parcel) => (SyncResult::Received, Some(parcel)),
+                SyncDecision::Merge { parcel, .. } => (SyncResult::Merged, Some(parcel)),
+                SyncDecision::Conflict { .. } => (SyncResult::Conflict, None),
+                SyncDecision::Refuse { is_news: true } => (SyncResult::Refused, None),
+                SyncDecision::Refuse { is_news: false } => (SyncResult::StillRefused, None),
             };
             let mut synced = SyncedSkill {
                 name: step.name.clone(),
@@ -377,7 +382,7 @@ impl<'a> ShelfSync<'a> {
                 mine: None,
                 theirs: None,
             };
-            if let Decision::Conflict { mine, theirs } = &step.decision {
+            if let SyncDecision::Conflict { mine, theirs } = &step.decision {
                 synced.mine = Some(mine.text());
                 synced.theirs = Some(theirs.text());
             }
@@ -390,7 +395,7 @@ impl<'a> ShelfSync<'a> {
 impl SyncStep {
     fn refuse(&mut self, why: String) {
         self.state.refusal = Some(why);
-        self.decision = Decision::Refuse { is_news: true };
+        self.decision = SyncDecision::Refuse { is_news: true };
     }
 
     fn is_unknown_to_both(&self) -> bool {
@@ -399,7 +404,7 @@ impl SyncStep {
 
     fn outgoing(&self) -> Option<&Parcel> {
         match &self.decision {
-            Decision::Send(parcel) | Decision::Merge { parcel, .. } => Some(parcel),
+            SyncDecision::Send(parcel) | SyncDecision::Merge { parcel, .. } => Some(parcel),
             _ => None,
         }
     }
