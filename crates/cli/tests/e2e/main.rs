@@ -83,7 +83,7 @@ fn each_host_reviews_its_own_session_in_one_request_with_no_tools() {
         let reviews: Vec<_> = model.requests().into_iter().filter(|request| request.is_review()).collect();
         assert_eq!((reviews.len(), &reviews[0].body["model"]), (1, &conversation.body["model"]), "{host}");
         assert!(
-            reviews[0].text.contains("Most reviews should end in no change")
+            reviews[0].text.contains("should mostly end in no change")
                 && reviews[0].callable_tools().is_empty(),
             "{host}: {}",
             reviews[0].text

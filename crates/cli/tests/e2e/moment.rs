@@ -68,7 +68,12 @@ fn holds(host: &str) {
     let home = machine_with_skills(&model, host);
     ask(&home, host, "shop", PROMPT);
     assert_held_once(host, &home, &model.requests());
-    assert!(home.ok(&["log"]).contains("held wrapping"), "{host}");
+    // The worker may be moving the line from the spool into the log just now.
+    let is_logged = (0..50).any(|_| {
+        std::thread::sleep(std::time::Duration::from_millis(100));
+        home.ok(&["log"]).contains("held wrapping")
+    });
+    assert!(is_logged, "{host}");
 
     // The call that we held is no evidence: only the one that ran is a command.
     let path = home.json(&["sessions", "--all"])[0]["path"].as_str().unwrap().to_owned();
