@@ -58,6 +58,9 @@ def review(test: Harness, name: str, commands: list[dict[str, str]], change: dic
         {"text": answer, "usage": {"input": 1900, "cached": 1200, "output": 160}},
     )
     test.assertIn(report["outcome"], ["saved", "proposed"], report["detail"])
+    # A description in richer words than the user's makes a new skill wait.
+    if change["action"] == "create" and report["outcome"] == "proposed":
+        test.api("POST", f"/v1/proposals/{change['name']}/approve")
 
 
 def furnish(test: Harness) -> None:
