@@ -14,7 +14,16 @@ use crate::Bench;
 pub fn packets(bench: &Bench) -> Result<()> {
     let (home, history) = (bench.home(), bench.transcripts().join("pi/pi-mono"));
     let reviewer = r#"command:cat >> sent; echo ===== >> sent; echo '{"changes": []}'"#;
-    home.ok(&["learn", &history.to_string_lossy(), "--project", ".", "--reviewer", reviewer]);
+    home.ok(&[
+        "learn",
+        &history.to_string_lossy(),
+        "--project",
+        ".",
+        "--reviewer",
+        reviewer,
+        "--max-reviews",
+        "100",
+    ]);
     let sent = home.read("shop/sent");
     let (prompts, encoding) =
         (sent.split_terminator("=====\n").collect::<Vec<_>>(), tiktoken_rs::o200k_base()?);
