@@ -116,7 +116,7 @@ impl Reviewer for Headless {
         if !self.plugins.is_empty() {
             return Some("the address that your extension gives it".to_owned());
         }
-        let endpoint = self.route()?.endpoint().to_owned();
+        let endpoint = self.route()?.endpoint();
         if endpoint.is_empty() { None } else { Some(endpoint) }
     }
 

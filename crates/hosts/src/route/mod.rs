@@ -33,8 +33,8 @@ const PROXY_VARIABLES: &[&str] =
 
 /// Not `Debug` or `Serialize`, because it holds keys.
 pub struct Route {
-    /// The address or service, as the user is told of it.
-    endpoint: String,
+    address: Option<String>,
+    service: String,
     facts: BTreeMap<String, String>,
 }
 
@@ -78,11 +78,11 @@ impl Route {
 
     /// A route through `address`, or else straight to `service`.
     pub(crate) fn through(address: Option<&str>, service: &str, env: &Environment) -> Route {
-        let endpoint = match address {
-            Some(address) => without_credentials(address),
-            None => guard::error_line(service).to_string(),
+        let mut route = Route {
+            address: address.map(str::to_owned),
+            service: service.to_owned(),
+            facts: BTreeMap::new(),
         };
-        let mut route = Route { endpoint, facts: BTreeMap::new() };
         route.add("endpoint", address.unwrap_or(service));
         route.add_variables(env, PROXY_VARIABLES);
         route
@@ -145,8 +145,12 @@ impl Route {
         self.add_variables(env, &[&own]);
     }
 
-    pub fn endpoint(&self) -> &str {
-        &self.endpoint
+    pub fn endpoint(&self) -> String {
+        // Guarded only here: hooks never show it, and starting the guard would take a third of their time.
+        match &self.address {
+            Some(address) => without_credentials(address),
+            None => guard::error_line(&self.service).to_string(),
+        }
     }
 
     /// All that is ever stored of a route.
