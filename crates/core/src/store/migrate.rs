@@ -3,7 +3,11 @@
 use super::{Store, params};
 use crate::{Error, Result};
 
-const MIGRATIONS: &[&str] = &[include_str!("migrations/001.sql"), include_str!("migrations/002.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("migrations/001.sql"),
+    include_str!("migrations/002.sql"),
+    include_str!("migrations/003.sql"),
+];
 
 pub(super) fn to_latest(store: &Store) -> Result<()> {
     through(store, MIGRATIONS)

@@ -1,0 +1,1 @@
+-- Reviews, limits and skills that pages address by identity.
