@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use wellworn_core::instance::{Credential, Instance};
+use wellworn_core::instance::{Instance, TokenMaker};
 use wellworn_core::library::{Library, Scope, Skill, Surroundings};
 use wellworn_core::store::Store;
 use wellworn_testkit::{Home, HttpClient, Served};
@@ -91,7 +91,10 @@ fn seed(home: &Home, skills: &[Value]) -> Result<Vec<SeededAccount>> {
                 .collect::<Result<Vec<_>, _>>()
         })?;
         let skill = all.get(SKILLS - 1).context("too few skills load")?.name.clone();
-        Ok(SeededAccount { token: instance.credentials().issue(&account, Credential::Token, "")?.1, skill })
+        Ok(SeededAccount {
+            token: instance.credentials().make_token(&account, "", TokenMaker::Account(&account))?.token,
+            skill,
+        })
     };
     (0..ACCOUNTS).map(&mut add).collect()
 }

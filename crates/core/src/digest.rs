@@ -17,7 +17,8 @@ pub fn key(parts: &[&str]) -> u64 {
     u64::from_le_bytes(hash_parts(parts)[..8].try_into().expect("a digest has 32 bytes"))
 }
 
-fn hash_parts(parts: &[&str]) -> [u8; 32] {
+/// The SHA-256 of several texts, which are kept apart.
+pub(crate) fn hash_parts(parts: &[&str]) -> [u8; 32] {
     let mut hasher = Sha256::new();
     for part in parts {
         hasher.update(part);

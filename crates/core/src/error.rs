@@ -28,6 +28,13 @@ pub enum Error {
     /// The target is no longer what the operation was prepared against.
     #[error("{0} has changed in the meantime, so nothing was written")]
     Conflict(String),
+    /// In bytes.
+    #[error(
+        "this does not fit: the account stores {:.1} MB, and may store {} MB. Nothing was changed. An administrator can raise `server.quota_mb`",
+        *stored as f64 / 1e6,
+        quota / 1_000_000
+    )]
+    OverQuota { stored: u64, quota: u64 },
     /// The request breaks a rule, which the message names.
     #[error("{0}")]
     Invalid(String),

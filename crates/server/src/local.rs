@@ -6,11 +6,12 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use axum::http::{Method, StatusCode};
+use axum::response::{Redirect, Response};
 use wellworn_core::service::{Installation, Machine, Workspace, projects};
 use wellworn_core::{Error, digest};
 
 use crate::http::{self, Problem, Request};
-use crate::pages::{self, PageVisit, SessionCookie, Viewer};
+use crate::pages::{self, RoutedPage, SessionCookie, Viewer};
 use crate::server::lock;
 
 /// Serves until the process is told to stop. `ready` gets the link that opens the pages, once.
@@ -21,35 +22,60 @@ pub fn serve_locally(
     ready: impl FnOnce(&str),
 ) -> io::Result<()> {
     let address = listener.local_addr()?;
-    // Browsers do not keep cookies apart by port.
-    let cookie = SessionCookie { name: format!("wellworn-{}", address.port()), is_secure: false };
-    let (token, session) = (digest::random_id(32), digest::random_id(32));
+    let token = digest::random_id(32);
     let link = format!("http://{address}/enter?token={token}");
-    let locked = || {
-        Problem::new(StatusCode::UNAUTHORIZED, "The link works once. Run `wellworn ui` again for a new one.")
-    };
-    let enter = {
-        let (unspent, cookie, session) = (Mutex::new(Some(token)), cookie.clone(), session.clone());
-        move |request: &Request| {
-            let spent = lock(&unspent)
-                .take_if(|token| pages::is_same_secret(token, request.query("token").unwrap_or_default()));
-            pages::shown(spent.map(|_| cookie.start(&session)).ok_or_else(locked))
-        }
-    };
-    let routes = pages::for_library(move |request, page| {
-        let given =
-            cookie.read(request).filter(|given| pages::is_same_secret(given, &session)).ok_or_else(locked)?;
-        // Each request gets a connection of its own, as each command does.
-        let machine = Machine::new(installation.clone());
-        let workspace = match request.query("project") {
-            Some(root) => open_known(&machine, root)?,
-            None => machine.open(&folder)?,
-        };
-        page(&PageVisit::new(request, Viewer::Local(&machine), || Ok(workspace), &given)?)
+    let local = Arc::new(LocalPages {
+        installation,
+        folder,
+        // Browsers do not keep cookies apart by port.
+        cookie: SessionCookie { name: format!("wellworn-{}", address.port()), is_secure: false },
+        session: digest::random_id(32),
+        unspent_token: Mutex::new(Some(token)),
     });
-    http::run(listener, Arc::default(), routes.route("/enter", http::blocking(&Method::GET, enter)), || {
-        ready(&link)
-    })
+    let for_pages = local.clone();
+    let routes = pages::for_library(move |request: &Request, routed| for_pages.admit(request, routed))
+        .route("/enter", http::blocking(&Method::GET, move |request| local.enter(request)));
+    http::run(listener, Arc::default(), routes, || ready(&link))
+}
+
+struct LocalPages {
+    installation: Installation,
+    folder: PathBuf,
+    cookie: SessionCookie,
+    session: String,
+    unspent_token: Mutex<Option<String>>,
+}
+
+impl LocalPages {
+    fn has_session(&self, request: &Request) -> bool {
+        self.cookie.read(request).is_some_and(|given| pages::is_same_secret(&given, &self.session))
+    }
+
+    fn enter(&self, request: &Request) -> http::Result<Response> {
+        let given = request.query("token").unwrap_or_default();
+        let spent = lock(&self.unspent_token).take_if(|token| pages::is_same_secret(token, given));
+        if spent.is_none() && !self.has_session(request) {
+            let message = "The link works once. Run `wellworn ui` again for a new one.";
+            return Err(Problem::new(StatusCode::UNAUTHORIZED, message));
+        }
+        Machine::new(self.installation.clone()).submissions()?.remove_expired()?;
+        Ok(self.cookie.set(&self.session, Redirect::to("/")))
+    }
+
+    fn admit(&self, request: &Request, routed: RoutedPage) -> http::Result<Response> {
+        if !self.has_session(request) {
+            let message = "Open the link that `wellworn ui` printed, in another tab, and then try again here. \
+                If it has been used, run `wellworn ui` again for a new one.";
+            return Err(Problem::new(StatusCode::UNAUTHORIZED, message));
+        }
+        // Each request gets a connection of its own, as each command does.
+        let machine = Machine::new(self.installation.clone());
+        let open = || match request.query("project") {
+            Some(root) => open_known(&machine, root),
+            None => machine.open(&self.folder),
+        };
+        routed.answer(request, Viewer::Local(&machine), &self.session, open)
+    }
 }
 
 /// A page may open only a project that Wellworn knows, and not any folder that a link names.

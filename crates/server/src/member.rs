@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use wellworn_core::Result;
-use wellworn_core::instance::{Account, Credential, Instance};
+use wellworn_core::instance::{Account, Instance, NewToken, StorageUse, TokenMaker};
 use wellworn_core::project::Project;
 use wellworn_core::service::Workspace;
 
@@ -58,6 +58,14 @@ impl Member<'_> {
             .ok_or_else(|| Problem::not_found(format!("there is no account named {name}")))
     }
 
+    pub fn storage(&self, account: &Account) -> Result<StorageUse> {
+        self.instance.storage(account, &self.shared()?.limits)
+    }
+
+    pub fn make_token(&self, owner: &Account, label: &str) -> Result<NewToken> {
+        self.instance.credentials().make_token(owner, label, TokenMaker::Account(&self.account))
+    }
+
     pub fn revoke(&self, token: &str) -> http::Result<()> {
         if self.instance.credentials().revoke(&self.account, token)? {
             Ok(())
@@ -68,7 +76,7 @@ impl Member<'_> {
 
     /// A link at which `account`'s owner chooses a password.
     pub fn invite(&self, account: &Account) -> Result<String> {
-        let (_, secret) = self.instance.credentials().issue(account, Credential::Invitation, "")?;
+        let secret = self.instance.credentials().invite(account)?;
         Ok(crate::pages::invitation_link(&self.server.url, &secret))
     }
 }

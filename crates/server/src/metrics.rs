@@ -25,7 +25,7 @@ pub struct Metrics {
 
 impl Default for Metrics {
     fn default() -> Metrics {
-        let mut it = Metrics {
+        let mut metrics = Metrics {
             registry: Registry::with_prefix("wellworn"),
             requests: Family::default(),
             seconds: Family::new_with_constructor(|| Histogram::new(exponential_buckets(0.001, 4.0, 7))),
@@ -34,17 +34,25 @@ impl Default for Metrics {
             due: Gauge::default(),
             running: Gauge::default(),
         };
-        it.registry.register("requests", "Requests answered", it.requests.clone());
-        it.registry.register("request_seconds", "Time taken to answer", it.seconds.clone());
-        it.registry.register("reviews", "Reviews by outcome", it.reviews.clone());
-        it.registry.register(
+        metrics.registry.register("requests", "Requests answered", metrics.requests.clone());
+        metrics.registry.register("request_seconds", "Time taken to answer", metrics.seconds.clone());
+        metrics.registry.register("reviews", "Reviews by outcome", metrics.reviews.clone());
+        metrics.registry.register(
             "review_tokens",
             "Tokens used by reviews; input includes cached",
-            it.tokens.clone(),
+            metrics.tokens.clone(),
         );
-        it.registry.register("reviews_due", "Projects whose review is due, on all replicas", it.due.clone());
-        it.registry.register("reviews_running", "Reviews under way, on all replicas", it.running.clone());
-        it
+        metrics.registry.register(
+            "reviews_due",
+            "Projects whose review is due, on all replicas",
+            metrics.due.clone(),
+        );
+        metrics.registry.register(
+            "reviews_running",
+            "Reviews under way, on all replicas",
+            metrics.running.clone(),
+        );
+        metrics
     }
 }
 

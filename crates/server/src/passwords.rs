@@ -46,12 +46,15 @@ pub fn check(instance: Instance, name: &str, password: &str) -> Result<Account> 
         ));
     }
     let account = instance.members().named(name)?;
-    let stored = account.as_ref().and_then(|it| it.password_hash.as_ref()).unwrap_or(&DECOY);
+    let stored = account.as_ref().and_then(|account| account.password_hash.as_ref()).unwrap_or(&DECOY);
     let is_right = PasswordHash::new(stored)
         .is_ok_and(|hash| Argon2::default().verify_password(password.as_bytes(), &hash).is_ok());
-    let account = account
-        .filter(|_| is_right)
-        .ok_or_else(|| Problem::new(StatusCode::UNAUTHORIZED, "The name or the password is wrong."))?;
+    let Some(account) = account.filter(|_| is_right) else {
+        return Err(Problem::new(StatusCode::UNAUTHORIZED, "The name or the password is wrong."));
+    };
     instance.credentials().forgive_sign_ins(name)?;
+    if account.is_disabled {
+        return Err(Problem::forbidden("This account is disabled. Ask an administrator."));
+    }
     Ok(account)
 }

@@ -8,7 +8,7 @@ use axum::Router;
 use axum::http::{Method, StatusCode};
 use axum::response::Response;
 use tokio::sync::{Semaphore, oneshot};
-use wellworn_core::instance::{Credential, Instance};
+use wellworn_core::instance::Instance;
 use wellworn_core::store::Store;
 use wellworn_core::time::Clock;
 
@@ -53,12 +53,10 @@ pub fn serve(
     let instance = Instance::prepare(&store)?;
     let address = format!("http://{}", listener.local_addr()?);
     let url = config.public_url.as_ref().map_or(address.clone(), PublicUrl::to_string);
-    let invited = instance
-        .members()
-        .administrator_to_invite()?
-        .map(|it| instance.credentials().issue(&it, Credential::Invitation, ""))
-        .transpose()?;
-    let invitation = invited.map(|(_, secret)| pages::invitation_link(&url, &secret));
+    let invitation = match instance.members().administrator_to_invite()? {
+        Some(account) => Some(pages::invitation_link(&url, &instance.credentials().invite(&account)?)),
+        None => None,
+    };
     let server = Arc::new(Server {
         site: Arc::new(Website { public_url: config.public_url.clone(), ..Website::default() }),
         config,
@@ -90,7 +88,7 @@ fn probes(server: &Arc<Server>) -> Router {
     };
     let for_metrics = server.clone();
     let metrics = move |_: &_| {
-        let queue = for_metrics.with_instance(|it| Ok(it.schedule().length()?));
+        let queue = for_metrics.with_instance(|instance| Ok(instance.schedule().length()?));
         queue.map(|queue| http::typed(metrics::CONTENT_TYPE, for_metrics.site.metrics.text(queue)))
     };
     Router::new()

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use wellworn_core::instance::{Account, Credential, Instance};
+use wellworn_core::instance::{Account, AccountChange, Charged, Instance, TokenMaker};
 use wellworn_core::time;
 use wellworn_server::PublicUrl;
 
@@ -29,7 +29,7 @@ enum AdminAction {
     },
     /// Go back to a default
     Unset { key: String },
-    /// List accounts, with their usage in the last 30 days
+    /// List accounts, with their storage, and their usage in the last 30 days
     Accounts,
     /// Add an account
     AddAccount {
@@ -37,6 +37,17 @@ enum AdminAction {
         /// Make it an administrator
         #[arg(long)]
         admin: bool,
+    },
+    /// Disable or enable an account, or change whether it is an administrator
+    #[command(group = clap::ArgGroup::new("change").required(true).multiple(true))]
+    ChangeAccount {
+        name: String,
+        /// Whether it is an administrator
+        #[arg(long, value_name = "BOOL", group = "change")]
+        admin: Option<bool>,
+        /// Whether its sign-in and its tokens are refused
+        #[arg(long, value_name = "BOOL", group = "change")]
+        disabled: Option<bool>,
     },
     /// Delete an account and all that it has
     DeleteAccount { name: String },
@@ -91,13 +102,17 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         AdminAction::Set { key, value } => set(app, instance, key, Some(value)),
         AdminAction::Unset { key } => set(app, instance, key, None),
         AdminAction::Accounts => {
-            list(app, ["NAME", "ROLE", "LEARNING", "TOKENS USED"], instance.accounts_with_usage()?, |it| {
-                let (role, learning) = (
-                    if it.account.is_admin { "admin" } else { "member" },
-                    if it.account.learning { "on" } else { "off" },
-                );
-                [it.account.name, role.into(), learning.into(), it.usage.total().to_string()]
+            let header = ["NAME", "ROLE", "LEARNING", "TOKENS USED", "STORAGE"];
+            list(app, header, instance.accounts_with_usage()?, |Charged { account, usage, storage }| {
+                let role = role(&account);
+                let learning = if account.learning { "on" } else { "off" };
+                [account.name, role, learning.into(), usage.total().to_string(), storage.to_string()]
             })
+        }
+        AdminAction::ChangeAccount { name, admin, disabled } => {
+            let change = AccountChange { is_admin: admin, is_disabled: disabled };
+            let changed = instance.members().change(&account(&name)?, change)?;
+            report(json!(changed), &format!("{name} is now: {}.", role(&changed)))
         }
         AdminAction::AddAccount { name, admin } => report(
             json!(instance.members().add(&name, admin)?),
@@ -114,19 +129,17 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         AdminAction::Invite { name, public_url } => {
             let url =
                 public_url.map_or(format!("http://{}", super::serve::DEFAULT_ADDRESS), |url| url.to_string());
-            let link = wellworn_server::invitation_link(
-                &url,
-                &instance.credentials().issue(&account(&name)?, Credential::Invitation, "")?.1,
-            );
+            let secret = instance.credentials().invite(&account(&name)?)?;
+            let link = wellworn_server::invitation_link(&url, &secret);
             report(json!({"link": link}), &link)
         }
         AdminAction::Token { name, label } => {
-            let (id, token) = instance.credentials().issue(&account(&name)?, Credential::Token, &label)?;
-            report(json!({"id": id, "token": token}), &token)
+            let made = instance.credentials().make_token(&account(&name)?, &label, TokenMaker::Shell)?;
+            report(json!(made), &made.token)
         }
         AdminAction::Tokens { name } => {
-            list(app, ["ID", "MADE", "LABEL"], instance.credentials().tokens(&account(&name)?)?, |it| {
-                [it.id, time::date(it.created_at), it.label]
+            list(app, ["ID", "MADE", "LABEL"], instance.credentials().tokens(&account(&name)?)?, |token| {
+                [token.id, time::date(token.created_at), token.label]
             })
         }
         AdminAction::Revoke { name, id } => {
@@ -158,8 +171,15 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     }
 }
 
+fn role(account: &Account) -> String {
+    let role = if account.is_admin { "admin" } else { "member" };
+    if account.is_disabled { format!("{role}, disabled") } else { role.to_owned() }
+}
+
 fn set(app: &App, instance: Instance, key: String, value: Option<String>) -> Result<()> {
-    instance.change_settings(&[(key.clone(), value)])?;
+    if let Some(warning) = instance.change_setting(&key, value)? {
+        output::tell("warning", &warning);
+    }
     super::config::report_value(app, &key, instance.settings()?.get(&key)?)
 }
 

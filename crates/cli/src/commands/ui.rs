@@ -1,4 +1,4 @@
-use std::net::{Ipv4Addr, TcpListener};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
@@ -6,11 +6,15 @@ use anyhow::{Context, Result};
 use crate::app::App;
 use crate::output;
 
+/// The same port each time lets a page that was left open be saved after a restart.
+const USUAL_PORT: u16 = 7879;
+const ANY_FREE_PORT: u16 = 0;
+
 #[derive(clap::Args)]
 pub struct Args {
-    /// The port on 127.0.0.1 [default: any free one]
-    #[arg(long, default_value_t = 0, hide_default_value = true)]
-    port: u16,
+    /// The port on 127.0.0.1 [default: 7879, or any free one if that is taken]
+    #[arg(long)]
+    port: Option<u16>,
     /// Print the link without opening a browser
     #[arg(long)]
     no_open: bool,
@@ -19,8 +23,10 @@ pub struct Args {
 pub fn run(app: &App, args: Args) -> Result<()> {
     // What would fail on every page fails here.
     app.workspace()?;
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, args.port))
-        .with_context(|| format!("cannot listen on port {}", args.port))?;
+    let ports = [args.port.unwrap_or(USUAL_PORT), args.port.unwrap_or(ANY_FREE_PORT)];
+    let addresses = ports.map(|port| SocketAddr::from((Ipv4Addr::LOCALHOST, port)));
+    let listener =
+        TcpListener::bind(&addresses[..]).with_context(|| format!("cannot listen on port {}", ports[0]))?;
     let ready = |link: &str| {
         let _ = match app.options.json {
             true => output::json(&serde_json::json!({"url": link})),

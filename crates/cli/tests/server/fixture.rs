@@ -82,6 +82,12 @@ impl Fixture {
         signed_in(&self.server, &reply)
     }
 
+    /// The path of an account's page for administrators.
+    pub fn account_page(&self, name: &str) -> String {
+        let ids = self.home.sql(&format!("SELECT account_id FROM members WHERE name = '{name}'"));
+        format!("/admin/accounts/{}", ids[0])
+    }
+
     pub fn hold_model(&self, is_held: bool) {
         self.script.is_held.store(is_held, Ordering::SeqCst);
     }
@@ -126,6 +132,35 @@ pub fn attributes(page: &str, start: &str) -> Vec<String> {
 
 pub fn csrf(browser: &HttpClient) -> String {
     format!("csrf={}", attributes(&browser.send("GET /", "").text, r#"name="csrf" value=""#)[0])
+}
+
+/// The hidden fields of the form that the page at `path` posts to `action`, as a browser would send them.
+#[track_caller]
+pub fn hidden_fields(browser: &HttpClient, path: &str, action: &str) -> String {
+    hidden_fields_on(&browser.send(&format!("GET {path}"), "").text, action)
+}
+
+#[track_caller]
+pub fn hidden_fields_on(page: &str, action: &str) -> String {
+    let start = format!(r#"method="post" action="{}">"#, action.replace('&', "&amp;"));
+    let form = page.split_once(&start).unwrap_or_else(|| panic!("no form posts to {action}: {page}")).1;
+    let mut fields = Vec::new();
+    for input in form.split("</form>").next().unwrap().split(r#"<input type="hidden""#).skip(1) {
+        let name = &attributes(input, " name=\"")[0];
+        fields.push(format!("{name}={}", url_encoded(&attributes(input, " value=\"")[0])));
+    }
+    fields.join("&")
+}
+
+pub fn url_encoded(text: &str) -> String {
+    text.bytes().map(|byte| format!("%{byte:02X}")).collect()
+}
+
+/// The token or link that a page shows once.
+#[track_caller]
+pub fn secret_on(page: &str) -> String {
+    let after = page.split_once(r#"class="secret">"#).unwrap_or_else(|| panic!("no secret: {page}")).1;
+    after.split('<').next().unwrap().to_owned()
 }
 
 #[track_caller]
@@ -192,4 +227,12 @@ pub fn lesson(id: &str) -> Value {
         {"type": "text", "text": "They pass."},
     ]);
     with(routine(id, 0), json!({"events": events}))
+}
+
+/// Starts `wellworn ui`, and follows its link.
+pub fn open_ui(home: &Home) -> (Served, HttpClient) {
+    let ui = Served::start(home.command(&["ui"]));
+    let browser =
+        signed_in(&ui, &ui.client().send(&format!("GET {}", path_of(&text(&ui.announced["url"]))), ""));
+    (ui, browser)
 }

@@ -49,6 +49,7 @@ fn body(schema: &str) -> Value {
         "LearningSwitch" => json!({"on": false}),
         "PluginNames" => json!({"names": ["plugin"]}),
         "SettingValues" => json!({"max_changes": 0}),
+        "AccountChange" => json!({"is_disabled": true}),
         "NewAccount" => json!({"name": "third", "is_admin": true}),
         other => panic!("add a body for {other}"),
     }
@@ -133,7 +134,8 @@ fn no_page_reaches_another_account_and_no_form_works_without_its_token() {
     let signed = format!("{}&{fields}", csrf(&other));
     assert!(routes.remove("POST /sign-out"));
     for route in routes.iter().map(String::as_str).chain(["POST /sign-out"]) {
-        assert_eq!(fixture.server.client().send(route, &signed).header("location"), "/sign-in", "{route}");
+        let stranger = fixture.server.client().send(route, &signed);
+        assert!(stranger.status == 401 || stranger.header("location").starts_with("/sign-in"), "{route}");
         if route.starts_with("POST") {
             assert_eq!(
                 [owner.send(route, fields).status, owner.send(route, &signed).status],

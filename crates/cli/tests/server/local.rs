@@ -1,20 +1,11 @@
 //! `wellworn ui`.
 
-use wellworn_testkit::{Home, HttpClient, Served};
-
 use crate::fixture::*;
-
-fn open(home: &Home) -> (Served, HttpClient) {
-    let ui = Served::start(home.command(&["ui"]));
-    let browser =
-        signed_in(&ui, &ui.client().send(&format!("GET {}", path_of(&text(&ui.announced["url"]))), ""));
-    (ui, browser)
-}
 
 #[test]
 fn the_link_works_once_and_nothing_works_without_it() {
     let home = home();
-    let (ui, browser) = open(&home);
+    let (ui, browser) = open_ui(&home);
     assert!(ui.url.starts_with("http://127.0.0.1:"));
     for path in [&path_of(&text(&ui.announced["url"])), "/enter", "/enter?token=", "/", "/skills"] {
         assert_eq!(ui.client().send(&format!("GET {path}"), "").status, 401, "{path}");
@@ -33,7 +24,7 @@ fn pages_change_the_same_files_and_settings_as_commands() {
     let home = home();
     let skill = home.write("second/skill.md", file("release", "First."));
     home.ok(&["new", "release", "--file", &skill, "--project", &home.arg("second")]);
-    let (_ui, browser) = open(&home);
+    let (_ui, browser) = open_ui(&home);
     let post = |path: &str, fields: &str| {
         browser.send(
             &format!("POST {path}?project={}", home.arg("second")),

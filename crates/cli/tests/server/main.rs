@@ -1,6 +1,8 @@
 //! The real binary as a server, over HTTP.
 
+mod accounts;
 mod fixture;
+mod forms;
 mod isolation;
 mod leaks;
 mod library;

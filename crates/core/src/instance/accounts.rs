@@ -1,18 +1,46 @@
-//! An account's projects, and its switch for learning.
+//! An account's projects, its storage, and its switch for learning.
 
 use std::path::Path;
+
+use schemars::JsonSchema;
+use serde::Serialize;
 
 use super::{Account, Instance};
 use crate::learn::review::ReviewQueue;
 use crate::project::{Project, Projects};
 use crate::settings::Settings;
-use crate::store::Partition;
+use crate::store::{Accounts, Partition};
 use crate::time::Millis;
 use crate::{Error, Result, guard};
 
 const MAX_PROJECT_CHARS: usize = 200;
 
+/// How much of its quota an account uses.
+#[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
+pub struct StorageUse {
+    /// Skills with their history, proposals, and conversations that wait for review.
+    pub used_bytes: u64,
+    pub quota_bytes: u64,
+}
+
+impl StorageUse {
+    pub fn is_nearly_full(self) -> bool {
+        self.used_bytes * 10 >= self.quota_bytes * 9
+    }
+}
+
+impl std::fmt::Display for StorageUse {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{:.1} of {} MB", self.used_bytes as f64 / 1e6, self.quota_bytes / 1_000_000)
+    }
+}
+
 impl Instance<'_> {
+    pub fn storage(self, account: &Account, limits: &Settings) -> Result<StorageUse> {
+        let used_bytes = Accounts::of(self.store).stored_bytes(&account.id)?;
+        Ok(StorageUse { used_bytes, quota_bytes: limits.quota_bytes() })
+    }
+
     /// Switching off also erases the conversations that wait for review.
     pub fn set_learning(self, account: &Account, is_on: bool) -> Result<()> {
         self.store.write(&account.id, || {

@@ -22,18 +22,43 @@ impl Instance<'_> {
     /// Every limit and each provider's fields, by dotted key.
     pub fn shown_settings(self) -> Result<Vec<(String, serde_json::Value)>> {
         let settings = self.settings()?;
-        let mut shown =
-            limits().map(|(key, _)| Ok((key.to_owned(), settings.get(key)?))).collect::<Result<Vec<_>>>()?;
+        let mut shown = Vec::new();
+        for (key, _) in limits() {
+            shown.push((key.to_owned(), settings.get(key)?));
+        }
         for (name, provider) in &settings.providers {
-            let fields = serde_json::json!(provider).as_object().cloned().unwrap_or_default();
-            let set = fields.into_iter().filter(|(_, value)| !value.is_null());
-            shown.extend(set.map(|(field, value)| (format!("providers.{name}.{field}"), value)));
+            for (field, value) in serde_json::json!(provider).as_object().into_iter().flatten() {
+                if !value.is_null() {
+                    shown.push((format!("providers.{name}.{field}"), value.clone()));
+                }
+            }
         }
         Ok(shown)
     }
 
-    /// Sets limits and `providers.NAME.FIELD`, all or none. `None` goes back to the default.
+    /// Sets limits and `providers.NAME.FIELD`, all or none. `None` goes back to the default. A provider that
+    /// is changed must be left with an address, or with no field at all.
     pub fn change_settings(self, changes: &[(String, Option<String>)]) -> Result<()> {
+        self.store.write(INSTANCE, || {
+            self.save_settings(changes)?;
+            let settings = self.settings()?;
+            for (key, _) in changes {
+                if let Some(problem) = lacking_address(&settings, key) {
+                    return Err(Error::Invalid(problem));
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Sets one key, from a shell. There a provider is set up a field at a time, so its address may be yet to
+    /// come: that is returned as a warning.
+    pub fn change_setting(self, key: &str, value: Option<String>) -> Result<Option<String>> {
+        self.save_settings(&[(key.to_owned(), value)])?;
+        Ok(lacking_address(&self.settings()?, key))
+    }
+
+    fn save_settings(self, changes: &[(String, Option<String>)]) -> Result<()> {
         self.store.write(INSTANCE, || {
             let mut toml = self.notes().get(Note::Settings)?.unwrap_or_default();
             for (key, value) in changes {
@@ -48,14 +73,30 @@ impl Instance<'_> {
     }
 }
 
-fn check_key(key: &str) -> Result<()> {
-    match key.strip_prefix("providers.").and_then(|rest| rest.rsplit_once('.')) {
-        Some((name, _)) if !crate::skill::is_valid_name(name) => Err(Error::Invalid(format!(
-            "{name:?} cannot name a provider: use lower-case letters, digits and hyphens"
-        ))),
-        _ if text::among(key, NOT_LIMITS) => {
-            Err(Error::Invalid(format!("`{key}` is not an administrator's to set")))
-        }
-        _ => Ok(()),
+/// The NAME of `providers.NAME.FIELD`.
+fn provider_name(key: &str) -> Option<&str> {
+    let (name, _) = key.strip_prefix("providers.")?.rsplit_once('.')?;
+    Some(name)
+}
+
+/// If `key` is of a provider that has no address, says so.
+fn lacking_address(settings: &Settings, key: &str) -> Option<String> {
+    let name = provider_name(key)?;
+    if settings.providers.get(name)?.has_address(name) {
+        return None;
     }
+    Some(format!("the provider {name} cannot be used without an address: set `providers.{name}.base_url`"))
+}
+
+fn check_key(key: &str) -> Result<()> {
+    if let Some(name) = provider_name(key)
+        && !crate::skill::is_valid_name(name)
+    {
+        let rule = "use lower-case letters, digits and hyphens";
+        return Err(Error::Invalid(format!("{name:?} cannot name a provider: {rule}")));
+    }
+    if text::among(key, NOT_LIMITS) {
+        return Err(Error::Invalid(format!("`{key}` is not an administrator's to set")));
+    }
+    Ok(())
 }

@@ -1,9 +1,9 @@
 //! The `members` table: a server's accounts.
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::INSTANCE;
+use super::{Credentials, INSTANCE};
 use crate::settings::Settings;
 use crate::store::{Accounts, DriverError, Row, Store, params};
 use crate::{Error, Result, digest};
@@ -15,7 +15,8 @@ const FIRST_ADMINISTRATOR: &str = "admin";
 macro_rules! select_accounts {
     ($rest:literal) => {
         concat!(
-            "SELECT accounts.id, name, is_admin, learning, password, changes, (SELECT changes FROM accounts WHERE id = 'instance')
+            "SELECT accounts.id, name, is_admin, is_disabled, learning, password, changes,
+                    (SELECT changes FROM accounts WHERE id = 'instance')
              FROM members JOIN accounts ON accounts.id = members.account_id ",
             $rest
         )
@@ -30,6 +31,8 @@ pub struct Account {
     pub id: String,
     pub name: String,
     pub is_admin: bool,
+    /// It keeps all that it has, but cannot sign in, and its tokens are refused.
+    pub is_disabled: bool,
     pub learning: bool,
     #[serde(skip)]
     pub password_hash: Option<String>,
@@ -41,7 +44,19 @@ pub struct Account {
     pub instance_changes: i64,
 }
 
+/// What is left out stays as it is.
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AccountChange {
+    pub is_admin: Option<bool>,
+    pub is_disabled: Option<bool>,
+}
+
 impl Account {
+    pub fn can_sign_in(&self) -> bool {
+        self.password_hash.is_some() && !self.is_disabled
+    }
+
     /// The administrator's limits with this account's own switch.
     pub fn settings(&self, limits: &Settings) -> Settings {
         Settings { learning: self.learning, learning_everywhere: self.learning, ..limits.clone() }
@@ -78,50 +93,93 @@ impl Members<'_> {
         })
     }
 
-    /// While no administrator can sign in, the one to invite. The first call creates them.
+    /// While no administrator can sign in, the one to invite. If there is none, it creates one.
     pub fn administrator_to_invite(self) -> Result<Option<Account>> {
         self.store.write(INSTANCE, || {
-            let administrators = self.administrators()?;
-            if administrators.iter().any(|account| account.password_hash.is_some()) {
+            let administrators = self.enabled_administrators()?;
+            if administrators.iter().any(Account::can_sign_in) {
                 return Ok(None);
             }
-            match administrators.into_iter().next() {
-                Some(first) => Ok(Some(first)),
-                None => self.add(FIRST_ADMINISTRATOR, true).map(Some),
+            if let Some(first) = administrators.into_iter().next() {
+                return Ok(Some(first));
             }
+            // A member may have the usual name. Promoting it would give its tokens the run of the server.
+            let mut name = FIRST_ADMINISTRATOR.to_owned();
+            let mut number = 1;
+            while self.named(&name)?.is_some() {
+                number += 1;
+                name = format!("{FIRST_ADMINISTRATOR}-{number}");
+            }
+            Ok(Some(self.add(&name, true)?))
+        })
+    }
+
+    /// Disabling an account also ends its sessions and its invitation.
+    pub fn change(self, account: &Account, change: AccountChange) -> Result<Account> {
+        self.store.write(INSTANCE, || {
+            self.store.also_lock(&account.id)?;
+            let current = self.with_id(&account.id)?;
+            let is_admin = change.is_admin.unwrap_or(current.is_admin);
+            let is_disabled = change.is_disabled.unwrap_or(current.is_disabled);
+            if !is_admin || is_disabled {
+                self.check_can_be_spared(&current)?;
+            }
+            let sql = "UPDATE members SET is_admin = $2, is_disabled = $3 WHERE account_id = $1";
+            self.store.execute(sql, params![&current.id, is_admin, is_disabled])?;
+            if is_disabled {
+                Credentials { store: self.store }.end_sessions_and_invitation(&current)?;
+            }
+            self.with_id(&current.id)
         })
     }
 
     /// Deletes all that the account has. A review that is under way finds it gone, and writes nothing.
     pub fn delete(self, account: &Account) -> Result<()> {
         self.store.write(INSTANCE, || {
-            if account.is_admin && self.administrators()?.len() == 1 {
-                return Err(Error::Invalid(format!(
-                    "{} is the only administrator; add another first",
-                    account.name
-                )));
-            }
             self.store.also_lock(&account.id)?;
+            self.check_can_be_spared(&self.with_id(&account.id)?)?;
             Accounts::of(self.store).delete(&account.id)
         })
+    }
+
+    /// Refuses if nobody could run the server without this account. Needs the instance's lock.
+    fn check_can_be_spared(self, account: &Account) -> Result<()> {
+        if !account.is_admin || account.is_disabled {
+            return Ok(());
+        }
+        let mut others = self.enabled_administrators()?;
+        others.retain(|other| other.id != account.id);
+        let name = &account.name;
+        if others.is_empty() {
+            return Err(Error::Invalid(format!("{name} is the only administrator; add another first")));
+        }
+        if account.can_sign_in() && !others.iter().any(Account::can_sign_in) {
+            return Err(Error::Invalid(format!(
+                "{name} is the only administrator who can sign in; another must choose a password first"
+            )));
+        }
+        Ok(())
     }
 
     pub fn named(self, name: &str) -> Result<Option<Account>> {
         self.store.first(select_accounts!("WHERE name = $1"), params![name], read_account)
     }
 
+    pub fn find(self, id: &str) -> Result<Option<Account>> {
+        self.store.first(select_accounts!("WHERE members.account_id = $1"), params![id], read_account)
+    }
+
     pub fn with_id(self, id: &str) -> Result<Account> {
-        let found =
-            self.store.first(select_accounts!("WHERE members.account_id = $1"), params![id], read_account)?;
-        found.ok_or_else(|| Error::Invalid("the account has been deleted".into()))
+        self.find(id)?.ok_or_else(|| Error::Invalid("the account has been deleted".into()))
     }
 
     pub(super) fn all(self) -> Result<Vec<Account>> {
         self.store.all(select_accounts!("ORDER BY name"), &[], read_account)
     }
 
-    fn administrators(self) -> Result<Vec<Account>> {
-        self.store.all(select_accounts!("WHERE is_admin = 1 ORDER BY name"), &[], read_account)
+    fn enabled_administrators(self) -> Result<Vec<Account>> {
+        let sql = select_accounts!("WHERE is_admin = 1 AND is_disabled = 0 ORDER BY name");
+        self.store.all(sql, &[], read_account)
     }
 
     pub(crate) fn is_learning(self, id: &str) -> Result<bool> {
@@ -144,6 +202,7 @@ pub(super) fn read_account(row: &mut Row) -> Result<Account, DriverError> {
         id: row.text()?,
         name: row.text()?,
         is_admin: row.flag()?,
+        is_disabled: row.flag()?,
         learning: row.flag()?,
         password_hash: row.optional_text()?,
         changes: row.int()?,

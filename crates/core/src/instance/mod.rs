@@ -10,10 +10,11 @@ mod oversight;
 mod provided;
 mod schedule;
 
-pub use credentials::{ApiToken, Credential, Credentials};
+pub use accounts::StorageUse;
+pub use credentials::{ApiToken, Credential, Credentials, NewToken, TokenMaker};
 pub use index::Index;
 pub use limits::limits;
-pub use members::{Account, Members};
+pub use members::{Account, AccountChange, Members};
 pub use oversight::{Charged, ReviewLine};
 pub use schedule::{Hold, RENEW_HOLDS_EVERY, Schedule};
 

@@ -4,7 +4,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Account, Instance};
+use super::{Account, Instance, StorageUse};
 use crate::Result;
 use crate::learn::review::{Receipts, Usage};
 use crate::store::Log;
@@ -30,6 +30,7 @@ pub struct Charged {
     pub account: Account,
     /// What its reviews have used in the last 30 days.
     pub usage: Usage,
+    pub storage: StorageUse,
 }
 
 impl Instance<'_> {
@@ -44,9 +45,11 @@ impl Instance<'_> {
 
     pub fn accounts_with_usage(self) -> Result<Vec<Charged>> {
         let mut usage = Receipts::usage_by_account(self.store, self.store.now() - USAGE_PERIOD)?;
+        let limits = self.settings()?;
         let mut charged = Vec::new();
         for account in self.members().all()? {
-            charged.push(Charged { usage: usage.remove(&account.id).unwrap_or_default(), account });
+            let usage = usage.remove(&account.id).unwrap_or_default();
+            charged.push(Charged { usage, storage: self.storage(&account, &limits)?, account });
         }
         Ok(charged)
     }

@@ -63,7 +63,7 @@ pub use undo::Rollback;
 pub(crate) use write::Operation;
 
 use crate::project::{Project, Reference};
-use crate::store::{Log, Partition, Store};
+use crate::store::{Accounts, Log, Partition, Store};
 use crate::{Error, Result};
 
 #[derive(Clone)]
@@ -72,6 +72,8 @@ pub struct Library<'a> {
     account: &'a str,
     pub project: Project,
     surroundings: Surroundings<'a>,
+    /// The bytes that the account may store. Only a server sets a limit.
+    quota: Option<u64>,
     /// Set while many skills are written, which are then indexed once.
     defers_indexing: Cell<bool>,
     /// Set when a change leaves an index that the worker should merge.
@@ -116,7 +118,27 @@ impl<'a> Library<'a> {
         surroundings: Surroundings<'a>,
     ) -> Library<'a> {
         let (defers_indexing, needs_merge) = Default::default();
-        Library { store, account, project, surroundings, defers_indexing, needs_merge }
+        Library { store, account, project, surroundings, quota: None, defers_indexing, needs_merge }
+    }
+
+    pub(crate) fn with_quota(self, bytes: u64) -> Library<'a> {
+        Library { quota: Some(bytes), ..self }
+    }
+
+    /// Refuses `bytes` more if they would take the account over its quota. Needs the write lock.
+    pub(crate) fn take_room(&self, bytes: usize) -> Result<()> {
+        match self.quota {
+            Some(quota) => Accounts::of(self.store).take_room(self.account, bytes as u64, quota),
+            None => Ok(()),
+        }
+    }
+
+    /// Counts `bytes` more that are stored even over the quota.
+    pub(crate) fn count_stored(&self, bytes: usize) -> Result<()> {
+        match self.quota {
+            Some(_) => Accounts::of(self.store).take_room(self.account, bytes as u64, u64::MAX),
+            None => Ok(()),
+        }
     }
 
     pub fn partition(&self) -> Partition<'_> {

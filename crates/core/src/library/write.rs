@@ -70,6 +70,12 @@ impl Library<'_> {
         }
         self.write(|| {
             let current = self.target_of(&operation)?;
+            // A full account can still delete a skill, and keeps what a review or a proposal has brought.
+            if operation.actor == Actor::User && operation.state != State::Archived {
+                self.take_room(operation.content.file.len())?;
+            } else {
+                self.count_stored(operation.content.file.len())?;
+            }
             if let Some(repository) = self.repository() {
                 repository.pass_on(current.as_ref(), &operation)?;
             }

@@ -80,8 +80,10 @@ pub fn receive(workspace: &Workspace, report: ExchangeReport) -> Result<Received
         if may_correct && queue.knows_session(&marker)? {
             turns.queued[0].sign = Some(Sign::Correction);
         }
+        library.take_room(serde_json::to_vec(&turns.queued[0].turn).map_or(0, |json| json.len()))?;
         queue.enqueue(&turns)?;
         if let Some(request) = replay.filter(|_| settings.review_mode == ReviewMode::Replay) {
+            library.take_room(request.len())?;
             queue.keep_replay_request(&marker, exchange.key, &request)?;
         }
         let received = answer(Reception::Queued)?;

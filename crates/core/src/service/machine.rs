@@ -9,7 +9,7 @@ use super::workspace::Site;
 use super::{Spool, Workspace};
 use crate::library::{Library, SkillFolder, Surroundings, bundled};
 use crate::project::{Checkout, Project, Projects, Roots};
-use crate::store::{Accounts, Partition, Store};
+use crate::store::{Accounts, Partition, Store, Submissions};
 use crate::time::Clock;
 use crate::{Error, Result, files};
 
@@ -86,6 +86,11 @@ impl Machine {
         let store = self.installation.connect()?;
         Accounts::of(&store).ensure(ACCOUNT)?;
         Ok(self.store.get_or_init(|| store))
+    }
+
+    /// The forms that have been sent to the local pages.
+    pub fn submissions(&self) -> Result<Submissions<'_>> {
+        Ok(Submissions::of(self.store()?))
     }
 
     pub(super) fn projects(&self) -> Result<Projects<'_>> {

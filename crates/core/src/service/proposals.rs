@@ -145,7 +145,12 @@ pub fn approve(workspace: &Workspace, name: &str) -> Result<OpenSkill> {
 
 /// Changes a waiting proposal's text. It goes on waiting, and once approved the skill is the user's.
 pub fn edit(workspace: &Workspace, name: &str, file: &[u8]) -> Result<ProposalCard> {
-    ProposalCard::of(workspace, workspace.library.proposals().edit(name, file)?)
+    let library = &workspace.library;
+    let edited = library.partition().write(|| {
+        library.take_room(file.len())?;
+        library.proposals().edit(name, file)
+    })?;
+    ProposalCard::of(workspace, edited)
 }
 
 pub fn reject(workspace: &Workspace, name: &str) -> Result<ProposalCard> {
@@ -164,7 +169,9 @@ pub fn reopen(workspace: &Workspace, name: &str) -> Result<Option<ProposalCard>>
 
 /// Proposes a change on an agent's behalf. It always waits.
 pub fn offer(workspace: &Workspace, offer: Offer) -> Result<ProposalCard> {
-    ProposalCard::of(workspace, admit::offer(&workspace.library, offer)?)
+    let library = &workspace.library;
+    library.partition().write(|| library.take_room(offer.body.as_ref().map_or(0, String::len)))?;
+    ProposalCard::of(workspace, admit::offer(library, offer)?)
 }
 
 /// The approved proposals that made a skill what it is, oldest first.

@@ -51,7 +51,8 @@ impl<'a> Workspace<'a> {
         limits: &Settings,
     ) -> Workspace<'a> {
         Workspace {
-            library: Library::new(instance.store, &account.id, project, Surroundings::bare_server()),
+            library: Library::new(instance.store, &account.id, project, Surroundings::bare_server())
+                .with_quota(limits.quota_bytes()),
             site: Site::Server { instance, settings: Box::new(account.settings(limits)) },
         }
     }

@@ -85,11 +85,30 @@ fn typed(key: &str, text: &str) -> Result<Value> {
     let mut first_problem = None;
     for value in [as_toml, as_list, Some(text.into())].into_iter().flatten() {
         match Settings::default().set(key, &value) {
-            Ok(()) => return Ok(value),
+            Ok(()) => {
+                check_is_usable(key, &value)?;
+                return Ok(value);
+            }
             Err(problem) => first_problem = first_problem.or(Some(problem)),
         }
     }
     Err(first_problem.expect("the text itself was tried"))
+}
+
+/// Refuses a value with which no review could succeed. One that is saved already is still read.
+fn check_is_usable(key: &str, value: &Value) -> Result<()> {
+    let field = key.rsplit('.').next().unwrap_or(key);
+    let needs_some = ["deadline_seconds", "max_output_tokens", "context_tokens", "quota_mb"].contains(&field);
+    if needs_some && value.as_integer() == Some(0) {
+        return Err(Error::Invalid(format!("`{key}` must be 1 or more")));
+    }
+    if field == "base_url"
+        && let Some((_, after_scheme)) = value.as_str().and_then(|address| address.split_once("://"))
+        && (after_scheme.is_empty() || after_scheme.starts_with(['/', ':', ' ']))
+    {
+        return Err(Error::Invalid(format!("`{key}` must name a host, as in https://models.example.com")));
+    }
+    Ok(())
 }
 
 fn table_at<'d>(document: &'d mut DocumentMut, path: &[&str]) -> Option<&'d mut dyn TableLike> {

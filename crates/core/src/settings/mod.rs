@@ -84,6 +84,7 @@ settings! {
     "approval.patch" approval_patch: Approval = Approval::Ask, "auto applies a small, plain patch to a skill that was just used; trust applies it even if it is not plain; ask makes it wait.";
     "sync.auto" sync_auto: bool = false, "Let the worker sync by itself, once you have run `wellworn sync REMOTE`.";
     "server.review_capacity" review_capacity: u64 = 4, "Reviews that a server runs at once, over all its replicas.";
+    "server.quota_mb" quota_mb: u64 = 500, "Megabytes that each account of a server may store: skills with their history, proposals, and conversations that wait for review.";
     "server.keep_hours" keep_hours: u64 = 168, "Hours after which a server erases a conversation that has not been reviewed.";
 }
 
@@ -148,6 +149,15 @@ pub struct Provider {
     pub output_price: Option<f64>,
     pub max_output_tokens: Option<u64>,
     pub context_tokens: Option<u64>,
+}
+
+impl Provider {
+    /// The names whose address is known without a `base_url`.
+    pub const BUILT_IN: [&str; 5] = ["anthropic", "openai", "gemini", "openrouter", "ollama"];
+
+    pub fn has_address(&self, name: &str) -> bool {
+        self.base_url.is_some() || Provider::BUILT_IN.contains(&name)
+    }
 }
 
 trait Setting: Sized {
@@ -273,6 +283,10 @@ impl Settings {
     /// Whether the worker may learn: the switch is on, and a review may change something.
     pub fn is_learning(&self) -> bool {
         self.learning && self.max_changes > 0
+    }
+
+    pub fn quota_bytes(&self) -> u64 {
+        self.quota_mb * 1_000_000
     }
 
     pub fn has_reviewer(&self) -> bool {

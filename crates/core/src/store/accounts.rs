@@ -1,7 +1,7 @@
 //! The `accounts` table. All other rows hang on one of its rows, and go when that goes.
 
 use super::{Store, params};
-use crate::Result;
+use crate::{Error, Result};
 
 #[derive(Clone, Copy)]
 pub struct Accounts<'a> {
@@ -31,6 +31,38 @@ impl<'a> Accounts<'a> {
         let changes =
             self.store.first("SELECT changes FROM accounts WHERE id = $1", params![id], |row| row.int())?;
         Ok(changes.unwrap_or_default())
+    }
+
+    /// The bytes that count towards a quota: skills with their history and other files, proposals, and the
+    /// conversations that wait for review.
+    pub(crate) fn stored_bytes(self, id: &str) -> Result<u64> {
+        let sql = "SELECT CAST(
+            (SELECT coalesce(sum(octet_length(file)), 0) FROM revisions JOIN skills ON skills.id = skill_id WHERE account_id = $1)
+            + (SELECT coalesce(sum(octet_length(content)), 0) FROM attachments WHERE account_id = $1)
+            + (SELECT coalesce(sum(octet_length(content)), 0) FROM proposals WHERE account_id = $1)
+            + (SELECT coalesce(sum(octet_length(turn) + coalesce(octet_length(replay), 0)), 0) FROM exchanges
+               WHERE account_id = $1 AND turn IS NOT NULL)
+            AS BIGINT)";
+        Ok(self.store.first(sql, params![id], |row| row.int())?.unwrap_or_default() as u64)
+    }
+
+    /// Makes sure that `bytes` more fit within `quota`. Call it in the write that stores them, before it does.
+    ///
+    /// Measuring reads all of the account's rows. So the account keeps a figure that rises with each write and
+    /// does not fall when something is erased, and is measured only when that figure reaches the quota.
+    pub(crate) fn take_room(self, id: &str, bytes: u64, quota: u64) -> Result<()> {
+        let raise =
+            "UPDATE accounts SET stored_at_most = stored_at_most + $2 WHERE id = $1 RETURNING stored_at_most";
+        let at_most = self.store.first(raise, params![id, bytes as i64], |row| row.optional_int())?.flatten();
+        if at_most.is_some_and(|at_most| at_most as u64 <= quota) {
+            return Ok(());
+        }
+        let stored = self.stored_bytes(id)?;
+        if stored + bytes > quota {
+            return Err(Error::OverQuota { stored, quota });
+        }
+        let correct = "UPDATE accounts SET stored_at_most = $2 WHERE id = $1";
+        self.store.execute(correct, params![id, (stored + bytes) as i64])
     }
 
     pub(crate) fn delete(self, id: &str) -> Result<()> {

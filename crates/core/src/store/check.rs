@@ -1,3 +1,5 @@
+//! Looks for damage in an embedded database.
+
 use super::Store;
 use crate::Result;
 
@@ -11,8 +13,9 @@ impl Store {
         if !self.is_embedded()? {
             return Ok(());
         }
-        let problem =
-            self.first("PRAGMA quick_check(1)", &[], |row| row.text())?.filter(|verdict| verdict != "ok");
-        problem.map_or(Ok(()), |problem| Err(self.damaged(problem.replace('\n', " "))))
+        match self.first("PRAGMA quick_check(1)", &[], |row| row.text())? {
+            Some(verdict) if verdict != "ok" => Err(self.damaged(verdict.replace('\n', " "))),
+            _ => Ok(()),
+        }
     }
 }

@@ -89,7 +89,8 @@ impl Log<'_> {
         summary: &str,
     ) -> Result<()> {
         let Partition { store, account, project } = self.0;
-        let (subject, detail) = (guard::clean(subject), guard::clean(detail));
+        let subject = guard::clean(subject);
+        let detail = guard::clean(detail);
         self.0.write(|| {
             let insert =
                 "INSERT INTO log (account_id, project_id, position, at, kind, subject, detail, summary)

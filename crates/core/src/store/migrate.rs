@@ -14,10 +14,12 @@ pub(super) fn to_latest(store: &Store) -> Result<()> {
 }
 
 fn through(store: &Store, migrations: &[&str]) -> Result<()> {
-    match version(store, migrations)? {
-        found if found == migrations.len() => return Ok(()),
-        0 => {}
-        found => back_up(store, found)?,
+    let found = version(store, migrations)?;
+    if found == migrations.len() {
+        return Ok(());
+    }
+    if found > 0 {
+        back_up(store, found)?;
     }
     store.write("migration", || {
         store.execute(
@@ -54,10 +56,8 @@ fn version(store: &Store, migrations: &[&str]) -> Result<usize> {
     if !store.located(store.driver.has_table("migrations"))? {
         return Ok(0);
     }
-    let found = store
-        .first("SELECT max(version) FROM migrations", &[], |row| row.optional_int())?
-        .flatten()
-        .unwrap_or_default();
+    let latest = store.first("SELECT max(version) FROM migrations", &[], |row| row.optional_int())?;
+    let found = latest.flatten().unwrap_or_default();
     let known = migrations.len() as i64;
     if found > known {
         return Err(Error::NewerFormat { location: store.location.clone(), found, known });
@@ -78,13 +78,13 @@ mod tests {
         assert!(through(&store, &next("DELETE FROM accounts; NOT SQL")).is_err());
         through(&store, &next("DELETE FROM accounts")).unwrap();
         let accounts = |store: &Store| store.all("SELECT id FROM accounts", &[], |row| row.text()).unwrap();
-        let backups = crate::files::entries(folder.path())
-            .into_iter()
-            .filter(|it| it.extension().is_some_and(|it| it == "backup"));
-        assert_eq!(
-            backups.map(|it| accounts(&Store::open_file(&it).unwrap())).collect::<Vec<_>>(),
-            [["kept"], ["kept"]]
-        );
+        let mut backed_up = Vec::new();
+        for file in crate::files::entries(folder.path()) {
+            if file.extension().is_some_and(|extension| extension == "backup") {
+                backed_up.push(accounts(&Store::open_file(&file).unwrap()));
+            }
+        }
+        assert_eq!(backed_up, [["kept"], ["kept"]]);
         assert!(accounts(&store).is_empty());
     }
 }

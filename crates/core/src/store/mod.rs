@@ -10,17 +10,19 @@ mod migrate;
 mod notes;
 mod postgres;
 mod sqlite;
+mod submissions;
 mod value;
 mod versioned;
 
 use std::cell::Cell;
 use std::path::Path;
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use accounts::Accounts;
 pub use log::{Log, LogEntry, LogKind};
 pub(crate) use notes::{Note, Notes};
 pub use postgres::{POSTGRES_VARIABLES, with_postgres_defaults};
+pub use submissions::{Submission, SubmissionState, Submissions};
 pub(crate) use value::{Row, Value, params, stored_as_text};
 pub(crate) use versioned::Versioned;
 
@@ -160,18 +162,27 @@ impl Store {
     /// Runs `work` in one transaction, alone among the writers of `account`. Calls may nest; the
     /// outermost commits.
     pub fn write<T>(&self, account: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        let _turn = self.driver.writers().filter(|_| !self.is_in_transaction()).map(Mutex::lock);
+        if self.is_in_transaction() {
+            return work();
+        }
+        let _turn = self.wait_for_turn();
         self.transaction(|| self.driver.begin_write(account), work, "COMMIT")
     }
 
     /// Runs `work` as [`Store::write`] does, and then takes back all that it wrote.
     pub fn rehearse<T>(&self, account: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
         assert!(!self.is_in_transaction(), "an outer transaction would keep what a rehearsal wrote");
-        let turn = self.driver.writers().map(Mutex::lock);
+        let turn = self.wait_for_turn();
         let outcome = self.transaction(|| self.driver.begin_write(account), work, "ROLLBACK");
         drop(turn);
         self.scrub()?;
         outcome
+    }
+
+    /// Keeps this process's other writers waiting until the result is dropped, if the driver asks for that.
+    fn wait_for_turn(&self) -> Option<MutexGuard<'_, ()>> {
+        let writers = self.driver.writers()?;
+        Some(writers.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     /// Within a write, waits for the writers of a second account and keeps them out.
@@ -194,19 +205,11 @@ impl Store {
         work: impl FnOnce() -> Result<T>,
         ending: &str,
     ) -> Result<T> {
-        struct Open<'s>(&'s Store);
-        impl Drop for Open<'_> {
-            fn drop(&mut self) {
-                if self.0.in_transaction.replace(false) {
-                    // The error that led here is the one worth reporting.
-                    let _ = self.0.driver.batch("ROLLBACK");
-                }
-            }
-        }
-        if self.in_transaction.replace(true) {
+        if self.is_in_transaction() {
             return work();
         }
-        let _open = Open(self);
+        self.in_transaction.set(true);
+        let _rollback = RollbackIfOpen(self);
         self.located(begin())?;
         let value = work()?;
         self.located(self.driver.batch(ending))?;
@@ -242,7 +245,10 @@ impl Store {
         read: impl Fn(&mut Row) -> Result<T, DriverError>,
     ) -> Result<Vec<T>> {
         let mut rows = Vec::new();
-        self.each(sql, params, |row| read(row).map(|value| rows.push(value)))?;
+        self.each(sql, params, |row| {
+            rows.push(read(row)?);
+            Ok(())
+        })?;
         Ok(rows)
     }
 
@@ -266,19 +272,33 @@ impl Store {
 
     /// Removes the copies of erased rows that stay on disk while a connection is open.
     pub fn scrub(&self) -> Result<()> {
-        let _turn = self.driver.writers().map(Mutex::lock);
+        let _turn = self.wait_for_turn();
         self.located(self.driver.empty_log())
     }
 
     /// As [`Store::scrub`], but sure: it rewrites an embedded database, so that no page keeps a scrap of what
     /// was erased, and waits for readers.
     pub fn purge(&self) -> Result<()> {
-        let _turn = self.driver.writers().map(Mutex::lock);
+        let _turn = self.wait_for_turn();
         self.located(self.driver.purge())
     }
 
     fn located<T>(&self, result: Result<T, DriverError>) -> Result<T> {
         result.map_err(|failure| failure.at(&self.location))
+    }
+}
+
+/// Takes a transaction back if its work fails or panics.
+struct RollbackIfOpen<'s>(&'s Store);
+
+impl Drop for RollbackIfOpen<'_> {
+    fn drop(&mut self) {
+        let store = self.0;
+        if store.is_in_transaction() {
+            store.in_transaction.set(false);
+            // The error that led here is the one worth reporting.
+            let _ = store.driver.batch("ROLLBACK");
+        }
     }
 }
 

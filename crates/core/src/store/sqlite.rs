@@ -1,3 +1,5 @@
+//! Embedded SQLite.
+
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -66,8 +68,9 @@ fn set_journal_mode(connection: &Connection, path: &Path, mode: &str) -> Result<
         return Ok(());
     }
     // Switching does not wait for other connections, so first runs take turns.
-    let turn = File::create(path.with_extension("lock")).and_then(|file| file.lock().map(|()| file));
-    let _turn = turn.map_err(|error| DriverError::Disk(error.to_string()))?;
+    let disk_error = |error: std::io::Error| DriverError::Disk(error.to_string());
+    let turn = File::create(path.with_extension("lock")).map_err(disk_error)?;
+    turn.lock().map_err(disk_error)?;
     let start = Instant::now();
     while let Err(error) = connection.pragma_update(None, "journal_mode", mode) {
         if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) || start.elapsed() > LOCK_WAIT {
@@ -125,13 +128,16 @@ impl Driver for Sqlite {
         let columns = statement.column_count();
         let mut rows = statement.query(rusqlite::params_from_iter(params))?;
         while let Some(row) = rows.next()? {
-            let values = (0..columns).map(|column| match row.get_ref_unwrap(column) {
-                ValueRef::Integer(number) => Value::Int(number),
-                ValueRef::Text(text) => crate::text::decode(text).into_owned().into(),
-                ValueRef::Blob(bytes) => Value::Bytes(bytes.to_vec().into()),
-                ValueRef::Null | ValueRef::Real(_) => Value::Null,
-            });
-            each(Row(values.collect::<Vec<_>>().into_iter()))?;
+            let mut values = Vec::with_capacity(columns);
+            for column in 0..columns {
+                values.push(match row.get_ref_unwrap(column) {
+                    ValueRef::Integer(number) => Value::Int(number),
+                    ValueRef::Text(text) => crate::text::decode(text).into_owned().into(),
+                    ValueRef::Blob(bytes) => Value::Bytes(bytes.to_vec().into()),
+                    ValueRef::Null | ValueRef::Real(_) => Value::Null,
+                });
+            }
+            each(Row(values.into_iter()))?;
         }
         Ok(self.connection.changes())
     }

@@ -32,16 +32,41 @@ macro_rules! stored_as_text {
 }
 pub(crate) use stored_as_text;
 
-macro_rules! convert {
-    ($($from:ty => $value:expr),*) => {$(
-        impl<'a> From<$from> for Value<'a> {
-            fn from(value: $from) -> Self {
-                $value(value.into())
-            }
-        }
-    )*};
+impl From<i64> for Value<'_> {
+    fn from(number: i64) -> Self {
+        Value::Int(number)
+    }
 }
-convert!(i64 => Value::Int, bool => Value::Int, &'a str => Value::Text, &'a String => Value::Text, String => Value::Text, &'a [u8] => Value::Bytes);
+
+impl From<bool> for Value<'_> {
+    fn from(flag: bool) -> Self {
+        Value::Int(i64::from(flag))
+    }
+}
+
+impl<'a> From<&'a str> for Value<'a> {
+    fn from(text: &'a str) -> Self {
+        Value::Text(Cow::Borrowed(text))
+    }
+}
+
+impl<'a> From<&'a String> for Value<'a> {
+    fn from(text: &'a String) -> Self {
+        Value::Text(Cow::Borrowed(text))
+    }
+}
+
+impl From<String> for Value<'_> {
+    fn from(text: String) -> Self {
+        Value::Text(Cow::Owned(text))
+    }
+}
+
+impl<'a> From<&'a [u8]> for Value<'a> {
+    fn from(bytes: &'a [u8]) -> Self {
+        Value::Bytes(Cow::Borrowed(bytes))
+    }
+}
 
 impl<'a, T: Into<Value<'a>>> From<Option<T>> for Value<'a> {
     fn from(value: Option<T>) -> Self {
@@ -84,11 +109,16 @@ impl Row {
         self.optional_text()?.ok_or_else(|| mismatch("text"))
     }
 
-    pub fn bytes(&mut self) -> Result<Vec<u8>, DriverError> {
+    pub fn optional_bytes(&mut self) -> Result<Option<Vec<u8>>, DriverError> {
         match self.0.next() {
-            Some(Value::Bytes(bytes)) => Ok(bytes.into_owned()),
+            Some(Value::Bytes(bytes)) => Ok(Some(bytes.into_owned())),
+            Some(Value::Null) => Ok(None),
             _ => Err(mismatch("bytes")),
         }
+    }
+
+    pub fn bytes(&mut self) -> Result<Vec<u8>, DriverError> {
+        self.optional_bytes()?.ok_or_else(|| mismatch("bytes"))
     }
 
     pub fn parsed<T: std::str::FromStr>(&mut self) -> Result<T, DriverError> {

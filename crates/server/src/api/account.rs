@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use wellworn_core::instance::{Account, ApiToken, Credential};
+use wellworn_core::instance::{Account, ApiToken, NewToken, StorageUse};
 use wellworn_core::service::forget;
 use wellworn_core::service::status::{self, Totals};
 use wellworn_core::store::LogEntry;
@@ -40,12 +40,20 @@ pub struct AccountAnswer {
     account: Account,
     #[schemars(with = "Vec<String>")]
     projects: Vec<PathBuf>,
+    storage: StorageUse,
+    /// Tokens that an administrator made for this account, until its owner has seen them on the Account page.
+    unseen_tokens: Vec<ApiToken>,
 }
 
 pub fn show(call: &ApiCall) -> Result<AccountAnswer> {
-    let account = call.member.account.clone();
-    let projects = call.member.instance.projects(&account)?;
-    Ok(AccountAnswer { account, projects: projects.into_iter().map(|project| project.root).collect() })
+    let member = &call.member;
+    let projects = member.instance.projects(&member.account)?;
+    Ok(AccountAnswer {
+        account: member.account.clone(),
+        projects: projects.into_iter().map(|project| project.root).collect(),
+        storage: member.storage(&member.account)?,
+        unseen_tokens: member.instance.credentials().unseen_tokens(&member.account)?,
+    })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -80,23 +88,11 @@ pub fn tokens(call: &ApiCall) -> Result<Vec<ApiToken>> {
 #[serde(deny_unknown_fields)]
 pub struct TokenRequest {
     #[serde(default)]
-    label: String,
-}
-
-#[derive(Serialize, JsonSchema)]
-pub struct NewToken {
-    id: String,
-    /// Shown only now.
-    token: String,
+    pub label: String,
 }
 
 pub fn issue_token(call: &ApiCall, body: TokenRequest) -> Result<NewToken> {
-    token_for(call, &call.member.account, body)
-}
-
-pub fn token_for(call: &ApiCall, account: &Account, body: TokenRequest) -> Result<NewToken> {
-    let (id, token) = call.member.instance.credentials().issue(account, Credential::Token, &body.label)?;
-    Ok(NewToken { id, token })
+    Ok(call.member.make_token(&call.member.account, &body.label)?)
 }
 
 pub fn revoke_token(call: &ApiCall) -> Result<Done> {

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use wellworn_core::instance::{Account, Charged, ReviewLine};
+use wellworn_core::instance::{Account, AccountChange, Charged, NewToken, ReviewLine};
 
-use super::account::{self, NewToken, TokenRequest};
+use super::account::TokenRequest;
 use super::{ApiCall, DONE, Done};
 use crate::http::Result;
 
@@ -55,18 +55,22 @@ fn named_account(call: &ApiCall) -> Result<Account> {
     call.member.account_named(call.request.segment("account"))
 }
 
+pub fn change_account(call: &ApiCall, change: AccountChange) -> Result<Account> {
+    Ok(call.member.instance.members().change(&named_account(call)?, change)?)
+}
+
 pub fn delete_account(call: &ApiCall) -> Result<Done> {
     call.member.instance.members().delete(&named_account(call)?)?;
     Ok(DONE)
 }
 
 pub fn issue_token(call: &ApiCall, body: TokenRequest) -> Result<NewToken> {
-    account::token_for(call, &named_account(call)?, body)
+    Ok(call.member.make_token(&named_account(call)?, &body.label)?)
 }
 
 #[derive(Serialize, JsonSchema)]
 pub struct InvitationLink {
-    /// Works once, for 24 hours.
+    /// Works once, for 24 hours, and ends any earlier link.
     link: String,
 }
 

@@ -142,7 +142,7 @@ pub fn all() -> Vec<ApiOperation> {
         ApiOperation::new(
             "getAccount",
             "GET /v1/account",
-            "Get your account and its projects",
+            "Get your account, its projects and its storage",
             without_body(account::show),
         ),
         ApiOperation::new(
@@ -190,7 +190,7 @@ pub fn all() -> Vec<ApiOperation> {
         ApiOperation::new(
             "listAccounts",
             "GET /v1/admin/accounts",
-            "List accounts with their usage in the last 30 days",
+            "List accounts with their storage, and their usage in the last 30 days",
             without_body(admin::accounts),
         ),
         ApiOperation::new(
@@ -198,6 +198,12 @@ pub fn all() -> Vec<ApiOperation> {
             "POST /v1/admin/accounts",
             "Add an account",
             with_body(admin::add_account),
+        ),
+        ApiOperation::new(
+            "changeAccount",
+            "PATCH /v1/admin/accounts/{account}",
+            "Disable or enable an account, or change whether it is an administrator",
+            with_body(admin::change_account),
         ),
         ApiOperation::new(
             "deleteAccount",

@@ -92,11 +92,17 @@ impl Website {
 
 pub(super) async fn guard(State(site): State<Arc<Website>>, request: Request, next: Next) -> Response {
     let route = request.extensions().get::<MatchedPath>().cloned();
+    let uri = request.uri().clone();
     let started = Instant::now();
     let mut response = match site.check(&request) {
         Ok(()) => next.run(request).await,
         Err(problem) => problem.into_response(),
     };
+    if let Some(problem) = response.extensions_mut().remove::<Problem>()
+        && !super::is_for_programs(uri.path())
+    {
+        response = crate::pages::failure_at(&uri, &problem);
+    }
     for (name, value) in HEADERS {
         response.headers_mut().insert(name, HeaderValue::from_static(value));
     }

@@ -18,6 +18,11 @@ pub(crate) use problem::{Problem, ProblemBody, Result};
 pub(crate) use request::Request;
 pub(crate) use serve::run;
 
+/// Whether the answers at `path` are read by programs. All other addresses answer with pages.
+pub(crate) fn is_for_programs(path: &str) -> bool {
+    path.starts_with("/v1/") || ["/healthz", "/metrics", "/openapi.json"].contains(&path)
+}
+
 /// A route whose handler may block.
 pub(crate) fn blocking<R: IntoResponse>(
     method: &Method,
@@ -27,9 +32,15 @@ pub(crate) fn blocking<R: IntoResponse>(
     let filter = method.clone().try_into().expect("routes use standard methods");
     on(filter, move |request: axum::extract::Request| async move {
         let request = Request::read(request).await?;
-        let response = tokio::task::spawn_blocking(move || handler(&request).into_response()).await;
-        response.map_err(|panic| Problem::internal(&panic))
+        on_handler_thread(move || handler(&request).into_response()).await
     })
+}
+
+/// Runs work that may block, such as a query.
+pub(crate) async fn on_handler_thread<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(|panic| Problem::internal(&panic))
 }
 
 pub(crate) fn typed(content_type: &'static str, body: impl Into<axum::body::Body>) -> Response {

@@ -1,5 +1,6 @@
 //! Why a request failed.
 
+use axum::Extension;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use schemars::JsonSchema;
@@ -8,7 +9,7 @@ use wellworn_core::{Error, guard};
 
 pub type Result<T> = std::result::Result<T, Problem>;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Problem {
     pub status: StatusCode,
     pub message: String,
@@ -44,6 +45,7 @@ impl From<Error> for Problem {
             Error::NoSuchSkill(_) | Error::NoSuchProposal(_) => StatusCode::NOT_FOUND,
             Error::NameTaken(_) | Error::Conflict(_) => StatusCode::CONFLICT,
             Error::Invalid(_) => StatusCode::BAD_REQUEST,
+            Error::OverQuota { .. } => StatusCode::INSUFFICIENT_STORAGE,
             Error::Storage { .. } => {
                 return Problem { status: StatusCode::SERVICE_UNAVAILABLE, ..Problem::internal(&error) };
             }
@@ -61,6 +63,8 @@ pub struct ProblemBody {
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
-        (self.status, super::json(&ProblemBody { error: self.message })).into_response()
+        let body = super::json(&ProblemBody { error: self.message.clone() });
+        // The guard finds it there, and shows a page instead if a page was asked for.
+        (self.status, Extension(self), body).into_response()
     }
 }

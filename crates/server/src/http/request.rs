@@ -1,10 +1,11 @@
 //! A request that has been read whole, so that its handler need not be async.
 
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use axum::body::Bytes;
 use axum::extract::{FromRequestParts, RawPathParams};
-use axum::http::{HeaderMap, Method, StatusCode, header};
+use axum::http::{HeaderMap, Method, StatusCode, Uri, header};
 use serde::de::DeserializeOwned;
 
 use super::{Problem, Result};
@@ -15,10 +16,12 @@ const BODY_DEADLINE: Duration = Duration::from_secs(30);
 
 pub(crate) struct Request {
     pub method: Method,
+    pub uri: Uri,
     pub headers: HeaderMap,
     pub body: Bytes,
     path: Vec<(String, String)>,
     query: Vec<(String, String)>,
+    fields: OnceLock<Vec<(String, String)>>,
 }
 
 fn lookup<'p>(pairs: &'p [(String, String)], name: &str) -> Option<&'p str> {
@@ -33,6 +36,20 @@ impl Request {
 
     pub fn query(&self, name: &str) -> Option<&str> {
         lookup(&self.query, name)
+    }
+
+    /// The path with its query.
+    pub fn address(&self) -> &str {
+        self.uri.path_and_query().map_or("/", |address| address.as_str())
+    }
+
+    /// The fields of the form that was posted, in their order.
+    pub fn fields(&self) -> &[(String, String)] {
+        self.fields.get_or_init(|| self.form().unwrap_or_default())
+    }
+
+    pub fn field(&self, name: &str) -> Option<&str> {
+        lookup(self.fields(), name)
     }
 
     pub fn header(&self, name: header::HeaderName) -> Option<&str> {
@@ -50,7 +67,7 @@ impl Request {
             .map_err(|error| Problem::invalid(format!("the form is not as expected: {error}")))
     }
 
-    pub(super) async fn read(request: axum::extract::Request) -> Result<Request> {
+    pub async fn read(request: axum::extract::Request) -> Result<Request> {
         let (mut parts, body) = request.into_parts();
         let too_large =
             || Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "the body is larger than the limit of 8 MB");
@@ -67,7 +84,9 @@ impl Request {
         Ok(Request {
             path: path.iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect(),
             query: serde_urlencoded::from_str(parts.uri.query().unwrap_or_default()).unwrap_or_default(),
+            fields: OnceLock::new(),
             method: parts.method,
+            uri: parts.uri,
             headers: parts.headers,
             body,
         })

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
+use axum::http::StatusCode;
 use axum::serve::ListenerExt;
 
 use super::{Problem, Website, guard};
@@ -22,7 +23,9 @@ pub(crate) fn run(
     ready: impl FnOnce(),
 ) -> io::Result<()> {
     let routes = routes
-        .fallback(async || Problem::not_found("there is nothing at this address"))
+        .method_not_allowed_fallback(async || {
+            Problem::new(StatusCode::METHOD_NOT_ALLOWED, "this address does not take that method")
+        })
         .layer(axum::middleware::from_fn_with_state(site, guard::guard));
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .max_blocking_threads(HANDLER_THREADS)

@@ -1,25 +1,13 @@
-//! An account's own tokens, password and session.
+//! An account's own tokens, storage, password and session.
 
-use axum::response::Response;
+use axum::response::{Redirect, Response};
 use maud::{Markup, html};
-use serde::Deserialize;
-use wellworn_core::instance::Credential;
+use wellworn_core::instance::StorageUse;
 
 use super::layout::Section;
 use super::{PageVisit, SessionCookie, sign_in, widgets};
 use crate::http::Result;
 use crate::passwords;
-
-#[derive(Deserialize)]
-struct NewTokenForm {
-    label: String,
-}
-
-#[derive(Deserialize)]
-struct NewPassword {
-    current: String,
-    password: String,
-}
 
 pub fn show(visit: &PageVisit) -> Result<Response> {
     page(visit, html! {})
@@ -27,21 +15,26 @@ pub fn show(visit: &PageVisit) -> Result<Response> {
 
 fn page(visit: &PageVisit, news: Markup) -> Result<Response> {
     let member = visit.member()?;
-    let rows = html! {
-        @for token in member.instance.credentials().tokens(&member.account)? {
-            tr {
-                td.wide { (token.label) }
-                td { (widgets::when(token.created_at)) }
-                td { (visit.form(&format!("/account/tokens/{}/revoke", token.id), html! { button.danger aria-label={ "Revoke " (token.label) } { "Revoke" } })) }
-            }
-        }
-    };
+    let storage = member.storage(&member.account)?;
     let content = html! {
         div.title { h1 { (member.account.name) } (visit.form("/sign-out", html! { button { "Sign out" } })) }
         (news)
         h2 { "API tokens" }
-        (widgets::table(&["Label", "Made (UTC)", "Action"], rows, "An agent needs a token to use this account."))
-        section.card { (visit.form("/account/tokens", html! { label { "Label" input name="label" required; } button.primary { "Make a token" } })) }
+        (tokens(visit)?)
+        section.card {
+            (visit.form("/account/tokens", html! {
+                label { "Label" input name="label" value=[visit.typed("label")] required; }
+                button.primary { "Make a token" }
+            }))
+        }
+        h2 { "Storage" }
+        section.card {
+            p { (storage_meter(storage)) }
+            p.muted {
+                "Skills with their history, proposals, and conversations that wait for review count. "
+                "When it is full, what you have keeps working, and new text is refused until an administrator raises the quota."
+            }
+        }
         h2 { "Password" }
         section.card {
             (visit.form("/account/password", html! {
@@ -55,30 +48,95 @@ fn page(visit: &PageVisit, news: Markup) -> Result<Response> {
     visit.page(Section::Account, "Account", content)
 }
 
+pub fn storage_meter(storage: StorageUse) -> Markup {
+    html! {
+        meter value=(storage.used_bytes) max=(storage.quota_bytes) aria-hidden="true" {}
+        " " span.bad[storage.is_nearly_full()] { (storage) }
+    }
+}
+
+fn tokens(visit: &PageVisit) -> Result<Markup> {
+    let member = visit.member()?;
+    let rows = html! {
+        @for token in member.instance.credentials().tokens(&member.account)? {
+            @let revoke = html! { button.danger aria-label={ "Revoke " (token.label) } { "Revoke" } };
+            tr {
+                td.wide { (token.label) }
+                td { (widgets::when(token.created_at)) }
+                td { (token.made_by.as_deref().unwrap_or("you")) }
+                td { (visit.form(&format!("/account/tokens/{}/revoke", token.id), revoke)) }
+            }
+        }
+    };
+    Ok(widgets::table(
+        &["Label", "Made", "By", "Action"],
+        rows,
+        "An agent needs a token to use this account.",
+    ))
+}
+
+/// Tells a member, on every page, of the tokens that someone else has made for their account.
+pub fn unseen_tokens(visit: &PageVisit) -> Result<Markup> {
+    let Ok(member) = visit.member() else { return Ok(html! {}) };
+    let credentials = member.instance.credentials();
+    let unseen = credentials.unseen_tokens(&member.account)?;
+    if unseen.is_empty() {
+        return Ok(html! {});
+    }
+    let live = credentials.tokens(&member.account)?;
+    Ok(html! {
+        @for token in unseen {
+            @let is_live = live.iter().any(|live| live.id == token.id);
+            @let path = format!("/account/tokens/{}", token.id);
+            div.notice.warning {
+                p {
+                    "An API token for your account was made by " b { (token.made_by.unwrap_or_default()) } ", "
+                    (widgets::when(token.created_at))
+                    @if !token.label.is_empty() { ", with the label “" (token.label) "”" } ". "
+                    @if is_live { "Whoever holds it can read and change your skills." } @else { "It has been revoked since." }
+                }
+                div.actions {
+                    (visit.form(&format!("{path}/seen"), html! { button { "I have seen this" } }))
+                    @if is_live { (visit.form(&format!("{path}/revoke"), html! { button.danger { "Revoke it" } })) }
+                }
+            }
+        }
+    })
+}
+
 pub fn issue_token(visit: &PageVisit) -> Result<Response> {
     let member = visit.member()?;
-    let (_, token) = member.instance.credentials().issue(
-        &member.account,
-        Credential::Token,
-        &visit.request.form::<NewTokenForm>()?.label,
-    )?;
-    page(visit, widgets::secret("Copy the token now. It is not shown again.", &token))
+    let made = member.make_token(&member.account, visit.request.field("label").unwrap_or_default())?;
+    page(visit, widgets::secret("Copy the token now. It is not shown again.", &made.token))
+}
+
+pub fn mark_token_seen(visit: &PageVisit) -> Result<Response> {
+    let member = visit.member()?;
+    member.instance.credentials().mark_seen(&member.account, visit.request.segment("id"))?;
+    Ok(visit.redirect("/account"))
 }
 
 pub fn revoke_token(visit: &PageVisit) -> Result<Response> {
-    visit.member()?.revoke(visit.request.segment("id"))?;
-    Ok(visit.redirect("/account?done=deleted"))
+    let member = visit.member()?;
+    let token_id = visit.request.segment("id");
+    member.revoke(token_id)?;
+    member.instance.credentials().mark_seen(&member.account, token_id)?;
+    Ok(visit.redirect("/account?done=revoked"))
 }
 
 pub fn change_password(visit: &PageVisit) -> Result<Response> {
-    let (member, NewPassword { current, password }) = (visit.member()?, visit.request.form()?);
-    let account = passwords::check(member.instance, &member.account.name, &current)?;
-    member.instance.credentials().set_password_hash(&account, &passwords::hash(&password)?)?;
-    sign_in::start_session(member.server, member.instance, &account)
+    let member = visit.member()?;
+    let current = visit.request.field("current").unwrap_or_default();
+    let account = passwords::check(member.instance, &member.account.name, current)?;
+    let hash = passwords::hash(visit.request.field("password").unwrap_or_default())?;
+    let credentials = member.instance.credentials();
+    credentials.set_password_hash(&account, &hash)?;
+    let session = credentials.start_session(&account)?;
+    Ok(SessionCookie::of(member.server).set(&session, visit.redirect("/account?done=password-changed")))
 }
 
 pub fn sign_out(visit: &PageVisit) -> Result<Response> {
     let member = visit.member()?;
     member.instance.credentials().spend(visit.session)?;
-    Ok(SessionCookie::of(member.server).start(""))
+    Ok(SessionCookie::of(member.server).set("", Redirect::to("/sign-in")))
 }

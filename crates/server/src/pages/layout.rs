@@ -17,7 +17,9 @@ pub enum Section {
 }
 
 /// What `?done=` can say. The address only picks one, so a link cannot put words on a page.
-const NOTICES: [(&str, &str); 4] = [
+const NOTICES: [(&str, &str); 6] = [
+    ("revoked", "The token is revoked."),
+    ("password-changed", "Your password is changed."),
     ("saved", "Saved."),
     ("approved", "Approved. The change is in use."),
     ("rejected", "Rejected. It will not be proposed again."),
@@ -50,15 +52,6 @@ pub fn plain(title: &str, content: Markup) -> Response {
     document(title, html! { main.narrow { (brand("/")) section.card { h1 { (title) } (content) } } })
 }
 
-pub fn failure(problem: &Problem) -> Response {
-    let title = problem.status.canonical_reason().unwrap_or("Error");
-    (
-        problem.status,
-        plain(title, html! { (alert(Some(problem))) p { a href="/" { "Go to the first page" } } }),
-    )
-        .into_response()
-}
-
 pub fn alert(problem: Option<&Problem>) -> Markup {
     html! { @if let Some(problem) = problem { p.notice.bad role="alert" { (problem.message) } } }
 }
@@ -87,6 +80,7 @@ impl PageVisit<'_> {
                 (self.project_menu(section)?)
             }
             main #content {
+                (self.alerts()?)
                 @if let Some((_, notice)) = notice { p.notice role="status" { (notice) } }
                 (content)
             }

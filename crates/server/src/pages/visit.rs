@@ -5,11 +5,11 @@ use axum::response::{IntoResponse, Redirect, Response};
 use cookie::{Cookie, SameSite};
 use maud::{Markup, html};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serde::Deserialize;
-use wellworn_core::digest;
 use wellworn_core::project::Project;
 use wellworn_core::service::{Machine, Workspace, projects};
+use wellworn_core::store::Submissions;
 
+use super::{account, forms, layout};
 use crate::http::{Problem, Request, Result};
 use crate::member::Member;
 use crate::server::Server;
@@ -19,6 +19,8 @@ pub struct PageVisit<'a> {
     pub viewer: Viewer<'a>,
     pub workspace: Workspace<'a>,
     pub session: &'a str,
+    /// Why the request failed, if the page is shown because it did.
+    pub problem: Option<Problem>,
 }
 
 #[derive(Clone, Copy)]
@@ -28,20 +30,13 @@ pub enum Viewer<'a> {
     Member(&'a Member<'a>),
 }
 
-#[derive(Deserialize)]
-struct Signed {
-    #[serde(default)]
-    csrf: String,
-}
-
-/// Only a page that was served to this session can know it.
-fn form_token(session: &str) -> String {
-    digest::marker(&["form", session])
-}
-
-/// Compares digests, so that the time taken tells nothing of the secret.
-pub fn is_same_secret(a: &str, b: &str) -> bool {
-    digest::sha256(a) == digest::sha256(b)
+impl<'a> Viewer<'a> {
+    pub fn submissions(self) -> wellworn_core::Result<Submissions<'a>> {
+        match self {
+            Viewer::Local(machine) => machine.submissions(),
+            Viewer::Member(member) => Ok(Submissions::of(member.instance.store)),
+        }
+    }
 }
 
 /// `text` as one segment of a path, or as a value in a query.
@@ -50,23 +45,14 @@ pub fn encoded(text: &str) -> impl std::fmt::Display {
     utf8_percent_encode(text, RESERVED)
 }
 
-impl<'a> PageVisit<'a> {
-    /// Refuses a form that this session was not served.
-    pub fn new(
-        request: &'a Request,
-        viewer: Viewer<'a>,
-        open: impl FnOnce() -> wellworn_core::Result<Workspace<'a>>,
-        session: &'a str,
-    ) -> Result<PageVisit<'a>> {
-        if !request.method.is_safe() && !is_same_secret(&request.form::<Signed>()?.csrf, &form_token(session))
-        {
-            return Err(Problem::forbidden(
-                "This form is out of date. Go back, reload the page and try again.",
-            ));
-        }
-        Ok(PageVisit { request, viewer, workspace: open()?, session })
-    }
+/// `path`, with the project in its query if there is one.
+pub fn in_project(path: &str, project: Option<&str>) -> String {
+    let Some(project) = project else { return path.to_owned() };
+    let separator = if path.contains('?') { '&' } else { '?' };
+    format!("{path}{separator}project={}", encoded(project))
+}
 
+impl<'a> PageVisit<'a> {
     pub fn member(&self) -> Result<&'a Member<'a>> {
         match self.viewer {
             Viewer::Member(member) => Ok(member),
@@ -97,25 +83,27 @@ impl<'a> PageVisit<'a> {
     }
 
     pub fn link(&self, path: &str) -> String {
-        match self.request.query("project") {
-            Some(project) => {
-                format!("{path}{}project={}", if path.contains('?') { '&' } else { '?' }, encoded(project))
-            }
-            None => path.to_owned(),
-        }
+        in_project(path, self.request.query("project"))
     }
 
     pub fn redirect(&self, path: &str) -> Response {
         Redirect::to(&self.link(path)).into_response()
     }
 
+    /// A form that only this session can send, and that acts once however often it is sent.
     pub fn form(&self, action: &str, fields: Markup) -> Markup {
-        html! {
-            form method="post" action=(self.link(action)) {
-                input type="hidden" name="csrf" value=(form_token(self.session));
-                (fields)
-            }
-        }
+        forms::signed(&self.link(action), self.session, fields)
+    }
+
+    /// What was typed into a field of the form that has just failed.
+    pub fn typed(&self, field: &str) -> Option<&str> {
+        self.problem.as_ref()?;
+        self.request.field(field)
+    }
+
+    /// What the visitor must see first, whatever the page.
+    pub fn alerts(&self) -> Result<Markup> {
+        Ok(html! { (layout::alert(self.problem.as_ref())) (account::unseen_tokens(self)?) })
     }
 }
 
@@ -137,13 +125,13 @@ impl SessionCookie {
         cookies.find(|cookie| cookie.name() == self.name).map(|cookie| cookie.value().to_owned())
     }
 
-    /// Sets the cookie, and goes to the first page.
-    pub fn start(&self, session: &str) -> Response {
+    /// `answer`, which also sets the cookie.
+    pub fn set(&self, session: &str, answer: impl IntoResponse) -> Response {
         let cookie = Cookie::build((&*self.name, session))
             .path("/")
             .http_only(true)
             .same_site(SameSite::Lax)
             .secure(self.is_secure);
-        ([(header::SET_COOKIE, cookie.to_string())], Redirect::to("/")).into_response()
+        ([(header::SET_COOKIE, cookie.to_string())], answer).into_response()
     }
 }

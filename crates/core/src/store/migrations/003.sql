@@ -1,1 +1,26 @@
 -- Reviews, limits and skills that pages address by identity.
+
+-- Web forms that have been sent, so that a repeat gets the first answer. The answer is encrypted.
+CREATE TABLE submissions (
+    marker TEXT PRIMARY KEY,
+    sent_at BIGINT NOT NULL,
+    answer BYTEA
+);
+CREATE INDEX submissions_by_time ON submissions (sent_at);
+CREATE INDEX answered_submissions ON submissions (sent_at) WHERE answer IS NOT NULL;
+
+-- A disabled account keeps all that it has, and none of its credentials works.
+ALTER TABLE members ADD COLUMN is_disabled BIGINT NOT NULL DEFAULT 0;
+-- At least the bytes that count towards its quota. NULL until they have been measured.
+ALTER TABLE accounts ADD COLUMN stored_at_most BIGINT;
+
+-- API tokens that an administrator made for an account. A row outlives its token, so that the owner hears of it.
+CREATE TABLE given_tokens (
+    account_id TEXT NOT NULL REFERENCES accounts ON DELETE CASCADE,
+    token_id TEXT NOT NULL,
+    label TEXT NOT NULL,
+    made_by TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    is_seen BIGINT NOT NULL DEFAULT 0,
+    PRIMARY KEY (account_id, token_id)
+);

@@ -56,10 +56,14 @@ fn connect(address: &str) -> Result<Client, Box<dyn Error>> {
         })
     };
     let (first, second) = tls.attempts();
-    match (attempt(first), second) {
-        (Err(first_error), Some(second)) => attempt(second).map_err(|_| first_error),
-        (result, _) => result,
+    let first_try = attempt(first);
+    if first_try.is_err()
+        && let Some(second) = second
+        && let Ok(client) = attempt(second)
+    {
+        return Ok(client);
     }
+    first_try
 }
 
 /// The server and database that `address` names, without its user and password.

@@ -2,6 +2,7 @@
 
 pub mod accounts;
 pub mod limits;
+pub mod providers;
 pub mod skills;
 
 use axum::response::Response;
