@@ -21,9 +21,11 @@ class Browser(Harness):
     def setUp(self) -> None:
         super().setUp()
         playwright = self.enterContext(sync_playwright())
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-quic"])
+        # The proxy's made-up name is on loopback, and no other name is looked up.
+        arguments = ["--disable-quic", "--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=arguments)
         self.addCleanup(browser.close)
-        self.page = browser.new_page()
+        self.page = browser.new_context(ignore_https_errors=True).new_page()
         self.complaints: list[str] = []
         self.page.on(
             "console", lambda it: self.complaints.append(it.text) if "Content Security Policy" in it.text else None
@@ -54,14 +56,19 @@ class Local(Browser):
         self.assertEqual(len(list(self.home.parent.glob("data/projects/*/skills/*/SKILL.md"))), 1)
 
 
-class Served(Browser):
+class SignedIn(Browser):
     def setUp(self) -> None:
         super().setUp()
         self.serve()
         self.page.goto(self.invitation)
         self.page.get_by_label("New password").fill(PASSWORD)
         self.press("Save and sign in")
+        # The tests' API token was made from the shell.
+        self.press("I have seen this")
+        self.page.goto(self.url)
 
+
+class Served(SignedIn):
     def test_signing_in_and_the_switch_need_only_a_keyboard(self) -> None:
         self.follow("Account")
         self.press("Sign out")
@@ -129,9 +136,17 @@ class Served(Browser):
             self.press("Save limits")
             expect(self.page.locator(f"[role={role}]")).to_be_visible()
         self.page.get_by_text("Add a provider account").click()
-        self.page.locator("[name=name]").fill("anthropic")
-        self.page.get_by_label("Format").fill("anthropic")
+        self.page.locator("[name=name]").fill("own")
+        for label, value in [("Format", "anthropic"), ("Input price", "3"), ("Output price", "15")]:
+            self.page.get_by_role("textbox", name=label).fill(value)
         self.press("Save provider")
+        expect(self.page.get_by_role("alert")).to_contain_text("without an address")
+        self.page.locator("[name=name]").fill("anthropic")
+        self.press("Save provider")
+        self.page.get_by_text("Change anthropic").click()
+        self.page.get_by_role("textbox", name="Key variable").fill("TEAM_KEY")
+        self.press("Save anthropic")
+        expect(self.page.get_by_role("table")).to_contain_text("$3 in, $15 out")
         settings = self.api("GET", "/v1/admin/settings")
         self.assertEqual([settings["every_tool_calls"], settings["providers.anthropic.api"]], [25, "anthropic"])
         self.press("Remove anthropic")
@@ -150,6 +165,8 @@ class Served(Browser):
         self.press("Delete the account")
         self.assertEqual(len(self.api("GET", "/v1/admin/accounts")), 1)
 
+
+class Screens(SignedIn):
     def test_every_page_fits_its_screen(self) -> None:
         furnish(self)
         paths = f"/ /skills /skills/{SKILL} /skills/{SKILL}/history /new-skill /proposals /account /admin /admin/accounts /admin/skills /admin/reviews /sign-in"
