@@ -27,11 +27,7 @@ pub struct App {
 
 impl App {
     pub fn new(mut options: Options) -> anyhow::Result<App> {
-        let mut env = Environment {
-            home: etcetera::home_dir().unwrap_or_default(),
-            variables: std::env::vars_os().collect(),
-            clock: Clock::default(),
-        };
+        let mut env = Environment::new(etcetera::home_dir().unwrap_or_default(), std::env::vars_os());
         if let Some(millis) = env.get(CLOCK_VARIABLE) {
             env.clock = Clock::ahead_by(
                 millis.parse().with_context(|| format!("{CLOCK_VARIABLE} must be a whole number"))?,

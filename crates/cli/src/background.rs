@@ -1,11 +1,12 @@
 //! The one detached worker: it reads what is new, keeps the library up, and exits when idle.
 
-use std::process::{Command, Stdio};
+use std::fs::{File, TryLockError};
 use std::time::Duration;
 
 use anyhow::Result;
 use wellworn_core::service::{Visit, sync, worker};
 use wellworn_hosts::keep_out::LEARNING_VARIABLE;
+use wellworn_providers::process;
 
 use crate::app::App;
 use crate::commands::sync::run_git_unattended;
@@ -16,28 +17,24 @@ const SETTLE: Duration = Duration::from_millis(1000);
 /// Queues a visit, and starts the worker unless it is running.
 pub fn wake(app: &App, visit: &Visit) -> std::io::Result<()> {
     app.spool().queue(visit)?;
-    if app.spool().worker_lock()?.try_lock().is_err() {
+    if !try_lock(&app.spool().worker_lock()?)? {
         return Ok(());
     }
-    let mut worker = Command::new(std::env::current_exe()?);
-    worker
-        .args(["worker", "--detached"])
-        .args(app.home_option())
-        .env_remove(LEARNING_VARIABLE)
-        .env_remove("WELLWORN_HOME")
-        .current_dir(app.data());
-    #[cfg(unix)]
-    std::os::unix::process::CommandExt::process_group(&mut worker, 0);
-    // DETACHED_PROCESS and CREATE_NEW_PROCESS_GROUP.
-    #[cfg(windows)]
-    std::os::windows::process::CommandExt::creation_flags(&mut worker, 0x208);
-    let mut worker = worker.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-    // A caller that lives on would otherwise gather dead children.
-    std::thread::Builder::new().spawn(move || worker.wait())?;
-    Ok(())
+    let mut arguments = vec!["worker".to_owned(), "--detached".to_owned()];
+    arguments.extend(app.home_option());
+    process::start_detached(&arguments, app.data(), &[LEARNING_VARIABLE, "WELLWORN_HOME"])
 }
 
-/// Lets hooks and the agent go first when the processors are busy.
+/// `false` means that a worker has the lock. A file that cannot be locked at all is an error.
+fn try_lock(lock: &File) -> std::io::Result<bool> {
+    match lock.try_lock() {
+        Ok(()) => Ok(true),
+        Err(TryLockError::WouldBlock) => Ok(false),
+        Err(TryLockError::Error(error)) => Err(error),
+    }
+}
+
+/// Lets hooks and the agent go first when the processors are busy. On Windows the worker starts that way.
 pub fn yield_to_others() {
     #[cfg(unix)]
     let _ = rustix::process::nice(15);
@@ -47,7 +44,7 @@ pub fn run_detached(app: &App) -> Result<()> {
     yield_to_others();
     let (spool, lock) = (app.spool(), app.spool().worker_lock()?);
     // A hook that finds the lock taken counts on the queue being looked at once more after it is given up.
-    while spool.has_visits() && lock.try_lock().is_ok() {
+    while spool.has_visits() && try_lock(&lock)? {
         std::thread::sleep(SETTLE);
         let visits = spool.take_visits()?;
         if let Err(error) = work(app, &visits).and_then(|()| sync_skills(app, &visits, false)) {

@@ -67,7 +67,10 @@ fn write_and_rename(path: &Path, content: &[u8], is_durable: bool) -> io::Result
     if is_durable {
         file.as_file().sync_all()?;
     }
-    file.persist(path)?;
+    // `persist` fails on Windows while anyone reads the old file, and `rename` does not.
+    let mut written = file.into_temp_path();
+    fs::rename(&written, path)?;
+    written.disable_cleanup(true);
     if is_durable {
         flush_folder(folder)?;
     }
@@ -88,6 +91,14 @@ pub fn flush_all(folder: &Path, written: &[PathBuf]) -> io::Result<()> {
     #[cfg(target_os = "linux")]
     if written.len() > 16 {
         return Ok(rustix::fs::syncfs(fs::File::open(folder)?)?);
+    }
+    // There each `sync_all` empties the drive's whole cache, so one at the end does for all.
+    #[cfg(target_os = "macos")]
+    if written.len() > 16 {
+        for path in written.iter().flat_map(|path| path.ancestors().take(3)) {
+            rustix::fs::fsync(fs::File::open(path)?)?;
+        }
+        return flush_folder(folder);
     }
     for path in written {
         fs::OpenOptions::new().read(true).write(cfg!(windows)).open(path)?.sync_all()?;
@@ -135,7 +146,10 @@ pub fn is_executable(metadata: &Metadata) -> bool {
     #[cfg(unix)]
     return std::os::unix::fs::PermissionsExt::mode(&metadata.permissions()) & 0o100 != 0;
     #[cfg(not(unix))]
-    return false;
+    {
+        let _ = metadata;
+        false
+    }
 }
 
 /// Windows has no such bit, and does nothing.
@@ -145,11 +159,33 @@ pub fn set_executable(path: &Path, is_executable: bool) -> io::Result<()> {
         path,
         std::os::unix::fs::PermissionsExt::from_mode(if is_executable { 0o755 } else { 0o644 }),
     )?;
+    #[cfg(not(unix))]
+    let _ = (path, is_executable);
     Ok(())
 }
 
-/// Opens a file for adding to it, creating it and its folder if need be.
+/// Whether `name`, joined to a folder, is an entry of that folder and is spelled that way on disk.
+pub fn is_one_name(name: &str) -> bool {
+    // Windows reads `C:x` as a drive and `a:b` as a stream of `a`. It drops a last dot or space.
+    let is_changed_by_windows = cfg!(windows) && (name.contains(':') || name.ends_with(['.', ' ']));
+    !matches!(name, "" | "." | "..") && !name.contains(['/', '\\', '\0']) && !is_changed_by_windows
+}
+
+/// Whether `path` is found only because the file system ignores case, as those of macOS and Windows do:
+/// `skills/SHIP`, when the folder there is `ship`.
+pub fn is_in_another_case(path: &Path) -> bool {
+    if cfg!(target_os = "linux") || path.is_symlink() {
+        return false;
+    }
+    let Ok(real) = fs::canonicalize(path) else { return false };
+    let asked = path.file_name().unwrap_or_default().to_string_lossy();
+    let found = real.file_name().unwrap_or_default().to_string_lossy();
+    asked != found && asked.to_lowercase() == found.to_lowercase()
+}
+
+/// Opens a file for adding to it or locking it, creating it and its folder if need be.
 pub fn open_to_append(path: &Path) -> io::Result<fs::File> {
-    let open = || fs::OpenOptions::new().create(true).append(true).open(path);
+    // Windows cannot lock a file that is open only for appending.
+    let open = || fs::OpenOptions::new().create(true).read(true).append(true).open(path);
     open().or_else(|_| fs::create_dir_all(path.parent().unwrap_or(path)).and_then(|()| open()))
 }

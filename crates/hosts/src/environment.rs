@@ -8,14 +8,24 @@ use wellworn_core::time::Clock;
 #[derive(Clone, Debug, Default)]
 pub struct Environment {
     pub home: PathBuf,
-    pub variables: HashMap<OsString, OsString>,
+    variables: HashMap<OsString, OsString>,
     pub clock: Clock,
 }
 
 impl Environment {
+    pub fn new(home: PathBuf, variables: impl Iterator<Item = (OsString, OsString)>) -> Environment {
+        let variables = variables.map(|(name, value)| (key(name), value)).collect();
+        Environment { home, variables, clock: Clock::default() }
+    }
+
+    /// Whether a variable is set, even if to nothing.
+    pub fn has(&self, name: &str) -> bool {
+        self.variables.contains_key(&key(name))
+    }
+
     /// A variable's value, unless it is unset or empty.
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.variables.get(&OsString::from(name))?.to_str().filter(|value| !value.is_empty())
+        self.variables.get(&key(name))?.to_str().filter(|value| !value.is_empty())
     }
 
     /// The variables that are set, and whose names start with one of `prefixes`.
@@ -27,7 +37,7 @@ impl Environment {
     }
 
     pub fn set(&mut self, name: &str, value: &str) {
-        self.variables.insert(name.into(), value.into());
+        self.variables.insert(key(name), value.into());
     }
 
     pub fn path(&self, name: &str) -> Option<PathBuf> {
@@ -40,6 +50,18 @@ impl Environment {
     }
 
     pub fn expand(&self, path: &str) -> PathBuf {
-        path.strip_prefix("~/").map_or_else(|| PathBuf::from(path), |rest| self.home.join(rest))
+        match path.strip_prefix('~').and_then(|rest| rest.strip_prefix(std::path::is_separator)) {
+            Some(rest) => self.home.join(rest),
+            None => PathBuf::from(path),
+        }
     }
+}
+
+/// Windows ignores case in the names of variables, and spells `PATH` as `Path`.
+fn key(name: impl Into<OsString>) -> OsString {
+    let mut name = name.into();
+    if cfg!(windows) {
+        name.make_ascii_uppercase();
+    }
+    name
 }

@@ -15,7 +15,7 @@ pub struct HostVersion(pub u32, pub u32, pub u32);
 
 impl HostVersion {
     /// The first version in a text such as `codex-cli 0.129.0-alpha.2`.
-    fn find_in(text: &str) -> Option<HostVersion> {
+    pub(crate) fn find_in(text: &str) -> Option<HostVersion> {
         text.split(|c: char| !c.is_ascii_digit() && c != '.').find_map(|word| {
             let mut numbers = word.split('.').map(|number| number.parse().ok());
             Some(HostVersion(numbers.next()??, numbers.next()??, numbers.next()??))

@@ -177,6 +177,7 @@ impl From<ScopeArg> for OwnScope {
 }
 
 pub fn run(app: &App, command: Option<CliCommand>) -> Result<()> {
+    setup::upgrade_copy(app);
     let Some(command) = command else {
         return if app.is_interactive() { browser::run(app) } else { list::run(app, list::Args::default()) };
     };

@@ -7,7 +7,9 @@ use wellworn_core::learn::review::Allowance;
 use wellworn_core::settings::{self, Settings};
 use wellworn_core::{Error, text};
 use wellworn_hosts::reviewer::find_program;
-use wellworn_hosts::setup::{Connection, ManualChange, Setup, SetupEntry, is_read_only, lasting_path};
+use wellworn_hosts::setup::{
+    BinaryCopy, Connection, ManualChange, Setup, SetupEntry, is_read_only, lasting_path,
+};
 use wellworn_hosts::{HOSTS, Host, why_too_old};
 
 use crate::app::App;
@@ -35,11 +37,23 @@ pub fn installation(app: &App) -> Result<Setup<'_>> {
     let started_as = std::env::args_os().next().unwrap_or_default();
     Ok(Setup {
         env: &app.env,
-        binary: lasting_path(&std::env::current_exe()?, Path::new(&started_as), &app.env)?,
+        binary: lasting_path(&std::env::current_exe()?, Path::new(&started_as), &app.env, app.data())?,
         data: app.data(),
         options: app.home_option(),
         guarded,
     })
+}
+
+/// An older copy may not be able to open the database once this version has, so any command renews it.
+pub fn upgrade_copy(app: &App) {
+    let copy = BinaryCopy::in_data_folder(app.data());
+    if !copy.is_outdated() {
+        return;
+    }
+    match copy.renew() {
+        Ok(()) => output::tell("note", "the copy of Wellworn that your agents call is now this version"),
+        Err(error) => output::tell("warning", &format!("cannot upgrade {}: {error}", copy.path().display())),
+    }
 }
 
 pub fn run(app: &App, args: Args) -> Result<()> {
@@ -62,11 +76,19 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     for (host, entries) in &plans {
         show(app, *host, Connection::missing(entries)?.into_iter())?;
     }
+    let copy = BinaryCopy::in_data_folder(app.data());
+    let needs_copy = setup.binary == copy.path();
+    if needs_copy {
+        say(app, &format!("Agents will call a copy of Wellworn, {}.", copy.path().display()))?;
+    }
     say(app, &cost(&settings))?;
     if args.dry_run {
         return Ok(());
     }
     app.confirm("Make these changes, and switch learning on?")?;
+    if needs_copy {
+        copy.renew().map_err(Error::file(&copy.path()))?;
+    }
     for (host, entries) in plans {
         connect(app, &setup, host, entries)?;
     }
@@ -197,6 +219,8 @@ fn remove(app: &App, hosts: &[&'static dyn Host], is_dry_run: bool) -> Result<()
     }
     if HOSTS.iter().all(|host| app.spool().connected_since(host.name()).is_none()) {
         app.machine.change_setting(&app.workspace()?, "learning", None, false)?;
+        let copy = BinaryCopy::in_data_folder(app.data());
+        copy.remove().map_err(Error::file(&copy.path()))?;
     }
     done(
         app,

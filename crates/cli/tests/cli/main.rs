@@ -19,6 +19,7 @@ mod moment;
 mod off_the_record;
 mod outcomes;
 mod overview;
+mod packages;
 mod personal;
 mod projects;
 mod proxy;

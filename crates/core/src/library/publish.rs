@@ -51,14 +51,15 @@ pub(crate) fn skill_name(entry: &Path) -> Option<&str> {
 }
 
 pub(super) fn is_plain_name(name: &str) -> bool {
-    !name.is_empty() && !name.starts_with('.') && !name.contains(['/', '\\', '\0'])
+    !name.starts_with('.') && files::is_one_name(name)
 }
 
 /// The skill named `name` in `folder`, in either form.
 pub(super) fn find_in(folder: &Path, name: &str, prefers_flat: bool) -> Option<(Location, String)> {
     [prefers_flat, !prefers_flat].into_iter().find_map(|is_flat| {
         let location = Location::within(folder, name, is_flat);
-        location.stamp().map(|stamp| (location, stamp))
+        let stamp = location.stamp()?;
+        if files::is_in_another_case(location.entry()) { None } else { Some((location, stamp)) }
     })
 }
 
@@ -169,7 +170,10 @@ impl<'a> Publisher<'a> {
         let Some((location, stamp)) = find_in(&live, name, skill.is_flat) else {
             return self.record_missing(skill, published, &live).map(Some);
         };
-        let package = location.read()?;
+        let mut package = location.read()?;
+        if let Some(revision) = &published {
+            package.content.keep_executable_flags_of(&revision.content);
+        }
         if self.is_our_own(&skill, &package, published.as_ref())? {
             if stamp == skill.published_stamp {
                 return Ok(Some(skill));
@@ -333,6 +337,7 @@ impl<'a> Publisher<'a> {
         if let Some(published) = self.published_revision(&skill)? {
             relocate(&location(self.data, &skill.name, &published), &target)?;
         }
+        check_case_is_free(&target)?;
         for place in [target.entry(), &target.file] {
             // A link to nothing, or a file where a folder belongs.
             let fits = if place == target.file { place.is_file() } else { place.is_dir() };
@@ -370,14 +375,28 @@ fn relocate(from: &Location, to: &Location) -> Result<()> {
     }
     let (source, target) =
         if from.is_flat == to.is_flat { (from.entry(), to.entry()) } else { (&*from.file, &*to.file) };
+    let only_changes_case =
+        source.as_os_str().eq_ignore_ascii_case(target) && files::is_in_another_case(target);
+    if !only_changes_case {
+        check_case_is_free(to)?;
+    }
     let moved = fs::create_dir_all(target.parent().unwrap_or(target)).and_then(|()| {
-        if target.is_dir() || target.is_symlink() {
+        if !only_changes_case && (target.is_dir() || target.is_symlink()) {
             // An older archived copy, or what is left of a package whose skill file was removed.
             set_aside(target)?;
         }
         files::move_entry(source, target)
     });
     moved.map_err(Error::file(target))
+}
+
+/// Writing `ship` would overwrite the files of a skill named `Ship`, where case is ignored.
+fn check_case_is_free(location: &Location) -> Result<()> {
+    if files::is_in_another_case(location.entry()) {
+        let clash = std::io::Error::other("another skill's name differs only in case: rename one of them");
+        return Err(Error::file(location.entry())(clash));
+    }
+    Ok(())
 }
 
 /// Gives what is in the way a hidden name.

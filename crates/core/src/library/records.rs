@@ -150,6 +150,17 @@ impl Skill {
 }
 
 impl Content {
+    /// Windows does not record which files are programs. Without this, files read back there would seem
+    /// edited, and `sync` would take the flag off them on every machine.
+    pub(super) fn keep_executable_flags_of(&mut self, earlier: &Content) {
+        if !cfg!(windows) {
+            return;
+        }
+        for (name, attachment) in &mut self.attachments {
+            attachment.is_executable = earlier.attachments.get(name).is_some_and(|old| old.is_executable);
+        }
+    }
+
     pub fn new(file: impl Into<Vec<u8>>) -> Content {
         Content { file: file.into(), ..Content::default() }
     }

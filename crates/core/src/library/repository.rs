@@ -11,7 +11,7 @@
 //! when its file changes, but two worktrees on different branches would then undo each other for ever.
 //! The notes are small files in the data folder, because a hook must read them without the database.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use super::external::locate;
 use super::package::{Location, Package};
@@ -70,10 +70,9 @@ impl FollowedFiles {
 
 /// Whether `path`, which has `/` between its parts, names something below the folder that it is joined to.
 pub(crate) fn stays_inside(path: &str) -> bool {
-    let is_plain = |part: &str| {
-        let is_a_name = matches!(Path::new(part).components().next(), Some(Component::Normal(_)));
-        is_a_name && !part.eq_ignore_ascii_case(".git") && !part.contains(['\\', '\0'])
-    };
+    // `git~1` is the short name that Windows gives `.git`.
+    let is_git = |part: &str| part.eq_ignore_ascii_case(".git") || part.eq_ignore_ascii_case("git~1");
+    let is_plain = |part: &str| files::is_one_name(part) && !is_git(part);
     path.split('/').all(is_plain)
 }
 

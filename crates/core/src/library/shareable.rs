@@ -138,7 +138,11 @@ fn with_folder_replaced(text: &str, folder: &Path, short: &str) -> String {
     if folder.components().count() < 2 {
         return text.to_owned();
     }
-    let folder = regex::escape(&folder.to_string_lossy());
+    let mut folder = regex::escape(&folder.to_string_lossy());
+    if cfg!(windows) {
+        // Agents write `C:\shop` as `c:/shop` too.
+        folder = format!("(?i:{})", folder.replace(r"\\", r"[\\/]"));
+    }
     let whole = Regex::new(&format!(r"(^|[^\w/.-]){folder}($|[^\w.-]|\.\s|\.$)")).expect("valid pattern");
     whole.replace_all(text, format!("${{1}}{short}${{2}}")).into_owned()
 }

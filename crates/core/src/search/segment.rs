@@ -267,9 +267,11 @@ fn read_at(file: &File, bytes: &mut [u8], start: u64) -> io::Result<()> {
 }
 
 #[cfg(not(unix))]
-fn read_at(mut file: &File, bytes: &mut [u8], start: u64) -> io::Result<()> {
-    io::Seek::seek(&mut file, io::SeekFrom::Start(start))?;
-    file.read_exact(bytes)
+fn read_at(file: &File, bytes: &mut [u8], start: u64) -> io::Result<()> {
+    if std::os::windows::fs::FileExt::seek_read(file, bytes, start)? < bytes.len() {
+        return Err(io::ErrorKind::UnexpectedEof.into());
+    }
+    Ok(())
 }
 
 fn bucket_of(term: u32, buckets: u64) -> u64 {

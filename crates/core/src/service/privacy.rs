@@ -31,7 +31,10 @@ impl Privacy {
         let mut excluded = GlobSetBuilder::new();
         for pattern in patterns {
             for glob in globs_for(pattern, home) {
-                excluded.add(GlobBuilder::new(&glob).literal_separator(true).build().map_err(invalid)?);
+                let mut builder = GlobBuilder::new(&glob);
+                // On macOS and Windows, `Clients` and `clients` are one folder.
+                builder.literal_separator(true).case_insensitive(cfg!(any(target_os = "macos", windows)));
+                excluded.add(builder.build().map_err(invalid)?);
             }
         }
         Ok(Privacy {
@@ -175,7 +178,7 @@ impl Privacy {
                     let word = argument.rsplit('=').next().unwrap_or_default();
                     let named = place.resolve(&ran.absolute_folder, word);
                     // A file may be gone by now, but not every word is a file.
-                    if word.contains('/') || Path::new(&named).exists() {
+                    if word.contains(std::path::is_separator) || Path::new(&named).exists() {
                         paths.insert(named);
                     }
                 }
@@ -201,6 +204,7 @@ impl Privacy {
 /// The globs that an `exclude` pattern stands for. Agents record a folder with its links followed, so
 /// `~/clients/*` also stands for `/mnt/disk/clients/*` if that is where `~/clients` leads.
 fn globs_for(pattern: &str, home: &Path) -> Vec<String> {
+    let pattern = pattern.replace(std::path::MAIN_SEPARATOR, "/");
     // `clients/**` is meant to cover `clients` itself, and any match covers all below it.
     let pattern = pattern.trim_end_matches("/**").trim_end_matches('/');
     let mut parts = pattern.split('/').peekable();

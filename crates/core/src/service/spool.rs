@@ -205,7 +205,8 @@ fn take(path: &Path) -> io::Result<String> {
 fn append(path: &Path, line: &str) -> io::Result<()> {
     let mut file = files::open_to_append(path)?;
     if file.metadata()?.len() > MAX_LOG_BYTES {
-        file.set_len(0)?;
+        // Windows cannot shorten a file through a handle that appends.
+        File::create(path)?;
     }
     file.write_all(format!("{line}\n").as_bytes())
 }

@@ -1,6 +1,8 @@
 //! Skills reach Claude Code by hooks. Its per-project plugins would show in every project whenever
 //! hooks are switched off.
 
+use std::path::Path;
+
 use serde_json::json;
 use wellworn_core::learn::review::Allowance;
 
@@ -25,11 +27,16 @@ pub(super) fn entries(setup: &Setup) -> Vec<SetupEntry> {
     ];
     let mut entries = setup.hooks(&ClaudeCode, &settings, 10, &events);
     let rule = |kind: &str, rule: String| SetupEntry::append(&settings, &["permissions", kind], rule.into());
-    entries.extend(
-        [format!("mcp__{NAME}"), format!("Read(/{}/**/skills/**)", setup.data.display())]
-            .map(|it| rule("allow", it)),
-    );
-    entries.extend(setup.guarded.iter().map(|command| rule("ask", format!("Bash(*{NAME} {command}*)"))));
+    entries.push(rule("allow", format!("mcp__{NAME}")));
+    entries.push(rule("allow", format!("Read(/{}/**/skills/**)", path_in_rules(setup.data))));
+    for shell in ["Bash", "PowerShell"] {
+        for command in &setup.guarded {
+            entries.push(rule("ask", format!("{shell}(*{NAME} {command}*)")));
+            if cfg!(windows) {
+                entries.push(rule("ask", format!("{shell}(*{NAME}.* {command}*)")));
+            }
+        }
+    }
     // The setting would hide the user's own variable.
     let own = setup
         .env
@@ -57,6 +64,15 @@ pub(super) fn entries(setup: &Setup) -> Vec<SetupEntry> {
         ));
     }
     entries
+}
+
+/// Claude Code's rules spell `C:\Users` as `/c/Users`.
+fn path_in_rules(folder: &Path) -> String {
+    let path = folder.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+    match path.split_once(':') {
+        Some((drive, rest)) if cfg!(windows) => format!("/{}{rest}", drive.to_lowercase()),
+        _ => path,
+    }
 }
 
 pub(super) fn obstacle(env: &Environment) -> Option<String> {

@@ -22,7 +22,7 @@ pub(super) fn command(call: &Call) -> std::io::Result<Command> {
     if call.env.get(OUTPUT_LIMIT).is_none() {
         command.env(OUTPUT_LIMIT, MAX_OUTPUT_TOKENS.to_string());
     }
-    command.args(["--tools", "", "--system-prompt", call.system]);
+    command.args(["--tools", "", "--system-prompt-file"]).arg(call.write("system.md", call.system)?);
     if !call.carried.is_null() {
         command.arg("--settings").arg(call.write("settings.json", &call.carried.to_string())?);
     }

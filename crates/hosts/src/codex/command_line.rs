@@ -54,26 +54,37 @@ fn caller_arguments() -> Option<Vec<String>> {
     None
 }
 
+#[cfg(target_os = "linux")]
 fn parent_of(id: u32) -> Option<u32> {
-    if !cfg!(target_os = "linux") {
-        return ask_ps("ppid=", id)?.trim().parse().ok();
-    }
     let status = std::fs::read_to_string(format!("/proc/{id}/status")).ok()?;
     status.lines().find_map(|line| line.strip_prefix("PPid:"))?.trim().parse().ok()
 }
 
+#[cfg(target_os = "linux")]
 fn arguments_of(id: u32) -> Option<Vec<String>> {
-    if !cfg!(target_os = "linux") {
-        return Some(ask_ps("args=", id)?.split_whitespace().map(str::to_owned).collect());
-    }
     let line = std::fs::read(format!("/proc/{id}/cmdline")).ok()?;
     Some(String::from_utf8_lossy(&line).split('\0').map(str::to_owned).collect())
 }
 
-fn ask_ps(column: &str, id: u32) -> Option<String> {
-    let mut ps = std::process::Command::new("/bin/ps");
-    let printed = ps.args(["-ww", "-o", column, "-p", &id.to_string()]).output().ok()?;
-    String::from_utf8(printed.stdout).ok()
+#[cfg(not(target_os = "linux"))]
+fn parent_of(id: u32) -> Option<u32> {
+    ask_system(id, |process| Some(process.parent()?.as_u32()))
+}
+
+#[cfg(not(target_os = "linux"))]
+fn arguments_of(id: u32) -> Option<Vec<String>> {
+    ask_system(id, |process| Some(process.cmd().iter().map(|word| word.to_string_lossy().into()).collect()))
+}
+
+#[cfg(not(target_os = "linux"))]
+fn ask_system<T>(id: u32, read: impl Fn(&sysinfo::Process) -> Option<T>) -> Option<T> {
+    use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
+
+    let id = Pid::from_u32(id);
+    let wanted = ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always);
+    let mut system = System::new();
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), false, wanted);
+    read(system.process(id)?)
 }
 
 #[cfg(test)]

@@ -39,10 +39,14 @@ pub(super) fn entries(setup: &Setup) -> Vec<SetupEntry> {
     entries.extend(fields.into_iter().filter(|_| !is_users).map(|(key, value)| {
         SetupEntry::set(&folder.join("config.toml"), &["mcp_servers", NAME, key], value)
     }));
-    let rule = format!(
-        "# Written by `wellworn setup`.\nprefix_rule(pattern = {}, decision = \"prompt\")\n",
-        json!([[NAME, setup.binary], setup.guarded])
-    );
+    let mut programs = vec![json!(NAME), json!(setup.binary)];
+    if cfg!(windows) {
+        programs.extend([json!(format!("{NAME}.exe")), json!(format!("{NAME}.cmd"))]);
+    }
+    let mut rule = "# Written by `wellworn setup`.\n".to_owned();
+    for pattern in [json!([programs, setup.guarded]), json!([["npx", "uvx"], NAME, setup.guarded])] {
+        rule += &format!("prefix_rule(pattern = {pattern}, decision = \"prompt\")\n");
+    }
     entries.push(SetupEntry::write(&folder.join("rules/wellworn.rules"), rule));
     entries
 }

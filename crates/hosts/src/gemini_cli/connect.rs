@@ -26,7 +26,8 @@ pub(super) fn entries(setup: &Setup) -> Vec<SetupEntry> {
     ];
     let mut entries = setup.hooks(&GeminiCli, &settings, 10_000, &events);
     server["trust"] = true.into();
-    let pattern = json!(format!("{NAME} ({})", setup.guarded.join("|")));
+    let extension = if cfg!(windows) { "(|[.][^ ]*)" } else { "" };
+    let pattern = json!(format!("{NAME}{extension} ({})", setup.guarded.join("|")));
     let policy = format!(
         "# Written by `wellworn setup`.\n[[rule]]\ntoolName = \"run_shell_command\"\nargsPattern = {pattern}\ndecision = \"ask_user\"\npriority = 500\n"
     );

@@ -1,7 +1,6 @@
 //! Gemini CLI's route is set by its way of signing in, and by variables that a `.env` file can define.
 
 use std::collections::HashMap;
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
@@ -35,7 +34,7 @@ pub(super) fn route(run: &HostRun) -> Route {
             None => nearest_env_file(run.folder, &env.folder("GEMINI_CLI_HOME", "")),
         };
         for (name, value) in from_file {
-            if !env.variables.contains_key(OsStr::new(&name)) {
+            if !env.has(&name) {
                 env.set(&name, &value);
             }
         }

@@ -79,7 +79,10 @@ export const Wellworn: Plugin = async ({ directory, client }) => {
       const permission = rules(settings.permission);
       const bash = rules(permission.bash);
       if ((bash["*"] ?? permission["*"]) === "deny") return;
-      for (const command of WELLWORN.guarded) bash[`*wellworn ${command}*`] ??= "ask";
+      const programs = process.platform === "win32" ? ["wellworn", "wellworn.*"] : ["wellworn"];
+      for (const program of programs) {
+        for (const command of WELLWORN.guarded) bash[`*${program} ${command}*`] ??= "ask";
+      }
       settings.permission = { ...permission, bash };
     },
 

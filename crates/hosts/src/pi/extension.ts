@@ -190,7 +190,8 @@ export default async function (pi: ExtensionAPI) {
   pi.on("tool_call", async ({ toolName, input }, ctx) => {
     if (!SHELLS.includes(toolName)) return;
     const command = String((input as { command?: unknown }).command);
-    const isGuarded = WELLWORN.guarded.some((it) => command.includes(`wellworn ${it}`));
+    const asOnUnix = command.replace(/wellworn\.(exe|cmd|ps1)["']?/gi, "wellworn");
+    const isGuarded = WELLWORN.guarded.some((verb) => asOnUnix.includes(`wellworn ${verb}`));
     if (isGuarded && !(ctx.hasUI && (await ctx.ui.confirm("Let the agent change your skills?", command)))) return { block: true, reason: "Only the user may run this." };
     try {
       const answer = await hooks.ask(ctx, "PreToolUse", { tool_name: toolName, tool_input: input });

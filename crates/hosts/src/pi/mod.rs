@@ -86,7 +86,7 @@ impl Host for Pi {
     }
 
     fn review_command(&self, call: &Call) -> std::io::Result<std::process::Command> {
-        Ok(review::command(call))
+        review::command(call)
     }
 
     fn review_reply(&self, finished: &Finished) -> Result<Reply, CallError> {

@@ -14,11 +14,13 @@ use crate::reviewer::{Call, count, failure, json_lines, known_cost, unless_stopp
 use crate::route::plugins_mention;
 use crate::setup::read_json;
 
-pub(super) fn command(call: &Call) -> Command {
+pub(super) fn command(call: &Call) -> std::io::Result<Command> {
     let mut command = call.command(
         "--mode json --no-session --no-tools --no-extensions --no-skills --no-prompt-templates --no-context-files --no-approve --offline",
     );
-    command.args(["--thinking", &call.limits.effort.to_string(), "--system-prompt", call.system]);
+    command.args(["--thinking", &call.limits.effort.to_string()]);
+    // Pi reads the prompt from a file, if the argument names one.
+    command.arg("--system-prompt").arg(call.write("system.md", call.system)?);
     for extension in call.plugins {
         command.arg("--extension").arg(extension);
     }
@@ -26,7 +28,7 @@ pub(super) fn command(call: &Call) -> Command {
     if let (Some(provider), Some(model)) = (call.provider, call.model) {
         command.args(["--provider", provider, "--model", model]);
     }
-    command
+    Ok(command)
 }
 
 /// The default model, if it is one of `provider`'s.

@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use wellworn_core::{Error, Result, files};
 
-pub use binary::lasting_path;
+pub use binary::{BinaryCopy, lasting_path};
 pub use connection::{Connection, ManualChange, is_read_only};
 pub use entry::SetupEntry;
 

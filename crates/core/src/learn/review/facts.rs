@@ -178,9 +178,11 @@ impl Ground<'_> {
         let is_path = !path.contains([' ', ':']) && !path.starts_with(['-', '$'])
             || path::is_absolute(path) && !path.starts_with('$');
         let absolute = path::join(&self.place.at(folder), path);
+        // On macOS, `/tmp` is a link to `/private/tmp`.
+        let is_scratch = |path: &str| path.starts_with("/tmp/") || path.starts_with("/private/tmp/");
         is_path
             && absolute != "/dev/null"
-            && !(path.starts_with("/tmp/") && absolute.starts_with("/tmp/"))
+            && !(is_scratch(path) && is_scratch(&absolute))
             && !self.is_inside(&absolute)
     }
 

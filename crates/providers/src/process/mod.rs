@@ -1,11 +1,21 @@
-//! Runs a reviewer's process against a deadline.
+//! Starts other programs: a reviewer against a deadline, the user's shell, and the detached worker.
+//!
+//! A program that npm installed is a `.cmd` file on Windows, and no argument of one can hold a line
+//! break. So long text goes on standard input or into a file.
+
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
 
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
-use std::process::{Child, Command, ExitStatus};
+use std::process::{Command, ExitStatus};
 use std::time::{Duration, Instant};
 
 use wellworn_core::learn::review::CallError;
+
+use system::ProcessTree;
+pub use system::{shell, start_detached};
 
 /// Set for every reviewer, so that Wellworn's own hooks inside it do nothing.
 pub const REVIEWER_VARIABLE: &str = "WELLWORN_REVIEWING";
@@ -41,22 +51,17 @@ pub fn try_run(command: &mut Command, input: &str, deadline: Duration) -> io::Re
     let (mut stdin, stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?);
     stdin.write_all(input.as_bytes())?;
     stdin.rewind()?;
-    #[cfg(unix)]
-    std::os::unix::process::CommandExt::process_group(command, 0);
-    let mut child = command
-        .env(REVIEWER_VARIABLE, "1")
-        .stdin(stdin)
-        .stdout(stdout.try_clone()?)
-        .stderr(stderr.try_clone()?)
-        .spawn()?;
+    command.env(REVIEWER_VARIABLE, "1").stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+    let mut tree = ProcessTree::spawn(command)?;
     let start = Instant::now();
     loop {
-        if let Some(status) = child.try_wait()? {
+        if let Some(status) = tree.root.try_wait()? {
             return Ok(Finished { status, out: text(stdout)?, err: text(stderr)? });
         }
         let is_runaway = stdout.metadata()?.len() + stderr.metadata()?.len() > MAX_OUTPUT_BYTES;
         if is_runaway || start.elapsed() > deadline {
-            kill(&mut child)?;
+            tree.kill()?;
+            tree.root.wait()?;
             return Err(if is_runaway {
                 io::Error::other("it printed more than 32 MB")
             } else {
@@ -67,29 +72,9 @@ pub fn try_run(command: &mut Command, input: &str, deadline: Duration) -> io::Re
     }
 }
 
-fn kill(child: &mut Child) -> io::Result<()> {
-    #[cfg(unix)]
-    rustix::process::kill_process_group(
-        rustix::process::Pid::from_child(child),
-        rustix::process::Signal::KILL,
-    )?;
-    #[cfg(not(unix))]
-    child.kill()?;
-    child.wait()?;
-    Ok(())
-}
-
 fn text(mut file: File) -> io::Result<String> {
     let mut bytes = Vec::new();
     file.rewind()?;
     file.take(MAX_OUTPUT_BYTES).read_to_end(&mut bytes)?;
     Ok(wellworn_core::text::decode(&bytes).into_owned())
-}
-
-/// A command line of the user's own, for the system's shell.
-pub fn shell(line: &str) -> Command {
-    let (shell, flag) = if cfg!(windows) { ("cmd", "/C") } else { ("/bin/sh", "-c") };
-    let mut command = Command::new(shell);
-    command.args([flag, line]);
-    command
 }
