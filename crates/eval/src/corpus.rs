@@ -13,6 +13,8 @@ use wellworn_core::library::Change;
 static CASES: Dir = include_dir!("$CARGO_MANIFEST_DIR/corpus/cases");
 static PROJECTS: Dir = include_dir!("$CARGO_MANIFEST_DIR/corpus/projects");
 
+const DIGEST_CHARS: usize = 16;
+
 pub struct Corpus {
     pub cases: Vec<EvalCase>,
     /// Scores can be compared only if they share this.
@@ -120,31 +122,44 @@ impl Corpus {
             let project =
                 projects.get(&case.project).with_context(|| format!("{name} names no known project"))?;
             case.sessions = [&project.before[..], &case.sessions, &project.after].concat();
-            case.files = project.files.clone().into_iter().chain(case.files).collect();
+            for (file, text) in &project.files {
+                case.files.entry(file.clone()).or_insert_with(|| text.clone());
+            }
             case.skills.extend(project.skills.iter().cloned());
             cases.push(EvalCase { name, ..case });
         }
-        let whole: String =
-            texts(&PROJECTS).into_iter().chain(texts(&CASES)).map(|(name, text)| name + &text).collect();
-        Ok(Corpus { cases, digest: digest::sha256(whole)[..16].to_owned() })
+        Ok(Corpus { cases, digest: corpus_digest() })
     }
+}
+
+fn corpus_digest() -> String {
+    let mut whole = String::new();
+    for folder in [&PROJECTS, &CASES] {
+        for (name, text) in texts(folder) {
+            whole += &name;
+            whole += &text;
+        }
+    }
+    digest::sha256(whole)[..DIGEST_CHARS].to_owned()
 }
 
 /// By name, and the same in a checkout with Windows line ends.
 fn texts(folder: &Dir) -> BTreeMap<String, String> {
-    let text = |file: &include_dir::File| {
+    let mut texts = BTreeMap::new();
+    for file in folder.files() {
         let name = file.path().with_extension("").to_string_lossy().into_owned();
-        (name, String::from_utf8_lossy(file.contents()).replace("\r\n", "\n"))
-    };
-    folder.files().map(text).collect()
+        texts.insert(name, String::from_utf8_lossy(file.contents()).replace("\r\n", "\n"));
+    }
+    texts
 }
 
 fn parsed<T: DeserializeOwned>(folder: &Dir) -> Result<BTreeMap<String, T>> {
-    let parse = |(name, text): (String, String)| {
+    let mut values = BTreeMap::new();
+    for (name, text) in texts(folder) {
         let value = toml_edit::de::from_str(&text).with_context(|| format!("cannot read {name}.toml"))?;
-        Ok((name, value))
-    };
-    texts(folder).into_iter().map(parse).collect()
+        values.insert(name, value);
+    }
+    Ok(values)
 }
 
 #[cfg(test)]
@@ -154,18 +169,18 @@ mod tests {
     #[test]
     fn there_are_enough_cases_of_each_kind_and_each_has_its_labels() {
         let corpus = Corpus::load().unwrap();
-        let changes: Vec<_> =
-            corpus.cases.iter().filter_map(|it| Some((&it.name, it.expect.as_ref()?))).collect();
-        assert!(changes.len() >= 22 && corpus.cases.len() - changes.len() >= 26);
-        for (name, it) in changes {
-            assert!(name.starts_with(&it.action.to_string()), "{name}");
-            assert_eq!(it.target.is_some(), it.action != Change::Create, "{name}");
-            let has_text_labels = !it.needed_for.is_empty()
-                && !it.not_for.is_empty()
-                && !it.steps.is_empty()
-                && it.check.is_some()
-                && it.max_words.is_some();
-            assert_eq!(has_text_labels, it.action != Change::Archive, "{name}");
+        let changes = corpus.cases.iter().filter(|case| case.expect.is_some()).count();
+        assert!(changes >= 22);
+        assert!(corpus.cases.len() - changes >= 26);
+        for case in &corpus.cases {
+            let Some(expected) = &case.expect else { continue };
+            let name = &case.name;
+            assert!(name.starts_with(&expected.action.to_string()), "{name}");
+            assert_eq!(expected.target.is_some(), expected.action != Change::Create, "{name}");
+            let has_prompts = !expected.needed_for.is_empty() && !expected.not_for.is_empty();
+            let has_body_labels =
+                !expected.steps.is_empty() && expected.check.is_some() && expected.max_words.is_some();
+            assert_eq!(has_prompts && has_body_labels, expected.action != Change::Archive, "{name}");
         }
     }
 }

@@ -7,7 +7,7 @@ use wellworn_core::library::Change;
 use wellworn_core::skill::mentions::advised_commands;
 
 use crate::corpus::{CaselessRegex, EvalCase, Expected};
-use crate::stage::{Reviewed, Stage};
+use crate::stage::{RecallResult, Reviewed, Stage};
 
 #[derive(
     Clone,
@@ -170,7 +170,7 @@ impl Subject<'_> {
     fn invocation(&self) -> Assessment {
         let Expected { needed_for, not_for, .. } = self.expected;
         for prompt in needed_for.iter().chain(not_for) {
-            let (is_sent, why) = self.stage.recall(&self.change.name, prompt);
+            let RecallResult { is_sent, why } = self.stage.recall(&self.change.name, prompt);
             if is_sent != needed_for.contains(prompt) {
                 let what_happened = if is_sent { "sent" } else { "not sent" };
                 return Err(format!("it is {what_happened} for {prompt:?}: {why}"));

@@ -41,6 +41,13 @@ pub struct Reviewed {
     pub marks: Vec<Mark>,
 }
 
+/// What a hook would do with one skill for one prompt.
+pub struct RecallResult {
+    /// The skill is sent, or a pointer to it.
+    pub is_sent: bool,
+    pub why: String,
+}
+
 impl Stage {
     pub fn set(case: &EvalCase) -> Result<Stage> {
         Stage::build(case).with_context(|| format!("cannot set up the case {}", case.name))
@@ -48,7 +55,8 @@ impl Stage {
 
     fn build(case: &EvalCase) -> Result<Stage> {
         let folder = tempfile::Builder::new().prefix("wellworn-eval").tempdir()?;
-        let (root, data) = (folder.path().join(&case.project), folder.path().join("data"));
+        let root = folder.path().join(&case.project);
+        let data = folder.path().join("data");
         // Its own repository, in case the scratch folder lies inside another.
         files::replace(&root.join(".git/HEAD"), b"ref: refs/heads/main\n")?;
         for (name, text) in &case.files {
@@ -59,8 +67,10 @@ impl Stage {
         let checkout = Checkout::of(&root, folder.path())?;
         let project = Projects { store: &store, account: ACCOUNT }.open(&checkout, Roots { data: &data })?;
         let stage = Stage { store, project, data, by_topic: case.by_topic, _folder: folder };
-        case.skills.iter().try_for_each(|skill| stage.shelve(skill))?;
-        stage.record(case)?;
+        for skill in &case.skills {
+            stage.add_skill(skill)?;
+        }
+        stage.record_sessions(case)?;
         Ok(stage)
     }
 
@@ -70,22 +80,31 @@ impl Stage {
         Library::new(&self.store, ACCOUNT, self.project.clone(), surroundings)
     }
 
-    fn shelve(&self, skill: &CorpusSkill) -> Result<()> {
+    fn add_skill(&self, skill: &CorpusSkill) -> Result<()> {
         let CorpusSkill { name, description, triggers, body, standing } = skill.clone();
         let traits = Traits { triggers, ..Traits::default() };
         let text = SkillFile { name, description, traits, body }.render();
-        let (library, name) = (self.library(), &skill.name);
+        let library = self.library();
         let draft = Draft::new(Change::Create, text, Clean::default(), Support::default(), Source::Reviewer);
-        let propose = || library.proposals().open(name, &draft);
-        Ok(match standing {
-            Standing::Curated => library.create(name, Scope::Project, draft.text.as_bytes()).map(drop),
-            Standing::Learned => library.approve(&propose()?).map(drop),
-            Standing::Rejected => library.proposals().reject(&propose()?).map(drop),
-            Standing::Pending => propose().map(drop),
-        }?)
+        let propose = || library.proposals().open(&skill.name, &draft);
+        match standing {
+            Standing::Curated => {
+                library.create(&skill.name, Scope::Project, draft.text.as_bytes())?;
+            }
+            Standing::Learned => {
+                library.approve(&propose()?)?;
+            }
+            Standing::Rejected => {
+                library.proposals().reject(&propose()?)?;
+            }
+            Standing::Pending => {
+                propose()?;
+            }
+        }
+        Ok(())
     }
 
-    fn record(&self, case: &EvalCase) -> Result<()> {
+    fn record_sessions(&self, case: &EvalCase) -> Result<()> {
         let root = format!("/srv/{}", case.project);
         let library = self.library();
         for (day, text) in case.sessions.iter().enumerate() {
@@ -137,11 +156,11 @@ impl Stage {
         Ok(Reviewed { answer, admissions: report.changes, marks })
     }
 
-    /// Whether a hook would send the skill, or a pointer to it, for this prompt; and why.
-    pub fn recall(&self, skill: &str, prompt: &str) -> (bool, String) {
+    pub fn recall(&self, skill: &str, prompt: &str) -> RecallResult {
         let now = self.store.now();
         let index = SearchIndex::new(published_layers(&self.data, Some(&self.project.id), now));
-        let (audience, settings) = (Audience::new(None, "linux", Stack::default), Settings::default());
+        let audience = Audience::new(None, "linux", Stack::default);
+        let settings = Settings::default();
         let recall = Recall {
             index: &index,
             audience: &audience,
@@ -152,8 +171,11 @@ impl Stage {
         let sent =
             recall.for_prompt(prompt, None, &mut Conversation::default(), &mut Message::new(MESSAGE_BYTES));
         let is_sent = sent.triggered.iter().chain(&sent.suggested).any(|name| name == skill);
-        let explained = sent.explanation.into_iter().find(|it| it.name == skill);
-        (is_sent, explained.map_or("nothing in it matches".into(), |it| it.why))
+        let why = match sent.explanation.into_iter().find(|explained| explained.name == skill) {
+            Some(explained) => explained.why,
+            None => "nothing in it matches".to_owned(),
+        };
+        RecallResult { is_sent, why }
     }
 }
 

@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::index::Position;
 use super::select::{POINTER_BYTES, Ranked, SUGGESTIONS, Wanted};
 use super::{Catalogue, Conversation, Delivered, Message, PromptSelection, Recall, Sent};
+use crate::search::Card;
 use crate::search::query::Query;
 use crate::search::segment::hash;
 
@@ -59,7 +60,7 @@ impl Recall<'_, '_> {
         let keep_free =
             if self.settings.recall_suggest { POINTER_BYTES * SUGGESTIONS } else { POINTER_BYTES };
         let too_large = self.send_bodies(wanted, keep_free, conversation, message, &mut selection);
-        let suggestions = self.rank(scores, &too_large, &mut selection);
+        let suggestions = self.rank(&query, scores, &too_large, &mut selection);
         let pointers = too_large.into_iter().take(SUGGESTIONS).chain(suggestions).collect();
         self.send_pointers(pointers, conversation, message, &mut selection);
         selection
@@ -95,6 +96,7 @@ impl Recall<'_, '_> {
     /// Fills in the ranking, and returns the skills to suggest.
     fn rank(
         &self,
+        query: &Query,
         scores: Vec<(f32, Position)>,
         too_large: &[Wanted],
         selection: &mut PromptSelection,
@@ -123,30 +125,37 @@ impl Recall<'_, '_> {
                 continue;
             }
             // One that was suggested earlier keeps its place, so that no worse one moves up.
-            match withheld
-                .or_else(|| self.never_pushed(&card))
-                .or_else(|| self.not_suggested(score, suggestions.len()))
-            {
-                Some(why) => selection.explain(&card, Delivered::Nothing, why),
-                None => {
-                    let why = format!("its score {score:.1} is among the best, and over {THRESHOLD}");
-                    suggestions.push(Wanted::new(card, why));
-                }
+            let held_back = withheld.or_else(|| self.never_pushed(&card));
+            match self.reason_to_suggest(&card, score, query, suggestions.len()) {
+                Ok(why) if held_back.is_none() => suggestions.push(Wanted::new(card, why)),
+                Ok(why) | Err(why) => selection.explain(&card, Delivered::Nothing, held_back.unwrap_or(why)),
             }
         }
         suggestions
     }
 
-    fn not_suggested(&self, score: f32, better_ones: usize) -> Option<String> {
+    /// Why a skill is suggested, or else why it is not.
+    fn reason_to_suggest(
+        &self,
+        card: &Card,
+        score: f32,
+        query: &Query,
+        better_ones: usize,
+    ) -> Result<String, String> {
         if !self.settings.recall_suggest {
-            Some("`recall.suggest` is off".into())
-        } else if score < THRESHOLD {
-            Some(format!("its score {score:.1} is under {THRESHOLD}"))
-        } else if better_ones == SUGGESTIONS {
-            Some(format!("{SUGGESTIONS} others score higher than its {score:.1}"))
-        } else {
-            None
+            return Err("`recall.suggest` is off".into());
         }
+        let why = if score >= THRESHOLD {
+            format!("its score {score:.1} is among the best, and over {THRESHOLD}")
+        } else if let Some(trigger) = card.traits.triggers.iter().find(|trigger| query.nearly_has(trigger)) {
+            format!("the prompt nearly has its trigger {trigger:?}")
+        } else {
+            return Err(format!("its score {score:.1} is under {THRESHOLD}"));
+        };
+        if better_ones == SUGGESTIONS {
+            return Err(format!("{SUGGESTIONS} others score higher than its {score:.1}"));
+        }
+        Ok(why)
     }
 
     fn named(&self, query: &Query) -> Vec<Wanted> {

@@ -11,6 +11,8 @@ const FIRST_WORDS: usize = 150;
 const LAST_WORDS: usize = 40;
 /// Triggers and names are looked for this far from each end.
 const SEARCHED_BYTES: usize = 64 << 10;
+/// So many words may stand inside a trigger that a prompt nearly has.
+const MAX_WORDS_INSIDE: usize = 2;
 
 pub(crate) struct Query {
     pub stems: Vec<String>,
@@ -19,6 +21,8 @@ pub(crate) struct Query {
     /// Turns a score into a confidence that is comparable between prompts.
     pub scale: f32,
     pub names: Vec<String>,
+    /// The position in `stems` of each word that counts, in the prompt's order.
+    sequence: Vec<usize>,
     prompt: String,
     file: String,
     words: FxHashSet<u32>,
@@ -61,11 +65,29 @@ impl Query {
         // Longer prompts match more by chance, and chat is mostly small words where a task is not.
         let substance = (sequence.len() as f32 + 2.0) / (total.min(FIRST_WORDS + LAST_WORDS) as f32 + 4.0);
         let scale = substance.powf(0.3) / (stems.len().max(8) as f32).sqrt();
-        Query { stems, pairs, scale, names, prompt, file, words }
+        Query { stems, pairs, scale, names, sequence, prompt, file, words }
     }
 
     pub fn has_word(&self, word: u32) -> bool {
         self.words.contains(&word)
+    }
+
+    /// Whether the prompt has a phrase's words in order, with only small words changed and a few put in. No
+    /// trigger can foresee those: "cut a release" is asked for as "cut the 2.1 patch release".
+    pub fn nearly_has(&self, trigger: &str) -> bool {
+        if !trigger.chars().all(|character| character.is_alphabetic() || character == ' ') {
+            return false;
+        }
+        let mut wanted = Vec::new();
+        each_word(trigger, |word| wanted.extend(stem(word)));
+        if wanted.len() < 2 {
+            return false;
+        }
+        (0..self.sequence.len()).any(|start| {
+            let stretch = self.sequence[start..].iter().take(wanted.len() + MAX_WORDS_INSIDE);
+            let mut stems = stretch.map(|position| &self.stems[*position]);
+            wanted.iter().all(|word| stems.any(|own| own == word))
+        })
     }
 
     /// The first of `all` that matches, and where. A trigger of plain words must be one that `counts`.
@@ -81,5 +103,23 @@ impl Query {
                 });
             place.map(|(place, _)| format!("its trigger {trigger:?} matches the {place}"))
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Query;
+
+    #[test]
+    fn a_prompt_nearly_has_a_trigger_with_a_few_words_put_in() {
+        for (prompt, trigger, expected) in [
+            ("please cut the next patch release", "cut a release", true),
+            ("we are writing two database migrations", "write a migration", true),
+            ("the release cut my finger", "cut a release", false),
+            ("cut logging noise, retries and timeouts before the release", "cut a release", false),
+            ("release it", "the release", false),
+        ] {
+            assert_eq!(Query::new(prompt, None).nearly_has(trigger), expected, "{trigger} in {prompt}");
+        }
     }
 }
