@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use wellworn_core::library::Transferred;
-use wellworn_core::service::transfer::{self, Destination};
+use wellworn_core::service::transfer::{self, Destination, QuotingLine};
 
 use crate::app::App;
 use crate::output;
@@ -27,7 +27,13 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     let is_for_team = args.repo.is_some();
     let workspace = if is_for_team { app.workspace()? } else { app.workspace_to_read()? };
     let names = [args.repo.unwrap_or_default(), args.skills].concat();
-    let destination = args.folder.map_or(Destination::Repository, Destination::Folder);
+    let destination = match args.folder {
+        Some(folder) => Destination::Folder(folder),
+        None => {
+            let quotes = transfer::quotes_for_team(&workspace, &names)?;
+            Destination::Repository { agreed_quotes: agree_to(app, quotes)? }
+        }
+    };
     let transfers = transfer::export(&workspace, &names, destination, args.force)?;
     if is_for_team {
         for path in transfer::ignored_by_git(&workspace, &transfers) {
@@ -36,4 +42,20 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     }
     let has_failed = transfers.iter().any(|transfer| transfer.result == Transferred::Refused);
     super::import::report(app, "Exported", &transfers, has_failed)
+}
+
+/// Shows the words of the user's conversations that a team would read, and returns those that may go.
+fn agree_to(app: &App, quotes: Vec<QuotingLine>) -> Result<Vec<String>> {
+    let mut agreed = Vec::new();
+    for of_one_skill in quotes.chunk_by(|first, next| first.skill == next.skill) {
+        let name = &of_one_skill[0].skill;
+        for quote in of_one_skill {
+            output::tell("note", &format!("{name} quotes your conversation: {}", quote.line));
+        }
+        let question = format!("Share {name} with these words? [y/n]");
+        if app.options.yes || app.is_interactive() && output::choose(&question, "yn")? == Some('y') {
+            agreed.extend(of_one_skill.iter().map(|quote| quote.line.clone()));
+        }
+    }
+    Ok(agreed)
 }

@@ -3,9 +3,9 @@
 use std::fs;
 
 use serde_json::json;
-use wellworn_testkit::Home;
+use wellworn_testkit::{Home, Transcript};
 
-use crate::{LESSON, field, home, home_with_draft, new_skill, skill};
+use crate::{LESSON, field, home, home_with_draft, mine, new_skill, skill};
 
 const SHIP: &str = "shop/.agents/skills/ship/SKILL.md";
 
@@ -70,7 +70,7 @@ fn an_export_refuses_secrets_and_leaves_out_home_paths() {
 }
 
 #[test]
-fn an_export_drops_a_quoted_remark_and_refuses_a_skill_that_is_a_quote() {
+fn an_export_drops_a_quoted_remark_and_shares_a_needed_one_only_when_agreed() {
     let home = home();
     new_skill(
         &home,
@@ -81,9 +81,41 @@ fn an_export_drops_a_quoted_remark_and_refuses_a_skill_that_is_a_quote() {
     for name in ["ship", "rule"] {
         home.ok(&["set", name, "--hand-back"]);
     }
-    assert!(home.fails(&["export", "--repo"]).contains("rests on a quote"));
+    let error = home.fails(&["export", "--repo"]);
+    assert!(error.contains("“never trust what Bob commits”") && error.contains("--yes"), "{error}");
     assert_eq!(home.read(SHIP), skill("ship", "1. Run `make`."));
     assert!(!home.path("shop/.agents/skills/rule").exists());
+
+    let agreed = home.run(&["export", "--repo", "--yes"]);
+    assert!(agreed.code == Some(0) && agreed.err.contains("what Bob commits"), "{}", agreed.err);
+    assert!(home.read("shop/.agents/skills/rule/SKILL.md").contains("what Bob commits"));
+    // Once shared, it is not asked about again.
+    home.ok(&["export", "--repo"]);
+}
+
+#[test]
+fn a_drafted_rule_is_shared_with_its_words_shown() {
+    let home = home();
+    for day in 1..=4 {
+        let prompt = format!("Fix bug {day}. From now on, never commit without a ticket number.");
+        let session = Transcript::new(day, "/srv/shop").prompt(&prompt).ok("git commit -m x").answer("Done.");
+        home.write(&format!("history/{day}.jsonl"), session.pi());
+    }
+    mine(&home);
+    home.ok(&["approve-all"]);
+    let export = home.run(&["export", "--repo", "--yes"]);
+    assert!(export.out.contains("Exported 1 skill") && export.err.contains("without a ticket number"));
+}
+
+#[test]
+fn an_export_leaves_local_paths_out_of_a_stored_failure() {
+    let home = home();
+    let failure = r"make => D:\work\shop\a.go: cannot read /tmp/run-7/key today";
+    let text =
+        format!("---\nname: ship\ndescription: Ship.\nmetadata:\n  on_failure: '{failure}'\n---\nGo.\n");
+    new_skill(&home, "ship", &text);
+    home.ok(&["export", "--repo"]);
+    assert!(home.read(SHIP).contains("make => <name> cannot read <name> today"), "{}", home.read(SHIP));
 }
 
 #[test]

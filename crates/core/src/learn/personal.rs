@@ -259,7 +259,7 @@ fn shared_lesson(program: &str, advice: &str, error: &str, only_host: Option<Str
         ),
         traits: Traits {
             hosts: only_host.into_iter().collect(),
-            on_failure: vec![OnFailure::new(program, error)],
+            on_failure: vec![OnFailure::new(program, error).portable()],
             ..Traits::default()
         },
         body: format!("# {title}\n\n{advice}. Otherwise, on this user's machine, {fails}."),

@@ -25,16 +25,35 @@ pub fn export(library: &Library, skills: &[Skill], folder: &Path, replace: bool)
     Ok(transfers)
 }
 
+/// The lines of a skill that would take words of a conversation into the repository.
+pub fn quotes_for_team(library: &Library, skill: &Skill) -> Result<Vec<String>> {
+    let skill = latest(library, skill)?;
+    if is_in_repository(library, &skill)? {
+        return Ok(Vec::new());
+    }
+    match shareable::needed_quotes(library, &skill, &library.skills().content(&skill)?) {
+        // The export will refuse a broken skill, and say why.
+        Err(Error::Invalid(_)) => Ok(Vec::new()),
+        quotes => quotes,
+    }
+}
+
+fn is_in_repository(library: &Library, skill: &Skill) -> Result<bool> {
+    Ok(library.followed_file(skill).is_some() && !library.is_out_of_step(skill)?)
+}
+
 /// Writes skills into the repository, where every host finds them. From then on each follows its file there.
+/// A skill is refused if any of its [`quotes_for_team`] is not among `agreed_quotes`.
 pub fn export_for_team(
     library: &Library,
     skills: &[Skill],
     home: &Path,
+    agreed_quotes: &[String],
     replace: bool,
 ) -> Result<Vec<Transfer>> {
     let repository =
         library.repository().ok_or_else(|| Error::Invalid("the project has no folder here".into()))?;
-    let team = TeamExport { library, repository, home, replace };
+    let team = TeamExport { library, repository, home, agreed_quotes, replace };
     team.check_stays_inside(&team.folder())?;
     let mut transfers = Vec::new();
     for skill in skills {
@@ -69,6 +88,7 @@ struct TeamExport<'a> {
     library: &'a Library<'a>,
     repository: Repository<'a>,
     home: &'a Path,
+    agreed_quotes: &'a [String],
     replace: bool,
 }
 
@@ -93,9 +113,9 @@ impl TeamExport<'_> {
         self.check_stays_inside(target.entry())?;
         let mut result = Transferred::Unchanged;
         let mut remarks = Vec::new();
-        if library.followed_file(&skill).is_none() || library.is_out_of_step(&skill)? {
+        if !is_in_repository(library, &skill)? {
             let standard = standard_content(library, &skill, &skill.name)?;
-            let shared = shareable::for_team(library, &skill, standard, self.home)?;
+            let shared = shareable::for_team(library, &skill, standard, self.home, self.agreed_quotes)?;
             result = write_package(library, &shared.content, target, self.replace)?;
             self.follow(&skill, shared.content, target)?;
             remarks = shared.omissions;

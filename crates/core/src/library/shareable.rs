@@ -1,4 +1,5 @@
-//! What may leave this machine: never a secret, and for a team no home path and no quote of a conversation.
+//! What may leave this machine: never a secret, and for a team no path of this machine and no quote of a
+//! conversation that the user has not seen and agreed to.
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -6,7 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{Content, Library, OtherFile, Owner, Proposal, Skill, Source};
-use crate::skill::{OnFailure, edit};
+use crate::skill::{OnFailure, SkillFile, edit};
 use crate::{Error, Result, guard, text};
 
 /// Fewer words in quotation marks are more likely a label or a value.
@@ -33,7 +34,7 @@ pub(crate) fn self_contained(library: &Library, skill: &Skill) -> Result<Content
     let content = library.skills().content(skill)?;
     let mut failures = Vec::new();
     for failure in library.proposals().behind(skill)?.iter().flat_map(|made| &made.draft.support.failures) {
-        let failure = OnFailure::new(&failure.command, &failure.error);
+        let failure = OnFailure::new(&failure.command, &failure.error).portable();
         if !failures.contains(&failure) {
             failures.push(failure);
         }
@@ -76,8 +77,20 @@ fn check_text_has_no_secret(what: &str, text: &str) -> Result<()> {
     }
 }
 
-/// `content` without home paths and quotes. `home` is the user's home folder.
-pub(super) fn for_team(library: &Library, skill: &Skill, content: Content, home: &Path) -> Result<ForTeam> {
+/// The lines that quote a conversation and that the skill cannot do without, as in a drafted rule.
+pub(super) fn needed_quotes(library: &Library, skill: &Skill, content: &Content) -> Result<Vec<String>> {
+    Ok(without_remarks(&content.text(), &Quotes::of(library, skill)?)?.needed_quotes)
+}
+
+/// `content` without paths of this machine, and with no quotes but the `agreed` lines. `home` is the user's
+/// home folder.
+pub(super) fn for_team(
+    library: &Library,
+    skill: &Skill,
+    content: Content,
+    home: &Path,
+    agreed: &[String],
+) -> Result<ForTeam> {
     check_has_no_secret(library, &content)?;
     for OtherFile { name, bytes, .. } in library.skills().other_files(&content)? {
         let script = text::decode(&bytes);
@@ -88,11 +101,21 @@ pub(super) fn for_team(library: &Library, skill: &Skill, content: Content, home:
     }
     let mut omissions = Vec::new();
     let original = content.text();
-    let unquoted = without_quotes(&original, &Quotes::of(library, skill)?)?;
-    if unquoted != original {
-        omissions.push("its quotes of your conversations are left out".to_owned());
+    let Unquoted { text: unquoted, needed_quotes } =
+        without_remarks(&original, &Quotes::of(library, skill)?)?;
+    if needed_quotes.iter().any(|line| !agreed.contains(line)) {
+        return refuse(
+            "it quotes your conversation; agree to share those words, as `--yes` does, or reword it with `wellworn edit`",
+        );
     }
-    let mut shared = unquoted.clone();
+    if unquoted != original {
+        omissions.push("its remarks that quote your conversations are left out".to_owned());
+    }
+    let portable = with_portable_failures(&unquoted);
+    if portable != unquoted {
+        omissions.push("the paths of this machine are left out of its `on_failure`".to_owned());
+    }
+    let mut shared = portable.clone();
     if let Some(checkout) = library.checkout() {
         shared = with_folder_replaced(&shared, checkout, ".");
         if let Ok(below_home) = checkout.strip_prefix(home) {
@@ -100,7 +123,7 @@ pub(super) fn for_team(library: &Library, skill: &Skill, content: Content, home:
         }
     }
     shared = guard::without_home_folders(&with_folder_replaced(&shared, home, "~")).into_owned();
-    for (_, line) in unquoted.lines().zip(shared.lines()).filter(|(before, after)| before != after) {
+    for (_, line) in portable.lines().zip(shared.lines()).filter(|(before, after)| before != after) {
         omissions.push(format!("a path of this machine is left out of {:?}", text::shorten(line.trim(), 80)));
     }
     if omissions.is_empty() {
@@ -138,13 +161,29 @@ fn with_folder_replaced(text: &str, folder: &Path, short: &str) -> String {
     if folder.components().count() < 2 {
         return text.to_owned();
     }
-    let mut folder = regex::escape(&folder.to_string_lossy());
-    if cfg!(windows) {
-        // Agents write `C:\shop` as `c:/shop` too.
-        folder = format!("(?i:{})", folder.replace(r"\\", r"[\\/]"));
-    }
+    let folder = spellings_of(&folder.to_string_lossy());
     let whole = Regex::new(&format!(r"(^|[^\w/.-]){folder}($|[^\w.-]|\.\s|\.$)")).expect("valid pattern");
     whole.replace_all(text, format!("${{1}}{short}${{2}}")).into_owned()
+}
+
+/// A pattern for `folder`. On Windows, `D:\shop` is also written `d:/shop`, `D:\\shop` and `/d/shop`.
+fn spellings_of(folder: &str) -> String {
+    let Some((drive, rest)) = folder.split_once(":\\") else { return regex::escape(folder) };
+    let drive = regex::escape(drive);
+    let parts: Vec<String> = rest.split('\\').map(regex::escape).collect();
+    let separator = r"(?:/|\\{1,2})";
+    format!("(?i:(?:{drive}:|/{drive}){separator}{})", parts.join(separator))
+}
+
+/// A skill that was learned earlier, or by another version, may still have such paths in its file.
+fn with_portable_failures(file: &str) -> String {
+    let Ok(parsed) = SkillFile::parse(file) else { return file.to_owned() };
+    let portable: Vec<OnFailure> = parsed.traits.on_failure.iter().map(OnFailure::portable).collect();
+    if portable == parsed.traits.on_failure {
+        return file.to_owned();
+    }
+    let value = OnFailure::field_value(&portable);
+    edit::with_trait(file, "on_failure", value.as_deref()).unwrap_or_else(|_| file.to_owned())
 }
 
 /// Tells which of a skill's quotations come from a conversation.
@@ -192,17 +231,18 @@ impl Quotes {
     }
 }
 
-/// Drops the remarks that quote a conversation. A quote that the skill cannot do without is refused.
-fn without_quotes(file: &str, quotes: &Quotes) -> Result<String> {
-    let parsed =
-        crate::skill::SkillFile::parse(file).map_err(|problem| Error::Invalid(problem.to_string()))?;
-    let needs_rewording = || {
-        refuse(
-            "it rests on a quote of your conversation; put that in words for the team with `wellworn edit`",
-        )
-    };
+/// A skill's file without the remarks that quote a conversation.
+struct Unquoted {
+    text: String,
+    /// The lines that still quote one, because they are the description, a step or the rule itself.
+    needed_quotes: Vec<String>,
+}
+
+fn without_remarks(file: &str, quotes: &Quotes) -> Result<Unquoted> {
+    let parsed = SkillFile::parse(file).map_err(|problem| Error::Invalid(problem.to_string()))?;
+    let mut needed_quotes = Vec::new();
     if quotes.are_in(&parsed.description) {
-        return needs_rewording();
+        needed_quotes.push(parsed.description.clone());
     }
     let mut kept: Vec<String> = Vec::new();
     let mut is_in_code = false;
@@ -218,9 +258,11 @@ fn without_quotes(file: &str, quotes: &Quotes) -> Result<String> {
             let is_step = line.trim_start().starts_with(|first: char| first == '>' || first.is_ascii_digit());
             let has_command = QUOTED.find_iter(line).any(|span| span.as_str().starts_with('`'));
             if is_step || has_command {
-                return needs_rewording();
+                needed_quotes.push(line.trim().to_owned());
+                lines.push(line);
+            } else {
+                has_dropped_any = true;
             }
-            has_dropped_any = true;
         }
         if !lines.is_empty() || paragraph.is_empty() {
             kept.push(lines.join("\n"));
@@ -229,8 +271,22 @@ fn without_quotes(file: &str, quotes: &Quotes) -> Result<String> {
             kept.pop_if(|lead| lead.ends_with(':') && !lead.contains('\n'));
         }
     }
-    if !has_dropped_any {
-        return Ok(file.to_owned());
+    let mut text = file.to_owned();
+    if has_dropped_any {
+        text = edit::with_body(file, &kept.join("\n\n"))
+            .map_err(|problem| Error::Invalid(problem.to_string()))?;
     }
-    edit::with_body(file, &kept.join("\n\n")).map_err(|problem| Error::Invalid(problem.to_string()))
+    Ok(Unquoted { text, needed_quotes })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_windows_folder_is_known_in_each_spelling() {
+        let pattern = regex::Regex::new(&format!("^{}$", super::spellings_of(r"D:\work\shop"))).unwrap();
+        for spelling in [r"D:\work\shop", r"D:\\work\\shop", "d:/work/shop", "/d/Work/shop"] {
+            assert!(pattern.is_match(spelling), "{spelling}");
+        }
+        assert!(!pattern.is_match(r"C:\work\shop"));
+    }
 }

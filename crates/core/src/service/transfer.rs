@@ -63,7 +63,16 @@ pub(super) fn risky_lines(text: &str, other_files: &[OtherFile]) -> Vec<Mark> {
 pub enum Destination {
     Folder(PathBuf),
     /// The checkout's own skills folder, for a team.
-    Repository,
+    Repository {
+        /// Those of [`quotes_for_team`] that the user has seen, and agreed to share.
+        agreed_quotes: Vec<String>,
+    },
+}
+
+/// A line that would take words of a conversation into the repository.
+pub struct QuotingLine {
+    pub skill: String,
+    pub line: String,
 }
 
 /// With no `names`, all of the project's skills, and for a folder the personal ones too.
@@ -74,29 +83,43 @@ pub fn export(
     replace: bool,
 ) -> Result<Vec<Transfer>> {
     let library = &workspace.library;
-    let mut chosen = names.iter().map(|name| skills::own(workspace, name)).collect::<Result<Vec<_>>>()?;
     match destination {
         Destination::Folder(folder) => {
-            if names.is_empty() {
-                chosen = in_use(workspace, Scope::Personal)?;
-            }
-            library::export::export(library, &chosen, &folder, replace)
+            let skills = chosen(workspace, names, Scope::Personal)?;
+            library::export::export(library, &skills, &folder, replace)
         }
-        Destination::Repository => {
-            if names.is_empty() {
-                chosen = in_use(workspace, Scope::Project)?;
-            }
-            if let Some(deleted) = chosen.iter().find(|skill| skill.is_archived()) {
-                return Err(Error::Invalid(format!("{} is archived", deleted.name)));
-            }
-            library::export::export_for_team(
-                library,
-                &chosen,
-                &workspace.machine()?.installation.home,
-                replace,
-            )
+        Destination::Repository { agreed_quotes } => {
+            let skills = chosen_for_team(workspace, names)?;
+            let home = &workspace.machine()?.installation.home;
+            library::export::export_for_team(library, &skills, home, &agreed_quotes, replace)
         }
     }
+}
+
+/// What the user must see before these skills go into the repository.
+pub fn quotes_for_team(workspace: &Workspace, names: &[String]) -> Result<Vec<QuotingLine>> {
+    let mut quotes = Vec::new();
+    for skill in chosen_for_team(workspace, names)? {
+        for line in library::export::quotes_for_team(&workspace.library, &skill)? {
+            quotes.push(QuotingLine { skill: skill.name.clone(), line });
+        }
+    }
+    Ok(quotes)
+}
+
+fn chosen_for_team(workspace: &Workspace, names: &[String]) -> Result<Vec<Skill>> {
+    let skills = chosen(workspace, names, Scope::Project)?;
+    match skills.iter().find(|skill| skill.is_archived()) {
+        Some(deleted) => Err(Error::Invalid(format!("{} is archived", deleted.name))),
+        None => Ok(skills),
+    }
+}
+
+fn chosen(workspace: &Workspace, names: &[String], widest_scope: Scope) -> Result<Vec<Skill>> {
+    if names.is_empty() {
+        return in_use(workspace, widest_scope);
+    }
+    names.iter().map(|name| skills::own(workspace, name)).collect()
 }
 
 /// The skills that are in use here, up to `widest_scope`. One that a teammate has changed or removed is not.

@@ -6,6 +6,7 @@
 pub mod edit;
 mod frontmatter;
 mod lint;
+mod local_paths;
 pub mod mentions;
 mod on_failure;
 pub mod slots;
@@ -18,6 +19,7 @@ use serde::Serialize;
 use crate::text;
 use frontmatter::Split;
 pub use lint::{Finding, Level, lint};
+pub use local_paths::without_local_paths;
 pub use on_failure::OnFailure;
 pub use standard::standardised;
 pub use standing::{Scope, State};

@@ -173,8 +173,8 @@ fn with_failures(
     let mut all = SkillFile::parse(text)?.traits.on_failure;
     let known = all.len();
     let of_topics = topics.iter().flat_map(|topic| topic.on_failure.iter().cloned());
-    for failure in of_topics.chain(failures.iter().map(|cited| OnFailure::new(&cited.command, &cited.error)))
-    {
+    let cited = failures.iter().map(|cited| OnFailure::new(&cited.command, &cited.error).portable());
+    for failure in of_topics.chain(cited) {
         let error = &failure.error;
         // Whoever can print an error must not get to write an instruction.
         let is_harmless = guard::objection(error).is_none() && guard::risky_phrase(error).is_none();

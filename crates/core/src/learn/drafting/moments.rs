@@ -25,7 +25,7 @@ pub(in crate::learn) fn on_failure(topics: &[&Topic]) -> Vec<OnFailure> {
     for pitfall in topics.iter().filter_map(|topic| topic.pitfall.as_ref()) {
         let is_retry = pitfall.cure.as_ref().is_some_and(|cure| cure.difference == Difference::Retry);
         for error in pitfall.errors.iter().filter(|error| error.is_answered || is_retry) {
-            let failure = OnFailure::new(&lacking_its_fix(&error.command, pitfall), &error.line);
+            let failure = OnFailure::new(&lacking_its_fix(&error.command, pitfall), &error.line).portable();
             if !failures.contains(&failure) && failures.len() < MOST_FAILURES {
                 failures.push(failure);
             }
