@@ -154,7 +154,7 @@ fn main() -> Result<()> {
             Suite::Pi => pi::run(&bench)?,
             Suite::Backtest => outcomes::backtest(&bench)?,
             Suite::Outcomes => match &bench.histories {
-                Some(histories) => uses::run(&bench, histories)?,
+                Some(histories) => uses::run(histories, bench.tuning)?,
                 None => println!("Skipped: this needs --histories."),
             },
             Suite::ErrorLines => match &bench.histories {

@@ -1,80 +1,159 @@
 //! The judgement of a skill's use, against model-labelled turns from real histories.
 //!
-//! `uses/uses-key.jsonl` in the data folder has each skill's text, and says in which turn and at what time it
-//! arrived. `uses/uses-labels.jsonl` has the verdicts.
+//! A row of `labels/uses.*.tsv` names a transcript, the time at which a skill arrived in it, and that skill's
+//! line in `labels/used-skills.jsonl`. Neither holds any text of the histories. In a skill, `{{7:1200:30}}`
+//! stands for the 30 bytes at offset 1200 of its archive's `sessions/7.jsonl`, which are part of a JSON string.
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
+use std::sync::LazyLock;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
+use regex::Regex;
 use serde_json::Value;
+use wellworn_core::guard;
 use wellworn_core::search::{Failure, Symptom};
 use wellworn_core::shell::Place;
 use wellworn_core::upkeep::{Arrival, Judgement, Rubric, SkillTurn};
 use wellworn_hosts::{Depth, Listing};
 
-use crate::Bench;
+const TUNING: &str = include_str!("../labels/uses.tune.tsv");
+const HELD_OUT: &str = include_str!("../labels/uses.test.tsv");
+const SKILLS: &str = include_str!("../labels/used-skills.jsonl");
 
-pub fn run(bench: &Bench, histories: &Path) -> Result<()> {
-    let uses = bench.json_lines("uses/uses-key.jsonl")?;
-    let labels = bench.json_lines("uses/uses-labels.jsonl")?;
-    let halves: &[&str] = if bench.tuning { &["tune"] } else { &["tune", "test"] };
-    for half in halves {
-        let mut counts = BTreeMap::<(&str, &str), usize>::new();
-        for used in uses.iter().filter(|used| used["half"] == *half) {
-            let label =
-                labels.iter().find(|label| label["id"] == used["id"]).context("a use has no label")?;
-            let labelled = label["verdict"].as_str().unwrap_or_default();
-            let judgement = judge(used, histories).with_context(|| format!("use {}", used["id"]))?;
-            *counts.entry((labelled, verdict(judgement))).or_default() += 1;
-            if bench.tuning && labelled != verdict(judgement) {
-                println!("{} {}: {judgement:?}, but {labelled}: {}", used["id"], used["skill"], label["why"]);
-            }
-        }
-        print(half, &counts);
+static POINTER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\{\{(\w+):(\d+):(\d+)\}\}").expect("valid pattern"));
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum UseVerdict {
+    Worked,
+    Failed,
+    Ignored,
+    Unknown,
+}
+
+struct LabelledUse<'l> {
+    file: &'l str,
+    arrived_at: i64,
+    skill: Value,
+    arrival: Arrival,
+    verdict: UseVerdict,
+}
+
+/// How many uses have each label and each judgement.
+type UseCounts = BTreeMap<(UseVerdict, UseVerdict), usize>;
+
+/// `histories` holds each archive unpacked, as `ARCHIVE/sessions/N.jsonl`.
+pub fn run(histories: &Path, is_tuning: bool) -> Result<()> {
+    print("tuned on", &score(histories, TUNING, is_tuning)?);
+    if !is_tuning {
+        print("held out", &score(histories, HELD_OUT, false)?);
     }
     Ok(())
 }
 
-fn judge(used: &Value, histories: &Path) -> Result<Judgement> {
-    let listing = Listing::of_paths(&[histories.join(used["transcript"].as_str().unwrap_or_default())])?;
-    let session =
-        listing.transcripts.first().context("no transcript")?.read(Depth::Conversation, &[])?.session;
-    let arrived_at = used["at"].as_i64().context("no time")?;
-    let index =
-        session.exchanges.iter().rposition(|exchange| exchange.at <= arrived_at).context("no turn")?;
-    let folder = session.folder.as_deref().unwrap_or("/");
-    let turn = SkillTurn::of(
-        &session.exchanges[index],
-        session.exchanges.get(index + 1),
-        &Place::new(folder, folder),
-    );
-    let failures: Vec<Failure> = serde_json::from_value(used["failures"].clone())?;
-    let symptoms = failures.iter().filter_map(Symptom::of).collect();
-    let arrival = if used["is_sent"] == true { Arrival::Sent } else { Arrival::Chosen };
-    Ok(Rubric::new(used["body"].as_str().unwrap_or_default(), symptoms).judge(&turn, arrival, arrived_at))
+fn score(histories: &Path, labels: &str, shows_misses: bool) -> Result<UseCounts> {
+    let mut counts = UseCounts::new();
+    for row in labels.lines().skip(1) {
+        let used = LabelledUse::parse(row)?;
+        let judgement = used.judge(histories).with_context(|| row.to_owned())?;
+        let judged = UseVerdict::of(judgement);
+        *counts.entry((used.verdict, judged)).or_default() += 1;
+        if shows_misses && judged != used.verdict {
+            println!("{judgement:?} for {} {row}", used.skill["archive"]);
+        }
+    }
+    Ok(counts)
 }
 
-/// In the labels' words.
-fn verdict(judgement: Judgement) -> &'static str {
-    match judgement.succeeded() {
-        Some(true) => "worked",
-        Some(false) => "failed",
-        None if judgement == Judgement::NotFollowed => "ignored",
-        None => "unknown",
+impl LabelledUse<'_> {
+    fn parse(row: &str) -> Result<LabelledUse<'_>> {
+        let [file, arrived_at, skill, arrival, verdict] = row.split('\t').collect::<Vec<_>>()[..] else {
+            bail!("not a label: {row}");
+        };
+        let skill = SKILLS.lines().nth(skill.parse::<usize>()? - 1).context("no such skill")?;
+        let verdict = match verdict {
+            "worked" => UseVerdict::Worked,
+            "failed" => UseVerdict::Failed,
+            "ignored" => UseVerdict::Ignored,
+            "unknown" => UseVerdict::Unknown,
+            other => bail!("not a verdict: {other}"),
+        };
+        Ok(LabelledUse {
+            file,
+            arrived_at: arrived_at.parse()?,
+            skill: serde_json::from_str(skill)?,
+            arrival: if arrival == "sent" { Arrival::Sent } else { Arrival::Chosen },
+            verdict,
+        })
+    }
+
+    fn judge(&self, histories: &Path) -> Result<Judgement> {
+        let archive = histories.join(self.skill["archive"].as_str().context("no archive")?);
+        let listing = Listing::of_paths(&[archive.join(self.file)])?;
+        let transcript = listing.transcripts.first().context("no transcript")?;
+        let session = transcript.read(Depth::Conversation, &[])?.session;
+        let exchanges = &session.exchanges;
+        let index =
+            exchanges.iter().rposition(|exchange| exchange.at <= self.arrived_at).context("no turn")?;
+        let folder = session.folder.as_deref().unwrap_or("/");
+        let turn = SkillTurn::of(&exchanges[index], exchanges.get(index + 1), &Place::new(folder, folder));
+
+        let mut symptoms = Vec::new();
+        for failure in self.skill["failures"].as_array().context("no failures")? {
+            let command = guard::clean(&filled_in(&failure["command"], &archive)?);
+            let error = guard::clean(&filled_in(&failure["error"], &archive)?);
+            symptoms.extend(Symptom::of(&Failure { command, error }));
+        }
+        let rubric = Rubric::new(&filled_in(&self.skill["body"], &archive)?, symptoms);
+        Ok(rubric.judge(&turn, self.arrival, self.arrived_at))
     }
 }
 
-fn print(half: &str, counts: &BTreeMap<(&str, &str), usize>) {
-    let is_counted = |verdict: &str| matches!(verdict, "worked" | "failed");
+/// `template` with the archive's text in place of each pointer.
+fn filled_in(template: &Value, archive: &Path) -> Result<String> {
+    let template = template.as_str().context("not text")?;
+    let mut text = String::new();
+    let mut copied = 0;
+    for pointer in POINTER.captures_iter(template) {
+        let mut file = File::open(archive.join(format!("sessions/{}.jsonl", &pointer[1])))?;
+        file.seek(SeekFrom::Start(pointer[2].parse()?))?;
+        let mut escaped = String::new();
+        file.take(pointer[3].parse()?).read_to_string(&mut escaped)?;
+        let whole = pointer.get(0).context("it has matched")?;
+        text += &template[copied..whole.start()];
+        text += &serde_json::from_str::<String>(&format!("\"{escaped}\""))?;
+        copied = whole.end();
+    }
+    Ok(text + &template[copied..])
+}
+
+impl UseVerdict {
+    fn of(judgement: Judgement) -> UseVerdict {
+        match judgement.succeeded() {
+            Some(true) => UseVerdict::Worked,
+            Some(false) => UseVerdict::Failed,
+            None if judgement == Judgement::NotFollowed => UseVerdict::Ignored,
+            None => UseVerdict::Unknown,
+        }
+    }
+
+    fn is_counted(self) -> bool {
+        matches!(self, UseVerdict::Worked | UseVerdict::Failed)
+    }
+}
+
+fn print(part: &str, counts: &UseCounts) {
     let mut wrongly_counted = 0;
     let mut wrongly_left_out = 0;
-    println!("{half} half, {} uses:", counts.values().sum::<usize>());
+    println!("{part}, {} uses:", counts.values().sum::<usize>());
     for ((labelled, judged), count) in counts {
-        println!("  {count:3} labelled {labelled}, judged {judged}");
-        if labelled != judged && is_counted(judged) {
+        println!("  {count:3} labelled {labelled:?}, judged {judged:?}");
+        if labelled != judged && judged.is_counted() {
             wrongly_counted += count;
-        } else if labelled != judged && is_counted(labelled) {
+        } else if labelled != judged && labelled.is_counted() {
             wrongly_left_out += count;
         }
     }

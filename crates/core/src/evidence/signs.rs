@@ -59,6 +59,21 @@ const CORRECTIONS: &[&str] = &[
     "doesn t work",
     "didn t work",
 ];
+const REPROACHES: &[&str] = &[
+    "why didn t you",
+    "why haven t you",
+    "you didn t",
+    "you did not",
+    "you broke",
+    "you forgot",
+    "you missed",
+    "you shouldn t have",
+    "not what i",
+    "got it wrong",
+];
+/// A message that opens with one of these takes up the agent's offer.
+const AGREEMENTS: &str = "yes yeah yep y ok okay sure nice good great perfect thanks";
+const NO_CONTRAST_AFTER_NOT: &str = "sure too yet only now really necessarily urgent";
 const REQUESTS: &[&str] = &[
     "remember this",
     "remember that",
@@ -106,6 +121,19 @@ pub(crate) fn is_correction(prompt: &str) -> bool {
         || UNSPACED_CORRECTIONS.iter().any(|phrase| prompt.trim_start().starts_with(phrase))
 }
 
+/// Whether a message says that the turn before it was done wrongly. Beside a plain correction, that is a
+/// reproach, or a first sentence that sets what should be against what is: "It belongs in `lib`, not in `app`".
+pub(crate) fn finds_fault(prompt: &str) -> bool {
+    let opening = text::shorten(prompt.trim(), 200).to_lowercase();
+    let first_sentence = opening.lines().next().unwrap_or_default().split(". ").next().unwrap_or_default();
+    let words = spaced(first_sentence);
+    let agrees = words.split_whitespace().next().is_some_and(|first| text::among(first, AGREEMENTS));
+    let is_contrast = first_sentence.split_once(", not ").is_some_and(|(_, rest)| {
+        text::words(rest).next().is_some_and(|next| !text::among(next, NO_CONTRAST_AFTER_NOT))
+    });
+    is_correction(prompt) || !agrees && (is_contrast || has(&words, REPROACHES))
+}
+
 pub(crate) fn asks_to_remember(prompt: &str) -> bool {
     let spaced = spaced(prompt);
     prompt.len() <= REMARK_CHARS
@@ -147,6 +175,18 @@ mod tests {
             "Please do not push yet",
         ] {
             assert!(!super::is_correction(prompt), "{prompt}");
+        }
+    }
+
+    #[test]
+    fn a_complaint_may_be_worded_as_a_request() {
+        for prompt in ["The config belongs in lib, not in app", "Hm, you didn't update the docs"] {
+            assert!(super::finds_fault(prompt), "{prompt}");
+        }
+        for prompt in
+            ["Yes, the first, not the second", "Add a retry, not too eager", "Push. To dev, not main"]
+        {
+            assert!(!super::finds_fault(prompt), "{prompt}");
         }
     }
 }

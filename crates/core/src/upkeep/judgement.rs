@@ -15,7 +15,7 @@
 use std::collections::HashSet;
 
 use super::teaching::{TaughtStep, Teaching};
-use crate::evidence::signs::is_correction;
+use crate::evidence::signs::finds_fault;
 use crate::evidence::{Cause, CommandRun, Ending, Exchange, StepKind};
 use crate::search::Symptom;
 use crate::shell::{Command, Outcome, Place, simple_commands};
@@ -89,7 +89,7 @@ impl SkillTurn {
             refused: Vec::new(),
             ending: exchange.ending,
             is_taken_back: exchange.is_taken_back,
-            is_corrected: next.and_then(|next| next.prompt.as_deref()).is_some_and(is_correction),
+            is_corrected: next.and_then(|next| next.prompt.as_deref()).is_some_and(finds_fault),
         };
         for call in exchange.calls().filter(|call| !call.is_by_user) {
             turn.call_times.push(call.at);
