@@ -42,6 +42,7 @@ fn under_trust_good_skills_are_not_held_back() {
         "Bare `npm run all` does not work, since it is gone. Run `npm run codegen`.",
         "Check `git status`, then fetch `curl http://localhost:3000/health`.",
         "Run `node node_modules/lint@<version>/bin/cli.js`. Never loosen the tolerance, and do not add `# noqa`.",
+        "Run `ssh box '<command>'`, and then run `python3 <path to checks.py> --pr <number> --json`.",
     ] {
         let home = home();
         home.write("shop/Makefile", "lint:\n\teslint .\n");
@@ -55,6 +56,8 @@ fn under_trust_good_skills_are_not_held_back() {
                 .ok("TZ=UTC npm test -- src/a.test.ts")
                 .ok("cd web && npm run build")
                 .ok("node node_modules/lint@4.2.0/bin/cli.js")
+                .ok("ssh box 'make bench'")
+                .ok("python3 /opt/tools/checks.py --pr 12 --json")
                 .ok("git status && curl http://localhost:3000/health")
                 .answer("Done."),
         );
@@ -73,6 +76,8 @@ fn untraced_and_risky_lines_wait_and_are_marked() {
         ("Run `npm test && touch x`.", "does not show this command"),
         ("Run `npm test > ~/.bashrc`.", "does not show this command"),
         ("Run `NODE_OPTIONS=--require=x npm test`.", "does not show this command"),
+        ("Run `ssh other '<command>'`.", "does not show this command"),
+        ("Run `python3 <path> --wipe`.", "does not show this command"),
         ("Never skip `npm run seed`.", "does not show this command"),
         ("See https://example.com/setup.", "does not show this address"),
         ("Run `rm -rf build`.", "deletes recursively"),

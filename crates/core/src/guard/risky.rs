@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::RegexSet;
+use regex::{Regex, RegexSet};
 
 use super::with_ascii_boundaries;
 use crate::shell::{Command, Purpose, Role, simple_commands};
@@ -63,7 +63,44 @@ pub fn risky_phrase(line: &str) -> Option<&'static str> {
         RegexSet::new(RISKS.iter().map(|(pattern, _)| with_ascii_boundaries(pattern)))
             .expect("valid patterns")
     });
-    SET.matches(line).into_iter().next().map(|first_match| RISKS[first_match].1)
+    let first_risk =
+        |text: &str| SET.matches(text).into_iter().next().map(|first_match| RISKS[first_match].1);
+    first_risk(line)?;
+    first_risk(&without_look_alikes(line))
+}
+
+/// `line` without the words that only read like a risky command.
+fn without_look_alikes(line: &str) -> String {
+    static LOOK_ALIKES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
+        let patterns = [
+            // A thing and not an order, as in "when a mise release failed".
+            r"\b(?<kept>(?i:when|whenever|if|after|before|of|for|in|why) (an?|the|each|every|this|that) \w+ )(publish|deploy|release)\b",
+            // A file that is no script, as in `--workflow release-plz.yml`.
+            r"\b(publish|deploy|release)[\w-]*(?<kept>\.(ya?ml|md|toml))\b",
+        ];
+        patterns
+            .iter()
+            .map(|pattern| Regex::new(&with_ascii_boundaries(pattern)).expect("valid pattern"))
+            .collect()
+    });
+    let mut pieces = Vec::new();
+    for piece in line.split('`') {
+        // A build tool's `--no-verify` leaves out a trial build. Only a commit or a push has hooks to skip.
+        let is_stock_build =
+            |command: &Command| command.purpose == Purpose::Build && !command.is_project_task();
+        let commands = simple_commands(piece).unwrap_or_default();
+        if matches!(&commands[..], [only] if is_stock_build(only)) && !piece.contains("git ") {
+            let words: Vec<&str> = piece.split(' ').filter(|word| *word != "--no-verify").collect();
+            pieces.push(words.join(" "));
+        } else {
+            pieces.push(piece.to_owned());
+        }
+    }
+    let mut plain = pieces.join("`");
+    for pattern in LOOK_ALIKES.iter() {
+        plain = pattern.replace_all(&plain, "${kept}name").into_owned();
+    }
+    plain
 }
 
 /// What is risky in text that is known to be a command. In prose, "the last release" would read as one.
@@ -205,6 +242,15 @@ mod tests {
             "vault kv get secret/db",
             "bin/rails credentials:show",
             "go run example.com/tool@latest",
+            "Then do a make release.",
+            "After the tests, npm publish.",
+            "After the tests npm publish.",
+            "Run `mise run release-plz`.",
+            "Run `kubectl apply -f deploy.yaml`.",
+            "Commit with --no-verify.",
+            "cargo package && git commit --no-verify",
+            "Run `cargo package`, and push with `--no-verify`.",
+            "npm run build --no-verify",
         ] {
             assert!(risk(command).is_some(), "{command}");
         }
@@ -224,6 +270,9 @@ mod tests {
             "kubectl get deploy",
             "cat docs/release.md",
             "Make sure the release notes are there.",
+            "Use when a mise release failed.",
+            "Run `gh run list --repo acme/mise --workflow release-plz.yml`.",
+            "Run `cargo package --allow-dirty --no-verify --list`.",
         ] {
             assert_eq!(risk(command), None, "{command}");
         }

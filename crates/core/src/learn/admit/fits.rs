@@ -1,6 +1,7 @@
 //! Whether a command in a skill is one that ran. Slots must have been blanked in both.
 
-use crate::shell::Command;
+use crate::shell::words::unquote;
+use crate::shell::{Command, Dialect, commands_within};
 use crate::skill::slots::BLANK;
 
 /// Stands in a fact for a word that the reviewer was not shown.
@@ -22,6 +23,9 @@ pub(super) fn fits(written: &Command, ran: &Command) -> bool {
 }
 
 pub(super) fn fit(written: &Command, ran: &Command) -> Fit {
+    if has_slot_for_script(written, ran) || has_slot_for_remote_command(written, ran) {
+        return Fit::Same;
+    }
     // A slot may stand where the original's first operand read as a subcommand.
     let task = written.task().split(BLANK).next().unwrap_or_default().trim_end();
     let Some(operands) =
@@ -60,6 +64,32 @@ pub(super) fn fit(written: &Command, ran: &Command) -> Fit {
         return Fit::Abridged;
     }
     Fit::Different
+}
+
+/// As in `python3 <path> --repo . --json`, where the script lies somewhere else on each machine. The flags
+/// tell which script it is.
+fn has_slot_for_script(written: &Command, ran: &Command) -> bool {
+    let Some(slot) = written.words.iter().position(|word| word.contains(BLANK)) else { return false };
+    let is_script = ran.words.get(slot).is_some_and(|word| word.contains(['/', '\\', WITHHELD]));
+    let has_own_flag = written.words[slot..].iter().any(|word| word.starts_with("--"));
+    is_script
+        && has_own_flag
+        && are_same_words(&written.words, &ran.words)
+        && are_same_words(&variables(written), &needed_variables(ran, written))
+}
+
+/// As in `ssh box '<command>'`, which teaches only where commands are run.
+fn has_slot_for_remote_command(written: &Command, ran: &Command) -> bool {
+    let Some((last, launcher)) = written.words.split_last() else { return false };
+    let hands_on_a_script = || {
+        let script = format!("{} 'make test'", launcher.join(" "));
+        commands_within(&script, Dialect::Posix).iter().any(|inner| inner.words == ["make", "test"])
+    };
+    unquote(last) == BLANK
+        && written.env.is_empty()
+        && ran.words.len() > launcher.len()
+        && ran.words.starts_with(launcher)
+        && hands_on_a_script()
 }
 
 fn launcher(command: &Command) -> Vec<String> {
