@@ -24,6 +24,7 @@ mod personal;
 mod projects;
 mod proxy;
 mod released;
+mod removed_paths;
 mod review;
 mod reviewer;
 mod routes;

@@ -57,8 +57,7 @@ pub(super) fn history(library: &Library) -> Result<History> {
 }
 
 fn topics_of(history: &History, library: &Library) -> Vec<Topic> {
-    let checkout = library.checkout().map(|root| CheckoutFacts::read(root, history));
-    topics::find(history, &checkout.unwrap_or_default())
+    topics::find(history, &CheckoutFacts::of(library.checkout(), history))
 }
 
 /// Mines the project's evidence, unless none is new and `again` is not set.

@@ -8,9 +8,11 @@ use regex::Regex;
 use super::trace::{self, Traced};
 use super::{Grounds, policy};
 use crate::guard;
+use crate::learn::review::path_words;
+use crate::learn::topics::Removal;
 use crate::library::Mark;
 use crate::skill::SkillFile;
-use crate::skill::mentions::{Mention, forbids, mentions};
+use crate::skill::mentions::{Mention, forbids, has_word, mentions};
 
 static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?i-u:[a-z][a-z0-9+]*://|\bwww\.)[^\s<>`"')\]]+"#).expect("valid pattern")
@@ -36,6 +38,8 @@ pub(super) fn find(
             .or_else(|| line.contains(guard::REDACTED).then_some("it has a redacted value"));
         if let Some(why) = why {
             marks.push(Mark { line, why: why.to_owned() });
+        } else if let Some(removal) = removal_named(&line, grounds) {
+            marks.push(Mark { line, why: format!("it is out of date: {removal}") });
         }
     }
     marks.extend(always_on_added(file, before));
@@ -99,6 +103,23 @@ fn unknown_address(line: &str, grounds: Grounds) -> Option<&'static str> {
         Grounds::Mined => None,
         Grounds::None => addresses.next().map(|_| "it adds an address"),
     }
+}
+
+/// A path that the line relies on, and that the history shows being deleted or moved.
+fn removal_named<'p>(line: &str, grounds: Grounds<'p>) -> Option<&'p Removal> {
+    let Grounds::Review { packet, .. } = grounds else { return None };
+    if has_word(line, "deleted removed moved renamed replaced gone longer formerly") {
+        return None;
+    }
+    let mut relied_on = Vec::new();
+    let mut start = 0;
+    for part in line.split('`') {
+        if !forbids(line[..start].trim_end_matches('`')) {
+            relied_on.extend(path_words(part));
+        }
+        start += part.len() + 1;
+    }
+    packet.sheet.removals.iter().find(|removal| relied_on.iter().any(|word| removal.covers(word)))
 }
 
 fn added_lines(file: &SkillFile, before: Option<&SkillFile>) -> Vec<String> {

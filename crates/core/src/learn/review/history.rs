@@ -83,7 +83,7 @@ impl RouteHistory {
             builder.add(evidence);
         })?;
         let history = builder.finish();
-        let checkout = library.checkout().map(|root| CheckoutFacts::read(root, &history)).unwrap_or_default();
+        let checkout = CheckoutFacts::of(library.checkout(), &history);
         let topics = topics::find(&history, &checkout);
         Ok(RouteHistory { history, checkout, topics, is_whole })
     }
@@ -100,7 +100,7 @@ impl RouteHistory {
         is_strict: bool,
     ) -> TopicSheet {
         let ground = Ground::of_project(checkout);
-        let mut sheet = self.empty_sheet();
+        let mut sheet = self.empty_sheet(&ground);
         let mut room = Room(RELATED_CHARS);
         for topic in self.topics.iter().filter(|topic| topic.sessions > 1) {
             if topic.occurrences.iter().any(|occurrence| exchanges.contains(&occurrence.exchange))
@@ -124,7 +124,7 @@ impl RouteHistory {
     ) -> HistoryBatch {
         let ground = Ground::of_project(checkout);
         let batch = HistoryBatch {
-            sheet: self.empty_sheet(),
+            sheet: self.empty_sheet(&ground),
             is_whole_history: self.is_whole,
             seen: Seen::default(),
         };
@@ -141,12 +141,17 @@ impl RouteHistory {
         batch
     }
 
-    fn empty_sheet(&self) -> TopicSheet {
+    fn empty_sheet(&self, ground: &Ground) -> TopicSheet {
         let mut extent = text::count(self.history.session_count(), "session");
         if let Some((first, last)) = self.history.span() {
             extent += &format!(", {} to {}", time::date(first), time::date(last));
         }
+        let mut removals = self.checkout.removals.clone();
+        for removal in &mut removals {
+            removal.moved_to.take_if(|place| !ground.may_show_file(place));
+        }
         TopicSheet {
+            removals,
             extent: guard::clean(&extent),
             worked: self.history.commands_that_worked(),
             ..TopicSheet::default()

@@ -39,6 +39,7 @@ pub use facts::{Fact, FactKind};
 pub use history::{CHANGES_PER_HISTORY, CHARS_PER_HISTORY, HistoryBatch, RouteHistory, origins};
 pub use job::{Job, estimate_tokens, is_own_run};
 pub use packet::Packet;
+pub(super) use packet::path_words;
 pub(crate) use queue::LEASE;
 pub use queue::ReviewQueue;
 pub use receipts::{Ended, Receipt, Receipts};

@@ -1,12 +1,16 @@
 //! All that one review sees, and its text.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::turn::Item;
 use super::{Conventions, Fact, FactKind, Snapshot, TopicSheet, Turn};
-use crate::guard::Clean;
+use crate::guard::{self, Clean};
 use crate::library::Change;
 use crate::{digest, text, time};
+
+const MAX_REMOVALS: usize = 20;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Packet {
@@ -78,6 +82,7 @@ impl Packet {
                 render_turn(turn, self.is_replay, &mut sections);
             }
         }
+        render_removals(&self.sheet, &mut sections);
         sections.text
     }
 }
@@ -162,6 +167,27 @@ fn render_sheet(sheet: &TopicSheet, sections: &mut Sections) {
     for (heading, lines) in loose.into_iter().filter(|(_, lines)| !lines.is_empty()) {
         sections.add(heading, &lines.iter().map(|line| line.text() + "\n").collect::<String>());
     }
+}
+
+/// Warns of the paths that are gone, among those that the other sections name.
+fn render_removals(sheet: &TopicSheet, sections: &mut Sections) {
+    if sheet.removals.is_empty() {
+        return;
+    }
+    let named: HashSet<&str> = path_words(&sections.text).collect();
+    let mut warnings = Vec::new();
+    for removal in &sheet.removals {
+        if warnings.len() < MAX_REMOVALS && named.iter().any(|word| removal.covers(word)) {
+            warnings.push(guard::clean(&removal.to_string()));
+        }
+    }
+    sections.add_list("paths that are gone, and OUT OF DATE wherever they are named", &warnings);
+}
+
+/// The words of `text` that could be paths.
+pub(in crate::learn) fn path_words(text: &str) -> impl Iterator<Item = &str> {
+    let words = text.split(|character: char| character.is_whitespace() || "`'\"=,:;()".contains(character));
+    words.map(|word| word.trim_end_matches('.')).filter(|word| word.contains(['/', '.']))
 }
 
 fn render_turn(turn: &Turn, is_replay: bool, sections: &mut Sections) {

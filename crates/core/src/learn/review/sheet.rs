@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::summary::SummaryLine;
 use super::{Fact, TopicSummary};
 use crate::guard::Clean;
+use crate::learn::topics::Removal;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct TopicSheet {
@@ -16,6 +17,9 @@ pub struct TopicSheet {
     pub habits: Vec<SummaryLine>,
     /// The user's short messages that are in no topic, oldest first.
     pub messages: Vec<SummaryLine>,
+    /// What those sessions deleted or moved. Only those are sent that the packet names anyway.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub removals: Vec<Removal>,
     /// Every command that worked in those sessions. They are not sent, but can vouch for an answer's.
     #[serde(skip)]
     pub worked: Vec<String>,

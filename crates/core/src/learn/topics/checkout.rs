@@ -3,26 +3,36 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
+use super::removals::{self, Removal};
 use super::spelling::Spelling;
 use super::{Doubt, History};
 use crate::guard;
 use crate::project::Reference;
-use crate::shell::path;
 use crate::shell::tools::{List, MANIFESTS};
+use crate::shell::{Role, path};
 
-/// With none, as on a server, nothing counts as gone.
+/// With no checkout, as on a server, only what the history shows being removed counts as gone.
 #[derive(Clone, Debug, Default)]
 pub struct CheckoutFacts {
     /// Files and folders, relative to the root.
     pub gone_paths: HashSet<String>,
     /// A folder, and a task such as `npm docs` that no manifest in or above that folder declares.
     pub gone_tasks: HashSet<(String, String)>,
+    /// What the history shows being deleted or moved, and the checkout does not have.
+    pub removals: Vec<Removal>,
 }
 
 impl CheckoutFacts {
+    pub fn of(root: Option<&Path>, history: &History) -> CheckoutFacts {
+        let mut removals = removals::find(history);
+        let Some(root) = root else { return CheckoutFacts { removals, ..CheckoutFacts::default() } };
+        removals.retain(|removal| !root.join(&*removal.path).exists());
+        CheckoutFacts { removals, ..CheckoutFacts::read(root, history) }
+    }
+
     /// Looks at `root` for all that `history` names. If hardly any of that is there, the history was
     /// made somewhere else, and the checkout says nothing about it.
-    pub fn read(root: &Path, history: &History) -> CheckoutFacts {
+    fn read(root: &Path, history: &History) -> CheckoutFacts {
         let mut paths: BTreeSet<String> = history.edits.iter().map(|edit| edit.path.to_string()).collect();
         let mut tasks = BTreeSet::new();
         for spelling in history.attempts.iter().map(|attempt| &attempt.spelling) {
@@ -58,11 +68,37 @@ impl CheckoutFacts {
     }
 
     pub(super) fn lacks_file(&self, file: &str) -> bool {
-        self.gone_paths.contains(file.trim_start_matches("./"))
+        self.gone_paths.contains(file.trim_start_matches("./")) || self.removal_of(file).is_some()
+    }
+
+    /// The removals are in the order of their paths, so each folder above `file` can be looked up.
+    fn removal_of(&self, file: &str) -> Option<&Removal> {
+        let path = file.trim_start_matches("./");
+        let mut ends = path.match_indices('/').map(|(slash, _)| slash).chain([path.len()]);
+        let found = ends.find_map(|end| {
+            self.removals.binary_search_by(|removal| (*removal.path).cmp(&path[..end])).ok()
+        })?;
+        Some(&self.removals[found]).filter(|removal| removal.covers(file))
+    }
+
+    /// The files that a test or a linter is pointed at do not count: the command works for others too.
+    fn removal_needed_by(&self, spelling: &Spelling) -> Option<&Removal> {
+        if self.removals.is_empty() || !spelling.run.is_in_checkout() || !spelling.run.through.is_empty() {
+            return None;
+        }
+        let mut needed = vec![spelling.run.folder.to_string()];
+        needed.extend(script_of(spelling));
+        if spelling.command.role == Role::Work && !spelling.picks_part() {
+            needed.extend(removals::paths_named(spelling));
+        }
+        needed.iter().find_map(|path| self.removal_of(&format!("./{path}")))
     }
 
     /// What this command needs and would no longer find.
     pub(super) fn gone_from(&self, spelling: &Spelling) -> Option<Doubt> {
+        if let Some(removal) = self.removal_needed_by(spelling) {
+            return Some(Doubt::Gone(removal.path.clone()));
+        }
         if self.gone_paths.is_empty() && self.gone_tasks.is_empty() {
             return None;
         }

@@ -8,7 +8,7 @@ use super::Occurrence;
 use super::count::{Happening, Sets, group};
 use super::spelling::{Spelling, Spellings};
 use crate::evidence::{
-    Cause, CommandRun, Evidence, ExchangeRecord, Sandbox, StartedBy, StepKind, ToolRun, signature,
+    Cause, ChangeKind, CommandRun, Evidence, ExchangeRecord, Sandbox, StartedBy, StepKind, ToolRun, signature,
 };
 use crate::guard::Clean;
 use crate::shell::{Outcome, Role};
@@ -88,6 +88,7 @@ pub(super) struct EditMade {
     /// Empty if a command changed files that it does not name.
     pub path: Clean,
     pub is_new: bool,
+    pub is_deletion: bool,
 }
 
 /// What the agent said after a failure.
@@ -282,10 +283,9 @@ impl HistoryBuilder {
             match step.kind {
                 StepKind::Ran(run) | StepKind::UserRan(run) => self.add_run(run, moment, step.key, call),
                 StepKind::Tool(tool) => self.add_tool(tool, moment, step.key, call),
-                StepKind::Created(path) => self.history.edits.push(EditMade { moment, path, is_new: true }),
-                StepKind::Edited(path) | StepKind::Deleted(path) => {
-                    self.history.edits.push(EditMade { moment, path, is_new: false });
-                }
+                StepKind::Created(path) => self.add_edit(moment, path, ChangeKind::Created),
+                StepKind::Edited(path) => self.add_edit(moment, path, ChangeKind::Edited),
+                StepKind::Deleted(path) => self.add_edit(moment, path, ChangeKind::Deleted),
                 StepKind::Said(text) => {
                     let attempts_before = self.history.attempts.len();
                     self.history.remarks.push(Remark { moment, text, attempts_before });
@@ -342,8 +342,13 @@ impl HistoryBuilder {
             });
         }
         if changes_files {
-            self.history.edits.push(EditMade { moment, path: Clean::default(), is_new: false });
+            self.add_edit(moment, Clean::default(), ChangeKind::Edited);
         }
+    }
+
+    fn add_edit(&mut self, moment: Moment, path: Clean, kind: ChangeKind) {
+        let is_new = kind == ChangeKind::Created;
+        self.history.edits.push(EditMade { moment, path, is_new, is_deletion: kind == ChangeKind::Deleted });
     }
 
     fn error_line(&mut self, line: Clean) -> Rc<ErrorLine> {

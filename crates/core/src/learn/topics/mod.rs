@@ -57,6 +57,7 @@ mod leftovers;
 mod pitfall;
 mod recovery;
 mod recurrence;
+mod removals;
 mod routines;
 mod rules;
 mod sentences;
@@ -72,6 +73,7 @@ pub(super) use cues::{has_negation, is_for_now};
 pub use difference::Difference;
 pub use history::{History, HistoryBuilder};
 pub(crate) use recurrence::{Recurrence, fixed_calls};
+pub use removals::Removal;
 pub use topic::{
     CommandForm, Cure, Doubt, KnownError, Occurrence, Pitfall, Quote, TaskStep, Topic, TopicKind,
 };
