@@ -511,3 +511,102 @@ fn a_rare_lesson_does_not_stand_for_a_common_routine() {
         "{drafts:#?}"
     );
 }
+
+#[test]
+fn a_flag_that_the_error_does_not_name() {
+    let pattern: Pattern = |it, day| {
+        it.fail(&format!("cargo test cart{day} --lib"), "error: no library targets found in package `shop`")
+            .ok(&format!("cargo test cart{day}"))
+    };
+    learns(
+        3,
+        pattern,
+        "run-cargo-test-without-lib",
+        &["1. Run `cargo test <pattern>`", "no library targets"],
+    );
+}
+
+#[test]
+fn programs_that_need_one_launcher_make_one_skill() {
+    let pattern: Pattern = |it, day| {
+        let verb = if day == 1 { "x" } else { "exec" };
+        it.fail("taplo lint", "zsh:1: command not found: taplo")
+            .ok(&format!("mise {verb} taplo -- taplo lint"))
+            .fail("vale docs", "zsh:1: command not found: vale")
+            .ok(&format!("mise {verb} vale -- vale docs"))
+    };
+    learns(2, pattern, "run-tools-through-mise", &["with `command not found: taplo`", "vale -- vale docs`"]);
+}
+
+#[test]
+fn a_subcommand_that_does_not_exist() {
+    let pattern: Pattern = |it, _| {
+        it.fail("gh milestone list", "unknown command \"milestone\" for \"gh\"")
+            .ok("gh api repos/a/shop/milestones")
+    };
+    let name = "use-gh-api-milestones-instead-of-gh-milestone-list";
+    learns(2, pattern, name, &["1. Run `gh api repos/a/shop/milestones`"]);
+}
+
+#[test]
+fn wrong_arguments_do_not_condemn_a_task_that_works() {
+    learns_nothing(6, |it, day| match day {
+        1 | 2 => it.fail("pytest --only cart", "error: unrecognized arguments: cart").ok("tox"),
+        _ => it.ok("pytest"),
+    });
+}
+
+#[test]
+fn a_line_that_the_shell_prints_before_every_command_is_no_error() {
+    const STRAY: &str = "/home/ana/.profile: line 9: alias: --: not found";
+    let pattern: Pattern = |mut it, _| {
+        for command in ["ruff check", "mypy", "eslint .", "tsc"] {
+            it = it.fail(command, STRAY);
+        }
+        it.fail("pytest", &format!("{STRAY}\nError: TZ is not set")).ok("TZ=UTC pytest")
+    };
+    let drafts = drafts(2, Transcript::claude_code, pattern);
+    assert!(drafts.len() == 1 && drafts[0].1.contains("fails with `Error: TZ is not set`"), "{drafts:#?}");
+}
+
+#[test]
+fn one_installation_or_another_tools_script_is_no_lesson() {
+    learns_nothing(1, |it, _| {
+        it.fail("make test", "error: jest is not installed, run npm install")
+            .ok("npm install")
+            .ok("make test")
+    });
+    learns_nothing(2, |it, _| {
+        it.fail("python ~/plugins/look.py", "zsh: command not found: python").ok("python3 ~/plugins/look.py")
+    });
+}
+
+#[test]
+fn queries_that_do_the_same_are_one_step_however_they_are_spelt() {
+    let pattern: Pattern = |it, day| {
+        let fields = ["id", "id isResolved", "id path"][day as usize - 1];
+        let threads =
+            format!("pullRequest(number: {day}) {{ reviewThreads(first: 50) {{ nodes {{ {fields} }} }} }}");
+        let resolve = "mutation($id: ID!) { resolveReviewThread(input: {threadId: $id}) { thread { id } } }";
+        it.ok(&format!("gh api graphql -f query='{{ repository(name: \"shop\") {{ {threads} }} }}'"))
+            .prompt("Next.")
+            .ok(&format!("gh api graphql -f id=t{day} -f query='{resolve}'"))
+    };
+    let says = ["pullRequest(number: <number>)", "{ id path }", "-f id=<value>", "resolveReviewThread(input"];
+    learns(3, pattern, "resolve-review-thread", &says);
+}
+
+#[test]
+fn a_server_is_known_to_work_by_the_address_that_answers() {
+    let pattern: Pattern =
+        |it, _| it.ok("DB=scratch npm run dev &").ok("ngrok http 3000 &").ok("curl -s localhost:3000/health");
+    let says = ["`DB=scratch npm run dev`", "`ngrok http 3000`", "it is up: `curl -s localhost:3000/health`"];
+    learns(3, pattern, "run-the-app-locally", &says);
+    learns_nothing(3, |it, _| it.ok("npm run dev &").ok("curl -s localhost:3000/health"));
+}
+
+#[test]
+fn a_custom_of_committing() {
+    let pattern: Pattern = |it, day| it.ok(&format!("git commit --signoff -m 'Fix part {day}'"));
+    learns(3, pattern, "use-git-commit-with-signoff", &["`git commit --signoff -m <message>`"]);
+}

@@ -310,7 +310,12 @@ fn any_command_that_a_draft_teaches_is_one_that_succeeded() {
                     }
                 };
             }
-            sessions.push(made);
+            // Its complaint is in no words that we know, and the pipe hides its exit code.
+            sessions.push(made.shell(
+                "./scripts/sync-schema --to staging 2>&1 | tail -3",
+                0,
+                "Ziel unbekannt",
+            ));
         }
         for body in bodies(&learned(sessions)) {
             for command in taught(&body) {
@@ -323,4 +328,43 @@ fn any_command_that_a_draft_teaches_is_one_that_succeeded() {
         }
     }
     assert!(taught_count > 100, "{taught_count}");
+}
+
+#[test]
+fn a_lasting_order_is_not_lost_among_mentions_of_its_words() {
+    let mention = |day| remark(day, "ls", "The release notes have a typo", "ls");
+    let home = learned((1..=4).map(mention).chain([remark(5, "ls", "never edit the release notes!", "ls")]));
+    assert_eq!(home.names(&["pending"]), ["never-edit-release-notes"]);
+}
+
+#[test]
+fn a_custom_or_a_word_about_later_work_is_a_rule() {
+    for words in [
+        "we never import inline.",
+        "we don't commit generated docs",
+        "From now on, tell me the risk first. Name the risk in one line.",
+        "drop the notes from #1207 and don't put them in any future PRs",
+    ] {
+        assert!(only_body(&learned([remark(1, "ls", words, "ls")])).contains(words), "{words}");
+    }
+    for words in [
+        "we don't need tests for that page",
+        "One idea, which we would have to try on a small part of the shop before we trust it, is to keep one \
+         list of prices and always import it in the cart",
+    ] {
+        assert_eq!(bodies(&learned([remark(1, "ls", words, "ls")])), [""; 0], "{words}");
+    }
+}
+
+#[test]
+fn a_shorthand_is_a_skill_and_a_request_to_look_is_none() {
+    let history = |words: &str, commands: [&str; 2]| {
+        let ask = |day| remark(day, "ls", words, commands[0]).prompt("Next.").ok("make").answer("Done.");
+        let both = |day| remark(day, "make", words, &commands.join(" && "));
+        learned((1..=4).map(both).chain([ask(5)]))
+    };
+    let tidy = history("merged, tidy branches", ["git fetch --prune", "git worktree prune"]);
+    assert!(only_body(&tidy).contains("`git fetch --prune`"));
+    let look = history("read the review comments", ["gh pr view 7", "gh api repos/a/shop/pulls/7/comments"]);
+    assert_eq!(bodies(&look), [""; 0]);
 }

@@ -31,6 +31,7 @@ use serde::{Deserialize, Serialize};
 pub use command::Command;
 pub use dialect::Dialect;
 pub use place::{CheckoutLocation, Place};
+pub(crate) use role::spaced;
 pub use role::{Purpose, Role};
 pub(crate) use script::{Exit, walk};
 pub use script::{Ran, commands_within, plain_commands, simple_commands};

@@ -149,7 +149,7 @@ impl<'c> Shape<'c> {
 }
 
 /// `testDebug` as `test debug`.
-fn spaced(name: &str) -> String {
+pub(crate) fn spaced(name: &str) -> String {
     let mut spaced = String::new();
     for character in name.chars() {
         if character.is_uppercase() {

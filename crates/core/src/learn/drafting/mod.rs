@@ -117,7 +117,9 @@ fn outlines<'t>(topics: &[&'t Topic]) -> Vec<Outline<'t>> {
     let mut inner_pitfalls = Vec::new();
     for failure in of_kinds(&[TopicKind::Failure]) {
         let same_command = |outline: &&mut Outline| {
-            task_of(outline.main) == task_of(failure)
+            let is_same_launcher =
+                launcher_of(failure).is_some() && launcher_of(failure) == launcher_of(outline.main);
+            (task_of(outline.main) == task_of(failure) || is_same_launcher)
                 && pitfall(outline.main).sandbox_of == pitfall(failure).sandbox_of
         };
         if let Some(routine) = routines.iter().find(|routine| belongs_in(failure, routine)) {
@@ -176,6 +178,14 @@ fn task_of(failure: &Topic) -> &str {
         .map(|cure| &cure.working)
         .filter(|_| !pitfall.failing.task.starts_with("mcp__"));
     &working.unwrap_or(&pitfall.failing).task
+}
+
+/// The program through which the failing command must be run, as `poetry` in `poetry run pytest`.
+fn launcher_of(failure: &Topic) -> Option<&str> {
+    match &pitfall(failure).cure.as_ref()?.difference {
+        Difference::Launcher(launcher) => launcher.split(' ').next().filter(|program| !program.is_empty()),
+        _ => None,
+    }
 }
 
 /// Whether `failure` is a side note to `routine`, and not the whole reason for running it.
@@ -244,7 +254,11 @@ impl<'t> Outline<'t> {
             let is_main_use =
                 step.sessions * 2 >= routine.sessions || text::words(&step.task).skip(1).any(is_named);
             let mut own_forms = routine.steps.iter().flat_map(|own| &own.forms);
-            is_main_use && own_forms.any(|form| form.text == step.forms[0].text)
+            let usual = &step.forms[0];
+            is_main_use
+                && own_forms.any(|form| {
+                    form.text == usual.text || form.operation.is_some() && form.operation == usual.operation
+                })
         };
         let has_its_files =
             routine.steps.is_empty() && said.files.iter().any(|file| routine.files.first() == Some(file));

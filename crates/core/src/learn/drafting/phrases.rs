@@ -29,9 +29,13 @@ pub(super) fn step(step: &TaskStep) -> String {
         _ if !step.after_changing.is_empty() => {
             format!("After changing {}, run {}", code_list(&step.after_changing, "or"), command(usual))
         }
+        Some(intent) if usual.text.contains('\n') => {
+            format!("{}. Run {}", capitalised(intent.trim_end_matches('.')), command(usual))
+        }
         Some(intent) if !is_check && !intent.starts_with("Run ") => {
             format!("{}: {}", capitalised(intent.trim_end_matches('.')), command(usual))
         }
+        _ if step.serves && usual.only_looks => format!("Check that it is up: {}", command(usual)),
         _ => format!("Run {}", command(usual)),
     };
     if !text.ends_with('\n') {
@@ -93,8 +97,15 @@ pub(super) fn error(line: &str) -> String {
             && word.contains(|character: char| character.is_ascii_digit());
         is_place || !word.contains(char::is_alphanumeric)
     };
+    // The shell puts itself in front, as in "/bin/bash: line 1: " and "zsh:1: ".
+    let message = match line.split_once("1: ") {
+        Some((shell, message)) if Cause::of(message) == Cause::NotFound && shell.split(' ').count() <= 3 => {
+            message
+        }
+        _ => line,
+    };
     let mut words = Vec::new();
-    for word in line.split(' ').skip_while(is_position) {
+    for word in message.split(' ').skip_while(is_position) {
         let is_own_path = word.contains('/') && (word.contains(['~', '<']) || word.matches('/').count() > 2);
         words.push(match word {
             _ if !is_own_path => word,

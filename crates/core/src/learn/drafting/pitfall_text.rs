@@ -1,9 +1,9 @@
 //! The skill for a command that fails unless it is run in a certain way.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use super::phrases::{self, command, done, numbered, quoted, task_words};
-use super::{Outline, SkillText, pitfall};
+use super::{Outline, SkillText, launcher_of, pitfall};
 use crate::learn::topics::{Cure, Difference, Pitfall, Quote, Topic, TopicKind};
 use crate::shell::Purpose;
 use crate::text::{self, code, count};
@@ -13,13 +13,25 @@ const MOST_ERRORS_SHOWN: usize = 3;
 
 pub(super) fn write(outline: &Outline) -> SkillText {
     let first = pitfall(outline.main);
-    let head = code(&first.failing.head);
+    let mut heads = Vec::new();
+    let mut tasks = HashSet::new();
+    for failing in outline.pitfalls.iter().map(|topic| &pitfall(topic).failing) {
+        if tasks.insert(&failing.task) {
+            heads.push(failing.head.clone());
+        }
+    }
+    let head = phrases::code_list(&heads, "or");
+    let shared_launcher = launcher_of(outline.main)
+        .filter(|launcher| outline.pitfalls.iter().all(|topic| launcher_of(topic) == Some(launcher)));
     let sandbox = if first.sandbox_of.is_some() { " in the sandbox" } else { "" };
     let title = match (&outline.pitfalls[..], &first.cure) {
         ([_] | [_, _], Some(cure)) if outline.main.kind == TopicKind::Failure && is_one_lesson(outline) => {
             title(first, cure)
         }
-        _ => format!("Get {} to pass", task_words(&first.failing.task)),
+        _ => match shared_launcher {
+            Some(launcher) if heads.len() > 1 => format!("Run tools through {}", task_words(launcher)),
+            _ => format!("Get {} to pass", task_words(&first.failing.task)),
+        },
     };
     let mut body = match (&outline.pitfalls[..], &first.cure) {
         ([only], Some(cure)) if only.kind == TopicKind::Failure && !needs_judgement(cure) => {
@@ -114,9 +126,13 @@ fn title(pitfall: &Pitfall, cure: &Cure) -> String {
             format!("Run {program} without {}", pitfall.failing.head.split(' ').next().unwrap_or_default())
         }
         Difference::Launcher(launcher) => {
-            let words: Vec<String> =
-                launcher.split(' ').filter(|word| !word.starts_with('-')).map(task_words).collect();
-            format!("Run {task} with {}", words.join(" "))
+            let is_shown = |word: &&str| !word.starts_with('-') && !word.contains(program);
+            let words: Vec<&str> = launcher.split(' ').filter(is_shown).take(2).collect();
+            if words.is_empty() {
+                format!("Run {task} as {launcher}")
+            } else {
+                format!("Run {task} with {}", words.join(" "))
+            }
         }
         Difference::Variable(variable) => format!("Set {} for {task}", variable_name(variable)),
         Difference::Folder(folder) if folder.is_empty() => format!("Run {task} from the repository root"),
@@ -222,7 +238,11 @@ pub(super) fn list(failures: &[&Topic]) -> String {
     let mut text = String::new();
     for topic in failures {
         let pitfall = pitfall(topic);
-        text += &format!("- {} fails{}.", code(&pitfall.failing.head), with_error(pitfall));
+        // `cargo fmt --check` is cured by `cargo fmt`, and only their flags tell them apart.
+        let mut steps = pitfall.cure.iter().flat_map(|cure| &cure.steps);
+        let is_own_cure = steps.any(|step| step.task == pitfall.failing.task);
+        let failing = if is_own_cure { &pitfall.failing.text } else { &pitfall.failing.head };
+        text += &format!("- {} fails{}.", code(failing), with_error(pitfall));
         if let Some(cure) = &pitfall.cure {
             text += &format!(" {}", way_past(cure));
         }

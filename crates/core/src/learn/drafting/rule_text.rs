@@ -66,6 +66,10 @@ pub(super) fn write(outline: &Outline) -> SkillText {
             format!("Use when {when}, if the case fits what the user has said of such work: {clearest}"),
             format!("You said this in {sessions}."),
         ),
+        // A few words of a lone sentence may leave out what it is about.
+        TopicKind::Rule if topic.sessions == 1 => {
+            (format!("Use when {when}. The user's rule: {clearest}"), format!("You said this in {sessions}."))
+        }
         TopicKind::Rule => (
             format!("{title}: the user's standing instruction for this project. Use when {when}."),
             format!("You said this in {sessions}."),

@@ -2,12 +2,13 @@
 
 use super::phrases::{self, capitalised, code_list, numbered, quoted, task_words};
 use super::{Outline, SkillText, pitfall_text};
-use crate::learn::topics::{TaskStep, Topic, TopicKind};
+use crate::learn::topics::{Quote, TaskStep, Topic, TopicKind};
 use crate::shell::Purpose;
 use crate::shell::tools::List;
 use crate::text::{self, code, count};
 
 const MOST_TITLE_WORDS: usize = 6;
+const MOST_WORDS_OF_A_REQUEST: usize = 12;
 
 pub(super) fn write(outline: &Outline) -> SkillText {
     let topic = outline.main;
@@ -18,7 +19,9 @@ pub(super) fn write(outline: &Outline) -> SkillText {
     let has_all =
         |steps: &&Vec<TaskStep>| topic.steps.iter().all(|own| steps.iter().any(|step| step.task == own.task));
     let fullest = asked_steps.filter(has_all).find(|_| topic.files.is_empty()).unwrap_or(&topic.steps);
-    let mut steps: Vec<String> = fullest.iter().map(phrases::step).collect();
+    let is_needed =
+        |step: &&TaskStep| step.forms[0].is_particular || topic.steps.iter().any(|own| own.task == step.task);
+    let mut steps: Vec<String> = fullest.iter().filter(is_needed).map(phrases::step).collect();
     if topic.kind == TopicKind::Checks {
         body += "These are the checks that are run here. Run those that cover what you changed, and fix what they report.\n\n";
     } else if let [created, others @ ..] = &topic.files[..]
@@ -41,15 +44,19 @@ pub(super) fn write(outline: &Outline) -> SkillText {
     }
     if !outline.requests.is_empty() {
         body += "\n## How the user asks for it\n\n";
-        for wording in outline.requests.iter().flat_map(|request| request.wordings.iter().take(3)) {
-            body += &format!("- {}\n", quoted(wording));
+        for request in &outline.requests {
+            let is_brief = |wording: &&Quote| wording.text.split(' ').count() <= MOST_WORDS_OF_A_REQUEST;
+            let others = request.wordings[1..].iter().filter(is_brief).take(2);
+            for wording in request.wordings[..1].iter().chain(others) {
+                body += &format!("- {}\n", quoted(wording));
+            }
         }
     }
     if !outline.pitfalls.is_empty() {
         body += &format!("\n## Pitfalls\n\n{}", pitfall_text::list(&outline.pitfalls));
     }
     SkillText {
-        description: format!("{title}: use {}.", when(outline)),
+        description: format!("{title}: use {}.", when(outline)).replace(".”.", ".”"),
         reason: format!("Agents did this in {}.", count(topic.sessions, "session")),
         triggers: outline.requests.iter().map(|request| request.title.to_string()).collect(),
         commands: topic.steps.iter().map(|step| step.forms[0].text.to_string()).collect(),
@@ -66,6 +73,10 @@ fn main_step(topic: &Topic) -> Option<&TaskStep> {
 /// The program that takes the main step to another machine.
 fn machine(topic: &Topic) -> Option<&str> {
     main_step(topic)?.forms[0].launcher.as_deref()?.split([' ', '.']).next()
+}
+
+fn is_local_run(topic: &Topic) -> bool {
+    topic.steps.iter().any(|step| step.serves && !step.forms[0].only_looks)
 }
 
 fn title(outline: &Outline) -> String {
@@ -85,6 +96,12 @@ fn title(outline: &Outline) -> String {
         Some(launcher) => return format!("Run commands through {launcher}"),
         None => {}
     }
+    if let Some(flag) = &main.forms[0].convention {
+        return format!("Use {} with {flag}", main.task);
+    }
+    if is_local_run(topic) {
+        return "Run the app locally".to_owned();
+    }
     if has(Purpose::Release) {
         let is_deployment = mentions("deploy helm kubectl docker");
         return if is_deployment { "Deploy changes" } else { "Cut a release" }.to_owned();
@@ -95,16 +112,31 @@ fn title(outline: &Outline) -> String {
     if topic.steps.iter().any(|step| step.task.ends_with("r create") && step.task != main.task) {
         return "Open a pull request".to_owned();
     }
+    let changes =
+        topic.steps.iter().filter(|step| step.forms[0].operation.is_some() && !step.forms[0].only_looks);
+    if let Some(operation) =
+        changes.max_by_key(|step| step.sessions).and_then(|step| step.forms[0].operation.as_ref())
+    {
+        return capitalised(&crate::shell::spaced(operation));
+    }
     match &main.forms[0].intent {
         Some(intent) if text::words(intent).count() <= MOST_TITLE_WORDS => {
             capitalised(intent.trim_end_matches('.'))
         }
         _ if main.purpose == Purpose::Generate => {
-            let words = text::words(&main.task)
-                .skip(1)
-                .filter(|word| !List::NamesGenerate.has(word))
-                .collect::<Vec<_>>();
-            format!("Regenerate {}", if words.is_empty() { "code".to_owned() } else { words.join(" ") })
+            let mut products = Vec::new();
+            for step in topic.steps.iter().filter(|step| step.purpose == Purpose::Generate) {
+                let words: Vec<&str> =
+                    text::words(&step.task).skip(1).filter(|word| !List::NamesGenerate.has(word)).collect();
+                if !words.is_empty() {
+                    products.push(words.join(" "));
+                }
+            }
+            if products.is_empty() {
+                "Regenerate code".to_owned()
+            } else {
+                format!("Regenerate {}", text::list(&products, "and"))
+            }
         }
         _ => {
             let object = main.forms[0]
@@ -129,8 +161,9 @@ fn when(outline: &Outline) -> String {
     steps.sort_by_key(|step| std::cmp::Reverse(step.sessions));
     let mut heads: Vec<&str> = Vec::new();
     for step in steps {
-        if heads.len() < 4 && !heads.contains(&&*step.forms[0].head) {
-            heads.push(&step.forms[0].head);
+        let head = &**step.forms[0].operation.as_ref().unwrap_or(&step.forms[0].head);
+        if heads.len() < 4 && !heads.contains(&head) {
+            heads.push(head);
         }
     }
     let mut occasions = Vec::new();
@@ -144,6 +177,9 @@ fn when(outline: &Outline) -> String {
         Some("ssh") => return "when inspecting or changing what runs on the project's server".to_owned(),
         Some(launcher) => return format!("when something must be run or tested through {}", code(launcher)),
         None => {}
+    }
+    if is_local_run(topic) {
+        return "when starting the app on this machine, or trying a change by hand".to_owned();
     }
     if topic.steps.iter().any(|step| step.task.ends_with("r create")) {
         return "when work is ready for a pull request".to_owned();

@@ -1,6 +1,7 @@
 //! What recall on failure would have been worth: replays history in time order, learning only from
 //! what other sessions had shown by then.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde::Serialize;
@@ -9,6 +10,7 @@ use super::difference::{Difference, step_name};
 use super::failures::{ErrorKey, error_key};
 use super::history::{Attempt, History};
 use super::recovery::{self, REACH, Recovery};
+use crate::evidence::Cause;
 use crate::text;
 
 #[derive(Debug, Default, Serialize)]
@@ -36,26 +38,31 @@ pub(super) fn is_worth_offering(cured: usize, met: usize) -> bool {
 struct ErrorRecord<'r> {
     /// How often it was followed by a success.
     met: usize,
-    /// For each difference, the session of each failure that it ended.
-    cures: BTreeMap<&'r Difference, Vec<usize>>,
+    /// By its key, each difference with the session of each failure that it ended.
+    cures: BTreeMap<String, (&'r Difference, Vec<usize>)>,
 }
 
 impl<'r> ErrorRecord<'r> {
     fn answer(&self, failure: &Attempt) -> Option<&'r Difference> {
-        // An edit or a retry is a weak sign, so it must have ended the error in two other sessions.
+        // One sighting is enough where the cure is of the kind that such an error calls for. Elsewhere
+        // it is mostly chance, so two other sessions must show it.
+        let cause = failure.cause();
         let is_known = |cure: &Difference, sessions: &[usize]| {
+            let is_plain = match cure {
+                Difference::Instead(_) | Difference::Launcher(_) | Difference::WithoutFlag(_) => true,
+                Difference::Edit(_) | Difference::Retry => false,
+                Difference::Variable(_) | Difference::Step(_) => cause <= Cause::Style,
+                Difference::Flag(_) | Difference::Folder(_) | Difference::Unsandboxed => {
+                    matches!(cause, Cause::Usage | Cause::NotFound)
+                }
+            };
             let mut others = sessions.iter().filter(|session| **session != failure.moment.session);
             let first = others.next();
-            first.is_some()
-                && (!matches!(cure, Difference::Edit(_) | Difference::Retry)
-                    || others.any(|other| Some(other) != first))
+            first.is_some() && (is_plain || others.any(|other| Some(other) != first))
         };
-        let cures = self
-            .cures
-            .iter()
-            .rev()
-            .filter(|(cure, sessions)| !cure.is_in(failure) && is_known(cure, sessions));
-        let (cure, sessions) = cures.max_by_key(|(_, sessions)| sessions.len())?;
+        let cures =
+            self.cures.values().filter(|(cure, sessions)| !cure.is_in(failure) && is_known(cure, sessions));
+        let (cure, sessions) = cures.max_by_key(|(cure, sessions)| (sessions.len(), Reverse(*cure)))?;
         is_worth_offering(sessions.len(), self.met).then_some(*cure)
     }
 }
@@ -108,13 +115,15 @@ impl Backtest {
     }
 
     pub fn line(&self) -> String {
+        let failures = text::count(self.failures, "failed tool call");
+        if self.answered == 0 {
+            return format!("This history has {failures}, and none had been fixed in an earlier session.");
+        }
         format!(
-            "Of {}, an earlier lesson would have answered {}; for {} the agent then used that same fix ({}), after {} \
-             spent finding it again.",
-            text::count(self.failures, "failed tool call"),
+            "This history has {failures}, and an earlier session had a fix for {} of them. In {} the agent found \
+             that same fix again, which took {}.",
             self.answered,
-            self.confirmed,
-            text::count(self.lessons, "lesson"),
+            text::count(self.confirmed, "case"),
             text::count(self.calls_spent, "tool call"),
         )
     }
@@ -123,7 +132,9 @@ impl Backtest {
 fn learn<'r>(record: &mut ErrorRecord<'r>, recovery: &'r Recovery) {
     record.met += 1;
     for difference in &recovery.differences {
-        record.cures.entry(difference).or_default().push(recovery.failure.moment.session);
+        let key = difference.key(recovery.failure);
+        let (_, sessions) = record.cures.entry(key).or_insert((difference, Vec::new()));
+        sessions.push(recovery.failure.moment.session);
     }
 }
 

@@ -7,9 +7,10 @@ use super::count::{moments, sessions};
 use super::habits::{Habit, next_hook};
 use super::history::{Attempt, History};
 use super::{Doubt, Topic, TopicKind};
+use crate::guard::Clean;
 use crate::shell::Purpose;
 
-const MOST_CHECKS: usize = 10;
+const MOST_CHECKS: usize = 12;
 /// A longer command does something of its own.
 const MOST_WORDS: usize = 8;
 /// Agents run checks in any order as they work. This one finds a fault soonest.
@@ -25,7 +26,7 @@ const ORDER: [Purpose; 7] = [
 
 /// A tool that we do not know is a check if it is run among checks, or just before a commit.
 pub(super) fn is_check(habit: &Habit, history: &History) -> bool {
-    if habit.spelling().server().is_some() {
+    if habit.spelling().server().is_some() || habit.step.serves || habit.spelling().operation.is_some() {
         return false;
     }
     let is_among_checks = |run: &&&Attempt| {
@@ -52,16 +53,20 @@ pub(super) fn topic(mut checks: Vec<Habit>, history: &History, company: &Company
             forms.iter().all(|form| form.folder == forms[0].folder && form.head == forms[0].head);
         if check.step.sessions * 2 < total && is_for_one_part {
             let files = company.files_before(&check.runs);
-            if files.iter().all(|kind| kind.contains('*') && !company.is_main_language(kind)) {
+            // One file calls for a task that is made from it, and not for a test or a linter.
+            let may_name_file = !check.spelling().is_check();
+            let is_occasion =
+                |kind: &Clean| (may_name_file || kind.contains('*')) && !company.is_main_language(kind);
+            if files.iter().all(is_occasion) {
                 check.step.after_changing = files;
             }
         }
     }
     checks.retain(|check| {
-        let has_occasion = check.step.sessions * 6 >= total
-            || !check.step.after_changing.is_empty()
-            || !check.step.forms[0].folder.is_empty();
-        check.step.sessions * 4 >= total || has_occasion && check.is_particular()
+        let has_occasion = check.step.sessions * 6 >= total || !check.step.after_changing.is_empty();
+        let is_for_subproject = check.spelling().is_check() && !check.step.forms[0].folder.is_empty();
+        let is_projects_own = check.spelling().command.is_project_task() || is_for_subproject;
+        check.step.sessions * 4 >= total || is_projects_own || has_occasion && check.is_particular()
     });
     checks.sort_by_key(|check| Reverse(check.step.sessions));
     checks.truncate(MOST_CHECKS);

@@ -101,17 +101,23 @@ impl<'h> Company<'h> {
             let used_in = sessions(&runs);
             let here = exchanges_of(&super::count::moments(&runs)).len();
             let stands_out = stands_out(here, working.len(), self.task_counts[task], self.working_exchanges);
-            let is_plain = CUES.plain_tasks.contains(task) || runs[0].spelling.is_check();
-            let is_wanted = is_named(task) || stands_out && !is_plain;
+            let is_wanted = is_named(task) || stands_out && !runs[0].spelling.is_check();
             if used_in > 1 && used_in * 3 >= total && is_wanted {
                 usual.push(runs);
             }
         }
         usual.sort_by_cached_key(|runs| Reverse(sessions(runs)));
-        usual.truncate(MOST_STEPS);
-        let order = routines::order_of(&usual.iter().map(Vec::as_slice).collect::<Vec<_>>());
-        let steps = order.into_iter().filter_map(|position| forms::step(&usual[position], self.checkout));
-        steps.filter(|step| step.forms[0].is_particular || !is_commonplace(&step.task)).collect()
+        let mut steps = Vec::new();
+        let mut runs_of_steps = Vec::new();
+        for runs in &usual {
+            if steps.len() < MOST_STEPS
+                && let Some(step) = forms::step(runs, self.checkout).filter(says_something)
+            {
+                steps.push(step);
+                runs_of_steps.push(runs.as_slice());
+            }
+        }
+        routines::order_of(&runs_of_steps).into_iter().map(|position| steps[position].clone()).collect()
     }
 
     /// The files that agents edited in the exchanges of these moments.
@@ -218,6 +224,13 @@ impl<'h> Company<'h> {
         }
         topics
     }
+}
+
+/// Whether it is more than what any agent runs anywhere.
+fn says_something(step: &TaskStep) -> bool {
+    let form = &step.forms[0];
+    let is_plain = CUES.plain_tasks.contains(&step.task) || is_commonplace(&step.task);
+    form.is_particular || !is_plain || form.has_own_flag && !form.only_looks
 }
 
 /// As `gh pr create` is: all of its words but the program are asked for in every project.

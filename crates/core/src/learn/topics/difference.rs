@@ -2,6 +2,7 @@
 
 use super::cues::CUES;
 use super::history::Attempt;
+use super::spelling::launcher_family;
 use crate::evidence::{Cause, Sandbox};
 use crate::shell::{Purpose, Role};
 use crate::text;
@@ -49,16 +50,22 @@ pub(super) fn in_command(failure: &Attempt, success: &Attempt) -> Vec<Difference
     }
     differences.extend(missing_from(&new.variables, &old.variables).map(Difference::Variable));
     differences.extend(missing_from(&new.flags, &old.flags).map(Difference::Flag));
+    let mut dropped: Vec<&str> = old.all_flags().map(|flag| flag_name(flag)).collect();
+    dropped.retain(|name| new.all_flags().all(|flag| flag_name(flag) != *name));
+    let without = |name: &&str| Difference::WithoutFlag((*name).to_owned());
     if failure.cause() == Cause::Usage {
-        let refused = missing_from(&old.flags, &new.flags).map(|flag| flag_name(&flag).to_owned());
-        let refused = refused.filter(|name| new.flags.iter().all(|flag| flag_name(flag) != name));
-        let named: Vec<String> = refused.filter(|name| is_named_by_error(failure, name)).collect();
+        let named: Vec<Difference> =
+            dropped.iter().filter(|name| is_named_by_error(failure, name)).map(without).collect();
         if !named.is_empty() {
-            return named.into_iter().map(Difference::WithoutFlag).collect();
+            return named;
         }
         if old.targets.is_empty() {
             differences.extend(new.targets.iter().cloned().map(Difference::Flag));
         }
+    }
+    // An error need not name the flag that caused it. A fault in the code has no such cause.
+    if matches!(failure.cause(), Cause::Usage | Cause::NotFound | Cause::Other) && dropped.len() == 1 {
+        differences.extend(dropped.iter().filter(|name| !CUES.plain_flags.contains(name)).map(without));
     }
     differences
 }
@@ -103,11 +110,13 @@ impl Difference {
         match self {
             Difference::Unsandboxed => attempt.sandbox == Sandbox::Lifted,
             Difference::Instead(task) => spelling.task == *task || spelling.command.program() == task,
-            Difference::Launcher(launcher) => spelling.launcher() == *launcher,
+            Difference::Launcher(launcher) => {
+                launcher_family(&spelling.launcher()) == launcher_family(launcher)
+            }
             Difference::Variable(variable) => spelling.variables.contains(variable),
             Difference::Folder(folder) => *spelling.run.folder == **folder,
             Difference::Flag(flag) => spelling.flags.contains(flag) || spelling.targets.contains(flag),
-            Difference::WithoutFlag(name) => spelling.flags.iter().all(|flag| flag_name(flag) != name),
+            Difference::WithoutFlag(name) => spelling.all_flags().all(|flag| flag_name(flag) != name),
             Difference::Step(_) | Difference::Edit(_) | Difference::Retry => false,
         }
     }
@@ -125,8 +134,8 @@ impl Difference {
         dodges(words)
     }
 
-    /// Failures that share this key were cured in the same way. A variable, a launcher or a step can
-    /// serve many tasks. A flag belongs to its task, and an edit to its error.
+    /// Failures that share this key were cured in the same way. A variable or a step can serve many
+    /// tasks. A launcher or a flag belongs to its task, and an edit to its error.
     pub(super) fn key(&self, failure: &Attempt) -> String {
         let task = failure.task();
         let program = failure.spelling.command.program();
@@ -134,7 +143,7 @@ impl Difference {
             Difference::Unsandboxed => format!("unsandboxed:{}", failure.spelling.command.task()),
             Difference::Instead(other) => format!("instead:{task}:{other}"),
             Difference::Launcher(launcher) if launcher.is_empty() => format!("directly:{program}"),
-            Difference::Launcher(launcher) => format!("through:{launcher}"),
+            Difference::Launcher(launcher) => format!("through:{}:{task}", launcher_family(launcher)),
             Difference::Variable(variable) => format!("variable:{variable}"),
             Difference::Folder(folder) => format!("folder:{program}:{folder}"),
             Difference::Flag(flag) => format!("with:{flag}:{task}"),

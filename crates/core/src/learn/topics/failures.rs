@@ -33,10 +33,12 @@ pub(super) fn find(history: &History, recoveries: &[Recovery], checkout: &Checko
         history.attempts.iter().filter(|attempt| is_worth_following(attempt) && attempt.error().is_some());
     let by_error = group(telling, |failure| error_key(failure));
     let recovered: HashSet<usize> = recoveries.iter().map(|recovery| recovery.failure.index).collect();
+    let recoveries_by_error = group(recoveries, |recovery| error_key(recovery.failure));
     let mut topics = Vec::new();
     let mut answered: HashSet<ErrorKey> = HashSet::new();
     for (key, difference, recoveries) in vote(recoveries) {
-        let is_beaten = recoveries.iter().all(|recovery| answered.contains(&error_key(recovery.failure)));
+        let beaten = recoveries.iter().filter(|recovery| answered.contains(&error_key(recovery.failure)));
+        let is_beaten = beaten.count() * 2 > recoveries.len();
         let mut case = Case { difference, recoveries, failures: Vec::new() };
         let doubt = if is_beaten { Some(Doubt::BetterCure) } else { case.weakness(&by_task) };
         // Most of these are chance, and there are many. A long search among them is an episode.
@@ -48,12 +50,16 @@ pub(super) fn find(history: &History, recoveries: &[Recovery], checkout: &Checko
         failures.extend(errors.keys().filter_map(|error| by_error.get(error)).flatten());
         failures.sort_by_key(|failure| failure.index);
         failures.dedup_by_key(|failure| failure.index);
-        let errors: Vec<ErrorKey> =
-            errors.into_keys().filter(|(_, signature)| !signature.is_empty()).collect();
+        let mut own_errors = Vec::new();
+        for (error @ (_, signature), cured) in errors {
+            if !signature.is_empty() && cured.len() * 3 >= recoveries_by_error[&error].len() {
+                own_errors.push(error);
+            }
+        }
         case.failures = failures;
         let doubt = doubt.or_else(|| case.contradiction(history, &by_task)).or_else(|| case.gone(checkout));
         if doubt.as_ref().is_none_or(Doubt::is_stale) {
-            answered.extend(errors);
+            answered.extend(own_errors);
         }
         let title = case.best().failure.spelling.command.head();
         let topic = Topic::new(
@@ -63,10 +69,10 @@ pub(super) fn find(history: &History, recoveries: &[Recovery], checkout: &Checko
             &moments(&case.failures),
             history,
         );
-        let pitfall = pitfall::cured(&case, &recovered, history, checkout);
+        let pitfall =
+            pitfall::cured(&case, &by_task[case.best().failure.task()], &recovered, history, checkout);
         let topic = Topic {
-            // Version 0.1.0 named a variable without its value.
-            other_keys: vec![key.split('=').next().unwrap_or_default().to_owned()],
+            other_keys: case.earlier_keys(&key),
             explanations: pitfall::explanations(
                 &case.recoveries.iter().map(|recovery| recovery.failure).collect::<Vec<_>>(),
                 history,
@@ -117,7 +123,12 @@ fn vote<'r, 'h>(recoveries: &'r [Recovery<'h>]) -> Vec<(String, &'r Difference, 
         voters.retain(|recovery| taken.insert(recovery.failure.index));
         let Some((task, _)) = commonest(&voters, |recovery| recovery.failure.task()) else { continue };
         voters.sort_by_key(|recovery| {
-            let doubts = (!recovery.success.succeeded(), !recovery.is_isolated, recovery.differences.len());
+            let doubts = (
+                !recovery.success.succeeded(),
+                !recovery.failure.cause().is_environmental(),
+                !recovery.is_isolated,
+                recovery.differences.len(),
+            );
             (recovery.failure.task() != task, doubts, Reverse(recovery.failure.moment.at))
         });
         cases.push((key, difference, voters));
@@ -159,6 +170,16 @@ impl<'r, 'h> Case<'r, 'h> {
         self.recoveries[0]
     }
 
+    /// Stored proposals may name a variable without its value, and a launcher without its task.
+    fn earlier_keys(&self, key: &str) -> Vec<String> {
+        match self.difference {
+            Difference::Launcher(launcher) if !launcher.is_empty() => {
+                vec![format!("through:{launcher}"), format!("failure:through:{launcher}")]
+            }
+            _ => vec![key.split('=').next().unwrap_or_default().to_owned()],
+        }
+    }
+
     /// Whether one sighting is enough: the error names the fix, or plainly lacks what the fix gave.
     fn is_self_evident(&self) -> bool {
         let best = self.best();
@@ -173,7 +194,10 @@ impl<'r, 'h> Case<'r, 'h> {
         };
         let lacks = matches!(best.failure.cause(), Cause::Setup | Cause::NotFound);
         let is_only_change = best.is_isolated && best.differences.len() == 1;
+        // What is installed stays, so only a second failure shows that it must be done again.
+        let installs = best.steps.iter().any(|step| step.spelling.command.purpose == Purpose::Dependencies);
         best.is_in_own_session()
+            && !installs
             && (is_asked_for(self.difference, best) || lacks && provides && is_only_change)
     }
 
@@ -183,6 +207,10 @@ impl<'r, 'h> Case<'r, 'h> {
             |recovery: &&Recovery| recovery.is_isolated || recovery.failure.cause().is_environmental();
         if self.difference.is_in_command_line() && !self.recoveries.iter().any(is_beyond_edits) {
             return Some(Doubt::EditInBetween);
+        }
+        // Agents ask for the network as soon as a sandbox denies it.
+        if *self.difference == Difference::Unsandboxed && best.failure.cause() == Cause::Network {
+            return Some(Doubt::Ordinary);
         }
         if self.recurs() {
             return None;
@@ -255,6 +283,14 @@ impl<'r, 'h> Case<'r, 'h> {
         let in_vain = came_back.iter().filter(|failure| !cured.contains(&failure.moment.session));
         if sessions(in_vain) * 2 > sessions(&self.recoveries) {
             return Some(Doubt::CameBack);
+        }
+        // A task that goes on working in most sessions needs no stand-in. Only its arguments were wrong.
+        if matches!(self.difference, Difference::Instead(_)) && !best.failure.spelling.is_tool() {
+            let first_failure = self.failures.iter().map(|failure| failure.moment.at).min()?;
+            let working = runs.iter().filter(|run| run.succeeded() && run.moment.at > first_failure);
+            if sessions(working) > sessions(&self.failures) {
+                return Some(Doubt::Ordinary);
+            }
         }
         let last_failure = last_time(&self.failures);
         // What fails in one host's sandbox may well work in another host.

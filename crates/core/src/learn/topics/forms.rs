@@ -82,7 +82,7 @@ pub(super) fn step(runs: &[&Attempt], checkout: &CheckoutFacts) -> Option<TaskSt
     let mut forms: Vec<CommandForm> = Vec::new();
     let mut shown = HashSet::new();
     for family in &families {
-        if forms.len() == MOST_FORMS {
+        if forms.len() == MOST_FORMS || forms.iter().any(|form| form.operation.is_some()) {
             break;
         }
         if family.is_hollow()
@@ -106,14 +106,36 @@ pub(super) fn step(runs: &[&Attempt], checkout: &CheckoutFacts) -> Option<TaskSt
             }
         }
     }
+    if forms.is_empty() {
+        // The usual form may always be piped, while the one run that is known to have worked has a word of its own.
+        let is_near_usual = |family: &&Family| {
+            let rare = family.marks().filter(|word| !current.contains_key(word)).count();
+            family.is_known_to_work() && !family.is_hollow() && rare * 4 <= family.marks().count()
+        };
+        forms.extend(families.iter().find(is_near_usual).map(Family::form));
+    }
     let first = forms.first()?;
     Some(TaskStep {
         task: first.task.clone(),
         purpose: first.purpose,
         sessions: total,
         after_changing: Vec::new(),
+        serves: serves(runs),
         forms,
     })
+}
+
+/// Whether these are runs of a server, or of the call that asks whether it is up.
+fn serves(runs: &[&Attempt]) -> bool {
+    let spelling = &runs[0].spelling;
+    let is_mostly_probed = sessions(runs.iter().filter(|run| run.is_followed_by_probe)) * 2 >= sessions(runs);
+    let is_local_work = spelling.command.role == Role::Work && spelling.server().is_none();
+    match spelling.command.purpose {
+        _ if spelling.is_probe => !is_local_work,
+        Purpose::Serve => is_local_work && (spelling.command.is_project_task() || is_mostly_probed),
+        Purpose::Other => is_local_work && is_mostly_probed,
+        _ => false,
+    }
 }
 
 /// The description of these calls whose words most sessions used. A description is of a whole script, so
@@ -265,13 +287,15 @@ impl Family<'_> {
 
     /// Without its program or its query, a form teaches nothing.
     fn is_hollow(&self) -> bool {
-        self.pattern.iter().any(|word| word == "query=<value>") || is_private(self.runs[0].task())
+        let is_query = self.runs[0].spelling.operation.is_some();
+        let is_lost = |word: &String| word == "query=<value>" || is_query && word == "<name>";
+        self.pattern.iter().any(is_lost) || is_private(self.runs[0].task())
     }
 
-    /// Most runs are piped, so their outcome is unknown. They show a habit, but one must be seen to work.
+    /// Most runs are piped, so their outcome is unknown. They show a habit, but one must be seen to work:
+    /// a script may print its complaint in words that we do not know.
     fn is_known_to_work(&self) -> bool {
-        self.runs.iter().any(|run| run.succeeded())
-            || sessions(self.runs.iter().filter(|run| run.seems_fine)) > 1
+        self.runs.iter().any(|run| run.succeeded() || run.is_followed_by_probe)
     }
 
     /// What nearly all sessions wrote at a position, as with a port, so that it needs no slot.
@@ -291,12 +315,18 @@ impl Family<'_> {
         let total = sessions(&self.runs);
         let agreed: Vec<Option<&str>> =
             (0..self.pattern.len()).map(|position| self.agreed_at(position)).collect();
+        // Of queries that do the same, a short one leaves things out and a long one has one day's needs in it.
+        let mut lengths: Vec<usize> = self.runs.iter().map(|run| query_length(run)).collect();
+        lengths.sort_unstable();
+        let usual_length = lengths[(lengths.len() - 1) / 2];
         let merit = |run: &usize| {
             let same = self.values[*run]
                 .iter()
                 .zip(&agreed)
                 .filter(|(token, usual)| Some(&*token.written) == **usual);
-            (self.runs[*run].succeeded(), self.runs[*run].seems_fine, same.count(), Reverse(*run))
+            let attempt = self.runs[*run];
+            let oddness = query_length(attempt).abs_diff(usual_length);
+            (attempt.succeeded(), attempt.seems_fine, Reverse(oddness), same.count(), Reverse(*run))
         };
         let example = (0..self.runs.len()).max_by_key(merit).unwrap_or_default();
         let tokens = &self.values[example];
@@ -312,6 +342,7 @@ impl Family<'_> {
         let head = spelling.command.head();
         let own_values = own_values(tokens, &words);
         let text = guard::clean(&written(&spelling.run, tokens, &words));
+        let convention = convention(spelling, &words);
         CommandForm {
             intent: intent(&self.runs, &text),
             text,
@@ -321,7 +352,12 @@ impl Family<'_> {
             folder: guard::clean(&without_ids(&spelling.run.folder)),
             sessions: total,
             last_seen: last_time(&self.runs),
-            is_particular: is_particular(spelling, &words, &own_values),
+            is_particular: convention.is_some() || is_particular(spelling, &words, &own_values),
+            has_own_flag: words.iter().any(|word| is_own_flag(word)),
+            convention,
+            operation: spelling.operation.as_deref().map(guard::clean),
+            only_looks: spelling.command.role == Role::Look
+                || spelling.operation.is_some() && !spelling.run.text.contains("mutation"),
             own_values,
             launcher: spelling.server().and(spelling.run.through.first()).cloned(),
             is_chore: spelling.command.role == Role::Chore,
@@ -349,16 +385,27 @@ fn own_values(tokens: &[Token], words: &[String]) -> Vec<Clean> {
     values
 }
 
+fn query_length(run: &Attempt) -> usize {
+    if run.spelling.operation.is_some() { run.spelling.run.text.len() } else { 0 }
+}
+
+fn is_own_flag(word: &str) -> bool {
+    word.starts_with('-') && !CUES.plain_flags.contains(word.split('=').next().unwrap_or_default())
+}
+
+fn convention(spelling: &Spelling, words: &[String]) -> Option<Clean> {
+    let mut flags = words.iter().filter_map(|word| word.split('=').next());
+    flags.find(|flag| CUES.conventions.contains(&format!("{} {flag}", spelling.task))).map(guard::clean)
+}
+
 /// Whether an agent would not write this form without knowing the project.
 fn is_particular(spelling: &Spelling, words: &[String], own_values: &[Clean]) -> bool {
     let command = &spelling.command;
-    let is_own_flag = |word: &&String| {
-        word.starts_with('-') && !CUES.plain_flags.contains(word.split('=').next().unwrap_or_default())
-    };
-    let own_flags = words.iter().filter(is_own_flag).count();
+    let own_flags = words.iter().filter(|word| is_own_flag(word)).count();
     let is_unknown = command.is_project_task() || !is_known_program(command.program());
     match command.role {
         _ if spelling.is_tool() || CUES.plain_tasks.contains(command.task()) => false,
+        _ if spelling.operation.is_some() => true,
         _ if CUES.api_clients.contains(command.task()) => {
             own_values.iter().any(|value| value.contains(['-', '{']) && !value.contains('/'))
         }

@@ -105,7 +105,7 @@ pub(super) fn is_teachable(attempt: &Attempt) -> bool {
 }
 
 /// Whether it runs a program from outside the project, a scratch file or a snippet of code.
-fn is_experiment(spelling: &Spelling) -> bool {
+pub(super) fn is_experiment(spelling: &Spelling) -> bool {
     let program = unquote(spelling.command.launcher().last().map_or("", String::as_str));
     let is_outside =
         path::is_absolute(&program) || program.starts_with(['~', '$']) || program.starts_with("..");
@@ -133,7 +133,7 @@ fn habit<'h>(mut runs: Vec<&'h Attempt>, checkout: &CheckoutFacts) -> Option<Hab
     let is_local_stock = runs[0].spelling.command.role != Role::Work && runs[0].spelling.server().is_none();
     if is_local_stock && step.forms.iter().any(|form| form.is_particular) {
         step.forms.retain(|form| form.is_particular);
-        if let Some(value) = step.forms[0].own_values.first() {
+        if let Some(value) = step.forms[0].convention.as_ref().or(step.forms[0].own_values.first()) {
             runs.retain(|run| run.spelling.run.text.contains(&**value));
             step.sessions = sessions(&runs);
         }

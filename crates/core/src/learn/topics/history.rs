@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::Occurrence;
 use super::count::{Happening, Sets, group};
 use super::spelling::{Spelling, Spellings};
+use super::{Occurrence, surroundings};
 use crate::evidence::{
     Cause, ChangeKind, CommandRun, Evidence, ExchangeRecord, Sandbox, StartedBy, StepKind, ToolRun, signature,
 };
@@ -69,6 +69,8 @@ pub(super) struct Attempt {
     pub spelling: Rc<Spelling>,
     pub outcome: Outcome,
     pub seems_fine: bool,
+    /// A local address answered straight after it.
+    pub is_followed_by_probe: bool,
     /// The most telling first.
     pub errors: Vec<Rc<ErrorLine>>,
     pub sandbox: Sandbox,
@@ -258,6 +260,8 @@ impl HistoryBuilder {
         for moment in moments {
             moment.session = self.families.lowest(moment.thread);
         }
+        surroundings::drop_stray_errors(&mut history.attempts);
+        surroundings::mark_launches(&mut history.attempts);
         self.history
     }
 
@@ -335,6 +339,7 @@ impl HistoryBuilder {
                 spelling,
                 outcome: run.outcome,
                 seems_fine: run.seems_fine,
+                is_followed_by_probe: false,
                 errors,
                 sandbox: run.sandbox,
                 intent: run.description,

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use super::count::{group, last_time, sessions};
+use super::cues::CUES;
 use super::failures::{Case, error_key};
 use super::history::{Attempt, History};
 use super::{CheckoutFacts, Cure, Difference, KnownError, Pitfall, Quote, backtest, forms, sentences};
@@ -18,9 +19,11 @@ const MOST_FAILURES_READ: usize = 40;
 /// Beyond this, the calls after a failure went to other work as well.
 const MOST_CALLS_A_FAILURE: usize = 10;
 
-/// `recovered` has the positions of all failures that were followed by a success.
+/// `runs` are all those of the task that failed. `recovered` has the positions of all failures that were
+/// followed by a success.
 pub(super) fn cured(
     case: &Case,
+    runs: &[&Attempt],
     recovered: &HashSet<usize>,
     history: &History,
     checkout: &CheckoutFacts,
@@ -28,11 +31,20 @@ pub(super) fn cured(
     let best = case.best();
     let alike = || case.recoveries.iter().filter(|recovery| recovery.failure.task() == best.failure.task());
     let failures: Vec<&Attempt> = alike().map(|recovery| recovery.failure).collect();
-    let successes: Vec<&Attempt> = alike().map(|recovery| recovery.success).collect();
+    let mut successes: Vec<&Attempt> = alike().map(|recovery| recovery.success).collect();
+    // Sessions that set a variable from the start show its usual form too.
+    if let Difference::Variable(_) = case.difference {
+        successes.extend(runs.iter().filter(|run| run.succeeded() && case.difference.is_in(run)));
+    }
     // A variable's value is the point of it, even where it is not the one that won the vote.
     let mut kept_words = best.success.spelling.variables.join(" ");
     if let Difference::Flag(flag) = case.difference {
         kept_words += &format!(" {flag}");
+    }
+    // So is the address that stands in for a missing subcommand.
+    if CUES.api_clients.contains(best.success.spelling.command.task()) {
+        kept_words += &format!(" {}", best.success.spelling.targets.join(" "));
+        successes = vec![best.success];
     }
     let cure = Cure {
         difference: case.difference.clone(),

@@ -6,6 +6,7 @@ use super::company::file_kinds;
 use super::count::Happening;
 use super::cues::CUES;
 use super::difference::{self, Difference, is_named_by_error, step_name};
+use super::habits::is_experiment;
 use super::history::{Attempt, History, Moment};
 use super::spelling::Spelling;
 use crate::evidence::{Cause, Sandbox};
@@ -56,6 +57,7 @@ pub(super) fn is_worth_following(attempt: &Attempt) -> bool {
     attempt.failed()
         && is_projects_matter
         && spelling.run.is_in_checkout()
+        && !is_experiment(spelling)
         && !attempt
             .errors
             .iter()
@@ -74,9 +76,10 @@ fn in_own_session<'h>(history: &'h History, failure: &'h Attempt) -> Option<Reco
             }
             continue;
         }
-        // The command started this time, and found a fault in the code.
+        // The command started this time, and found a fault in the code or met the next obstacle.
         let got_further = failure.cause().is_environmental()
-            && matches!(later.cause(), Cause::Code | Cause::Style | Cause::Other)
+            && (matches!(later.cause(), Cause::Code | Cause::Style | Cause::Other)
+                || is_relocated(failure, later) && later.error().is_some())
             && later.signature() != failure.signature();
         if later.went_through() {
             return Some(Recovery::new(history, failure, later, later, steps));
@@ -207,10 +210,6 @@ pub(super) fn is_retry(failure: &Attempt, attempt: &Attempt) -> bool {
         return false;
     }
     let did_not_start = matches!(failure.cause(), Cause::Usage | Cause::NotFound);
-    let is_relocated = new
-        .variables
-        .iter()
-        .any(|variable| !old.variables.contains(variable) && relocates(variable, failure));
     let is_lifted = attempt.sandbox == Sandbox::Lifted && failure.sandbox != Sandbox::Lifted;
     let was_misplaced = failure.cause().is_environmental() && old.run.folder != new.run.folder;
     let covers = |target: &String| {
@@ -219,7 +218,7 @@ pub(super) fn is_retry(failure: &Attempt, attempt: &Attempt) -> bool {
             || tree.is_some_and(|root| old.targets.iter().all(|old| old.starts_with(root)))
     };
     did_not_start
-        || is_relocated
+        || is_relocated(failure, attempt)
         || is_lifted
         || was_misplaced
         || old.command.role == Role::StockGit
@@ -236,6 +235,11 @@ fn checks_less(old: &Spelling, new: &Spelling) -> bool {
 fn fetches_missing_program(failure: &Attempt, passed: &Attempt) -> bool {
     let asked_project = failure.spelling.command.is_project_task() || !failure.spelling.launcher().is_empty();
     failure.cause() == Cause::NotFound && asked_project && CUES.fetchers.contains(&passed.spelling.launcher())
+}
+
+fn is_relocated(failure: &Attempt, attempt: &Attempt) -> bool {
+    let is_new = |variable: &&String| !failure.spelling.variables.contains(variable);
+    attempt.spelling.variables.iter().filter(is_new).any(|variable| relocates(variable, failure))
 }
 
 /// Whether `variable` points somewhere else, after the system refused a path.
@@ -257,6 +261,19 @@ fn is_stand_in(failure: &Attempt, attempt: &Attempt) -> bool {
         // `gh issue list` does what `mcp__github__list_issues` would have done.
         let tool = old.task().to_lowercase();
         return attempt.task().split(' ').skip(1).any(|verb| tool.contains(verb));
+    }
+    // `gh api repos/…/milestones` does what `gh milestone list` would have done, if that existed.
+    let is_taken_up = |verb: &str| is_named_by_error(failure, verb) && attempt.task().contains(verb);
+    let is_same_program = old.program() == new.program();
+    if failure.cause() == Cause::Usage
+        && is_same_program
+        && failure
+            .task()
+            .split(' ')
+            .nth(1)
+            .is_some_and(|verb| is_taken_up(verb) && !new.task().contains(verb))
+    {
+        return true;
     }
     let same_words = old.words.len() > 1 && new.words.ends_with(&old.words[1..]);
     let same_purpose = old.purpose == new.purpose && old.purpose != Purpose::Other;

@@ -7,7 +7,7 @@ use super::company::Company;
 use super::count::{Sets, commonest, group, moments, sessions};
 use super::habits::{FEWEST_SESSIONS, Habit, next_hook, sessions_together};
 use super::history::{Attempt, History};
-use super::{Doubt, Topic, TopicKind, checks};
+use super::{Doubt, TaskStep, Topic, TopicKind, checks, graphql};
 use crate::guard::{self, Clean};
 use crate::shell::tools::List;
 use crate::shell::{Purpose, Role};
@@ -47,6 +47,19 @@ fn run_together(habits: Vec<Habit>) -> Vec<Vec<Habit>> {
     for _ in &habits {
         sets.add();
     }
+    let servers: Vec<usize> = (0..habits.len()).filter(|index| habits[*index].step.serves).collect();
+    if servers.iter().any(|index| !habits[*index].spelling().is_probe) {
+        for index in &servers {
+            sets.join(servers[0], *index);
+        }
+    }
+    for (one, habit) in habits.iter().enumerate() {
+        for (other, other_habit) in habits.iter().enumerate() {
+            if are_of_one_family(habit, other_habit) {
+                sets.join(one, other);
+            }
+        }
+    }
     let mut in_a_release = HashSet::new();
     for ((one, other), together) in sessions_together(&habits.iter().collect::<Vec<_>>()) {
         if belong_together(&habits[one], &habits[other], together) {
@@ -69,6 +82,18 @@ fn run_together(habits: Vec<Habit>) -> Vec<Vec<Habit>> {
     routines.into_values().collect()
 }
 
+/// Whether their names alone show that they serve one task, as with `gen:api` and `gen`.
+fn are_of_one_family(one: &Habit, other: &Habit) -> bool {
+    if let (Some(operation), Some(looked_up)) = (&one.spelling().operation, &other.spelling().operation) {
+        return graphql::works_on(operation, looked_up);
+    }
+    let is_generator =
+        |habit: &Habit| habit.step.purpose == Purpose::Generate && habit.spelling().command.is_project_task();
+    is_generator(one)
+        && is_generator(other)
+        && one.step.task.split_once(':').is_some_and(|(whole, _)| whole == &*other.step.task)
+}
+
 /// Long sessions do many things, so tasks of different tools must keep closer company than
 /// `gh pr create` and `gh pr merge` need to.
 fn belong_together(one: &Habit, other: &Habit, together: usize) -> bool {
@@ -77,7 +102,14 @@ fn belong_together(one: &Habit, other: &Habit, together: usize) -> bool {
     let is_part = |habit: &Habit| habit.is_step() || is_one_tool && habit.step.task.ends_with(" create");
     let rarer = one.step.sessions.min(other.step.sessions);
     let commoner = one.step.sessions.max(other.step.sessions);
-    let needed = if is_one_tool { rarer.div_ceil(2).max(commoner / 3) } else { (commoner * 2).div_ceil(3) };
+    let needed = if is_one_tool {
+        rarer.div_ceil(2).max(commoner / 3)
+    } else if one.step.serves || other.step.serves {
+        // A server is started for many purposes, and what needs it belongs with it all the same.
+        (rarer * 2).div_ceil(3)
+    } else {
+        (commoner * 2).div_ceil(3)
+    };
     is_part(one) && is_part(other) && together >= needed.max(FEWEST_SESSIONS)
 }
 
@@ -123,6 +155,14 @@ fn topic(mut routine: Vec<Habit>, history: &History, company: &Company) -> Topic
             habit.step.purpose,
         )
     });
+    // One address is enough to tell that a server is up.
+    let mut probes = 0;
+    routine.retain(|habit| {
+        probes += usize::from(habit.spelling().is_probe);
+        !habit.spelling().is_probe || probes == 1
+    });
+    let main_sessions = routine[0].step.sessions;
+    routine.retain(|habit| !is_lookup(&habit.step) || habit.step.sessions * 3 >= main_sessions);
     routine.truncate(MOST_STEPS);
     let main = &routine[0];
     let name = main.spelling().server().unwrap_or(&main.step.task);
@@ -130,7 +170,11 @@ fn topic(mut routine: Vec<Habit>, history: &History, company: &Company) -> Topic
         Topic::new(TopicKind::Task, format!("task:{name}"), &main.step.task, &moments(&main.runs), history);
     topic.other_keys = routine[1..].iter().map(|habit| format!("task:{}", habit.step.task)).collect();
     topic.comes_before = usual_hook(main, history);
-    for habit in routine.iter().filter(|habit| !habit.is_stock() && !habit.spelling().is_check()) {
+    let is_about_files = |habit: &&Habit| {
+        let spelling = habit.spelling();
+        !habit.is_stock() && !habit.step.serves && !spelling.is_check() && spelling.operation.is_none()
+    };
+    for habit in routine.iter().filter(is_about_files) {
         // What was edited before it is chance, unless it is made from files or many sessions agree.
         let follows_edits = habit.step.purpose != Purpose::Other || habit.step.sessions > FEWEST_SESSIONS + 1;
         if topic.files.is_empty() && follows_edits {
@@ -140,11 +184,19 @@ fn topic(mut routine: Vec<Habit>, history: &History, company: &Company) -> Topic
     for position in order_of(&routine.iter().map(|habit| &habit.runs[..]).collect::<Vec<_>>()) {
         topic.steps.push(routine[position].step.clone());
     }
+    // In a loop of looking up and changing, the looking comes first.
+    if let Some(first_query) = topic.steps.iter().position(|step| step.forms[0].operation.is_some()) {
+        topic.steps[first_query..].sort_by_key(|step| !is_lookup(step));
+    }
     topic.doubt = main.doubt.clone();
     if topic.doubt.is_none() && !is_worth_a_skill(&topic, main) {
         topic.doubt = Some(Doubt::Ordinary);
     }
     topic.ranked()
+}
+
+fn is_lookup(step: &TaskStep) -> bool {
+    step.forms[0].operation.is_some() && step.forms[0].only_looks
 }
 
 /// The commit or push that follows it in most sessions.
@@ -158,6 +210,16 @@ fn usual_hook(habit: &Habit, history: &History) -> Option<Clean> {
 fn is_worth_a_skill(topic: &Topic, main: &Habit) -> bool {
     let form = &main.step.forms[0];
     let is_remote = main.spelling().server().is_some();
+    if form.convention.is_some() {
+        return true;
+    }
+    // Any agent looks a thing up, and starts the one server that the README names.
+    let moves = topic.steps.iter().filter(|step| !step.forms[0].only_looks);
+    if moves.flat_map(|step| &step.forms).count()
+        <= usize::from(main.step.serves && form.own_values.is_empty())
+    {
+        return false;
+    }
     // A few sessions may label their issues alike without that being the project's way.
     if main.is_stock() && !is_remote && main.step.sessions <= FEWEST_SESSIONS {
         return false;

@@ -22,6 +22,7 @@ use crate::time::Millis;
 const MOST_WORDINGS: usize = 6;
 /// A sentence with more terms than this was not typed in haste to stop the agent.
 const SHORT: usize = 8;
+const FEW_WORDS: usize = 25;
 
 /// Something that the user told agents to keep away from.
 pub(super) struct Ban {
@@ -46,26 +47,68 @@ struct Judged<'a, 's> {
     sessions: usize,
 }
 
+/// An order can be lost among many plain mentions of the same words: "never push tags by hand" among
+/// twenty "push the tag". So the orders that no rule has taken up are gathered again by themselves, and
+/// then each lasting one that is still left stands alone.
 pub(super) fn find(history: &History, company: &Company) -> (Vec<Topic>, Vec<Ban>) {
     let sentences = sentences::all(history);
     let names = CommandNames::of(history);
-    let mut topics = Vec::new();
-    let mut bans = Vec::new();
-    for mut theme in themes::find(&sentences, &names) {
-        let is_reversal = theme.keep_latest_stance();
-        theme.sort_by_clarity();
-        let judged = Judged { sessions: sessions(&theme.sentences), theme, names: &names, history };
-        let topic = judged.topic(company, is_reversal);
-        if topic.kind == TopicKind::Rule && topic.doubt.is_none() {
-            for term in &judged.theme.terms {
-                if !CUES.commonplace.contains(term) && judged.theme.forbids(term) {
-                    bans.push(Ban { term: term.clone(), at: topic.last_seen });
-                }
-            }
+    let mut found = Findings { history, company, names: &names, topics: Vec::new(), bans: Vec::new() };
+    let all: Vec<&Sentence> = sentences.iter().collect();
+    let lost_orders = found.judge(themes::find(&all, &names));
+    let first_count = found.topics.len();
+    let mut still_lost = found.judge(themes::find(&lost_orders, &names));
+    still_lost.retain(|sentence| sentence.tone() >= Tone::Lasting);
+    found.judge(still_lost.into_iter().filter_map(Theme::of_one).collect());
+
+    // The later rounds add only rules. Their other topics would repeat those of the first.
+    let later = found.topics.split_off(first_count);
+    for topic in later.into_iter().filter(is_sound_rule) {
+        if !found.topics.iter().any(|other| other.key == topic.key && other.doubt.is_none()) {
+            found.topics.retain(|other| other.key != topic.key);
+            found.topics.push(topic);
         }
-        topics.push(topic);
     }
-    (topics, bans)
+    (found.topics, found.bans)
+}
+
+fn is_sound_rule(topic: &Topic) -> bool {
+    topic.kind == TopicKind::Rule && topic.doubt.is_none()
+}
+
+struct Findings<'a> {
+    history: &'a History,
+    company: &'a Company<'a>,
+    names: &'a CommandNames<'a>,
+    topics: Vec<Topic>,
+    bans: Vec<Ban>,
+}
+
+impl Findings<'_> {
+    /// Adds a topic for each theme. Gives back the orders that were gathered with others and made no rule.
+    fn judge<'s>(&mut self, themes: Vec<Theme<'s>>) -> Vec<&'s Sentence> {
+        let mut lost_orders = Vec::new();
+        for mut theme in themes {
+            let is_reversal = theme.keep_latest_stance();
+            theme.sort_by_clarity();
+            let sessions = sessions(&theme.sentences);
+            let judged = Judged { sessions, theme, names: self.names, history: self.history };
+            let topic = judged.topic(self.company, is_reversal);
+            let theme = judged.theme;
+            if is_sound_rule(&topic) {
+                for term in &theme.terms {
+                    if !CUES.commonplace.contains(term) && theme.forbids(term) {
+                        self.bans.push(Ban { term: term.clone(), at: topic.last_seen });
+                    }
+                }
+            } else if theme.sentences.len() > 1 {
+                let is_order = |sentence: &&Sentence| sentence.tone() >= Tone::Order && !sentence.is_dated;
+                lost_orders.extend(theme.sentences.into_iter().filter(is_order));
+            }
+            self.topics.push(topic);
+        }
+        lost_orders
+    }
 }
 
 impl<'s> Judged<'_, 's> {
@@ -100,13 +143,19 @@ impl<'s> Judged<'_, 's> {
         let mut wordings = Vec::new();
         let mut quoted = HashSet::new();
         for sentence in &self.theme.sentences {
-            let is_on_theme =
-                !sentence.is_dated && (self.theme.has_all_terms(sentence) || self.insists(sentence));
+            let is_to_the_point = sentence.terms.len() <= SHORT || self.theme.is_asked_in(sentence);
+            let is_on_theme = !sentence.is_dated
+                && (self.theme.has_all_terms(sentence) && is_to_the_point || self.insists(sentence));
             let is_wanted = wordings.is_empty() || wordings.len() < MOST_WORDINGS && is_on_theme;
             let gist = (sentence.is_question, &sentence.terms[..sentence.terms.len().min(SHORT)]);
             if is_wanted && quoted.insert(gist) {
                 let occurrence = self.history.occurrence(sentence.moment);
-                wordings.push(Quote { text: guard::clean(&sentence.text), occurrence });
+                // With no other wording to explain it, a sentence needs the one that follows.
+                let text = match &sentence.sequel {
+                    Some(sequel) if self.theme.sentences.len() == 1 => format!("{} {sequel}", sentence.text),
+                    _ => sentence.text.clone(),
+                };
+                wordings.push(Quote { text: guard::clean(&text), occurrence });
             }
         }
         wordings
@@ -159,7 +208,11 @@ impl<'s> Judged<'_, 's> {
     fn doubt(&self, topic: &Topic, is_reversal: bool) -> Option<Doubt> {
         let theme = &self.theme;
         let is_lasting = self.is_lasting(theme.sentences[0]);
-        if theme.terms.iter().all(|term| CUES.commonplace.contains(term)) && !is_lasting {
+        let is_commonplace = theme.terms.iter().all(|term| CUES.commonplace.contains(term));
+        let is_drilled = topic.kind == TopicKind::Rule
+            && theme.terms.len() > 1
+            && theme.sessions_where(|sentence| theme.clause(sentence).tone >= Tone::Order) >= FEWEST_SESSIONS;
+        if is_commonplace && !is_lasting && !is_drilled {
             return Some(Doubt::Ordinary);
         }
         let is_one_sitting = self.sessions > 1 && !is_spread_out(&theme.sentences) && !is_lasting;
@@ -167,6 +220,7 @@ impl<'s> Judged<'_, 's> {
             return Some(Doubt::OneOff);
         }
         let is_sound = match topic.kind {
+            TopicKind::Rule if is_lasting && theme.sentences[0].tone() == Tone::Henceforth => true,
             TopicKind::Rule if self.sessions == 1 => self.is_about_work() && (is_lasting || is_reversal),
             TopicKind::Rule => self.is_about_work() || self.is_insisted_on_throughout(topic),
             // "Fix the lint" is answered by the checks.
@@ -184,7 +238,12 @@ impl<'s> Judged<'_, 's> {
 
     /// Whether this one sentence is enough to make a rule.
     fn is_lasting(&self, sentence: &'s Sentence) -> bool {
-        let says_so = self.theme.clause(sentence).tone == Tone::Lasting && !sentence.is_question;
+        // Deep in a long sentence, "always" is part of a design.
+        let clause = self.theme.clause(sentence);
+        let is_prominent =
+            std::ptr::eq(clause, &sentence.clauses[0]) || sentence.text.split(' ').count() <= FEW_WORDS;
+        let is_for_later = sentence.tone() == Tone::Henceforth;
+        let says_so = (clause.tone >= Tone::Lasting && is_prominent || is_for_later) && !sentence.is_question;
         let forbids = sentence.terms.iter().any(|term| sentence.forbids(term) == Some(true));
         !sentence.is_dated && (says_so || forbids && self.names.is_swap(sentence))
     }
@@ -230,11 +289,14 @@ impl<'s> Judged<'_, 's> {
     fn leads_somewhere(&self, topic: &Topic) -> bool {
         let theme = &self.theme;
         let is_telling = |step: &TaskStep| {
-            let asks_forge =
-                CUES.api_clients.contains(&step.forms[0].head) && self.sessions > FEWEST_SESSIONS;
-            step.forms[0].is_particular && !step.purpose.is_check() || asks_forge
+            step.forms[0].is_particular && !step.purpose.is_check() && step.sessions >= FEWEST_SESSIONS
         };
-        let has_way = topic.files.iter().any(|file| self.is_news(file)) || topic.steps.iter().any(is_telling);
+        // Commands that every agent knows are news as a sequence that the user calls for by a few words.
+        let is_move = |step: &&TaskStep| !step.forms[0].only_looks && step.sessions >= FEWEST_SESSIONS;
+        let is_shorthand = self.sessions > FEWEST_SESSIONS && topic.steps.iter().filter(is_move).count() > 1;
+        let has_way = topic.files.iter().any(|file| self.is_news(file))
+            || topic.steps.iter().any(is_telling)
+            || is_shorthand;
         let is_request = match theme.terms[..] {
             [_] => {
                 theme.sessions_where(|sentence| sentence.terms.len() <= 2 && theme.is_asked_in(sentence)) * 2

@@ -13,6 +13,8 @@ const MOST_WORDS: usize = 70;
 pub(super) struct Sentence {
     pub moment: Moment,
     pub text: String,
+    /// The next sentence, if it goes on about the same thing.
+    pub sequel: Option<String>,
     pub clauses: Vec<Clause>,
     /// What it is about, in order.
     pub terms: Vec<String>,
@@ -41,8 +43,10 @@ pub(super) enum Tone {
     Reproach,
     /// "Don't ...", "use ...".
     Order,
-    /// "Always ...", "from now on ...".
+    /// "Always ...", "we never ...".
     Lasting,
+    /// "From now on ...".
+    Henceforth,
 }
 
 pub(super) fn all(history: &History) -> Vec<Sentence> {
@@ -55,7 +59,17 @@ pub(super) fn all(history: &History) -> Vec<Sentence> {
             continue;
         };
         let prose = message.split("```").step_by(2).flat_map(str::lines);
-        sentences.extend(prose.flat_map(split).filter_map(|text| Sentence::of(text, exchange.moment)));
+        for line in prose {
+            let mut own: Vec<Sentence> =
+                split(line).into_iter().filter_map(|text| Sentence::of(text, exchange.moment)).collect();
+            for index in 1..own.len() {
+                let next = &own[index];
+                if !next.is_dated && next.terms.iter().any(|term| own[index - 1].terms.contains(term)) {
+                    own[index - 1].sequel = Some(next.text.clone());
+                }
+            }
+            sentences.extend(own);
+        }
     }
     sentences
 }
@@ -128,15 +142,23 @@ impl Sentence {
         if !is_prose || terms.is_empty() {
             return None;
         }
+        let clauses = clauses(&prose);
+        let is_for_later = clauses.iter().any(|clause| clause.tone == Tone::Henceforth);
         Some(Sentence {
             moment,
             text: text.to_owned(),
-            clauses: clauses(&prose),
+            sequel: None,
+            clauses,
             terms,
             names,
             is_question: text.ends_with(['?', '？']),
-            is_dated: is_dated || CUES.for_now.is_among(&all_words),
+            is_dated: !is_for_later && (is_dated || CUES.for_now.is_among(&all_words)),
         })
+    }
+
+    /// That of its most commanding clause.
+    pub fn tone(&self) -> Tone {
+        self.clauses.iter().map(|clause| clause.tone).max().unwrap_or(Tone::Plain)
     }
 
     /// The clause that has the most of these terms, and of equal ones the most commanding.
@@ -197,6 +219,7 @@ impl Clause {
         let mut is_request = false;
         loop {
             let cues = [
+                (&CUES.henceforth, Tone::Henceforth),
                 (&CUES.lasting, Tone::Lasting),
                 (&CUES.orders, Tone::Order),
                 (&CUES.reproaches, Tone::Reproach),
@@ -206,11 +229,16 @@ impl Clause {
                     tone = tone.max(cued);
                 }
             }
+            if CUES.customs.length_at(rest).is_some() && CUES.wishes.length_at(rest).is_none() {
+                tone = tone.max(Tone::Lasting);
+            }
             let Some(length) = CUES.openers.length_at(rest) else { break };
             is_request |= length > 1;
             rest = &rest[length..];
         }
-        if tone == Tone::Order && CUES.lasting.is_among(rest) {
+        if tone >= Tone::Order && CUES.henceforth.is_among(rest) {
+            tone = Tone::Henceforth;
+        } else if tone == Tone::Order && CUES.lasting.is_among(rest) {
             tone = Tone::Lasting;
         }
         let is_verb = |word: &String| {

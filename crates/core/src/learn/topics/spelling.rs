@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::cues::CUES;
+use super::graphql;
 use crate::evidence::CommandRun;
 use crate::shell::tools::List;
 use crate::shell::words::{assigned_name, unquote};
@@ -26,6 +27,10 @@ pub(super) struct Spelling {
     pub targets: Vec<String>,
     /// It changes files in a way that might be the real fix of a failure.
     pub changes_files: bool,
+    /// It asks an address on this machine, as `curl localhost:3000/health` does.
+    pub is_probe: bool,
+    /// What its GraphQL query does.
+    pub operation: Option<String>,
 }
 
 #[derive(Default)]
@@ -45,20 +50,29 @@ impl Spelling {
     fn of(run: &CommandRun) -> Option<Spelling> {
         let command = run.command();
         // Asking a service, as `gh api` and `kubectl get` do, can take knowledge of the project.
-        let asks_service = command.task().contains(' ') && command.program() != "git";
+        let local_address = local_address(&command).filter(|_| run.through.is_empty());
+        let asks_service =
+            command.task().contains(' ') && command.program() != "git" || local_address.is_some();
         let asks_for_help = command.words.iter().any(|word| among(word, "--help --version -h"));
         if command.role == Role::Plumbing || command.role == Role::Look && (!asks_service || asks_for_help) {
             return None;
         }
-        let task = match command.task().strip_prefix(MCP_PREFIX).and_then(|name| name.split_once("__")) {
-            Some((server, _)) => format!("{MCP_PREFIX}{server}"),
-            None => with_endpoint(&command),
+        let operation = command.words.iter().find_map(|word| graphql::operation(word)).map(str::to_owned);
+        let tool_name = command.task().strip_prefix(MCP_PREFIX).and_then(|name| name.split_once("__"));
+        let task = if let Some((server, _)) = tool_name {
+            format!("{MCP_PREFIX}{server}")
+        } else if let Some(object) = operation.as_ref().or(local_address.as_ref()) {
+            format!("{} {object}", command.task())
+        } else {
+            with_endpoint(&command)
         };
         let (flags, targets) = split_arguments(&command);
         Some(Spelling {
             changes_files: run.changes_files() || CUES.tree_movers.contains(command.task()),
             variables: command.env.iter().filter_map(|assignment| variable(assignment)).collect(),
             run: CommandRun { errors: Vec::new(), ..run.clone() },
+            is_probe: local_address.is_some(),
+            operation,
             task,
             flags,
             targets,
@@ -90,6 +104,11 @@ impl Spelling {
         }
     }
 
+    /// Its flags, with those that pick a part of the project, such as `--lib`.
+    pub fn all_flags(&self) -> impl Iterator<Item = &String> {
+        self.flags.iter().chain(self.targets.iter().filter(|target| CUES.narrowing_flags.contains(target)))
+    }
+
     /// What stands in front of the task, as in `poetry run` and `ssh box`.
     pub fn launcher(&self) -> String {
         let through = self.run.through.iter().map(|launcher| &**launcher);
@@ -98,6 +117,34 @@ impl Spelling {
         words.pop_if(|program| program.trim_start_matches("./") == self.command.program());
         words.join(" ")
     }
+}
+
+/// `uv run` and `uv run --` are one way of launching, as are `mise x tox --` and `mise exec tox@4 --`.
+/// Flags, as in `pnpm --filter api exec`, make another.
+pub(super) fn launcher_family(launcher: &str) -> String {
+    let mut kept = Vec::new();
+    let mut follows_flag = false;
+    for word in launcher.split(' ').filter(|word| *word != "--") {
+        if kept.is_empty() || follows_flag || word.starts_with('-') {
+            kept.push(word);
+        }
+        follows_flag = word.starts_with('-');
+    }
+    kept.join(" ")
+}
+
+/// The address on this machine that a web client asks, without its scheme and query.
+fn local_address(command: &Command) -> Option<String> {
+    if !CUES.web_clients.contains(command.program()) {
+        return None;
+    }
+    for argument in command.arguments() {
+        let address = argument.split_once("://").map_or(&*argument, |(_, address)| address);
+        if CUES.local_hosts.iter().any(|host| address.starts_with(host)) {
+            return address.split('?').next().map(str::to_owned);
+        }
+    }
+    None
 }
 
 /// For a command that calls any address, as `gh api` does, the address is part of the task.

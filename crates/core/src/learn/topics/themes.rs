@@ -21,7 +21,7 @@ pub(super) struct Theme<'s> {
 }
 
 /// Each sentence goes to the strongest theme that it fits. An order that fits none is a theme by itself.
-pub(super) fn find<'s>(sentences: &'s [Sentence], names: &CommandNames) -> Vec<Theme<'s>> {
+pub(super) fn find<'s>(sentences: &[&'s Sentence], names: &CommandNames) -> Vec<Theme<'s>> {
     let mut with_term = HashMap::<&str, Vec<usize>>::new();
     for (index, sentence) in sentences.iter().enumerate() {
         for term in sentence.terms.iter().collect::<BTreeSet<_>>() {
@@ -46,20 +46,16 @@ pub(super) fn find<'s>(sentences: &'s [Sentence], names: &CommandNames) -> Vec<T
         let is_enough = is_name && users.len() <= 3 * members.len();
         let mut theme = Theme { terms: key.into_iter().map(str::to_owned).collect(), sentences: Vec::new() };
         for index in users {
-            if !is_taken[*index] && (is_enough || theme.has_all_terms(&sentences[*index])) {
+            if !is_taken[*index] && (is_enough || theme.has_all_terms(sentences[*index])) {
                 is_taken[*index] = true;
-                theme.sentences.push(&sentences[*index]);
+                theme.sentences.push(sentences[*index]);
             }
         }
         themes.push(theme);
     }
     for (sentence, is_taken) in sentences.iter().zip(is_taken) {
-        let Some(clause) = sentence.clauses.iter().rev().max_by_key(|clause| clause.tone) else { continue };
-        let terms: Vec<String> =
-            clause.words.iter().filter_map(|word| sentences::term(word)).take(3).collect();
-        let is_order = clause.tone >= Tone::Reproach || names.is_swap(sentence);
-        if is_order && !is_taken && !terms.is_empty() {
-            themes.push(Theme { terms, sentences: vec![sentence] });
+        if !is_taken && (sentence.tone() >= Tone::Reproach || names.is_swap(sentence)) {
+            themes.extend(Theme::of_one(sentence));
         }
     }
     themes
@@ -67,7 +63,7 @@ pub(super) fn find<'s>(sentences: &'s [Sentence], names: &CommandNames) -> Vec<T
 
 /// The keys that two sessions share, each with the positions of its sentences.
 fn strongest_keys<'s>(
-    sentences: &'s [Sentence],
+    sentences: &[&'s Sentence],
     names: &CommandNames,
     with_term: &HashMap<&str, Vec<usize>>,
 ) -> Vec<(Vec<&'s str>, Vec<usize>)> {
@@ -112,6 +108,16 @@ fn keys<'s>(sentence: &'s Sentence, names: &CommandNames) -> BTreeSet<Vec<&'s st
 }
 
 impl<'s> Theme<'s> {
+    /// The theme of the most commanding clause of `sentence`.
+    pub fn of_one(sentence: &'s Sentence) -> Option<Theme<'s>> {
+        let clauses = sentence.clauses.iter().rev().filter(|clause| !clause.words.is_empty());
+        let clause =
+            clauses.max_by_key(|clause| (!CUES.conditions.contains(&clause.words[0]), clause.tone))?;
+        let terms: Vec<String> =
+            clause.words.iter().filter_map(|word| sentences::term(word)).take(3).collect();
+        if terms.is_empty() { None } else { Some(Theme { terms, sentences: vec![sentence] }) }
+    }
+
     /// The part of `sentence` that is about this theme.
     pub fn clause(&self, sentence: &'s Sentence) -> &'s Clause {
         sentence.clause_about(&self.terms)
@@ -174,7 +180,7 @@ impl<'s> Theme<'s> {
             let shared: usize = terms.iter().map(|term| (counts[term] - 1) * 100 / total).sum();
             let clause = self.clause(sentence);
             let tone = match clause.tone {
-                Tone::Lasting => 30,
+                Tone::Lasting | Tone::Henceforth => 30,
                 Tone::Order => 20,
                 Tone::Obligation => 10,
                 Tone::Reproach | Tone::Plain => 0,

@@ -32,8 +32,10 @@ pub(super) fn of(theme: &Theme) -> String {
     let best =
         candidates.into_iter().min_by_key(|(flaws, _)| *flaws).map(|(_, words)| words).unwrap_or_default();
     let mut words: Vec<&str> = best.into_iter().map(String::as_str).collect();
-    if let Some(first) = words.first_mut().filter(|first| matches!(**first, "not" | "dont")) {
-        *first = "do not";
+    for (position, word) in words.iter_mut().enumerate() {
+        if *word == "dont" || position == 0 && *word == "not" {
+            *word = "do not";
+        }
     }
     let is_unspaced = words.iter().any(|word| word.starts_with(is_unspaced));
     words.join(if is_unspaced { "" } else { " " })

@@ -1,6 +1,7 @@
 //! The words of a command line, each with the slot that would stand for it.
 
 use super::cues::CUES;
+use super::graphql;
 use super::spelling::Spelling;
 use crate::guard::REDACTED;
 use crate::shell::words::{self, CUT, assigned_name, unquote};
@@ -42,6 +43,13 @@ pub(super) fn of(spelling: &Spelling, kept: &str) -> Vec<Token> {
     let mut tokens = Vec::new();
     let mut before = "";
     for (word, is_export) in exports.chain(words) {
+        if let Some(operation) = graphql::operation(word).filter(|_| !is_private(word)) {
+            let general = general_query(word);
+            let key = format!("query={operation}");
+            tokens.push(Token { written: word.to_owned(), general, key, slot: None, is_export });
+            before = word;
+            continue;
+        }
         let slot = slot(word, before, spelling);
         // `env` and `timeout` are no part of the head, and no arguments either.
         let is_prefix = tokens.len() < prefix_length && assigned_name(word).is_none();
@@ -49,6 +57,9 @@ pub(super) fn of(spelling: &Spelling, kept: &str) -> Vec<Token> {
         let (general, slot) =
             if is_private(word) || !is_fixed && NEVER_SHARED.iter().any(|kind| slot.contains(kind)) {
                 (slot.clone(), Some(slot))
+            } else if is_prefix && word.parse::<u32>().is_ok() {
+                // Each agent picks its own time limit.
+                ("<number>".to_owned(), None)
             } else if is_bare_flag(word) {
                 (word.to_owned(), None)
             } else if is_fixed || is_kept(word, kept) {
@@ -62,6 +73,27 @@ pub(super) fn of(spelling: &Spelling, kept: &str) -> Vec<Token> {
         before = word;
     }
     tokens
+}
+
+/// A GraphQL query with slots for its numbers, and for the ids and sentences in its strings.
+fn general_query(word: &str) -> String {
+    if !word.ends_with('\'') {
+        return without_numbers(word);
+    }
+    let mut parts = Vec::new();
+    for (position, part) in word.split('"').enumerate() {
+        let is_string = position % 2 == 1;
+        parts.push(match part {
+            _ if !is_string => with_slots(part, |piece| is_number(piece).then_some("<number>")),
+            _ if part.contains(' ') => "<text>".to_owned(),
+            _ => without_ids(part),
+        });
+    }
+    parts.join("\"")
+}
+
+fn is_number(part: &str) -> bool {
+    part.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 /// As `--all` and `-count=1` are.
@@ -86,7 +118,8 @@ pub(super) fn is_private(word: &str) -> bool {
 fn slot(word: &str, before: &str, spelling: &Spelling) -> String {
     let purpose = spelling.command.purpose;
     let flag_name = word.split_once('=').map(|(flag, _)| flag).filter(|flag| flag.starts_with('-'));
-    if let Some(name) = assigned_name(word).or(flag_name) {
+    let value = unquote(word);
+    if let Some(name) = assigned_name(&value).or(flag_name) {
         let slot = if word.contains(['/', '\\']) && !is_private(word) && !word.contains(' ') {
             "<path>"
         } else if purpose == Purpose::Test && (shell::is_test_filter(name) || name.ends_with("Pattern")) {
@@ -96,10 +129,11 @@ fn slot(word: &str, before: &str, spelling: &Spelling) -> String {
         };
         return format!("{name}={slot}");
     }
-    if spelling.command.role != Role::Work && CUES.branch_flags.contains(before) {
+    let is_gits_flag = spelling.command.program() == "git" || before.starts_with("--");
+    if spelling.command.role != Role::Work && is_gits_flag && CUES.branch_flags.contains(before) {
         return "<branch>".to_owned();
     }
-    let by_kind = shell::slot(&unquote(word), before, purpose).filter(|slot| slot.contains('<'));
+    let by_kind = shell::slot(&value, before, purpose).filter(|slot| slot.contains('<'));
     let slot = by_kind.unwrap_or_else(|| "<name>".to_owned());
     match before
         .strip_prefix("--")
@@ -128,7 +162,6 @@ fn without_numbers(word: &str) -> String {
         let slot = format!("<{}>", name.to_lowercase());
         general = general.replace(&format!("${{{name}}}"), &slot).replace(&format!("${name}"), &slot);
     }
-    let is_number = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit());
     with_slots(&general, |part| {
         if is_number(part) { Some("<number>") } else { looks_random(part).then_some("<id>") }
     })

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::Difference;
+use super::habits::FEWEST_SESSIONS;
 use super::history::{History, Moment};
 use crate::guard::{self, Clean};
 use crate::shell::Purpose;
@@ -83,6 +84,8 @@ pub struct TaskStep {
     pub sessions: usize,
     /// For a check that only some changes call for, the files that were edited just before it.
     pub after_changing: Vec<Clean>,
+    /// It starts something that keeps running, or asks whether that is up.
+    pub serves: bool,
     /// The usual one first. There is at least one.
     pub forms: Vec<CommandForm>,
 }
@@ -105,6 +108,13 @@ pub struct CommandForm {
     pub own_values: Vec<Clean>,
     /// It holds something that an agent would not write without knowing this project.
     pub is_particular: bool,
+    /// It has a flag that an agent would not pass unaided.
+    pub has_own_flag: bool,
+    /// The flag by which it follows a custom of the project's, as in `git commit --signoff`.
+    pub convention: Option<Clean>,
+    /// What its GraphQL query does, as in `closeIssue`.
+    pub operation: Option<Clean>,
+    pub only_looks: bool,
     /// What took it to another machine, as in `ssh box`.
     pub launcher: Option<Clean>,
     /// It moves or removes files, or prepares the shell.
@@ -245,7 +255,10 @@ impl Topic {
             TopicKind::Checks => 0.0,
         };
         let calls_spent = self.pitfall.as_ref().map_or(0, |pitfall| pitfall.calls_spent);
-        self.rank = weight * (1.0 + self.sessions as f64).log2() + (1.0 + calls_spent as f64).log2() / 2.0;
+        // A user who says "never" once means it as much as one who has had to say it three times.
+        let is_standing_rule = self.kind == TopicKind::Rule && self.doubt.is_none();
+        let sessions = if is_standing_rule { self.sessions.max(FEWEST_SESSIONS) } else { self.sessions };
+        self.rank = weight * (1.0 + sessions as f64).log2() + (1.0 + calls_spent as f64).log2() / 2.0;
         self.rank = match &self.doubt {
             None => 2.0 + self.rank,
             Some(doubt) if doubt.is_stale() => 0.0,
