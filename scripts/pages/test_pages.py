@@ -108,10 +108,12 @@ class Served(SignedIn):
 
         self.follow("History")
         expect(self.page.locator("ins", has_text=markup)).to_have_count(1)
-        self.press("Revert to revision 1")
+        self.follow("Revert to revision 1")
+        self.press("Revert")
+        expect(self.page.get_by_role("status")).to_contain_text(f"Reverted {SKILL}")
         self.assertEqual(self.api("GET", f"/v1/skills/{SKILL}")["file"], text)
         self.press("Delete")
-        expect(self.page.locator(".tags")).to_contain_text("archived")
+        expect(self.page.locator(".tags")).to_contain_text("deleted")
         self.press("Restore")
         expect(self.page.locator(".tags")).to_contain_text("active")
 

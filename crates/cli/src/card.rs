@@ -17,6 +17,9 @@ pub fn print(card: &ProposalCard) -> Result<()> {
     }
     output::line(" ")?;
     print_marks(&card.marks)?;
+    if let Some(why) = &card.stale_because {
+        output::facts([("Stale", format!("{why}, so it can no longer be approved"))])?;
+    }
     output::facts(card.facts())
 }
 

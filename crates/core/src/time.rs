@@ -39,6 +39,11 @@ pub fn iso(time: Millis) -> String {
     format(time, "%Y-%m-%dT%H:%M:%SZ")
 }
 
+/// For people, as in `2 Mar 2026, 09:14 UTC`.
+pub fn readable(time: Millis) -> String {
+    format(time, "%-d %b %Y, %H:%M UTC")
+}
+
 fn format(time: Millis, pattern: &str) -> String {
     jiff::Timestamp::from_millisecond(time).unwrap_or_default().strftime(pattern).to_string()
 }

@@ -5,7 +5,7 @@ use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use wellworn_core::library::{Owner, Rollback, Scope, Skill, State};
 use wellworn_core::service::Workspace;
 use wellworn_core::service::proposals::{self, ProposalCard};
-use wellworn_core::service::skills::{self, ChangeRequest, OwnScope, SkillAction};
+use wellworn_core::service::skills::{self, ChangeRequest, OwnScope, SkillAction, SkillKey};
 use wellworn_core::text;
 
 use crate::commands::history;
@@ -34,6 +34,8 @@ pub struct Browser<'a> {
 
 pub struct BrowserItem {
     pub name: String,
+    /// A stored skill's.
+    id: Option<String>,
     /// What sets it apart from the others in its list.
     pub note: String,
     searched: String,
@@ -104,10 +106,17 @@ impl<'a> Browser<'a> {
         self.matches(self.list).get(self.selected).map(|item| item.name.clone())
     }
 
+    /// The selected skill, which is called `name`. One in another list may be called so too.
+    fn key<'k>(&'k self, name: &'k str) -> SkillKey<'k> {
+        let selected = self.matches(self.list).get(self.selected).copied();
+        SkillKey { name, id: selected.and_then(|item| item.id.as_deref()) }
+    }
+
     fn reload(&mut self) -> Result<()> {
         let item = |name: String, description: &str, note: String| BrowserItem {
             searched: format!("{name} {description} {note}").to_lowercase(),
             name,
+            id: None,
             note,
         };
         let listing = skills::list(self.workspace, true)?;
@@ -124,7 +133,7 @@ impl<'a> Browser<'a> {
                 (_, Scope::Project) => String::new(),
                 (_, scope) => scope.to_string(),
             };
-            self.lists[list].push(item(entry.name, &entry.description, note));
+            self.lists[list].push(BrowserItem { id: entry.id, ..item(entry.name, &entry.description, note) });
         }
         self.lists[PENDING] = proposals::pending(self.workspace)?
             .into_iter()
@@ -253,22 +262,25 @@ impl<'a> Browser<'a> {
             ("Archived", 'r') => {
                 return Ok(Some(format!(
                     "Restored {}.",
-                    skills::change(workspace, name, SkillAction::Restore.into())?.entry.name
+                    skills::change(workspace, self.key(name), SkillAction::Restore.into())?.entry.name
                 )));
             }
             ("Curated" | "Learned", 'd') => (
                 format!("Delete {name}? An archived copy is kept. [y/n]"),
-                Confirmation::Delete(skills::open_own(workspace, name, None)?.0),
+                Confirmation::Delete(skills::open_own(workspace, self.key(name), None)?.0),
             ),
             ("Curated" | "Learned", 'p') => (
                 format!("Promote {name} for [t]his project or for [a]ll projects?"),
-                Confirmation::Promote(skills::open_own(workspace, name, None)?.0),
+                Confirmation::Promote(skills::open_own(workspace, self.key(name), None)?.0),
             ),
             ("Curated" | "Learned" | "Archived", 'u') => {
-                let plan = skills::plan_undo(workspace, Some(name))?;
+                let plan = skills::plan_undo(workspace, Some(self.key(name)))?;
                 let [before, after] = plan.texts();
                 (self.detail, self.scroll) =
                     (vec![Block::Heading(plan.summary()), Block::Diff(text::diff(&before, &after))], 0);
+                for change in plan.file_changes() {
+                    self.detail.push(Block::Plain(history::file_line(&change)));
+                }
                 (format!("{}? [y/n]", plan.summary()), Confirmation::Undo(Box::new(plan)))
             }
             _ => return Ok(None),
@@ -280,7 +292,7 @@ impl<'a> Browser<'a> {
     fn answer(&self, question: Confirmation, code: KeyCode) -> Result<String> {
         let change = |skill: Skill, action, scope| {
             let request = ChangeRequest { action, scope, revision: Some(skill.version.generation), to: None };
-            skills::change(self.workspace, &skill.name, request)
+            skills::change(self.workspace, &skill, request)
         };
         let (verb, changed) = match (question, code.as_char()) {
             (Confirmation::Delete(skill), Some('y')) => {
@@ -316,7 +328,7 @@ impl<'a> Browser<'a> {
         let blocks = match PANES[self.pane] {
             "Text" if self.list == PENDING => proposal(proposals::pending_named(workspace, name)?),
             "Text" => {
-                let file = skills::open(workspace, name)?.content.parse()?;
+                let file = skills::open(workspace, self.key(name))?.content.parse()?;
                 let manual = file.traits.is_manual.then(|| Block::Heading("Started only by name".into()));
                 manual
                     .into_iter()
@@ -326,7 +338,7 @@ impl<'a> Browser<'a> {
             "Evidence" => proposals::about(workspace, name)?.iter().rev().flat_map(evidence).collect(),
             _ => {
                 // A new proposal and another tool's skill have none.
-                let revisions = skills::history(workspace, name).unwrap_or_default();
+                let revisions = skills::history(workspace, self.key(name)).unwrap_or_default();
                 let mut blocks = Vec::new();
                 for (index, revision) in revisions.iter().enumerate().rev() {
                     let before = revisions[..index].last().map_or("", |earlier| &earlier.text);

@@ -10,8 +10,9 @@ pub struct Args {
 }
 
 pub fn run(app: &App, args: Args) -> Result<()> {
-    let (skill, _) = skills::open_own(&app.workspace()?, &args.name, None)?;
+    let workspace = app.workspace()?;
+    let (skill, _) = skills::open_own(&workspace, &args.name, None)?;
     app.confirm(&format!("Delete {}? An archived copy is kept.", skill.name))?;
     let request = ChangeRequest { revision: Some(skill.version.generation), ..SkillAction::Delete.into() };
-    super::change(app, &skill.name, request, "Archived")
+    super::report_change(app, &workspace, "Archived", skills::change(&workspace, &skill, request)?)
 }

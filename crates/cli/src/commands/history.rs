@@ -1,4 +1,5 @@
 use anyhow::Result;
+use wellworn_core::library::OtherFileChange;
 use wellworn_core::service::skills::{self, RevisionView};
 use wellworn_core::time;
 
@@ -26,7 +27,19 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     for revision in &revisions {
         output::heading(&summary(revision))?;
         output::diff(before, &revision.text)?;
+        print_file_changes(&revision.file_changes)?;
         before = &revision.text;
+    }
+    Ok(())
+}
+
+pub fn file_line(change: &OtherFileChange) -> String {
+    format!("{} is {}", change.name, change.fate)
+}
+
+pub fn print_file_changes(changes: &[OtherFileChange]) -> Result<()> {
+    for change in changes {
+        output::line(file_line(change))?;
     }
     Ok(())
 }

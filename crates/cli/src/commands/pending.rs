@@ -15,11 +15,17 @@ pub struct Args {
     /// Show those of every project
     #[arg(long, conflicts_with = "name")]
     all: bool,
+    /// Show the rejected ones instead
+    #[arg(long, conflicts_with_all = ["name", "all"])]
+    rejected: bool,
 }
 
 pub fn run(app: &App, args: Args) -> Result<()> {
     if args.all {
         return run_for_all(app);
+    }
+    if args.rejected {
+        return show_rejected(app);
     }
     let workspace = app.workspace_to_read()?;
     let cards = match &args.name {
@@ -34,6 +40,19 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     }
     cards.iter().try_for_each(card::print)?;
     output::line("Decide with `wellworn approve NAME`, `wellworn reject NAME` or `wellworn approve-all`.")
+}
+
+fn show_rejected(app: &App) -> Result<()> {
+    let cards = proposals::rejected(&app.workspace_to_read()?)?;
+    if app.options.json {
+        return output::json(&cards);
+    }
+    if cards.is_empty() {
+        return output::line("Nothing is rejected.");
+    }
+    let rows = cards.into_iter().map(|card| [card.id, card.action.to_string(), card.name, card.description]);
+    output::table(["ID", "CHANGE", "NAME", "DESCRIPTION"], rows, output::Last::Cut)?;
+    output::line("`wellworn restore ID` takes a rejection back.")
 }
 
 fn run_for_all(app: &App) -> Result<()> {

@@ -8,7 +8,7 @@ use crate::output;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// An archived skill, or a rejected proposal
+    /// An archived skill, or a rejected proposal by name or id
     name: String,
 }
 

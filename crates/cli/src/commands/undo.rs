@@ -2,9 +2,11 @@
 
 use anyhow::Result;
 use wellworn_core::library::Rollback;
-use wellworn_core::service::{Workspace, skills};
+use wellworn_core::service::Workspace;
+use wellworn_core::service::skills::{self, SkillKey};
 use wellworn_core::text;
 
+use super::history;
 use crate::app::App;
 use crate::output;
 
@@ -23,7 +25,7 @@ pub struct RevertArgs {
 
 pub fn run(app: &App, args: Args) -> Result<()> {
     let workspace = app.workspace()?;
-    let plan = skills::plan_undo(&workspace, args.name.as_deref())?;
+    let plan = skills::plan_undo(&workspace, args.name.as_ref().map(SkillKey::from))?;
     show(app, &plan)?;
     app.confirm(&format!("{}?", plan.summary()))?;
     finish(app, &workspace, plan)
@@ -39,7 +41,11 @@ pub fn revert(app: &App, args: RevertArgs) -> Result<()> {
 fn show(app: &App, plan: &Rollback) -> Result<()> {
     let [before, after] = plan.texts();
     if !app.options.json {
-        return output::diff(&before, &after);
+        output::diff(&before, &after)?;
+        return history::print_file_changes(&plan.file_changes());
+    }
+    for change in plan.file_changes() {
+        output::tell("file", &history::file_line(&change));
     }
     output::tell("diff", &format!("\n{}", text::diff(&before, &after)));
     Ok(())

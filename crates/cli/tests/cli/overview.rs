@@ -106,14 +106,12 @@ fn a_renamed_skill_keeps_its_files_history_owner_and_record() {
 #[test]
 fn a_package_is_renamed_whole_and_no_other_skill_is_overwritten() {
     let home = home();
-    for name in ["seed", "ship", "old"] {
+    for name in ["seed", "ship"] {
         new_skill(&home, name, &skill(name, "Text."));
     }
-    home.ok(&["delete", "old", "--yes"]);
     for (name, new_name, error) in [
         ("seed", "ship", "already exists"),
         ("seed", "godot", "already exists"),
-        ("seed", "old", "archived"),
         ("seed", "../out", "cannot be a skill's name"),
         ("godot", "engine", "bundled"),
         ("none", "some", "no skill"),

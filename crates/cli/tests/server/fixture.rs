@@ -131,7 +131,7 @@ pub fn attributes(page: &str, start: &str) -> Vec<String> {
 }
 
 pub fn csrf(browser: &HttpClient) -> String {
-    format!("csrf={}", attributes(&browser.send("GET /", "").text, r#"name="csrf" value=""#)[0])
+    format!("csrf={}", attributes(&browser.send("GET /new-skill", "").text, r#"name="csrf" value=""#)[0])
 }
 
 /// The hidden fields of the form that the page at `path` posts to `action`, as a browser would send them.

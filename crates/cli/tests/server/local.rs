@@ -45,11 +45,13 @@ fn pages_change_the_same_files_and_settings_as_commands() {
     let edit = |body: &str| {
         post(
             "/skills/release/edit",
-            &format!("revision=1&file=---%0D%0Adescription:+Release.%0D%0A---%0D%0A{body}"),
+            &format!(
+                "revision=1&file=---%0D%0Aname:+release%0D%0Adescription:+Release.%0D%0A---%0D%0A{body}"
+            ),
         )
     };
     assert_eq!(edit("Second.").status, 303);
     let late = edit("Typed+too+late.");
     assert!(late.status == 409 && late.text.contains("Typed too late.</textarea>"));
-    assert_eq!(published(), "---\ndescription: Release.\n---\nSecond.");
+    assert_eq!(published(), "---\nname: release\ndescription: Release.\n---\nSecond.");
 }

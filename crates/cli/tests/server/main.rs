@@ -3,11 +3,16 @@
 mod accounts;
 mod fixture;
 mod forms;
+mod identity;
+mod instance_skills;
 mod isolation;
 mod leaks;
 mod library;
 mod lifecycle;
 mod local;
+mod proposal_pages;
 mod replicas;
 mod reviews;
 mod security;
+mod skill_pages;
+mod tab;

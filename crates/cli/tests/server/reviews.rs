@@ -335,9 +335,9 @@ fn an_administrators_form_overwrites_nothing_that_it_did_not_show() {
     fixture.set(json!({"max_changes": 0}));
     assert_eq!(post("POST /admin", "max_changes=1&was.max_changes=1"), 303);
     assert_eq!(fixture.admin.get("/v1/admin/settings")["max_changes"], 0);
-    let skill = "name=shared&file=---%0Adescription:+Shared.%0A---%0ABody.";
+    let skill = "name=shared&file=---%0Aname:+shared%0Adescription:+Shared.%0A---%0ABody.";
     assert_eq!(
-        ["", "", "?name=shared"].map(|query| post(&format!("POST /admin/skill{query}"), skill)),
+        ["skill", "skill", "skills/shared/edit"].map(|path| post(&format!("POST /admin/{path}"), skill)),
         [303, 409, 303]
     );
     assert_eq!(fixture.admin.send("PATCH /v1/admin/settings", json!({"providers.z.api": "foo"})).status, 400);

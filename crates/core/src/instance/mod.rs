@@ -24,7 +24,7 @@ use crate::project::Project;
 use crate::store::{Accounts, Notes, Partition, Store};
 
 /// The account that holds the instance's own settings and skills. Its lock guards the list of accounts.
-const INSTANCE: &str = "instance";
+pub(crate) const INSTANCE: &str = "instance";
 
 #[derive(Clone, Copy)]
 pub struct Instance<'s> {
@@ -51,7 +51,7 @@ impl<'s> Instance<'s> {
     }
 
     /// The administrator's skills.
-    fn library(self) -> Library<'s> {
+    pub(crate) fn library(self) -> Library<'s> {
         Library::new(self.store, INSTANCE, Project::default(), Surroundings::bare_server())
     }
 

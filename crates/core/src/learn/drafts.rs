@@ -13,7 +13,7 @@ use crate::guard::{self, Clean};
 use crate::library::{Change, Closing, Draft, Library, Proposal, ProposalStatus, Scope, Source};
 use crate::skill::SkillFile;
 use crate::store::{self, Note};
-use crate::{Error, Result, text};
+use crate::{Error, Result, digest, text};
 
 /// An inbox that nobody reads is no control. The usual checks rank last, and get a place besides these.
 const MOST_WAITING: usize = 15;
@@ -56,7 +56,7 @@ pub(super) fn history(library: &Library) -> Result<History> {
     Ok(builder.finish())
 }
 
-fn topics_of(history: &History, library: &Library) -> Vec<Topic> {
+pub(super) fn topics_of(history: &History, library: &Library) -> Vec<Topic> {
     topics::find(history, &CheckoutFacts::of(library.checkout(), history))
 }
 
@@ -100,11 +100,12 @@ pub fn propose_mined(library: &Library, again: bool) -> Result<Mined> {
     Ok(mined)
 }
 
-/// Proposes the draft that was left out under this name, whatever spoke against it. Gives the proposal's name.
+/// Proposes the draft that was left out under this name or handle, whatever spoke against it. Gives the
+/// proposal's name.
 pub fn propose_left_out(library: &Library, name: &str) -> Result<String> {
     library.sync_from_disk()?;
     let (_, drafts) = drafts_of(topics_of(&history(library)?, library), library)?;
-    let Some(draft) = drafts.iter().find(|draft| draft.file.name == name) else {
+    let Some(draft) = drafts.iter().find(|draft| draft.file.name == name || handle_of(draft) == name) else {
         return Err(Error::Invalid(format!(
             "nothing named {} was left out; `wellworn learn --explain` lists what was",
             guard::clean(name)
@@ -118,14 +119,14 @@ pub fn propose_left_out(library: &Library, name: &str) -> Result<String> {
         let admission = inbox.propose(draft)?;
         match admission.verdict {
             Verdict::Waiting => Ok(admission.name.to_string()),
-            _ => Err(Error::Invalid(format!("{name} cannot be drafted: {}", admission.why))),
+            _ => Err(Error::Invalid(format!("{} cannot be drafted: {}", draft.file.name, admission.why))),
         }
     })
 }
 
 /// The drafts of the topics that the user has decided on, and of the others. They are written apart, so
 /// that a new failure of a command is offered even though a skill for its old one was approved or rejected.
-fn drafts_of(topics: Vec<Topic>, library: &Library) -> Result<(Vec<SkillDraft>, Vec<SkillDraft>)> {
+pub(super) fn drafts_of(topics: Vec<Topic>, library: &Library) -> Result<(Vec<SkillDraft>, Vec<SkillDraft>)> {
     let mut decided_keys = HashSet::new();
     for proposal in library.proposals().all()? {
         // A topic that a reviewer or the user has written up is as good as decided.
@@ -144,7 +145,7 @@ fn drafts_of(topics: Vec<Topic>, library: &Library) -> Result<(Vec<SkillDraft>, 
 }
 
 /// The texts that agents read already, or that a reviewer has proposed.
-fn notes_for(drafts: &[SkillDraft], library: &Library) -> Result<AgentNotes> {
+pub(super) fn notes_for(drafts: &[SkillDraft], library: &Library) -> Result<AgentNotes> {
     let mut notes = AgentNotes::default();
     let sound: Vec<&SkillDraft> = drafts.iter().filter(|draft| draft.objection.is_none()).collect();
     if sound.is_empty() {
@@ -176,12 +177,26 @@ fn notes_for(drafts: &[SkillDraft], library: &Library) -> Result<AgentNotes> {
     Ok(notes)
 }
 
+/// Stands for a draft's topic. Its name may not: `get-tests-to-pass-3` becomes `-2` once that one is decided.
+pub(super) fn handle_of(draft: &SkillDraft) -> String {
+    digest::marker(&[&draft.keys[0]])
+}
+
+/// Why a draft is left out however much room there is, if it is.
+pub(super) fn reason_against(draft: &SkillDraft, notes: &AgentNotes) -> Option<String> {
+    if let Some(objection) = &draft.objection {
+        return Some(objection.to_string());
+    }
+    let document = notes.documents.iter().find(|document| draft.gist.is_said_by(document))?;
+    Some(format!("{} says it already", document.source))
+}
+
 fn is_mined(proposal: &Proposal) -> bool {
     proposal.draft.source == Source::Miner
 }
 
 /// Whether `proposal` was made of the topic that `draft` is mainly about.
-fn is_of(proposal: &Proposal, draft: &SkillDraft) -> bool {
+pub(super) fn is_of(proposal: &Proposal, draft: &SkillDraft) -> bool {
     let keys = &proposal.draft.keys;
     keys.contains(&draft.keys[0]) || keys.first().is_some_and(|main| draft.keys.contains(main))
 }
@@ -238,11 +253,8 @@ impl<'a> Inbox<'a> {
             return Ok(());
         }
         let is_full = self.waiting().count() + self.added >= MOST_WAITING;
-        let reason = if let Some(objection) = &draft.objection {
-            objection.to_string()
-        } else if let Some(document) = notes.documents.iter().find(|document| draft.gist.is_said_by(document))
-        {
-            format!("{} says it already", document.source)
+        let reason = if let Some(reason) = reason_against(draft, notes) {
+            reason
         } else if is_full && draft.kind != TopicKind::Checks {
             mined.held_back += 1;
             format!("{MOST_WAITING} drafts are waiting")
@@ -299,7 +311,7 @@ fn why_outdated(proposal: &Proposal, draft: &SkillDraft) -> Option<String> {
 }
 
 impl Repetition {
-    fn of(topics: &[Topic]) -> Repetition {
+    pub(super) fn of(topics: &[Topic]) -> Repetition {
         let mut cost = Repetition::default();
         for topic in topics.iter().filter(|topic| topic.doubt.is_none() && topic.sessions > 1) {
             if let Some(pitfall) = &topic.pitfall {

@@ -23,9 +23,11 @@ pub(crate) mod file_edits;
 mod notes;
 pub(crate) mod personal;
 pub mod review;
+mod survey;
 mod switches;
 pub mod topics;
 
 pub use drafts::{LeftOut, Mined, Repetition, propose_left_out, propose_mined};
 use notes::AgentNotes;
+pub use survey::{FoundTopic, Survey, TopicFate, survey};
 pub use switches::Switches;

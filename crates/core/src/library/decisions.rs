@@ -23,11 +23,10 @@ impl Library<'_> {
         let applied = self.write(|| {
             // Asked again under the lock: another process may have decided it.
             let proposal = self.proposals().pending_named(&proposal.id)?;
-            self.sync_skill(&proposal.name)?;
-            let Some(operation) = self.operation_for(&proposal)? else {
-                self.proposals().close(&proposal, Closing::Stale, "its target changed")?;
+            if self.close_if_stale(&proposal)? {
                 return Ok(None);
-            };
+            }
+            let operation = self.operation_for(&proposal)?;
             let skill = self.apply(Operation { actor, ..operation })?;
             self.proposals().set_status(&proposal.id, ProposalStatus::Approved)?;
             Ok(Some(skill))
@@ -35,61 +34,65 @@ impl Library<'_> {
         applied.ok_or(Error::Conflict(proposal.name))
     }
 
-    /// `None` if the library is no longer as the proposal expects.
-    fn operation_for(&self, proposal: &Proposal) -> Result<Option<Operation>> {
-        let Proposal { id, name, draft, .. } = proposal;
+    /// Closes a waiting proposal that can no longer be applied, and says whether it was one.
+    pub(crate) fn close_if_stale(&self, proposal: &Proposal) -> Result<bool> {
+        self.sync_skill(&proposal.name)?;
+        if self.why_stale(proposal)?.is_none() {
+            return Ok(false);
+        }
+        self.proposals().close(proposal, Closing::Stale, "its target changed")?;
+        Ok(true)
+    }
+
+    /// How the library is no longer as a waiting proposal expects, if it is not.
+    pub(crate) fn why_stale(&self, proposal: &Proposal) -> Result<Option<&'static str>> {
+        let Proposal { name, draft, .. } = proposal;
+        let Some(target) = &draft.target else {
+            let is_taken = self.skills().in_use(name)?.is_some() || self.external(name).is_some();
+            return Ok(is_taken.then_some("a skill of this name exists now"));
+        };
+        let Some(skill) = self.skills().with_id(&target.skill)?.filter(|skill| !skill.is_archived()) else {
+            return Ok(Some("its skill has been deleted"));
+        };
         let is_an_edit_to_a_file =
             matches!(draft.source, Source::AgentEdit | Source::FileEdit | Source::User);
-        let operation = match &draft.target {
-            None if self.skills().in_use(name)?.is_some() || self.external(name).is_some() => {
-                return Ok(None);
+        if skill.version != *target {
+            Ok(Some("its skill has changed since it was proposed"))
+        } else if skill.owner != Owner::Agent && !is_an_edit_to_a_file {
+            Ok(Some("its skill is a curated one now"))
+        } else if draft.change == Change::Patch && self.is_out_of_step(&skill)? {
+            Ok(Some("its skill's file in the repository has changed"))
+        } else {
+            Ok(None)
+        }
+    }
+
+    /// For a proposal that is not stale.
+    fn operation_for(&self, proposal: &Proposal) -> Result<Operation> {
+        let Proposal { id, name, draft, .. } = proposal;
+        let mut operation;
+        if let Some(target) = &draft.target {
+            let skill = self.skills().with_id(&target.skill)?.ok_or_else(|| Error::Conflict(name.clone()))?;
+            let content = self.skills().content(&skill)?;
+            if draft.change == Change::Archive {
+                operation = Operation::on(&skill, content, RevisionAction::Archive, &draft.reason);
+                operation.state = State::Archived;
+            } else {
+                let patched = content.with_file(&*draft.text);
+                operation = Operation::on(&skill, patched, RevisionAction::Patch, &draft.reason);
             }
-            None => {
-                let is_a_persons = matches!(draft.source, Source::FileEdit | Source::User);
-                let is_learned =
-                    draft.source == Source::AcrossProjects || draft.scope == Scope::Project && !is_a_persons;
-                let content = Content::new(&*draft.text);
-                Operation {
-                    owner: if is_learned { Owner::Agent } else { Owner::User },
-                    ..Operation::create(
-                        name,
-                        self.shelf(draft.scope),
-                        content,
-                        RevisionAction::Create,
-                        &draft.reason,
-                    )
-                }
-            }
-            Some(target) => {
-                let Some(skill) = self.skills().with_id(&target.skill)? else { return Ok(None) };
-                let may_change = skill.owner == Owner::Agent || is_an_edit_to_a_file;
-                if skill.version != *target || skill.is_archived() || !may_change {
-                    return Ok(None);
-                }
-                if draft.change == Change::Patch && self.is_out_of_step(&skill)? {
-                    return Ok(None);
-                }
-                let content = self.skills().content(&skill)?;
-                let operation = if draft.change == Change::Archive {
-                    Operation {
-                        state: State::Archived,
-                        ..Operation::on(&skill, content, RevisionAction::Archive, &draft.reason)
-                    }
-                } else {
-                    Operation::on(
-                        &skill,
-                        content.with_file(&*draft.text),
-                        RevisionAction::Patch,
-                        &draft.reason,
-                    )
-                };
-                Operation {
-                    owner: if draft.source == Source::User { Owner::User } else { skill.owner },
-                    ..operation
-                }
-            }
-        };
-        Ok(Some(Operation { proposal: Some(id.clone()), ..operation }))
+            operation.owner = if draft.source == Source::User { Owner::User } else { skill.owner };
+        } else {
+            let is_a_persons = matches!(draft.source, Source::FileEdit | Source::User);
+            let is_learned =
+                draft.source == Source::AcrossProjects || draft.scope == Scope::Project && !is_a_persons;
+            let content = Content::new(&*draft.text);
+            let shelf = self.shelf(draft.scope);
+            operation = Operation::create(name, shelf, content, RevisionAction::Create, &draft.reason);
+            operation.owner = if is_learned { Owner::Agent } else { Owner::User };
+        }
+        operation.proposal = Some(id.clone());
+        Ok(operation)
     }
 
     /// Why a change must wait whatever the settings say, if it reaches beyond this user's work in this project.

@@ -9,6 +9,8 @@ use crate::{Error, Result};
 
 #[derive(Clone, Debug, Serialize, schemars::JsonSchema)]
 pub struct Entry {
+    /// Stays the same when the skill is renamed or moved. Null for a skill that is kept by someone else.
+    pub id: Option<String>,
     pub name: String,
     pub description: String,
     pub scope: Scope,
@@ -30,6 +32,8 @@ pub struct SkillList {
     pub entries: Vec<Entry>,
     /// Files that do not load, each with its path and cause.
     pub problems: Vec<String>,
+    /// The stored skills that those problems keep out of `entries`.
+    pub unloaded: Vec<Entry>,
 }
 
 /// A skill with its text.
@@ -59,6 +63,7 @@ impl Library<'_> {
                     "{} is not as you trusted it in this checkout, and is not sent; `wellworn trust` shows why",
                     skill.name
                 ));
+                listing.unloaded.push(self.entry(skill));
                 continue;
             }
             let problem = skill.problem.clone().filter(|_| !skill.is_archived());
@@ -84,6 +89,7 @@ impl Library<'_> {
         let path = self.followed_file(&skill).or_else(|| self.path(&skill));
         let reason = if skill.state == State::Dormant { self.why_dormant(&skill) } else { None };
         Entry {
+            id: Some(skill.version.skill),
             name: skill.name,
             description: skill.description,
             scope: skill.shelf.scope,
@@ -135,8 +141,11 @@ impl SkillList {
     fn add(&mut self, entry: Entry, problem: Option<String>) {
         match problem {
             Some(problem) => {
-                let place = entry.path.unwrap_or(entry.name.into());
+                let place = entry.path.clone().unwrap_or_else(|| PathBuf::from(&entry.name));
                 self.problems.push(format!("{} is not loaded: {problem}", place.display()));
+                if entry.id.is_some() {
+                    self.unloaded.push(entry);
+                }
             }
             None => self.entries.push(entry),
         }
@@ -152,6 +161,7 @@ impl Entry {
 
 fn external_entry(external: &External) -> Entry {
     Entry {
+        id: None,
         name: external.name.clone(),
         description: external.content.parse().map(|file| file.description).unwrap_or_default(),
         scope: external.scope,

@@ -48,6 +48,7 @@ pub use import::{Transfer, Transferred};
 pub use indexer::Indexer;
 pub(crate) use indexer::{BASE_FILE, BULK_LOCK, CHANGES_FILE};
 pub use listing::{Entry, OpenSkill, SkillList};
+pub(crate) use operations::named;
 pub(crate) use package::SKILL_FILE;
 pub use proposal::{Change, Draft, Mark, Proposal, ProposalStatus, Source, Support};
 pub(crate) use proposals::Closing;
@@ -55,7 +56,10 @@ pub use proposals::Proposals;
 use publish::Publisher;
 pub use publish::skills_folder;
 pub(crate) use publish::{read_skill, skill_file, skill_name};
-pub use records::{Actor, Content, OtherFile, Owner, Revision, RevisionAction, Shelf, Skill, Version};
+pub use records::{
+    Actor, Content, FileFate, OtherFile, OtherFileChange, Owner, Revision, RevisionAction, Shelf, Skill,
+    Version,
+};
 pub(crate) use repository::{FollowedFiles, stays_inside};
 pub use repository::{Repository, RepositorySkill, TrustStatus};
 pub use skills::{ImportedCounts, Skills};

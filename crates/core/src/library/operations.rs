@@ -56,23 +56,51 @@ impl Library<'_> {
         })
     }
 
-    pub fn restore(&self, name: &str) -> Result<Skill> {
-        let Some(skill) = self.skills().named(name)?.into_iter().find(Skill::is_archived) else {
-            self.own(name)?;
-            return Err(Error::Invalid(format!("{name} is not archived")));
-        };
-        let history = self.skills().history(&skill)?;
+    pub fn restore(&self, skill: &Skill) -> Result<Skill> {
+        if !skill.is_archived() {
+            return Err(Error::Invalid(format!("{} is not archived", skill.name)));
+        }
+        let history = self.skills().history(skill)?;
         let was_in_use = |revision: &&Revision| revision.state != State::Archived;
         let owner = history.iter().rfind(was_in_use).map_or(Owner::User, |revision| revision.owner);
         let content = match history.into_iter().rfind(|revision| revision.content.parse().is_ok()) {
             Some(loadable) => loadable.content,
-            None => self.skills().content(&skill)?,
+            None => self.skills().content(skill)?,
         };
-        self.apply(Operation { owner, ..Operation::on(&skill, content, RevisionAction::Restore, "restored") })
+        self.apply(Operation { owner, ..Operation::on(skill, content, RevisionAction::Restore, "restored") })
     }
 
     /// Gives a skill another name. Its history and its record go with it.
     pub fn rename(&self, skill: &Skill, name: &str) -> Result<Skill> {
+        self.check_may_rename(skill, name)?;
+        let content = named(name, self.live_content(skill)?)?;
+        self.apply(Operation {
+            name: name.to_owned(),
+            owner: skill.owner,
+            state: skill.state,
+            ..Operation::on(skill, content, RevisionAction::Rename, &format!("it was called {}", skill.name))
+        })
+    }
+
+    /// [`Library::edit`] and [`Library::rename`] as one revision, so that both happen or neither.
+    pub fn edit_and_rename(&self, skill: &Skill, file: &[u8], name: &str) -> Result<Skill> {
+        if name == skill.name {
+            return self.edit(skill, file);
+        }
+        let before = self.live_content(skill)?;
+        if before.file == file {
+            return self.rename(skill, name);
+        }
+        self.check_may_rename(skill, name)?;
+        let content = named(name, before.with_file(file))?;
+        let reason = format!("edited; it was called {}", skill.name);
+        self.apply(Operation {
+            name: name.to_owned(),
+            ..Operation::on(skill, content, RevisionAction::Edit, &reason)
+        })
+    }
+
+    fn check_may_rename(&self, skill: &Skill, name: &str) -> Result<()> {
         skill::check_name(name)?;
         if skill.shelf.scope == Scope::Bundled {
             return Err(Error::Invalid(format!(
@@ -80,19 +108,10 @@ impl Library<'_> {
                 skill.name
             )));
         }
-        let content = named(name, self.live_content(skill)?)?;
         if self.skills().in_use(name)?.is_some() || self.external(name).is_some() {
             return Err(Error::NameTaken(name.to_owned()));
         }
-        if self.skills().on_shelf_named(&skill.shelf, name)?.is_some() {
-            return Err(Error::Invalid(format!("an archived skill keeps the name {name}; choose another")));
-        }
-        self.apply(Operation {
-            name: name.to_owned(),
-            owner: skill.owner,
-            state: skill.state,
-            ..Operation::on(skill, content, RevisionAction::Rename, &format!("it was called {}", skill.name))
-        })
+        Ok(())
     }
 
     /// Makes a skill a curated one, in `scope`.
@@ -110,14 +129,11 @@ impl Library<'_> {
         if skill.shelf == shelf && skill.owner == Owner::User && skill.state == State::Active {
             return Ok(skill.clone());
         }
+        let verb = if skill.shelf == shelf { "promoted in" } else { "moved to" };
+        let reason = format!("{verb} {scope} scope");
         self.apply(Operation {
             shelf,
-            ..Operation::on(
-                skill,
-                self.live_content(skill)?,
-                RevisionAction::Promote,
-                &format!("promoted to {scope} scope"),
-            )
+            ..Operation::on(skill, self.live_content(skill)?, RevisionAction::Promote, &reason)
         })
     }
 
@@ -178,7 +194,7 @@ impl Library<'_> {
 }
 
 /// `content`, with `name` in its file's frontmatter.
-pub(super) fn named(name: &str, content: Content) -> Result<Content> {
+pub(crate) fn named(name: &str, content: Content) -> Result<Content> {
     let invalid = |problem| Error::Invalid(format!("{name} is not a valid skill: {problem}"));
     if content.parse().map_err(invalid)?.name == name {
         return Ok(content);

@@ -8,6 +8,7 @@ use super::{Failure, Scope, Skill, Version};
 use crate::guard::Clean;
 use crate::skill::SkillFile;
 use crate::store::{Versioned, stored_as_text};
+use crate::text;
 use crate::time::Millis;
 
 const MAX_MERGED_ITEMS: usize = 40;
@@ -137,6 +138,22 @@ impl Draft {
 }
 
 impl Support {
+    /// As in "3 sessions in codex, 2026-03-02 to 2026-03-09". Empty if that is not known.
+    pub fn where_seen(&self) -> String {
+        let Support { sessions, hosts, first_seen, last_seen, .. } = self;
+        if *sessions == 0 {
+            return String::new();
+        }
+        let seen = format!("{} in {}", text::count(*sessions, "session"), text::list(hosts, "and"));
+        if last_seen.is_empty() {
+            seen
+        } else if first_seen == last_seen {
+            format!("{seen}, {last_seen}")
+        } else {
+            format!("{seen}, {first_seen} to {last_seen}")
+        }
+    }
+
     /// With the evidence of a later review that came to the same.
     pub(crate) fn merged(mut self, later: Support) -> Support {
         fn add<T: PartialEq>(items: &mut Vec<T>, more: Vec<T>) {

@@ -44,6 +44,24 @@ impl Proposals<'_> {
         self.readable(select_proposals!("status = 'open'"), params![self.0.account, self.0.project])
     }
 
+    pub fn rejected(self) -> Result<Vec<Proposal>> {
+        self.readable(select_proposals!("status = 'rejected'"), params![self.0.account, self.0.project])
+    }
+
+    /// The waiting proposals, and in its place among them the one with this id, whatever its status.
+    pub fn pending_and(self, id: &str) -> Result<Vec<Proposal>> {
+        let sql = select_proposals!("(status = 'open' OR id = $3)");
+        self.readable(sql, params![self.0.account, self.0.project, id])
+    }
+
+    /// How many proposals wait in each of the account's projects, by project id.
+    pub(crate) fn count_by_project(self) -> Result<HashMap<String, usize>> {
+        let sql = "SELECT project_id, count(*) FROM proposals WHERE account_id = $1 AND status = 'open' GROUP BY project_id";
+        let counts =
+            self.0.store.all(sql, params![self.0.account], |row| Ok((row.text()?, row.int()? as usize)))?;
+        Ok(counts.into_iter().collect())
+    }
+
     /// The latest proposal with this status and this name or id.
     pub fn find(self, status: ProposalStatus, name: &str) -> Result<Option<Proposal>> {
         let sql = select_proposals!("status = $3 AND (name = $4 OR id = $4)");

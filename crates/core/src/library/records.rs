@@ -1,6 +1,6 @@
 //! Skills and revisions as the store holds them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -115,6 +115,22 @@ pub struct OtherFile {
     pub is_executable: bool,
 }
 
+/// What a revision does to one of those files.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct OtherFileChange {
+    pub name: String,
+    pub fate: FileFate,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, JsonSchema)]
+#[strum(serialize_all = "kebab-case")]
+#[serde(rename_all = "kebab-case")]
+pub enum FileFate {
+    Added,
+    Changed,
+    Removed,
+}
+
 #[derive(Clone, Debug)]
 pub struct Revision {
     pub generation: i64,
@@ -176,6 +192,27 @@ impl Content {
 
     pub fn parse(&self) -> Result<SkillFile, FormatProblem> {
         SkillFile::read(&self.file)
+    }
+
+    /// The paths of the package's other files, in order.
+    pub fn other_file_names(&self) -> Vec<String> {
+        self.attachments.keys().cloned().collect()
+    }
+
+    /// How the package's other files differ from those of `before`, by path.
+    pub fn file_changes_since(&self, before: &Content) -> Vec<OtherFileChange> {
+        let names: BTreeSet<&String> = before.attachments.keys().chain(self.attachments.keys()).collect();
+        let mut changes = Vec::new();
+        for name in names {
+            let fate = match (before.attachments.get(name), self.attachments.get(name)) {
+                (old, new) if old == new => continue,
+                (None, _) => FileFate::Added,
+                (_, None) => FileFate::Removed,
+                _ => FileFate::Changed,
+            };
+            changes.push(OtherFileChange { name: name.clone(), fate });
+        }
+        changes
     }
 
     /// Whether the files are the same, flat or not.

@@ -1,6 +1,6 @@
 //! The `skills`, `revisions`, `attachments` and `imported_counts` tables. Nothing here looks at a file.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::package::Package;
 use super::{Content, OtherFile, Revision, Shelf, Skill, Version};
@@ -78,6 +78,14 @@ impl Skills<'_> {
         self.0.store.first(select_skills!("id = $2"), params![self.0.account, id], read_skill)
     }
 
+    /// The skill that has a revision from this proposal.
+    pub(crate) fn changed_by(self, proposal_id: &str) -> Result<Option<Skill>> {
+        let sql = select_skills!(
+            "id IN (SELECT skill_id FROM revisions WHERE proposal_id = $2 AND revisions.generation >= skills.first_generation)"
+        );
+        self.0.store.first(sql, params![self.0.account, proposal_id], read_skill)
+    }
+
     pub(crate) fn on_shelf(self, shelf: &Shelf) -> Result<Vec<Skill>> {
         let sql = select_skills!("scope = $2 AND project_id = $3 ORDER BY name");
         self.0.store.all(sql, params![self.0.account, shelf.scope, &shelf.project], read_skill)
@@ -88,6 +96,15 @@ impl Skills<'_> {
         self.0.store.first(sql, params![self.0.account, shelf.scope, &shelf.project, name], read_skill)
     }
 
+    /// How many skills of its own each of the account's projects has, by project id. Deleted ones do not count.
+    pub(crate) fn count_by_project(self) -> Result<HashMap<String, usize>> {
+        let sql = "SELECT project_id, count(*) FROM skills
+                   WHERE account_id = $1 AND scope = 'project' AND state <> 'archived' GROUP BY project_id";
+        let counts =
+            self.0.store.all(sql, params![self.0.account], |row| Ok((row.text()?, row.int()? as usize)))?;
+        Ok(counts.into_iter().collect())
+    }
+
     /// The project's active skills that are still the learner's.
     pub(crate) fn learned(self) -> Result<Vec<Skill>> {
         let sql =
@@ -95,10 +112,12 @@ impl Skills<'_> {
         self.0.store.all(sql, params![self.0.account, self.0.project], read_skill)
     }
 
-    /// The skill that was changed last. Installing a bundled one is no change.
+    /// The skill that was changed last. Installing a bundled one is no change. One that takes a deleted one's
+    /// name is changed after it, though perhaps in the same millisecond.
     pub fn last_changed(self) -> Result<Option<Skill>> {
         let sql = select_skills!(
-            "project_id IN ('', $2) AND NOT (scope = 'bundled' AND generation = 1) ORDER BY updated_at DESC LIMIT 1"
+            "project_id IN ('', $2) AND NOT (scope = 'bundled' AND generation = 1)
+             ORDER BY updated_at DESC, state = 'archived' LIMIT 1"
         );
         self.0.store.first(sql, params![self.0.account, self.0.project], read_skill)
     }
@@ -290,6 +309,14 @@ impl Skills<'_> {
             files.push(OtherFile { name: name.clone(), bytes, is_executable: attachment.is_executable });
         }
         Ok(files)
+    }
+
+    /// The bytes of one of those files, if the package has it.
+    pub(crate) fn other_file(self, content: &Content, name: &str) -> Result<Option<Vec<u8>>> {
+        match content.attachments.get(name) {
+            Some(attachment) => Ok(Some(self.attachment(name, &attachment.digest)?)),
+            None => Ok(None),
+        }
     }
 
     pub(super) fn save_imported_counts(self, skill: &Skill, counts: ImportedCounts) -> Result<()> {

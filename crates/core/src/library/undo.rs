@@ -2,7 +2,7 @@
 
 use super::operations::named;
 use super::write::Operation;
-use super::{Library, Owner, Revision, RevisionAction, Skill, State};
+use super::{Library, OtherFileChange, Owner, Revision, RevisionAction, Skill, State};
 use crate::{Error, Result};
 
 /// An undo or a revert, which can be shown before it is made.
@@ -52,7 +52,7 @@ impl Rollback {
         Ok(Rollback { skill, before, after, name, action: RevisionAction::Undo })
     }
 
-    /// Goes back to a revision's text. The skill keeps its name and place, is in use, and is the user's.
+    /// Goes back to a revision's text and other files. The skill keeps its name and place, is in use, and is the user's.
     pub fn revert(library: &Library, skill: Skill, generation: i64) -> Result<Rollback> {
         let last = skill.version.generation;
         if !(1..=last).contains(&generation) {
@@ -114,6 +114,14 @@ impl Rollback {
                 format!("Move {name} back to {} scope", after.shelf.scope)
             }
             Some(after) => format!("Put {name} back to revision {}", after.generation),
+        }
+    }
+
+    /// What would happen to the package's other files.
+    pub fn file_changes(&self) -> Vec<OtherFileChange> {
+        match &self.after {
+            Some(after) => after.content.file_changes_since(&self.before.content),
+            None => Vec::new(),
         }
     }
 

@@ -1,10 +1,14 @@
 //! The one write path.
 
+use super::operations::named;
 use super::{Actor, Content, Library, Owner, Revision, RevisionAction, Scope, Shelf, Skill, State, Version};
 use crate::project::{Reference, relied_on};
 use crate::skill::SkillFile;
 use crate::time::Millis;
-use crate::{Error, Result, digest, skill};
+use crate::{Error, Result, digest, skill, text};
+
+/// Leaves room in a name for `-deleted` and a number.
+const MAX_STEM_CHARS: usize = 50;
 
 /// What a skill is to become, and what it is expected to be now.
 pub(crate) struct Operation {
@@ -79,27 +83,64 @@ impl Library<'_> {
             if let Some(repository) = self.repository() {
                 repository.pass_on(current.as_ref(), &operation)?;
             }
-            match (&current, self.publisher()) {
-                (Some(skill), Some(publisher)) if skill.name != operation.name => {
-                    publisher.rename(skill, &operation.name.clone(), || self.record(Some(skill), operation))
-                }
-                _ => self.record(current.as_ref(), operation),
+            if let Some(skill) = &current {
+                self.make_way_for(skill, &operation)?;
             }
+            self.record_and_move_files(current.as_ref(), operation)
         })
+    }
+
+    fn record_and_move_files(&self, current: Option<&Skill>, operation: Operation) -> Result<Skill> {
+        match (current, self.publisher()) {
+            (Some(skill), Some(publisher)) if skill.name != operation.name => {
+                publisher.rename(skill, &operation.name.clone(), || self.record(Some(skill), operation))
+            }
+            _ => self.record(current, operation),
+        }
+    }
+
+    /// Names are unique on a shelf, so a deleted skill gives up the name that `arriving` is moved or renamed to.
+    /// A deleted `ship` becomes `ship-deleted`, and can still be restored with all its history.
+    fn make_way_for(&self, arriving: &Skill, operation: &Operation) -> Result<()> {
+        let holder = self.skills().on_shelf_named(&operation.shelf, &operation.name)?;
+        let Some(deleted) = holder.filter(|holder| holder.id() != arriving.id()) else { return Ok(()) };
+        let stem = text::slug(&text::shorten(&deleted.name, MAX_STEM_CHARS));
+        let mut name = format!("{stem}-deleted");
+        let mut number = 1;
+        while self.up_to_date(&deleted.shelf, &name)?.is_some() {
+            number += 1;
+            name = format!("{stem}-deleted-{number}");
+        }
+        if let Some(followed) = self.followed_files(&deleted.shelf) {
+            followed.set(&deleted.name, None)?;
+        }
+        let content = self.skills().content(&deleted)?;
+        // A file that does not load has no name to change.
+        let content = named(&name, content.clone()).unwrap_or(content);
+        let reason = format!("another skill took the name {}", deleted.name);
+        let renaming = Operation {
+            name,
+            owner: deleted.owner,
+            state: State::Archived,
+            actor: Actor::System,
+            ..Operation::on(&deleted, content, RevisionAction::Rename, &reason)
+        };
+        self.record_and_move_files(Some(&deleted), renaming)?;
+        Ok(())
     }
 
     /// The row that an operation goes on from, if it is as the operation expects.
     fn target_of(&self, operation: &Operation) -> Result<Option<Skill>> {
         let name = &operation.name;
         let holder = self.up_to_date(&operation.shelf, name)?;
+        let is_taken = holder.as_ref().is_some_and(|skill| !skill.is_archived());
         let Some(expected) = &operation.expects else {
-            let is_taken = holder.as_ref().is_some_and(|skill| !skill.is_archived());
             return if is_taken { Err(Error::NameTaken(name.clone())) } else { Ok(holder) };
         };
         let is_moving = |skill: &Skill| skill.shelf != operation.shelf || skill.name != *name;
         let moving = self.skills().with_id(&expected.skill)?.filter(is_moving);
         let target = match moving {
-            Some(_) if holder.is_some() => return Err(Error::NameTaken(name.clone())),
+            Some(_) if is_taken => return Err(Error::NameTaken(name.clone())),
             Some(skill) => self.up_to_date(&skill.shelf, &skill.name)?,
             None => holder,
         };

@@ -60,7 +60,7 @@ pub fn receive(workspace: &Workspace, report: ExchangeReport) -> Result<Received
     let used = [triggered.clone(), exchange.skills_loaded()].concat();
     let activity = Activity::of(&session, root, &offered(triggered, exchange));
 
-    library.write(|| {
+    let received = library.write(|| {
         let answer = |result| {
             let batches = reviews::waiting(workspace, Mode::Automatic, Some(asker))?;
             Ok(Received { result, cadence: Cadence::of(&batches, settings) })
@@ -91,7 +91,12 @@ pub fn receive(workspace: &Workspace, report: ExchangeReport) -> Result<Received
             instance.schedule().add(account, &library.project.id)?;
         }
         Ok(received)
-    })
+    })?;
+    // After the account's lock is let go, since this takes the instance's.
+    if received.result != Reception::Duplicate {
+        upkeep::record_shared_activity(&instance.library(), library, activity)?;
+    }
+    Ok(received)
 }
 
 fn offered(triggered: Vec<String>, exchange: &Exchange) -> Offered {

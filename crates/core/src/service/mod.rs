@@ -6,13 +6,16 @@
 //! A server's accounts and limits belong to no project, and are in [`instance`](crate::instance).
 
 pub mod deliveries;
+pub mod editing;
 pub mod exchanges;
 pub mod forget;
 pub mod health;
+pub mod inspection;
 pub mod intake;
 pub mod learning;
 mod machine;
 pub mod outcomes;
+pub mod overview;
 mod personal;
 mod privacy;
 pub mod projects;

@@ -5,9 +5,10 @@ use serde::Serialize;
 
 use super::Workspace;
 use super::proposals::{self, ProposalCard};
-use super::skills::{self, RevisionView};
+use super::skills::{self, RevisionView, SkillKey};
+use super::workspace::Site;
 use crate::learn::{effects, file_edits};
-use crate::library::{Entry, ImportedCounts, Skill};
+use crate::library::{Entry, ImportedCounts, Scope, Skill};
 use crate::skill::{self, Finding};
 use crate::upkeep::{self, Effect, SkillStats, Testimony, Use, Uses};
 use crate::{Error, Result};
@@ -31,14 +32,37 @@ pub struct Provenance {
 }
 
 /// Records what someone says of a skill's use. Returns what the user should hear of its consequences.
-pub fn record(workspace: &Workspace, name: &str, testimony: Testimony) -> Result<Vec<String>> {
+pub fn record<'k>(
+    workspace: &Workspace,
+    key: impl Into<SkillKey<'k>>,
+    testimony: Testimony,
+) -> Result<Vec<String>> {
+    let key = key.into();
+    if let Testimony::Client { succeeded, .. } = testimony
+        && let Some(instance) = instance_behind(workspace, key)?
+    {
+        let testimony = Testimony::Member { account: workspace.library.partition().account, succeeded };
+        upkeep::record_testimony(&instance.library, &skills::own(&instance, key)?, testimony)?;
+        return Ok(Vec::new());
+    }
     let is_from_an_agent = matches!(testimony, Testimony::Agent { .. });
-    upkeep::record_testimony(&workspace.library, &skills::own(workspace, name)?, testimony)?;
+    upkeep::record_testimony(&workspace.library, &skills::own(workspace, key)?, testimony)?;
     let notices = run_upkeep(workspace)?;
     if is_from_an_agent {
         workspace.announce(notices.clone())?;
     }
     Ok(notices)
+}
+
+/// The instance's workspace, if for this member `key` means an instance skill.
+fn instance_behind<'w>(workspace: &Workspace<'w>, key: SkillKey) -> Result<Option<Workspace<'w>>> {
+    let Site::Server { instance, .. } = workspace.site else { return Ok(None) };
+    let library = &workspace.library;
+    let is_provided = library.external(key.name).is_some_and(|skill| skill.scope == Scope::Instance);
+    if key.id.is_some() || !is_provided || library.skills().in_use(key.name)?.is_some() {
+        return Ok(None);
+    }
+    Ok(Some(Workspace::of_instance(instance)?))
 }
 
 /// Holds risky edits that an agent may have made, and retires skills that fail or go unused. It follows
@@ -72,9 +96,13 @@ pub fn all_stats(workspace: &Workspace) -> Result<Vec<SkillStats>> {
     Ok(figures)
 }
 
-fn stats_with_effects(workspace: &Workspace, skills: Vec<Skill>) -> Result<Vec<SkillStats>> {
+pub(super) fn stats_with_effects(workspace: &Workspace, skills: Vec<Skill>) -> Result<Vec<SkillStats>> {
     let settings = workspace.settings()?;
-    let effects = effects::of(&workspace.library, &skills)?;
+    let effects = match workspace.site {
+        Site::Machine { .. } => effects::of(&workspace.library, &skills)?,
+        // It keeps no history of commands to count in.
+        Site::Server { .. } => vec![None; skills.len()],
+    };
     let mut figures = Vec::new();
     for (skill, effect) in skills.into_iter().zip(effects) {
         figures.push(SkillStats { effect, ..SkillStats::of(&workspace.library, skill, &settings)? });
@@ -87,8 +115,10 @@ pub fn stats_of_entries(workspace: &Workspace, entries: &[&Entry]) -> Result<Vec
     let (library, settings) = (&workspace.library, workspace.settings()?);
     let mut figures = Vec::new();
     for entry in entries {
-        let skill =
-            library.skills().named(&entry.name)?.into_iter().find(|skill| skill.shelf.scope == entry.scope);
+        let skill = match &entry.id {
+            Some(id) => library.skills().with_id(id)?,
+            None => None,
+        };
         figures.push(skill.map(|skill| SkillStats::of(library, skill, &settings)).transpose()?);
     }
     Ok(figures)
@@ -99,14 +129,31 @@ pub fn uses(workspace: &Workspace, skill: &Skill) -> Result<Vec<Use>> {
     Uses(workspace.library.partition()).of(skill)
 }
 
-pub fn health(workspace: &Workspace, name: &str) -> Result<Health> {
+/// Of an instance skill, a member gets every account's figures and only their own outcomes.
+pub fn health<'k>(workspace: &Workspace, key: impl Into<SkillKey<'k>>) -> Result<Health> {
+    let key = key.into();
     let library = &workspace.library;
-    let skill = skills::own(workspace, name)?;
+    let Some(instance) = instance_behind(workspace, key)? else { return health_of_own(workspace, key) };
+    let mut health = health_of_own(&instance, key)?;
+    let own_session = upkeep::session_of_account(library.partition().account);
+    health.outcomes.retain(|used| used.session == own_session);
+    health.stats.entry.id = None;
+    health.stats.last_used = None;
+    Ok(health)
+}
+
+fn health_of_own(workspace: &Workspace, key: SkillKey) -> Result<Health> {
+    let library = &workspace.library;
+    let skill = skills::own(workspace, key)?;
+    let mut stats = SkillStats::of(library, skill.clone(), &workspace.settings()?)?;
+    if workspace.is_of_instance() {
+        stats.entry.scope = Scope::Instance;
+    }
     Ok(Health {
         outcomes: uses(workspace, &skill)?,
         evidence: proposals::behind(workspace, &skill)?,
         findings: skill::lint(&skill.name, &library.skills().content(&skill)?.file),
-        stats: SkillStats::of(library, skill, &workspace.settings()?)?,
+        stats,
     })
 }
 

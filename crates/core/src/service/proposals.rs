@@ -5,11 +5,12 @@ use serde::Serialize;
 
 use super::Workspace;
 use crate::guard::Clean;
+use crate::learn::Survey;
 use crate::learn::admit::{self, Offer};
 use crate::learn::review::{Receipt, Receipts};
 use crate::library::{Change, Mark, OpenSkill, Proposal, ProposalStatus, Skill, Source, Support};
 use crate::time::{self, Millis};
-use crate::{Result, text};
+use crate::{Error, Result};
 
 /// What every front end shows of a proposal.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -26,6 +27,8 @@ pub struct ProposalCard {
     pub marks: Vec<Mark>,
     /// Why it was not applied at once, if no mark says so.
     pub waits_because: Option<String>,
+    /// Why it can no longer be approved, though it waits.
+    pub stale_because: Option<String>,
     pub triggers: Vec<String>,
     /// The commands that it will hold, once a conversation, until it has been read.
     pub before: Vec<String>,
@@ -50,6 +53,10 @@ pub struct ProposalCard {
 impl ProposalCard {
     pub(super) fn of(workspace: &Workspace, proposal: Proposal) -> Result<ProposalCard> {
         let text_before = workspace.library.text_before(&proposal)?;
+        let mut stale_because = None;
+        if proposal.status == ProposalStatus::Open {
+            stale_because = workspace.library.why_stale(&proposal)?.map(String::from);
+        }
         let Proposal { id, name, status, created_at, draft, file } = proposal;
         let receipt = match &draft.review {
             Some(id) => Receipts(workspace.library.partition()).with_id(id)?,
@@ -66,6 +73,7 @@ impl ProposalCard {
             evidence: draft.support,
             marks: draft.marks,
             waits_because: draft.waits_because.map(|why| why.to_string()),
+            stale_because,
             triggers: file.traits.triggers,
             before: file.traits.before,
             on_failure: file.traits.on_failure.iter().map(ToString::to_string).collect(),
@@ -85,7 +93,7 @@ impl ProposalCard {
         let mut facts = vec![
             ("Why", self.reason.clone()),
             ("Waits", waits_because.unwrap_or_default()),
-            ("Seen", self.where_seen()),
+            ("Seen", self.evidence.where_seen()),
             ("Commands", lines(&self.evidence.commands)),
             ("Evidence", lines(&self.evidence.quotes)),
             ("Triggers", self.triggers.join(", ")),
@@ -103,21 +111,6 @@ impl ProposalCard {
         }
         format!("{} (once a conversation, until the agent has read this)", self.before.join(", "))
     }
-
-    fn where_seen(&self) -> String {
-        let Support { sessions, hosts, first_seen, last_seen, .. } = &self.evidence;
-        if *sessions == 0 {
-            return String::new();
-        }
-        let seen = format!("{} in {}", text::count(*sessions, "session"), text::list(hosts, "and"));
-        if last_seen.is_empty() {
-            seen
-        } else if first_seen == last_seen {
-            format!("{seen}, {last_seen}")
-        } else {
-            format!("{seen}, {first_seen} to {last_seen}")
-        }
-    }
 }
 
 fn cards(workspace: &Workspace, proposals: Vec<Proposal>) -> Result<Vec<ProposalCard>> {
@@ -125,12 +118,33 @@ fn cards(workspace: &Workspace, proposals: Vec<Proposal>) -> Result<Vec<Proposal
 }
 
 pub fn pending(workspace: &Workspace) -> Result<Vec<ProposalCard>> {
-    workspace.library.proposals().quarantine_unreadable()?;
-    cards(workspace, workspace.library.proposals().pending()?)
+    pending_and(workspace, "")
+}
+
+/// The waiting proposals, and in its place among them the one with this id, which may just have been decided.
+pub fn pending_and(workspace: &Workspace, id: &str) -> Result<Vec<ProposalCard>> {
+    let library = &workspace.library;
+    library.proposals().quarantine_unreadable()?;
+    let proposals = library.proposals().pending_and(id)?;
+    // An edit to a skill's file makes a patch stale too.
+    for proposal in &proposals {
+        library.sync_skill(&proposal.name)?;
+    }
+    cards(workspace, proposals)
+}
+
+/// The proposals whose rejection holds, oldest first.
+pub fn rejected(workspace: &Workspace) -> Result<Vec<ProposalCard>> {
+    cards(workspace, workspace.library.proposals().rejected()?)
 }
 
 pub fn count_pending(workspace: &Workspace) -> Result<usize> {
     Ok(workspace.library.proposals().pending()?.len())
+}
+
+/// The skill that an approved proposal made or changed, whatever it is called now.
+pub fn skill_of(workspace: &Workspace, proposal_id: &str) -> Result<Option<Skill>> {
+    workspace.library.skills().changed_by(proposal_id)
 }
 
 /// The waiting proposal with this name or id.
@@ -157,7 +171,19 @@ pub fn reject(workspace: &Workspace, name: &str) -> Result<ProposalCard> {
     ProposalCard::of(workspace, workspace.library.proposals().reject(name)?)
 }
 
-/// Takes back the last rejection of a proposal with this name, if there is one.
+/// Closes a stale proposal. That is no rejection, so the same change may be proposed again.
+pub fn dismiss(workspace: &Workspace, name: &str) -> Result<()> {
+    let library = &workspace.library;
+    library.write(|| {
+        let proposal = library.proposals().pending_named(name)?;
+        if library.close_if_stale(&proposal)? {
+            return Ok(());
+        }
+        Err(Error::Invalid(format!("the proposal for {} is not stale; approve or reject it", proposal.name)))
+    })
+}
+
+/// Takes back the last rejection of a proposal with this name or id, if there is one.
 pub fn reopen(workspace: &Workspace, name: &str) -> Result<Option<ProposalCard>> {
     workspace
         .library
@@ -202,7 +228,12 @@ pub fn about(workspace: &Workspace, name: &str) -> Result<Vec<ProposalCard>> {
     cards(workspace, proposals)
 }
 
-/// Proposes a draft that learning left out, because the user asks for it by name.
+/// What the miner finds in the project's history, and what became of each. It proposes nothing.
+pub fn topics(workspace: &Workspace) -> Result<Survey> {
+    crate::learn::survey(&workspace.library)
+}
+
+/// Proposes a draft that learning left out, because the user asks for it by name or handle.
 pub fn draft_left_out(workspace: &Workspace, name: &str) -> Result<ProposalCard> {
     let name = crate::learn::propose_left_out(&workspace.library, name)?;
     ProposalCard::of(workspace, workspace.library.proposals().pending_named(&name)?)

@@ -5,12 +5,48 @@ use serde::{Deserialize, Serialize};
 
 use super::{Workspace, recalling};
 use crate::library::{
-    Actor, Content, Entry, OpenSkill, Owner, Revision, RevisionAction, Rollback, Scope, Skill, SkillList,
-    State,
+    Actor, Content, Entry, OpenSkill, OtherFileChange, Owner, Revision, RevisionAction, Rollback, Scope,
+    Skill, SkillList, State,
 };
 use crate::search::Card;
 use crate::time::{self, Millis};
 use crate::{Error, Result, skill};
+
+/// Which skill a request is about.
+///
+/// A name alone means the skill that is in use under it now, which is what someone who types it wants. But
+/// a project's `godot`, a personal one, a deleted one and the bundled one can all have that name. So whatever
+/// has shown a skill, and then acts on it, passes its id too.
+#[derive(Clone, Copy, Debug)]
+pub struct SkillKey<'a> {
+    pub name: &'a str,
+    /// If there is one, it alone decides.
+    pub id: Option<&'a str>,
+}
+
+impl<'a> From<&'a str> for SkillKey<'a> {
+    fn from(name: &'a str) -> SkillKey<'a> {
+        SkillKey { name, id: None }
+    }
+}
+
+impl<'a> From<&'a String> for SkillKey<'a> {
+    fn from(name: &'a String) -> SkillKey<'a> {
+        SkillKey { name, id: None }
+    }
+}
+
+impl<'a> From<&'a Skill> for SkillKey<'a> {
+    fn from(skill: &'a Skill) -> SkillKey<'a> {
+        SkillKey { name: &skill.name, id: Some(skill.id()) }
+    }
+}
+
+impl<'a> From<&'a Entry> for SkillKey<'a> {
+    fn from(entry: &'a Entry) -> SkillKey<'a> {
+        SkillKey { name: &entry.name, id: entry.id.as_deref() }
+    }
+}
 
 /// The scopes in which a person keeps skills.
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
@@ -80,10 +116,12 @@ pub struct RevisionView {
     pub scope: Scope,
     pub owner: Owner,
     pub state: State,
+    /// What it did to the package's other files.
+    pub file_changes: Vec<OtherFileChange>,
 }
 
-impl From<Revision> for RevisionView {
-    fn from(revision: Revision) -> RevisionView {
+impl RevisionView {
+    fn of(revision: Revision, before: &Content) -> RevisionView {
         let text = revision.content.text().into_owned();
         RevisionView {
             revision: revision.generation,
@@ -96,6 +134,7 @@ impl From<Revision> for RevisionView {
             scope: revision.shelf.scope,
             owner: revision.owner,
             state: revision.state,
+            file_changes: revision.content.file_changes_since(before),
         }
     }
 }
@@ -125,10 +164,14 @@ pub(super) fn misfit(workspace: &Workspace, entry: &Entry) -> Result<Option<Stri
     Ok(audience.misfit(&Card::of(&entry.name, entry.scope, &file)))
 }
 
-/// The skill that `name` means here, in any scope.
-pub fn open(workspace: &Workspace, name: &str) -> Result<OpenSkill> {
-    workspace.library.sync_skill(name)?;
-    workspace.library.open(name)
+/// A skill of any scope.
+pub fn open<'k>(workspace: &Workspace, key: impl Into<SkillKey<'k>>) -> Result<OpenSkill> {
+    let key = key.into();
+    if key.id.is_some() {
+        return workspace.library.open_stored(own(workspace, key)?);
+    }
+    workspace.library.sync_skill(key.name)?;
+    workspace.library.open(key.name)
 }
 
 /// The content of the account's own skill of this name, unless it is archived or broken.
@@ -137,18 +180,42 @@ pub fn live_content(workspace: &Workspace, name: &str) -> Result<Option<Content>
     skills.find(name)?.filter(Skill::is_live).map(|skill| skills.content(&skill)).transpose()
 }
 
-/// The stored skill that `name` means, for changing it; an error if it has moved on from `seen_revision`.
-pub fn open_own(workspace: &Workspace, name: &str, seen_revision: Option<i64>) -> Result<(Skill, OpenSkill)> {
-    let skill = own(workspace, name)?;
-    if seen_revision.is_some_and(|seen| seen != skill.version.generation) {
-        return Err(Error::Conflict(skill.name));
-    }
+/// A stored skill, for changing it; an error if it has moved on from `seen_revision`.
+pub fn open_own<'k>(
+    workspace: &Workspace,
+    key: impl Into<SkillKey<'k>>,
+    seen_revision: Option<i64>,
+) -> Result<(Skill, OpenSkill)> {
+    let skill = own(workspace, key)?;
+    check_revision(&skill, seen_revision)?;
     Ok((skill.clone(), workspace.library.open_stored(skill)?))
 }
 
-pub(super) fn own(workspace: &Workspace, name: &str) -> Result<Skill> {
-    workspace.library.sync_skill(name)?;
-    workspace.library.own(name)
+pub(super) fn check_revision(skill: &Skill, seen_revision: Option<i64>) -> Result<()> {
+    if seen_revision.is_some_and(|seen| seen != skill.version.generation) {
+        return Err(Error::Conflict(skill.name.clone()));
+    }
+    Ok(())
+}
+
+pub(super) fn own<'k>(workspace: &Workspace, key: impl Into<SkillKey<'k>>) -> Result<Skill> {
+    let key = key.into();
+    let library = &workspace.library;
+    let Some(id) = key.id else {
+        library.sync_skill(key.name)?;
+        return library.own(key.name);
+    };
+    let find = || {
+        let is_visible = |skill: &Skill| skill.shelf == library.shelf(skill.shelf.scope);
+        library
+            .skills()
+            .with_id(id)?
+            .filter(is_visible)
+            .ok_or_else(|| Error::NoSuchSkill(key.name.to_owned()))
+    };
+    // It may have been renamed since the key was made.
+    library.sync_skill(&find()?.name)?;
+    find()
 }
 
 /// Checks a new skill's name before the user writes it. Returns the skill of that name in another scope, if
@@ -164,7 +231,8 @@ pub fn check_new_name(workspace: &Workspace, name: &str, scope: OwnScope) -> Res
 }
 
 pub fn create(workspace: &Workspace, name: &str, scope: OwnScope, file: &[u8]) -> Result<OpenSkill> {
-    workspace.library.open_stored(workspace.library.create(name, scope.into(), file)?)
+    let scope = if workspace.is_of_instance() { Scope::Personal } else { scope.into() };
+    workspace.library.open_stored(workspace.library.create(name, scope, file)?)
 }
 
 /// Replaces a skill's file, if the skill is still as it was when it was opened.
@@ -172,12 +240,32 @@ pub fn edit(workspace: &Workspace, skill: &Skill, file: &[u8]) -> Result<OpenSki
     workspace.library.open_stored(workspace.library.edit(skill, file)?)
 }
 
-pub fn change(workspace: &Workspace, name: &str, request: ChangeRequest) -> Result<OpenSkill> {
+/// As [`edit`], and gives the skill this name if it has another.
+pub fn edit_and_rename(workspace: &Workspace, skill: &Skill, file: &[u8], name: &str) -> Result<OpenSkill> {
     let library = &workspace.library;
-    let (skill, _) = open_own(workspace, name, request.revision)?;
+    library.sync_skill(name)?;
+    library.open_stored(library.edit_and_rename(skill, file, name)?)
+}
+
+pub fn change<'k>(
+    workspace: &Workspace,
+    key: impl Into<SkillKey<'k>>,
+    request: ChangeRequest,
+) -> Result<OpenSkill> {
+    let key = key.into();
+    let library = &workspace.library;
+    let mut skill = own(workspace, key)?;
+    if matches!(request.action, SkillAction::Restore) && key.id.is_none() {
+        // Here the name means the deleted skill, even if another is in use under it.
+        skill = library.skills().named(key.name)?.into_iter().find(Skill::is_archived).unwrap_or(skill);
+    }
+    check_revision(&skill, request.revision)?;
     let changed = match request.action {
+        SkillAction::Promote | SkillAction::HandBack if workspace.is_of_instance() => {
+            Err(Error::Invalid("an instance skill stays the administrators', for every account".into()))
+        }
         SkillAction::Delete => library.delete(&skill),
-        SkillAction::Restore => library.restore(name),
+        SkillAction::Restore => library.restore(&skill),
         SkillAction::Undo => Rollback::undo(library, skill)?.apply(library),
         SkillAction::Revert => {
             let to = request
@@ -200,10 +288,10 @@ pub fn rename(workspace: &Workspace, name: &str, new_name: &str) -> Result<OpenS
     library.open_stored(library.rename(&own(workspace, name)?, new_name)?)
 }
 
-/// Plans to take back a skill's last change. With no name, the skill that changed last.
-pub fn plan_undo(workspace: &Workspace, name: Option<&str>) -> Result<Rollback> {
-    let skill = match name {
-        Some(name) => own(workspace, name)?,
+/// Plans to take back a skill's last change. With no key, of the skill that changed last.
+pub fn plan_undo(workspace: &Workspace, key: Option<SkillKey>) -> Result<Rollback> {
+    let skill = match key {
+        Some(key) => own(workspace, key)?,
         None => {
             workspace.library.sync_from_disk()?;
             workspace
@@ -216,8 +304,12 @@ pub fn plan_undo(workspace: &Workspace, name: Option<&str>) -> Result<Rollback> 
     Rollback::undo(&workspace.library, skill)
 }
 
-pub fn plan_revert(workspace: &Workspace, name: &str, revision: i64) -> Result<Rollback> {
-    Rollback::revert(&workspace.library, own(workspace, name)?, revision)
+pub fn plan_revert<'k>(
+    workspace: &Workspace,
+    key: impl Into<SkillKey<'k>>,
+    revision: i64,
+) -> Result<Rollback> {
+    Rollback::revert(&workspace.library, own(workspace, key)?, revision)
 }
 
 pub fn roll_back(workspace: &Workspace, plan: Rollback) -> Result<OpenSkill> {
@@ -225,9 +317,15 @@ pub fn roll_back(workspace: &Workspace, plan: Rollback) -> Result<OpenSkill> {
 }
 
 /// Every revision of a skill, oldest first.
-pub fn history(workspace: &Workspace, name: &str) -> Result<Vec<RevisionView>> {
-    let revisions = workspace.library.skills().history(&own(workspace, name)?)?;
-    Ok(revisions.into_iter().map(RevisionView::from).collect())
+pub fn history<'k>(workspace: &Workspace, key: impl Into<SkillKey<'k>>) -> Result<Vec<RevisionView>> {
+    let mut views = Vec::new();
+    let mut before = Content::default();
+    for revision in workspace.library.skills().history(&own(workspace, key)?)? {
+        let content = revision.content.clone();
+        views.push(RevisionView::of(revision, &before));
+        before = content;
+    }
+    Ok(views)
 }
 
 /// Whether a change has left the search index for the worker to tidy.

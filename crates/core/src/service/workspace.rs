@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::Machine;
-use crate::instance::{Account, Instance};
+use crate::instance::{Account, INSTANCE, Instance};
 use crate::learn::Switches;
 use crate::learn::review::{Circumstances, Mode, ReviewQueue, ReviewRunner};
 use crate::library::{Library, Surroundings};
@@ -55,6 +55,17 @@ impl<'a> Workspace<'a> {
                 .with_quota(limits.quota_bytes()),
             site: Site::Server { instance, settings: Box::new(account.settings(limits)) },
         }
+    }
+
+    /// The instance skills, as their administrators work on them. Every account has them, so they are kept as
+    /// the personal skills of an account that stands for the server.
+    pub fn of_instance(instance: Instance<'a>) -> Result<Workspace<'a>> {
+        let settings = Box::new(instance.settings()?);
+        Ok(Workspace { library: instance.library(), site: Site::Server { instance, settings } })
+    }
+
+    pub fn is_of_instance(&self) -> bool {
+        self.library.partition().account == INSTANCE
     }
 
     pub fn project(&self) -> &Project {

@@ -155,7 +155,7 @@ impl Timeline {
 }
 
 impl Period {
-    fn share_affected(self) -> f64 {
+    pub fn share_affected(self) -> f64 {
         self.affected as f64 / self.sessions.max(1) as f64
     }
 }

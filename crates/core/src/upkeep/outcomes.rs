@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::activity::{Activity, ExchangeWithSkills, SkillLoad};
 use super::health::RecordScope;
+use super::shared::session_of_account;
 use super::{Arrival, Judgement, Rubric, Use, Uses};
 use crate::library::{Library, Revision, Skill, State};
 use crate::search::Symptom;
@@ -17,6 +18,9 @@ pub enum Testimony<'a> {
     User { succeeded: bool },
     /// A server's client has one word on each use. A second one counts as a new use.
     Client { succeeded: bool, why: Option<&'a str> },
+    /// The same for a skill that many accounts share. It is about that account's last use, and gives no reason,
+    /// since a reason may quote a conversation.
+    Member { account: &'a str, succeeded: bool },
     /// An agent loaded the skill over MCP, or reports how it went. A connection makes only one use, so that
     /// no agent can retire a skill by repeating itself.
     Agent {
@@ -109,10 +113,14 @@ pub fn record_testimony(library: &Library, skill: &Skill, testimony: Testimony) 
     library.write(|| match testimony {
         Testimony::User { succeeded } => {
             let why = if succeeded { "the user said good" } else { "the user said bad" };
-            overrule(library, skill, succeeded, why, true)
+            overrule(library, skill, None, succeeded, why, true)
         }
         Testimony::Client { succeeded, why } => {
-            overrule(library, skill, succeeded, &guard::error_line(why.unwrap_or("the host said so")), false)
+            let why = guard::error_line(why.unwrap_or("the host said so"));
+            overrule(library, skill, None, succeeded, &why, false)
+        }
+        Testimony::Member { account, succeeded } => {
+            overrule(library, skill, Some(&session_of_account(account)), succeeded, "the host said so", false)
         }
         Testimony::Agent { connection, succeeded, has_transcript } => {
             let why = match succeeded {
@@ -130,15 +138,23 @@ pub fn record_testimony(library: &Library, skill: &Skill, testimony: Testimony) 
     })
 }
 
-/// Sets the outcome of the last use, or else adds a use that has it.
-fn overrule(library: &Library, skill: &Skill, succeeded: bool, why: &str, may_repeat: bool) -> Result<()> {
+/// Sets the outcome of the last use, or else adds a use that has it. With a `session`, only its uses count.
+fn overrule(
+    library: &Library,
+    skill: &Skill,
+    session: Option<&str>,
+    succeeded: bool,
+    why: &str,
+    may_repeat: bool,
+) -> Result<()> {
     let uses = Uses(library.partition());
     let scope = RecordScope::of(&library.skills().history(skill)?);
-    let key = match uses.last(skill)?.filter(|last| scope.counts(last.revision)) {
+    let key = match uses.last(skill, session)?.filter(|last| scope.counts(last.revision)) {
         Some(last) if may_repeat || !last.is_overruled => last.key,
         _ => {
             let key = digest::random_id(8);
-            uses.save(skill, &key, &unseen_use(library, skill))?;
+            let session = session.unwrap_or_default().to_owned();
+            uses.save(skill, &key, &Use { session, ..unseen_use(library, skill) })?;
             key
         }
     };

@@ -137,11 +137,12 @@ impl Uses<'_> {
         Skills(self.0).mark_used(skill, used.at)
     }
 
-    /// The last use that was seen.
-    pub(super) fn last(self, skill: &Skill) -> Result<Option<LastUse>> {
+    /// The last use that was seen, in this session or in any.
+    pub(super) fn last(self, skill: &Skill, session: Option<&str>) -> Result<Option<LastUse>> {
         let sql = "SELECT id, generation, is_overruled FROM uses
-                   WHERE skill_id = $1 AND host <> '' AND generation >= $2 ORDER BY at DESC, id LIMIT 1";
-        self.0.store.first(sql, params![skill.id(), skill.first_generation], |row| {
+                   WHERE skill_id = $1 AND host <> '' AND generation >= $2 AND session = coalesce($3, session)
+                   ORDER BY at DESC, id LIMIT 1";
+        self.0.store.first(sql, params![skill.id(), skill.first_generation, session], |row| {
             Ok(LastUse { key: row.text()?, revision: row.int()?, is_overruled: row.flag()? })
         })
     }

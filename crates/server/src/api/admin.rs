@@ -1,4 +1,4 @@
-//! What an administrator manages: limits, accounts and the instance's skills.
+//! What an administrator manages: limits and accounts.
 
 use std::collections::BTreeMap;
 
@@ -77,38 +77,6 @@ pub struct InvitationLink {
 pub fn invite(call: &ApiCall) -> Result<InvitationLink> {
     let link = call.member.invite(&named_account(call)?)?;
     Ok(InvitationLink { link })
-}
-
-#[derive(Serialize, JsonSchema)]
-pub struct InstanceSkill {
-    name: String,
-    /// The whole skill file, with its frontmatter.
-    file: String,
-}
-
-pub fn skills(call: &ApiCall) -> Result<Vec<InstanceSkill>> {
-    let mut skills = Vec::new();
-    for skill in call.member.instance.skills()? {
-        skills.push(InstanceSkill { name: skill.name, file: skill.content.text().into_owned() });
-    }
-    Ok(skills)
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct InstanceSkillFile {
-    /// A whole skill file, with its frontmatter.
-    file: String,
-}
-
-pub fn put_skill(call: &ApiCall, body: InstanceSkillFile) -> Result<Done> {
-    call.member.instance.put_skill(call.name(), body.file.as_bytes())?;
-    Ok(DONE)
-}
-
-pub fn delete_skill(call: &ApiCall) -> Result<Done> {
-    call.member.instance.delete_skill(call.name())?;
-    Ok(DONE)
 }
 
 pub fn reviews(call: &ApiCall) -> Result<Vec<ReviewLine>> {

@@ -4,6 +4,7 @@
 mod account;
 mod admin;
 mod exchanges;
+mod instance_skills;
 mod openapi;
 mod operation;
 mod operations;
@@ -21,6 +22,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use wellworn_core::instance::Credential;
 use wellworn_core::service::Workspace;
+use wellworn_core::service::skills::SkillKey;
 
 use self::operation::ApiOperation;
 use crate::http::{self, Problem, Request, Result};
@@ -41,6 +43,11 @@ impl ApiCall<'_> {
     /// The `{name}` in the path.
     fn name(&self) -> &str {
         self.request.segment("name")
+    }
+
+    /// The skill that the path names, or the one whose id the query has.
+    fn skill_key(&self) -> SkillKey<'_> {
+        SkillKey { name: self.name(), id: self.request.query("id") }
     }
 }
 

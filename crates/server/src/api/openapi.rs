@@ -89,7 +89,15 @@ fn parameters(operation: &ApiOperation) -> Vec<Value> {
             "schema": {"type": "string", "default": DEFAULT_PROJECT, "minLength": 1, "maxLength": 200},
         }));
     }
-    if operation.id == "listSkills" {
+    if operation.path.contains("/skills/{name}") {
+        parameters.push(json!({
+            "name": "id",
+            "in": "query",
+            "description": "The skill's `id`. With it, the call is about that skill, whichever has the name now.",
+            "schema": {"type": "string"},
+        }));
+    }
+    if matches!(operation.id, "listSkills" | "listInstanceSkills") {
         parameters
             .push(json!({"name": "all", "in": "query", "schema": {"type": "boolean", "default": false}}));
     }

@@ -1,7 +1,7 @@
 //! Every operation of the API. To add one, write its handler and list it here.
 
 use super::operation::{ApiOperation, with_body, without_body};
-use super::{account, admin, exchanges, proposals, recall, reviews, skills};
+use super::{account, admin, exchanges, instance_skills, proposals, recall, reviews, skills};
 
 pub fn all() -> Vec<ApiOperation> {
     vec![
@@ -34,7 +34,7 @@ pub fn all() -> Vec<ApiOperation> {
         ApiOperation::new(
             "editSkill",
             "PUT /v1/skills/{name}",
-            "Replace a skill's file",
+            "Replace a skill's file, or rename it",
             with_body(skills::edit),
         ),
         ApiOperation::new(
@@ -72,6 +72,12 @@ pub fn all() -> Vec<ApiOperation> {
             "GET /v1/proposals",
             "List the proposals that wait",
             without_body(proposals::list),
+        ),
+        ApiOperation::new(
+            "listRejections",
+            "GET /v1/rejections",
+            "List the proposals that were rejected",
+            without_body(proposals::rejected),
         ),
         ApiOperation::new(
             "offerProposal",
@@ -226,20 +232,38 @@ pub fn all() -> Vec<ApiOperation> {
         ApiOperation::new(
             "listInstanceSkills",
             "GET /v1/admin/skills",
-            "List the instance's skills",
-            without_body(admin::skills),
+            "List the instance's skills; with `?all=true` also deleted ones",
+            without_body(instance_skills::list),
         ),
         ApiOperation::new(
             "putInstanceSkill",
             "PUT /v1/admin/skills/{name}",
-            "Add or replace an instance skill",
-            with_body(admin::put_skill),
+            "Add, replace or rename an instance skill",
+            with_body(instance_skills::put),
         ),
         ApiOperation::new(
             "deleteInstanceSkill",
             "DELETE /v1/admin/skills/{name}",
             "Delete an instance skill",
-            without_body(admin::delete_skill),
+            without_body(instance_skills::delete),
+        ),
+        ApiOperation::new(
+            "changeInstanceSkill",
+            "POST /v1/admin/skills/{name}/changes",
+            "Restore, undo or revert an instance skill, or set how it starts",
+            with_body(instance_skills::change),
+        ),
+        ApiOperation::new(
+            "getInstanceSkillHistory",
+            "GET /v1/admin/skills/{name}/history",
+            "Get every revision of an instance skill",
+            without_body(instance_skills::history),
+        ),
+        ApiOperation::new(
+            "getInstanceSkillHealth",
+            "GET /v1/admin/skills/{name}/health",
+            "Get an instance skill's outcomes in all accounts, and its lint findings",
+            without_body(instance_skills::health),
         ),
         ApiOperation::new(
             "listReviews",

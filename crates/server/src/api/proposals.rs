@@ -12,6 +12,10 @@ pub fn list(call: &ApiCall) -> Result<Vec<ProposalCard>> {
     Ok(proposals::pending(&call.workspace()?)?)
 }
 
+pub fn rejected(call: &ApiCall) -> Result<Vec<ProposalCard>> {
+    Ok(proposals::rejected(&call.workspace()?)?)
+}
+
 pub fn offer(call: &ApiCall, offer: Offer) -> Result<ProposalCard> {
     Ok(proposals::offer(&call.workspace()?, offer)?)
 }

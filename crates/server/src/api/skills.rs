@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wellworn_core::library::{Entry, OpenSkill, Scope, State};
+use wellworn_core::service::Workspace;
 use wellworn_core::service::outcomes::{self, Health};
 use wellworn_core::service::skills::{self, ChangeRequest, OwnScope, RevisionView, SkillAction};
 use wellworn_core::upkeep::Testimony;
@@ -44,7 +45,7 @@ pub fn list(call: &ApiCall) -> Result<Vec<Entry>> {
 
 /// An agent must not get a deleted skill, and of a plugin's the server has only the name.
 pub fn load(call: &ApiCall) -> Result<SkillAnswer> {
-    let skill = skills::open(&call.workspace()?, call.name())?;
+    let skill = skills::open(&call.workspace()?, call.skill_key())?;
     if skill.entry.state == State::Archived || skill.entry.scope == Scope::External {
         return Err(Error::NoSuchSkill(call.name().to_owned()).into());
     }
@@ -73,12 +74,15 @@ pub struct SkillEdit {
     file: String,
     /// The revision that you last saw. If the skill has moved on, the answer is 409.
     revision: Option<i64>,
+    /// Another name for it.
+    name: Option<String>,
 }
 
 pub fn edit(call: &ApiCall, body: SkillEdit) -> Result<SkillAnswer> {
     let workspace = call.workspace()?;
-    let (skill, _) = skills::open_own(&workspace, call.name(), body.revision)?;
-    let edited = skills::edit(&workspace, &skill, body.file.as_bytes())?;
+    let (skill, _) = skills::open_own(&workspace, call.skill_key(), body.revision)?;
+    let name = body.name.as_ref().unwrap_or(&skill.name);
+    let edited = skills::edit_and_rename(&workspace, &skill, body.file.as_bytes(), name)?;
     Ok(SkillAnswer::of(edited))
 }
 
@@ -87,7 +91,7 @@ pub fn delete(call: &ApiCall) -> Result<SkillAnswer> {
 }
 
 pub fn change(call: &ApiCall, request: ChangeRequest) -> Result<SkillAnswer> {
-    let changed = skills::change(&call.workspace()?, call.name(), request)?;
+    let changed = skills::change(&call.workspace()?, call.skill_key(), request)?;
     Ok(SkillAnswer::of(changed))
 }
 
@@ -100,15 +104,19 @@ pub struct RevisionAnswer {
 }
 
 pub fn history(call: &ApiCall) -> Result<Vec<RevisionAnswer>> {
+    history_in(&call.workspace()?, call)
+}
+
+pub fn history_in(workspace: &Workspace, call: &ApiCall) -> Result<Vec<RevisionAnswer>> {
     let mut revisions = Vec::new();
-    for revision in skills::history(&call.workspace()?, call.name())? {
+    for revision in skills::history(workspace, call.skill_key())? {
         revisions.push(RevisionAnswer { file: revision.text.clone(), revision });
     }
     Ok(revisions)
 }
 
 pub fn health(call: &ApiCall) -> Result<Health> {
-    Ok(outcomes::health(&call.workspace()?, call.name())?)
+    Ok(outcomes::health(&call.workspace()?, call.skill_key())?)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -120,6 +128,6 @@ pub struct ReportedOutcome {
 
 pub fn outcome(call: &ApiCall, body: ReportedOutcome) -> Result<Health> {
     let testimony = Testimony::Client { succeeded: body.succeeded, why: body.why.as_deref() };
-    outcomes::record(&call.workspace()?, call.name(), testimony)?;
+    outcomes::record(&call.workspace()?, call.skill_key(), testimony)?;
     health(call)
 }

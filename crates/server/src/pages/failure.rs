@@ -70,6 +70,7 @@ pub fn within_layout(visit: &PageVisit, problem: &Problem) -> Result<Response> {
     let section = match visit.request.uri.path().split('/').nth(1) {
         Some("skills" | "new-skill") => Section::Skills,
         Some("proposals") => Section::Proposals,
+        Some("topics") => Section::Topics,
         Some("admin") => Section::Administration,
         Some("account") => Section::Account,
         _ => Section::Memory,

@@ -4,7 +4,7 @@ use axum::response::{IntoResponse, Response};
 use maud::{DOCTYPE, Markup, html};
 
 use super::PageVisit;
-use super::visit::encoded;
+use super::projects::VisitorsProjects;
 use crate::http::{self, Problem, Result};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -12,17 +12,16 @@ pub enum Section {
     Memory,
     Skills,
     Proposals,
+    Topics,
     Administration,
     Account,
 }
 
 /// What `?done=` can say. The address only picks one, so a link cannot put words on a page.
-const NOTICES: [(&str, &str); 6] = [
+const NOTICES: &[(&str, &str)] = &[
     ("revoked", "The token is revoked."),
     ("password-changed", "Your password is changed."),
     ("saved", "Saved."),
-    ("approved", "Approved. The change is in use."),
-    ("rejected", "Rejected. It will not be proposed again."),
     ("deleted", "Deleted."),
 ];
 
@@ -63,21 +62,20 @@ pub fn refused(page: Response, problem: Option<&Problem>) -> Response {
 
 impl PageVisit<'_> {
     pub fn page(&self, section: Section, title: &str, content: Markup) -> Result<Response> {
-        let waiting = wellworn_core::service::proposals::count_pending(&self.workspace)?;
-        let tab = |it: Section, path: &str, label: Markup| html! { a href=(self.link(path)) aria-current=[(it == section).then_some("page")] { (label) } };
+        let projects = VisitorsProjects::of(self)?;
         let notice = NOTICES.iter().find(|(code, _)| self.request.query("done") == Some(code));
+        let menu_path = match section {
+            Section::Skills => "/skills",
+            Section::Proposals => "/proposals",
+            Section::Topics => "/topics",
+            Section::Memory | Section::Administration | Section::Account => "/",
+        };
         let body = html! {
             a.skip href="#content" { "Skip to the content" }
             header {
                 (brand(&self.link("/")))
-                nav aria-label="Sections" {
-                    (tab(Section::Memory, "/", html! { "Memory" }))
-                    (tab(Section::Skills, "/skills", html! { "Skills" }))
-                    (tab(Section::Proposals, "/proposals", html! { "Proposals" @if waiting > 0 { " " span.count { (waiting) } } }))
-                    @if self.member().is_ok_and(|it| it.account.is_admin) { (tab(Section::Administration, "/admin", html! { "Administration" })) }
-                    @if self.member().is_ok() { (tab(Section::Account, "/account", html! { "Account" })) }
-                }
-                (self.project_menu(section)?)
+                (self.tabs(section, &projects))
+                (projects.menu(self, menu_path))
             }
             main #content {
                 (self.alerts()?)
@@ -88,28 +86,27 @@ impl PageVisit<'_> {
         Ok(document(title, body))
     }
 
-    fn project_menu(&self, section: Section) -> Result<Markup> {
-        let (current, mut others) = (self.workspace.project(), self.projects()?);
-        others.retain(|it| it.id != current.id && !it.root.as_os_str().is_empty());
-        let path = match section {
-            Section::Skills => "/skills",
-            Section::Proposals => "/proposals",
-            _ => "/",
-        };
-        Ok(html! {
-            @if others.is_empty() {
-                span.project { "Project: " b { (current.name) } }
-            } @else {
-                details.project {
-                    summary { "Project: " b { (current.name) } }
-                    ul.card {
-                        @for project in &others {
-                            @let root = project.root.to_string_lossy();
-                            li { a href={ (path) "?project=" (encoded(&root)) } { (project.name) @if root != project.name { small { (root) } } } }
-                        }
-                    }
+    fn tabs(&self, current: Section, projects: &VisitorsProjects) -> Markup {
+        let tab = |section: Section, link: String, label: &str, count: usize| {
+            html! {
+                a href=(link) aria-current=[(section == current).then_some("page")] {
+                    (label)
+                    @if count > 0 { " " span.count { (count) } }
                 }
             }
-        })
+        };
+        html! {
+            nav aria-label="Sections" {
+                (tab(Section::Memory, self.link("/"), "Memory", 0))
+                (tab(Section::Skills, self.link("/skills"), "Skills", 0))
+                (tab(Section::Proposals, self.link("/proposals"), "Proposals", projects.waiting_in_view(self)))
+                @if let Ok(member) = self.member() {
+                    @if member.account.is_admin { (tab(Section::Administration, self.link("/admin"), "Administration", 0)) }
+                    (tab(Section::Account, self.link("/account"), "Account", 0))
+                } @else {
+                    (tab(Section::Topics, self.link("/topics"), "Topics", 0))
+                }
+            }
+        }
     }
 }

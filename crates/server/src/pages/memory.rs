@@ -48,7 +48,7 @@ pub fn show(visit: &PageVisit) -> Result<Response> {
             div.card { b { (totals.usage.total()) } "Tokens used by reviews" small { (totals.cost_line()) } }
         }
         h2 { "Recent activity" }
-        (widgets::table(&["When (UTC)", "What", "Detail"], rows, "Nothing has been reviewed yet."))
+        (widgets::table(&["When", "What", "Detail"], rows, "Nothing has been reviewed yet."))
     };
     visit.page(Section::Memory, "Memory", content)
 }

@@ -6,16 +6,21 @@
 mod account;
 mod admin;
 mod editor;
+mod effects;
 mod failure;
 mod forms;
+mod history;
 mod layout;
 mod memory;
 mod once;
+mod place;
+mod projects;
 mod proposals;
 mod routing;
 mod sign_in;
 mod skill;
 mod skills;
+mod topics;
 mod visit;
 mod widgets;
 
@@ -35,21 +40,28 @@ type Routes = [(Method, &'static str, Page)];
 
 /// For the local user and for a server's accounts alike.
 static LIBRARY: &Routes = &[
-    (Method::GET, "/", memory::show),
+    (Method::GET, "/", projects::first_page),
     (Method::POST, "/learning", memory::switch),
     (Method::GET, "/skills", skills::list),
     (Method::GET, "/new-skill", editor::blank),
     (Method::POST, "/new-skill", editor::create),
     (Method::GET, "/skills/{name}", skill::show),
     (Method::POST, "/skills/{name}", skill::change),
-    (Method::GET, "/skills/{name}/history", skill::history),
+    (Method::GET, "/skills/{name}/file", skill::other_file),
+    (Method::GET, "/skills/{name}/history", history::show),
+    (Method::GET, "/skills/{name}/revert", history::confirm_revert),
     (Method::GET, "/skills/{name}/edit", editor::open),
     (Method::POST, "/skills/{name}/edit", editor::save),
+    (Method::GET, "/effects", effects::list),
     (Method::GET, "/proposals", proposals::list),
     (Method::GET, "/proposals/{id}/edit", proposals::open_editor),
     (Method::POST, "/proposals/{id}/edit", proposals::save),
     (Method::POST, "/proposals/{id}/approve", proposals::approve),
     (Method::POST, "/proposals/{id}/reject", proposals::reject),
+    (Method::POST, "/proposals/{id}/reopen", proposals::reopen),
+    (Method::POST, "/proposals/{id}/dismiss", proposals::dismiss),
+    (Method::GET, "/topics", topics::list),
+    (Method::POST, "/topics", topics::draft),
 ];
 
 /// Only on a server. Those under `/admin` need an administrator.
@@ -73,7 +85,12 @@ static MEMBERS: &Routes = &[
     (Method::POST, "/admin/accounts/{account}/delete", admin::accounts::delete),
     (Method::GET, "/admin/skills", admin::skills::list),
     (Method::GET, "/admin/skill", admin::skills::open),
-    (Method::POST, "/admin/skill", admin::skills::save),
-    (Method::POST, "/admin/skills/{name}/delete", admin::skills::delete),
+    (Method::POST, "/admin/skill", editor::create),
+    (Method::GET, "/admin/skills/{name}", skill::show),
+    (Method::POST, "/admin/skills/{name}", skill::change),
+    (Method::GET, "/admin/skills/{name}/history", history::show),
+    (Method::GET, "/admin/skills/{name}/revert", history::confirm_revert),
+    (Method::GET, "/admin/skills/{name}/edit", editor::open),
+    (Method::POST, "/admin/skills/{name}/edit", editor::save),
     (Method::GET, "/admin/reviews", admin::review_log),
 ];

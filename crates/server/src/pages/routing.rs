@@ -126,7 +126,10 @@ fn admit_member(server: &Server, request: &Request, routed: RoutedPage) -> Resul
                 once::answer_that_ended_session(Submissions::of(instance.store), request, &session)?;
             return Ok(earlier.unwrap_or_else(|| sign_in::ask_first(request)));
         };
-        let member = Member { server, instance, account, is_writing: !request.method.is_safe() };
+        // No other form puts anything into a project, so none makes an empty `default` appear.
+        let is_about_a_skill = matches!(request.uri.path().split('/').nth(1), Some("new-skill" | "skills"));
+        let is_writing = is_about_a_skill && !request.method.is_safe();
+        let member = Member { server, instance, account, is_writing };
         let open = || member.workspace(request.query("project"));
         routed.answer(request, Viewer::Member(&member), &session, open)
     })

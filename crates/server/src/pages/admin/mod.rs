@@ -43,7 +43,7 @@ pub fn review_log(visit: &PageVisit) -> Result<Response> {
     };
     let content = html! {
         p.muted { "What a review was about is shown only to its account." }
-        (widgets::table(&["When (UTC)", "Account", "Outcome", "Cause"], rows, "Nothing has been reviewed yet."))
+        (widgets::table(&["When", "Account", "Outcome", "Cause"], rows, "Nothing has been reviewed yet."))
     };
     page(visit, REVIEWS, None, content)
 }
