@@ -610,3 +610,9 @@ fn a_custom_of_committing() {
     let pattern: Pattern = |it, day| it.ok(&format!("git commit --signoff -m 'Fix part {day}'"));
     learns(3, pattern, "use-git-commit-with-signoff", &["`git commit --signoff -m <message>`"]);
 }
+
+#[test]
+fn throwing_a_change_away_is_taught_only_for_one_that_was_not_meant() {
+    let pattern: Pattern = |it, _| it.ok("git checkout -- shop.lock").ok("git commit -am 'Fix the cart'");
+    learns(4, pattern, "restore-shop-lock", &["If you did not mean to", "`git checkout -- shop.lock`"]);
+}

@@ -1,5 +1,8 @@
 //! What is learned from the user's words, from time and from the checkout, and how drafts are offered.
 
+use std::fs::File;
+use std::time::SystemTime;
+
 use serde_json::Value;
 use wellworn_testkit::{Home, Random, Transcript};
 
@@ -349,6 +352,7 @@ fn a_custom_or_a_word_about_later_work_is_a_rule() {
     }
     for words in [
         "we don't need tests for that page",
+        "fold those in, do not run the tests every time",
         "One idea, which we would have to try on a small part of the shop before we trust it, is to keep one \
          list of prices and always import it in the cart",
     ] {
@@ -367,4 +371,27 @@ fn a_shorthand_is_a_skill_and_a_request_to_look_is_none() {
     assert!(only_body(&tidy).contains("`git fetch --prune`"));
     let look = history("read the review comments", ["gh pr view 7", "gh api repos/a/shop/pulls/7/comments"]);
     assert_eq!(bodies(&look), [""; 0]);
+}
+
+#[test]
+fn a_rule_that_the_notes_have_is_drafted_only_if_it_had_to_be_said_again() {
+    let said =
+        |day| remark(day, "ls", "Always fill in the PR template, reviewers rely on its sections", "ls");
+    for (written_at, drafts) in [(SystemTime::UNIX_EPOCH, 1), (SystemTime::now(), 0)] {
+        let home = home();
+        home.write("shop/AGENTS.md", "Be brief. Each PR must fill the template in `.github`.");
+        let notes = File::options().write(true).open(home.path("shop/AGENTS.md")).unwrap();
+        notes.set_modified(written_at).unwrap();
+        add(&home, (1..=2).map(said));
+        mine(&home);
+        assert_eq!(bodies(&home).len(), drafts);
+    }
+}
+
+#[test]
+fn checks_are_not_drafted_if_the_notes_name_the_projects_own() {
+    let home = home();
+    home.write("shop/AGENTS.md", "Run `make lint` and `make e2e`.");
+    add(&home, (1..=3).map(|day| session(day).ok("make lint").ok("cargo test").ok("make e2e")));
+    assert!(explained(&home).contains("verify-changes: AGENTS.md says it already"));
 }

@@ -4,6 +4,8 @@ use std::cell::OnceCell;
 use std::collections::HashSet;
 use std::path::Path;
 
+use super::topics::{has_negation, meaningful_terms};
+use crate::time::Millis;
 use crate::{files, text, words};
 
 const NOTE_FILES: &str = "AGENTS.md AGENTS.override.md CLAUDE.md CLAUDE.local.md GEMINI.md .claude/CLAUDE.md";
@@ -20,6 +22,8 @@ pub(crate) struct Document {
     pub text: String,
     /// A skill is recalled when it is needed. A note is one of many lines that an agent may overlook.
     pub is_skill: bool,
+    /// When a note's file was last written.
+    pub changed_at: Option<Millis>,
     /// The terms of each line.
     lines: OnceCell<Vec<HashSet<String>>>,
 }
@@ -37,13 +41,21 @@ impl AgentNotes {
                 .filter_map(|word| word.strip_prefix('@'))
                 .filter(|file| file.ends_with(".md"));
             names.extend(imports.map(|file| crate::shell::path::join(&name, &format!("../{file}"))));
-            self.documents.push(Document { source: name, text, is_skill: false, lines: OnceCell::new() });
+            let changed_at = root.join(&name).metadata().ok().map(|metadata| files::modified(&metadata));
+            let lines = OnceCell::new();
+            self.documents.push(Document { source: name, text, is_skill: false, changed_at, lines });
         }
     }
 
     /// Adds a skill, or a proposal for one.
     pub fn add(&mut self, source: String, text: String) {
-        self.documents.push(Document { source, text, is_skill: true, lines: OnceCell::new() });
+        self.documents.push(Document {
+            source,
+            text,
+            is_skill: true,
+            changed_at: None,
+            lines: OnceCell::new(),
+        });
     }
 }
 
@@ -67,6 +79,16 @@ impl Document {
             found.count() * 4 >= terms.len() * 3
         };
         !terms.is_empty() && lines.windows(2).any(has_most)
+    }
+
+    /// Whether one sentence has all the terms of `rule`, and forbids if the rule does.
+    pub fn states(&self, rule: &str) -> bool {
+        let wanted: HashSet<String> = meaningful_terms(rule).into_iter().collect();
+        let is_ban = has_negation(rule);
+        let mut sentences = self.text.lines().flat_map(|line| line.split(". "));
+        wanted.len() > 1
+            && sentences
+                .any(|sentence| wanted.is_subset(&words::terms(sentence)) && has_negation(sentence) == is_ban)
     }
 
     /// Whether a line has these words in a row. `run` is skipped, as package managers allow.

@@ -1,7 +1,10 @@
 //! What a text must hold to make a draft needless.
 
+use crate::evidence::Cause;
 use crate::learn::notes::Document;
-use crate::learn::topics::{Difference, Pitfall, Topic, TopicKind};
+use crate::learn::topics::{Difference, Pitfall, TaskStep, Topic, TopicKind};
+use crate::shell::{Command, is_known_program};
+use crate::time::Millis;
 use crate::words::terms;
 
 /// Every one of these points must be made in one document.
@@ -14,6 +17,11 @@ enum Point {
     Warning(String),
     /// Most of this sentence's terms, in one paragraph.
     Sentence(String),
+    /// The user's sentence, or just the rule's few words in a note. If the user had to say it again after the
+    /// note was written, a few words there did not do the job.
+    Rule { title: String, sentence: String, last_said: Millis },
+    /// Two thirds of these phrases.
+    MostOf(Vec<String>),
     /// The error that calls for a fix. A note that only lists the fix did not keep the failure from
     /// recurring, so it does not say it already.
     Error(String),
@@ -23,6 +31,13 @@ impl Gist {
     pub(super) fn of(main: &Topic, pitfalls: &[&Topic]) -> Gist {
         let mut points = Vec::new();
         match main.kind {
+            TopicKind::Rule if terms(&main.title).len() > 1 => {
+                points.push(Point::Rule {
+                    title: main.title.to_string(),
+                    sentence: main.wordings[0].text.to_string(),
+                    last_said: main.last_seen,
+                });
+            }
             TopicKind::Rule | TopicKind::Request => {
                 points.extend(main.wordings.first().map(|quote| Point::Sentence(quote.text.to_string())));
             }
@@ -31,6 +46,11 @@ impl Gist {
                     main.files.iter().map(|file| file.split('*').next().unwrap_or_default().to_owned());
                 points.extend(names.map(Point::Phrase));
             }
+            // Notes seldom bother with `cargo test`. What counts is the checks that are the project's own.
+            TopicKind::Checks if main.steps.iter().any(is_own_check) => {
+                let own = main.steps.iter().filter(|step| is_own_check(step));
+                points.push(Point::MostOf(own.map(|step| step.task.to_string()).collect()));
+            }
             TopicKind::Task | TopicKind::Checks => {
                 let usual = main.steps.iter().filter(|step| step.sessions * 2 >= main.sessions);
                 points.extend(usual.map(|step| Point::Phrase(step.task.to_string())));
@@ -38,6 +58,12 @@ impl Gist {
             TopicKind::Failure | TopicKind::Episode => {}
         }
         for pitfall in pitfalls.iter().filter_map(|topic| topic.pitfall.as_ref()) {
+            // Running the formatter cures a complaint about format, and needs no explaining.
+            let is_format =
+                pitfall.errors.first().is_some_and(|error| Cause::of(&error.line) == Cause::Style);
+            if is_format && main.kind == TopicKind::Checks {
+                continue;
+            }
             points.extend(cure_points(pitfall));
             if pitfall.failed_in > 1 || pitfall.cure.is_none() {
                 points.extend(pitfall.errors.first().map(|error| Point::Error(error.line.to_string())));
@@ -51,10 +77,22 @@ impl Gist {
             Point::Phrase(phrase) => document.has_phrase(phrase),
             Point::Warning(word) => document.warns_of(word),
             Point::Sentence(sentence) => document.has_most_of(&terms(sentence)),
+            Point::Rule { title, sentence, last_said } => {
+                let is_newer = document.changed_at.is_some_and(|changed_at| changed_at >= *last_said);
+                document.has_most_of(&terms(sentence)) || is_newer && document.states(title)
+            }
+            Point::MostOf(phrases) => {
+                phrases.iter().filter(|phrase| document.has_phrase(phrase)).count() * 3 >= phrases.len() * 2
+            }
             Point::Error(line) => document.is_skill || document.has_most_of(&terms(line)),
         };
         !self.0.is_empty() && self.0.iter().all(is_made)
     }
+}
+
+fn is_own_check(step: &TaskStep) -> bool {
+    let Some(command) = Command::parse(&step.task) else { return false };
+    command.is_project_task() || !is_known_program(command.program())
 }
 
 fn cure_points(pitfall: &Pitfall) -> Vec<Point> {

@@ -29,6 +29,9 @@ pub(super) fn step(step: &TaskStep) -> String {
         _ if !step.after_changing.is_empty() => {
             format!("After changing {}, run {}", code_list(&step.after_changing, "or"), command(usual))
         }
+        _ if restored_file(usual).is_some() => {
+            format!("If you did not mean to change the file, run {}", command(usual))
+        }
         Some(intent) if usual.text.contains('\n') => {
             format!("{}. Run {}", capitalised(intent.trim_end_matches('.')), command(usual))
         }
@@ -46,6 +49,12 @@ pub(super) fn step(step: &TaskStep) -> String {
         text += &format!("\n   - {}: {}", capitalised(purpose.trim_end_matches('.')), command(form));
     }
     text
+}
+
+/// The file whose changes it throws away.
+pub(super) fn restored_file(form: &CommandForm) -> Option<&str> {
+    let is_restore = matches!(&*form.task, "git checkout" | "git restore");
+    form.own_values.last().filter(|_| is_restore).map(|file| &**file)
 }
 
 pub(super) fn numbered(steps: &[String]) -> String {

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::phrases::{self, command, done, numbered, quoted, task_words};
 use super::{Outline, SkillText, launcher_of, pitfall};
+use crate::evidence::Cause;
 use crate::learn::topics::{Cure, Difference, Pitfall, Quote, Topic, TopicKind};
 use crate::shell::Purpose;
 use crate::text::{self, code, count};
@@ -244,6 +245,12 @@ pub(super) fn list(failures: &[&Topic]) -> String {
         let failing = if is_own_cure { &pitfall.failing.text } else { &pitfall.failing.head };
         text += &format!("- {} fails{}.", code(failing), with_error(pitfall));
         if let Some(cure) = &pitfall.cure {
+            // A step that makes a failing test pass may only be rewriting what the test expects.
+            let blames_code =
+                pitfall.errors.first().is_some_and(|error| Cause::of(&error.line) == Cause::Code);
+            if blames_code && matches!(cure.difference, Difference::Step(_)) {
+                text += " First make sure that the code is right.";
+            }
             text += &format!(" {}", way_past(cure));
         }
         text.push('\n');

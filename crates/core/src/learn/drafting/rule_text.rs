@@ -4,7 +4,7 @@ use super::{Outline, SkillText};
 use std::collections::HashSet;
 
 use super::phrases::{self, capitalised, code_list, numbered, quoted};
-use crate::learn::topics::{TaskStep, TopicKind};
+use crate::learn::topics::{Quote, TaskStep, TopicKind};
 use crate::text::count;
 use crate::words::terms;
 
@@ -28,9 +28,11 @@ pub(super) fn write(outline: &Outline) -> SkillText {
         _ => format!("The user has asked for this in {sessions}:"),
     };
     body += &format!("\n\n> {clearest}\n");
-    if topic.wordings.len() > 1 {
+    let others: Vec<&Quote> =
+        topic.wordings[1..].iter().filter(|wording| is_like_the_others(wording, &topic.wordings)).collect();
+    if !others.is_empty() {
         body += "\nAt other times:\n\n";
-        for wording in topic.wordings[1..].iter().take(MOST_OTHER_WORDINGS) {
+        for wording in others.into_iter().take(MOST_OTHER_WORDINGS) {
             body += &format!("- {}\n", quoted(wording));
         }
     }
@@ -49,7 +51,9 @@ pub(super) fn write(outline: &Outline) -> SkillText {
     };
     let mut steps: Vec<String> = topic.steps.iter().filter(is_relevant).map(phrases::step).collect();
     if !topic.files.is_empty() && topic.kind == TopicKind::Request {
-        steps.insert(0, format!("Make the change in {}.", code_list(&topic.files, "and")));
+        let is_pattern = topic.files.iter().all(|file| file.contains('*'));
+        let model = if is_pattern { ", in the form of the files that are there" } else { "" };
+        steps.insert(0, format!("Make the change in {}{model}.", code_list(&topic.files, "and")));
     }
     if !steps.is_empty() {
         body += &format!("\n## What was then done\n\n{}", numbered(&steps));
@@ -87,4 +91,12 @@ pub(super) fn write(outline: &Outline) -> SkillText {
         body,
         reason,
     }
+}
+
+/// A sentence may have a theme's two words by chance. More than a quarter of its terms must be in another wording.
+fn is_like_the_others(wording: &Quote, all: &[Quote]) -> bool {
+    let others = all.iter().filter(|other| other.text != wording.text);
+    let their_terms: HashSet<String> = others.flat_map(|other| terms(&other.text)).collect();
+    let own = terms(&wording.text);
+    own.intersection(&their_terms).count() * 4 > own.len()
 }

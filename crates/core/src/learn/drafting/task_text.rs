@@ -144,6 +144,9 @@ fn title(outline: &Outline) -> String {
                 .first()
                 .filter(|value| value.contains('.'))
                 .map(|value| task_words(value));
+            if let Some(file) = phrases::restored_file(&main.forms[0]) {
+                return format!("Restore {}", crate::shell::path::file_name(file));
+            }
             let title = format!(
                 "Run {} {}",
                 task_words(&main.task).trim_end_matches(" run"),

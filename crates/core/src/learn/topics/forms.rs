@@ -295,7 +295,7 @@ impl Family<'_> {
     /// Most runs are piped, so their outcome is unknown. They show a habit, but one must be seen to work:
     /// a script may print its complaint in words that we do not know.
     fn is_known_to_work(&self) -> bool {
-        self.runs.iter().any(|run| run.succeeded() || run.is_followed_by_probe)
+        self.runs.iter().any(|run| run.spelling.has_succeeded.get() || run.is_followed_by_probe)
     }
 
     /// What nearly all sessions wrote at a position, as with a port, so that it needs no slot.
@@ -326,7 +326,8 @@ impl Family<'_> {
                 .filter(|(token, usual)| Some(&*token.written) == **usual);
             let attempt = self.runs[*run];
             let oddness = query_length(attempt).abs_diff(usual_length);
-            (attempt.succeeded(), attempt.seems_fine, Reverse(oddness), same.count(), Reverse(*run))
+            let has_succeeded = attempt.spelling.has_succeeded.get();
+            (has_succeeded, attempt.went_through(), Reverse(oddness), same.count(), Reverse(*run))
         };
         let example = (0..self.runs.len()).max_by_key(merit).unwrap_or_default();
         let tokens = &self.values[example];

@@ -329,6 +329,9 @@ impl HistoryBuilder {
     fn add_run(&mut self, run: CommandRun, moment: Moment, key: u64, call: usize) {
         let Some(spelling) = self.spellings.of(&run) else { return };
         let changes_files = spelling.changes_files;
+        if run.outcome == Outcome::Succeeded {
+            spelling.has_succeeded.set(true);
+        }
         if spelling.command.role != Role::Edit || run.outcome == Outcome::Failed {
             let errors = run.errors.into_iter().map(|line| self.error_line(line)).collect();
             self.history.attempts.push(Attempt {

@@ -76,6 +76,7 @@ pub use difference::Difference;
 pub use history::{History, HistoryBuilder};
 pub(crate) use recurrence::{Recurrence, fixed_calls};
 pub use removals::Removal;
+pub(super) use sentences::terms as meaningful_terms;
 pub use topic::{
     CommandForm, Cure, Doubt, KnownError, Occurrence, Pitfall, Quote, TaskStep, Topic, TopicKind,
 };

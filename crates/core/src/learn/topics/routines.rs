@@ -169,7 +169,10 @@ fn topic(mut routine: Vec<Habit>, history: &History, company: &Company) -> Topic
     let mut topic =
         Topic::new(TopicKind::Task, format!("task:{name}"), &main.step.task, &moments(&main.runs), history);
     topic.other_keys = routine[1..].iter().map(|habit| format!("task:{}", habit.step.task)).collect();
-    topic.comes_before = usual_hook(main, history);
+    // A command with much to fill in records one piece of work, and is no gate for every commit.
+    if main.step.forms[0].text.matches('<').count() <= 1 {
+        topic.comes_before = usual_hook(main, history);
+    }
     let is_about_files = |habit: &&Habit| {
         let spelling = habit.spelling();
         !habit.is_stock() && !habit.step.serves && !spelling.is_check() && spelling.operation.is_none()

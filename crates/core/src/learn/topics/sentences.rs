@@ -105,7 +105,7 @@ pub(super) fn term(word: &str) -> Option<String> {
     stem(word)
 }
 
-pub(super) fn terms(text: &str) -> Vec<String> {
+pub(crate) fn terms(text: &str) -> Vec<String> {
     words(text).iter().filter_map(|word| term(word)).collect()
 }
 
@@ -212,6 +212,11 @@ fn clauses(prose: &str) -> Vec<Clause> {
     clauses
 }
 
+/// "Don't run it every time" is about the work in hand, and forbids nothing.
+fn asks_for_less(words: &[String]) -> bool {
+    CUES.negations.is_among(&words[..words.len().min(2)]) && CUES.frequencies.is_among(words)
+}
+
 impl Clause {
     fn of(words: &[String]) -> Clause {
         let mut tone = if CUES.obligations.is_among(words) { Tone::Obligation } else { Tone::Plain };
@@ -238,7 +243,7 @@ impl Clause {
         }
         if tone >= Tone::Order && CUES.henceforth.is_among(rest) {
             tone = Tone::Henceforth;
-        } else if tone == Tone::Order && CUES.lasting.is_among(rest) {
+        } else if tone == Tone::Order && CUES.lasting.is_among(rest) && !asks_for_less(rest) {
             tone = Tone::Lasting;
         }
         let is_verb = |word: &String| {

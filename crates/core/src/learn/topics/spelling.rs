@@ -1,5 +1,6 @@
 //! One way in which a command was written, taken apart for comparing it with others.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
@@ -27,6 +28,8 @@ pub(super) struct Spelling {
     pub targets: Vec<String>,
     /// It changes files in a way that might be the real fix of a failure.
     pub changes_files: bool,
+    /// Some run of it succeeded.
+    pub has_succeeded: Cell<bool>,
     /// It asks an address on this machine, as `curl localhost:3000/health` does.
     pub is_probe: bool,
     /// What its GraphQL query does.
@@ -71,6 +74,7 @@ impl Spelling {
             changes_files: run.changes_files() || CUES.tree_movers.contains(command.task()),
             variables: command.env.iter().filter_map(|assignment| variable(assignment)).collect(),
             run: CommandRun { errors: Vec::new(), ..run.clone() },
+            has_succeeded: Cell::new(false),
             is_probe: local_address.is_some(),
             operation,
             task,

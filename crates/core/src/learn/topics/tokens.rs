@@ -53,7 +53,8 @@ pub(super) fn of(spelling: &Spelling, kept: &str) -> Vec<Token> {
         let slot = slot(word, before, spelling);
         // `env` and `timeout` are no part of the head, and no arguments either.
         let is_prefix = tokens.len() < prefix_length && assigned_name(word).is_none();
-        let is_fixed = is_prefix || head.contains(&word) || is_bare_flag(word);
+        let is_probed_address = spelling.is_probe && CUES.local_hosts.iter().any(|host| word.contains(host));
+        let is_fixed = is_prefix || is_probed_address || head.contains(&word) || is_bare_flag(word);
         let (general, slot) =
             if is_private(word) || !is_fixed && NEVER_SHARED.iter().any(|kind| slot.contains(kind)) {
                 (slot.clone(), Some(slot))
