@@ -395,3 +395,12 @@ fn checks_are_not_drafted_if_the_notes_name_the_projects_own() {
     add(&home, (1..=3).map(|day| session(day).ok("make lint").ok("cargo test").ok("make e2e")));
     assert!(explained(&home).contains("verify-changes: AGENTS.md says it already"));
 }
+
+#[test]
+fn a_rule_against_a_command_holds_that_command() {
+    let words = "Never use prisma db push here, write a migration";
+    let home = learned([remark(1, "npx prisma db push --accept-data-loss", words, "npx prisma migrate dev")]);
+    let draft = &home.json(&["pending"])[0];
+    assert_eq!(draft["before"], serde_json::json!(["prisma db push"]), "{draft}");
+    assert!(draft["description"].as_str().unwrap().contains("about to run `prisma db push`"));
+}

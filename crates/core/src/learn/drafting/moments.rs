@@ -113,6 +113,9 @@ fn costly_command(pitfall: &Pitfall) -> Option<String> {
 
 /// The commands that at least half of a rule's wordings speak of, as "never commit to main" does.
 fn commands_spoken_of(topic: &Topic) -> Vec<String> {
+    if let Some(command) = &topic.forbidden {
+        return vec![command.to_string()];
+    }
     let mut commands = Vec::new();
     for occasion in CUES.spoken_commands.iter() {
         let Some((command, names)) = occasion.split_once(": ") else { continue };

@@ -22,7 +22,7 @@ pub(super) fn write(outline: &Outline) -> SkillText {
         }
         TopicKind::Rule => {
             format!(
-                "The user has had to say this in {sessions}. In like cases, follow it without being reminded:"
+                "The user has had to say this in {sessions}. Where it applies, follow it without being reminded:"
             )
         }
         _ => format!("The user has asked for this in {sessions}:"),

@@ -23,7 +23,6 @@ use crate::skill::OnFailure;
 use crate::text::{self, count};
 use crate::time::{self, Millis};
 
-const STEPS: usize = 8;
 const FORMS: usize = 3;
 const ERRORS: usize = 3;
 const WORDINGS: usize = 6;
@@ -244,7 +243,7 @@ impl SummaryWriter<'_> {
         if let Difference::Edit(file) = &cure.difference {
             self.files("Edited", &[guard::clean(file)]);
         }
-        for form in cure.steps.iter().take(STEPS).chain([&cure.working]) {
+        for form in cure.steps.iter().chain([&cure.working]) {
             self.worked(form);
         }
     }
@@ -253,7 +252,7 @@ impl SummaryWriter<'_> {
         if !topic.wordings.is_empty() && !topic.steps.is_empty() {
             self.finding("The agent then ran:".into());
         }
-        for step in topic.steps.iter().take(STEPS) {
+        for step in &topic.steps {
             step.forms.iter().take(FORMS).for_each(|form| self.worked(form));
             self.files("That followed changes to", &step.after_changing);
         }

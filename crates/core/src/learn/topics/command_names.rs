@@ -3,7 +3,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::cues::CUES;
+use super::cues::{CUES, has_negation};
 use super::history::History;
 use super::sentences::{self, Sentence};
 use super::spelling::Spelling;
@@ -51,6 +51,29 @@ impl<'h> CommandNames<'h> {
     /// As in "pnpm, not npm": the agent dropped one command that is named, and took up another.
     pub fn is_swap(&self, sentence: &Sentence) -> bool {
         self.was_left_out(sentence) && self.changes(sentence).any(|is_taken_up| !is_taken_up)
+    }
+
+    /// The command that the agent had just run and that `sentence` forbids by name, as `prisma db push` is
+    /// in "never use prisma db push here".
+    pub fn forbidden_in(&self, sentence: &Sentence) -> Option<String> {
+        let exchange = sentence.moment.exchange;
+        if !self.history.exchanges[exchange].follows_work {
+            return None;
+        }
+        let said: Vec<&str> =
+            sentence.text.split(' ').map(|word| word.trim_matches(['`', ',', '.', '!'])).collect();
+        let mut longest: &[String] = &[];
+        for attempt in &self.history.attempts[self.history.exchanges[exchange - 1].attempts.clone()] {
+            let command = &attempt.spelling.command;
+            let words = &command.words[command.launcher().len().saturating_sub(1)..];
+            for start in 0..said.len() {
+                let length = words.iter().zip(&said[start..]).take_while(|(own, said)| own == said).count();
+                if length > longest.len().max(1) && has_negation(&said[..start].join(" ")) {
+                    longest = &words[..length];
+                }
+            }
+        }
+        if longest.is_empty() { None } else { Some(longest.join(" ")) }
     }
 
     /// For each name in `sentence` that ran on only one side of it, whether that was after it.

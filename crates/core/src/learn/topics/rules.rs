@@ -16,8 +16,8 @@ use super::history::History;
 use super::sentences::{self, Sentence, Tone};
 use super::themes::{self, Theme};
 use super::{Doubt, Quote, TaskStep, Topic, TopicKind, titles};
-use crate::guard;
 use crate::time::Millis;
+use crate::{guard, text};
 
 const MOST_WORDINGS: usize = 6;
 /// A sentence with more terms than this was not typed in haste to stop the agent.
@@ -126,7 +126,14 @@ impl<'s> Judged<'_, 's> {
         let first = theme.sentences.iter().min_by_key(|sentence| sentence.moment.at);
         topic.other_keys.extend(first.map(|sentence| format!("said:{}", sentence.terms.join("+"))));
         topic.wordings = self.wordings();
-        topic.occasions = self.occasions();
+        // The words of a command's name are no occasions: `db push` has nothing to do with git.
+        match theme.sentences.iter().find_map(|sentence| self.names.forbidden_in(sentence)) {
+            Some(command) => {
+                topic.occasions = vec![format!("about to run {}", text::code(&command))];
+                topic.forbidden = Some(guard::clean(&command));
+            }
+            None => topic.occasions = self.occasions(),
+        }
         if self.sessions > 1 {
             let is_wanted = |term: &String| {
                 theme.terms.contains(term) && self.names.contains(term) && !theme.forbids(term)

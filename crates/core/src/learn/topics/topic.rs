@@ -38,6 +38,8 @@ pub struct Topic {
     pub wordings: Vec<Quote>,
     /// The kinds of work that the wordings are about, as in "writing or running tests".
     pub occasions: Vec<String>,
+    /// The command that the wordings forbid by name.
+    pub forbidden: Option<Clean>,
     /// What the agent said about the failure, the most typical first.
     pub explanations: Vec<Quote>,
     /// Why it should not be taught on these counts alone.
@@ -238,6 +240,7 @@ impl Topic {
             pitfall: None,
             wordings: Vec::new(),
             occasions: Vec::new(),
+            forbidden: None,
             explanations: Vec::new(),
             doubt: None,
         }
