@@ -8,6 +8,7 @@ mod card;
 mod commands;
 mod editor;
 mod failure;
+mod help;
 mod in_agent;
 mod input;
 mod mcp;
@@ -17,7 +18,7 @@ mod reviewing;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{FromArgMatches, Parser};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -27,7 +28,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[command(
     name = "wellworn",
     version,
-    after_help = "Start with `wellworn learn` in a project that you have used an agent in. With no command, `wellworn` opens the browser."
+    after_help = "Start with `wellworn learn`, in a project where you have used an agent.\n\
+        `wellworn COMMAND --help` explains a command. With no command, `wellworn` lets you browse your skills."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -73,7 +75,7 @@ fn main() -> ExitCode {
         // Any other exit code from a hook can block the agent.
         return ExitCode::SUCCESS;
     }
-    let cli = Cli::parse();
+    let cli = Cli::from_arg_matches(&help::command().get_matches()).unwrap_or_else(|error| error.exit());
     match app::App::new(cli.options).and_then(|app| commands::run(&app, cli.command)) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => failure::report(&error),

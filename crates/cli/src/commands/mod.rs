@@ -55,19 +55,19 @@ use crate::{background, browser, mcp, output};
 
 #[derive(clap::Subcommand)]
 pub enum CliCommand {
-    /// Connect Wellworn to your agents, and switch learning on
+    /// Connect your agents, so that they get skills and Wellworn keeps learning
     Setup(setup::Args),
-    /// List the transcripts that Wellworn finds, with their counts
+    /// List the agent transcripts that Wellworn finds
     Sessions(sessions::Args),
-    /// Turn agent history into draft skills
+    /// Read your agents' history, and propose skills from it
     Learn(learn::Args),
     /// Have a model review the oldest unreviewed work now
     Review(review::Args),
-    /// Erase the stored evidence of a project, or of all
+    /// Erase what Wellworn has kept of your conversations. Skills stay
     Forget(forget::Args),
     /// Show the proposals that wait for you, with their evidence
     Pending(pending::Args),
-    /// Accept proposals
+    /// Accept proposals, and put them to use
     Approve(approve::Args),
     /// Accept every waiting proposal
     ApproveAll,
@@ -80,7 +80,7 @@ pub enum CliCommand {
     Read(read::Args),
     /// Write a new skill
     New(new::Args),
-    /// Change a skill
+    /// Change a skill, or a proposal before you accept it
     Edit(edit::Args),
     /// Take a skill out of use, and keep an archived copy
     Delete(delete::Args),
@@ -90,21 +90,21 @@ pub enum CliCommand {
     Undo(undo::Args),
     /// Go back to any revision of a skill
     Revert(undo::RevertArgs),
-    /// Make a learned skill a curated one, which the learner leaves alone
+    /// Make a learned skill your own, so that Wellworn no longer changes it
     Promote(promote::Args),
-    /// Change how a skill is started, or who keeps it
+    /// Send a skill only when it is named, or let Wellworn improve it again
     Set(set::Args),
     /// Give a skill another name
     Rename(rename::Args),
     /// Bring in skills from files
     Import(import::Args),
-    /// Write skills out as Agent Skills packages
+    /// Write skills into the repository for your team, or into any folder
     Export(export::Args),
     /// Show the repository's new and changed skills, and let Wellworn use them
     Trust(trust::Args),
     /// Keep your skills in step with your other machines, through a git remote
     Sync(sync::Args),
-    /// Lint skills
+    /// Look for faults and secrets in skills
     Check(check::Args),
     /// Show every version of a skill, with who, when and why
     History(history::Args),
@@ -122,11 +122,11 @@ pub enum CliCommand {
     Status(status::Args),
     /// Show how much each skill is used, and how well it works
     Stats(stats::Args),
-    /// Overrule the outcome of a skill's last use
+    /// Say whether a skill's last use went well
     Feedback(feedback::Args),
-    /// Wake a dormant skill
+    /// Wake a skill that went dormant because it kept failing
     Revive(revive::Args),
-    /// Show what recall on failure would have saved in your own history
+    /// Count the failures in your history that an earlier session had solved
     Backtest(sessions::Args),
     /// Tell where a skill came from, and how it has done
     Why(why::Args),
@@ -134,7 +134,7 @@ pub enum CliCommand {
     Log(log::Args),
     /// Get, set and explain settings
     Config(config::Args),
-    /// Check the agents, the reviewer and the store
+    /// Check that everything works, and say how to mend what does not
     Doctor(doctor::Args),
     /// Print a shell's completion script
     Completions(completions::Args),
@@ -147,10 +147,10 @@ pub enum CliCommand {
     },
     #[command(subcommand, hide = true)]
     Replay(replay::Args),
-    /// Measure a reviewer, or a change to its doctrine, on a fixed corpus
+    /// Score a reviewing model, or its instructions, on fixed test cases
     #[command(subcommand)]
     Eval(eval::EvalCommand),
-    /// Open the web pages for your own projects
+    /// Open your skills and proposals in a web browser
     Ui(ui::Args),
     /// Run the server: an HTTP API and web pages for many accounts
     Serve(serve::Args),

@@ -1,5 +1,5 @@
 //! What the main commands print, so that a change of wording shows in review.
-//! `INSTA_UPDATE=always cargo test --test cli wording` renews the snapshots.
+//! `INSTA_UPDATE=always cargo test --test cli -- wording manual` renews the snapshots, and the manual's examples.
 
 use wellworn_testkit::Home;
 
@@ -66,6 +66,11 @@ fn learn_with_no_model() {
     }
     let line = "learn ../history --project . --reviewer none";
     insta::assert_snapshot!(run_all(&home, &[line, line]));
+}
+
+#[test]
+fn help() {
+    insta::assert_snapshot!(run_all(&Home::on_sqlite(BINARY), &["--help"]));
 }
 
 #[test]
