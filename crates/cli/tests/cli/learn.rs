@@ -9,11 +9,13 @@ use crate::{EXAMPLES, LESSON, home, home_with_draft, lesson, mine};
 #[test]
 fn the_readme_example_gives_its_skills() {
     let home = home();
-    let printed = home.ok(&["learn", EXAMPLES, "--reviewer", "none"]);
-    assert_eq!(home.names(&["pending"]), ["set-tz-for-npm-test", "migrate-the-database", "verify-changes"]);
-    let readme = fs::read_to_string(Path::new(EXAMPLES).join("../../README.md")).unwrap();
-    let shown = readme.split("```text\n").nth(1).unwrap().split("```").next().unwrap();
-    shown.lines().for_each(|line| assert!(printed.contains(line), "not printed: {line}\n{printed}"));
+    // The README's command runs in Wellworn's own checkout, which has none of the examples' files.
+    let checkout = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
+    home.ok(&["learn", EXAMPLES, "--reviewer", "none", "--project", checkout]);
+    assert_eq!(
+        home.names(&["pending", "--project", checkout]),
+        ["set-tz-for-npm-test", "never-commit-to-main", "migrate-the-database", "verify-changes"]
+    );
 }
 
 #[test]

@@ -124,7 +124,7 @@ fn approve_all_goes_on_past_a_stale_proposal() {
     new_skill(&home, "migrate-the-database", &skill("migrate-the-database", "Mine."));
     let results: serde_json::Value = serde_json::from_str(&home.run(&["approve-all", "--json"]).out).unwrap();
     assert_eq!(
-        [&results[0]["result"], &results[1]["result"], &results[2]["result"]],
+        [&results[1]["result"], &results[2]["result"], &results[3]["result"]],
         ["approved", "stale", "approved"]
     );
     assert_eq!(field(&home, "migrate-the-database", "body"), "Mine.\n");

@@ -13,6 +13,8 @@ mod hooks;
 mod intake;
 mod learn;
 mod library;
+#[cfg(unix)]
+mod manual;
 mod mcp;
 mod mining;
 mod moment;
