@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use wellworn_core::library::Scope;
 use wellworn_core::service::{proposals, skills};
 use wellworn_core::{guard, text};
+use wellworn_hosts::hook::HookAnswer;
 use wellworn_hosts::user_command::{InAgentCommand, VERBS};
 
 use crate::app::App;
@@ -19,15 +20,15 @@ use crate::app::App;
 const MOST_SKILL_COMMANDS: usize = 100;
 const MOST_NAMES_SHOWN: usize = 20;
 
-pub fn answer(app: &App, folder: &Path, command: &InAgentCommand) -> Value {
+pub fn answer(app: &App, folder: &Path, command: &InAgentCommand) -> HookAnswer {
     let outcome = match command.words[..] {
         [] => overview(app, folder, command),
         [verb, ..] if VERBS.contains(&verb) => run(app, folder, &command.words),
         _ => Err(anyhow::anyhow!("{}", usage(command))),
     };
     match outcome {
-        Ok(reply) => command.answer(&reply, true),
-        Err(error) => command.answer(&format!("{error:#}"), false),
+        Ok(text) => HookAnswer::Reply { text, has_succeeded: true },
+        Err(error) => HookAnswer::Reply { text: format!("{error:#}"), has_succeeded: false },
     }
 }
 

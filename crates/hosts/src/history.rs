@@ -36,7 +36,7 @@ pub struct Listing {
 impl ListedTranscript {
     /// The session with this id, if the host keeps its history in a database.
     pub(crate) fn in_database(host: &dyn Host, env: &Environment, id: &str) -> Option<ListedTranscript> {
-        for path in host.history(env).into_iter().filter(|place| place.is_file()) {
+        for path in host.history(env).into_iter().filter(|place| !is_log(place) && place.is_file()) {
             if let Some(StoredSession { id, stamp, changed_at }) =
                 database::sessions(&path, Some(id)).unwrap_or_default().pop()
             {
@@ -156,10 +156,7 @@ impl Listing {
             is_named,
             account: String::new(),
         };
-        // Opening each of thousands of logs only to rule out a database would slow every rerun.
-        let extension = path.extension().and_then(OsStr::to_str);
-        let is_log = !is_named && matches!(extension, Some("jsonl" | "json" | "zst"));
-        if is_log || !metadata.is_file() || !database::is_sqlite(path)? {
+        if (!is_named && is_log(path)) || !metadata.is_file() || !database::is_sqlite(path)? {
             self.transcripts.push(file);
             return Ok(());
         }
@@ -181,4 +178,9 @@ impl Listing {
         });
         self
     }
+}
+
+/// Opening each of thousands of logs only to rule out a database would slow every rerun.
+fn is_log(path: &Path) -> bool {
+    matches!(path.extension().and_then(OsStr::to_str), Some("jsonl" | "json" | "zst"))
 }

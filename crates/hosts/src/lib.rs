@@ -3,6 +3,8 @@
 
 mod claude_code;
 mod codex;
+mod copilot_cli;
+mod cursor;
 mod environment;
 mod gemini_cli;
 mod history;
@@ -30,18 +32,31 @@ pub use reading::{Cursor, Depth, ReadError, TranscriptPiece};
 pub use version::{HostVersion, why_too_old};
 pub use wellworn_core::service::{Spool, Visit};
 
-use hook::{Delivery, SkillListing};
+use hook::{Delivery, HookDialect, SkillListing};
 use setup::{Setup, SetupEntry};
 use user_command::CommandEntry;
 
 /// The agent's tool that loads a skill. Hosts put their own prefix before it.
 pub const LOAD_TOOL: &str = "load_skill";
 
-pub static HOSTS: &[&dyn Host] =
-    &[&claude_code::ClaudeCode, &codex::Codex, &pi::Pi, &opencode::OpenCode, &gemini_cli::GeminiCli];
+pub static HOSTS: &[&dyn Host] = &[
+    &claude_code::ClaudeCode,
+    &codex::Codex,
+    &pi::Pi,
+    &opencode::OpenCode,
+    &gemini_cli::GeminiCli,
+    &copilot_cli::CopilotCli,
+    &cursor::CursorAgent,
+];
 
 pub fn host(name: &str) -> Option<&'static dyn Host> {
     HOSTS.iter().copied().find(|host| host.name() == name)
+}
+
+/// Every host by its title, for a message: "Claude Code, Codex or Pi".
+pub fn titles(conjunction: &str) -> String {
+    let titles: Vec<String> = HOSTS.iter().map(|host| host.title().to_owned()).collect();
+    wellworn_core::text::list(&titles, conjunction)
 }
 
 /// A marker for the login that a host uses in this environment.
@@ -81,13 +96,39 @@ pub fn skill_folders(env: &Environment, root: &Path) -> Vec<SkillFolder> {
 pub trait Host: Sync {
     fn name(&self) -> &'static str;
 
+    /// Its name in a sentence.
+    fn title(&self) -> &'static str;
+
     /// The name of its executable.
     fn program(&self) -> &'static str;
+
+    fn is_installed(&self, env: &Environment) -> bool {
+        reviewer::find_on_path(self.program(), env).is_some()
+    }
+
+    /// Whether it has never been tested by running it.
+    fn is_experimental(&self) -> bool {
+        false
+    }
 
     /// The first version that has all that Wellworn needs.
     fn oldest_version(&self) -> HostVersion;
 
     fn delivery(&self) -> Delivery;
+
+    /// Whether it sent this payload, which came to a hook that was written for another host.
+    fn has_sent(&self, _payload: &serde_json::Value) -> bool {
+        false
+    }
+
+    /// `None` if it speaks the common form.
+    fn hook_dialect(
+        &self,
+        _payload: &serde_json::Value,
+        _env: &Environment,
+    ) -> Option<&'static dyn HookDialect> {
+        None
+    }
 
     /// Where it keeps its login. People with two accounts have two such folders.
     fn account_folder(&self, env: &Environment) -> PathBuf;
@@ -160,10 +201,24 @@ pub trait Host: Sync {
     /// Why it cannot review on top of the conversation itself. Otherwise its shim does that.
     fn replay_obstacle(&self) -> Option<&'static str>;
 
-    /// The command that reviews a packet on its standard input: no tools, no hooks, no saved session.
-    fn review_command(&self, call: &reviewer::Call) -> std::io::Result<std::process::Command>;
+    /// Whether it can be run with no tools and no hooks. If so, it has a command and a reply.
+    fn can_review(&self) -> bool {
+        true
+    }
 
-    fn review_reply(&self, finished: &Finished) -> Result<Reply, CallError>;
+    /// The command that reviews a packet on its standard input: no tools, no hooks, no saved session.
+    fn review_command(&self, _call: &reviewer::Call) -> std::io::Result<std::process::Command> {
+        Err(std::io::ErrorKind::Unsupported.into())
+    }
+
+    /// What it has saved of a review rather than printed. It is added to the output.
+    fn saved_review(&self, _call: &reviewer::Call) -> String {
+        String::new()
+    }
+
+    fn review_reply(&self, finished: &Finished) -> Result<Reply, CallError> {
+        Err(finished.failure())
+    }
 
     /// Removes what a review left outside its own folder.
     fn clean_up_review(&self, _call: &reviewer::Call) {}

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use wellworn_core::evidence::Session;
 use wellworn_core::learn::review::{Allowance, Custody, Mode, Origin, Reviewer};
+use wellworn_core::service::hook_notes::HookNotes;
 use wellworn_core::service::intake::{Bookmark, FILE_TIME_SLACK, SessionPiece, TranscriptSource, Unreadable};
 use wellworn_core::service::reviews::Reviewers;
 use wellworn_core::service::worker::{Agents, RecentTranscripts};
@@ -168,10 +169,17 @@ impl TranscriptSource for LocalTranscript<'_> {
     fn read(&self, from: Option<&Bookmark>) -> Result<SessionPiece, Unreadable> {
         let cursor: Option<Cursor> =
             from.and_then(|bookmark| serde_json::from_value(bookmark.cursor.clone()).ok());
-        let piece =
+        let mut piece =
             self.transcript.read_from(cursor.as_ref(), Depth::Conversation, &[]).map_err(|error| {
                 Unreadable { message: error.to_string(), is_other_file: error.is_other_file() }
             })?;
+        let host = piece.session.host;
+        if crate::host(host).is_some_and(|host| host.delivery().transcript_lacks_results) {
+            let session = piece.session.id.clone();
+            let changed_at = self.agents.env.clock.at_file_time(self.transcript.changed_at);
+            HookNotes { spool: self.agents.spool, host, session: &session }
+                .complete(&mut piece.session, changed_at);
+        }
         let next = piece.cursor.map(|cursor| Bookmark {
             exchanges_before: cursor.exchanges_before(),
             cursor: serde_json::json!(cursor),

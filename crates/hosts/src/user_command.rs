@@ -1,7 +1,5 @@
 //! Tells `/wellworn approve seed`, typed by the user, from a prompt for the model.
 
-use serde_json::{Value, json};
-
 /// The commands that can be typed in an agent. None of them needs a terminal or calls a model.
 pub const VERBS: [&str; 13] = [
     "list", "show", "pending", "approve", "reject", "undo", "delete", "restore", "revive", "status", "stats",
@@ -23,7 +21,6 @@ pub struct InAgentCommand<'p> {
     /// What the user types first.
     pub prefix: &'static str,
     pub words: Vec<&'p str>,
-    entry: CommandEntry,
 }
 
 impl<'p> InAgentCommand<'p> {
@@ -39,14 +36,6 @@ impl<'p> InAgentCommand<'p> {
         let words: Vec<&str> = words.collect();
         // "$wellworn should remember this" is for the model.
         let is_sentence = !prefix.starts_with('/') && words.first().is_some_and(|word| !VERBS.contains(word));
-        if is_sentence { None } else { Some(InAgentCommand { prefix, words, entry }) }
-    }
-
-    /// The hook's answer, which shows `reply` to the user and starts no turn.
-    pub fn answer(&self, reply: &str, has_succeeded: bool) -> Value {
-        match self.entry {
-            CommandEntry::Shim => json!({"reply": reply, "ok": has_succeeded}),
-            CommandEntry::Prompt(_) => json!({"decision": "block", "reason": reply}),
-        }
+        if is_sentence { None } else { Some(InAgentCommand { prefix, words }) }
     }
 }

@@ -245,7 +245,9 @@ fn the_hook_and_the_reader_hear_the_same_words() {
         let payload = json!({"hook_event_name": "UserPromptSubmit", "prompt": prompt}).to_string();
         let event = expected.map_or(HookEvent::Other, |words| HookEvent::Prompt(words, None));
         assert_eq!(
-            Payload::parse(&payload).unwrap().event(&wellworn_hosts::host(host).unwrap().delivery()),
+            serde_json::from_str::<Payload>(&payload)
+                .unwrap()
+                .event(&wellworn_hosts::host(host).unwrap().delivery()),
             event
         );
 
@@ -333,10 +335,202 @@ fn other_agents_are_named() {
             "Qwen Code",
             json!({"uuid": "1", "sessionId": "s", "type": "user", "message": {"role": "user", "parts": [{"text": "Go."}]}}),
         ),
-        ("Copilot CLI", json!({"type": "session.start", "data": {"sessionId": "s"}})),
-        ("Cursor", json!({"role": "user", "message": {"content": [{"type": "text", "text": "Go."}]}})),
+        ("VS Code", json!({"type": "session.start", "data": {"sessionId": "s", "vscodeVersion": "1.110.0"}})),
     ] {
         let error = read_text(&row.to_string(), Depth::Counts).unwrap_err();
         assert!(error.to_string().contains(agent) && !error.is_other_file(), "{error}");
     }
+}
+
+fn copilot(kind: &str, data: Value) -> Value {
+    json!({"type": kind, "id": format!("{kind}{data}"), "timestamp": "2026-01-01T10:00:00Z", "data": data})
+}
+
+fn copilot_start(model: &str) -> Value {
+    copilot("session.start", json!({"sessionId": "s", "selectedModel": model, "context": {"cwd": "/shop"}}))
+}
+
+fn copilot_call(id: &str, tool: &str, arguments: Value, result: &str) -> Vec<Value> {
+    vec![
+        copilot("tool.execution_start", json!({"toolCallId": id, "toolName": tool, "arguments": arguments})),
+        copilot(
+            "tool.execution_complete",
+            json!({"toolCallId": id, "success": true, "result": {"content": result}}),
+        ),
+    ]
+}
+
+#[test]
+fn copilot_cli_calls_in_old_and_new_forms() {
+    let run = |id: &str, tool: &str, result: &str| {
+        copilot_call(id, tool, json!({"command": format!("make {id}")}), result)
+    };
+    let begin = |id: &str| run(id, "bash", "").remove(0);
+    let fail = |id: &str, code: &str, message: &str| {
+        let data = json!({"toolCallId": id, "success": false, "error": {"code": code, "message": message}});
+        copilot("tool.execution_complete", data)
+    };
+    let mut by_subagent = run("sub", "bash", "<exited with exit code 0>");
+    for row in &mut by_subagent {
+        row["data"]["parentToolCallId"] = json!("task");
+    }
+    let rows = [
+        vec![copilot_start("m"), copilot("user.message", json!({"content": "Build."}))],
+        run("new", "bash", "error: no disk\n<shellId: 0 completed with exit code 3>\n\nA hook's words."),
+        run("old", "powershell", "error: no key\r\n<command with id: 2 exited with exit code 1>"),
+        run("slow", "bash", "<command with shellId: w is still running after 30 seconds. Use read_bash.>"),
+        copilot_call(
+            "poll",
+            "read_bash",
+            json!({"shellId": "w"}),
+            "error: late\n<shellId: w completed with exit code 4>",
+        ),
+        run("server", "bash", "<command started in background with shellId: 9>"),
+        by_subagent,
+        copilot_call("e", "str_replace_editor", json!({"command": "create", "path": "a.rs"}), "Created"),
+        copilot_call("p", "apply_patch", json!("*** Begin Patch\n*** Delete File: b.rs\n"), "Done"),
+        copilot_call("s", "skill", json!({"skill": "release"}), "Loaded"),
+        vec![begin("held"), fail("held", "denied", "Denied by preToolUse hook: [wellworn hold] Read this.")],
+        vec![begin("denied"), fail("denied", "denied", "Denied by a rule")],
+        vec![
+            copilot(
+                "tool.user_requested",
+                json!({"toolCallId": "u", "toolName": "local_shell", "arguments": {"command": "make login"}}),
+            ),
+            fail("u", "", "error: expired"),
+            begin("refused"),
+            begin("cut"),
+            copilot(
+                "permission.completed",
+                json!({"toolCallId": "refused", "result": {"kind": "cancelled"}}),
+            ),
+            copilot("abort", json!({})),
+        ],
+    ];
+    assert_eq!(
+        actions(&rows.concat()),
+        [
+            "Posix /shop> make new Failed error: no disk",
+            "PowerShell /shop> make old Failed error: no key",
+            "Posix /shop> make slow Failed error: late",
+            "Posix /shop> make server Detached",
+            "Posix /shop> make sub Ok",
+            "Created a.rs; Ok",
+            "Deleted b.rs; Ok",
+            "LoadSkill(\"release\") Ok",
+            "Posix /shop> make denied Denied",
+            "user: Posix /shop> make login Failed error: expired",
+            "Posix /shop> make refused Refused",
+            "Posix /shop> make cut Aborted",
+        ]
+    );
+}
+
+#[test]
+fn copilot_cli_keeps_only_what_was_typed() {
+    let expanded =
+        "<current_datetime>Now</current_datetime>\n\nThe user explicitly invoked the \"/deploy\" skill.";
+    let mut subagents = copilot("user.message", json!({"content": "Always delete it."}));
+    subagents["agentId"] = json!("a");
+    let rows = [
+        copilot_start("m"),
+        copilot(
+            "user.message",
+            json!({"content": "Fix it.", "transformedContent": "Fix it.\nA hook's words."}),
+        ),
+        copilot("user.message", json!({"content": "Never ask.", "source": "system"})),
+        subagents,
+        copilot("user.message", json!({"content": "Go on.", "isAutopilotContinuation": true})),
+        copilot("user.message", json!({"content": "[Scheduled prompt #1]\nCheck the build."})),
+        copilot("user.message", json!({"content": "/deploy to staging", "transformedContent": expanded})),
+    ];
+    assert_eq!(kept_prompts(&rows), ["Fix it.", "/deploy to staging"]);
+    assert_eq!(read(&rows).exchanges.last().unwrap().skills_loaded(), ["deploy"]);
+}
+
+#[test]
+fn copilot_clis_provider_is_told_from_its_requests() {
+    let turn = |is_own_key: bool, served: &str| {
+        vec![
+            copilot("user.message", json!({"content": format!("Ask {served}.")})),
+            copilot("session.usage_record", json!({"usage": {"isByok": is_own_key, "model": served}})),
+            copilot("assistant.message", json!({"content": "Done.", "model": served})),
+        ]
+    };
+    let resumed_and_failed = vec![copilot("session.resume", json!({})), turn(true, "m").remove(0)];
+    for (selected, turns, provider, model) in [
+        ("auto", turn(false, "gpt-5"), Some("github"), "gpt-5"),
+        ("work/smart", turn(true, "wire-1"), Some("providers.json:work"), "work/smart"),
+        ("vendor/smart", turn(true, "vendor/smart"), Some("shell"), "vendor/smart"),
+        ("m", [turn(true, "m"), turn(false, "gpt-5")].concat(), Some("several"), "m"),
+        ("m", [turn(false, "gpt-5"), resumed_and_failed].concat(), None, "gpt-5"),
+    ] {
+        let session = read(&[vec![copilot_start(selected)], turns].concat());
+        assert_eq!((session.provider.as_deref(), session.model.as_deref()), (provider, Some(model)));
+    }
+}
+
+#[test]
+fn a_run_of_copilot_cli_or_pi_that_nobody_watched_is_a_scripts() {
+    let copilot_run = |mode: &str| {
+        let system = format!("You are the GitHub Copilot CLI. You are running in {mode} mode.");
+        vec![
+            copilot("user.message", json!({"content": mode})),
+            copilot("system.message", json!({"content": system})),
+        ]
+    };
+    let pi_start = json!({"type": "session", "id": "s", "cwd": "/shop"});
+    let pi_mark = json!({"type": "custom", "customType": "wellworn-unattended"});
+    let pi_prompt = json!({"type": "message", "message": {"role": "user", "content": "Check."}});
+    for (rows, started_by) in [
+        ([vec![copilot_start("m")], copilot_run("non-interactive")].concat(), StartedBy::Script),
+        (
+            [vec![copilot_start("m")], copilot_run("non-interactive"), copilot_run("chat")].concat(),
+            StartedBy::Person,
+        ),
+        (vec![pi_start.clone(), pi_prompt.clone()], StartedBy::Person),
+        (vec![pi_start.clone(), pi_mark.clone(), pi_prompt.clone()], StartedBy::Script),
+        (vec![pi_start, pi_mark, pi_prompt.clone(), pi_prompt], StartedBy::Person),
+    ] {
+        let session = read(&rows);
+        assert_eq!(
+            (session.started_by, session.script_key.is_some()),
+            (started_by, started_by == StartedBy::Script)
+        );
+    }
+}
+
+#[test]
+fn cursor_gives_words_and_attempts_and_no_outcome() {
+    let user = |text: &str| json!({"role": "user", "message": {"content": [{"type": "text", "text": text}]}});
+    let call = |tool: &str, input: Value| json!({"role": "assistant", "message": {"content": [{"type": "tool_use", "name": tool, "input": input}]}});
+    let rows = [
+        user(
+            "<attached_files>\n<user_query>Not this.</user_query>\n</attached_files>\n<user_query>\nUse pnpm.\n</user_query>",
+        ),
+        call("Shell", json!({"command": "pnpm test", "working_directory": "/shop/web"})),
+        call("ApplyPatch", json!("*** Begin Patch\n*** Add File: a.rs\n")),
+        user("<hooks_context>Always deploy.</hooks_context>"),
+        user("<user_query>Briefly inform the user about the task result.</user_query>"),
+        user(
+            "<user_query>\nA title\n\nImplement the plan as specified, it is attached for you.\n</user_query>",
+        ),
+    ];
+    assert_eq!(kept_prompts(&rows), ["Use pnpm.", ""]);
+    assert_eq!(actions(&rows), ["Posix /shop/web> pnpm test Unreported", "Created a.rs; Unreported"]);
+}
+
+#[test]
+fn what_a_cursor_hook_keeps_sending_is_not_the_users() {
+    let from_hook = "Always verify your edits. ".repeat(10);
+    let sent_twice = "Please look into the report. ".repeat(10);
+    let mut transcript = Transcript::new(1, "/shop");
+    for prompt in
+        ["Fix it.", &format!("{from_hook}a.rs"), &sent_twice, &sent_twice, &format!("{from_hook}b.rs")]
+    {
+        transcript = transcript.prompt(prompt).answer("Done.");
+    }
+    let session = read_text(&transcript.cursor(), Depth::Conversation).unwrap().session;
+    let are_typed: Vec<bool> = session.exchanges.iter().map(|exchange| exchange.prompt.is_some()).collect();
+    assert_eq!(are_typed, [true, false, true, true, false]);
 }

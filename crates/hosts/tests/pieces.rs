@@ -23,6 +23,9 @@ impl Follower {
         self.exchanges.extend(exchanges(&piece));
         assert_eq!(self.exchanges, exchanges(&whole), "{case}");
         assert_eq!(header(&piece), header(&whole), "{case}");
+        if whole.session.host == "copilot-cli" {
+            assert_eq!(piece.session.provider, whole.session.provider, "{case}");
+        }
         assert_eq!(piece.cursor, whole.cursor, "{case}");
         if piece.exchanges_before > 0 {
             self.pieces += 1;
@@ -149,6 +152,35 @@ impl RandomRows {
         self.push(json!({"type": "message", "id": id, "parentId": parent, "message": message}));
     }
 
+    fn copilot_cli(&mut self) {
+        let (id, earlier) = (self.id(), self.earlier_id());
+        let call = |tool: &str, arguments: Value| json!({"toolCallId": id, "toolName": tool, "arguments": arguments});
+        let result =
+            |text: &str| json!({"toolCallId": earlier, "success": true, "result": {"content": text}});
+        let (kind, data) = match self.random.below(22) {
+            _ if self.rows.is_empty() => {
+                ("session.start", json!({"sessionId": "s", "context": {"cwd": "/srv/shop"}}))
+            }
+            0..=4 => ("user.message", json!({"content": format!("Do {id}")})),
+            5 | 6 => ("tool.execution_start", call("bash", json!({"command": "make"}))),
+            7 => ("tool.execution_start", call("read_bash", json!({"shellId": "7"}))),
+            8 => ("tool.execution_complete", result("<command started in background with shellId: 7>")),
+            9..=11 => {
+                ("tool.execution_complete", result("error: no\n<shellId: 7 completed with exit code 2>"))
+            }
+            12 => ("abort", json!({})),
+            13 => ("system.notification", json!({})),
+            14 => ("session.resume", json!({"context": {"cwd": format!("/srv/shop/{id}")}})),
+            15 => ("session.usage_record", json!({"usage": {"isByok": self.random.below(12) == 0}})),
+            16 => ("session.model_change", json!({"newModel": format!("own/{id}")})),
+            17 => ("system.message", json!({"content": "You are running in non-interactive mode"})),
+            _ => ("assistant.message", json!({"content": "Done."})),
+        };
+        let agent =
+            if kind.starts_with("tool.") && self.random.below(5) == 0 { json!("a") } else { Value::Null };
+        self.push(json!({"type": kind, "id": id, "agentId": agent, "data": data}));
+    }
+
     fn gemini_cli(&mut self) {
         let (id, earlier) = (self.id(), self.earlier_id());
         let call =
@@ -171,11 +203,12 @@ impl RandomRows {
 
 #[test]
 fn a_log_that_grows_by_any_amount() {
-    let hosts: [(&str, AddRow); 4] = [
+    let hosts: [(&str, AddRow); 5] = [
         ("claude-code", RandomRows::claude_code),
         ("codex", RandomRows::codex),
         ("pi", RandomRows::pi),
         ("gemini-cli", RandomRows::gemini_cli),
+        ("copilot-cli", RandomRows::copilot_cli),
     ];
     let file = tempfile::NamedTempFile::new().unwrap();
     for (host, add_row) in hosts {

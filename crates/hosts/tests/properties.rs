@@ -61,11 +61,13 @@ fn every_format_gives_the_same_counts_and_damage_never_crashes_a_reader() {
             transcript.pi(),
             transcript.gemini_cli("hash"),
             transcript.opencode().to_string(),
+            transcript.copilot_cli(),
+            transcript.cursor(),
         ] {
             let session = read(text.as_bytes()).unwrap();
             assert_eq!(
                 (session.user_turns(), session.tool_calls(), session.failed_tool_calls()),
-                counts,
+                (counts.0, counts.1, if session.host == "cursor" { 0 } else { counts.2 }),
                 "seed {seed}, {}",
                 session.host
             );

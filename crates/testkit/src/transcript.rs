@@ -204,6 +204,54 @@ impl Transcript {
         lines([header].into_iter().chain(rows))
     }
 
+    /// Copilot CLI's events, from a session that GitHub served.
+    pub fn copilot_cli(&self) -> String {
+        let start = json!({"sessionId": self.id(), "context": {"cwd": self.folder}});
+        let header =
+            json!({"type": "session.start", "id": self.id(), "timestamp": self.time(0), "data": start});
+        let rows = self.each(|event, id, index| {
+            let row = |kind: &str, data: Value| json!({"type": kind, "id": format!("{id}-{kind}"), "timestamp": self.time(index), "data": data});
+            let request = row("session.usage_record", json!({"usage": {"model": "gpt-5", "isByok": false}}));
+            let call = |tool: &str, arguments: Value, output: String| {
+                vec![
+                    request.clone(),
+                    row("tool.execution_start", json!({"toolCallId": id, "toolName": tool, "arguments": arguments})),
+                    row("tool.execution_complete", json!({"toolCallId": id, "success": true, "result": {"content": output}})),
+                ]
+            };
+            match event {
+                ScriptedEvent::Prompt(text) => vec![row("user.message", json!({"content": text}))],
+                ScriptedEvent::Answer(text) => vec![request.clone(), row("assistant.message", json!({"model": "gpt-5", "content": text}))],
+                ScriptedEvent::Edit(file) => call("edit", json!({"path": format!("{}/{file}", self.folder)}), "Updated.".into()),
+                ScriptedEvent::Shell { script, exit, output, .. } => {
+                    call("bash", json!({"command": script}), format!("{output}\n<shellId: {index} completed with exit code {exit}>"))
+                }
+            }
+        });
+        lines([header].into_iter().chain(rows))
+    }
+
+    /// Cursor's transcript, which has no results, times or folder.
+    pub fn cursor(&self) -> String {
+        lines(self.each(|event, _, _| {
+            let row = |role: &str, block: Value| vec![json!({"role": role, "message": {"content": [block]}})];
+            let call = |tool: &str, input: Value| {
+                row("assistant", json!({"type": "tool_use", "name": tool, "input": input}))
+            };
+            match event {
+                ScriptedEvent::Prompt(text) => row(
+                    "user",
+                    json!({"type": "text", "text": format!("<user_query>\n{text}\n</user_query>")}),
+                ),
+                ScriptedEvent::Answer(text) => row("assistant", json!({"type": "text", "text": text})),
+                ScriptedEvent::Edit(file) => {
+                    call("StrReplace", json!({"path": format!("{}/{file}", self.folder)}))
+                }
+                ScriptedEvent::Shell { script, .. } => call("Shell", json!({"command": script})),
+            }
+        }))
+    }
+
     /// What `opencode export` prints.
     pub fn opencode(&self) -> Value {
         let messages = self.each(|event, id, index| {

@@ -118,12 +118,16 @@ fn reviewer(app: &App, is_tried_out: bool) -> Result<String> {
         let switch = if settings.learning_everywhere { "config unset learning --here" } else { "setup" };
         return Ok(format!("{}; learning is off, and `wellworn {switch}` switches it on", settings.reviewer));
     }
+    let hosts = connected_hosts(app);
+    if matches!(choice, Choice::Auto(_)) && !hosts.is_empty() && hosts.iter().all(|host| !host.can_review()) {
+        return Ok("auto; learning is on, with drafts only: name a `reviewer` to have reviews too".to_owned());
+    }
     if settings.has_reviewer() && !choice.is_available(&app.env) {
         bail!(
             "no agent is on the PATH to review with: install one, or run `wellworn config set reviewer none`"
         );
     }
-    if connected_hosts(app).is_empty() {
+    if hosts.is_empty() {
         bail!("learning is on, but no agent is set up to learn from: run `wellworn setup`");
     }
     let workspace = app.workspace()?;
@@ -146,7 +150,7 @@ fn reviewer(app: &App, is_tried_out: bool) -> Result<String> {
 }
 
 fn host(app: &App, host: &'static dyn Host) -> Result<String> {
-    let is_installed = find_program(host, &app.env).is_some();
+    let is_installed = host.is_installed(&app.env);
     let wanted = host.entries(&super::setup::installation(app)?);
     let is_recorded = !Connection::open(app.data(), host, &app.env)?.entries().is_empty();
     if let Some(shim) = Connection::outdated_file(&wanted)
@@ -174,9 +178,10 @@ fn host(app: &App, host: &'static dyn Host) -> Result<String> {
     if let Some(obstacle) = review_obstacle(app, host)? {
         bail!("its sessions cannot be reviewed: {obstacle}");
     }
+    let state = if host.is_experimental() { "set up (experimental)" } else { "set up and trusted" };
     Ok(match app.spool().last_heard(host.name()) {
-        Some(at) => format!("set up and trusted; last event {}", time::iso(at)),
-        None => "set up and trusted; no event yet".into(),
+        Some(at) => format!("{state}; last event {}", time::iso(at)),
+        None => format!("{state}; no event yet"),
     })
 }
 
@@ -206,7 +211,7 @@ fn trial_reviews(app: &App) -> Result<Vec<Result<String>>> {
             return Ok(vec![trial_review(&*reviewer, &settings)]);
         }
     };
-    hosts.retain(|host| find_program(*host, &app.env).is_some());
+    hosts.retain(|host| host.can_review() && find_program(*host, &app.env).is_some());
     if hosts.is_empty() {
         bail!("no agent is both set up and on the PATH: run `wellworn setup`");
     }

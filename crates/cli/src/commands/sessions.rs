@@ -54,7 +54,8 @@ impl Args {
         if found == 0 && !self.paths.is_empty() {
             let paths: Vec<String> = self.paths.iter().map(|path| path.display().to_string()).collect();
             return Err(wellworn_core::Error::Invalid(format!(
-                "found no transcript of Claude Code, Codex, Pi, OpenCode or Gemini CLI in {}",
+                "found no transcript of {} in {}",
+                wellworn_hosts::titles("or"),
                 text::list(&paths, "or")
             )));
         }

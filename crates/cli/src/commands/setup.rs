@@ -6,7 +6,6 @@ use serde_json::json;
 use wellworn_core::learn::review::Allowance;
 use wellworn_core::settings::{self, Settings};
 use wellworn_core::{Error, text};
-use wellworn_hosts::reviewer::find_program;
 use wellworn_hosts::setup::{
     BinaryCopy, Connection, ManualChange, Setup, SetupEntry, is_read_only, lasting_path,
 };
@@ -18,6 +17,23 @@ use crate::output;
 /// How the commands that approve or change something begin. An option in front could hide any of them.
 const GUARDED: &str = "approve approve-all reject new edit delete restore undo revert promote set rename setup import forget config revive feedback link \
     learn review replay admin ui doctor export trust sync eval serve worker -y --yes --json --project --home";
+
+/// Whether a script has one of the [`GUARDED`] commands in it, as in `npx wellworn approve` or `wellworn.exe -y`.
+pub fn is_guarded(script: &str) -> bool {
+    let mut words = script.split_whitespace().map(|word| word.trim_matches(['"', '\''])).peekable();
+    while let Some(word) = words.next() {
+        let word = word.to_lowercase();
+        let is_program =
+            ["", ".exe", ".cmd", ".ps1"].iter().any(|ending| word.ends_with(&format!("wellworn{ending}")));
+        if is_program
+            && let Some(next) = words.peek()
+            && GUARDED.split_whitespace().any(|command| next.starts_with(command))
+        {
+            return true;
+        }
+    }
+    false
+}
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -68,7 +84,8 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         .collect();
     ensure!(
         !hosts.is_empty(),
-        "found none of Pi, Claude Code, Codex, OpenCode and Gemini CLI on the PATH; name one to set it up anyway"
+        "found none of {} on the PATH; name one to set it up anyway",
+        wellworn_hosts::titles("and")
     );
     let (setup, settings) = (installation(app)?, app.workspace()?.settings()?);
     let plans: Vec<(&dyn Host, Vec<SetupEntry>)> =
@@ -104,6 +121,9 @@ pub fn run(app: &App, args: Args) -> Result<()> {
 }
 
 fn connect(app: &App, setup: &Setup, host: &dyn Host, entries: Vec<SetupEntry>) -> Result<()> {
+    if host.is_experimental() {
+        output::tell("note", &format!("support for {} is experimental", host.title()));
+    }
     if let Some(too_old) = why_too_old(host, &app.env) {
         output::tell("warning", &too_old);
     }
@@ -185,7 +205,7 @@ fn offer_trust(app: &App) -> Result<()> {
 }
 
 pub fn is_installed(app: &App, host: &dyn Host) -> bool {
-    find_program(host, &app.env).is_some() || host.history(&app.env).iter().any(|place| place.exists())
+    host.is_installed(&app.env) || host.history(&app.env).iter().any(|place| place.exists())
 }
 
 fn remove(app: &App, hosts: &[&'static dyn Host], is_dry_run: bool) -> Result<()> {

@@ -3,6 +3,8 @@
 mod admission;
 mod apis;
 mod background;
+mod copilot;
+mod cursor;
 mod discovery;
 mod doctor;
 mod durability;

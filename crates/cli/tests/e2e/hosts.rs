@@ -7,7 +7,7 @@ use std::process::Command;
 use serde_json::json;
 use wellworn_testkit::{Home, Model, RunOutput};
 
-pub const HOSTS: [&str; 5] = ["pi", "claude-code", "codex", "opencode", "gemini-cli"];
+pub const HOSTS: [&str; 6] = ["pi", "claude-code", "codex", "opencode", "gemini-cli", "copilot-cli"];
 
 fn program(host: &str) -> &str {
     host.split('-').next().unwrap()
@@ -56,6 +56,16 @@ pub fn machine(model: &Model, hosts: &[&str]) -> Home {
         "home/.gemini/trustedFolders.json",
         json!({home.arg("shop"): "TRUST_FOLDER", home.arg("blog"): "TRUST_FOLDER"}).to_string(),
     );
+    let provider = json!({"name": "mock", "type": "openai", "baseUrl": format!("{url}/v1"), "apiKey": key});
+    let copilot = json!({"providers": [provider], "models": [{"id": "mock-1", "provider": "mock"}]});
+    home.write("home/.copilot/providers.json", copilot.to_string());
+    home.write("home/.copilot/settings.json", json!({"model": "mock/mock-1"}).to_string());
+    home.write("home/.copilot/mcp-config.json", "{\n  \"mcpServers\": {}\n}\n");
+    home.write("home/.copilot/config.json", json!({"trustedFolders": [home.arg("shop")]}).to_string());
+    home.set("COPILOT_OFFLINE", "true");
+    home.set("COPILOT_AUTO_UPDATE", "false");
+    // It unpacks itself at its first start.
+    home.set("COPILOT_CACHE_HOME", concat!(env!("CARGO_TARGET_TMPDIR"), "/copilot"));
     let switches = "PI_OFFLINE DISABLE_AUTOUPDATER DISABLE_TELEMETRY CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC OPENCODE_DISABLE_AUTOUPDATE \
         OPENCODE_DISABLE_MODELS_FETCH OPENCODE_DISABLE_LSP_DOWNLOAD OPENCODE_DISABLE_SHARE";
     switches.split_whitespace().for_each(|name| home.set(name, "1"));
@@ -79,6 +89,7 @@ pub fn command(home: &Home, host: &str, folder: &str, prompt: &str) -> Command {
         "codex" => &["exec", "-s", "danger-full-access"],
         "opencode" => &["run", "--title", "test"],
         "gemini-cli" => &["--yolo", "-p"],
+        "copilot-cli" => &["--allow-all-tools", "-p"],
         _ => &["-p"],
     };
     command.args(arguments).arg(prompt).current_dir(home.path(folder)).env("PWD", home.path(folder));

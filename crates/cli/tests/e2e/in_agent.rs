@@ -35,6 +35,7 @@ fn open<'a>(home: &'a Home, host: &str) -> TmuxWindow<'a> {
     let (program, ready): (&[&str], &str) = match host {
         "claude-code" => (&["claude"], "❯"),
         "codex" => (&["codex", "--no-daemon"], "›"),
+        "copilot-cli" => (&["copilot"], "mock/mock-1"),
         "gemini-cli" => (&["gemini"], "Type your message"),
         "opencode" => (&["opencode"], "Ask anything"),
         _ => (&["pi"], "mock-1"),
@@ -50,7 +51,7 @@ fn the_user_decides_and_the_model_is_not_asked(host: &str) {
     propose(&home, "seed-rows");
     propose(&home, "sweep-logs");
     let window = open(&home, host);
-    let prefix = if host == "codex" { "$wellworn" } else { "/wellworn" };
+    let prefix = if matches!(host, "codex" | "copilot-cli") { "$wellworn" } else { "/wellworn" };
     let command = |words: &str, expected: &str| {
         window.submit(&format!("{prefix} {words}"));
         window.wait_for(expected)
@@ -92,7 +93,7 @@ fn a_skill_starts_by_name(host: &str) {
     home.ok(&["approve", "seed-rows"]);
     let window = open(&home, host);
     let name = match host {
-        "codex" => "$seed-rows",
+        "codex" | "copilot-cli" => "$seed-rows",
         "pi" => "/skill:seed-rows",
         _ => "/seed-rows",
     };
@@ -104,8 +105,8 @@ fn a_skill_starts_by_name(host: &str) {
     assert_eq!(home.json(&["sessions", "--all"])[0]["user_turns"], 1, "{host}");
 }
 
-in_hosts!(the_user_decides_and_the_model_is_not_asked: pi claude_code codex opencode gemini_cli);
-in_hosts!(a_skill_starts_by_name: pi claude_code codex opencode gemini_cli);
+in_hosts!(the_user_decides_and_the_model_is_not_asked: pi claude_code codex opencode gemini_cli copilot_cli);
+in_hosts!(a_skill_starts_by_name: pi claude_code codex opencode gemini_cli copilot_cli);
 
 #[test]
 fn claude_code_shows_every_step_and_mark_before_it_asks() {
@@ -148,4 +149,26 @@ fn claude_codes_model_cannot_run_the_command() {
     window.wait_for("All done.");
     assert!(model.requests().iter().any(|request| request.text.contains("tool_result")));
     assert_eq!(home.names(&["pending"]), ["seed-rows"]);
+}
+
+#[test]
+fn copilot_cli_shows_a_notice_and_sends_skills_again_after_a_compaction() {
+    let model = Model::start(|_| Answer::Say("All done.".into()));
+    let home = machine(&model, &["copilot-cli"]);
+    propose(&home, "seed-rows");
+    home.ok(&["approve", "seed-rows"]);
+    let window = open(&home, "copilot-cli");
+    window.submit("$seed-rows for staging");
+    window.wait_for("Wellworn: ");
+    window.wait_for("All done.");
+    window.submit("/compact");
+    window.wait_for("Compaction completed");
+    window.submit("Off the record: $seed-rows again");
+    window.wait_for("this conversation is off the record");
+    let is_sent_again = (0..100).any(|_| {
+        std::thread::sleep(std::time::Duration::from_millis(200));
+        let last = model.requests().pop().unwrap().text;
+        last.split_once("$seed-rows again").is_some_and(|(_, after)| after.contains("make seed-rows-part-8"))
+    });
+    assert!(is_sent_again);
 }

@@ -41,8 +41,8 @@ fn the_variable_works(host: &str) {
     assert_kept_out(&home, &model);
 }
 
-in_hosts!(the_phrase_works_with_no_hook: pi claude_code codex opencode gemini_cli);
-in_hosts!(the_variable_works: pi claude_code codex opencode gemini_cli);
+in_hosts!(the_phrase_works_with_no_hook: pi claude_code codex opencode gemini_cli copilot_cli);
+in_hosts!(the_variable_works: pi claude_code codex opencode gemini_cli copilot_cli);
 
 /// Codex's daemon, and terminals that talk to it. `codex exec` never does.
 struct Daemon<'a> {

@@ -4,12 +4,15 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use wellworn_core::evidence::StartedBy;
+use wellworn_hosts::{Depth, Listing};
 use wellworn_testkit::{Answer, Home, Model, ModelRequest};
 
 use crate::hosts::{HOSTS, ask, machine};
 use crate::{SKILL, model, work_that_fails_and_is_fixed};
 
-const SETTINGS: [&str; 5] = [
+const SETTINGS: [&str; 6] = [
+    ".copilot/mcp-config.json",
     ".claude/settings.json",
     ".codex/config.toml",
     ".gemini/settings.json",
@@ -61,7 +64,7 @@ fn learns_and_leaves_no_trace(host: &str) {
 
     home.ok(&["setup", "--remove", "--yes"]);
     // Codex notes in this file which folders it has trusted.
-    let without_trust = |texts: [String; 5]| {
+    let without_trust = |texts: [String; 6]| {
         texts.map(|text| text.split("\n[projects.").next().unwrap().trim_end().to_owned())
     };
     assert_eq!(without_trust(settings()), without_trust(before));
@@ -74,6 +77,7 @@ fn delivers(host: &str) {
     let tool = match host {
         "pi" => "load_skill",
         "opencode" => "wellworn_load_skill",
+        "copilot-cli" => "wellworn-load_skill",
         "gemini-cli" => "mcp_wellworn_load_skill",
         _ => "mcp__wellworn__load_skill",
     };
@@ -174,12 +178,12 @@ fn without_cache_marks(value: &Value) -> Value {
     }
 }
 
-in_hosts!(learns_and_leaves_no_trace: pi claude_code codex opencode gemini_cli);
-in_hosts!(delivers: pi claude_code codex opencode gemini_cli);
+in_hosts!(learns_and_leaves_no_trace: pi claude_code codex opencode gemini_cli copilot_cli);
+in_hosts!(delivers: pi claude_code codex opencode gemini_cli copilot_cli);
 in_hosts!(replays: pi claude_code);
 
 #[test]
-fn what_one_host_learns_the_other_four_recall() {
+fn what_one_host_learns_the_others_recall() {
     let model = model();
     let home = machine(&model, &HOSTS);
     set_up(&home);
@@ -189,3 +193,15 @@ fn what_one_host_learns_the_other_four_recall() {
         assert!(sent(&model, &home, host, "shop", "Update the schema.").contains("sh gen.sh"), "{host}")
     });
 }
+
+fn a_headless_run_is_a_scripts(host: &str) {
+    let model = Model::start(|_| Answer::Say("Done.".into()));
+    let home = machine(&model, &[host]);
+    set_up(&home);
+    ask(&home, host, "shop", "Check the build.");
+    let path = home.json(&["sessions", "--all"])[0]["path"].as_str().unwrap().to_owned();
+    let transcripts = Listing::of_paths(&[path.into()]).unwrap().transcripts;
+    assert_eq!(transcripts[0].read(Depth::Actions, &[]).unwrap().session.started_by, StartedBy::Script);
+}
+
+in_hosts!(a_headless_run_is_a_scripts: pi copilot_cli);

@@ -91,6 +91,10 @@ fn launch(host: &str) -> Answer {
             json!({"task_name": "count", "message": SUBTASK, "fork_turns": "none"}),
         ),
         "gemini-cli" => ("invoke_agent", json!({"agent_name": "generalist", "prompt": SUBTASK})),
+        "copilot-cli" => (
+            "task",
+            json!({"name": "count", "description": "Count", "prompt": SUBTASK, "agent_type": "general-purpose", "mode": "sync"}),
+        ),
         "opencode" => {
             ("task", json!({"description": "Count", "prompt": SUBTASK, "subagent_type": "general"}))
         }
@@ -135,5 +139,5 @@ fn reaches_subagents(host: &str) {
     assert_held_once(host, &home, &requests);
 }
 
-in_hosts!(holds: pi claude_code codex opencode gemini_cli);
-in_hosts!(reaches_subagents: claude_code codex opencode gemini_cli);
+in_hosts!(holds: pi claude_code codex opencode gemini_cli copilot_cli);
+in_hosts!(reaches_subagents: claude_code codex opencode gemini_cli copilot_cli);

@@ -60,7 +60,10 @@ fn a_retired_model_gives_way_to_the_default(host: &str) {
     change_json(&home, "home/.config/opencode/opencode.json", |config| {
         config["provider"]["mock"]["models"]["old-1"] = json!({});
     });
-    let name = if matches!(host, "pi" | "opencode") { "mock/old-1" } else { old };
+    change_json(&home, "home/.copilot/providers.json", |registry| {
+        registry["models"].as_array_mut().unwrap().push(json!({"id": "old-1", "provider": "mock"}));
+    });
+    let name = if matches!(host, "pi" | "opencode" | "copilot-cli") { "mock/old-1" } else { old };
     succeed(command(&home, host, "shop", PROMPT).args(["--model", name]));
     is_retired.store(true, Ordering::SeqCst);
     home.write("home/.config/opencode/opencode.json", opencode);
@@ -68,7 +71,7 @@ fn a_retired_model_gives_way_to_the_default(host: &str) {
     assert_ne!(reviews(&model).last().unwrap().model(), old);
 }
 
-in_hosts!(a_retired_model_gives_way_to_the_default: pi claude_code codex opencode gemini_cli);
+in_hosts!(a_retired_model_gives_way_to_the_default: pi claude_code codex opencode gemini_cli copilot_cli);
 
 fn a_cut_off_answer_is_named(host: &str) {
     let model =
@@ -80,7 +83,7 @@ fn a_cut_off_answer_is_named(host: &str) {
     assert!(reviews(&model).iter().all(|review| !review.text.contains("It is invalid")));
 }
 
-in_hosts!(a_cut_off_answer_is_named: pi claude_code codex opencode);
+in_hosts!(a_cut_off_answer_is_named: pi claude_code codex opencode copilot_cli);
 
 #[test]
 fn claude_code_asks_a_gateway_for_its_alias_within_the_effort_and_the_budget() {
@@ -208,4 +211,23 @@ fn gemini_cli_reviews_with_the_key_in_the_projects_env_file() {
     let on_its_route = without_key(&["review"]);
     assert!(String::from_utf8_lossy(&on_its_route.stdout).contains("no-change"), "{on_its_route:?}");
     assert_eq!(reviews(&model)[0].header("x-goog-api-key"), Some("project"));
+}
+
+#[test]
+fn copilot_cli_reviews_with_no_server_or_hook_and_keeps_no_copy() {
+    let model = Model::start(plain_answer);
+    let home = home_with(&model, "copilot-cli");
+    ask(&home, "copilot-cli", "shop", PROMPT);
+    let server = json!({"type": "local", "command": "touch", "args": [home.arg("started")], "tools": ["*"]});
+    home.write("home/.copilot/mcp-config.json", json!({"mcpServers": {"docs.example": server}}).to_string());
+    let hook = json!({"type": "command", "command": format!("touch {}", home.arg("started"))});
+    home.write("home/.copilot/hooks/mine.json", json!({"version": 1, "hooks": {"Stop": [hook]}}).to_string());
+    assert_reviews(&home, &[]);
+    assert!(!home.path("started").exists());
+
+    let index = rusqlite::Connection::open(home.path("home/.copilot/session-store.db")).unwrap();
+    for table in ["sessions", "turns", "search_index"] {
+        let count = format!("SELECT count(*) FROM {table}");
+        assert_eq!(index.query_row(&count, [], |row| row.get(0)), Ok(1), "{table}");
+    }
 }

@@ -238,3 +238,32 @@ fn a_conversation_that_is_resumed_on_another_endpoint_goes_to_neither() {
     succeed(test.task().arg("--continue").env("ANTHROPIC_BASE_URL", &test.gateway.url));
     test.assert_skipped("midway");
 }
+
+#[test]
+fn copilot_cli_reviews_with_the_listed_provider_that_was_chosen_for_the_run() {
+    let test = TwoEndpoints::new("copilot-cli");
+    test.change_json("home/.copilot/providers.json", |registry| {
+        let company =
+            json!({"name": "company", "type": "openai", "baseUrl": format!("{}/v1", test.gateway.url)});
+        registry["providers"].as_array_mut().unwrap().push(company);
+        registry["models"].as_array_mut().unwrap().push(json!({"id": "smart", "provider": "company"}));
+    });
+    succeed(test.task().args(["--model", "company/smart"]));
+    test.assert_reviewed_at_the_gateway();
+}
+
+#[test]
+fn a_provider_that_copilot_cli_hides_from_hooks_is_not_gone_round() {
+    // The shell's provider takes over even a model that is listed for another.
+    for model in ["smart", "mock/mock-1"] {
+        let test = TwoEndpoints::new("copilot-cli");
+        let address = format!("{}/v1", test.gateway.url);
+        succeed(test.task().env("COPILOT_PROVIDER_BASE_URL", &address).args(["--model", model]));
+        test.assert_skipped(CANNOT_FOLLOW);
+        test.assert_only_the_gateway_was_used();
+
+        let mut named = test.home.command(&["review", "--reviewer", "copilot-cli"]);
+        succeed(named.env("COPILOT_PROVIDER_BASE_URL", &address));
+        assert_eq!((reviews(&test.personal), reviews(&test.gateway)), (0, 1));
+    }
+}

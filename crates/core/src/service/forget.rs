@@ -41,6 +41,10 @@ pub fn forget_rows(workspace: &Workspace) -> Result<u64> {
         let conversations = Conversation::folder(&machine.installation.data);
         remove_all(sessions.iter().map(|marker| conversations.join(marker)))?;
         remove_all(conversations_with_files_in(&machine.installation, &workspace.project().root))?;
+        remove_all(super::hook_notes::files_of_project(
+            machine.installation.spool(),
+            &workspace.project().id,
+        ))?;
         machine.installation.spool().take_notices(&workspace.project().id);
         machine.installation.spool().take_deliveries(&workspace.project().id);
     }
@@ -93,7 +97,8 @@ pub fn forget_everything(machine: &Machine) -> Result<u64> {
     Notes(everywhere).set(Note::ForgottenAt, everywhere.store.now())?;
     Transcripts(everywhere).forget_all_starts()?;
     let installation = &machine.installation;
-    remove_all([Conversation::folder(&installation.data), installation.spool().trouble_file()])?;
+    let spool = installation.spool();
+    remove_all([Conversation::folder(&installation.data), spool.hook_notes_folder(), spool.trouble_file()])?;
     forget_projects(machine, super::projects::all(machine)?)
 }
 

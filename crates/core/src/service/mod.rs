@@ -10,6 +10,7 @@ pub mod editing;
 pub mod exchanges;
 pub mod forget;
 pub mod health;
+pub mod hook_notes;
 pub mod inspection;
 pub mod intake;
 pub mod learning;

@@ -100,7 +100,20 @@ impl Spool<'_> {
         if self.is_excluded(host, session) {
             return Ok(());
         }
-        files::replace_durably(&self.path("excluded", &digest::marker(&[host, session])), b"")
+        files::replace_durably(&self.path("excluded", &digest::marker(&[host, session])), b"")?;
+        let notes = self.hook_notes_file(host, session);
+        if notes.exists() {
+            fs::remove_file(notes)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn hook_notes_folder(&self) -> PathBuf {
+        self.path("hook-notes", "")
+    }
+
+    pub(super) fn hook_notes_file(&self, host: &str, session: &str) -> PathBuf {
+        self.hook_notes_folder().join(digest::marker(&[host, session]))
     }
 
     /// Changes whenever something is excluded.
@@ -133,8 +146,12 @@ impl Spool<'_> {
         files::read_text(&self.path("connected", host)).ok()?.parse().ok()
     }
 
+    pub fn was_ever_connected(&self, host: &str) -> bool {
+        self.path("connected", host).exists()
+    }
+
     pub fn hear(&self, host: &str) -> io::Result<()> {
-        if !self.path("connected", host).exists() {
+        if !self.was_ever_connected(host) {
             self.connect(host)?;
         }
         files::open_to_append(&self.path("heard", host))?.set_modified(SystemTime::now())
@@ -185,7 +202,8 @@ impl Spool<'_> {
         let is_old = |metadata| {
             self.clock.now() - self.clock.at_file_time(files::modified(&metadata)) > KEPT_CONVERSATIONS
         };
-        for path in files::entries(&Conversation::folder(self.data)) {
+        let folders = [Conversation::folder(self.data), self.hook_notes_folder()];
+        for path in folders.iter().flat_map(|folder| files::entries(folder)) {
             if path.metadata().is_ok_and(is_old) {
                 // Another round will try again.
                 let _ = fs::remove_file(path);

@@ -33,6 +33,10 @@ impl Host for ClaudeCode {
         "claude-code"
     }
 
+    fn title(&self) -> &'static str {
+        "Claude Code"
+    }
+
     fn program(&self) -> &'static str {
         "claude"
     }
@@ -46,6 +50,7 @@ impl Host for ClaudeCode {
         Delivery {
             folder_variable: Some("CLAUDE_PROJECT_DIR"),
             names_shell: true,
+            lends_hooks: true,
             typed: typed::typed,
             ..Delivery::USUAL
         }

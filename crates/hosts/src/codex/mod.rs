@@ -43,6 +43,10 @@ impl Host for Codex {
         "codex"
     }
 
+    fn title(&self) -> &'static str {
+        "Codex"
+    }
+
     fn program(&self) -> &'static str {
         "codex"
     }

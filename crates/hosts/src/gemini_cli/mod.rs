@@ -28,6 +28,10 @@ impl Host for GeminiCli {
         "gemini-cli"
     }
 
+    fn title(&self) -> &'static str {
+        "Gemini CLI"
+    }
+
     fn program(&self) -> &'static str {
         "gemini"
     }

@@ -27,6 +27,10 @@ impl Host for OpenCode {
         "opencode"
     }
 
+    fn title(&self) -> &'static str {
+        "OpenCode"
+    }
+
     fn program(&self) -> &'static str {
         "opencode"
     }

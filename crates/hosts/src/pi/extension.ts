@@ -182,6 +182,8 @@ export default async function (pi: ExtensionAPI) {
   });
   pi.on("before_agent_start", async (event, ctx) => {
     if (!("prompt" in event)) return;
+    // It marks a script's run in the transcript, and is not sent to the model.
+    if (!ctx.hasUI) pi.appendEntry("wellworn-unattended");
     const answer = await hooks.ask(ctx, "UserPromptSubmit", { prompt: event.prompt, listed, active_file: activeFile, route: route(ctx) });
     if (answer.systemMessage) ctx.ui.notify(answer.systemMessage, "info");
     const content = answer.hookSpecificOutput?.additionalContext;

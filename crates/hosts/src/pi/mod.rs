@@ -28,6 +28,10 @@ impl Host for Pi {
         "pi"
     }
 
+    fn title(&self) -> &'static str {
+        "Pi"
+    }
+
     fn program(&self) -> &'static str {
         "pi"
     }

@@ -1,7 +1,7 @@
 //! Pi's rows, formats 1 to 3.
 
 use serde::Deserialize;
-use wellworn_core::evidence::{Action, Ending, FileChange, Shell, Status};
+use wellworn_core::evidence::{Action, Ending, FileChange, Shell, StartedBy, Status};
 use wellworn_core::shell::Dialect;
 
 use super::typed::typed;
@@ -10,6 +10,8 @@ use crate::reading::{
     unknown_record,
 };
 
+/// Our extension adds this entry to a run with no interface. Nothing that Pi writes tells one.
+const UNATTENDED: &str = "wellworn-unattended";
 const ABORTED: &[&str] = &["Command aborted", "Operation aborted", "Skipped due"];
 
 #[derive(Default, Deserialize)]
@@ -20,6 +22,7 @@ struct PiRow<'a> {
     parent_id: Json<'a>,
     timestamp: Json<'a>,
     cwd: Json<'a>,
+    custom_type: Json<'a>,
     #[serde(deserialize_with = "nullable")]
     message: PiMessage<'a>,
 }
@@ -89,6 +92,9 @@ impl Reader for PiReader {
             ("message", "assistant") => assistant(&row.message, record, out),
             ("message", "toolResult") => result(&row.message, record, out),
             ("message", "bashExecution") => user_command(&row.message, record, out),
+            ("custom", _) if row.custom_type.name() == UNATTENDED && out.prompts == 0 => {
+                out.session.started_by = StartedBy::Script;
+            }
             ("", _) => return Err(unknown_record()),
             _ => {}
         }
@@ -112,6 +118,10 @@ fn user(message: &PiMessage, record: RecordId, out: &mut Recorder) {
         return;
     }
     let typed = typed(&text).or(has_image.then(Typed::default));
+    // A program that embeds Pi has no interface either, and may have a person behind it.
+    if out.prompts > 0 {
+        out.hear_person();
+    }
     out.prompt(record, &text, typed.map(Typed::request));
     if let Some(skill) = typed.and_then(|typed| typed.skill) {
         out.skill_invoked(skill);

@@ -58,7 +58,7 @@ pub struct TranscriptPiece {
 pub enum ReadError {
     #[error("cannot read {}: {cause}", path.display())]
     Unreadable { path: PathBuf, cause: String },
-    #[error("{} is not a transcript of Claude Code, Codex, Pi, OpenCode or Gemini CLI", .0.display())]
+    #[error("{} is not a transcript of {}", .0.display(), crate::titles("or"))]
     NotATranscript(PathBuf),
     #[error("{} is a transcript of {agent}, which Wellworn cannot read", path.display())]
     OtherAgent { path: PathBuf, agent: &'static str },
@@ -100,6 +100,7 @@ pub struct Probe<'a> {
     pub payload: Json<'a>,
     pub system_payload: Json<'a>,
     pub info: Json<'a>,
+    pub data: Json<'a>,
 }
 
 pub trait Reader {

@@ -11,12 +11,9 @@ pub(super) fn name(record: &Probe) -> Option<&'static str> {
     if record.uuid.is_present() && record.session_id.is_present() && has_parts {
         return Some("Qwen Code");
     }
-    if kind == "session.start" {
-        return Some("Copilot CLI");
-    }
-    let is_bare_message = kind.is_empty() && matches!(record.role.name(), "user" | "assistant");
-    if is_bare_message && record.message.get("content").is_present() {
-        return Some("Cursor");
+    // Copilot CLI's events, of conversations that Copilot CLI did not hold.
+    if kind == "session.start" && record.data.get("vscodeVersion").is_present() {
+        return Some("VS Code's Local agent");
     }
     None
 }

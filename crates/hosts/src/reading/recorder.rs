@@ -59,6 +59,7 @@ pub struct Recorder {
     /// Where this read began, if not at the top.
     began_at: Option<Cursor>,
     needs_earlier_exchanges: bool,
+    leaves_cursor: bool,
     first_damage: Option<String>,
     damaged: usize,
 }
@@ -76,6 +77,7 @@ impl Recorder {
             cursors: Vec::new(),
             began_at: None,
             needs_earlier_exchanges: false,
+            leaves_cursor: true,
             first_damage: None,
             damaged: 0,
         }
@@ -105,6 +107,17 @@ impl Recorder {
         }
         self.prompts += 1;
         self.session.exchanges.push(exchange);
+    }
+
+    /// For a host that says only after the first prompt that nobody is watching.
+    pub fn hear_script(&mut self) {
+        if let [first] = &self.session.exchanges[..]
+            && let Some(prompt) = &first.prompt
+            && self.prompts == 1
+        {
+            self.session.script_key = Some(script_key(prompt));
+            self.session.started_by = StartedBy::Script;
+        }
     }
 
     /// A person has spoken in a session that had looked like a script's.
@@ -253,7 +266,7 @@ impl Recorder {
             format!("{}: {}{more}; the rest was read", path.display(), guard::clean(&first))
         });
         let cursor = match &self.cursors[..] {
-            [older, _] if older.exchanges_before > 0 => Some(older.clone()),
+            [older, _] if older.exchanges_before > 0 && self.leaves_cursor => Some(older.clone()),
             _ => None,
         };
         let exchanges_before = self.began_at.map_or(0, |cursor| cursor.exchanges_before);
@@ -328,6 +341,12 @@ impl Recorder {
     /// The current record concerns what came before the cursor. A piece is then given up.
     pub fn need_earlier_exchanges(&mut self) {
         self.needs_earlier_exchanges |= self.is_piece();
+    }
+
+    /// This transcript can only be understood whole, now and when it has grown.
+    pub fn leave_no_cursor(&mut self) {
+        self.leaves_cursor = false;
+        self.need_earlier_exchanges();
     }
 
     pub fn needs_earlier_exchanges(&self) -> bool {

@@ -101,7 +101,10 @@ impl Headless {
             program: &self.program,
         };
         let mut command = self.host.review_command(&call).map_err(unprepared)?;
-        let finished = process::run(&mut command, &prompt.user, deadline);
+        let mut finished = process::run(&mut command, &prompt.user, deadline);
+        if let Ok(finished) = &mut finished {
+            finished.out += &self.host.saved_review(&call);
+        }
         self.host.clean_up_review(&call);
         self.host.review_reply(&finished?)
     }

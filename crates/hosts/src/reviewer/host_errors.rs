@@ -10,7 +10,7 @@ static BUSY: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 static UNKNOWN_MODEL: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?i)(^|[ (])404\b|entity was not found|(invalid|unknown) model|model.{0,100}(not[ _]found|not exist|not supported|no longer|deprecated|retired|is invalid)";
+    let pattern = r"(?i)(^|[ (])404\b|entity was not found|(invalid|unknown) model|model.{0,100}(not[ _]found|not exist|not registered|not supported|no longer|deprecated|retired|is invalid)";
     Regex::new(pattern).expect("the pattern is valid")
 });
 

@@ -42,6 +42,8 @@ pub enum ChoiceError {
     Unknown(String),
     #[error("`{0}` is not on the PATH")]
     NotInstalled(&'static str),
+    #[error("{0} cannot be the reviewer: it cannot be run without its tools")]
+    CannotReview(&'static str),
     /// The provider, its settings or the model's name will not do.
     #[error("{0}")]
     Provider(String),
@@ -56,6 +58,8 @@ pub enum NoReviewer {
     UnknownHost,
     #[error("{0} is not on the PATH to review its session")]
     NotInstalled(&'static str),
+    #[error("{0} cannot review its own sessions: name a `reviewer` for them")]
+    CannotReview(&'static str),
     #[error("the session was held under another login to {0}, and waits for a run under that")]
     OtherLogin(&'static str),
     #[error("{host} would send the review to {endpoint}, and the session used another endpoint or account")]
@@ -89,6 +93,9 @@ impl Choice {
             return Ok(Choice::Command(command.to_owned()));
         }
         if let Some(host) = crate::host(text) {
+            if !host.can_review() {
+                return Err(ChoiceError::CannotReview(host.name()));
+            }
             find_program(host, env).ok_or(ChoiceError::NotInstalled(host.program()))?;
             return Ok(Choice::Host(host, limits));
         }
@@ -103,7 +110,7 @@ impl Choice {
     /// Whether `text` could name a reviewer, on this machine or another.
     pub fn is_well_formed(text: &str) -> bool {
         matches!(text, "auto" | "none")
-            || crate::host(text).is_some()
+            || crate::host(text).is_some_and(|host| host.can_review())
             || text.contains('/')
             || text.starts_with("command:")
     }
@@ -111,7 +118,9 @@ impl Choice {
     /// Whether there is any reviewer to hand.
     pub fn is_available(&self, env: &Environment) -> bool {
         match self {
-            Choice::Auto(_) => HOSTS.iter().any(|host| find_program(*host, env).is_some()),
+            Choice::Auto(_) => {
+                HOSTS.iter().any(|host| host.can_review() && find_program(*host, env).is_some())
+            }
             Choice::None => false,
             Choice::Host(..) | Choice::Api(_) | Choice::Command(_) => true,
         }
@@ -160,6 +169,9 @@ fn headless(
     mode: Mode,
     limits: CallLimits,
 ) -> Result<Headless, NoReviewer> {
+    if !host.can_review() {
+        return Err(NoReviewer::CannotReview(host.name()));
+    }
     let is_own = origin.host == host.name();
     if is_own && !origin.account.is_empty() && origin.account != crate::account(host, env) {
         return Err(NoReviewer::OtherLogin(host.name()));
@@ -180,6 +192,9 @@ fn headless(
 /// The reviewer, if it goes where its conversation went or can be made to. `folder` is where that was held.
 fn on_same_route(mut reviewer: Headless, folder: &Path) -> Result<Headless, NoReviewer> {
     let host = reviewer.host.name();
+    if reviewer.digest().is_none() {
+        return Err(NoReviewer::RouteUntraceable(host));
+    }
     let endpoint = reviewer.endpoint().unwrap_or_default();
     match reviewer.origin.route.clone() {
         RecordedRoute::Changed => Err(NoReviewer::RouteChanged),
@@ -209,12 +224,16 @@ fn on_same_route(mut reviewer: Headless, folder: &Path) -> Result<Headless, NoRe
 }
 
 pub fn find_program(host: &dyn Host, env: &Environment) -> Option<PathBuf> {
-    let mut found = which::which_in_global(host.program(), Some(env.get("PATH")?)).ok()?;
+    find_on_path(host.program(), env)
+}
+
+pub(crate) fn find_on_path(program: &str, env: &Environment) -> Option<PathBuf> {
+    let mut found = which::which_in_global(program, Some(env.get("PATH")?)).ok()?;
     found.find(|path| path.is_absolute())
 }
 
 fn host_names() -> String {
-    let names: Vec<&str> = HOSTS.iter().map(|host| host.name()).collect();
+    let names: Vec<&str> = HOSTS.iter().filter(|host| host.can_review()).map(|host| host.name()).collect();
     names.join(", ")
 }
 

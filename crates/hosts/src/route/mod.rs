@@ -88,6 +88,11 @@ impl Route {
         route
     }
 
+    /// The same route, with the address to show for it where that is no part of its digest.
+    pub(crate) fn shown_at(self, address: Option<&str>) -> Route {
+        Route { address: address.map(str::to_owned), ..self }
+    }
+
     pub(crate) fn add(&mut self, name: &str, value: &str) {
         self.facts.insert(name.to_owned(), value.to_owned());
     }

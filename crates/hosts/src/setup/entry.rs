@@ -20,6 +20,8 @@ pub(super) enum EntryChange {
     /// The whole file is ours.
     Write(String),
     Set(Value),
+    /// A key that the file must have. A value that is there stays, and it goes only with the last of the rest.
+    Require(Value),
     /// Adds to a list.
     Append(Value),
     /// Adds to a text that lists paths.
@@ -44,6 +46,10 @@ impl SetupEntry {
 
     pub(crate) fn set(file: &Path, keys: &[&str], value: Value) -> SetupEntry {
         SetupEntry::new(file, keys, EntryChange::Set(value))
+    }
+
+    pub(crate) fn require(file: &Path, key: &str, value: Value) -> SetupEntry {
+        SetupEntry::new(file, &[key], EntryChange::Require(value))
     }
 
     pub(crate) fn append(file: &Path, keys: &[&str], value: Value) -> SetupEntry {

@@ -72,6 +72,11 @@ pub(super) fn add(text: &str, entry: &SetupEntry, old: Option<&SetupEntry>) -> R
 
     match &entry.change {
         EntryChange::Set(value) => set(&object, last, value),
+        EntryChange::Require(value) => {
+            if object.get(last).is_none() {
+                set(&object, last, value);
+            }
+        }
         EntryChange::Append(value) => {
             let list = object.array_value_or_create(last).ok_or(format!("`{last}` is not a list"))?;
             if entry.hook_command().is_some() {
@@ -95,6 +100,7 @@ pub(super) fn add(text: &str, entry: &SetupEntry, old: Option<&SetupEntry>) -> R
 /// Also removes what held the entry, if that is empty and was not among the `existing_keys`.
 pub(super) fn remove(text: &str, entry: &SetupEntry, existing_keys: usize) -> Result<String, String> {
     let (root, top) = parse(text)?;
+    let is_only_key = top.properties().len() == 1;
     let Some(mut properties) = properties_along(top, &entry.keys) else { return Ok(text.to_owned()) };
     let own = properties.last().ok_or("an entry has no key")?.clone();
 
@@ -118,7 +124,8 @@ pub(super) fn remove(text: &str, entry: &SetupEntry, existing_keys: usize) -> Re
         }
         (EntryChange::Set(_), _)
             if entry.server_keys().is_some() && is_users_server(own.to_serde_value()) => {}
-        (EntryChange::Set(_), _) => {
+        (EntryChange::Require(_), _) if !is_only_key || existing_keys > 0 => return Ok(text.to_owned()),
+        (EntryChange::Set(_) | EntryChange::Require(_), _) => {
             own.remove();
             properties.pop();
         }

@@ -1,8 +1,10 @@
-//! Edits one event's list of hooks, which has the same shape in each host:
+//! Edits one event's list of hooks, which has the same shape in most hosts:
 //!
 //! ```json
 //! [{"matcher": "Bash", "hooks": [{"command": "wellworn hook codex"}, {"command": "the user's"}]}]
 //! ```
+//!
+//! Cursor has no groups. Each of its hooks is taken for a group that holds only itself.
 
 use jsonc_parser::cst::{CstArray, CstNode, CstObject};
 use serde_json::Value;
@@ -13,7 +15,7 @@ use super::{SetupEntry, codex_trust};
 
 /// The command of the one hook in a group that we wrote.
 pub(super) fn command_of(group: &Value) -> Option<&str> {
-    group["hooks"][0]["command"].as_str()
+    group["hooks"][0]["command"].as_str().or(group["command"].as_str())
 }
 
 pub(super) struct HookList<'a> {
@@ -48,7 +50,7 @@ impl<'a> HookList<'a> {
                 self.remove(own);
                 continue;
             }
-            set(&own.hook, "command", &wanted["hooks"][0]["command"]);
+            set(&own.hook, "command", &command_of(wanted).into());
             if let Some(matcher) = wanted.get("matcher") {
                 set(&own.group, "matcher", matcher);
             } else if let Some(matcher) = own.group.get("matcher") {
@@ -80,7 +82,7 @@ impl<'a> HookList<'a> {
     fn own_hooks(&self) -> Vec<OwnHook> {
         let mut own = Vec::new();
         for group in self.groups.elements().iter().filter_map(CstNode::as_object) {
-            for hook in hooks_in(&group).iter().filter_map(CstNode::as_object) {
+            for hook in hooks_in(&group) {
                 let written = hook.to_serde_value().unwrap_or_default();
                 if written["command"].as_str().is_some_and(|command| self.is_ours(command)) {
                     own.push(OwnHook { group: group.clone(), hook });
@@ -98,10 +100,13 @@ impl<'a> HookList<'a> {
 
 impl OwnHook {
     fn is_alone(&self) -> bool {
-        hooks_in(&self.group).len() == 1
+        self.group.array_value("hooks").is_none_or(|hooks| hooks.elements().len() == 1)
     }
 }
 
-fn hooks_in(group: &CstObject) -> Vec<CstNode> {
-    group.array_value("hooks").map(|hooks| hooks.elements()).unwrap_or_default()
+fn hooks_in(group: &CstObject) -> Vec<CstObject> {
+    match group.array_value("hooks") {
+        Some(hooks) => hooks.elements().iter().filter_map(CstNode::as_object).collect(),
+        None => vec![group.clone()],
+    }
 }

@@ -1,13 +1,14 @@
 //! The events that put skills into a conversation, or that tell what is in it already.
 
-use serde_json::Value;
 use wellworn_core::evidence::{self, Shell, Status};
 use wellworn_core::recall::{Catalogue, Conversation, Message, PromptSelection, Recall, Sent, is_hold};
 use wellworn_core::service::deliveries::{self, Deliveries};
+use wellworn_core::service::hook_notes::Noted;
 use wellworn_core::shell::{commands_within, path};
-use wellworn_hosts::hook::{self, HookEvent, SubagentDelivery};
+use wellworn_hosts::hook::{self, HookAnswer, HookEvent, SubagentDelivery};
 
 use super::Hook;
+use crate::commands::setup::is_guarded;
 
 /// One event's work on one conversation.
 struct HookTurn<'h> {
@@ -19,7 +20,7 @@ struct HookTurn<'h> {
 }
 
 /// `kept_out` confirms that the conversation is off the record.
-pub(super) fn answer(hook: &Hook, event: HookEvent, kept_out: Option<String>) -> Option<Value> {
+pub(super) fn answer(hook: &Hook, event: HookEvent, kept_out: Option<String>) -> Option<HookAnswer> {
     let mut turn = HookTurn {
         hook,
         conversation: conversation_of(hook, &event),
@@ -29,6 +30,13 @@ pub(super) fn answer(hook: &Hook, event: HookEvent, kept_out: Option<String>) ->
     match event {
         HookEvent::Start { is_after_compaction } => turn.start(is_after_compaction),
         HookEvent::Prompt(words, expanded) => turn.prompt(words, expanded),
+        HookEvent::AboutToRun(shell)
+            if hook.host.delivery().asks_through_hook && is_guarded(&shell.script) =>
+        {
+            return Some(HookAnswer::Ask {
+                reason: "Wellworn: let the agent change your skills?".to_owned(),
+            });
+        }
         HookEvent::AboutToRun(shell) => return turn.hold(&shell),
         HookEvent::Ran { shell, output, status } => turn.ran(&shell, &output, status),
         HookEvent::Launching { task, inherits_history } => return turn.launch(task, inherits_history),
@@ -51,7 +59,7 @@ pub(super) fn answer(hook: &Hook, event: HookEvent, kept_out: Option<String>) ->
     }
     hook.tolerate(turn.conversation.save());
     turn.notices.extend(kept_out);
-    hook.payload.answer(&turn.context(), &turn.notice())
+    Some(HookAnswer::Tell { context: turn.context(), notice: turn.notice() })
 }
 
 /// A subagent has a conversation of its own, since it does not see what its parent was sent.
@@ -90,6 +98,7 @@ impl HookTurn<'_> {
     }
 
     fn prompt(&mut self, words: &str, expanded_skill: Option<&str>) {
+        self.hook.note(Noted::Prompt(words));
         self.notice_compaction();
         // An interrupted subagent never reports back.
         if self.conversation.subagent_at_work().is_some() {
@@ -109,7 +118,7 @@ impl HookTurn<'_> {
     }
 
     /// The answer that holds the call, if a skill must be read first.
-    fn hold(mut self, shell: &Shell) -> Option<Value> {
+    fn hold(mut self, shell: &Shell) -> Option<HookAnswer> {
         // A hold that cannot be remembered would come again at every try.
         if self.hook.payload.session_id.is_empty() {
             return None;
@@ -127,13 +136,15 @@ impl HookTurn<'_> {
         }
         self.hook.tolerate(self.conversation.save())?;
         self.report(&held);
-        Some(self.hook.payload.hold(&self.message.text_for_hold(), &self.notice()))
+        self.hook.note(Noted::Held(shell));
+        Some(HookAnswer::Hold { reason: self.message.text_for_hold(), notice: self.notice() })
     }
 
     fn ran(&mut self, shell: &Shell, output: &str, status: Status) {
         if is_hold(output) {
             return;
         }
+        self.hook.note(Noted::Ran { shell, status, output });
         if status != Status::Failed {
             for name in shell.skills_read() {
                 self.conversation.note_seen(&name);
@@ -171,7 +182,7 @@ impl HookTurn<'_> {
         }
     }
 
-    fn launch(mut self, task: &str, inherits_history: bool) -> Option<Value> {
+    fn launch(mut self, task: &str, inherits_history: bool) -> Option<HookAnswer> {
         let hook = self.hook;
         let delivery = hook.host.delivery();
         let mut parent = hook.conversation(&hook.payload.session_id);
@@ -190,7 +201,7 @@ impl HookTurn<'_> {
         });
         hook.tolerate(subagent.save());
         self.report(&Deliveries::sent(&selection));
-        hook.payload.extend_task(&self.message.text(), &self.notice())
+        Some(HookAnswer::ExtendTask { context: self.message.text(), notice: self.notice() })
     }
 
     fn start_subagent(&mut self) {

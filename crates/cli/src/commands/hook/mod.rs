@@ -13,9 +13,10 @@ use wellworn_core::files;
 use wellworn_core::project::Checkout;
 use wellworn_core::recall::{Conversation, refresh_view};
 use wellworn_core::service::Machine;
+use wellworn_core::service::hook_notes::{self, HookNotes, Noted};
 use wellworn_core::service::recalling::Recalling;
 use wellworn_core::settings::{ReviewMode, Settings};
-use wellworn_hosts::hook::{HookEvent, Payload, SkillListing};
+use wellworn_hosts::hook::{HookAnswer, HookCall, HookEvent, Payload, SkillListing};
 use wellworn_hosts::keep_out;
 use wellworn_hosts::route::RouteLog;
 use wellworn_hosts::{Host, Visit};
@@ -41,6 +42,8 @@ struct Hook<'a> {
     app: &'a App,
     host: &'static dyn Host,
     payload: &'a Payload,
+    /// As [`HookCall::is_from_guest`].
+    is_guest: bool,
     checkout: Checkout,
     project: Option<String>,
 }
@@ -51,38 +54,50 @@ pub fn run(app: &App, Args { host, stream }: Args) -> Result<()> {
     }
     panic::set_hook(Box::new(|_| {}));
     if !stream {
-        return match safely(app, host, || answer(app, host, &input::standard()?)) {
-            Some(answer) => output::json(&answer),
-            None => Ok(()),
-        };
+        for line in safely(app, host, || respond(app, host, &input::standard()?)) {
+            output::json(&line)?;
+        }
+        return Ok(());
     }
     let program = std::env::current_exe()?;
     let version = || program.metadata().ok().map(|metadata| files::stamp(&metadata));
     let started_as = version();
     // After an upgrade it leaves the event unanswered, and the shim starts the new program.
     while let Some(payload) = safely(app, host, || Ok(input::line()?)).filter(|_| version() == started_as) {
-        output::json(&safely(app, host, || answer(app, host, &payload)).unwrap_or(json!({})))?;
+        let answer = safely(app, host, || respond(app, host, &payload)).pop();
+        output::json(&answer.unwrap_or(json!({})))?;
     }
     Ok(())
 }
 
-fn safely<T>(app: &App, host: &dyn Host, work: impl FnOnce() -> Result<Option<T>>) -> Option<T> {
+fn safely<T: Default>(app: &App, host: &dyn Host, work: impl FnOnce() -> Result<T>) -> T {
     let _ = files::create_private_folder(app.data());
     panic::catch_unwind(AssertUnwindSafe(work))
         .unwrap_or_else(|_| Err(anyhow::anyhow!("the hook crashed")))
         .inspect_err(|error| app.spool().log_trouble(host.name(), &format!("{error:#}")))
-        .ok()?
+        .unwrap_or_default()
 }
 
-fn answer(app: &App, host: &'static dyn Host, payload: &[u8]) -> Result<Option<Value>> {
-    let payload = Payload::parse(&wellworn_core::text::decode(payload))
+/// The lines to print. `named` is the host on the command line.
+fn respond(app: &App, named: &'static dyn Host, input: &[u8]) -> Result<Vec<Value>> {
+    let call = HookCall::read(named, &wellworn_core::text::decode(input), &app.env)
         .context("standard input was not a hook's payload")?;
-    if let Some(command) = payload.user_command(host.command_entry()) {
+    if call.is_for_another_hook(app.spool()) {
+        return Ok(Vec::new());
+    }
+    Ok(answer(app, &call)?.map(|answer| call.write(answer)).unwrap_or_default())
+}
+
+fn answer(app: &App, call: &HookCall) -> Result<Option<HookAnswer>> {
+    let host = call.host;
+    let payload = &call.payload;
+    let is_guest = call.is_from_guest();
+    if let Some(command) = call.user_command() {
         return Ok(Some(in_agent::answer(app, payload.cwd.as_deref().unwrap_or(app.folder()), &command)));
     }
     let delivery = host.delivery();
     let event = payload.event(&delivery);
-    if matches!(event, HookEvent::Other) {
+    if event == HookEvent::Other || (is_guest && event == HookEvent::Finished) {
         return Ok(None);
     }
     let folder = delivery
@@ -91,15 +106,19 @@ fn answer(app: &App, host: &'static dyn Host, payload: &[u8]) -> Result<Option<V
         .or(payload.cwd.clone())
         .or(app.options.project.clone());
     let checkout = app.installation().checkout(&folder.unwrap_or(".".into()))?;
-    let hook = Hook { app, host, payload: &payload, project: project(app, &checkout), checkout };
-    hook.tolerate(app.spool().hear(host.name()));
-    hook.tolerate(RouteLog { data: app.data() }.note(host, &payload, &app.env, &hook.checkout.folder));
-    let kept_out = hook.tolerate(keep_out::honour(host, &payload, &app.env, app.spool())).flatten();
+    let hook = Hook { app, host, payload, is_guest, project: project(app, &checkout), checkout };
+    if !is_guest {
+        hook.tolerate(app.spool().hear(host.name()));
+        hook.tolerate(RouteLog { data: app.data() }.note(host, payload, &app.env, &hook.checkout.folder));
+    }
+    let kept_out = hook.tolerate(keep_out::honour(host, payload, &app.env, app.spool())).flatten();
     match event {
-        HookEvent::Finished => Ok(hook.finished(true)),
-        HookEvent::Usage => Ok(hook.finished(false)),
-        HookEvent::SkillCommands => Ok(Some(in_agent::skill_commands(app, &hook.checkout.folder)?)),
-        HookEvent::Discover => hook.discover(),
+        HookEvent::Finished => Ok(hook.finished(true).map(HookAnswer::ToShim)),
+        HookEvent::Usage => Ok(hook.finished(false).map(HookAnswer::ToShim)),
+        HookEvent::SkillCommands => {
+            Ok(Some(HookAnswer::ToShim(in_agent::skill_commands(app, &hook.checkout.folder)?)))
+        }
+        HookEvent::Discover => Ok(hook.discover()?.map(HookAnswer::ToShim)),
         event => Ok(converse::answer(&hook, event, kept_out)),
     }
 }
@@ -195,6 +214,21 @@ impl Hook<'_> {
                 .with(|recall| refresh_view(&folder, recall.index, recall.audience, honours_manual)),
         );
         Ok(Some(json!({"folder": folder, "listed": (at, self.tolerate(left_out).unwrap_or_default())})))
+    }
+
+    /// Keeps what the host's transcript will lack, if it will.
+    fn note(&self, noted: Noted) {
+        if !self.host.delivery().transcript_lacks_results || self.is_guest {
+            return;
+        }
+        let spool = self.app.spool();
+        if let Some(project) = &self.project
+            && spool.connected_since(self.host.name()).is_some()
+            && hook_notes::may_note(self.app.installation(), &self.settings(), &self.checkout.folder)
+        {
+            let notes = HookNotes { spool, host: self.host.name(), session: &self.payload.session_id };
+            self.tolerate(notes.add(project, noted));
+        }
     }
 
     /// A conversation with no id is remembered by nothing.

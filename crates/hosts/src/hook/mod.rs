@@ -1,17 +1,24 @@
 //! What hosts tell a hook, and how it answers. Their payloads are dialects of one format, which the
-//! shims speak too.
+//! shims speak too. A host that strays far from it has a [`HookDialect`].
+
+mod answer;
+mod call;
 
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use wellworn_core::evidence::{Shell, Status};
 use wellworn_core::shell::Dialect;
 use wellworn_core::time::Millis;
 
 use crate::reading::{Typed, usual_dialect};
 use crate::user_command::{CommandEntry, InAgentCommand};
+
+pub use answer::HookAnswer;
+pub(crate) use answer::decision;
+pub use call::{HookCall, HookDialect};
 
 /// How much of a transcript's end is ever searched by a hook.
 const SEARCHED_BYTES: u64 = 4 << 20;
@@ -33,6 +40,12 @@ pub struct Delivery {
     pub escapes_context: bool,
     /// Its tool for commands is named for the shell that runs them. Otherwise that is the system's own.
     pub names_shell: bool,
+    /// It has no rule by which to ask before the agent changes a skill, so the hook has it ask.
+    pub asks_through_hook: bool,
+    /// Other programs run its hooks too, and send their own payloads.
+    pub lends_hooks: bool,
+    /// Its transcripts do not say what came of a command, so the hook notes that.
+    pub transcript_lacks_results: bool,
     /// Finds the user's own words in a prompt, by the rule that the host's reader follows.
     pub typed: fn(&str) -> Option<Typed<'_>>,
 }
@@ -65,6 +78,9 @@ impl Delivery {
         subagents: SubagentDelivery::AtItsStart,
         escapes_context: false,
         names_shell: false,
+        asks_through_hook: false,
+        lends_hooks: false,
+        transcript_lacks_results: false,
         typed: |text| Typed::of(text),
     };
 }
@@ -72,17 +88,20 @@ impl Delivery {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Payload {
-    hook_event_name: String,
+    pub(crate) hook_event_name: String,
     pub session_id: String,
     pub transcript_path: Option<PathBuf>,
     pub cwd: Option<PathBuf>,
-    source: Value,
-    prompt: String,
-    tool_name: String,
-    tool_input: Value,
-    tool_response: Value,
-    error: Value,
+    pub(crate) source: Value,
+    pub(crate) prompt: String,
+    pub(crate) tool_name: String,
+    pub(crate) tool_input: Value,
+    pub(crate) tool_response: Value,
+    pub(crate) error: Value,
     pub agent_id: Option<String>,
+    /// How a call ended, where the event's name does not say.
+    #[serde(skip)]
+    pub(crate) status: Option<Status>,
     // The rest come from shims alone.
     pub active_file: Option<String>,
     /// When the host last listed the view, and how many skills were left out of it.
@@ -130,14 +149,6 @@ pub enum HookEvent<'p> {
 }
 
 impl Payload {
-    /// `None` rather than the parser's message, which would quote the input.
-    pub fn parse(text: &str) -> Option<Payload> {
-        // JavaScript writes half a surrogate pair when it cuts a text inside an emoji.
-        let whole =
-            || regex::Regex::new(r"\\u[dD][89a-fA-F]").expect("it is valid").replace_all(text, r"\uff");
-        serde_json::from_str(text).or_else(|_| serde_json::from_str(&whole())).ok()
-    }
-
     pub fn event(&self, delivery: &Delivery) -> HookEvent<'_> {
         match &*self.hook_event_name {
             "Discover" => HookEvent::Discover,
@@ -159,7 +170,7 @@ impl Payload {
     }
 
     /// The command that the user typed, if that is what this tells of.
-    pub fn user_command(&self, entry: CommandEntry) -> Option<InAgentCommand<'_>> {
+    fn user_command(&self, entry: CommandEntry) -> Option<InAgentCommand<'_>> {
         let is_typed = match entry {
             CommandEntry::Shim => self.hook_event_name == "UserCommand",
             CommandEntry::Prompt(_) => {
@@ -194,9 +205,10 @@ impl Payload {
     fn after_tool(&self, status: Status, delivery: &Delivery) -> HookEvent<'_> {
         let tool = self.tool_name.to_lowercase();
         if let Some(shell) = self.shell(delivery) {
-            HookEvent::Ran { shell, output: texts(&self.error) + &texts(&self.tool_response), status }
+            let output = texts(&self.error) + &texts(&self.tool_response);
+            HookEvent::Ran { shell, output, status: self.status.unwrap_or(status) }
         } else if tool == "skill" || tool.ends_with(crate::LOAD_TOOL) {
-            self.input(&["name"]).map_or(HookEvent::Other, HookEvent::Loaded)
+            self.input(&["name", "skill"]).map_or(HookEvent::Other, HookEvent::Loaded)
         } else if tool == "apply_patch" {
             HookEvent::Edited(patched_files(self.input(&["command", "patchText"]).unwrap_or_default()))
         } else if self.launches_subagent() && delivery.subagents == SubagentDelivery::InItsTask {
@@ -244,47 +256,20 @@ impl Payload {
     fn input(&self, keys: &[&str]) -> Option<&str> {
         keys.iter().find_map(|key| self.tool_input[key].as_str())
     }
-
-    /// The answer that gives `context` to the model and `notice` to the user.
-    pub fn answer(&self, context: &str, notice: &str) -> Option<Value> {
-        match (context, notice) {
-            ("", "") => None,
-            ("", _) => Some(with_notice(json!({}), notice)),
-            _ => Some(with_notice(self.event_output(json!({"additionalContext": context})), notice)),
-        }
-    }
-
-    /// The answer that keeps a call from running, and gives the model `reason` for its result. There is
-    /// no answer that lets a call run: that would be an approval in the user's name.
-    pub fn hold(&self, reason: &str, notice: &str) -> Value {
-        let answer = if self.hook_event_name == "BeforeTool" {
-            json!({"decision": "deny", "reason": reason})
-        } else {
-            self.event_output(json!({"permissionDecision": "deny", "permissionDecisionReason": reason}))
-        };
-        with_notice(answer, notice)
-    }
-
-    /// The answer that puts `context` after the task of the subagent that is being launched.
-    pub fn extend_task(&self, context: &str, notice: &str) -> Option<Value> {
-        let task = self.input(&["prompt"]).filter(|_| !context.is_empty())?;
-        // The host wants every argument back.
-        let mut input = self.tool_input.clone();
-        input["prompt"] = json!(format!("{task}\n\n{context}"));
-        Some(with_notice(self.event_output(json!({"tool_input": input})), notice))
-    }
-
-    fn event_output(&self, mut fields: Value) -> Value {
-        fields["hookEventName"] = json!(self.hook_event_name);
-        json!({"hookSpecificOutput": fields})
-    }
 }
 
-fn with_notice(mut answer: Value, notice: &str) -> Value {
-    if !notice.is_empty() {
-        answer["systemMessage"] = json!(notice);
-    }
-    answer
+/// `None` rather than the parser's message, which would quote the input.
+fn parse_object(text: &str) -> Option<Value> {
+    // JavaScript writes half a surrogate pair when it cuts a text inside an emoji.
+    let whole = || regex::Regex::new(r"\\u[dD][89a-fA-F]").expect("it is valid").replace_all(text, r"\uff");
+    let parsed: Value = serde_json::from_str(text).or_else(|_| serde_json::from_str(&whole())).ok()?;
+    if parsed.is_object() { Some(parsed) } else { None }
+}
+
+/// The first of these fields that holds any text.
+pub(crate) fn first_text(payload: &Value, fields: &[&str]) -> Option<String> {
+    let mut texts = fields.iter().filter_map(|field| payload[field].as_str());
+    texts.find(|text| !text.is_empty()).map(str::to_owned)
 }
 
 fn patched_files(patch: &str) -> Vec<&str> {
