@@ -82,7 +82,7 @@ fn ask_system<T>(id: u32, read: impl Fn(&sysinfo::Process) -> Option<T>) -> Opti
 
     let id = Pid::from_u32(id);
     let wanted = ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always);
-    let mut system = System::new();
+    let mut system = System::new().ok()?;
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), false, wanted);
     read(system.process(id)?)
 }

@@ -9,17 +9,23 @@ mod system;
 
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
-use std::process::{Command, ExitStatus};
+use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
 use wellworn_core::learn::review::CallError;
 
-use system::ProcessTree;
 pub use system::{shell, start_detached};
 
 /// Set for every reviewer, so that Wellworn's own hooks inside it do nothing.
 pub const REVIEWER_VARIABLE: &str = "WELLWORN_REVIEWING";
 const MAX_OUTPUT_BYTES: u64 = 32 << 20;
+
+/// A process, with all that it starts in turn. Killing only a launcher would leave the agent behind it running.
+struct ProcessTree {
+    root: Child,
+    #[cfg(windows)]
+    job: std::os::windows::io::OwnedHandle,
+}
 
 pub struct Finished {
     pub status: ExitStatus,

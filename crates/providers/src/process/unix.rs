@@ -3,14 +3,11 @@
 use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
-/// A process, with all that it starts in turn.
-pub(super) struct ProcessTree {
-    pub root: Child,
-}
+use super::ProcessTree;
 
 impl ProcessTree {
     pub fn spawn(command: &mut Command) -> io::Result<ProcessTree> {

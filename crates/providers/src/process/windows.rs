@@ -9,7 +9,7 @@ use std::os::windows::ffi::OsStrExt;
 use std::os::windows::io::{AsRawHandle, HandleOrNull, OwnedHandle};
 use std::os::windows::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, Command};
+use std::process::Command;
 use std::ptr::null;
 
 use windows_sys::Win32::Foundation::{CloseHandle, FALSE};
@@ -21,11 +21,7 @@ use windows_sys::Win32::System::Threading::{
     CREATE_UNICODE_ENVIRONMENT, CreateProcessW, PROCESS_INFORMATION, STARTUPINFOW,
 };
 
-/// A process, with all that it starts in turn. Killing only a `.cmd` would leave the agent behind it running.
-pub(super) struct ProcessTree {
-    pub root: Child,
-    job: OwnedHandle,
-}
+use super::ProcessTree;
 
 impl ProcessTree {
     pub fn spawn(command: &mut Command) -> io::Result<ProcessTree> {
