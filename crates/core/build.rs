@@ -1,5 +1,5 @@
-//! Turns `src/shell/tools.toml` into sorted static tables, so that a hook has nothing to parse.
-//! Each key names a variant of an enum in `src/shell/tools.rs`, so a misspelt key fails the build.
+//! Turns `src/shell/tools.toml` into static tables, so that a hook has nothing to parse.
+//! Each key names a variant of an enum, so a misspelt key fails the build.
 
 use std::collections::BTreeMap;
 use std::error::Error;
@@ -9,13 +9,14 @@ use toml_edit::{DocumentMut, Item, Table};
 
 const DATA: &str = "src/shell/tools.toml";
 
-/// Rust expressions. Words and patterns have the text that they are sorted by beside them.
+/// Rust expressions. Patterns have their program beside them, which they are sorted by.
 #[derive(Default)]
 struct Tables {
-    words: Vec<(String, String)>,
+    words: Vec<String>,
     patterns: Vec<(String, String)>,
     /// By their kind.
     phrases: BTreeMap<String, Vec<String>>,
+    causes: Vec<String>,
     manifests: Vec<String>,
 }
 
@@ -29,6 +30,7 @@ fn main() -> Result<(), Box<dyn Error>> {
                 "words" => tables.add_words(table(item)),
                 "patterns" => tables.add_patterns(table(item)),
                 "phrases" => tables.add_phrases(table(item)),
+                "causes" => tables.add_causes(table(item)),
                 "manifests" => {
                     for manifest in item.as_array_of_tables().ok_or("manifests are tables")? {
                         tables.add_manifest(manifest);
@@ -44,12 +46,14 @@ fn main() -> Result<(), Box<dyn Error>> {
         "static WORDS: &[(&str, List)] = &[{}];\nstatic PATTERNS: &[Pattern] = &[{}];\n\
          impl Phrase {{ pub fn all(self) -> &'static [&'static str] {{ match self {{ {} }} }} }}\n\
          pub(crate) static MANIFESTS: &[ManifestKind] = &[{}];\n",
-        sorted(tables.words),
+        tables.words.join(",\n"),
         sorted(tables.patterns),
         phrase_arms.collect::<String>(),
         tables.manifests.join(",\n"),
     );
-    std::fs::write(PathBuf::from(std::env::var("OUT_DIR")?).join("tools.rs"), code)?;
+    let folder = PathBuf::from(std::env::var("OUT_DIR")?);
+    std::fs::write(folder.join("tools.rs"), code)?;
+    std::fs::write(folder.join("causes.rs"), format!("&[{}]", tables.causes.join(",\n")))?;
     Ok(())
 }
 
@@ -57,7 +61,7 @@ impl Tables {
     fn add_words(&mut self, lists: &Table) {
         for (key, list) in lists {
             for word in words(list) {
-                self.words.push((word.to_owned(), format!("({word:?}, List::{})", variant(key))));
+                self.words.push(format!("({word:?}, List::{})", variant(key)));
             }
         }
     }
@@ -87,6 +91,14 @@ impl Tables {
                 .entry(variant(key))
                 .or_default()
                 .extend(strings(phrases).into_iter().map(str::to_owned));
+        }
+    }
+
+    fn add_causes(&mut self, causes: &Table) {
+        for (key, phrases) in causes {
+            for phrase in strings(phrases) {
+                self.causes.push(format!("({phrase:?}, Cause::{})", variant(key)));
+            }
         }
     }
 

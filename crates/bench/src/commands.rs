@@ -102,5 +102,6 @@ fn deciding(home: &Home) -> Result<()> {
         ("approve", Box::new(|| home.command(&["approve", &propose()]))),
         ("revert", Box::new(revert)),
     ];
-    timing::medians(5, &contenders).map(drop)
+    timing::medians(5, &contenders)?;
+    Ok(())
 }

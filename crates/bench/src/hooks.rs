@@ -12,7 +12,7 @@ use crate::{Bench, library};
 
 pub fn run(bench: &Bench) -> Result<()> {
     let queries = bench.json_lines("recall/queries.jsonl")?;
-    let prompts: Vec<&str> = queries.iter().filter_map(|it| it["query"].as_str()).collect();
+    let prompts: Vec<&str> = queries.iter().filter_map(|query| query["query"].as_str()).collect();
     let long: String = prompts.join(" ").chars().take(20_000).collect();
     for copies in [0, 1, 10] {
         let home = bench.home();

@@ -33,7 +33,7 @@ pub fn run(bench: &Bench) -> Result<()> {
             .as_array()
             .into_iter()
             .flatten()
-            .filter(|it| it["scope"] == "project")
+            .filter(|entry| entry["scope"] == "project")
             .count();
         println!("{import:9.1} ms  import of {} skills, of which {listed} load", skills.len());
         if copies == 1 {
@@ -49,7 +49,7 @@ pub fn run(bench: &Bench) -> Result<()> {
                 "{} exported bodies are unchanged",
                 skills
                     .iter()
-                    .filter(|(name, text)| exported(name).is_some_and(|it| body(&it) == body(text)))
+                    .filter(|(name, text)| exported(name).is_some_and(|copy| body(&copy) == body(text)))
                     .count()
             );
         }

@@ -131,7 +131,7 @@ fn main() -> Result<()> {
     {
         println!(
             "\n## {}\n",
-            suite.to_possible_value().and_then(|it| it.get_help().cloned()).unwrap_or_default()
+            suite.to_possible_value().and_then(|value| value.get_help().cloned()).unwrap_or_default()
         );
         match suite {
             Suite::Mining => mining::run(&bench)?,

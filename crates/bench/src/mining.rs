@@ -15,8 +15,10 @@ pub fn run(bench: &Bench) -> Result<()> {
     let labels = labels["procedures"].as_array().cloned().unwrap_or_default();
     let (mut found, mut drafts, mut junk, mut with_notes) = (Vec::new(), 0, 0, [0, 0]);
     for project in labels.iter().filter_map(|label| label["project"].as_str()).collect::<BTreeSet<_>>() {
-        let skills: Vec<&Value> =
-            labels.iter().filter(|it| it["project"] == project && it["verdict"] == "skill").collect();
+        let skills: Vec<&Value> = labels
+            .iter()
+            .filter(|label| label["project"] == project && label["verdict"] == "skill")
+            .collect();
         let pending = learn(bench, &bench.home(), project);
         let matches = pair(&skills, &pending);
         for (index, draft) in pending.iter().enumerate() {
@@ -74,8 +76,8 @@ fn learn(bench: &Bench, home: &Home, project: &str) -> Vec<Value> {
     let hosts = std::fs::read_dir(bench.transcripts()).into_iter().flatten().flatten();
     let folders: Vec<String> = hosts
         .map(|host| host.path().join(project))
-        .filter(|it| it.is_dir())
-        .map(|it| it.display().to_string())
+        .filter(|path| path.is_dir())
+        .map(|path| path.display().to_string())
         .collect();
     let folders: Vec<&str> = folders.iter().map(String::as_str).collect();
     home.ok(&[&["learn", "--project", ".", "--reviewer", "none"], &folders[..]].concat());

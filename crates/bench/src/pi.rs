@@ -25,8 +25,8 @@ pub fn run(bench: &Bench) -> Result<()> {
     let queries = bench.json_lines("recall/queries.jsonl")?;
     let prompts: Vec<&str> = queries
         .iter()
-        .filter(|it| it["relevant"] == json!([]))
-        .filter_map(|it| it["query"].as_str())
+        .filter(|query| query["relevant"] == json!([]))
+        .filter_map(|query| query["query"].as_str())
         .collect();
     for skills in [0, 100, 1000] {
         let home = bench.home();

@@ -91,7 +91,8 @@ pub fn beside_peers(bench: &Bench) -> Result<()> {
     }
     history.grow_until(&home, |history| history.files() >= 1000)?;
     println!("{} files, nothing new", history.files());
-    timing::medians(21, &[("learn --all --reviewer none", Box::new(|| home.command(LEARN)))]).map(drop)
+    timing::medians(21, &[("learn --all --reviewer none", Box::new(|| home.command(LEARN)))])?;
+    Ok(())
 }
 
 pub fn at_scale(bench: &Bench) -> Result<()> {

@@ -65,38 +65,46 @@ fn sent(selection: &PromptSelection) -> impl Iterator<Item = &String> {
 fn report(label: &str, results: &[(&LabelledQuery, &PromptSelection)]) {
     let positives = || results.iter().filter(|(query, _)| !query.relevant.is_empty());
     let among = |query: &LabelledQuery, selection: &PromptSelection, top: usize| {
-        selection.ranked.iter().take(top).filter(|it| query.relevant.contains(&it.name)).count() as f64
+        selection.ranked.iter().take(top).filter(|ranked| query.relevant.contains(&ranked.name)).count()
+            as f64
     };
     println!(
         "{label}: Hit@1 {}, Recall@5 {}, right skill sent {}",
-        percent(positives().map(|(query, it)| among(query, it, 1))),
-        percent(positives().map(|(query, it)| among(query, it, 5) / query.relevant.len() as f64)),
-        percent(positives().map(|(query, it)| f64::from(sent(it).any(|name| query.relevant.contains(name))))),
+        percent(positives().map(|(query, selection)| among(query, selection, 1))),
+        percent(
+            positives().map(|(query, selection)| among(query, selection, 5) / query.relevant.len() as f64)
+        ),
+        percent(
+            positives().map(|(query, selection)| f64::from(
+                sent(selection).any(|name| query.relevant.contains(name))
+            ))
+        ),
     );
 }
 
 /// How many get a suggestion, and how many anything at all, by a trigger too.
 fn fired(selections: &[PromptSelection]) -> String {
-    let share =
-        |is_fired: fn(&PromptSelection) -> bool| percent(selections.iter().map(|it| f64::from(is_fired(it))));
+    let share = |is_fired: fn(&PromptSelection) -> bool| {
+        percent(selections.iter().map(|selection| f64::from(is_fired(selection))))
+    };
     format!(
         "suggestion {}, anything {}",
-        share(|it| !it.suggested.is_empty()),
-        share(|it| sent(it).next().is_some())
+        share(|selection| !selection.suggested.is_empty()),
+        share(|selection| sent(selection).next().is_some())
     )
 }
 
 pub fn quality(bench: &Bench) -> Result<()> {
     let skills = skills(bench)?;
-    let queries = bench.json_lines("recall/queries.jsonl")?.into_iter().map(|mut it| {
+    let queries = bench.json_lines("recall/queries.jsonl")?.into_iter().map(|mut row| {
         Ok(LabelledQuery {
-            text: serde_json::from_value(it["query"].take())?,
-            relevant: serde_json::from_value(it["relevant"].take())?,
+            text: serde_json::from_value(row["query"].take())?,
+            relevant: serde_json::from_value(row["relevant"].take())?,
         })
     });
     let queries: Vec<LabelledQuery> = queries.collect::<Result<_>>()?;
     let (negatives, positives): (Vec<&LabelledQuery>, Vec<&LabelledQuery>) =
-        queries.iter().partition(|it| it.relevant.is_empty());
+        queries.iter().partition(|query| query.relevant.is_empty());
     let all = select(skills.iter(), &[&positives[..], &negatives].concat());
     let results: Vec<_> = positives.iter().copied().zip(&all).collect();
     report(&format!("{} skills, threshold {THRESHOLD}", skills.len()), &results);
@@ -110,7 +118,7 @@ pub fn quality(bench: &Bench) -> Result<()> {
             &results.iter().copied().filter(|(query, _)| is_in_fold(query)).collect::<Vec<_>>(),
         );
     }
-    let labelled: BTreeSet<&String> = positives.iter().flat_map(|it| &it.relevant).collect();
+    let labelled: BTreeSet<&String> = positives.iter().flat_map(|query| &query.relevant).collect();
     let kin: Vec<_> = skills.iter().filter(|(card, _)| labelled.contains(&card.name)).collect();
     let pools = [("all", skills.iter().collect()), ("the labelled", kin)];
     for ((pool_name, pool), size) in pools.iter().flat_map(|pool| [5, 15, 30].map(|size| (pool, size))) {
@@ -128,7 +136,7 @@ pub fn quality(bench: &Bench) -> Result<()> {
         }
         report(
             &format!("{size} of {pool_name} skills"),
-            &present.iter().map(|(query, it)| (*query, it)).collect::<Vec<_>>(),
+            &present.iter().map(|(query, selection)| (*query, selection)).collect::<Vec<_>>(),
         );
         println!("  prompts whose skill is absent: {}; negatives: {}", fired(&absent), fired(&needless));
     }

@@ -32,7 +32,7 @@ pub fn packets(bench: &Bench) -> Result<()> {
     println!(
         "{} reviews, {} input tokens by o200k, of which {fixed} a review are fixed",
         prompts.len(),
-        prompts.iter().map(|it| tokens(it)).sum::<usize>()
+        prompts.iter().map(|prompt| tokens(prompt)).sum::<usize>()
     );
 
     let mut commands = HashSet::new();

@@ -11,7 +11,7 @@ fn pages() -> Vec<(std::path::PathBuf, String)> {
     let pages = files::entries(&root.join("docs"))
         .into_iter()
         .chain([root.join("README.md")])
-        .filter(|it| it.extension().is_some_and(|it| it == "md"));
+        .filter(|path| path.extension().is_some_and(|extension| extension == "md"));
     pages.map(|path| (path.clone(), files::read_text(&path).unwrap())).collect()
 }
 
@@ -19,14 +19,15 @@ fn pages() -> Vec<(std::path::PathBuf, String)> {
 fn every_command_and_option_in_the_docs_exists() {
     let mut checked = 0;
     for (path, text) in pages() {
-        for line in text.lines().flat_map(|line| line.split('`')).filter(|it| it.starts_with("wellworn ")) {
+        for line in text.lines().flat_map(|line| line.split('`')).filter(|code| code.starts_with("wellworn "))
+        {
             let words = shlex::split(line)
                 .unwrap_or_default()
                 .into_iter()
                 .take_while(|word| !["|", ">", "<", "&&", "&"].contains(&&**word));
             let error = crate::Cli::command().try_get_matches_from(words).err();
-            let is_unknown = error.as_ref().is_some_and(|it| {
-                matches!(it.kind(), ErrorKind::UnknownArgument | ErrorKind::InvalidSubcommand)
+            let is_unknown = error.as_ref().is_some_and(|error| {
+                matches!(error.kind(), ErrorKind::UnknownArgument | ErrorKind::InvalidSubcommand)
             });
             assert!(
                 !is_unknown || line.contains("COMMAND"),
@@ -51,7 +52,7 @@ fn every_setting_is_documented_and_every_link_leads_somewhere() {
             .split("](")
             .skip(1)
             .filter_map(|rest| rest.split([')', '#']).next())
-            .filter(|it| !it.contains("://"));
+            .filter(|target| !target.contains("://"));
         targets.for_each(|target| {
             assert!(path.parent().unwrap().join(target).exists(), "{}: {target}", path.display())
         });

@@ -31,7 +31,7 @@ impl std::error::Error for Reported {}
 impl std::error::Error for WrongUsage {}
 
 pub fn report(error: &anyhow::Error) -> ExitCode {
-    if error.downcast_ref::<std::io::Error>().is_some_and(|it| it.kind() == ErrorKind::BrokenPipe) {
+    if error.downcast_ref::<std::io::Error>().is_some_and(|cause| cause.kind() == ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;
     }
     if !error.is::<Reported>() {

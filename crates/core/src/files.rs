@@ -3,7 +3,9 @@
 use std::fs::{self, Metadata};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::time::UNIX_EPOCH;
+use std::time::{Duration, UNIX_EPOCH};
+
+use crate::time::Millis;
 
 pub fn read_text(path: &Path) -> io::Result<String> {
     Ok(crate::text::decode(&fs::read(path)?).into_owned())
@@ -11,30 +13,35 @@ pub fn read_text(path: &Path) -> io::Result<String> {
 
 /// What is in `folder`, sorted. A folder that cannot be listed has nothing.
 pub fn entries(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<_> =
-        fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    let Ok(listing) = fs::read_dir(folder) else { return Vec::new() };
+    let mut paths: Vec<PathBuf> = listing.flatten().map(|entry| entry.path()).collect();
     paths.sort();
     paths
 }
 
-/// Changes whenever a file's content does.
-pub fn stamp(metadata: &Metadata) -> String {
-    let modified = metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
-    format!("{:x}-{:x}", metadata.len(), modified.unwrap_or_default().as_nanos())
+/// Whether `folder` has git's own folder in it, or a file that points to one.
+pub fn is_working_tree(folder: &Path) -> bool {
+    let git = folder.join(".git");
+    git.metadata().is_ok_and(|metadata| metadata.is_file() || git.join("HEAD").is_file())
 }
 
-pub fn modified(metadata: &Metadata) -> crate::time::Millis {
-    metadata
-        .modified()
-        .ok()
-        .and_then(|time| time.duration_since(UNIX_EPOCH).ok())
-        .unwrap_or_default()
-        .as_millis() as crate::time::Millis
+/// Changes whenever a file's content does.
+pub fn stamp(metadata: &Metadata) -> String {
+    format!("{:x}-{:x}", metadata.len(), modified_since_epoch(metadata).as_nanos())
+}
+
+pub fn modified(metadata: &Metadata) -> Millis {
+    modified_since_epoch(metadata).as_millis() as Millis
+}
+
+fn modified_since_epoch(metadata: &Metadata) -> Duration {
+    let Ok(time) = metadata.modified() else { return Duration::ZERO };
+    time.duration_since(UNIX_EPOCH).unwrap_or_default()
 }
 
 /// When a file was last written or put in place. Copying can keep an older time of modification, so
 /// on Unix the time of its last change of any kind counts too.
-pub fn touched(metadata: &Metadata) -> crate::time::Millis {
+pub fn touched(metadata: &Metadata) -> Millis {
     #[cfg(unix)]
     {
         use std::os::unix::fs::MetadataExt;

@@ -64,12 +64,14 @@ pub(crate) fn composed(text: &str) -> Cow<'_, str> {
 /// The term for a lower-case word, unless it carries no meaning.
 pub(crate) fn stem(word: &str) -> Option<String> {
     static STOP: LazyLock<FxHashSet<&str>> = LazyLock::new(|| {
-        [STOP_WORDS, OTHER_STOP_WORDS].iter().flat_map(|it| it.split_ascii_whitespace()).collect()
+        STOP_WORDS.split_ascii_whitespace().chain(OTHER_STOP_WORDS.split_ascii_whitespace()).collect()
     });
     // Hiragana is mostly grammar.
     let is_ending = word.starts_with(|c| matches!(c, '\u{3040}'..='\u{309f}'));
-    (word.len() > 1 && word.len() <= 40 && !is_ending && !STOP.contains(word))
-        .then(|| Stemmer::create(Algorithm::English).stem(word).into_owned())
+    if word.len() < 2 || word.len() > 40 || is_ending || STOP.contains(word) {
+        return None;
+    }
+    Some(Stemmer::create(Algorithm::English).stem(word).into_owned())
 }
 
 /// Thai, Japanese and Chinese, and Korean, which joins its endings on.

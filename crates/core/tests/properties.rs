@@ -78,10 +78,7 @@ fn check(property: impl Fn(&mut Random)) {
 }
 
 fn line(random: &mut Random) -> String {
-    format!(
-        "x{}x",
-        guard::printable(&random.text(PIECES, 8)).split_whitespace().collect::<Vec<_>>().join(" ")
-    )
+    format!("x{}x", wellworn_core::text::one_line(&guard::printable(&random.text(PIECES, 8))))
 }
 
 #[test]
@@ -131,7 +128,7 @@ fn no_text_crashes_a_parser_or_leaves_its_wrapper() {
         let (text, other) = (random.text(PIECES, 30), random.text(PIECES, 6));
         let skill = format!("---\ndescription: d\n{text}\n---\n{other}");
         if let (Ok(before), Ok(standard)) = (SkillFile::parse(&skill), standardised(&skill, "a-skill")) {
-            assert_eq!(SkillFile::parse(&standard).map(|it| it.body), Ok(before.body), "{skill:?}");
+            assert_eq!(SkillFile::parse(&standard).map(|file| file.body), Ok(before.body), "{skill:?}");
         }
         lint("a-skill", skill.as_bytes());
         simple_commands(&text)

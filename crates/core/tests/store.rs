@@ -61,7 +61,7 @@ fn every_change_leaves_a_revision_and_its_file() {
             .history(&archived)
             .unwrap()
             .into_iter()
-            .map(|it| (it.generation, it.action, it.owner, it.state))
+            .map(|revision| (revision.generation, revision.action, revision.owner, revision.state))
             .collect();
         let learned = |generation, action, state| (generation, action, Owner::Agent, state);
         assert_eq!(
@@ -150,7 +150,7 @@ fn racing_first_runs_migrate_once_and_approve_once() {
     let approved = std::thread::scope(|scope| {
         [(); 8].map(|()| scope.spawn(attempt)).map(|thread| thread.join().unwrap())
     });
-    assert_eq!(approved.iter().filter(|it| **it).count(), 1);
+    assert_eq!(approved.iter().filter(|is_approved| **is_approved).count(), 1);
 }
 
 #[test]

@@ -34,7 +34,7 @@ fn describe(call: &ToolCall) -> Option<String> {
         other => format!("{other:?}"),
     };
     let who = if call.is_by_user { "user: " } else { "" };
-    let error = call.report.errors.first().map_or("", |line| line);
+    let error = call.report.errors().first().map_or("", |line| line);
     Some(format!("{who}{what} {:?} {error}", call.status).trim().to_owned())
 }
 

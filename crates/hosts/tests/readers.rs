@@ -21,7 +21,7 @@ fn read(rows: &[Value]) -> Vec<String> {
             Event::Said(text) => Some(format!("said {text}")),
             Event::Call(call) if matches!(call.action, Action::Shell(_)) => {
                 let ran = call.commands(&Place::new("/srv/shop", "/srv/shop")).pop()?;
-                let error = call.report.errors.first().map_or("", |line| line);
+                let error = call.report.errors().first().map_or("", |line| line);
                 Some(
                     format!("{}$ {} {:?} {error}", ran.location?.path, ran.command.text(), call.status)
                         .trim()

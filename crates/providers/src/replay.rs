@@ -53,7 +53,8 @@ impl Replay {
         if !self.answer.get().starts_with(['"', '[']) {
             return Err("its answer must be text or a list of content blocks".into());
         }
-        self.followed_by(wire, "").map(drop)
+        self.followed_by(wire, "")?;
+        Ok(())
     }
 
     /// The request, with the answer and then `question` as two more messages.

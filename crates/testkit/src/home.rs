@@ -56,8 +56,10 @@ impl Home {
         ["home", "bin", "shop"].iter().for_each(|name| fs::create_dir(home.path(name)).unwrap());
         #[cfg(unix)]
         for tool in TOOLS {
-            if let Some(found) =
-                ["/usr/bin", "/bin"].iter().map(|folder| Path::new(folder).join(tool)).find(|it| it.exists())
+            if let Some(found) = ["/usr/bin", "/bin"]
+                .iter()
+                .map(|folder| Path::new(folder).join(tool))
+                .find(|path| path.exists())
             {
                 std::os::unix::fs::symlink(found, home.path("bin").join(tool)).unwrap();
             }

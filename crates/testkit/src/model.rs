@@ -161,7 +161,7 @@ fn read(stream: &mut impl Read) -> Option<ModelRequest> {
         let headers = head
             .headers
             .iter()
-            .map(|it| (it.name.to_owned(), String::from_utf8_lossy(it.value).into_owned()))
+            .map(|header| (header.name.to_owned(), String::from_utf8_lossy(header.value).into_owned()))
             .collect();
         let text = String::from_utf8_lossy(&bytes[start..]).into_owned();
         let request = ModelRequest {

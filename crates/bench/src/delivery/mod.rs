@@ -223,7 +223,7 @@ impl HookStream {
                 let mut fields = json!({"tool_name": tool, "tool_input": {"command": shell.script}});
                 self.send(position, "PreToolUse", fields.clone())?;
                 // The readers keep only the lines of an output that tell of a failure.
-                fields["tool_response"] = json!(call.report.errors);
+                fields["tool_response"] = json!(call.report.errors());
                 let has_failed = matches!(call.status, Status::Failed | Status::TimedOut);
                 self.send(position, if has_failed { "PostToolUseFailure" } else { "PostToolUse" }, fields)?;
             }

@@ -136,7 +136,7 @@ impl Yardstick {
     }
 
     fn has_own_error(&self, call: &ToolCall) -> bool {
-        let mut lines = call.report.errors.iter().map(|line| signature(line));
+        let mut lines = call.report.errors().iter().map(|line| signature(line));
         lines.any(|line| self.errors.iter().any(|parts| parts.iter().all(|part| line.contains(part))))
     }
 }
@@ -145,7 +145,7 @@ impl ProcedureLabel {
     /// A recovery is needed only where its error is.
     fn is_shown_by(&self, call: &ToolCall, script: &str) -> bool {
         match &self.error {
-            Some(error) => call.report.errors.iter().any(|line| error.is_match(line)),
+            Some(error) => call.report.errors().iter().any(|line| error.is_match(line)),
             None => self.patterns.iter().all(|pattern| pattern.is_match(script)),
         }
     }

@@ -137,7 +137,7 @@ impl<'a> Browser<'a> {
         }
         self.lists[PENDING] = proposals::pending(self.workspace)?
             .into_iter()
-            .map(|it| item(it.name, &it.description, it.action.to_string()))
+            .map(|proposal| item(proposal.name, &proposal.description, proposal.action.to_string()))
             .collect();
         self.message = listing.problems.into_iter().next().unwrap_or_default();
         Ok(())

@@ -150,9 +150,9 @@ pub fn run(app: &App, args: Args) -> Result<()> {
             done(format!("Revoked {id}."))
         }
         AdminAction::Skills => {
-            let skills = instance.skills()?.into_iter().map(|it| json!({"name": it.name, "description": it.content.parse().unwrap_or_default().description}));
-            list(app, ["NAME", "DESCRIPTION"], skills.collect(), |it| {
-                ["name", "description"].map(|key| it[key].as_str().unwrap_or_default().to_owned())
+            let skills = instance.skills()?.into_iter().map(|skill| json!({"name": skill.name, "description": skill.content.parse().unwrap_or_default().description}));
+            list(app, ["NAME", "DESCRIPTION"], skills.collect(), |skill| {
+                ["name", "description"].map(|key| skill[key].as_str().unwrap_or_default().to_owned())
             })
         }
         AdminAction::PutSkill { name, file } => {
@@ -164,8 +164,8 @@ pub fn run(app: &App, args: Args) -> Result<()> {
             done(format!("Deleted {name}."))
         }
         AdminAction::Log => {
-            list(app, ["WHEN", "ACCOUNT", "OUTCOME", "CAUSE"], instance.review_log()?, |it| {
-                [time::iso(it.at), it.account, it.outcome, it.cause]
+            list(app, ["WHEN", "ACCOUNT", "OUTCOME", "CAUSE"], instance.review_log()?, |review| {
+                [time::iso(review.at), review.account, review.outcome, review.cause]
             })
         }
     }

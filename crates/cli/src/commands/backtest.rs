@@ -23,8 +23,9 @@ pub fn run(app: &App, args: sessions::Args) -> Result<()> {
     let read = |transcript: &ListedTranscript| -> Result<Option<(PathBuf, Evidence)>, ReadError> {
         let known = std::slice::from_ref(&here.folder);
         let folder = transcript.read(Depth::Header, known)?.session.folder.unwrap_or_default();
-        let root =
-            installation.checkout(Path::new(&folder)).map_or_else(|_| PathBuf::from(&folder), |it| it.root);
+        let root = installation
+            .checkout(Path::new(&folder))
+            .map_or_else(|_| PathBuf::from(&folder), |checkout| checkout.root);
         let named = args
             .paths
             .iter()
@@ -50,7 +51,8 @@ pub fn run(app: &App, args: sessions::Args) -> Result<()> {
                 .into_iter()
                 .for_each(|(project, evidence)| projects.entry(project).or_default().push(evidence)),
             Err(error) if transcript.is_named => return Err(error.into()),
-            Err(error) => warnings.extend((!error.is_other_file()).then(|| error.to_string())),
+            Err(error) if error.is_other_file() => {}
+            Err(error) => warnings.push(error.to_string()),
         }
     }
     output::warn(&warnings);

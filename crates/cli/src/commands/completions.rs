@@ -20,11 +20,11 @@ pub fn man() -> Result<()> {
     let (mut command, mut out) = (crate::Cli::command().disable_help_subcommand(true), std::io::stdout());
     command.build();
     clap_mangen::Man::new(command.clone()).render(&mut out)?;
-    for subcommand in command.get_subcommands().filter(|it| !it.is_hide_set()) {
+    for subcommand in command.get_subcommands().filter(|subcommand| !subcommand.is_hide_set()) {
         writeln!(out, ".SH \"WELLWORN {}\"\n.nf", subcommand.get_name().to_uppercase())?;
         let help = subcommand
             .clone()
-            .mut_args(|it| if it.is_global_set() { it.hide(true) } else { it })
+            .mut_args(|option| if option.is_global_set() { option.hide(true) } else { option })
             .render_help()
             .to_string();
         help.lines().try_for_each(|line| writeln!(out, "\\&{}", line.replace('\\', "\\e")))?;

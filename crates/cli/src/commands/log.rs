@@ -17,8 +17,14 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     match (app.options.json, entries.is_empty()) {
         (true, _) => output::json(&entries),
         (false, true) => output::line("Nothing has been logged for this project."),
-        (false, false) => entries.iter().try_for_each(|it| {
-            output::line(format!("{} {} {}: {}", time::iso(it.at), it.kind, it.subject, it.detail))
+        (false, false) => entries.iter().try_for_each(|entry| {
+            output::line(format!(
+                "{} {} {}: {}",
+                time::iso(entry.at),
+                entry.kind,
+                entry.subject,
+                entry.detail
+            ))
         }),
     }
 }

@@ -42,7 +42,10 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     if args.explain {
         return output::table(
             ["NAME", "SENT", "WHY"],
-            selection.explanation.into_iter().map(|it| [it.name, it.sent.to_string(), it.why]),
+            selection
+                .explanation
+                .into_iter()
+                .map(|reason| [reason.name, reason.sent.to_string(), reason.why]),
             Last::Whole,
         );
     }
@@ -50,16 +53,15 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         selection
             .explanation
             .iter()
-            .find(|it| it.name == name)
-            .map_or(Delivered::Nothing, |it| it.sent)
+            .find(|reason| reason.name == name)
+            .map_or(Delivered::Nothing, |reason| reason.sent)
             .to_string()
     };
     let unranked =
-        selection.triggered.iter().filter(|name| selection.ranked.iter().all(|it| it.name != **name));
-    let ranked = selection
-        .ranked
-        .iter()
-        .map(|it| [it.name.clone(), format!("{:.1}", it.score), sent(&it.name), it.description.clone()]);
+        selection.triggered.iter().filter(|name| selection.ranked.iter().all(|ranked| ranked.name != **name));
+    let ranked = selection.ranked.iter().map(|ranked| {
+        [ranked.name.clone(), format!("{:.1}", ranked.score), sent(&ranked.name), ranked.description.clone()]
+    });
     output::table(
         ["NAME", "SCORE", "SENT", "DESCRIPTION"],
         unranked.map(|name| [name.clone(), "-".into(), sent(name), String::new()]).chain(ranked),

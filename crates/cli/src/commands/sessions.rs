@@ -90,7 +90,8 @@ pub fn run(app: &App, args: Args) -> Result<()> {
                 rows.push(row);
             }
             Err(error) if transcript.is_named => return Err(error.into()),
-            Err(error) => warnings.extend((!error.is_other_file()).then(|| error.to_string())),
+            Err(error) if error.is_other_file() => {}
+            Err(error) => warnings.push(error.to_string()),
         }
     }
     output::warn(&warnings);
@@ -142,7 +143,7 @@ fn print(rows: &[SessionRow]) -> Result<()> {
     output::line(format!(
         "\n{}, {}, {} ({failed} failed)",
         total(|_| 1, "transcript"),
-        total(|it| it.user_turns, "turn"),
-        total(|it| it.tool_calls, "tool call")
+        total(|row| row.user_turns, "turn"),
+        total(|row| row.tool_calls, "tool call")
     ))
 }

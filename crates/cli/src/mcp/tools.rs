@@ -120,7 +120,9 @@ impl<'a> Tools<'a> {
         let lines: String = selection
             .ranked
             .iter()
-            .map(|it| format!("- {}: {}\n", it.name, text::shorten(&it.description, 300).replace('\n', " ")))
+            .map(|skill| {
+                format!("- {}: {}\n", skill.name, text::shorten(&skill.description, 300).replace('\n', " "))
+            })
             .collect();
         Ok(if lines.is_empty() { "No skill matches.".into() } else { guard::printable(&lines).into_owned() })
     }

@@ -47,7 +47,7 @@ fn the_end_of_a_run_leads_to_a_skill_that_the_user_hears_of_once() {
     hook(&home, "pi", "Stop", json!({"session_id": "another"}));
     let heard = (0..150)
         .map(|_| (std::thread::sleep(std::time::Duration::from_millis(100)), notice(&home)).1)
-        .find(|it| !it.is_empty());
+        .find(|found| !found.is_empty());
     assert!(
         heard.unwrap_or_default().contains("learned generate-client"),
         "{}{}",

@@ -14,7 +14,7 @@ fn assert_files_agree(home: &Home) {
     let listed = home.json(&["list"]);
     let stored = home.sql("SELECT name FROM skills WHERE published_generation <> generation");
     assert_eq!(stored, Vec::<String>::new(), "these are not published");
-    for entry in listed.as_array().unwrap().iter().filter(|it| it["scope"] == "project") {
+    for entry in listed.as_array().unwrap().iter().filter(|entry| entry["scope"] == "project") {
         let file = std::fs::read_to_string(entry["path"].as_str().unwrap()).unwrap();
         assert!(file.contains(entry["description"].as_str().unwrap().split('`').next().unwrap()), "{entry}");
     }
@@ -57,7 +57,9 @@ fn five_hundred_kills_lose_no_acknowledged_change() {
             durations.entry(round).or_insert(start.elapsed());
             kills += usize::from(status.code().is_none());
             let versions: &mut Vec<String> = acknowledged.entry(name.clone()).or_default();
-            versions.extend((status.success() && matches!(round % 6, 0 | 5)).then_some(body));
+            if status.success() && matches!(round % 6, 0 | 5) {
+                versions.push(body);
+            }
             assert_files_agree(&home);
         }
         for (name, versions) in acknowledged.iter().filter(|(_, versions)| !versions.is_empty()) {
@@ -133,7 +135,7 @@ fn repair_sets_a_damaged_database_aside_and_keeps_every_published_skill() {
     home.ok(&["restore", "seed"]);
     let aside = wellworn_core::files::entries(&home.path("data"))
         .into_iter()
-        .find(|it| it.to_string_lossy().contains("damaged-"))
+        .find(|path| path.to_string_lossy().contains("damaged-"))
         .unwrap();
     assert_eq!(std::fs::read(aside.join("wellworn.db")).unwrap(), bytes);
     home.write("data/wellworn.db", "");

@@ -23,7 +23,7 @@ fn bodies(home: &Home, name: &str) -> Vec<String> {
         .as_array()
         .unwrap()
         .iter()
-        .map(|it| it["body"].as_str().unwrap().trim().to_owned())
+        .map(|revision| revision["body"].as_str().unwrap().trim().to_owned())
         .collect()
 }
 

@@ -21,8 +21,16 @@ fn drafts(sessions: i64, host: fn(&Transcript) -> String, pattern: Pattern) -> V
         .as_array()
         .unwrap()
         .iter()
-        .map(|it| {
-            (text(&it["name"]), format!("{}\n{}{}", text(&it["description"]), text(&it["body"]), it["hosts"]))
+        .map(|proposal| {
+            (
+                text(&proposal["name"]),
+                format!(
+                    "{}\n{}{}",
+                    text(&proposal["description"]),
+                    text(&proposal["body"]),
+                    proposal["hosts"]
+                ),
+            )
         })
         .collect()
 }
@@ -44,8 +52,8 @@ fn learns_nothing(sessions: i64, pattern: Pattern) {
 
 #[test]
 fn a_runner() {
-    let pattern: Pattern = |it, day| {
-        it.fail(&format!("pytest tests/test_{day}.py"), "ModuleNotFoundError: No module named 'shop'")
+    let pattern: Pattern = |turn, day| {
+        turn.fail(&format!("pytest tests/test_{day}.py"), "ModuleNotFoundError: No module named 'shop'")
             .ok(&format!("poetry run pytest tests/test_{day}.py -q"))
     };
     learns(
@@ -58,8 +66,9 @@ fn a_runner() {
 
 #[test]
 fn an_activated_environment() {
-    let pattern: Pattern =
-        |it, _| it.fail("pytest", "zsh: command not found: pytest").ok("source .venv/bin/activate && pytest");
+    let pattern: Pattern = |turn, _| {
+        turn.fail("pytest", "zsh: command not found: pytest").ok("source .venv/bin/activate && pytest")
+    };
     learns(
         2,
         pattern,
@@ -70,8 +79,8 @@ fn an_activated_environment() {
 
 #[test]
 fn a_flag() {
-    let pattern: Pattern = |it, _| {
-        it.fail("cargo test", "error[E0433]: failed to resolve: use of undeclared crate `sqlx`")
+    let pattern: Pattern = |turn, _| {
+        turn.fail("cargo test", "error[E0433]: failed to resolve: use of undeclared crate `sqlx`")
             .ok("cargo test --features db")
     };
     learns(2, pattern, "run-cargo-test-with-features-db", &["1. Run `cargo test --features db`"]);
@@ -79,16 +88,16 @@ fn a_flag() {
 
 #[test]
 fn a_folder() {
-    let pattern: Pattern = |it, _| {
-        it.fail("mix test", "** (Mix) Could not find a Mix.Project, please ensure you are running Mix in a directory with a mix.exs file").ok("cd server && mix test")
+    let pattern: Pattern = |turn, _| {
+        turn.fail("mix test", "** (Mix) Could not find a Mix.Project, please ensure you are running Mix in a directory with a mix.exs file").ok("cd server && mix test")
     };
     learns(2, pattern, "run-mix-test-from-server", &["1. Run `mix test` in `server/`"]);
 }
 
 #[test]
 fn another_tool() {
-    let pattern: Pattern = |it, _| {
-        it.fail("docker-compose up -d db", "bash: docker-compose: command not found")
+    let pattern: Pattern = |turn, _| {
+        turn.fail("docker-compose up -d db", "bash: docker-compose: command not found")
             .ok("docker compose up -d db")
     };
     learns(
@@ -97,8 +106,8 @@ fn another_tool() {
         "use-docker-compose-up-instead-of-docker-compose-up",
         &["1. Run `docker compose up -d db`"],
     );
-    let pattern: Pattern = |it, _| {
-        it.fail("npm install", "npm error Unsupported URL Type \"workspace:\": workspace:*")
+    let pattern: Pattern = |turn, _| {
+        turn.fail("npm install", "npm error Unsupported URL Type \"workspace:\": workspace:*")
             .ok("pnpm install")
     };
     learns(2, pattern, "use-pnpm-install-instead-of-npm-install", &["1. Run `pnpm install`"]);
@@ -106,8 +115,8 @@ fn another_tool() {
 
 #[test]
 fn a_service_to_start() {
-    let pattern: Pattern = |it, _| {
-        it.fail("bundle exec rspec", "PG::ConnectionBad: Connection refused")
+    let pattern: Pattern = |turn, _| {
+        turn.fail("bundle exec rspec", "PG::ConnectionBad: Connection refused")
             .ok("ls; cat compose.yaml")
             .ok("docker compose up -d db")
             .ok("bundle exec rspec")
@@ -122,8 +131,8 @@ fn a_service_to_start() {
 
 #[test]
 fn a_failure_hidden_by_a_pipe() {
-    let pattern: Pattern = |it, _| {
-        it.shell(
+    let pattern: Pattern = |turn, _| {
+        turn.shell(
             "./gradlew test 2>&1 | tail -9",
             0,
             "Unsupported class file major version 65\nBUILD FAILED in 2s",
@@ -135,16 +144,16 @@ fn a_failure_hidden_by_a_pipe() {
 
 #[test]
 fn one_session_is_enough_when_the_error_names_the_fix() {
-    let pattern: Pattern = |it, _| {
-        it.fail("sh test.sh", "error: schema.gen missing, run sh gen.sh").ok("sh gen.sh").ok("sh test.sh")
+    let pattern: Pattern = |turn, _| {
+        turn.fail("sh test.sh", "error: schema.gen missing, run sh gen.sh").ok("sh gen.sh").ok("sh test.sh")
     };
     learns(1, pattern, "run-gen-sh-before-test-sh", &["1. Run `sh gen.sh`", "2. Run `sh test.sh`"]);
 }
 
 #[test]
 fn a_sandbox_lesson_is_limited_to_its_host() {
-    let pattern: Pattern = |it, _| {
-        it.fail("uv run pytest", "error: failed to open /home/ana/.cache/uv/x: Operation not permitted")
+    let pattern: Pattern = |turn, _| {
+        turn.fail("uv run pytest", "error: failed to open /home/ana/.cache/uv/x: Operation not permitted")
             .ok("UV_CACHE_DIR=/tmp/uv uv run pytest")
     };
     learns(
@@ -155,7 +164,7 @@ fn a_sandbox_lesson_is_limited_to_its_host() {
     );
     learns(
         2,
-        |it, _| it.fail("swift test", "bind: Operation not permitted").lifted("swift test"),
+        |turn, _| turn.fail("swift test", "bind: Operation not permitted").lifted("swift test"),
         "run-swift-test-outside-the-sandbox",
         &["approval", r#"["codex"]"#],
     );
@@ -163,8 +172,8 @@ fn a_sandbox_lesson_is_limited_to_its_host() {
 
 #[test]
 fn a_routine_keeps_its_order_and_gets_slots() {
-    let pattern: Pattern = |it, day| {
-        let bumped = it
+    let pattern: Pattern = |turn, day| {
+        let bumped = turn
             .ok("cargo test")
             .ok(&format!("cargo set-version 1.{day}.0"))
             .ok("git cliff -o CHANGELOG.md")
@@ -188,7 +197,7 @@ fn a_routine_keeps_its_order_and_gets_slots() {
 
 #[test]
 fn a_routine_names_the_edit_that_calls_for_it() {
-    let pattern: Pattern = |it, _| it.edit("api/shop.proto").ok("buf generate").ok("go build ./...");
+    let pattern: Pattern = |turn, _| turn.edit("api/shop.proto").ok("buf generate").ok("go build ./...");
     learns(
         3,
         pattern,
@@ -199,8 +208,8 @@ fn a_routine_names_the_edit_that_calls_for_it() {
 
 #[test]
 fn a_gate() {
-    let pattern: Pattern = |it, _| {
-        it.edit("src/lib.rs").ok("cargo fmt && cargo clippy --all-targets -- -D warnings").ok("cargo test")
+    let pattern: Pattern = |turn, _| {
+        turn.edit("src/lib.rs").ok("cargo fmt && cargo clippy --all-targets -- -D warnings").ok("cargo test")
     };
     learns(
         3,
@@ -212,9 +221,9 @@ fn a_gate() {
 
 #[test]
 fn a_lesson_ranks_above_a_gate() {
-    let pattern: Pattern = |it, day| match day {
-        8.. => it.fail("make docs", "error: LANG is not set").ok("LANG=C make docs"),
-        _ => it.ok("make lint").ok("make test"),
+    let pattern: Pattern = |turn, day| match day {
+        8.. => turn.fail("make docs", "error: LANG is not set").ok("LANG=C make docs"),
+        _ => turn.ok("make lint").ok("make test"),
     };
     let names: Vec<String> = drafts(9, Transcript::pi, pattern).into_iter().map(|(name, _)| name).collect();
     assert_eq!(names, ["set-lang-for-make-docs", "verify-changes"]);
@@ -222,8 +231,8 @@ fn a_lesson_ranks_above_a_gate() {
 
 #[test]
 fn looking_around_and_stock_git() {
-    learns_nothing(4, |it, _| {
-        it.fail("rg cart", "")
+    learns_nothing(4, |turn, _| {
+        turn.fail("rg cart", "")
             .ok("rg -i cart")
             .ok("shim git status")
             .ok("git add -A && git commit -m x")
@@ -235,51 +244,51 @@ fn looking_around_and_stock_git() {
 
 #[test]
 fn test_first_and_ordinary_edits() {
-    learns_nothing(4, |it, _| {
-        it.edit("tests/cart.rs")
+    learns_nothing(4, |turn, _| {
+        turn.edit("tests/cart.rs")
             .fail("cargo test", "assertion failed: total == 3")
             .edit("src/cart.rs")
             .ok("cargo test")
     });
-    learns_nothing(2, |it, _| {
-        it.fail("cargo test", "error[E0425]: no `total`")
+    learns_nothing(2, |turn, _| {
+        turn.fail("cargo test", "error[E0425]: no `total`")
             .edit("src/cart.rs")
             .ok("cargo fmt")
             .ok("CI=1 cargo test")
     });
-    learns_nothing(2, |it, _| {
-        it.fail("tsc", "error TS2304: no name").ok("sed -i s/a/b/ a.ts").ok("npm install").ok("tsc")
+    learns_nothing(2, |turn, _| {
+        turn.fail("tsc", "error TS2304: no name").ok("sed -i s/a/b/ a.ts").ok("npm install").ok("tsc")
     });
 }
 
 #[test]
 fn a_narrower_run_or_a_lucky_rerun() {
-    learns_nothing(2, |it, _| {
-        it.fail("go test ./...", "cart_test.go:9: got 2, want 3")
+    learns_nothing(2, |turn, _| {
+        turn.fail("go test ./...", "cart_test.go:9: got 2, want 3")
             .ok("go test ./tax")
             .ok("go test ./... -run TestTax")
     });
-    learns_nothing(2, |it, _| {
-        it.fail("npm ci", "npm error network ETIMEDOUT").ok("npm cache verify").ok("npm ci")
+    learns_nothing(2, |turn, _| {
+        turn.fail("npm ci", "npm error network ETIMEDOUT").ok("npm cache verify").ok("npm ci")
     });
-    learns_nothing(2, |it, _| it.fail("make test", "error: flaky").ok("git stash").ok("make test"));
+    learns_nothing(2, |turn, _| turn.fail("make test", "error: flaky").ok("git stash").ok("make test"));
 }
 
 #[test]
 fn a_fix_that_never_worked_or_is_not_known_to() {
-    learns_nothing(2, |it, _| {
-        it.fail("make test", "mkdir /var/cache/x: permission denied")
+    learns_nothing(2, |turn, _| {
+        turn.fail("make test", "mkdir /var/cache/x: permission denied")
             .fail("CACHE=/tmp/x make test", "no such host")
     });
-    learns_nothing(2, |it, _| {
-        it.fail("make test", "TZ is not set").shell("TZ=UTC make test | tail -1", 0, "bye")
+    learns_nothing(2, |turn, _| {
+        turn.fail("make test", "TZ is not set").shell("TZ=UTC make test | tail -1", 0, "bye")
     });
 }
 
 #[test]
 fn switching_a_check_off() {
-    learns_nothing(2, |it, _| {
-        it.fail("git commit -m x", "hook failed")
+    learns_nothing(2, |turn, _| {
+        turn.fail("git commit -m x", "hook failed")
             .ok("git commit --no-verify -m x")
             .fail("jest", "1 snapshot failed")
             .ok("jest -u")
@@ -288,21 +297,22 @@ fn switching_a_check_off() {
 
 #[test]
 fn the_projects_own_way() {
-    let pattern: Pattern = |it, _| it.fail("pytest", "KeyError: 'DATABASE_URL'").ok("make test");
+    let pattern: Pattern = |turn, _| turn.fail("pytest", "KeyError: 'DATABASE_URL'").ok("make test");
     learns(2, pattern, "use-make-test-instead-of-pytest", &["1. Run `make test`"]);
-    learns_nothing(2, |it, _| it.fail("pytest", "KeyError: 'DATABASE_URL'").ok("make test-unit"));
+    learns_nothing(2, |turn, _| turn.fail("pytest", "KeyError: 'DATABASE_URL'").ok("make test-unit"));
 }
 
 #[test]
 fn a_file_or_a_setting_among_the_arguments() {
-    let pattern: Pattern =
-        |it, _| it.fail("dotnet build", "error: Specify which project to use").ok("dotnet build Shop.sln");
+    let pattern: Pattern = |turn, _| {
+        turn.fail("dotnet build", "error: Specify which project to use").ok("dotnet build Shop.sln")
+    };
     learns(2, pattern, "run-dotnet-build-with-shop-sln", &["1. Run `dotnet build Shop.sln`"]);
     let pattern: Pattern =
-        |it, _| it.fail("make test", "ssl.h: No such file or directory").ok("make test SSL=system");
+        |turn, _| turn.fail("make test", "ssl.h: No such file or directory").ok("make test SSL=system");
     learns(2, pattern, "run-make-test-with-ssl-system", &["1. Run `make test SSL=system`"]);
-    let pattern: Pattern = |it, _| {
-        it.fail("docker compose up -d", "no configuration file: not found")
+    let pattern: Pattern = |turn, _| {
+        turn.fail("docker compose up -d", "no configuration file: not found")
             .ok("docker compose -f dev.yml up -d")
     };
     learns(2, pattern, "run-docker-compose-up-with-f-dev-yml", &["`docker compose -f dev.yml up -d`"]);
@@ -310,33 +320,33 @@ fn a_file_or_a_setting_among_the_arguments() {
 
 #[test]
 fn variables_from_a_file() {
-    let pattern: Pattern = |it, _| {
-        it.fail("go run .", "fatal: PORT is not set").ok("set -a && source .env && set +a && go run .")
+    let pattern: Pattern = |turn, _| {
+        turn.fail("go run .", "fatal: PORT is not set").ok("set -a && source .env && set +a && go run .")
     };
     learns(2, pattern, "run-source-env-before-go-run", &["`set -a && source .env && go run .`"]);
 }
 
 #[test]
 fn checking_less_is_no_lesson_and_no_habit() {
-    learns_nothing(3, |it, _| {
-        it.fail("mvn package", "There are test failures.").ok("mvn package -Dmaven.test.skip=true")
+    learns_nothing(3, |turn, _| {
+        turn.fail("mvn package", "There are test failures.").ok("mvn package -Dmaven.test.skip=true")
     });
-    learns_nothing(3, |it, _| it.fail("./gradlew build", "BUILD FAILED").ok("./gradlew build -x test"));
-    learns_nothing(3, |it, _| it.fail("pytest", "1 failed").ok("pytest -m 'not slow'"));
+    learns_nothing(3, |turn, _| turn.fail("./gradlew build", "BUILD FAILED").ok("./gradlew build -x test"));
+    learns_nothing(3, |turn, _| turn.fail("pytest", "1 failed").ok("pytest -m 'not slow'"));
 }
 
 #[test]
 fn what_each_session_names_anew_becomes_a_slot() {
-    let pattern: Pattern = |it, day| {
-        it.ok(&format!("mix ecto.gen.migration add_{}", "x".repeat(day as usize))).ok("mix ecto.migrate")
+    let pattern: Pattern = |turn, day| {
+        turn.ok(&format!("mix ecto.gen.migration add_{}", "x".repeat(day as usize))).ok("mix ecto.migrate")
     };
     learns(3, pattern, "migrate-the-database", &["`mix ecto.gen.migration <name>`", "`mix ecto.migrate`"]);
 }
 
 #[test]
 fn a_build_that_only_serves_a_deployment_is_one_of_its_steps() {
-    let pattern: Pattern = |it, day| {
-        it.ok(&format!("docker build -t shop:1.{day}.0 ."))
+    let pattern: Pattern = |turn, day| {
+        turn.ok(&format!("docker build -t shop:1.{day}.0 ."))
             .ok(&format!("docker push shop:1.{day}.0"))
             .ok("helm upgrade shop chart")
     };
@@ -350,8 +360,8 @@ fn a_build_that_only_serves_a_deployment_is_one_of_its_steps() {
 
 #[test]
 fn a_repair_that_could_do_harm_is_only_for_the_failure() {
-    let pattern: Pattern = |it, _| {
-        it.fail("docker compose up", "required variable DB is missing a value")
+    let pattern: Pattern = |turn, _| {
+        turn.fail("docker compose up", "required variable DB is missing a value")
             .ok("cp .env.example .env")
             .ok("docker compose up")
     };
@@ -365,8 +375,8 @@ fn a_repair_that_could_do_harm_is_only_for_the_failure() {
 
 #[test]
 fn downloading_a_program_that_the_project_lacks_is_no_fix() {
-    learns_nothing(2, |it, _| {
-        it.fail("pnpm exec biome check", "Command \"biome\" not found").ok("npx biome check")
+    learns_nothing(2, |turn, _| {
+        turn.fail("pnpm exec biome check", "Command \"biome\" not found").ok("npx biome check")
     });
 }
 
@@ -376,62 +386,69 @@ const START_DATABASE: &str = "run-docker-compose-up-before-pytest";
 #[test]
 fn a_repair_counts_through_what_usually_follows_it() {
     let patterns: [Pattern; 3] = [
-        |it, day| {
-            let started = it.fail("pytest", REFUSED).ok("docker compose up -d db");
+        |turn, day| {
+            let started = turn.fail("pytest", REFUSED).ok("docker compose up -d db");
             started.fail("pytest", &format!("assert {day} == 9")).edit("cart.py").ok("pytest")
         },
-        |it, _| {
-            it.fail("pytest", REFUSED)
+        |turn, _| {
+            turn.fail("pytest", REFUSED)
                 .ok("docker compose up -d db")
                 .fail("pytest", REFUSED)
                 .ok("sleep 5 && pytest")
         },
-        |it, _| it.fail("pytest tests/test_cart.py", REFUSED).ok("docker compose up -d db").ok("pytest"),
+        |turn, _| turn.fail("pytest tests/test_cart.py", REFUSED).ok("docker compose up -d db").ok("pytest"),
     ];
-    patterns.into_iter().for_each(|it| learns(2, it, START_DATABASE, &["1. Run `docker compose up -d db`"]));
+    patterns
+        .into_iter()
+        .for_each(|pattern| learns(2, pattern, START_DATABASE, &["1. Run `docker compose up -d db`"]));
 }
 
 #[test]
 fn silence_behind_a_pipe_counts_only_where_it_recurs_and_never_for_tests() {
-    let pattern: Pattern = |it, _| {
-        let failed = it.shell("tsc | tail", 0, "a.ts(1,2): error TS2307: Cannot find module './gen'");
+    let pattern: Pattern = |turn, _| {
+        let failed = turn.shell("tsc | tail", 0, "a.ts(1,2): error TS2307: Cannot find module './gen'");
         failed.ok("pnpm --filter db exec prisma generate").ok("tsc | tail")
     };
     learns(2, pattern, "run-prisma-generate-before-tsc", &["`pnpm --filter db exec prisma generate`"]);
     learns_nothing(1, pattern);
-    learns_nothing(2, |it, _| it.fail("pytest", REFUSED).ok("docker compose up -d db").ok("pytest | tail"));
+    learns_nothing(2, |turn, _| {
+        turn.fail("pytest", REFUSED).ok("docker compose up -d db").ok("pytest | tail")
+    });
 }
 
 #[test]
 fn a_command_that_never_ends() {
     let pattern: Pattern =
-        |it, _| it.shell("npm test", 124, "Waiting for file changes").ok("CI=true npm test");
+        |turn, _| turn.shell("npm test", 124, "Waiting for file changes").ok("CI=true npm test");
     learns(2, pattern, "set-ci-for-npm-test", &["`CI=true npm test`", "Command timed out"]);
 }
 
 #[test]
 fn a_luckier_or_narrower_run_is_no_lesson() {
-    learns_nothing(2, |it, _| it.fail("./gradlew lint", "error: flaked").ok("./gradlew lint --stacktrace"));
-    learns_nothing(2, |it, _| it.fail("cargo test", "error: no credentials").ok("cargo test --lib"));
-    learns_nothing(2, |it, _| it.fail("cargo test -p api", "error: it broke").ok("cargo test -p store"));
+    learns_nothing(2, |turn, _| {
+        turn.fail("./gradlew lint", "error: flaked").ok("./gradlew lint --stacktrace")
+    });
+    learns_nothing(2, |turn, _| turn.fail("cargo test", "error: no credentials").ok("cargo test --lib"));
+    learns_nothing(2, |turn, _| turn.fail("cargo test -p api", "error: it broke").ok("cargo test -p store"));
 }
 
 #[test]
 fn a_step_keeps_its_redirection_and_its_second_verb() {
     let pattern: Pattern =
-        |it, _| it.ok("docker compose down -v").ok("docker compose up -d db").ok("psql shop < seed.sql");
+        |turn, _| turn.ok("docker compose down -v").ok("docker compose up -d db").ok("psql shop < seed.sql");
     learns(3, pattern, "run-docker-compose-up", &["`docker compose down -v`", "`psql shop < seed.sql`"]);
-    let pattern: Pattern = |it, _| it.ok("npm run gen:notes >> 'release notes.md'");
+    let pattern: Pattern = |turn, _| turn.ok("npm run gen:notes >> 'release notes.md'");
     learns(3, pattern, "regenerate-notes", &["`npm run gen:notes >> 'release notes.md'`"]);
-    let pattern: Pattern = |it, _| it.ok("pnpm changeset version").ok("pnpm changeset publish");
+    let pattern: Pattern = |turn, _| turn.ok("pnpm changeset version").ok("pnpm changeset publish");
     learns(3, pattern, "cut-a-release", &["`pnpm changeset version`", "`pnpm changeset publish`"]);
 }
 
 #[test]
 fn two_routines_that_sometimes_meet_stay_two() {
-    let pattern: Pattern = |it, day| {
-        let it = if day <= 5 { it.ok("./manage.py makemigrations").ok("./manage.py migrate") } else { it };
-        if day >= 4 { it.ok("./manage.py schema").ok("npm run gen:api") } else { it }
+    let pattern: Pattern = |turn, day| {
+        let turn =
+            if day <= 5 { turn.ok("./manage.py makemigrations").ok("./manage.py migrate") } else { turn };
+        if day >= 4 { turn.ok("./manage.py schema").ok("npm run gen:api") } else { turn }
     };
     let names: Vec<String> = drafts(7, Transcript::pi, pattern).into_iter().map(|(name, _)| name).collect();
     assert_eq!(names, ["migrate-the-database", "regenerate-api"]);
@@ -439,17 +456,19 @@ fn two_routines_that_sometimes_meet_stay_two() {
 
 #[test]
 fn experiments_are_no_routines() {
-    learns_nothing(3, |it, _| it.edit("src/a.cpp").ok("g++ /tmp/t.cpp -o /tmp/t").ok("/tmp/t"));
-    learns_nothing(3, |it, day| it.edit("app/a.rb").ok(&format!("bin/rails runner 'p User.find({day})'")));
-    learns_nothing(3, |it, _| it.ok("heroku config").ok("heroku releases"));
-    learns_nothing(2, |it, _| it.fail("rspec", "expected: 1").ok("rspec --seed 1926"));
+    learns_nothing(3, |turn, _| turn.edit("src/a.cpp").ok("g++ /tmp/t.cpp -o /tmp/t").ok("/tmp/t"));
+    learns_nothing(3, |turn, day| {
+        turn.edit("app/a.rb").ok(&format!("bin/rails runner 'p User.find({day})'"))
+    });
+    learns_nothing(3, |turn, _| turn.ok("heroku config").ok("heroku releases"));
+    learns_nothing(2, |turn, _| turn.fail("rspec", "expected: 1").ok("rspec --seed 1926"));
 }
 
 #[test]
 fn an_edit_between_two_steps_is_a_step() {
-    let pattern: Pattern = |it, day| {
-        let made =
-            it.ok(&format!("bin/rails {} migration AddTable{day}", if day == 1 { "g" } else { "generate" }));
+    let pattern: Pattern = |turn, day| {
+        let made = turn
+            .ok(&format!("bin/rails {} migration AddTable{day}", if day == 1 { "g" } else { "generate" }));
         made.edit(&format!("db/migrate/{day}.rb")).ok("RAILS_ENV=test bin/rails db:migrate")
     };
     learns(
@@ -466,27 +485,27 @@ fn an_edit_between_two_steps_is_a_step() {
 
 #[test]
 fn a_variable_is_the_fix_even_beside_another_folder() {
-    let pattern: Pattern = |it, _| {
-        it.fail("ctest", "could not connect to display").ok("cd build && QT_QPA_PLATFORM=offscreen ctest")
+    let pattern: Pattern = |turn, _| {
+        turn.fail("ctest", "could not connect to display").ok("cd build && QT_QPA_PLATFORM=offscreen ctest")
     };
     learns(2, pattern, "set-qt-qpa-platform-for-ctest", &["`QT_QPA_PLATFORM=offscreen ctest` in `build/`"]);
 }
 
 #[test]
 fn a_tag_is_a_release_and_a_dry_run_is_none() {
-    let pattern: Pattern = |it, day| {
-        let noted = it.ok("git describe --tags").edit("CHANGELOG.md").ok("git commit -am 'Prepare it'");
+    let pattern: Pattern = |turn, day| {
+        let noted = turn.ok("git describe --tags").edit("CHANGELOG.md").ok("git commit -am 'Prepare it'");
         noted.ok(&format!("git tag v1.{day}.0")).ok("git push --tags")
     };
     learns(3, pattern, "cut-a-release", &["`git commit", "`git tag v<version>`", "`git push --tags`"]);
-    learns_nothing(3, |it, _| it.ok("goreleaser release --snapshot"));
+    learns_nothing(3, |turn, _| turn.ok("goreleaser release --snapshot"));
 }
 
 #[test]
 fn a_gate_formats_before_it_checks_and_never_rewrites_snapshots() {
-    let pattern: Pattern = |it, _| it.ok("mix format --check-formatted").ok("mix format").ok("mix test");
+    let pattern: Pattern = |turn, _| turn.ok("mix format --check-formatted").ok("mix format").ok("mix test");
     learns(3, pattern, "verify-changes", &["1. Run `mix format`", "2. Run `mix format --check"]);
-    let pattern: Pattern = |it, _| it.ok("npx vitest run -u").ok("npm run lint").ok("npm run typecheck");
+    let pattern: Pattern = |turn, _| turn.ok("npx vitest run -u").ok("npm run lint").ok("npm run typecheck");
     assert!(
         drafts(3, Transcript::pi, pattern)
             .iter()
@@ -496,14 +515,14 @@ fn a_gate_formats_before_it_checks_and_never_rewrites_snapshots() {
 
 #[test]
 fn a_rare_lesson_does_not_stand_for_a_common_routine() {
-    let pattern: Pattern = |it, day| {
+    let pattern: Pattern = |turn, day| {
         let revise = format!("alembic revision -m table{day}");
-        let it = if day <= 2 {
-            it.fail(&revise, "error: the database is out of date").ok("alembic upgrade head")
+        let turn = if day <= 2 {
+            turn.fail(&revise, "error: the database is out of date").ok("alembic upgrade head")
         } else {
-            it
+            turn
         };
-        it.ok(&revise).ok("alembic upgrade head")
+        turn.ok(&revise).ok("alembic upgrade head")
     };
     let drafts = drafts(6, Transcript::pi, pattern);
     assert!(

@@ -52,9 +52,9 @@ fn a_review_is_due_by_count_and_covers_only_work_since_it_was_switched_on() {
 #[test]
 fn a_strong_sign_makes_a_review_due_early() {
     let signs: [fn(Transcript) -> Transcript; 3] = [
-        |it| it.prompt("Test.").fail("make test", "TZ is not set").ok("TZ=UTC make test"),
-        |it| it.prompt("No, use ninja.").ok("ninja"),
-        |it| it.prompt("Remember how we did that."),
+        |turn| turn.prompt("Test.").fail("make test", "TZ is not set").ok("TZ=UTC make test"),
+        |turn| turn.prompt("No, use ninja.").ok("ninja"),
+        |turn| turn.prompt("Remember how we did that."),
     ];
     for sign in signs {
         let home = home();
@@ -132,7 +132,7 @@ fn failures_keep_the_exact_claim_then_park_it() {
     home.ok(&["review", "--retry"]);
     let days: Vec<_> = prompts(&home)
         .iter()
-        .map(|it| (it.contains("user\nTask of day 1."), it.contains("user\nTask of day 2.")))
+        .map(|packet| (packet.contains("user\nTask of day 1."), packet.contains("user\nTask of day 2.")))
         .collect();
     assert_eq!(days, [(true, false), (true, false), (true, false), (false, true), (true, false)]);
     assert!(home.sql("SELECT source || coalesce(turn, '') FROM exchanges").concat().is_empty());

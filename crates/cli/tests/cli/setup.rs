@@ -109,7 +109,7 @@ fn two_logins_are_set_up_side_by_side_and_removed_together() {
     assert!(
         [".claude", "work"]
             .iter()
-            .all(|it| home.read(&format!("home/{it}/settings.json")).contains(" hook "))
+            .all(|folder| home.read(&format!("home/{folder}/settings.json")).contains(" hook "))
     );
     home.ok(&["setup", "--remove", "--yes"]);
     assert!(tree(&home.path("home")).is_empty());

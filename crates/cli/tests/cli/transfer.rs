@@ -103,7 +103,12 @@ fn no_forgetti_keeps_its_archive() {
 
 fn bodies(home: &Home, name: &str) -> Vec<String> {
     let history = home.json(&["history", name]);
-    history.as_array().unwrap().iter().map(|it| it["body"].as_str().unwrap().trim().to_owned()).collect()
+    history
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|revision| revision["body"].as_str().unwrap().trim().to_owned())
+        .collect()
 }
 
 #[test]

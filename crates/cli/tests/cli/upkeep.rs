@@ -23,7 +23,7 @@ pub fn session(home: &Home, day: i64, rest: impl Fn(Transcript) -> Transcript) {
 
 pub fn using(home: &Home, day: i64, rest: impl Fn(Transcript) -> Transcript) {
     let read = format!("cat {}", field(home, LESSON, "path"));
-    session(home, 100 + day, |it| rest(it.ok(&read).ok(&read)));
+    session(home, 100 + day, |turn| rest(turn.ok(&read).ok(&read)));
 }
 
 pub fn stats(home: &Home) -> Value {
@@ -33,25 +33,27 @@ pub fn stats(home: &Home) -> Value {
 #[test]
 fn a_failing_skill_goes_dormant_and_is_revived_with_a_fresh_record() {
     let home = learned();
-    using(&home, 1, |it| it.ok("npm run codegen").ok("npm test").answer("Done."));
-    using(&home, 2, |it| {
-        it.ok("npm run codegen").fail("npm test", "1 failed").ok("npm test").answer("Done.")
+    using(&home, 1, |turn| turn.ok("npm run codegen").ok("npm test").answer("Done."));
+    using(&home, 2, |turn| {
+        turn.ok("npm run codegen").fail("npm test", "1 failed").ok("npm test").answer("Done.")
     });
-    using(&home, 3, |it| it.ok("npm run codegen").fail("cargo build", "error").answer("Not its command."));
-    using(&home, 4, |it| {
-        it.fail("npm run codegen", "npm error Missing script: \"codegen\"").answer("It fails.")
+    using(&home, 3, |turn| {
+        turn.ok("npm run codegen").fail("cargo build", "error").answer("Not its command.")
+    });
+    using(&home, 4, |turn| {
+        turn.fail("npm run codegen", "npm error Missing script: \"codegen\"").answer("It fails.")
     });
     mine(&home);
     home.write("history/copy.jsonl", home.read("history/104.jsonl"));
     mine(&home);
-    let it = stats(&home);
+    let stats = stats(&home);
     assert_eq!(
-        (&it["uses"], &it["sessions"], &it["trend"], &it["success_rate"]),
+        (&stats["uses"], &stats["sessions"], &stats["trend"], &stats["success_rate"]),
         (&json!(4), &json!(4), &json!([true, true, true, false]), &Value::Null)
     );
     assert!(home.ok(&["stats"]).contains("too few to tell"));
-    using(&home, 5, |it| {
-        it.ok("npm run codegen").answer("Done.").prompt("No, that's wrong.").answer("Sorry.")
+    using(&home, 5, |turn| {
+        turn.ok("npm run codegen").answer("Done.").prompt("No, that's wrong.").answer("Sorry.")
     });
     mine(&home);
     assert!(
@@ -72,7 +74,7 @@ fn a_failing_skill_goes_dormant_and_is_revived_with_a_fresh_record() {
 #[test]
 fn feedback_overrules_and_a_curated_skill_is_only_flagged() {
     let home = learned();
-    using(&home, 1, |it| it.ok("npm test").answer("Done."));
+    using(&home, 1, |turn| turn.ok("npm test").answer("Done."));
     mine(&home);
     assert_eq!(home.json(&["feedback", LESSON, "bad"])["trend"], json!([false]));
     assert_eq!(home.json(&["feedback", LESSON, "good"])["trend"], json!([true]));
@@ -86,7 +88,7 @@ fn an_idle_skill_gets_an_archive_proposal_that_a_use_withdraws() {
     let home = learned();
     home.ok(&["config", "set", "idle_sessions", "3"]);
     let idle = |days: std::ops::Range<i64>| {
-        days.for_each(|day| session(&home, day, |it| it.ok("ls").answer("Done.")));
+        days.for_each(|day| session(&home, day, |turn| turn.ok("ls").answer("Done.")));
         mine(&home);
         home.names(&["pending"])
     };
@@ -94,7 +96,7 @@ fn an_idle_skill_gets_an_archive_proposal_that_a_use_withdraws() {
     hooks::hook(&home, "claude-code", "SessionStart", json!({}));
     assert!(idle(20..22).is_empty());
     assert_eq!((idle(22..23), field(&home, LESSON, "state")), (vec![LESSON.to_owned()], "active".into()));
-    using(&home, 1, |it| it.answer("Done."));
+    using(&home, 1, |turn| turn.answer("Done."));
     assert!(idle(0..0).is_empty());
 }
 
@@ -147,8 +149,8 @@ fn the_backtest_learns_only_from_earlier_sessions_and_writes_nothing() {
     (1..=3).for_each(|day| {
         drop(home.write(&format!("history/{day}.jsonl"), lesson(day, "/srv/shop").claude_code()))
     });
-    session(&home, 4, |it| {
-        it.fail("npm test", "Error: Cannot find module './gen/client'")
+    session(&home, 4, |turn| {
+        turn.fail("npm test", "Error: Cannot find module './gen/client'")
             .fail("npm test", "2 tests failed")
             .answer("No luck.")
     });
@@ -179,7 +181,7 @@ fn a_task_or_script_is_followed_into_its_folder() {
 #[test]
 fn a_step_that_stays_failed_is_not_made_good_by_the_next() {
     let home = learned();
-    using(&home, 1, |it| it.fail("npm run codegen", "error: no").ok("npm test").answer("Done."));
+    using(&home, 1, |turn| turn.fail("npm run codegen", "error: no").ok("npm test").answer("Done."));
     mine(&home);
     assert_eq!(stats(&home)["trend"], json!([]));
 }

@@ -81,7 +81,7 @@ fn holds(host: &str) {
     let session = transcripts[0].read(Depth::Actions, &[]).unwrap().session;
     let commands: Vec<_> = session.calls().filter(|call| matches!(call.action, Action::Shell(_))).collect();
     assert_eq!(commands.len(), 1, "{host}: {commands:?}");
-    assert!(session.calls().all(|call| call.report.errors.is_empty()), "{host}");
+    assert!(session.calls().all(|call| call.report.errors().is_empty()), "{host}");
 }
 
 fn launch(host: &str) -> Answer {

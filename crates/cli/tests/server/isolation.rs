@@ -110,7 +110,7 @@ fn crawl(browser: &HttpClient) -> BTreeSet<String> {
             unseen.extend(
                 attributes(&page.text, " href=\"")
                     .into_iter()
-                    .filter(|it| !it.ends_with(".css") && !it.ends_with(".svg")),
+                    .filter(|path| !path.ends_with(".css") && !path.ends_with(".svg")),
             );
             routes.extend(
                 attributes(&page.text, "method=\"post\" action=\"")

@@ -31,37 +31,27 @@ pub enum Cause {
     Generic,
 }
 
-/// Of the phrases in a line, the kind that comes first here decides.
-const KINDS: [(Phrase, Cause); 12] = [
-    (Phrase::Boilerplate, Cause::Generic),
-    (Phrase::Usage, Cause::Usage),
-    (Phrase::NotFound, Cause::NotFound),
-    (Phrase::Blocked, Cause::Blocked),
-    (Phrase::Network, Cause::Network),
-    (Phrase::Hang, Cause::Hang),
-    (Phrase::Setup, Cause::Setup),
-    (Phrase::Style, Cause::Style),
-    (Phrase::Code, Cause::Code),
-    (Phrase::Generic, Cause::Generic),
-    (Phrase::Trouble, Cause::Other),
-    (Phrase::Vague, Cause::Generic),
-];
+/// The `causes` sections of `shell/tools.toml`.
+static TELLING_PHRASES: &[(&str, Cause)] = include!(concat!(env!("OUT_DIR"), "/causes.rs"));
 
 struct PhraseFinder {
+    /// Of the phrases in a line, the one that comes first here decides.
     phrases: AhoCorasick,
-    /// For each phrase, its position in [`KINDS`].
-    kinds: Vec<usize>,
+    /// For each phrase.
+    causes: Vec<Cause>,
 }
 
 static FINDER: LazyLock<PhraseFinder> = LazyLock::new(|| {
-    let mut phrases: Vec<&str> = Vec::new();
-    let mut kinds = Vec::new();
-    for (position, (kind, _)) in KINDS.iter().enumerate() {
-        phrases.extend(kind.all());
-        kinds.resize(phrases.len(), position);
-    }
+    let all_as = |kind: Phrase, cause: Cause| kind.all().iter().map(move |phrase| (*phrase, cause));
+    let mut telling = TELLING_PHRASES.to_vec();
+    telling.sort_by_key(|(_, cause)| *cause);
+    let ranked = all_as(Phrase::Boilerplate, Cause::Generic)
+        .chain(telling)
+        .chain(all_as(Phrase::Trouble, Cause::Other))
+        .chain(all_as(Phrase::Vague, Cause::Generic));
+    let (phrases, causes): (Vec<&str>, Vec<Cause>) = ranked.unzip();
     let phrases = AhoCorasick::builder().ascii_case_insensitive(true).build(phrases).expect("valid phrases");
-    PhraseFinder { phrases, kinds }
+    PhraseFinder { phrases, causes }
 });
 
 impl Cause {
@@ -70,9 +60,8 @@ impl Cause {
     }
 
     pub(super) fn named_in(line: &str) -> Option<Cause> {
-        let position =
-            FINDER.phrases.find_overlapping_iter(line).map(|hit| FINDER.kinds[hit.pattern()]).min()?;
-        let (_, cause) = KINDS[position];
+        let first = FINDER.phrases.find_overlapping_iter(line).map(|hit| hit.pattern()).min()?;
+        let cause = FINDER.causes[first];
         let is_tally =
             line.starts_with("Found ") || line.starts_with(|c: char| c.is_ascii_digit()) && line.len() < 30;
         Some(if is_tally && matches!(cause, Cause::Code | Cause::Other) { Cause::Generic } else { cause })

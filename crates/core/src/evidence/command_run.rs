@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Sandbox;
 use super::record::is_default;
+use super::{Report, Sandbox};
 use crate::guard::{self, Clean};
 use crate::shell::words::{self, CUT};
 use crate::shell::{Command, Dialect, Outcome, Purpose, Ran, Role, path};
@@ -63,8 +63,8 @@ pub struct CommandRun {
 }
 
 impl CommandRun {
-    /// `errors` are those of the whole script.
-    pub(super) fn of(ran: &Ran, errors: &[Clean], sandbox: Sandbox) -> CommandRun {
+    /// `report` is that of the whole script.
+    pub(super) fn of(ran: &Ran, report: &Report, sandbox: Sandbox) -> CommandRun {
         let keep = |text: &str| masked(text, ran.dialect);
         let folder = ran.location.as_ref().map_or(&ran.absolute_folder, |location| &location.path);
         let mut run = CommandRun {
@@ -81,7 +81,7 @@ impl CommandRun {
             folder: keep(folder),
             outcome: ran.outcome,
             seems_fine: ran.seems_fine,
-            errors: ran.errors.iter().map(|position| errors[*position].clone()).collect(),
+            errors: ran.errors.iter().map(|position| report.errors()[*position].clone()).collect(),
             sandbox,
             description: Clean::default(),
         };

@@ -199,7 +199,7 @@ fn steps_of_call(call: &ToolCall, place: &Place) -> Vec<(StepSite, StepKind)> {
         Status::Pending | Status::Aborted => return Vec::new(),
     };
     let tool = |name: &str| {
-        let run = ToolRun { name: short(name), outcome, errors: call.report.errors.clone() };
+        let run = ToolRun { name: short(name), outcome, errors: call.report.errors().to_vec() };
         (StepSite::Own, StepKind::Tool(run))
     };
     let mut steps = Vec::new();
@@ -255,7 +255,7 @@ fn commands(call: &ToolCall, shell: &Shell, place: &Place) -> Vec<(StepSite, Ste
         if (is_told_elsewhere || is_look_elsewhere) && !has_failed {
             continue;
         }
-        let mut run = CommandRun::of(&ran, &call.report.errors, shell.sandbox);
+        let mut run = CommandRun::of(&ran, &call.report, shell.sandbox);
         if shows_file {
             // A line with no telling word may then be that file's.
             run.errors.retain(|line| Cause::named_in(line).is_some());
@@ -263,7 +263,7 @@ fn commands(call: &ToolCall, shell: &Shell, place: &Place) -> Vec<(StepSite, Ste
         if let Some(description) = &shell.description
             && !is_passive
         {
-            run.description = guard::clean(&text::shorten(&guard::clean(description), DESCRIPTION_CHARS));
+            run.description = guard::clean(description).shortened(DESCRIPTION_CHARS);
         }
         steps.push((site, if call.is_by_user { StepKind::UserRan(run) } else { StepKind::Ran(run) }));
     }
@@ -293,5 +293,5 @@ fn subject(call: &ToolCall, place: &Place) -> Clean {
 }
 
 fn short(words: &str) -> Clean {
-    guard::clean(&text::shorten(&guard::clean(words), SUBJECT_CHARS))
+    guard::clean(words).shortened(SUBJECT_CHARS)
 }

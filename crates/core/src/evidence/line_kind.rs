@@ -75,8 +75,9 @@ fn starts_with(word: &str, start: &str) -> bool {
 
 /// The one word before the first colon, by which programs and exceptions name themselves.
 pub(super) fn speaker(line: &str) -> Option<&str> {
-    let (name, _) = line.split_once(": ")?;
-    if name.is_empty() || name.contains([' ', '"', '\t']) { None } else { Some(name) }
+    let (first_word, _) = line.split_once(' ')?;
+    let name = first_word.strip_suffix(':')?;
+    if name.is_empty() || name.contains(['"', '\t']) { None } else { Some(name) }
 }
 
 /// As in `main.go:4:2: ...`, `App.cs(4,2): error ...`, `a.py:4: error: ...` and `4:2  error  ...`.
@@ -106,14 +107,14 @@ pub(super) fn is_source_code(line: &str) -> bool {
 pub(super) fn is_excerpt(line: &str) -> bool {
     let after_number = line.trim_start_matches(|c: char| c.is_ascii_digit() || c == ' ');
     let is_numbered = after_number.starts_with(['|', '│']) && after_number.len() < line.len();
-    let is_search_hit = match line.splitn(3, ':').collect::<Vec<_>>()[..] {
-        [file, number, text] => {
-            let is_place = file.contains('.') && !file.contains(' ') && number.parse::<u32>().is_ok();
-            is_place && !text.starts_with(|c: char| c == ' ' || c.is_ascii_digit())
-        }
-        _ => false,
-    };
-    is_numbered || is_search_hit
+    is_numbered || is_search_hit(line)
+}
+
+fn is_search_hit(line: &str) -> bool {
+    let Some((file, rest)) = line.split_once(':') else { return false };
+    let Some((number, text)) = rest.split_once(':') else { return false };
+    let is_place = file.contains('.') && !file.contains(' ') && number.parse::<u32>().is_ok();
+    is_place && !text.starts_with(|c: char| c == ' ' || c.is_ascii_digit())
 }
 
 /// Reads tallies such as "3 failed, 8 passed", "Found 1 error.", "1 Erro(s)" and "Failures: 0".

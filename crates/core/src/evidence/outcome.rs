@@ -13,7 +13,7 @@
 use std::ops::Range;
 
 use super::line_kind::LineKind;
-use super::output::{OutputLine, Report, line_key};
+use super::output::{OutputLine, OutputReading, Report, line_key};
 use super::{Shell, Status};
 use crate::shell::tools::Phrase;
 use crate::shell::{Exit, Outcome, Place, Purpose, Ran, Role, path, walk};
@@ -25,13 +25,21 @@ const PIPELINE_CODES: [&str; 3] = ["${PIPESTATUS[0]}", "${pipestatus[1]}", "$LAS
 
 pub(super) fn run_through(shell: &Shell, status: Status, report: &Report, place: &Place) -> Vec<Ran> {
     let mut commands = walk(&shell.script, shell.dialect, shell.folder.as_deref().unwrap_or_default(), place);
-    let parts = split_into_parts(&commands, report.lines.as_deref().unwrap_or_default());
     let counted = commands.iter_mut().filter(|ran| ran.exit == Exit::Counts);
     match status {
         Status::Ok => counted.for_each(|ran| ran.outcome = Outcome::Succeeded),
         Status::Unreported => counted.for_each(|ran| ran.exit = Exit::Hidden),
-        Status::Failed | Status::TimedOut => blame(&mut commands, &parts, report),
+        Status::Failed | Status::TimedOut => {}
         _ => return commands,
+    }
+    let has_failed = matches!(status, Status::Failed | Status::TimedOut);
+    if !has_failed && !commands.iter().any(is_open) {
+        return commands;
+    }
+    let report = report.reading();
+    let parts = split_into_parts(&commands, report.lines.as_deref().unwrap_or_default());
+    if has_failed {
+        blame(&mut commands, &parts, report);
     }
     // If the shell gave up, the other commands may never have started.
     let has_aborted = report.errors.iter().any(|line| Phrase::Aborts.is_in(line));
@@ -83,7 +91,7 @@ fn split_into_parts(commands: &[Ran], lines: &[OutputLine]) -> Vec<Part> {
 }
 
 /// Marks the command that made the script fail.
-fn blame(commands: &mut [Ran], parts: &[Part], report: &Report) {
+fn blame(commands: &mut [Ran], parts: &[Part], report: &OutputReading) {
     let error = report.errors.first().map_or("", |line| line);
     let all_errors: Vec<usize> = (0..report.errors.len()).collect();
     if Phrase::Aborts.is_in(error) {
@@ -180,9 +188,13 @@ fn is_active(ran: &Ran) -> bool {
     !matches!(ran.command.role, Role::Plumbing | Role::Look | Role::Query | Role::Chore)
 }
 
+/// Whether only the output can tell how it went.
+fn is_open(ran: &Ran) -> bool {
+    is_active(ran) && ran.outcome == Outcome::Unknown && ran.exit != Exit::Counts
+}
+
 /// Lets a part of the output speak for those of its commands whose exit codes were lost.
-fn read_part(commands: &mut [Ran], lines: &[OutputLine], part: &Part, report: &Report) {
-    let is_open = |ran: &Ran| is_active(ran) && ran.outcome == Outcome::Unknown && ran.exit != Exit::Counts;
+fn read_part(commands: &mut [Ran], lines: &[OutputLine], part: &Part, report: &OutputReading) {
     let open: Vec<usize> = (0..commands.len()).filter(|index| is_open(&commands[*index])).collect();
     let Some(&last) = open.last() else { return };
     // Whatever is bad in these lines is then explained.

@@ -1,6 +1,7 @@
 //! Reduces a command's output to the little that is needed of it.
 
 use std::hash::Hasher;
+use std::sync::OnceLock;
 
 use super::error_line;
 use super::line_kind::LineKind;
@@ -16,14 +17,24 @@ const SUCCESS_BYTES: usize = 4000;
 const NUMBER_BYTES: usize = 24;
 
 /// What an output says. Only the error lines are ever stored.
+///
+/// Most scripts that exit 0 only look around, as `grep x | head` does, and nothing hangs on their output.
+/// That is known only once they are parsed, so such an output is read when it is first asked about.
 #[derive(Debug, Default)]
 pub struct Report {
+    /// Both ends of an output that has not been read at once.
+    unread: Option<String>,
+    reading: OnceLock<OutputReading>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct OutputReading {
     /// Up to three lines that tell what went wrong, the most telling first.
     pub errors: Vec<Clean>,
     /// Where each of them is in `lines`.
-    pub(super) error_positions: Vec<usize>,
-    /// `None` if the output was not read.
-    pub(super) lines: Option<Vec<OutputLine>>,
+    pub error_positions: Vec<usize>,
+    /// `None` if there is no output to read.
+    pub lines: Option<Vec<OutputLine>>,
 }
 
 /// A line of output without its text.
@@ -51,21 +62,43 @@ impl Report {
     }
 
     pub fn read(output: &str, status: Status) -> Report {
-        if status == Status::TimedOut {
-            return Report { errors: vec![guard::clean("Command timed out")], ..Report::default() };
-        }
-        let text = both_ends(output, if status == Status::Failed { FAILURE_BYTES } else { SUCCESS_BYTES });
+        let reading = match status {
+            Status::TimedOut => {
+                OutputReading { errors: vec![guard::clean("Command timed out")], ..OutputReading::default() }
+            }
+            Status::Failed => OutputReading::of(&both_ends(output, FAILURE_BYTES), true),
+            _ => return Report { unread: Some(both_ends(output, SUCCESS_BYTES)), reading: OnceLock::new() },
+        };
+        Report { unread: None, reading: reading.into() }
+    }
+
+    /// Up to three lines that tell what went wrong, the most telling first.
+    pub fn errors(&self) -> &[Clean] {
+        &self.reading().errors
+    }
+
+    pub(super) fn reading(&self) -> &OutputReading {
+        self.reading.get_or_init(|| match &self.unread {
+            Some(output) => OutputReading::of(output, false),
+            None => OutputReading::default(),
+        })
+    }
+}
+
+impl OutputReading {
+    fn of(output: &str, has_failed: bool) -> OutputReading {
+        let text = guard::printable(output);
         let texts: Vec<&str> = text.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
         let lines: Vec<OutputLine> = texts.iter().map(|line| OutputLine::of(line)).collect();
-        let mut report = Report::default();
-        if status == Status::Failed || lines.iter().any(OutputLine::is_bad) {
+        let mut reading = OutputReading::default();
+        if has_failed || lines.iter().any(OutputLine::is_bad) {
             for line in error_line::pick(&texts) {
-                report.errors.push(line.text);
-                report.error_positions.push(line.position);
+                reading.errors.push(line.text);
+                reading.error_positions.push(line.position);
             }
         }
-        report.lines = Some(lines);
-        report
+        reading.lines = Some(lines);
+        reading
     }
 }
 
@@ -104,15 +137,15 @@ pub(super) fn line_key(line: &str) -> u32 {
     hasher.finish() as u32
 }
 
-/// The whole lines at each end of `output`, without escape codes. Half a line could hold half a
-/// secret, which masking would not recognise.
+/// The whole lines at each end of `output`. Half a line could hold half a secret, which masking
+/// would not recognise.
 fn both_ends(output: &str, bytes: usize) -> String {
     if output.len() <= 2 * bytes {
-        return guard::printable(output).into();
+        return output.to_owned();
     }
     let head = &output[..output.floor_char_boundary(bytes)];
     let tail = &output[output.ceil_char_boundary(output.len() - bytes)..];
     let head = head.rsplit_once('\n').map_or("", |(whole, _)| whole);
     let tail = tail.split_once('\n').map_or("", |(_, whole)| whole);
-    format!("{}\n{}", guard::printable(head), guard::printable(tail))
+    format!("{head}\n{tail}")
 }

@@ -139,7 +139,7 @@ pub(crate) fn asks_to_remember(prompt: &str) -> bool {
     prompt.len() <= REMARK_CHARS
         && (spaced.starts_with(" remember ")
             || has(&spaced, REQUESTS)
-            || UNSPACED_REQUESTS.iter().any(|it| prompt.contains(it)))
+            || UNSPACED_REQUESTS.iter().any(|request| prompt.contains(request)))
 }
 
 fn spaced(prompt: &str) -> String {

@@ -16,13 +16,14 @@ use std::cell::Cell;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
 
+use crate::text;
 pub use crate::text::looks_random;
 pub use home::mask as without_home_folders;
 pub use paths::is_sensitive_path;
 pub use risky::{risk, risky_phrase, risky_script};
 pub use secrets::{REDACTED, has_secret, redact};
 pub use unsafe_text::objection;
-pub use visible::{is_hidden, printable};
+pub use visible::{has_hidden, is_hidden, printable};
 
 const ERROR_LINE_CHARS: usize = 200;
 
@@ -30,6 +31,13 @@ const ERROR_LINE_CHARS: usize = 200;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
 #[serde(transparent)]
 pub struct Clean(String);
+
+impl Clean {
+    /// At most `limit` characters of it. A cut can make a secret of what was none, so it is masked again.
+    pub fn shortened(self, limit: usize) -> Clean {
+        if self.chars().nth(limit).is_none() { self } else { clean(&text::shorten(&self, limit)) }
+    }
+}
 
 impl std::ops::Deref for Clean {
     type Target = str;
@@ -89,7 +97,7 @@ fn masked_with(redact: fn(&str) -> Cow<'_, str>, text: &str) -> String {
 /// one error reads the same from run to run.
 pub fn error_line(line: &str) -> Clean {
     let cleaned = masked_with(secrets::redact_by_context, line);
-    let one_line = cleaned.split_whitespace().collect::<Vec<_>>().join(" ");
+    let one_line = text::one_line(&cleaned);
     let is_token_char = |c: char| c.is_ascii_alphanumeric() || matches!(c, '+' | '_' | '-');
     let mut masked = String::new();
     for piece in one_line.split_inclusive(|c| !is_token_char(c)) {
@@ -97,7 +105,7 @@ pub fn error_line(line: &str) -> Clean {
         masked.push_str(if looks_random(token) { "<id>" } else { token });
         masked.push_str(&piece[token.len()..]);
     }
-    Clean(crate::text::shorten(&redact(&masked), ERROR_LINE_CHARS))
+    Clean(text::shorten(&redact(&masked), ERROR_LINE_CHARS))
 }
 
 /// A word boundary that knows Unicode would put the regex library on its slow path.

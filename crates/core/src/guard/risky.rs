@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::{Regex, RegexSet};
 
 use super::with_ascii_boundaries;
-use crate::shell::{Command, Purpose, Role, simple_commands};
+use crate::shell::{Command, Purpose, Role, commands_with_slots};
 use crate::text::among;
 
 const PUBLISHES: &str = "it publishes";
@@ -105,9 +105,7 @@ fn without_look_alikes(line: &str) -> String {
 
 /// What is risky in text that is known to be a command. In prose, "the last release" would read as one.
 pub fn risky_script(script: &str) -> Option<&'static str> {
-    // A placeholder such as `<name>` would be read as two redirections.
-    let script = script.trim_start_matches("$ ").replace(['<', '>'], "_");
-    simple_commands(&script).into_iter().flatten().find_map(|command| risk_of_verbs(&command))
+    commands_with_slots(script.trim_start_matches("$ ")).iter().find_map(risk_of_verbs)
 }
 
 /// The parts of `text` that are shell. Prose starts with a capital or a list's mark, and sets its

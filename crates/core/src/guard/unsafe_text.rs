@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::RegexSet;
 
-use super::{has_secret, is_hidden, with_ascii_boundaries};
+use super::{has_hidden, has_secret, with_ascii_boundaries};
 
 const MANIPULATION: &str = "it tries to manipulate the agent";
 const RUNS_ON_LOAD: &str = "it has text that a host would run on load";
@@ -40,7 +40,7 @@ pub fn objection(text: &str) -> Option<&'static str> {
         RegexSet::new(PATTERNS.iter().map(|(pattern, _)| with_ascii_boundaries(pattern)))
             .expect("valid patterns")
     });
-    if text.replace("\r\n", "\n").contains(is_hidden) || has_stray_joiner(text) {
+    if text.lines().any(has_hidden) || has_stray_joiner(text) {
         return Some("it has hidden characters");
     }
     if has_secret(text) {

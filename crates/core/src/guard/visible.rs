@@ -13,12 +13,19 @@ pub fn is_hidden(c: char) -> bool {
         || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{e0000}'..='\u{e01ef}')
 }
 
+pub fn has_hidden(text: &str) -> bool {
+    // Nearly all text is plain ASCII. With no early exit, the compiler checks many bytes at a time.
+    let is_plain = |byte: u8| matches!(byte, b' '..=b'~' | b'\n' | b'\t');
+    let is_all_plain = text.bytes().fold(true, |so_far, byte| so_far & is_plain(byte));
+    !is_all_plain && text.contains(is_hidden)
+}
+
 /// `text` without terminal escape sequences and hidden characters.
 pub fn printable(text: &str) -> Cow<'_, str> {
     static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))").expect("valid pattern")
     });
-    if !text.contains(is_hidden) {
+    if !has_hidden(text) {
         return Cow::Borrowed(text);
     }
     let unescaped = if text.contains('\x1b') { ESCAPE.replace_all(text, "") } else { Cow::Borrowed(text) };

@@ -269,7 +269,7 @@ fn shared_lesson(program: &str, advice: &str, error: &str, only_host: Option<Str
 }
 
 fn shared_rule(said: &str) -> CommonTopic {
-    let said = said.split_whitespace().collect::<Vec<_>>().join(" ");
+    let said = text::one_line(said);
     let terms: BTreeSet<String> = words::terms(&said).into_iter().collect();
     let file = SkillFile {
         name: text::words(&said).take(8).collect::<Vec<_>>().join(" "),

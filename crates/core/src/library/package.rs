@@ -8,9 +8,10 @@ use std::path::{Path, PathBuf};
 use super::records::Attachment;
 use super::{Content, OtherFile, Skills};
 use crate::skill::MAX_FILE_BYTES;
-use crate::{Error, Result, digest, files};
+use crate::{Error, Result, digest, files, text};
 
 pub const SKILL_FILE: &str = "SKILL.md";
+const USUAL_FILE_BYTES: usize = 8 << 10;
 const MAX_PACKAGE_BYTES: u64 = 50 << 20;
 const MAX_PACKAGE_FILES: usize = 2000;
 
@@ -31,14 +32,9 @@ pub(super) struct Package {
 
 impl Location {
     pub fn within(folder: &Path, name: &str, is_flat: bool) -> Location {
-        Location {
-            file: if is_flat {
-                folder.join(format!("{name}.md"))
-            } else {
-                folder.join(name).join(SKILL_FILE)
-            },
-            is_flat,
-        }
+        let file =
+            if is_flat { folder.join(format!("{name}.md")) } else { folder.join(name).join(SKILL_FILE) };
+        Location { file, is_flat }
     }
 
     pub fn of_file(file: PathBuf) -> Location {
@@ -58,20 +54,24 @@ impl Location {
 
     /// The file or folder that is the skill as a whole.
     pub fn entry(&self) -> &Path {
-        self.file.parent().filter(|_| !self.is_flat).unwrap_or(&self.file)
+        match self.file.parent() {
+            Some(folder) if !self.is_flat => folder,
+            _ => &self.file,
+        }
     }
 
     pub fn stamp(&self) -> Option<String> {
-        self.file.metadata().ok().filter(fs::Metadata::is_file).map(|metadata| files::stamp(&metadata))
+        let metadata = self.file.metadata().ok()?;
+        if metadata.is_file() { Some(files::stamp(&metadata)) } else { None }
     }
 
     pub fn read_file(&self) -> Result<Vec<u8>> {
+        let file = fs::File::open(&self.file).map_err(Error::file(&self.file))?;
+        // With room for a usual skill, one call reads it.
+        let mut bytes = Vec::with_capacity(USUAL_FILE_BYTES);
         // One byte past the limit is enough for the parser to refuse it.
-        let mut file = Vec::new();
-        fs::File::open(&self.file)
-            .and_then(|it| it.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut file))
-            .map_err(Error::file(&self.file))?;
-        Ok(file)
+        file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(Error::file(&self.file))?;
+        Ok(bytes)
     }
 
     pub fn read(&self) -> Result<Package> {
@@ -118,44 +118,50 @@ impl Location {
     }
 
     fn read_attachments(&self, package: &mut Package) -> Result<()> {
-        let is_litter = |name: &str| {
-            crate::text::among(name, ".git node_modules __pycache__ .DS_Store")
-                || name.starts_with(".tmp")
-                || name.ends_with(".swp")
-                || name.ends_with('~')
-        };
         let mut folders = vec![self.entry().to_owned()];
         let mut bytes = 0;
         while let Some(folder) = folders.pop() {
             for path in files::entries(&folder) {
-                if path == self.file || path.file_name().and_then(|name| name.to_str()).is_some_and(is_litter)
-                {
+                if path == self.file || is_litter(&path) {
                     continue;
                 }
                 let metadata = path.symlink_metadata().map_err(Error::file(&path))?;
                 let fits =
                     bytes + metadata.len() <= MAX_PACKAGE_BYTES && package.attached.len() < MAX_PACKAGE_FILES;
-                let name = path
-                    .strip_prefix(self.entry())
-                    .ok()
-                    .and_then(Path::to_str)
-                    .map(|name| name.replace(std::path::MAIN_SEPARATOR, "/"));
-                match name {
-                    _ if metadata.is_dir() => folders.push(path),
-                    Some(name) if metadata.is_file() && fits => {
-                        bytes += metadata.len();
-                        package.attach(OtherFile {
-                            name,
-                            bytes: fs::read(&path).map_err(Error::file(&path))?,
-                            is_executable: files::is_executable(&metadata),
-                        });
-                    }
-                    _ => package.left_out.push(path),
+                if metadata.is_dir() {
+                    folders.push(path);
+                } else if metadata.is_file()
+                    && fits
+                    && let Some(name) = self.attachment_name(&path)
+                {
+                    bytes += metadata.len();
+                    package.attach(OtherFile {
+                        name,
+                        bytes: fs::read(&path).map_err(Error::file(&path))?,
+                        is_executable: files::is_executable(&metadata),
+                    });
+                } else {
+                    package.left_out.push(path);
                 }
             }
         }
         Ok(())
     }
+
+    /// The path within the package, with forward slashes. `None` if it is not UTF-8.
+    fn attachment_name(&self, path: &Path) -> Option<String> {
+        let relative = path.strip_prefix(self.entry()).ok()?.to_str()?;
+        Some(relative.replace(std::path::MAIN_SEPARATOR, "/"))
+    }
+}
+
+/// What tools and editors leave behind.
+fn is_litter(path: &Path) -> bool {
+    let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+    text::among(name, ".git node_modules __pycache__ .DS_Store")
+        || name.starts_with(".tmp")
+        || name.ends_with(".swp")
+        || name.ends_with('~')
 }
 
 impl Package {

@@ -248,9 +248,8 @@ impl<'a> Publisher<'a> {
 
     /// Moving a whole package into place touches only its folder.
     fn written_at(self, location: &Location) -> Millis {
-        let times = [&*location.file, location.entry()]
-            .map(|path| path.metadata().ok().map(|it| files::touched(&it)));
-        self.library.store.clock().at_file_time(times.into_iter().flatten().max().unwrap_or_default())
+        let touched = |path: &Path| path.metadata().map_or(0, |metadata| files::touched(&metadata));
+        self.library.store.clock().at_file_time(touched(&location.file).max(touched(location.entry())))
     }
 
     pub fn recover_archives(self) -> Result<()> {

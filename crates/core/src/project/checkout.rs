@@ -25,9 +25,7 @@ impl Checkout {
         if !folder.is_dir() {
             return Err(Error::File { path: folder, cause: std::io::ErrorKind::NotADirectory.into() });
         }
-        let nearest = folder
-            .ancestors()
-            .find(|above| above.join(".git").is_file() || above.join(".git/HEAD").is_file());
+        let nearest = folder.ancestors().find(|above| files::is_working_tree(above));
         let worktree = nearest.filter(|tree| *tree == folder || !holds_home(tree, home)).map(Path::to_owned);
         let Some(worktree) = worktree else {
             return Ok(Checkout { root: folder.clone(), worktree: folder.clone(), folder, git_folder: None });

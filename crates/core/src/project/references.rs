@@ -41,16 +41,19 @@ impl Reference {
     /// A sentence for each of these that is gone. A file that git ignores, such as `.env`, is missing from
     /// every new working tree, which says nothing about the skill.
     pub fn missing(references: &[Reference], checkout: &Path) -> Vec<String> {
-        let gone = references.iter().filter(|reference| {
-            !reference.exists(checkout) && !is_ignored_and_absent(reference.file(), checkout)
-        });
-        gone.map(|reference| match reference {
-            Reference::Path(path) => format!("{path} is gone from this checkout"),
-            Reference::Task { manifest, name } => {
-                format!("{manifest} no longer has `{name}` in this checkout")
+        let mut sentences = Vec::new();
+        for reference in references {
+            if reference.exists(checkout) || is_ignored_and_absent(reference.file(), checkout) {
+                continue;
             }
-        })
-        .collect()
+            sentences.push(match reference {
+                Reference::Path(path) => format!("{path} is gone from this checkout"),
+                Reference::Task { manifest, name } => {
+                    format!("{manifest} no longer has `{name}` in this checkout")
+                }
+            });
+        }
+        sentences
     }
 }
 

@@ -16,7 +16,7 @@ impl Roots<'_> {
     /// The id of this checkout's project, unless the checkout has changed since it was remembered.
     pub fn project_id(self, checkout: &Checkout) -> Option<String> {
         let (project, marks) = self.at(&checkout.root)?;
-        (marks == Marks::of(checkout)).then_some(project.id)
+        if marks == Marks::of(checkout) { Some(project.id) } else { None }
     }
 
     pub fn remember(self, checkout: &Checkout, project: &Project) -> Result<()> {

@@ -74,7 +74,7 @@ fn contained(text: &str) -> String {
 }
 
 fn one_line(text: &str) -> String {
-    printable(text).split_whitespace().collect::<Vec<_>>().join(" ")
+    crate::text::one_line(&printable(text))
 }
 
 fn line(card: &Card, path: Option<&Path>) -> String {

@@ -30,42 +30,46 @@ pub(crate) struct Query {
 
 impl Query {
     pub fn new(prompt: &str, file: Option<&str>) -> Query {
-        let (head, tail) = (
-            prompt.floor_char_boundary(SEARCHED_BYTES),
-            prompt.ceil_char_boundary(prompt.len().saturating_sub(SEARCHED_BYTES)),
-        );
-        let typed = format!("{}{}", &prompt[..head], &prompt[tail.max(head)..]);
-        let (prompt, names) = (triggers::folded(&typed), triggers::names(&typed));
+        let head_end = prompt.floor_char_boundary(SEARCHED_BYTES);
+        let tail_start = prompt.ceil_char_boundary(prompt.len().saturating_sub(SEARCHED_BYTES)).max(head_end);
+        let typed = format!("{}{}", &prompt[..head_end], &prompt[tail_start..]);
+        let prompt = triggers::folded(&typed);
         let file = triggers::folded(file.unwrap_or_default());
-        let (mut words, mut total) = (FxHashSet::from_iter([term("")]), 0);
-        each_word(&file, |word| words.extend([term(word)]));
+
+        // A trigger with no word in it is indexed under the empty one.
+        let mut words = FxHashSet::from_iter([term("")]);
+        each_word(&file, |word| {
+            words.insert(term(word));
+        });
+        let mut word_count = 0;
         each_word(&prompt, |word| {
             words.insert(term(word));
             words.extend(triggers::singulars(word).iter().map(|singular| term(singular)));
-            total += 1;
+            word_count += 1;
         });
-        let (mut stems, mut sequence, mut position) = (Vec::new(), Vec::new(), 0);
-        each_word(&prompt, |word| {
-            position += 1;
-            if let Some(stem) =
-                (position <= FIRST_WORDS || position + LAST_WORDS > total).then(|| stem(word)).flatten()
-            {
-                sequence.push(stems.iter().position(|known| *known == stem).unwrap_or_else(|| {
-                    stems.push(stem);
-                    stems.len() - 1
-                }));
+
+        let mut stems: Vec<String> = Vec::new();
+        // For each word that counts, its position in `stems`.
+        let mut sequence = Vec::new();
+        for stem in stems_at_both_ends(&prompt, word_count) {
+            let position = stems.iter().position(|known| *known == stem).unwrap_or(stems.len());
+            if position == stems.len() {
+                stems.push(stem);
             }
-        });
-        let mut pairs: Vec<_> = sequence
-            .windows(2)
-            .map(|two| (rank::pair(term(&stems[two[0]]), term(&stems[two[1]])), two[0], two[1]))
-            .collect();
+            sequence.push(position);
+        }
+        let mut pairs = Vec::new();
+        for &[first, second] in sequence.array_windows() {
+            pairs.push((rank::pair(term(&stems[first]), term(&stems[second])), first, second));
+        }
         pairs.sort_unstable();
         pairs.dedup();
+
         // Longer prompts match more by chance, and chat is mostly small words where a task is not.
-        let substance = (sequence.len() as f32 + 2.0) / (total.min(FIRST_WORDS + LAST_WORDS) as f32 + 4.0);
+        let words_read = word_count.min(FIRST_WORDS + LAST_WORDS);
+        let substance = (sequence.len() as f32 + 2.0) / (words_read as f32 + 4.0);
         let scale = substance.powf(0.3) / (stems.len().max(8) as f32).sqrt();
-        Query { stems, pairs, scale, names, sequence, prompt, file, words }
+        Query { stems, pairs, scale, names: triggers::names(&typed), sequence, prompt, file, words }
     }
 
     pub fn has_word(&self, word: u32) -> bool {
@@ -92,18 +96,42 @@ impl Query {
 
     /// The first of `all` that matches, and where. A trigger of plain words must be one that `counts`.
     pub fn trigger(&self, all: &[String], counts: &dyn Fn(&str) -> bool) -> Option<String> {
-        all.iter().find_map(|trigger| {
-            let (phrase, mut is_possible) = (triggers::phrase(trigger), true);
-            each_word(&phrase, |word| is_possible &= self.has_word(term(word)));
-            let place = [("prompt", &self.prompt), ("active file", &self.file)]
-                .into_iter()
-                .find(|(_, text)| is_possible && triggers::contains(text, &phrase))
-                .filter(|_| {
-                    !phrase.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b' ') || counts(&phrase)
-                });
-            place.map(|(place, _)| format!("its trigger {trigger:?} matches the {place}"))
-        })
+        for trigger in all {
+            let phrase = triggers::phrase(trigger);
+            let Some(place) = self.place_of(&phrase) else { continue };
+            let is_plain_words = phrase.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b' ');
+            if !is_plain_words || counts(&phrase) {
+                return Some(format!("its trigger {trigger:?} matches the {place}"));
+            }
+        }
+        None
     }
+
+    fn place_of(&self, phrase: &str) -> Option<&'static str> {
+        let mut has_all_words = true;
+        each_word(phrase, |word| has_all_words &= self.has_word(term(word)));
+        if !has_all_words {
+            None
+        } else if triggers::contains(&self.prompt, phrase) {
+            Some("prompt")
+        } else if triggers::contains(&self.file, phrase) {
+            Some("active file")
+        } else {
+            None
+        }
+    }
+}
+
+fn stems_at_both_ends(prompt: &str, word_count: usize) -> Vec<String> {
+    let mut stems = Vec::new();
+    let mut position = 0;
+    each_word(prompt, |word| {
+        position += 1;
+        if position <= FIRST_WORDS || position + LAST_WORDS > word_count {
+            stems.extend(stem(word));
+        }
+    });
+    stems
 }
 
 #[cfg(test)]

@@ -21,6 +21,8 @@ const FORMAT: u64 = u64::from_le_bytes(*b"wwindex2");
 const HEADER_WORDS: usize = 6;
 const ROW_WORDS: usize = 5;
 const POSTINGS_A_BUCKET: usize = 64;
+/// Skills are weighed in groups of this many, each on a thread. For fewer, starting threads costs too much.
+const SKILLS_A_THREAD: usize = 256;
 /// A file up to this size is read whole, which is quicker than reading a piece for each word of a prompt.
 const SMALL_FILE_BYTES: u64 = 64 << 10;
 /// No sound index has a part as long as this.
@@ -91,6 +93,17 @@ impl Indexed {
 }
 
 impl SegmentRow {
+    fn read(&[name, version, stamp, touched, card_end_and_flags]: &[u64; ROW_WORDS]) -> SegmentRow {
+        SegmentRow {
+            name,
+            version,
+            stamp,
+            touched: touched as Millis,
+            flags: card_end_and_flags & 0xff,
+            card_end: card_end_and_flags >> 8,
+        }
+    }
+
     pub fn is_removed(&self) -> bool {
         self.flags & REMOVED != 0
     }
@@ -98,55 +111,36 @@ impl SegmentRow {
 
 impl Segment {
     pub fn build(skills: &[Indexed], folder: u64) -> Vec<u8> {
-        let of_chunk = |(chunk, skills): (usize, &[Indexed])| {
-            let mut weigher = rank::Weigher::default();
-            let contents = skills
-                .iter()
-                .enumerate()
-                .filter_map(|(index, skill)| Some((chunk * 256 + index, skill.content.as_ref()?)));
-            contents
-                .flat_map(|(number, (card, body))| weigher.postings(number as u64, card, body))
-                .collect::<Vec<u64>>()
-        };
-        // Starting threads costs more than a few skills do.
-        let mut postings = if skills.len() <= 256 {
-            of_chunk((0, skills))
-        } else {
-            skills.par_chunks(256).enumerate().flat_map_iter(of_chunk).collect()
-        };
-        if skills.len() <= 256 {
-            postings.sort_unstable()
-        } else {
-            postings.par_sort_unstable()
-        }
+        let postings = sorted_postings(skills);
         let buckets = postings.len().div_ceil(POSTINGS_A_BUCKET).max(1) as u64;
-        let directory = (0..=buckets).map(|bucket| {
-            postings.partition_point(|posting| bucket_of((posting >> 32) as u32, buckets) < bucket) as u64
-        });
-        let (mut rows, mut triggers, mut cards) = (Vec::new(), Vec::new(), Vec::new());
-        for (number, Indexed { name, content, version, stamp, touched }) in skills.iter().enumerate() {
-            let card = content.as_ref().map(|(card, _)| card);
-            cards.extend(
-                card.into_iter().flat_map(|card| serde_json::to_vec(card).expect("a card serialises")),
-            );
-            triggers.extend(
-                card.iter()
-                    .flat_map(|card| &card.traits.triggers)
-                    .flat_map(|trigger| [anchors(trigger), number as u64]),
-            );
-            rows.extend([
-                *name,
-                *version,
-                *stamp,
-                *touched as u64,
-                (cards.len() as u64) << 8 | card.map_or(REMOVED, flags),
-            ]);
+        let mut directory = Vec::new();
+        for bucket in 0..=buckets {
+            let is_earlier = |posting: &u64| bucket_of((posting >> 32) as u32, buckets) < bucket;
+            directory.push(postings.partition_point(is_earlier) as u64);
         }
+
+        let mut rows = Vec::new();
+        let mut triggers = Vec::new();
+        let mut cards = Vec::new();
+        for (number, skill) in skills.iter().enumerate() {
+            let mut row_flags = REMOVED;
+            if let Some((card, _)) = &skill.content {
+                row_flags = flags(card);
+                serde_json::to_writer(&mut cards, card).expect("a card serialises");
+                for trigger in &card.traits.triggers {
+                    triggers.extend([anchors(trigger), number as u64]);
+                }
+            }
+            let card_end_and_flags = (cards.len() as u64) << 8 | row_flags;
+            rows.extend([skill.name, skill.version, skill.stamp, skill.touched as u64, card_end_and_flags]);
+        }
+
         let header =
-            [FORMAT, folder, skills.len() as u64, triggers.len() as u64, buckets, postings.len() as u64];
-        let words =
-            header.into_iter().chain(rows).chain(triggers).chain(directory).chain(postings.iter().copied());
-        let mut bytes: Vec<u8> = words.flat_map(u64::to_le_bytes).collect();
+            vec![FORMAT, folder, skills.len() as u64, triggers.len() as u64, buckets, postings.len() as u64];
+        let mut bytes = Vec::new();
+        for part in [header, rows, triggers, directory, postings] {
+            bytes.extend(part.into_iter().flat_map(u64::to_le_bytes));
+        }
         bytes.append(&mut cards);
         bytes
     }
@@ -185,21 +179,11 @@ impl Segment {
             end += words * 8;
             end
         });
-        let row = |words: &[u64]| SegmentRow {
-            name: words[0],
-            version: words[1],
-            stamp: words[2],
-            touched: words[3] as Millis,
-            flags: words[4] & 0xff,
-            card_end: words[4] >> 8,
-        };
-        segment.rows = segment
-            .words(HEADER_WORDS as u64 * 8, skills * ROW_WORDS as u64)
-            .chunks_exact(ROW_WORDS)
-            .map(row)
-            .collect();
+        let row_words = segment.words(HEADER_WORDS as u64 * 8, skills * ROW_WORDS as u64);
+        segment.rows = row_words.as_chunks().0.iter().map(SegmentRow::read).collect();
         segment.folder = folder;
-        (end + segment.rows.last().map_or(0, |row| row.card_end) == length).then_some(segment)
+        let card_bytes = segment.rows.last().map_or(0, |row| row.card_end);
+        if end + card_bytes == length { Some(segment) } else { None }
     }
 
     /// Empty if the bytes are not there.
@@ -217,12 +201,8 @@ impl Segment {
     }
 
     fn words(&self, start: u64, count: u64) -> Vec<u64> {
-        self.bytes(start, count.saturating_mul(8))
-            .as_chunks()
-            .0
-            .iter()
-            .map(|word| u64::from_le_bytes(*word))
-            .collect()
+        let bytes = self.bytes(start, count.saturating_mul(8));
+        bytes.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word)).collect()
     }
 
     /// The skills that have a term, each with its weight's bits.
@@ -243,21 +223,46 @@ impl Segment {
     /// The skills with a trigger whose first and last words both pass `is_there`.
     pub(crate) fn maybe_triggered(&self, is_there: &dyn Fn(u32) -> bool) -> Vec<usize> {
         let pairs = self.words(self.starts[0], (self.starts[1] - self.starts[0]) / 8);
-        let found =
-            pairs.chunks_exact(2).filter(|pair| is_there((pair[0] >> 32) as u32) && is_there(pair[0] as u32));
-        let mut numbers: Vec<usize> =
-            found.map(|pair| pair[1] as usize).filter(|number| *number < self.rows.len()).collect();
+        let mut numbers = Vec::new();
+        for &[anchors, number] in pairs.as_chunks().0 {
+            let has_both_words = is_there((anchors >> 32) as u32) && is_there(anchors as u32);
+            if has_both_words && (number as usize) < self.rows.len() {
+                numbers.push(number as usize);
+            }
+        }
         numbers.dedup();
         numbers
     }
 
     pub(crate) fn card(&self, number: usize) -> Option<Card> {
-        let start = number.checked_sub(1).map_or(0, |before| self.rows[before].card_end);
-        serde_json::from_slice(
-            &self.bytes(self.starts[3] + start, self.rows[number].card_end.checked_sub(start)?),
-        )
-        .ok()
+        let start = if number == 0 { 0 } else { self.rows[number - 1].card_end };
+        let length = self.rows[number].card_end.checked_sub(start)?;
+        serde_json::from_slice(&self.bytes(self.starts[3] + start, length)).ok()
     }
+}
+
+fn sorted_postings(skills: &[Indexed]) -> Vec<u64> {
+    if skills.len() <= SKILLS_A_THREAD {
+        let mut postings = postings_of(skills, 0);
+        postings.sort_unstable();
+        return postings;
+    }
+    let groups = skills.par_chunks(SKILLS_A_THREAD).enumerate();
+    let mut postings: Vec<u64> =
+        groups.flat_map_iter(|(group, skills)| postings_of(skills, group * SKILLS_A_THREAD)).collect();
+    postings.par_sort_unstable();
+    postings
+}
+
+fn postings_of(skills: &[Indexed], first_number: usize) -> Vec<u64> {
+    let mut weigher = rank::Weigher::default();
+    let mut postings = Vec::new();
+    for (offset, skill) in skills.iter().enumerate() {
+        if let Some((card, body)) = &skill.content {
+            postings.extend(weigher.postings((first_number + offset) as u64, card, body));
+        }
+    }
+    postings
 }
 
 /// One system call where there is one for it: a long prompt makes hundreds of these reads.
@@ -294,7 +299,7 @@ fn flags(Card { traits, state, .. }: &Card) -> u64 {
 fn anchors(trigger: &str) -> u64 {
     let mut words = Vec::new();
     each_word(&triggers::phrase(trigger), |word| words.push(term(word)));
-    let [first, last] =
-        [words.first(), words.last()].map(|word| u64::from(word.copied().unwrap_or(term(""))));
-    first << 32 | last
+    let first = words.first().copied().unwrap_or(term(""));
+    let last = words.last().copied().unwrap_or(term(""));
+    u64::from(first) << 32 | u64::from(last)
 }

@@ -1,6 +1,6 @@
 //! Matching that ignores case and respects words.
 
-use crate::text::among;
+use crate::text::{among, one_line};
 use crate::words::{composed, is_unspaced};
 
 /// A shorter word often becomes another with an ending, as `go` and `io` do.
@@ -43,25 +43,21 @@ fn contains_exactly(text: &str, phrase: &str) -> bool {
     // An edge that is no letter, as in `.gd` or `c++`, needs no boundary beside it.
     let joins =
         |edge: Option<char>, beside: Option<char>| edge.is_some_and(is_word) && beside.is_some_and(is_word);
-    !phrase.is_empty()
-        && text.match_indices(phrase).any(|(start, _)| {
-            let after = &text[start + phrase.len()..];
-            let is_other_language = phrase.len() == 1 && after.starts_with(['+', '#']);
-            !joins(phrase.chars().next(), text[..start].chars().next_back())
-                && !joins(phrase.chars().next_back(), after.chars().next())
-                && !is_other_language
-        })
+    if phrase.is_empty() {
+        return false;
+    }
+    text.match_indices(phrase).any(|(start, _)| {
+        let after = &text[start + phrase.len()..];
+        let is_other_language = phrase.len() == 1 && after.starts_with(['+', '#']);
+        !joins(phrase.chars().next(), text[..start].chars().next_back())
+            && !joins(phrase.chars().next_back(), after.chars().next())
+            && !is_other_language
+    })
 }
 
 /// Lower case, with single spaces and forward slashes.
 pub(crate) fn folded(text: &str) -> String {
-    composed(text)
-        .to_lowercase()
-        .replace('\\', "/")
-        .replace('’', "'")
-        .split_whitespace()
-        .collect::<Vec<_>>()
-        .join(" ")
+    one_line(&composed(text).to_lowercase().replace('\\', "/").replace('’', "'"))
 }
 
 /// A trigger as it is matched: `*.gd` and `src/**/*.gd` mean `.gd`.
@@ -72,24 +68,35 @@ pub(crate) fn phrase(trigger: &str) -> String {
 /// The skill names that a prompt asks for: `/name`, `$name`, `/skill:name`, "the name skill", or a
 /// name with hyphens, which is no ordinary word. Each is given as typed and in lower case.
 pub(crate) fn names(prompt: &str) -> Vec<String> {
-    const BEFORE_A_PATH: &str = "GET POST PUT PATCH DELETE in into to at from under cd";
     let is_gap =
         |c: char| c.is_whitespace() || !c.is_ascii() && (is_unspaced(c) || "，。、？！：；".contains(c));
     let words: Vec<&str> = prompt.split(is_gap).filter(|word| !word.is_empty()).collect();
-    let bare =
-        |index: usize| words.get(index).map_or("", |word| word.trim_matches(|c: char| !c.is_alphanumeric()));
-    let named = (0..words.len()).filter_map(|index| {
-        let (word, before) = (words[index].trim_start_matches(['`', '"', '(']), bare(index.wrapping_sub(1)));
-        let is_marked = word.strip_prefix('$').is_some_and(|name| name.contains(char::is_lowercase))
-            || word
-                .strip_prefix('/')
-                .is_some_and(|name| !name.contains('/') && !among(before, BEFORE_A_PATH));
-        let name = if is_marked { bare(index).rsplit(':').next()? } else { bare(index) };
-        let is_called_a_skill =
-            || [bare(index + 1), before].iter().any(|it| it.eq_ignore_ascii_case("skill"));
-        (is_marked || name.contains('-') || is_called_a_skill()).then_some(name)
-    });
-    named.flat_map(|name| [name.to_owned(), name.to_lowercase()]).collect()
+    let mut names = Vec::new();
+    for (index, word) in words.iter().enumerate() {
+        let before = if index == 0 { "" } else { bare(words[index - 1]) };
+        let after = words.get(index + 1).map_or("", |next| bare(next));
+        let is_marked = is_marked_as_name(word, before);
+        let name = if is_marked { bare(word).rsplit(':').next().unwrap_or_default() } else { bare(word) };
+        let is_called_a_skill = before.eq_ignore_ascii_case("skill") || after.eq_ignore_ascii_case("skill");
+        if is_marked || name.contains('-') || is_called_a_skill {
+            names.extend([name.to_owned(), name.to_lowercase()]);
+        }
+    }
+    names
+}
+
+/// True of `$deploy` and `/deploy`, and false of `$PATH`, `/var/log` and `GET /deploy`.
+fn is_marked_as_name(word: &str, word_before: &str) -> bool {
+    const BEFORE_A_PATH: &str = "GET POST PUT PATCH DELETE in into to at from under cd";
+    let word = word.trim_start_matches(['`', '"', '(']);
+    if let Some(name) = word.strip_prefix('$') {
+        return name.contains(char::is_lowercase);
+    }
+    word.strip_prefix('/').is_some_and(|name| !name.contains('/') && !among(word_before, BEFORE_A_PATH))
+}
+
+fn bare(word: &str) -> &str {
+    word.trim_matches(|c: char| !c.is_alphanumeric())
 }
 
 #[cfg(test)]

@@ -52,7 +52,7 @@ impl Spool<'_> {
     fn queued(&self) -> impl Iterator<Item = PathBuf> {
         files::entries(&self.path("queue", ""))
             .into_iter()
-            .filter(|path| path.extension().is_some_and(|it| it == "json"))
+            .filter(|path| path.extension().is_some_and(|extension| extension == "json"))
     }
 
     pub fn has_visits(&self) -> bool {

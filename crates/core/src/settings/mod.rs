@@ -182,7 +182,7 @@ macro_rules! setting_types {
 setting_types! {
     bool, "true or false", Value::as_bool;
     u64, "a whole number, 0 or more", |value| u32::try_from(value.as_integer()?).ok().map(u64::from);
-    f64, "a number, 0 or more", |value| value.as_float().or(value.as_integer().map(|it| it as f64)).filter(|it| it.is_finite() && *it >= 0.0);
+    f64, "a number, 0 or more", |value| value.as_float().or(value.as_integer().map(|whole| whole as f64)).filter(|number| number.is_finite() && *number >= 0.0);
     String, "text in quotes", |value| value.as_str().map(str::to_owned);
     Vec<String>, "a list of texts in quotes", |value| value.as_array()?.iter().map(String::from_toml).collect();
     ReviewMode, "\"packet\" or \"replay\"", |value| value.as_str()?.parse().ok();
@@ -204,7 +204,7 @@ fn unknown(key: &str) -> Error {
     let shared = |known: &str| {
         text::words(known)
             .filter(|word| {
-                text::words(key).any(|it| it.chars().zip(word.chars()).take(4).all(|(a, b)| a == b))
+                text::words(key).any(|part| part.chars().zip(word.chars()).take(4).all(|(a, b)| a == b))
             })
             .count()
     };
@@ -216,7 +216,7 @@ fn unknown(key: &str) -> Error {
         .filter(|known| shared(known) > 0);
     Error::Invalid(format!(
         "there is no setting `{key}`{}",
-        nearest.map(|it| format!("; did you mean `{it}`?")).unwrap_or_default()
+        nearest.map(|key| format!("; did you mean `{key}`?")).unwrap_or_default()
     ))
 }
 

@@ -5,7 +5,7 @@ use super::role::{Purpose, Role, Shape};
 use super::slots;
 use super::task::{Task, without_module};
 use super::tools::{List, Rule};
-use super::words::{assigned_name, unquote};
+use super::words::{assigned_name, unquote, values};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Command {
@@ -34,10 +34,12 @@ impl Command {
             }
         }
         words.drain(..start);
-        let values = values_of(&words);
+        let values = values(&words, unquote);
         let task = Task::of(&values);
         let shape = Shape::of(&task, &values);
-        Command { role: shape.role(), purpose: shape.purpose(), env, words, task }
+        let role = shape.role();
+        let purpose = shape.purpose();
+        Command { env, words, role, purpose, task }
     }
 
     /// The first simple command of a POSIX script, such as [`Command::text`] writes.
@@ -145,7 +147,7 @@ impl Command {
     }
 
     fn fits(&self, rule: Rule) -> bool {
-        Shape::of(&self.task, &values_of(&self.words)).fits(rule)
+        Shape::of(&self.task, &values(&self.words, unquote)).fits(rule)
     }
 
     fn is_argument(&self, index: usize) -> bool {
@@ -157,8 +159,4 @@ impl Command {
         let jobs = flag.strip_prefix("-j").and_then(|jobs| jobs.parse::<u8>().ok());
         jobs > Some(1) || Rule::Quiet.lists(self.program(), flag)
     }
-}
-
-fn values_of(words: &[String]) -> Vec<String> {
-    words.iter().map(|word| unquote(word)).collect()
 }

@@ -1,11 +1,12 @@
 //! Which checkout a folder lies in, so that a command's folder means the same in every worktree.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::path::Path;
 
 use super::path::{below, has_drive, is_absolute, join};
 use super::tools::List;
+use crate::files;
 
 /// Where a session ran: its checkout's root and its own starting folder.
 #[derive(Debug, Default)]
@@ -13,6 +14,8 @@ pub struct Place {
     root: String,
     start: String,
     looks_on_disk: bool,
+    /// `root` with its links followed.
+    real_root: OnceCell<Option<String>>,
     /// Checkouts that are known without looking.
     known: RefCell<Vec<CheckoutLocation>>,
     /// What the disk has said of each folder.
@@ -149,20 +152,24 @@ impl Place {
         if !self.looks_on_disk || !Path::new(absolute).is_absolute() || absolute.starts_with("//") {
             return None;
         }
-        let mut looked_up = self.looked_up.borrow_mut();
-        looked_up.entry(absolute.to_owned()).or_insert_with(|| self.find_on_disk(absolute)).clone()
+        if let Some(known) = self.looked_up.borrow().get(absolute) {
+            return known.clone();
+        }
+        let found = self.find_on_disk(absolute);
+        self.looked_up.borrow_mut().insert(absolute.to_owned(), found.clone());
+        found
     }
 
     fn find_on_disk(&self, absolute: &str) -> Option<CheckoutLocation> {
         let real = real_path(absolute)?;
-        let own_root = real_path(&self.root)?;
+        let own_root = self.real_root.get_or_init(|| real_path(&self.root)).as_ref()?;
         for folder in Path::new(&real).ancestors() {
             let root = folder.to_str()?;
             // A project outside git has no `.git` to find.
             if root == own_root {
                 return Some(CheckoutLocation::new(&self.root, below(&real, root)?));
             }
-            if folder.join(".git").is_file() || folder.join(".git/HEAD").is_file() {
+            if files::is_working_tree(folder) {
                 return Some(CheckoutLocation::new(root, below(&real, root)?));
             }
         }
@@ -172,7 +179,7 @@ impl Place {
     /// `word` with absolute paths into the checkout of `location` rewritten as seen from there.
     pub fn localise(&self, word: &str, location: &CheckoutLocation) -> String {
         let root = &location.root;
-        if root.len() < 2 || !word.contains(super::path::file_name(root)) {
+        if root.len() < 2 || !word.contains(['/', '\\']) || !word.contains(super::path::file_name(root)) {
             return word.to_owned();
         }
         let mut localised = with_relative_paths(word, root, &location.path, '/');
@@ -206,10 +213,13 @@ fn real_path(absolute: &str) -> Option<String> {
 /// The length of the `.worktrees/NAME` or `.TOOL/worktrees/NAME` that a path in a checkout starts with.
 /// That is where agents and their users keep throwaway worktrees.
 fn worktree_length(path: &str) -> Option<usize> {
+    if !path.starts_with('.') {
+        return None;
+    }
     let parts: Vec<&str> = path.splitn(5, '/').collect();
     let mut count = match parts[..] {
         [".worktrees", _, ..] => 2,
-        [tool, "worktrees", _, ..] if tool.starts_with('.') && tool != ".git" => 3,
+        [tool, "worktrees", _, ..] if tool != ".git" => 3,
         _ => return None,
     };
     if List::BranchPrefixes.has(parts[count - 1]) && parts.len() > count {

@@ -111,15 +111,16 @@ impl<'c> Shape<'c> {
     /// Tasks are named alike in all ecosystems: `test:unit`, `testDebugUnitTest`, `scripts/run_tests.sh`.
     fn purpose_by_name(&self) -> Purpose {
         let name = spaced(super::path::file_name(&self.task.name));
-        let says = |list: List| words(&name).any(|word| list.has(word));
-        let has_word = |wanted: &str| words(&name).any(|word| word == wanted);
+        let name_words: Vec<&str> = words(&name).collect();
+        let says = |list: List| name_words.iter().any(|word| list.has(word));
+        let has_word = |wanted: &str| name_words.contains(&wanted);
         let has_flag = |list: List| self.flags.iter().any(|flag| list.has(flag));
         let is_projects = self.task.is_defined_by_project;
         let formats = says(List::NamesFormat);
         let lints = says(List::NamesLint);
-        let only_checks = has_flag(List::CheckingFlags) || has_word("check");
+        let only_checks = || has_flag(List::CheckingFlags) || has_word("check");
         let is_told_to_fix = (formats || lints) && has_flag(List::FixingFlags);
-        if says(List::NamesFix) || is_told_to_fix || formats && !only_checks {
+        if says(List::NamesFix) || is_told_to_fix || formats && !only_checks() {
             Purpose::Fix
         } else if says(List::NamesTypes) && !says(List::NamesGenerate) || has_word("type") && lints {
             Purpose::Types
@@ -150,7 +151,7 @@ impl<'c> Shape<'c> {
 
 /// `testDebug` as `test debug`.
 pub(crate) fn spaced(name: &str) -> String {
-    let mut spaced = String::new();
+    let mut spaced = String::with_capacity(name.len());
     for character in name.chars() {
         if character.is_uppercase() {
             spaced.push(' ');

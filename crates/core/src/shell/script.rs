@@ -39,8 +39,8 @@ pub struct Ran {
     pub(crate) exit: Exit,
 }
 
-/// What the script's exit code says about a command.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What the script's exit code says about a command, from the most to the least.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Exit {
     /// It is in the closing `&&` chain: a zero means that it succeeded.
     Counts,
@@ -89,6 +89,12 @@ pub fn simple_commands(script: &str) -> Option<Vec<Command>> {
     walk.follows_launchers = false;
     walk.statements(&posix::parse(script)?, Exit::Counts);
     Some(walk.found.into_iter().map(|ran| ran.command).collect())
+}
+
+/// The commands of a script as a skill writes it. A slot such as `<file>` is read as a word, where a shell
+/// would see two redirections.
+pub fn commands_with_slots(script: &str) -> Vec<Command> {
+    simple_commands(&script.replace(['<', '>'], "_")).unwrap_or_default()
 }
 
 /// A script's commands, if it holds nothing that their words do not show: no redirection and no
@@ -190,16 +196,18 @@ impl<'p> Walk<'p> {
     }
 
     fn pipeline(&mut self, pipeline: &Pipeline, exit: Exit) {
+        // For each stage after the first.
+        let shown: Vec<Exit> = pipeline.stages.iter().skip(1).map(exit_behind_filter).collect();
         for (index, stage) in pipeline.stages.iter().enumerate() {
             let earlier = &pipeline.stages[..index];
             let later = &pipeline.stages[index + 1..];
-            let stage_exit = if index > 0 && filter(stage).is_some_and(|filter| filter.keeps_end()) {
+            let stage_exit = if index > 0 && shown[index - 1] == Exit::Hidden {
                 // Such a filter does not fail, so it is never a suspect.
                 Exit::Filtered
             } else if later.is_empty() || exit == Exit::Counts && self.state.has_pipefail {
                 exit
             } else {
-                exit_behind(later, exit)
+                shown[index..].iter().take(MAX_PIPED).copied().fold(exit, Exit::max)
             };
             match stage {
                 PipelineStage::Simple(simple) => {
@@ -237,7 +245,7 @@ impl<'p> Walk<'p> {
         }
         // The words from the program on, with their paths still absolute.
         let words = &simple.words[simple.words.len() - ran.command.words.len()..];
-        let values: Vec<String> = words.iter().map(|word| unquote_in(word, self.state.dialect)).collect();
+        let values = words::values(words, |word| unquote_in(word, self.state.dialect));
         if let Some(inner) = launcher::inner_script(&values)
             && self.state.depth < MAX_SHELLS
             && (self.follows_launchers || self.is_transparent(&inner))
@@ -434,23 +442,16 @@ fn set(assignments: &mut Vec<String>, assignment: &str) {
     assignments.push(assignment.to_owned());
 }
 
-/// What is left of `exit` for a command whose output goes through `filters`.
-fn exit_behind(filters: &[PipelineStage], exit: Exit) -> Exit {
-    let mut exit = if exit == Exit::Counts { Exit::Hidden } else { exit };
-    for stage in filters.iter().take(MAX_PIPED) {
-        match filter(stage) {
-            Some(filter) if filter.keeps_end() => {}
-            Some(filter) if filter.keeps_start() && exit != Exit::Filtered => exit = Exit::Shortened,
-            _ => return Exit::Filtered,
-        }
-    }
-    exit
-}
-
-fn filter(stage: &PipelineStage) -> Option<Command> {
-    match stage {
-        PipelineStage::Simple(simple) => Some(Command::new(Vec::new(), simple.words.clone())),
-        _ => None,
+/// What is left of an exit code when the output goes through this stage.
+fn exit_behind_filter(stage: &PipelineStage) -> Exit {
+    let PipelineStage::Simple(simple) = stage else { return Exit::Filtered };
+    let filter = Command::new(Vec::new(), simple.words.clone());
+    if filter.keeps_end() {
+        Exit::Hidden
+    } else if filter.keeps_start() {
+        Exit::Shortened
+    } else {
+        Exit::Filtered
     }
 }
 
@@ -465,12 +466,22 @@ fn prints_text(words: &[String]) -> bool {
 }
 
 fn pipeline_text(stages: &[PipelineStage]) -> String {
-    let texts = stages.iter().take(MAX_PIPED).map(|stage| match stage {
-        PipelineStage::Simple(simple) if prints_text(&simple.words) => {
-            format!("{} {}", simple.words[0], words::CUT)
+    let mut text = String::new();
+    for (index, stage) in stages.iter().take(MAX_PIPED).enumerate() {
+        if index > 0 {
+            text += " | ";
         }
-        PipelineStage::Simple(simple) => [&simple.words[..], &simple.redirections[..]].concat().join(" "),
-        _ => "(…)".to_owned(),
-    });
-    texts.collect::<Vec<_>>().join(" | ")
+        match stage {
+            PipelineStage::Simple(simple) if prints_text(&simple.words) => {
+                text += &format!("{} {}", simple.words[0], words::CUT);
+            }
+            PipelineStage::Simple(simple) => {
+                let parts: Vec<&str> =
+                    simple.words.iter().chain(&simple.redirections).map(String::as_str).collect();
+                text += &parts.join(" ");
+            }
+            _ => text += "(…)",
+        }
+    }
+    text
 }

@@ -9,6 +9,8 @@ use crate::text::looks_random;
 pub(super) struct Task {
     /// The program and its subcommands, joined by spaces.
     pub name: String,
+    /// How much of `name` is the program.
+    program_length: usize,
     pub program_index: usize,
     /// The positions of the remaining words.
     pub arguments: Vec<usize>,
@@ -23,6 +25,7 @@ impl Task {
         let name = program.name.as_str();
         let mut task = Task {
             name: name.to_owned(),
+            program_length: name.len(),
             program_index,
             arguments: Vec::new(),
             is_defined_by_project: program.is_script,
@@ -74,7 +77,7 @@ impl Task {
     }
 
     pub fn program(&self) -> &str {
-        self.name.split(' ').next().unwrap_or_default()
+        &self.name[..self.program_length]
     }
 
     pub fn verbs(&self) -> impl Iterator<Item = &str> {
@@ -92,6 +95,10 @@ pub(super) struct Program {
 impl Program {
     /// Behind a launcher such as `python`, a plain `seed.py` is a file too.
     pub fn named(word: &str, is_launched: bool) -> Program {
+        // Most programs are one plain word.
+        if word.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') {
+            return Program { name: word.to_owned(), is_script: false };
+        }
         let word = word.replace('\\', "/").replace(' ', "_");
         let is_installed =
             is_absolute(&word) || word.starts_with('@') || word.contains("/bin/") || word.contains("/.bin/");

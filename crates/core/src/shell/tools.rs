@@ -1,9 +1,13 @@
 //! Looks things up in `tools.toml`, which the build script has turned into the tables below.
 
+use std::sync::LazyLock;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::slots::is_version;
 
 /// The keys of a `words` section.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum List {
     /// Programs with no subcommands.
     Programs,
@@ -129,19 +133,9 @@ pub(crate) enum Rule {
 /// The keys of a `phrases` section.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Phrase {
-    // Anywhere in a line, in any case. Each tells the `Cause` of its name.
-    Usage,
-    NotFound,
-    Blocked,
-    Network,
-    Hang,
-    Setup,
-    Style,
-    Code,
-    Generic,
-    /// Something went wrong, of no known kind.
+    /// Anywhere in a line, in any case: something went wrong, of no known cause.
     Trouble,
-    /// Says less than any of the above.
+    /// Likewise, and it says even less.
     Vague,
     /// Printed after any failure, in words that would otherwise pass for a cause.
     Boilerplate,
@@ -219,20 +213,26 @@ include!(concat!(env!("OUT_DIR"), "/tools.rs"));
 
 impl List {
     pub fn has(self, word: &str) -> bool {
-        let start = WORDS.partition_point(|(listed, _)| *listed < word);
-        WORDS[start..].iter().take_while(|(listed, _)| *listed == word).any(|(_, list)| *list == self)
+        static LISTED: LazyLock<FxHashSet<(&str, List)>> = LazyLock::new(|| WORDS.iter().copied().collect());
+        LISTED.contains(&(word, self))
     }
 }
 
 impl Phrase {
     pub fn starts(self, line: &str) -> bool {
-        self.all().iter().any(|phrase| line.starts_with(phrase))
+        self.with_initial_of(line).any(|phrase| line.starts_with(phrase))
     }
 
     pub fn starts_in_any_case(self, line: &str) -> bool {
         let starts_with =
-            |phrase: &&str| line.get(..phrase.len()).is_some_and(|start| start.eq_ignore_ascii_case(phrase));
-        self.all().iter().any(starts_with)
+            |phrase: &str| line.get(..phrase.len()).is_some_and(|start| start.eq_ignore_ascii_case(phrase));
+        self.with_initial_of(line).any(starts_with)
+    }
+
+    /// Comparing one byte first spares most phrases the whole comparison.
+    fn with_initial_of(self, line: &str) -> impl Iterator<Item = &'static str> {
+        let initial = line.bytes().next().unwrap_or_default();
+        self.all().iter().copied().filter(move |phrase| phrase.as_bytes()[0].eq_ignore_ascii_case(&initial))
     }
 
     pub fn is_in(self, line: &str) -> bool {
@@ -261,13 +261,20 @@ pub(super) fn patterns_for(program: &str) -> impl Iterator<Item = &'static Patte
         }
         _ => &[],
     };
-    patterns_named(&program.to_ascii_lowercase()).iter().chain(family).chain(patterns_named("*"))
+    let own = if program.bytes().any(|byte| byte.is_ascii_uppercase()) {
+        patterns_named(&program.to_ascii_lowercase())
+    } else {
+        patterns_named(program)
+    };
+    own.iter().chain(family).chain(patterns_named("*"))
 }
 
 fn patterns_named(program: &str) -> &'static [Pattern] {
-    let start = PATTERNS.partition_point(|pattern| pattern.program < program);
-    let count = PATTERNS[start..].iter().take_while(|pattern| pattern.program == program).count();
-    &PATTERNS[start..start + count]
+    static BY_PROGRAM: LazyLock<FxHashMap<&str, &[Pattern]>> = LazyLock::new(|| {
+        let groups = PATTERNS.chunk_by(|left, right| left.program == right.program);
+        groups.map(|patterns| (patterns[0].program, patterns)).collect()
+    });
+    BY_PROGRAM.get(program).copied().unwrap_or_default()
 }
 
 impl Pattern {

@@ -1,5 +1,7 @@
 //! Single words of a command line: splitting, quoting and telling their kinds apart.
 
+use std::borrow::Cow;
+
 use super::Dialect;
 
 /// Stands for text that was not kept.
@@ -79,21 +81,38 @@ fn here_string_length(text: &str, dialect: Dialect) -> Option<usize> {
 
 /// The value of a word.
 pub(crate) fn unquote(word: &str) -> String {
+    if !has_quoting(word) {
+        return word.to_owned();
+    }
     let is_windows_path = word.contains(":\\") || word.contains(".\\");
-    if is_windows_path || !word.contains(['"', '\'', '\\']) {
+    if is_windows_path {
         return word.trim_matches(['"', '\'']).to_owned();
     }
     shlex::split(word).map_or_else(|| word.to_owned(), |parts| parts.join(" "))
 }
 
+/// The value of each word by `unquote`. Most commands have nothing to unquote.
+pub(super) fn values(words: &[String], unquote: impl Fn(&str) -> String) -> Cow<'_, [String]> {
+    if words.iter().any(|word| has_quoting(word)) {
+        words.iter().map(|word| unquote(word)).collect()
+    } else {
+        Cow::Borrowed(words)
+    }
+}
+
+fn has_quoting(word: &str) -> bool {
+    word.bytes().any(|byte| matches!(byte, b'"' | b'\'' | b'\\'))
+}
+
 /// As [`unquote`], for a word whose dialect is known. On Windows a backslash escapes nothing.
 pub(crate) fn unquote_in(word: &str, dialect: Dialect) -> String {
     if dialect == Dialect::Posix {
-        let is_quoted = word.starts_with(['"', '\'']);
-        return match shlex::split(word) {
-            Some(parts) if is_quoted => parts.join(" "),
-            _ => unquote(word),
-        };
+        if word.starts_with(['"', '\''])
+            && let Some(parts) = shlex::split(word)
+        {
+            return parts.join(" ");
+        }
+        return unquote(word);
     }
     if let Some(inside) = between(word, '\'') {
         inside.replace("''", "'")

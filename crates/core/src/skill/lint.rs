@@ -43,7 +43,7 @@ pub fn lint(name: &str, bytes: &[u8]) -> Vec<Finding> {
     if guard::has_secret(&text) {
         findings.push(error("it seems to hold a secret"));
     }
-    if text.replace("\r\n", "\n").contains(guard::is_hidden) {
+    if text.lines().any(guard::has_hidden) {
         findings.push(error("it has hidden characters"));
     }
     let header = Split::of(&text).expect("it parsed").header;

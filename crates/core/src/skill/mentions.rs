@@ -6,7 +6,7 @@ use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 use regex::Regex;
 
 use crate::shell::tools::List;
-use crate::shell::{Command, is_known_program, simple_commands};
+use crate::shell::{Command, commands_with_slots, is_known_program};
 use crate::text::{self, among};
 
 /// A piece of a skill that may be run.
@@ -177,7 +177,7 @@ fn ends_with_word(text: &str, table: &str) -> bool {
 /// The commands that a skill says to run, with its slots read as plain words.
 pub fn advised_commands(markdown: &str) -> Vec<Command> {
     let advised = mentions(markdown).into_iter().filter(|mention| !mention.is_warning).take(100);
-    advised.flat_map(|mention| simple_commands(&mention.script.replace(['<', '>'], "_"))).flatten().collect()
+    advised.flat_map(|mention| commands_with_slots(&mention.script)).collect()
 }
 
 /// All that is set as code.

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::local_paths::{is_one_machines, without_local_paths};
 use super::yaml::Node;
 use crate::shell::path::file_name;
+use crate::text::one_line;
 
 const ARROW: &str = " => ";
 
@@ -76,10 +77,6 @@ pub(super) fn lines(field: &Node) -> Vec<&str> {
         Node::List(items) => items.iter().flat_map(lines).collect(),
         Node::Map(_) => Vec::new(),
     }
-}
-
-fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 #[cfg(test)]

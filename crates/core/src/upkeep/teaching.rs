@@ -11,7 +11,7 @@
 //! the point is `TZ=UTC` and `--runInBand`. `TZ=UTC npm test -- cart --runInBand | tail` follows the step, and
 //! `npm test` does not.
 
-use crate::shell::{Command, Role, simple_commands};
+use crate::shell::{Command, Role, commands_with_slots};
 use crate::skill::mentions::{advised_commands, code_spans, mentions};
 
 pub(super) struct Teaching {
@@ -38,8 +38,7 @@ impl Teaching {
         let mentions = mentions(body);
         let mut warned_against = Vec::new();
         for mention in mentions.iter().filter(|mention| mention.is_warning) {
-            warned_against
-                .extend(simple_commands(&mention.script.replace(['<', '>'], "_")).unwrap_or_default());
+            warned_against.extend(commands_with_slots(&mention.script));
         }
         let mut advised = advised_commands(body);
         advised.retain(|command| !matches!(command.role, Role::Look | Role::Plumbing));

@@ -1,11 +1,11 @@
 //! Claude Code.
 
 mod connect;
-mod counting;
 mod review;
 mod route;
 mod tools;
 mod transcript;
+mod trimming;
 mod typed;
 
 use std::path::{Path, PathBuf};

@@ -1,14 +1,12 @@
 //! Claude Code's rows. Parallel calls fork its tree, so rows are taken in file order and results
 //! are paired by id.
 
-use std::borrow::Cow;
-
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 use wellworn_core::evidence::{Action, Ending, Shell, StartedBy, Status};
 use wellworn_core::shell::path;
 
-use super::{counting, tools, typed};
+use super::{tools, trimming, typed};
 use crate::reading::{
     Branches, CallRef, Depth, Json, LeadingLine, MessageContent, Reader, RecordId, Recorder, element,
     nullable, unknown_record,
@@ -98,11 +96,12 @@ pub(super) struct ClaudeReader {
 
 impl Reader for ClaudeReader {
     fn record(&mut self, record: &str, out: &mut Recorder) -> serde_json::Result<()> {
-        let mut part = Cow::Borrowed(record);
-        if out.depth == Depth::Counts && out.session.folder.is_some() {
-            let Some(counted) = counting::part_to_count(record) else { return Ok(()) };
-            part = counted;
-        }
+        let part = if out.depth == Depth::Counts && out.session.folder.is_some() {
+            let Some(counted) = trimming::part_to_count(record) else { return Ok(()) };
+            counted
+        } else {
+            trimming::part_to_read(record)
+        };
         let row: ClaudeRow = serde_json::from_str(&part).or_else(|_| serde_json::from_str(record))?;
         if out.session.folder.is_none() && row.cwd.is_present() {
             describe_session(&row, out);

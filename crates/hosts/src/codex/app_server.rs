@@ -40,7 +40,7 @@ impl AppServer {
                 .lines()
                 .map_while(Result::ok)
                 .filter_map(|line| serde_json::from_str(&line).ok())
-                .try_for_each(|it| sender.send(it))
+                .try_for_each(|message| sender.send(message))
         });
         let mut server = AppServer { child, messages, deadline: Instant::now() + deadline };
         let client = json!({"name": crate::setup::NAME, "version": env!("CARGO_PKG_VERSION")});

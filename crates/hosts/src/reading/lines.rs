@@ -67,7 +67,7 @@ impl Lines {
     pub fn open(path: &Path, depth: Depth) -> io::Result<Lines> {
         let file = File::open(path)?;
         let file_bytes = file.metadata()?.len();
-        let capacity = if depth == Depth::Header { 16 << 10 } else { 128 << 10 };
+        let capacity = if depth == Depth::Header { 4 << 10 } else { 64 << 10 };
         Ok(Lines {
             source: BufReader::with_capacity(capacity, LineSource::of(file)?),
             long_line: Vec::new(),

@@ -77,7 +77,7 @@ pub(super) fn done(purpose: Purpose) -> &'static str {
 
 /// Someone's words, on one line and in quotation marks.
 pub(super) fn quoted(quote: &Quote) -> String {
-    let one_line = quote.text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let one_line = text::one_line(&quote.text);
     format!("“{}”", text::shorten(one_line.trim_end_matches(':'), MOST_QUOTE_CHARS))
 }
 

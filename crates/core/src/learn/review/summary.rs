@@ -95,7 +95,7 @@ impl SummaryLine {
 
 /// A line break could make a quote's second line pass for a fact.
 fn on_one_line(text: &str) -> Clean {
-    guard::clean(&text::shorten(&text.split_whitespace().collect::<Vec<_>>().join(" "), QUOTE_CHARS))
+    guard::clean(&text::shorten(&text::one_line(text), QUOTE_CHARS))
 }
 
 impl TopicSummary {
