@@ -58,20 +58,8 @@ pub fn code(text: &str) -> String {
 
 /// Whether `word` is one of the space-separated entries of `table`.
 pub fn among(word: &str, table: &str) -> bool {
-    if word.is_empty() || word.contains(' ') {
-        return false;
-    }
-    // Searching for the word is much faster than splitting the table.
-    let bytes = table.as_bytes();
-    for (start, _) in table.match_indices(word) {
-        let end = start + word.len();
-        let starts_an_entry = start == 0 || bytes[start - 1].is_ascii_whitespace();
-        let ends_an_entry = end == bytes.len() || bytes[end].is_ascii_whitespace();
-        if starts_an_entry && ends_an_entry {
-            return true;
-        }
-    }
-    false
+    // Most words are not there, and searching is much faster than splitting the table.
+    table.contains(word) && table.split_ascii_whitespace().any(|entry| entry == word)
 }
 
 /// The bytes of a file as text, without its byte-order mark.

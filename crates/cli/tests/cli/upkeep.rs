@@ -46,9 +46,9 @@ fn a_failing_skill_goes_dormant_and_is_revived_with_a_fresh_record() {
     mine(&home);
     home.write("history/copy.jsonl", home.read("history/104.jsonl"));
     mine(&home);
-    let stats = stats(&home);
+    let figures = stats(&home);
     assert_eq!(
-        (&stats["uses"], &stats["sessions"], &stats["trend"], &stats["success_rate"]),
+        (&figures["uses"], &figures["sessions"], &figures["trend"], &figures["success_rate"]),
         (&json!(4), &json!(4), &json!([true, true, true, false]), &Value::Null)
     );
     assert!(home.ok(&["stats"]).contains("too few to tell"));

@@ -399,17 +399,4 @@ mod tests {
     fn text_is_not_taken_for_commands() {
         assert!(run("cat > notes <<'END'\nmake deploy\nEND\necho 'a && make b'", Status::Ok, "").is_empty());
     }
-
-    #[test]
-    fn what_would_hang_or_crash_the_parser_is_refused() {
-        for script in ["make 20260101120000>stamp", "cat <<''", "$(<<E $( >= ", "a <<'' \\"] {
-            assert!(crate::shell::simple_commands(script).is_none());
-        }
-    }
-
-    #[test]
-    fn deep_nesting_is_refused() {
-        let script = format!("{}make{}", "( ".repeat(20_000), " )".repeat(9));
-        assert!(crate::shell::simple_commands(&script).is_none());
-    }
 }

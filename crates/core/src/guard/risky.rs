@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::{Regex, RegexSet};
 
 use super::with_ascii_boundaries;
-use crate::shell::{Command, Purpose, Role, commands_with_slots};
+use crate::shell::{Command, Purpose, Role, commands_with_slots, simple_commands};
 use crate::text::among;
 
 const PUBLISHES: &str = "it publishes";

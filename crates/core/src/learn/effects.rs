@@ -6,7 +6,7 @@ use super::topics::{self, CheckoutFacts, HistoryBuilder, Topic, TopicKind};
 use crate::Result;
 use crate::evidence::Transcripts;
 use crate::library::{Draft, Library, Skill};
-use crate::search::Symptom;
+use crate::search::{Card, Symptom};
 use crate::skill::Traits;
 use crate::time::Millis;
 use crate::upkeep::{Effect, Timeline, symptoms_of};
@@ -23,8 +23,8 @@ struct Motive {
 /// The effect of each of `skills`; `None` for one that answers neither a failure nor a correction.
 pub(crate) fn of(library: &Library, skills: &[Skill]) -> Result<Vec<Option<Effect>>> {
     let mut motives = Vec::new();
-    for skill in skills {
-        motives.push(Motive::of(library, skill)?);
+    for (skill, card) in skills.iter().zip(library.indexer().indexed_cards(skills)) {
+        motives.push(Motive::of(library, skill, card)?);
     }
     if motives.iter().all(Option::is_none) {
         return Ok(vec![None; skills.len()]);
@@ -45,11 +45,17 @@ pub(crate) fn of(library: &Library, skills: &[Skill]) -> Result<Vec<Option<Effec
 }
 
 impl Motive {
-    fn of(library: &Library, skill: &Skill) -> Result<Option<Motive>> {
-        let Ok(file) = library.skills().content(skill)?.parse() else { return Ok(None) };
-        let symptoms = symptoms_of(library, skill, &file)?;
+    fn of(library: &Library, skill: &Skill, indexed: Option<Card>) -> Result<Option<Motive>> {
+        let proposals = library.proposals().behind(skill)?;
+        let (symptoms, traits) = match indexed {
+            Some(card) if proposals.is_empty() => (card.symptoms, card.traits),
+            _ => {
+                let Ok(file) = library.skills().content(skill)?.parse() else { return Ok(None) };
+                (symptoms_of(library, skill, &file)?, file.traits)
+            }
+        };
         let mut drafts_with_quotes = Vec::new();
-        for proposal in library.proposals().behind(skill)? {
+        for proposal in proposals {
             if !proposal.draft.support.quotes.is_empty() {
                 drafts_with_quotes.push(proposal.draft);
             }
@@ -60,7 +66,7 @@ impl Motive {
         let history = library.skills().history(skill)?;
         let first = history.iter().find(|revision| revision.generation == skill.first_generation);
         let made_at = first.map_or(skill.updated_at, |revision| revision.at);
-        Ok(Some(Motive { symptoms, drafts_with_quotes, traits: file.traits, made_at }))
+        Ok(Some(Motive { symptoms, drafts_with_quotes, traits, made_at }))
     }
 
     fn effect(&self, timeline: &Timeline, rules: &[Topic]) -> Option<Effect> {

@@ -11,14 +11,14 @@ use crate::{Error, Result, files, skill, text};
 /// Where a repository keeps the one copy of each skill.
 const REPOSITORY_FOLDER: &str = ".agents/skills";
 
-/// Writes each skill to `folder/<name>/`. What is there and differs is kept, unless `replace` is set.
+/// Writes each skill to `folder/<name>/`, as it was last recorded. What is there and differs is kept, unless
+/// `replace` is set.
 pub fn export(library: &Library, skills: &[Skill], folder: &Path, replace: bool) -> Result<Vec<Transfer>> {
     let mut transfers = Vec::new();
     for skill in skills {
         let name = text::slug(&skill.name);
         let target = Location::within(folder, &name, false);
-        let outcome = latest(library, skill)
-            .and_then(|skill| standard_content(library, &skill, &name))
+        let outcome = standard_content(library, skill, &name)
             .and_then(|content| write_package(library, &content, &target, replace));
         transfers.push(Transfer::of(name, target.file, outcome.map(|result| (result, None)))?);
     }

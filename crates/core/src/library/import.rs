@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::found::{Found, find_skills};
 use super::package::{Location, Package};
 use super::write::Operation;
-use super::{Library, Mark, RevisionAction, Scope, Shelf, Skill, State};
+use super::{Library, Mark, OtherFile, RevisionAction, Scope, Shelf, Skill, State};
 use crate::{Error, Result};
 
 /// Skills written in one transaction, so that other writers never wait long.
@@ -36,6 +36,14 @@ pub enum Transferred {
     Refused,
 }
 
+/// A skill that an import has put into use.
+pub struct ImportedSkill {
+    /// As its [`Transfer`] has it.
+    pub path: PathBuf,
+    pub text: String,
+    pub other_files: Vec<OtherFile>,
+}
+
 /// A skill that was not refused, with a remark on what was left out of it.
 type Accepted = (Transferred, Option<String>);
 
@@ -54,25 +62,22 @@ impl Transfer {
 }
 
 /// Imports what is at `path`. A different skill of the same name is kept, unless `replace` is set.
-pub fn import(library: &Library, path: &Path, scope: Scope, replace: bool) -> Result<Vec<Transfer>> {
+pub fn import(
+    library: &Library,
+    path: &Path,
+    scope: Scope,
+    replace: bool,
+    on_imported: &dyn Fn(ImportedSkill),
+) -> Result<Vec<Transfer>> {
     let root = dunce::canonicalize(path).map_err(Error::file(path))?;
     let mut found = find_skills(path)?;
     // Archived copies first: they are the history of a live skill of their name.
     found.sort_by_key(|skill| !skill.is_archived);
-    let import = Import { library, root, shelf: library.shelf(scope), replace };
+    let import = Import { library, root, shelf: library.shelf(scope), replace, on_imported };
     let mut transfers = Vec::new();
     library.indexer().in_bulk(&import.shelf, || {
         for batch in found.chunks(BATCH) {
-            library.write(|| {
-                for skill in batch {
-                    transfers.push(Transfer::of(
-                        skill.name.clone(),
-                        skill.path().to_owned(),
-                        import.skill(skill),
-                    )?);
-                }
-                Ok(())
-            })?;
+            transfers.extend(library.write(|| import.batch(batch))?);
         }
         Ok(())
     })?;
@@ -85,9 +90,18 @@ struct Import<'a> {
     root: PathBuf,
     shelf: Shelf,
     replace: bool,
+    on_imported: &'a dyn Fn(ImportedSkill),
 }
 
 impl Import<'_> {
+    fn batch(&self, batch: &[Found]) -> Result<Vec<Transfer>> {
+        let mut transfers = Vec::new();
+        for found in batch {
+            transfers.push(Transfer::of(found.name.clone(), found.path().to_owned(), self.skill(found))?);
+        }
+        Ok(transfers)
+    }
+
     fn skill(&self, found: &Found) -> Result<Accepted> {
         let skills = self.library.skills();
         let packages = self.read_versions(found)?;
@@ -113,11 +127,16 @@ impl Import<'_> {
             self.check_may_replace(skill, found)?;
         }
 
+        let imported = ImportedSkill {
+            path: found.path().to_owned(),
+            text: latest.content.text().to_string(),
+            other_files: latest.other_files().to_vec(),
+        };
         for (package, version) in packages.into_iter().zip(&found.versions) {
             if version != found.latest() && is_known(&package) {
                 continue;
             }
-            if package.content.parse().is_err() {
+            if version != found.latest() && package.content.parse().is_err() {
                 left_out.push(version.file.display().to_string());
                 continue;
             }
@@ -140,13 +159,14 @@ impl Import<'_> {
         if let Some(skill) = &current {
             self.keep_counts(skill, found)?;
         }
+        if !found.is_archived {
+            (self.on_imported)(imported);
+        }
         if left_out.is_empty() {
             return Ok((Transferred::Imported, None));
         }
-        Ok((
-            Transferred::Imported,
-            Some(format!("left out, as a link, too large or not a skill: {}", left_out.join(", "))),
-        ))
+        let remark = format!("left out, as a link, too large or not a skill: {}", left_out.join(", "));
+        Ok((Transferred::Imported, Some(remark)))
     }
 
     fn read_versions(&self, found: &Found) -> Result<Vec<Package>> {
@@ -181,6 +201,9 @@ impl Import<'_> {
     }
 
     fn keep_counts(&self, skill: &Skill, found: &Found) -> Result<()> {
-        found.counts.map_or(Ok(()), |counts| self.library.skills().save_imported_counts(skill, counts))
+        match found.counts {
+            Some(counts) => self.library.skills().save_imported_counts(skill, counts),
+            None => Ok(()),
+        }
     }
 }

@@ -3,14 +3,14 @@
 //! Indexing thousands of skills takes a moment, so a change rewrites only a small second segment.
 //! The two are merged after an import, or in the background.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::{Actor, Library, Owner, RevisionAction, Scope, Shelf, Skill, State, publish};
+use super::{Actor, Content, Library, Owner, RevisionAction, Scope, Shelf, Skill, State, publish};
 use crate::search::segment::hash;
 use crate::search::{Card, Indexed, Segment, Symptom};
 use crate::skill::SkillFile;
-use crate::{Error, Result, files};
+use crate::{Error, Result, files, parallel};
 
 /// Beside a shelf's `skills` folder: all its skills at some time, and what has changed since.
 pub(crate) const BASE_FILE: &str = "index";
@@ -44,6 +44,50 @@ impl Indexer<'_> {
     /// Writes the indexes anew, which mends any damage to them.
     pub fn rebuild(self) -> Result<()> {
         self.write_all(0)
+    }
+
+    /// Leaves no error line in an index that the store no longer has. An index keeps a changed skill's old
+    /// card until it is merged.
+    pub(crate) fn erase_outdated_symptoms(self) -> Result<()> {
+        self.library.partition().write(|| {
+            for scope in Scope::STORED {
+                let shelf = self.library.shelf(scope);
+                let merge_past = if self.may_have_outdated_symptoms(&shelf)? { 0 } else { MERGE_NOW };
+                self.write_shelf(&shelf, merge_past)?;
+            }
+            Ok(())
+        })
+    }
+
+    fn may_have_outdated_symptoms(self, shelf: &Shelf) -> Result<bool> {
+        let Some(folder) = self.folder(shelf) else { return Ok(false) };
+        let Some(base) = Segment::open(&folder.with_file_name(BASE_FILE)) else { return Ok(true) };
+        let current: HashSet<u64> = self.unloaded(shelf)?.iter().map(|skill| skill.row.version).collect();
+        let mut outdated =
+            (0..base.rows.len()).filter(|number| !current.contains(&base.rows[*number].version));
+        Ok(outdated.any(|number| base.card(number).is_none_or(|card| !card.symptoms.is_empty())))
+    }
+
+    /// Each skill's card, where an index has it as the skill now is, with nothing from a proposal in it.
+    /// That is far quicker than reading the skill.
+    pub(crate) fn indexed_cards(self, skills: &[Skill]) -> Vec<Option<Card>> {
+        let mut segments = Vec::new();
+        for folder in Scope::STORED.into_iter().filter_map(|scope| self.folder(&self.library.shelf(scope))) {
+            for file in [BASE_FILE, CHANGES_FILE] {
+                segments.extend(Segment::open(&folder.with_file_name(file)));
+            }
+        }
+        let mut by_version = HashMap::new();
+        for segment in &segments {
+            for (number, row) in segment.rows.iter().enumerate() {
+                by_version.insert(row.version, (segment, number));
+            }
+        }
+        let card_of = |skill: &Skill| {
+            let (segment, number) = by_version.get(&row_version(skill, &[]))?;
+            segment.card(*number)
+        };
+        skills.iter().map(card_of).collect()
     }
 
     /// Whether a change has left an index that [`Indexer::merge_due`] should merge.
@@ -131,17 +175,13 @@ impl Indexer<'_> {
         for skill in self.library.skills().on_shelf(shelf)? {
             let symptoms: Vec<Symptom> =
                 failures.remove(skill.id()).unwrap_or_default().iter().filter_map(Symptom::of).collect();
-            let Skill { version, published_stamp, touched_at, .. } = &skill;
             let row = Indexed {
                 name: hash(&skill.name),
                 content: None,
-                version: hash(&format!(
-                    "{} {} {published_stamp} {touched_at} {symptoms:?}",
-                    version.skill, version.generation
-                )),
+                version: row_version(&skill, &symptoms),
                 // A file that comes back under an archived skill's name must never pass for indexed.
-                stamp: if skill.is_archived() { 0 } else { hash(published_stamp) },
-                touched: *touched_at,
+                stamp: if skill.is_archived() { 0 } else { hash(&skill.published_stamp) },
+                touched: skill.touched_at,
             };
             rows.push(Unloaded { skill, symptoms, row });
         }
@@ -149,24 +189,29 @@ impl Indexer<'_> {
     }
 
     fn load<'u>(self, skills: impl IntoIterator<Item = &'u Unloaded>) -> Result<Vec<Indexed>> {
+        let mut stored = Vec::new();
+        for unloaded in skills {
+            stored.push((unloaded, self.library.skills().content(&unloaded.skill)?));
+        }
+        let files = parallel::map(&stored, |(unloaded, content)| read(&unloaded.skill, content));
         let mut loaded = Vec::new();
-        for Unloaded { skill, symptoms, row } in skills {
-            loaded.push(Indexed { content: self.content(skill, symptoms)?, ..*row });
+        for ((Unloaded { skill, symptoms, row }, _), file) in stored.into_iter().zip(files) {
+            loaded.push(Indexed { content: self.completed(skill, file, symptoms)?, ..*row });
         }
         Ok(loaded)
     }
 
-    /// A skill's card and body. An archived skill is indexed only so that its failure is known again.
-    fn content(self, skill: &Skill, proposed_symptoms: &[Symptom]) -> Result<Option<(Card, String)>> {
-        let stored = self.library.skills();
-        let Ok(file) = stored.content(skill)?.parse() else { return Ok(None) };
-        let mut card = Card {
-            state: skill.state,
-            generation: skill.version.generation,
-            is_accepted: self.is_accepted(skill, &file)?,
-            relies_on: stored.relies_on(skill)?,
-            ..Card::of(&skill.name, skill.shelf.scope, &file)
-        };
+    /// A skill's card, with what only the store knows, and its body. An archived skill is indexed only so
+    /// that its failure is known again.
+    fn completed(
+        self,
+        skill: &Skill,
+        read: Option<(Card, SkillFile)>,
+        proposed_symptoms: &[Symptom],
+    ) -> Result<Option<(Card, String)>> {
+        let Some((mut card, file)) = read else { return Ok(None) };
+        card.is_accepted = self.is_accepted(skill, &file)?;
+        card.relies_on = self.library.skills().relies_on(skill)?;
         if file.traits.on_failure.is_empty() {
             card.add_symptoms(proposed_symptoms);
         }
@@ -198,6 +243,24 @@ impl Indexer<'_> {
         }
         Ok(file.traits.before.iter().all(|entry| accepted.contains(entry)))
     }
+}
+
+/// Changes with all that goes into a skill's row.
+fn row_version(skill: &Skill, proposed_symptoms: &[Symptom]) -> u64 {
+    let Skill { version, published_stamp, touched_at, .. } = skill;
+    hash(&format!(
+        "{} {} {published_stamp} {touched_at} {proposed_symptoms:?}",
+        version.skill, version.generation
+    ))
+}
+
+/// The part of indexing a skill that needs no database. `None` if it does not load.
+fn read(skill: &Skill, content: &Content) -> Option<(Card, SkillFile)> {
+    let file = content.parse().ok()?;
+    let mut card = Card::of(&skill.name, skill.shelf.scope, &file);
+    card.state = skill.state;
+    card.generation = skill.version.generation;
+    Some((card, file))
 }
 
 fn write_segment(path: &Path, skills: &[Indexed], folder_stamp: u64) -> Result<()> {
@@ -234,7 +297,11 @@ mod tests {
             let draft = Draft::new(change, text, guard::clean("why"), Support::default(), Source::Reviewer);
             library.proposals().open("ship", &Draft { target, ..draft }).unwrap();
             let skill = if is_approved { library.approve("ship") } else { library.apply_unasked("ship") };
-            let (card, _) = library.indexer().content(&skill.unwrap(), &[]).unwrap().unwrap();
+            let card = library
+                .indexer()
+                .indexed_cards(&[library.get(&skill.unwrap().name).unwrap()])
+                .remove(0)
+                .unwrap();
             assert_eq!(card.is_accepted, expected, "change {number}");
         }
     }

@@ -49,7 +49,10 @@ impl Library<'_> {
     /// The skills in use, by name. With `all`, also archived and shadowed ones.
     pub fn listing(&self, all: bool) -> Result<SkillList> {
         let mut listing = SkillList::default();
+        // Few skills follow a file, and asking about each would be half of the work.
+        let followers = self.followed_files(&self.shelf(Scope::Project)).map(|files| files.names());
         for skill in self.skills().visible()? {
+            let may_follow = followers.as_ref().is_some_and(|names| names.contains(&skill.name));
             if skill.published_generation != skill.version.generation
                 && let Some(path) = self.path(&skill)
             {
@@ -58,7 +61,7 @@ impl Library<'_> {
                     path.display()
                 ));
             }
-            if self.is_out_of_step(&skill)? {
+            if may_follow && self.is_out_of_step(&skill)? {
                 listing.problems.push(format!(
                     "{} is not as you trusted it in this checkout, and is not sent; `wellworn trust` shows why",
                     skill.name
@@ -67,7 +70,8 @@ impl Library<'_> {
                 continue;
             }
             let problem = skill.problem.clone().filter(|_| !skill.is_archived());
-            listing.add(self.entry(skill), problem);
+            let entry = if may_follow { self.entry(skill) } else { self.entry_at(self.path(&skill), skill) };
+            listing.add(entry, problem);
         }
         for external in self.externals() {
             let problem = external.content.parse().err().map(|problem| problem.to_string());
@@ -86,7 +90,10 @@ impl Library<'_> {
     }
 
     pub fn entry(&self, skill: Skill) -> Entry {
-        let path = self.followed_file(&skill).or_else(|| self.path(&skill));
+        self.entry_at(self.followed_file(&skill).or_else(|| self.path(&skill)), skill)
+    }
+
+    fn entry_at(&self, path: Option<PathBuf>, skill: Skill) -> Entry {
         let reason = if skill.state == State::Dormant { self.why_dormant(&skill) } else { None };
         Entry {
             id: Some(skill.version.skill),

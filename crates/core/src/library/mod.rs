@@ -233,6 +233,11 @@ impl<'a> Library<'a> {
         self.publisher().map_or(Ok(()), Publisher::recover_archives)
     }
 
+    /// Runs `work`, which must not write, against one snapshot. Many small queries then take one lock.
+    pub(crate) fn read<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.store.read(work)
+    }
+
     /// Runs `work` as one transaction, then publishes what it changed.
     pub(crate) fn write<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let began = self.store.now();

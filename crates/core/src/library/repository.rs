@@ -11,6 +11,7 @@
 //! when its file changes, but two worktrees on different branches would then undo each other for ever.
 //! The notes are small files in the data folder, because a hook must read them without the database.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::external::locate;
@@ -41,6 +42,13 @@ impl FollowedFiles {
             .filter(|path| is_plain_name(name) && stays_inside(path))
     }
 
+    pub fn names(&self) -> BTreeSet<String> {
+        files::entries(&self.folder)
+            .iter()
+            .filter_map(|note| Some(note.file_name()?.to_str()?.to_owned()))
+            .collect()
+    }
+
     /// With `None`, the skill follows no file.
     pub fn set(&self, name: &str, path: Option<&str>) -> Result<()> {
         let note = self.folder.join(name);
@@ -55,8 +63,7 @@ impl FollowedFiles {
     /// The published skills whose file in `checkout` is gone, or is not the text that the user trusted.
     pub fn out_of_step(&self, checkout: &Path) -> Vec<String> {
         let mut names = Vec::new();
-        for note in files::entries(&self.folder) {
-            let Some(name) = note.file_name().and_then(|name| name.to_str()) else { continue };
+        for name in &self.names() {
             let Some(path) = self.get(name) else { continue };
             let Some((published, _)) = skill_file(&self.skills_folder, name) else { continue };
             let trusted = Location::of_file(published).read_file().unwrap_or_default();

@@ -134,6 +134,7 @@ impl Weigher {
             (&command_terms(card), 0.0, 0),
         ];
         let mut sums = FxHashMap::<u32, (f32, u64)>::default();
+        sums.reserve(prose.len() + code.len());
         for (terms, weight, place) in fields {
             for term in terms {
                 let (sum, places) = sums.entry(*term).or_default();

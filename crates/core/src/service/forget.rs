@@ -37,7 +37,7 @@ pub fn forget_rows(workspace: &Workspace) -> Result<u64> {
     if let Ok(machine) = workspace.machine() {
         // The index has the error lines that the erased evidence gave it.
         library.sync_from_disk()?;
-        library.indexer().rebuild()?;
+        library.indexer().erase_outdated_symptoms()?;
         let conversations = Conversation::folder(&machine.installation.data);
         remove_all(sessions.iter().map(|marker| conversations.join(marker)))?;
         remove_all(conversations_with_files_in(&machine.installation, &workspace.project().root))?;

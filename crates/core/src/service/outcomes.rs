@@ -88,7 +88,7 @@ pub fn all_stats(workspace: &Workspace) -> Result<Vec<SkillStats>> {
     skills.retain(|skill| !skill.is_archived());
     skills.dedup_by(|later, first| later.name == first.name);
     let mut figures = Vec::new();
-    for stats in stats_with_effects(workspace, skills)? {
+    for stats in workspace.library.read(|| stats_with_effects(workspace, skills))? {
         if skills::misfit(workspace, &stats.entry)?.is_none() {
             figures.push(stats);
         }

@@ -1,14 +1,18 @@
 //! Skills to and from files: importing, exporting and linting.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::mpsc;
 
+use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
 use serde::Serialize;
 
 use super::Workspace;
 use super::skills::{self, OwnScope};
 use crate::learn::admit;
-use crate::library::{self, Mark, OtherFile, Scope, Skill, Transfer, Transferred, find_skills};
+use crate::library::import::ImportedSkill;
+use crate::library::{self, Mark, OtherFile, Scope, Skill, Transfer, find_skills};
 use crate::skill::{self, Finding, Level, SkillFile};
 use crate::{Error, Result, guard, text};
 
@@ -17,22 +21,27 @@ const POWERFUL_FIELDS: [&str; 2] = ["allowed-tools", "hooks"];
 
 /// Imports what is at `path`. A different skill of the same name is kept, unless `replace` is set.
 pub fn import(workspace: &Workspace, path: &Path, scope: OwnScope, replace: bool) -> Result<Vec<Transfer>> {
-    let library = &workspace.library;
-    let mut transfers = library::import::import(library, path, scope.into(), replace)?;
+    // Scanning a skill takes longer than storing it, so it goes on while the next are stored. On the shared
+    // threads it would hold up the indexing, which keeps other writers waiting.
+    let scanners = ThreadPoolBuilder::new().build().map_err(|error| Error::Invalid(error.to_string()))?;
+    let (sender, scanned) = mpsc::channel();
+    let mut transfers = scanners.in_place_scope(|scanners| {
+        let scan = |imported: ImportedSkill| {
+            let sender = sender.clone();
+            scanners.spawn(move |_| {
+                let marks = risky_lines(&imported.text, &imported.other_files);
+                sender.send((imported.path, marks)).expect("the receiver outlives the scanners");
+            });
+        };
+        library::import::import(&workspace.library, path, scope.into(), replace, &scan)
+    })?;
     if transfers.is_empty() {
         return Err(Error::Invalid(format!("found no skill in {}", path.display())));
     }
-    let mut imported = Vec::new();
-    for transfer in transfers.iter_mut().filter(|transfer| transfer.result == Transferred::Imported) {
-        let named = library.skills().named(&transfer.name)?;
-        if let Some(skill) = named.iter().find(|skill| skill.is_live() && skill.shelf.scope == scope.into()) {
-            let content = library.skills().content(skill)?;
-            imported.push((transfer, library.skills().other_files(&content)?, content));
-        }
+    let mut marks_by_path: HashMap<PathBuf, Vec<Mark>> = scanned.try_iter().collect();
+    for transfer in &mut transfers {
+        transfer.marks = marks_by_path.remove(&transfer.path).unwrap_or_default();
     }
-    imported.into_par_iter().for_each(|(transfer, files, content)| {
-        transfer.marks = risky_lines(&content.text(), &files);
-    });
     Ok(transfers)
 }
 
@@ -125,7 +134,9 @@ fn chosen(workspace: &Workspace, names: &[String], widest_scope: Scope) -> Resul
 /// The skills that are in use here, up to `widest_scope`. One that a teammate has changed or removed is not.
 fn in_use(workspace: &Workspace, widest_scope: Scope) -> Result<Vec<Skill>> {
     let library = &workspace.library;
-    library.sync_from_disk()?;
+    for scope in Scope::STORED {
+        library.sync_packages(&library.shelf(scope))?;
+    }
     let mut skills = Vec::new();
     for skill in library.skills().visible()? {
         if skill.is_live() && skill.shelf.scope <= widest_scope && !library.is_out_of_step(&skill)? {
@@ -172,11 +183,14 @@ impl FileToCheck {
     /// Every skill that Wellworn keeps for this project.
     pub fn all_stored(workspace: &Workspace) -> Result<Vec<FileToCheck>> {
         workspace.library.sync_from_disk()?;
-        let mut files = Vec::new();
-        for skill in workspace.library.skills().visible()?.into_iter().filter(|skill| !skill.is_archived()) {
-            files.push(FileToCheck::of(workspace, workspace.library.open_stored(skill)?)?);
-        }
-        Ok(files)
+        let library = &workspace.library;
+        library.read(|| {
+            let mut files = Vec::new();
+            for skill in library.skills().visible()?.into_iter().filter(|skill| !skill.is_archived()) {
+                files.push(FileToCheck::of(workspace, library.open_stored(skill)?)?);
+            }
+            Ok(files)
+        })
     }
 
     pub fn named(workspace: &Workspace, name: &str) -> Result<FileToCheck> {

@@ -8,11 +8,11 @@ use crate::text::among;
 pub(super) const STANDARD_KEYS: &str = "name description license allowed-tools metadata compatibility";
 const OUR_KEYS: &str = "triggers before on_failure engine engine_version version always_on hosts";
 
-/// `text` as the package `name`: valid YAML under the right name, with the body untouched. Our own
+/// `original` as the package `name`: valid YAML under the right name, with the body untouched. Our own
 /// keys move under `metadata` only if that is all that keeps the file from being standard.
-pub fn standardised(text: &str, name: &str) -> Result<String, FormatProblem> {
-    let file = SkillFile::parse(text)?;
-    let mut text = edit::with_header(text.trim_start(), |split| {
+pub fn standardised(original: &str, name: &str) -> Result<String, FormatProblem> {
+    let file = SkillFile::parse(original)?;
+    let mut text = edit::with_header(original.trim_start(), |split| {
         if Node::parse(split.header).is_ok() { split.header.to_owned() } else { split.mended_header() }
     })?;
     if file.name != name {
@@ -22,9 +22,12 @@ pub fn standardised(text: &str, name: &str) -> Result<String, FormatProblem> {
         text = edit::with_hosts_manual_switch(&text)?;
     }
     // Some headers load only by luck, and no longer do once a line is changed.
-    SkillFile::parse(&text)?;
+    if text != original {
+        SkillFile::parse(&text)?;
+    }
     let moved = with_our_keys_under_metadata(&text, &file.traits)?;
-    let means_the_same = SkillFile::parse(&moved).is_ok_and(|moved| moved.traits == file.traits);
+    let means_the_same =
+        moved == text || SkillFile::parse(&moved).is_ok_and(|moved| moved.traits == file.traits);
     Ok(if means_the_same { moved } else { text })
 }
 
@@ -33,7 +36,8 @@ fn with_our_keys_under_metadata(text: &str, traits: &Traits) -> Result<String, F
     let split = Split::of(text).ok_or(FormatProblem::NoFrontmatter)?;
     let keys: Vec<&str> = entries(split.header).iter().map(|entry| entry.key).collect();
     let mut moved = text.to_owned();
-    if !keys.iter().all(|key| among(key, STANDARD_KEYS) || among(key, OUR_KEYS)) {
+    let has_our_keys = keys.iter().any(|key| among(key, OUR_KEYS));
+    if !has_our_keys || !keys.iter().all(|key| among(key, STANDARD_KEYS) || among(key, OUR_KEYS)) {
         return Ok(moved);
     }
     let fields = split.fields()?;

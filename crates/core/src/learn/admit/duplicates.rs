@@ -7,7 +7,7 @@ use crate::library::{Change, Library, Proposal, ProposalStatus, Scope, Source};
 use crate::shell::Role;
 use crate::skill::SkillFile;
 use crate::skill::mentions::advised_commands;
-use crate::{Result, words};
+use crate::{Result, parallel, words};
 
 /// Shares of words in common.
 const SOME_WORDS: f64 = 0.25;
@@ -83,8 +83,10 @@ fn existing_skill(library: &Library, name: &str, scope: Scope, gist: &Gist) -> R
         existing.push((library.skills().content(&skill)?, skill.is_archived(), skill.name));
     }
     existing.extend(library.externals().into_iter().map(|external| (external.content, false, external.name)));
-    for (content, is_archived, other) in existing {
-        if other != name && !content.parse().is_ok_and(|file| gist.repeats(&file)) {
+    let repeats =
+        parallel::map(&existing, |(content, ..)| content.parse().is_ok_and(|file| gist.repeats(&file)));
+    for ((_, is_archived, other), is_repeated) in existing.into_iter().zip(repeats) {
+        if other != name && !is_repeated {
             continue;
         }
         return Ok(Some(if is_archived {
