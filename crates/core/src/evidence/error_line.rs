@@ -26,12 +26,17 @@ pub(super) struct PickedLine {
     pub text: Clean,
 }
 
-/// The most telling first. `lines` are trimmed, and none is empty.
-pub(super) fn pick(lines: &[&str]) -> Vec<PickedLine> {
-    let lines: Vec<&str> = unframed(lines);
+/// The most telling first. `lines` are trimmed, and none is empty. `kinds` has the kind of each.
+pub(super) fn pick(framed: &[&str], kinds: &[LineKind]) -> Vec<PickedLine> {
+    let lines: Vec<&str> = unframed(framed);
     let mut ranked: Vec<(usize, u8)> = Vec::new();
     for (position, line) in lines.iter().enumerate() {
         let follows_heading = position > 0 && Phrase::Headings.is_in(lines[position - 1]);
+        // Most lines of a long output are known to say nothing, and need not be searched again.
+        let is_plain = kinds[position] == LineKind::Plain && *line == framed[position];
+        if is_plain && !follows_heading && lines.len() > SHORT_OUTPUT {
+            continue;
+        }
         let score = score(line, follows_heading, lines.len());
         if score > 0 {
             ranked.push((position, score));
@@ -131,7 +136,8 @@ mod tests {
 
     fn picked(output: &str) -> Vec<String> {
         let lines: Vec<&str> = output.lines().map(str::trim).collect();
-        pick(&lines).iter().map(|line| line.text.to_string()).collect()
+        let kinds: Vec<LineKind> = lines.iter().map(|line| LineKind::of(line)).collect();
+        pick(&lines, &kinds).iter().map(|line| line.text.to_string()).collect()
     }
 
     #[test]

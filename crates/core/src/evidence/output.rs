@@ -92,7 +92,8 @@ impl OutputReading {
         let lines: Vec<OutputLine> = texts.iter().map(|line| OutputLine::of(line)).collect();
         let mut reading = OutputReading::default();
         if has_failed || lines.iter().any(OutputLine::is_bad) {
-            for line in error_line::pick(&texts) {
+            let kinds: Vec<LineKind> = lines.iter().map(|line| line.kind).collect();
+            for line in error_line::pick(&texts, &kinds) {
                 reading.errors.push(line.text);
                 reading.error_positions.push(line.position);
             }

@@ -119,3 +119,38 @@ fn without_output(row: &str) -> Option<String> {
     }
     Some([results, "]}}"].concat())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const USER: &str = r#"{"type":"user","message":{"role":"user","content":["#;
+    const RESULT: &str = r#"{"tool_use_id":"a","type":"tool_result","content":"said \"is_error\":true""#;
+    const COPIED: &str = r#"]},"uuid":"u","toolUseResult":{"stdout":"x"},"sourceToolAssistantUUID":"s"}"#;
+
+    #[test]
+    fn only_a_success_loses_its_copy_and_its_output() {
+        let success = format!("{USER}{RESULT}}}{COPIED}");
+        assert_eq!(part_to_read(&success), success.replace(r#""toolUseResult":{"stdout":"x"},"#, ""));
+        let only_id = r#"{"tool_use_id":"a","type":"tool_result"}]}}"#;
+        assert_eq!(part_to_count(&success).unwrap(), format!("{USER}{only_id}"));
+
+        let failure = format!(r#"{USER}{RESULT},"is_error":true}}{COPIED}"#);
+        assert_eq!(part_to_read(&failure), failure);
+        assert!(part_to_count(&failure).unwrap().contains("said"));
+
+        let with_prompt = format!(r#"{USER}{RESULT}}},{{"type":"text","text":"Stop."}}{COPIED}"#);
+        assert!(part_to_count(&with_prompt).unwrap().contains("Stop."));
+    }
+
+    #[test]
+    fn only_a_lone_call_loses_its_input() {
+        let row = |blocks: &str| {
+            format!(r#"{{"a":1,"message":{{"role":"assistant","content":[{blocks}]}},"requestId":"r"}}"#)
+        };
+        let call = r#"{"type":"tool_use","id":"a","input":{"command":"ls"}}"#;
+        assert_eq!(part_to_count(&row(call)).unwrap(), row(r#"{"type":"tool_use","id":"a"}"#));
+        let two_calls = row(&format!("{call},{call}"));
+        assert_eq!(part_to_count(&two_calls).unwrap(), two_calls);
+    }
+}
