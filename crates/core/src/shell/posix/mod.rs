@@ -8,7 +8,7 @@
 mod tokens;
 
 use super::syntax::{Pipeline, PipelineStage, Simple, Statement};
-use tokens::Token;
+use tokens::ShellToken;
 
 /// A script past either limit is not parsed.
 const MAX_SCRIPT_BYTES: usize = 256 * 1024;
@@ -26,12 +26,12 @@ pub(super) fn parse(script: &str) -> Option<Vec<Statement>> {
     tokens.reverse();
     let mut parser = ScriptParser { tokens, depth: 0 };
     let statements = parser.statements()?;
-    if *parser.peek() == Token::End { Some(statements) } else { None }
+    if *parser.peek() == ShellToken::End { Some(statements) } else { None }
 }
 
 struct ScriptParser {
     /// Those that are left, with the next one last.
-    tokens: Vec<Token>,
+    tokens: Vec<ShellToken>,
     depth: usize,
 }
 
@@ -67,9 +67,9 @@ impl ScriptParser {
 
     fn is_at_command(&self) -> bool {
         match self.peek() {
-            Token::Word(word) => !CLOSING_WORDS.contains(&word.as_str()),
-            Token::Operator(operator) => *operator == "(" || is_redirection(operator),
-            Token::End => false,
+            ShellToken::Word(word) => !CLOSING_WORDS.contains(&word.as_str()),
+            ShellToken::Operator(operator) => *operator == "(" || is_redirection(operator),
+            ShellToken::End => false,
             _ => true,
         }
     }
@@ -118,7 +118,7 @@ impl ScriptParser {
         if !self.is_at_command() {
             return None;
         }
-        let has_brackets_after_name = matches!(self.tokens[..], [.., Token::Operator(")"), Token::Operator("("), Token::Word(ref name)] if !name.ends_with('='));
+        let has_brackets_after_name = matches!(self.tokens[..], [.., ShellToken::Operator(")"), ShellToken::Operator("("), ShellToken::Word(ref name)] if !name.ends_with('='));
         if self.take("function") || has_brackets_after_name {
             return self.function();
         }
@@ -138,15 +138,15 @@ impl ScriptParser {
     }
 
     fn is_at_compound(&self) -> bool {
-        *self.peek() == Token::Arithmetic
+        *self.peek() == ShellToken::Arithmetic
             || matches!(self.next_text(), "(" | "{" | "[[" | "if" | "while" | "until" | "for" | "case")
     }
 
     fn compound(&mut self) -> Option<PipelineStage> {
         let stage = match self.tokens.pop()? {
-            Token::Arithmetic => PipelineStage::Branch(Vec::new()),
-            Token::Operator("(") => PipelineStage::Subshell(self.statements_until(")")?),
-            Token::Word(keyword) => match keyword.as_str() {
+            ShellToken::Arithmetic => PipelineStage::Branch(Vec::new()),
+            ShellToken::Operator("(") => PipelineStage::Subshell(self.statements_until(")")?),
+            ShellToken::Word(keyword) => match keyword.as_str() {
                 "{" => PipelineStage::Group(self.statements_until("}")?),
                 "[[" => self.test()?,
                 "if" => PipelineStage::Branch(self.if_branches()?),
@@ -195,7 +195,7 @@ impl ScriptParser {
     }
 
     fn for_loop(&mut self) -> Option<Vec<Statement>> {
-        if self.tokens.pop_if(|token| *token == Token::Arithmetic).is_none() {
+        if self.tokens.pop_if(|token| *token == ShellToken::Arithmetic).is_none() {
             self.word()?;
             self.skip_newlines();
             if self.take("in") {
@@ -222,7 +222,7 @@ impl ScriptParser {
             }
             self.expect(")")?;
             statements.extend(self.statements()?);
-            self.tokens.pop_if(|token| matches!(token, Token::Operator(end) if CASE_ENDS.contains(end)));
+            self.tokens.pop_if(|token| matches!(token, ShellToken::Operator(end) if CASE_ENDS.contains(end)));
             self.skip_newlines();
         }
         Some(statements)
@@ -258,17 +258,17 @@ impl ScriptParser {
 
     fn is_at_redirection(&self) -> bool {
         match self.peek() {
-            Token::Operator(operator) => is_redirection(operator),
-            token => matches!(token, Token::Descriptor(_) | Token::HereDocument),
+            ShellToken::Operator(operator) => is_redirection(operator),
+            token => matches!(token, ShellToken::Descriptor(_) | ShellToken::HereDocument),
         }
     }
 
     fn redirection(&mut self, simple: &mut Simple) -> Option<()> {
-        let descriptor = match self.tokens.pop_if(|token| matches!(token, Token::Descriptor(_))) {
-            Some(Token::Descriptor(number)) => number,
+        let descriptor = match self.tokens.pop_if(|token| matches!(token, ShellToken::Descriptor(_))) {
+            Some(ShellToken::Descriptor(number)) => number,
             _ => String::new(),
         };
-        let Token::Operator(operator) = self.tokens.pop()? else {
+        let ShellToken::Operator(operator) = self.tokens.pop()? else {
             // A here-document.
             simple.has_inline_input = true;
             return Some(());
@@ -290,15 +290,15 @@ impl ScriptParser {
         Some(())
     }
 
-    fn peek(&self) -> &Token {
-        self.tokens.last().unwrap_or(&Token::End)
+    fn peek(&self) -> &ShellToken {
+        self.tokens.last().unwrap_or(&ShellToken::End)
     }
 
     /// Empty unless a word or an operator is next.
     fn next_text(&self) -> &str {
         match self.peek() {
-            Token::Word(word) => word,
-            Token::Operator(operator) => operator,
+            ShellToken::Word(word) => word,
+            ShellToken::Operator(operator) => operator,
             _ => "",
         }
     }
@@ -317,8 +317,8 @@ impl ScriptParser {
     }
 
     fn word(&mut self) -> Option<String> {
-        match self.tokens.pop_if(|token| matches!(token, Token::Word(_)))? {
-            Token::Word(word) => Some(word),
+        match self.tokens.pop_if(|token| matches!(token, ShellToken::Word(_)))? {
+            ShellToken::Word(word) => Some(word),
             _ => None,
         }
     }

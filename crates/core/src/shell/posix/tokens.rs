@@ -12,7 +12,7 @@ const OPERATORS: [&str; 24] = [
 ];
 
 #[derive(Debug, PartialEq)]
-pub(super) enum Token {
+pub(super) enum ShellToken {
     Word(String),
     Operator(&'static str),
     /// The `2` of `2>&1`.
@@ -24,11 +24,11 @@ pub(super) enum Token {
     End,
 }
 
-/// `None` if a quote, a bracket or a here-document is left open. The last token is [`Token::End`].
-pub(super) fn tokens(script: &str) -> Option<Vec<Token>> {
+/// `None` if a quote, a bracket or a here-document is left open. The last token is [`ShellToken::End`].
+pub(super) fn tokens(script: &str) -> Option<Vec<ShellToken>> {
     let mut scanner = Scanner { script, ..Scanner::default() };
     let mut tokens = Vec::new();
-    while tokens.last() != Some(&Token::End) {
+    while tokens.last() != Some(&ShellToken::End) {
         tokens.push(scanner.token()?);
     }
     if scanner.here_documents.is_empty() { Some(tokens) } else { None }
@@ -53,29 +53,29 @@ struct HereDocument {
 }
 
 impl Scanner<'_> {
-    fn token(&mut self) -> Option<Token> {
+    fn token(&mut self) -> Option<ShellToken> {
         self.skip_gap();
-        let Some(first) = self.peek() else { return Some(Token::End) };
+        let Some(first) = self.peek() else { return Some(ShellToken::End) };
         if !is_operator_start(first) {
             let word = self.word()?;
             let is_descriptor =
                 matches!(self.peek(), Some(b'<' | b'>')) && word.bytes().all(|byte| byte.is_ascii_digit());
-            return Some(if is_descriptor { Token::Descriptor(word) } else { Token::Word(word) });
+            return Some(if is_descriptor { ShellToken::Descriptor(word) } else { ShellToken::Word(word) });
         }
         if let Some(length) = arithmetic_length(self.rest()) {
             self.position += length;
-            return Some(Token::Arithmetic);
+            return Some(ShellToken::Arithmetic);
         }
         let operator = OPERATORS.into_iter().find(|operator| self.rest().starts_with(operator.as_bytes()))?;
         self.position += operator.len();
         if operator == "<<" || operator == "<<-" {
             self.open_here_document(operator == "<<-")?;
-            return Some(Token::HereDocument);
+            return Some(ShellToken::HereDocument);
         }
         if operator == "\n" {
             self.skip_here_documents()?;
         }
-        Some(Token::Operator(operator))
+        Some(ShellToken::Operator(operator))
     }
 
     fn rest(&self) -> &[u8] {
@@ -202,9 +202,9 @@ impl Scanner<'_> {
         let mut open_brackets = 1;
         while open_brackets > 0 {
             match self.token()? {
-                Token::Operator("(") => open_brackets += 1,
-                Token::Operator(")") => open_brackets -= 1,
-                Token::End => return None,
+                ShellToken::Operator("(") => open_brackets += 1,
+                ShellToken::Operator(")") => open_brackets -= 1,
+                ShellToken::End => return None,
                 _ => {}
             }
         }
