@@ -6,10 +6,11 @@ use anyhow::{Context, Result, ensure};
 use wellworn_core::evidence::{Evidence, ReadingRecord, Transcripts};
 use wellworn_core::files;
 use wellworn_core::guard::Clean;
+use wellworn_core::learn::Histories;
 use wellworn_core::learn::admit::{Admission, Verdict};
 use wellworn_core::learn::review::{
     Batch, CHARS_PER_HISTORY, CallError, Circumstances, Job, Mode, Origin, Prompt, Proposed, ReviewQueue,
-    ReviewRunner, Reviewer, RouteHistory, Seen, Turns,
+    ReviewRunner, Reviewer, Seen, Turns,
 };
 use wellworn_core::library::{Change, Draft, Library, Mark, Scope, Source, Support, Surroundings};
 use wellworn_core::project::{Checkout, Project, Projects, Roots};
@@ -17,7 +18,6 @@ use wellworn_core::recall::{Audience, Conversation, Message, Recall, SearchIndex
 use wellworn_core::settings::Settings;
 use wellworn_core::skill::{SkillFile, Traits};
 use wellworn_core::store::{Accounts, Store};
-use wellworn_core::time::Millis;
 
 use crate::corpus::{CorpusSkill, EvalCase, Standing};
 use crate::script;
@@ -123,14 +123,13 @@ impl Stage {
 
     fn batch(&self, library: &Library) -> Result<Batch> {
         if self.by_topic {
-            let history = RouteHistory::load(library, |_| true)?;
+            let history = Histories::default().whole(library)?;
             let mut batch = Batch::of_topics(Origin::default());
             batch.history =
                 Some(history.best("", &Seen::default(), CHARS_PER_HISTORY, library.checkout(), false));
             return Ok(batch);
         }
-        let mut batches =
-            ReviewQueue(library.partition()).batches(&Settings::default(), Millis::MIN, None)?;
+        let mut batches = ReviewQueue(library.partition()).batches(&Settings::default())?;
         ensure!(batches.len() == 1, "a case must make one packet, not {}", batches.len());
         Ok(batches.remove(0))
     }
@@ -180,6 +179,10 @@ impl Stage {
 }
 
 impl Circumstances for Stage {
+    fn how_to_retry(&self) -> &'static str {
+        "run the case again"
+    }
+
     fn current_settings(&self) -> wellworn_core::Result<Settings> {
         Ok(Settings::default())
     }

@@ -117,16 +117,16 @@ impl<'a> Agents for LocalAgents<'a> {
             agents: *self,
         })
     }
-
-    fn replay_obstacle(&self, host: &str) -> Option<&'static str> {
-        crate::host(host)?.replay_obstacle()
-    }
 }
 
 impl Reviewers for ChosenReviewers<'_> {
     fn reviewer(&self, origin: &Origin, mode: Mode, root: &Path) -> Result<Box<dyn Reviewer>, String> {
         let choice = self.choice.as_ref().map_err(ToString::to_string)?;
         choice.reviewer(origin, self.agents.env, mode, root).map_err(|why| why.to_string())
+    }
+
+    fn replay_obstacle(&self, host: &str) -> Option<&'static str> {
+        crate::host(host)?.replay_obstacle()
     }
 
     fn follows_routes(&self) -> bool {

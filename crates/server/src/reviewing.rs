@@ -9,6 +9,7 @@ use wellworn_core::instance::{Account, Hold, RENEW_HOLDS_EVERY};
 use wellworn_core::learn::review::{Mode, Origin, ReviewReport, Reviewer};
 use wellworn_core::service::Workspace;
 use wellworn_core::service::reviews::{self, Reviewers};
+use wellworn_core::service::status::{self, LearningStatus};
 use wellworn_core::settings::Settings;
 use wellworn_core::time;
 use wellworn_providers::{Api, Replaying};
@@ -111,6 +112,11 @@ fn work_on(server: &Server, hold: &Hold) {
     server.dispatcher.wake();
 }
 
+/// A project's status, as the server's own reviews see it.
+pub fn status_of(server: &Server, workspace: &Workspace) -> wellworn_core::Result<LearningStatus> {
+    status::of(workspace, Some(&Providers { server, settings: workspace.settings()? }))
+}
+
 /// The administrator's provider accounts.
 struct Providers<'a> {
     server: &'a Server,
@@ -152,6 +158,9 @@ pub fn provider(server: &Server, settings: &Settings, name: &str, model: &str) -
 
 /// The one line that a review leaves in the server's log.
 pub fn announce(server: &Server, account: &Account, report: &ReviewReport) {
+    if report.is_repeat {
+        return;
+    }
     server.site.metrics.review(report);
     let ReviewReport { outcome, usage, .. } = report;
     eprintln!(

@@ -9,7 +9,7 @@ use crate::{output, reviewing};
 pub struct Args {
     #[command(flatten)]
     reviewing: reviewing::Args,
-    /// Take up parked evidence again
+    /// First put parked reviews back in the queue
     #[arg(long)]
     retry: bool,
     /// Review as the background worker does: only if one is due, learning is on and the daily caps allow

@@ -172,11 +172,12 @@ fn offer_daily_caps(app: &App, hosts: &[&dyn Host]) -> Result<()> {
         return Ok(());
     }
     let question = format!(
-        "Where {} cannot report a subscription's usage, may the daily caps alone govern?",
+        "Wellworn stops reviewing when a subscription is nearly used up, but {} may not say how much is left.\n\
+         Review there anyway, within the daily caps?",
         text::list(&unreported, "or")
     );
     if app.confirm(&question).is_ok() {
-        say(app, "Daily caps alone govern a subscription that reports no usage: `daily.alone` is true.")?;
+        say(app, "Reviews will run even where a subscription's usage is unknown: `daily.alone` is true.")?;
         save_setting(app, "daily.alone", "true")?;
     }
     Ok(())
@@ -251,9 +252,14 @@ fn remove(app: &App, hosts: &[&'static dyn Host], is_dry_run: bool) -> Result<()
 }
 
 fn cost(settings: &Settings) -> String {
+    if !settings.has_reviewer() {
+        return "\nNothing is sent to a model, since `reviewer` is none. Wellworn drafts skills by counting what recurs.\n"
+            .to_owned();
+    }
     format!(
-        "\nA review runs after {} tool calls, a fixed failure or a correction. It sends a redacted digest of that work, about 4,000 tokens,\n\
-         to {}. In any 24 hours there are at most {} reviews, {} tokens and ${:.2}.\n\
+        "\nA model reviews your agent's work after every {} tool calls, and after a fixed failure, a correction or \"remember this\".\n\
+         It reads an extract of that work, with secrets masked: about 4,000 tokens, sent to {}.\n\
+         In any 24 hours, reviews stop at {} calls, {} tokens or ${:.2}, whichever comes first.\n\
          An agent reviews at `effort` {}, and Claude Code stops a call at ${:.2}.\n",
         settings.every_tool_calls,
         if settings.reviewer == "auto" {

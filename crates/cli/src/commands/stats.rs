@@ -5,7 +5,7 @@ use wellworn_core::learn::review::estimate_tokens;
 use wellworn_core::library::Scope;
 use wellworn_core::recall::{Catalogue, Conversation, Message};
 use wellworn_core::service::recalling::Recalling;
-use wellworn_core::service::status::{self, Totals};
+use wellworn_core::service::status::LearningStatus;
 use wellworn_core::service::{Workspace, outcomes};
 use wellworn_core::upkeep::SkillStats;
 use wellworn_hosts::hook::Delivery;
@@ -27,7 +27,7 @@ pub struct Args {
 struct ProjectStats {
     skills: Vec<SkillStats>,
     catalogue_tokens: u64,
-    reviews: Totals,
+    reviews: LearningStatus,
 }
 
 pub fn run(app: &App, args: Args) -> Result<()> {
@@ -39,7 +39,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         Some(name) => vec![outcomes::stats(&workspace, &name)?],
         None => outcomes::all_stats(&workspace)?,
     };
-    let stats = ProjectStats::of(&workspace, skills)?;
+    let stats = ProjectStats::of(app, &workspace, skills)?;
     if app.options.json { output::json(&stats) } else { stats.print() }
 }
 
@@ -49,8 +49,8 @@ fn run_for_all(app: &App) -> Result<()> {
     for workspace in every_project::workspaces(app)? {
         let mut skills = outcomes::all_stats(&workspace)?;
         skills.retain(|stats| stats.entry.scope == Scope::Project);
-        let stats = ProjectStats::of(&workspace, skills)?;
-        if stats.skills.is_empty() && stats.reviews.reviews == 0 {
+        let stats = ProjectStats::of(app, &workspace, skills)?;
+        if stats.skills.is_empty() && stats.reviews.totals.reviews == 0 {
             continue;
         }
         if !app.options.json {
@@ -69,11 +69,11 @@ fn run_for_all(app: &App) -> Result<()> {
 }
 
 impl ProjectStats {
-    fn of(workspace: &Workspace, skills: Vec<SkillStats>) -> Result<ProjectStats> {
+    fn of(app: &App, workspace: &Workspace, skills: Vec<SkillStats>) -> Result<ProjectStats> {
         Ok(ProjectStats {
             skills,
             catalogue_tokens: catalogue_tokens(workspace)?,
-            reviews: status::totals(workspace)?,
+            reviews: super::status::status_of(app, workspace)?,
         })
     }
 
@@ -95,7 +95,7 @@ impl ProjectStats {
         output::line(format!(
             "\nThe catalogue costs about {} tokens a conversation. Reviews have cost {}.",
             self.catalogue_tokens,
-            self.reviews.cost_line()
+            self.reviews.totals.cost_line()
         ))
     }
 }

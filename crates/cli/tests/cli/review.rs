@@ -128,7 +128,7 @@ fn failures_keep_the_exact_claim_then_park_it() {
     fs::remove_file(home.path("during")).unwrap();
     home.write("answer", "Here you are:\n```json\n{\"changes\": []}\n```");
     home.ok(&["review"]);
-    assert!(home.ok(&["review"]).contains("1 claim parked"));
+    assert!(home.ok(&["review"]).contains("1 review parked"));
     home.ok(&["review", "--retry"]);
     let days: Vec<_> = prompts(&home)
         .iter()

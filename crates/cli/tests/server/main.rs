@@ -13,6 +13,7 @@ mod local;
 mod proposal_pages;
 mod replicas;
 mod reviews;
+mod schedule;
 mod security;
 mod skill_pages;
 mod tab;

@@ -6,7 +6,10 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{Evidence, ExchangeRecord, Session};
-use crate::guard;
+use crate::{guard, text};
+
+/// For a provider or a model. The review queue has an index on origins, and PostgreSQL indexes only short values.
+const NAME_CHARS: usize = 200;
 
 /// Who held a conversation. Its evidence goes to the same host and model unless the user says otherwise.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -58,7 +61,9 @@ pub struct Custody {
 impl Origin {
     /// What the transcript itself says.
     pub fn of(session: &Session) -> Origin {
-        let guarded = |name: &Option<String>| guard::clean(name.as_deref().unwrap_or_default()).to_string();
+        let guarded = |name: &Option<String>| {
+            text::shorten(&guard::clean(name.as_deref().unwrap_or_default()), NAME_CHARS)
+        };
         Origin {
             host: session.host.to_owned(),
             provider: guarded(&session.provider),

@@ -10,7 +10,6 @@ use crate::learn::review::ReviewQueue;
 use crate::project::{Project, Projects};
 use crate::settings::Settings;
 use crate::store::{Accounts, Partition};
-use crate::time::Millis;
 use crate::{Error, Result, guard};
 
 const MAX_PROJECT_CHARS: usize = 200;
@@ -50,7 +49,7 @@ impl Instance<'_> {
             }
             for project in self.projects(account)? {
                 let partition = Partition { store: self.store, account: &account.id, project: &project.id };
-                ReviewQueue(partition).erase_held_before(Millis::MAX, "learning was switched off")?;
+                ReviewQueue(partition).erase_all("learning was switched off")?;
             }
             Ok(())
         })

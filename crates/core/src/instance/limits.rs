@@ -66,8 +66,7 @@ impl Instance<'_> {
                 toml = settings::changed(&toml, None, key, value.as_deref())?;
             }
             self.notes().set(Note::Settings, &toml)?;
-            // What was put off under the old limits gets another look.
-            self.schedule().bring_forward()?;
+            self.schedule().add_all_due(&self.settings()?)?;
             Accounts::of(self.store).count_change(INSTANCE)
         })
     }

@@ -4,8 +4,9 @@
 use std::time::Duration;
 
 use super::{Account, INSTANCE, Instance};
-use crate::learn::review::{LEASE, ReviewQueue};
+use crate::learn::review::{Asker, Cadence, LEASE, ReviewQueue};
 use crate::project::{Project, Projects};
+use crate::settings::Settings;
 use crate::store::{Partition, Store, params};
 use crate::time::{DAY, HOUR, Millis};
 use crate::{Error, Result, digest};
@@ -33,6 +34,25 @@ impl Schedule<'_> {
         let sql = "INSERT INTO due_reviews (account_id, project_id, not_before) VALUES ($1, $2, $3)
                    ON CONFLICT (account_id, project_id) DO UPDATE SET not_before = $3 WHERE due_reviews.not_before > $3";
         self.store.execute(sql, params![account, project, self.store.now()])
+    }
+
+    /// The same, if the server owes the project a review.
+    pub(crate) fn add_if_due(self, project: Partition, settings: &Settings) -> Result<()> {
+        let mut sums = ReviewQueue(project).sums(settings, Millis::MIN)?;
+        sums.retain(|sum| Asker::of(&sum.origin) == Asker::Server);
+        if Cadence::of(&sums, settings).is_due {
+            self.add(project.account, project.project)?;
+        }
+        Ok(())
+    }
+
+    /// Has the server look at every project that is due now. Usually an exchange makes one due, but so can a
+    /// change of the limits.
+    pub(super) fn add_all_due(self, settings: &Settings) -> Result<()> {
+        for (account, project) in ReviewQueue::served_with_counts(self.store)? {
+            self.add_if_due(Partition { store: self.store, account: &account, project: &project }, settings)?;
+        }
+        Ok(())
     }
 
     /// Takes the project that has been due longest, if the capacity allows one more review.
@@ -80,13 +100,6 @@ impl Schedule<'_> {
         self.store.execute("DELETE FROM due_reviews WHERE holder = $1", params![&hold.id])
     }
 
-    pub(super) fn bring_forward(self) -> Result<()> {
-        self.store.execute(
-            "UPDATE due_reviews SET not_before = $1 WHERE not_before > $1",
-            params![self.store.now()],
-        )
-    }
-
     /// How many projects are due, and how many of those are being reviewed.
     pub fn length(self) -> Result<(u64, u64)> {
         let sql = "SELECT count(*), count(CASE WHEN held_until > $1 THEN 1 END) FROM due_reviews";
@@ -98,13 +111,21 @@ impl Schedule<'_> {
 }
 
 impl Instance<'_> {
-    /// Erases what has expired: conversations that were never reviewed, old keys and credentials.
+    /// Erases what has expired: conversations that were never reviewed, old keys and credentials. Also
+    /// schedules any review that is due and has been missed.
     pub fn sweep(self) -> Result<()> {
-        let before = self.store.now() - self.settings()?.keep_hours as Millis * HOUR;
+        let settings = self.settings()?;
+        let before = self.store.now() - settings.keep_hours as Millis * HOUR;
         for (account, project) in ReviewQueue::served_with_older(self.store, before)? {
             let queue = ReviewQueue(Partition { store: self.store, account: &account, project: &project });
-            queue.erase_held_before(before, "`server.keep_hours` had passed")?;
+            self.store.write(&account, || {
+                queue.record_expiry(
+                    queue.erase_held_before(before)?,
+                    "erased, since `server.keep_hours` had passed",
+                )
+            })?;
         }
+        self.schedule().add_all_due(&settings)?;
         ReviewQueue::remove_served_keys(self.store, self.store.now() - KEYS_KEPT)?;
         self.credentials().remove_expired()
     }

@@ -4,11 +4,10 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
-use super::AgentNotes;
 use super::admit::{self, Admission, Grounds, Verdict};
 use super::drafting::{self, Objection, SkillDraft};
-use super::topics::{self, Backtest, CheckoutFacts, History, HistoryBuilder, Topic, TopicKind};
-use crate::evidence::Transcripts;
+use super::topics::{Backtest, Topic, TopicKind};
+use super::{AgentNotes, Histories};
 use crate::guard::{self, Clean};
 use crate::library::{Change, Closing, Draft, Library, Proposal, ProposalStatus, Scope, Source};
 use crate::skill::SkillFile;
@@ -49,19 +48,8 @@ pub struct Repetition {
     pub reminders: usize,
 }
 
-/// All of the project's stored evidence.
-pub(super) fn history(library: &Library) -> Result<History> {
-    let mut builder = HistoryBuilder::default();
-    Transcripts(library.partition()).each_evidence(|evidence| builder.add(evidence))?;
-    Ok(builder.finish())
-}
-
-pub(super) fn topics_of(history: &History, library: &Library) -> Vec<Topic> {
-    topics::find(history, &CheckoutFacts::of(library.checkout(), history))
-}
-
 /// Mines the project's evidence, unless none is new and `again` is not set.
-pub fn propose_mined(library: &Library, again: bool) -> Result<Mined> {
+pub fn propose_mined(library: &Library, histories: &Histories, again: bool) -> Result<Mined> {
     let bookmarks = store::Notes(library.partition());
     let held_back = bookmarks.get(Note::Mined)?.and_then(|count| count.parse::<usize>().ok());
     if let Some(held_back) = held_back.filter(|_| !again) {
@@ -71,12 +59,12 @@ pub fn propose_mined(library: &Library, again: bool) -> Result<Mined> {
         }
     }
     library.sync_from_disk()?;
-    let history = history(library)?;
-    let topics = topics_of(&history, library);
+    let whole = histories.whole(library)?;
+    let topics = whole.topics.clone();
     super::personal::remember(library, &topics)?;
     let mut mined = Mined {
         cost: Some(Repetition::of(&topics)),
-        backtest: Some(Backtest::replay(&history)),
+        backtest: Some(Backtest::replay(&whole.history)),
         ..Mined::default()
     };
     let (decided, drafts) = drafts_of(topics, library)?;
@@ -104,7 +92,7 @@ pub fn propose_mined(library: &Library, again: bool) -> Result<Mined> {
 /// proposal's name.
 pub fn propose_left_out(library: &Library, name: &str) -> Result<String> {
     library.sync_from_disk()?;
-    let (_, drafts) = drafts_of(topics_of(&history(library)?, library), library)?;
+    let (_, drafts) = drafts_of(Histories::default().whole(library)?.topics.clone(), library)?;
     let Some(draft) = drafts.iter().find(|draft| draft.file.name == name || handle_of(draft) == name) else {
         return Err(Error::Invalid(format!(
             "nothing named {} was left out; `wellworn learn --explain` lists what was",

@@ -20,6 +20,7 @@ mod drafting;
 mod drafts;
 pub(crate) mod effects;
 pub(crate) mod file_edits;
+mod histories;
 mod notes;
 pub(crate) mod personal;
 pub mod review;
@@ -28,6 +29,7 @@ mod switches;
 pub mod topics;
 
 pub use drafts::{LeftOut, Mined, Repetition, propose_left_out, propose_mined};
+pub use histories::{Histories, Holding, RouteHistory};
 use notes::AgentNotes;
 pub use survey::{FoundTopic, Survey, TopicFate, survey};
 pub use switches::Switches;

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::Histories;
 use super::drafting::SkillDraft;
 use super::drafts::{self, Repetition};
 use super::topics::TopicKind;
@@ -41,7 +42,7 @@ pub enum TopicFate {
 
 pub fn survey(library: &Library) -> Result<Survey> {
     library.sync_from_disk()?;
-    let topics = drafts::topics_of(&drafts::history(library)?, library);
+    let topics = Histories::default().whole(library)?.topics.clone();
     let cost = Repetition::of(&topics);
     let (decided, open) = drafts::drafts_of(topics, library)?;
     let notes = drafts::notes_for(&open, library)?;

@@ -30,7 +30,7 @@ impl Switches<'_> {
         if self.is_going_off(Note::LearningSince, settings.is_learning())?
             || self.is_going_off(Note::ReviewingSince, settings.has_reviewer())?
         {
-            ReviewQueue(self.0).discard_queued_before(Millis::MAX, "reviews were switched off")?;
+            ReviewQueue(self.0).discard_all("reviews were switched off")?;
             Transcripts(self.0).mark_turns_unqueued()?;
         }
         // A project that is first seen now has been covered since the general switch was set.

@@ -3,11 +3,10 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::reviews::{self, Asker};
 use super::workspace::Site;
-use super::{Workspace, outcomes};
+use super::{Workspace, outcomes, schedule};
 use crate::evidence::{Exchange, Session, signs};
-use crate::learn::review::{Cadence, Mode, Sign, Turns};
+use crate::learn::review::{Asker, Cadence, Sign, Turns};
 use crate::recall::{Conversation, Sent};
 use crate::settings::ReviewMode;
 use crate::upkeep::{self, Activity, Offered};
@@ -61,10 +60,8 @@ pub fn receive(workspace: &Workspace, report: ExchangeReport) -> Result<Received
     let activity = Activity::of(&session, root, &offered(triggered, exchange));
 
     let received = library.write(|| {
-        let answer = |result| {
-            let batches = reviews::waiting(workspace, Mode::Automatic, Some(asker))?;
-            Ok(Received { result, cadence: Cadence::of(&batches, settings) })
-        };
+        let answer =
+            |result| Ok(Received { result, cadence: schedule::cadence(workspace, settings, Some(asker))? });
         if queue.knows_exchange(exchange.key)? {
             return answer(Reception::Duplicate);
         }

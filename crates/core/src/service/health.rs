@@ -57,7 +57,7 @@ pub fn last_failure(workspace: &Workspace) -> Result<Option<String>> {
 
 /// The last review that ran or was skipped.
 pub fn last_review(workspace: &Workspace) -> Result<Option<LogEntry>> {
-    Ok(workspace.library.log().entries()?.into_iter().rfind(|entry| entry.kind == LogKind::Review))
+    workspace.library.log().last(LogKind::Review)
 }
 
 pub fn was_last_review_skipped(workspace: &Workspace) -> Result<bool> {

@@ -24,6 +24,7 @@ pub mod proposals;
 pub mod recalling;
 pub mod repair;
 pub mod reviews;
+mod schedule;
 mod settings;
 pub mod skills;
 mod spool;

@@ -9,7 +9,6 @@ use crate::learn::review::ReviewQueue;
 use crate::project::Project;
 use crate::settings::{self, Settings, SwitchedOff};
 use crate::store::{Note, Notes};
-use crate::time::Millis;
 use crate::{Error, Result, digest, files};
 
 impl Installation {
@@ -176,8 +175,7 @@ impl Machine {
     fn take_back_readings(&self, projects: &[Project]) -> Result<()> {
         for project in projects {
             let queue = ReviewQueue(self.partition(&project.id)?);
-            queue
-                .discard_queued_before(Millis::MAX, "a folder was put off limits; the rest is read again")?;
+            queue.discard_all("a folder was put off limits; the rest is read again")?;
         }
         let transcripts = Transcripts(self.partition("")?);
         let privacy = self.privacy()?;

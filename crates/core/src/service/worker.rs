@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::intake::{self, Assigned, Intake, IntakePurpose, Selection, TranscriptSource};
-use super::reviews::{self, ReplayRequest, Reviewers};
+use super::reviews::{self, Reviewers};
 use super::{Machine, Privacy, Visit, Workspace, outcomes, projects, trust};
 use crate::evidence::Transcripts;
-use crate::learn::review::Allowance;
-use crate::learn::{self, Switches};
+use crate::learn::{self, Histories, Switches};
 use crate::project::Project;
 use crate::settings::Settings;
 use crate::store::{Note, Notes};
@@ -48,9 +47,6 @@ pub trait Agents {
 
     /// The reviewers that these settings name.
     fn reviewers(&self, settings: &Settings) -> Box<dyn Reviewers + '_>;
-
-    /// Why a host cannot review on top of its own conversation, if it cannot.
-    fn replay_obstacle(&self, host: &str) -> Option<&'static str>;
 }
 
 pub struct RecentTranscripts<T> {
@@ -62,20 +58,20 @@ pub struct RecentTranscripts<T> {
 pub fn run_round(machine: &Machine, agents: &impl Agents, visits: &[Visit]) -> Result<()> {
     let mut visited = Vec::new();
     for visit in visits.iter().filter(|visit| visit.folder.is_dir()) {
-        visited.push((visit, machine.open(&visit.folder)?));
+        visited.push(machine.open(&visit.folder)?);
     }
-    let Some((_, first)) = visited.first() else { return Ok(()) };
+    let Some(first) = visited.first() else { return Ok(()) };
     machine.follow_settings()?;
-    for (_, workspace) in &visited {
+    for workspace in &visited {
         super::health::correct_future_times(workspace, agents)?;
     }
     let mut unvisited = catch_up(first, agents, visits)?;
-    for (visit, workspace) in &visited {
+    for workspace in &visited {
         unvisited.remove(&workspace.project().id);
-        look_after(workspace, agents, Some(visit))?;
+        look_after(workspace, agents)?;
     }
     for project in unvisited.into_values() {
-        look_after(&machine.open_project(project)?, agents, None)?;
+        look_after(&machine.open_project(project)?, agents)?;
     }
     projects::hold_risky_edits(machine)?;
     Ok(())
@@ -164,7 +160,7 @@ fn background_intake<'a>(machine: &'a Machine, privacy: &'a Privacy, selection: 
     Intake { machine, privacy, purpose: IntakePurpose::Background, selection, progress: &|_| {} }
 }
 
-fn look_after(workspace: &Workspace, agents: &impl Agents, visit: Option<&Visit>) -> Result<()> {
+fn look_after(workspace: &Workspace, agents: &impl Agents) -> Result<()> {
     super::deliveries::move_to_log(workspace)?;
     workspace.announce(outcomes::run_upkeep(workspace)?)?;
     workspace.announce(projects::hint_at_link(workspace)?)?;
@@ -176,16 +172,6 @@ fn look_after(workspace: &Workspace, agents: &impl Agents, visit: Option<&Visit>
         return Ok(());
     }
     reviews::run_due(workspace, &*agents.reviewers(&settings))?;
-    // A host that can replay does so in its shim. For the others, a due review is recorded as skipped.
-    if let Some(Visit { host, session, .. }) = visit
-        && let obstacle @ Some(_) = agents.replay_obstacle(host)
-        && reviews::is_replay_on(workspace)?
-    {
-        reviews::begin_replay(
-            workspace,
-            ReplayRequest { host, session, obstacle, allowance: &|_| Allowance::Metered },
-        )?;
-    }
     mine(workspace)
 }
 
@@ -201,7 +187,7 @@ fn mine(workspace: &Workspace) -> Result<()> {
     if transcripts > FEW_TRANSCRIPTS {
         notes.set(Note::MinedAt, workspace.now())?;
     }
-    let mut drafted = learn::propose_mined(&workspace.library, false)?.proposed;
+    let mut drafted = learn::propose_mined(&workspace.library, &Histories::default(), false)?.proposed;
     drafted.extend(super::personal::propose(workspace)?);
     if drafted.is_empty() {
         return Ok(());

@@ -153,4 +153,11 @@ impl Circumstances for Workspace<'_> {
             }
         }
     }
+
+    fn how_to_retry(&self) -> &'static str {
+        match self.site {
+            Site::Machine { .. } => "`wellworn review --retry` tries again",
+            Site::Server { .. } => "press Try again on the Memory page, or call `POST /v1/reviews/retry`",
+        }
+    }
 }

@@ -74,8 +74,8 @@ settings! {
     "recall.push" recall_push: bool = true, "Send bodies and suggestions unasked. With false, only the catalogue and skills that you name are sent.";
     "recall.suggest" recall_suggest: bool = true, "Suggest up to three skills that may fit a prompt.";
     "recall.hold" recall_hold: bool = true, "Hold a command once when a skill must be read before it. With false, the skill comes with the command's result.";
-    "review_mode" review_mode: ReviewMode = ReviewMode::Packet, "packet sends a small, guarded digest. replay appends the review to the whole conversation, with nothing removed, on the model and account that held it.";
-    "daily.alone" daily_alone: bool = false, "Let the daily caps alone govern a subscription whose agent cannot report its usage.";
+    "review_mode" review_mode: ReviewMode = ReviewMode::Packet, "packet sends a short extract of the work, with secrets masked. replay appends the review to the whole conversation, with nothing removed, on the model and account that held it.";
+    "daily.alone" daily_alone: bool = false, "Review even when an agent cannot say how much of its subscription is left. The daily caps still apply.";
     "weekly_percent" weekly_percent: u64 = 90, "Skip automatic reviews once this much of a subscription's week, or of its five-hour window, is used.";
     "dormant.below_percent" dormant_below_percent: u64 = 70, "A learned skill goes dormant under this success rate.";
     "dormant.after" dormant_after: u64 = 5, "Invocations that a success rate needs before it counts.";

@@ -28,6 +28,8 @@ pub enum LogKind {
     Review,
     /// Conversations were erased without a review.
     Erased,
+    /// The same, because they had waited too long.
+    Expired,
     /// A proposal was applied with nobody being asked.
     Learned,
     /// A proposal began to wait for the user.
@@ -110,6 +112,21 @@ impl Log<'_> {
         let sql = "SELECT at, kind, subject, detail FROM log
                    WHERE account_id = $1 AND project_id = $2 ORDER BY at, position";
         store.all(sql, params![account, project], read_entry)
+    }
+
+    /// The entry of this kind that was added last.
+    pub(crate) fn last(self, kind: LogKind) -> Result<Option<LogEntry>> {
+        let Partition { store, account, project } = self.0;
+        let sql = "SELECT at, kind, subject, detail FROM log
+                   WHERE account_id = $1 AND project_id = $2 AND kind = $3 ORDER BY position DESC LIMIT 1";
+        store.first(sql, params![account, project, kind], read_entry)
+    }
+
+    /// Removes the entries of one kind from `since` on, for one that sums them up.
+    pub(crate) fn remove_since(self, since: Millis, kind: LogKind) -> Result<()> {
+        let Partition { store, account, project } = self.0;
+        let sql = "DELETE FROM log WHERE account_id = $1 AND project_id = $2 AND kind = $3 AND at >= $4";
+        store.execute(sql, params![account, project, kind, since])
     }
 
     /// The latest reviews of all of a server's members, newest first, each with its summary for a detail, and

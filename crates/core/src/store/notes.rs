@@ -20,6 +20,12 @@ pub(crate) enum Note {
     Mined,
     /// When the worker last ran the miner.
     MinedAt,
+    /// How many exchanges have expired without a review, as JSON.
+    Expired,
+    /// When parked reviews were last put back in the queue.
+    RetriedAt,
+    /// How many automatic reviews in a row have failed or been skipped.
+    Setbacks,
     /// The topics that history reviews have dealt with, as JSON.
     SeenTopics,
     /// When the worker last looked through all of the hosts' history, if there is much of it.

@@ -6,23 +6,24 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wellworn_core::instance::{Account, ApiToken, NewToken, StorageUse};
 use wellworn_core::service::forget;
-use wellworn_core::service::status::{self, Totals};
+use wellworn_core::service::status::{self, LearningStatus};
 use wellworn_core::store::LogEntry;
 
 use super::{ApiCall, DONE, Done};
 use crate::http::Result;
+use crate::reviewing;
 
 #[derive(Serialize, JsonSchema)]
 pub struct StatusAnswer {
     #[serde(flatten)]
-    totals: Totals,
+    status: LearningStatus,
     /// The status in one line.
     line: String,
 }
 
 pub fn status(call: &ApiCall) -> Result<StatusAnswer> {
-    let totals = status::totals(&call.workspace()?)?;
-    Ok(StatusAnswer { line: totals.line(), totals })
+    let status = reviewing::status_of(call.member.server, &call.workspace()?)?;
+    Ok(StatusAnswer { line: status.line(), status })
 }
 
 pub fn log(call: &ApiCall) -> Result<Vec<LogEntry>> {

@@ -109,5 +109,6 @@ pub fn answer(call: &ApiCall, body: ModelAnswer) -> Result<ReviewReport> {
 
 pub fn retry(call: &ApiCall) -> Result<Done> {
     reviews::retry(&call.workspace()?)?;
+    call.member.server.dispatcher.wake();
     Ok(DONE)
 }

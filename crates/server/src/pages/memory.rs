@@ -3,12 +3,14 @@
 use axum::response::Response;
 use maud::html;
 use serde::Deserialize;
-use wellworn_core::service::{skills, status};
+use wellworn_core::service::{reviews, skills, status};
 use wellworn_core::store::LogKind;
+use wellworn_core::text;
 
 use super::layout::Section;
-use super::{PageVisit, widgets};
+use super::{PageVisit, Viewer, widgets};
 use crate::http::Result;
+use crate::reviewing;
 
 const LOG_LINES: usize = 30;
 
@@ -19,8 +21,13 @@ struct Switch {
 
 pub fn show(visit: &PageVisit) -> Result<Response> {
     let workspace = &visit.workspace;
-    let (settings, totals, log) =
-        (workspace.settings()?, status::totals(workspace)?, status::log(workspace)?);
+    let settings = workspace.settings()?;
+    let status = match visit.viewer {
+        Viewer::Member(member) => reviewing::status_of(member.server, workspace)?,
+        Viewer::Local(_) => status::of(workspace, None)?,
+    };
+    let totals = &status.totals;
+    let log = status::log(workspace)?;
     let rows = html! {
         @for entry in log.iter().rev().take(LOG_LINES) {
             @let is_review = entry.kind == LogKind::Review;
@@ -35,7 +42,13 @@ pub fn show(visit: &PageVisit) -> Result<Response> {
         h1 { "Memory" }
         section.card {
             (visit.form("/learning", widgets::switch("Skill learning", settings.learning, "on", &(!settings.learning).to_string())))
-            p #status { (totals.line()) }
+            p #status { (status.line()) }
+            @for line in status.queue_lines() { p.muted { (line) } }
+            @if totals.parked > 0 {
+                (visit.form("/retry", html! {
+                    p { (text::count(totals.parked, "review")) " parked. The activity below says why. " button { "Try again" } }
+                }))
+            }
             @if settings.learning && !totals.learning { p.notice.bad { "Learning is stopped, because the limit on changes is 0." } }
             p.muted {
                 "While this is on, a model reviews finished work and keeps what is worth repeating as skills. "
@@ -55,5 +68,10 @@ pub fn show(visit: &PageVisit) -> Result<Response> {
 
 pub fn switch(visit: &PageVisit) -> Result<Response> {
     visit.set_learning(visit.request.form::<Switch>()?.on)?;
+    Ok(visit.redirect("/"))
+}
+
+pub fn retry(visit: &PageVisit) -> Result<Response> {
+    reviews::retry(&visit.workspace)?;
     Ok(visit.redirect("/"))
 }

@@ -42,6 +42,7 @@ type Routes = [(Method, &'static str, Page)];
 static LIBRARY: &Routes = &[
     (Method::GET, "/", projects::first_page),
     (Method::POST, "/learning", memory::switch),
+    (Method::POST, "/retry", memory::retry),
     (Method::GET, "/skills", skills::list),
     (Method::GET, "/new-skill", editor::blank),
     (Method::POST, "/new-skill", editor::create),

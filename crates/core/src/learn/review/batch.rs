@@ -1,4 +1,4 @@
-//! Cuts waiting exchanges into the batches that one review each can take.
+//! The exchanges that one review takes, and how a typed command cuts the whole queue into such batches.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -14,79 +14,124 @@ pub struct Batch {
     pub origin: Origin,
     /// How much there seems to be to learn.
     pub promise: i64,
-    /// The tool calls that count towards the next review.
-    pub calls: u64,
-    pub sign: Option<Sign>,
     /// Set in a history review.
     pub history: Option<HistoryBatch>,
     /// In place of the `max_changes` setting.
     pub max_changes: Option<u64>,
     pub(super) chars: usize,
+    /// The last is the first to be left out if the reviewer is short of room.
     pub(super) keys: Vec<String>,
     /// Set once it has been claimed: from then on it is reviewed exactly as it is.
     pub(super) claim: Option<String>,
     pub(super) is_source_gone: bool,
     pub(super) has_work: bool,
+    pub(super) has_request: bool,
     pub(super) at: Millis,
+    /// The keys of the other exchanges of an automatic review's interval, which will stop counting.
+    pub(super) passed_over: Vec<String>,
+    /// The same for those that have nothing to learn. They will leave the queue.
+    pub(super) cleared: Vec<String>,
 }
 
-/// One waiting exchange, as a batch of its own.
-pub(super) struct Waiting {
+/// What the queue knows of an exchange without reading its text.
+#[derive(Clone, Debug, Default)]
+pub(super) struct WaitingExchange {
+    pub key: String,
     pub session: String,
-    pub batch: Batch,
+    pub at: Millis,
+    pub origin: Origin,
+    /// Its tool calls, if it finished with enough of them to count.
+    pub calls: Option<u64>,
+    pub sign: Option<Sign>,
+    /// How much there seems to be to learn. 0 is nothing.
+    pub promise: i64,
+    pub chars: usize,
+    pub claim: Option<String>,
+    /// A review is working on it now.
+    pub is_held: bool,
+    pub is_source_gone: bool,
+    /// Its calls have led to a review already, which had no room for it.
+    pub is_passed_over: bool,
 }
 
-/// Keeps only one session's exchanges. A claim that holds another session's too is not this one's to take.
-pub(super) fn retain_session(waiting: &mut Vec<Waiting>, session: &str) {
-    let others = waiting.iter().filter(|exchange| exchange.session != session);
-    let shared_claims: HashSet<String> = others.filter_map(|exchange| exchange.batch.claim.clone()).collect();
-    waiting.retain(|exchange| {
-        let is_shared = exchange.batch.claim.as_ref().is_some_and(|claim| shared_claims.contains(claim));
-        exchange.session == session && !is_shared
-    });
+impl WaitingExchange {
+    pub fn has_work(&self) -> bool {
+        self.calls.is_some() || self.sign.is_some()
+    }
+
+    /// Whether the user asked for something to be remembered, or corrected the agent.
+    pub fn is_request(&self) -> bool {
+        matches!(self.sign, Some(Sign::Remember | Sign::Correction))
+    }
+
+    /// Whether one review may take both. A claim stays as it is, and what is to be parked stays apart.
+    pub fn goes_with(&self, other: &WaitingExchange) -> bool {
+        self.group() == other.group()
+    }
+
+    fn group(&self) -> (Option<&String>, &Origin, bool) {
+        (self.claim.as_ref(), &self.origin, self.is_source_gone && self.claim.is_none())
+    }
 }
 
-/// Batches, oldest first. A session's exchanges stay together, and a batch has one origin.
-pub(super) fn cut(mut waiting: Vec<Waiting>) -> Vec<Batch> {
+/// Cuts all that waits into batches. A session's exchanges stay together, and a batch has one origin.
+///
+/// Batches that hold a request come first, then those that have been tried before, then the oldest.
+pub(super) fn cut(mut waiting: Vec<WaitingExchange>) -> Vec<Batch> {
     let mut session_starts = HashMap::new();
     for exchange in &waiting {
-        session_starts.entry(exchange.session.clone()).or_insert(exchange.batch.at);
+        session_starts.entry(exchange.session.clone()).or_insert(exchange.at);
     }
     waiting.sort_by_cached_key(|exchange| (session_starts[&exchange.session], exchange.session.clone()));
 
     let mut groups = BTreeMap::<_, Vec<Batch>>::new();
-    for Waiting { batch: exchange, .. } in waiting {
-        let is_orphan = exchange.is_source_gone && exchange.claim.is_none();
-        let group = groups.entry((exchange.claim.clone(), exchange.origin.clone(), is_orphan)).or_default();
+    for exchange in &waiting {
+        let group = groups.entry(exchange.group()).or_default();
         match group.last_mut() {
-            Some(batch) if batch.claim.is_some() || batch.has_room_for(&exchange) => batch.absorb(exchange),
-            _ => group.push(exchange),
+            Some(batch) if batch.has_room_for(exchange) => batch.add(exchange),
+            _ => group.push(Batch::of(exchange)),
         }
     }
     let mut batches: Vec<Batch> = groups.into_values().flatten().collect();
-    batches.sort_by_key(|batch| batch.at);
+    batches.sort_by_key(|batch| (!batch.has_request, batch.claim.is_none(), batch.at));
     batches
 }
 
 impl Batch {
-    fn has_room_for(&self, other: &Batch) -> bool {
-        self.keys.len() < MAX_TURNS && self.chars + other.chars <= MAX_CHARS
-    }
-
-    fn absorb(&mut self, other: Batch) {
-        self.promise += other.promise;
-        self.calls += other.calls;
-        self.sign = self.sign.max(other.sign);
-        self.chars += other.chars;
-        self.keys.extend(other.keys);
-        self.is_source_gone |= other.is_source_gone;
-        self.has_work |= other.has_work;
-        self.at = self.at.min(other.at);
+    pub(super) fn of(exchange: &WaitingExchange) -> Batch {
+        let mut batch = Batch {
+            origin: exchange.origin.clone(),
+            claim: exchange.claim.clone(),
+            at: exchange.at,
+            ..Batch::default()
+        };
+        batch.add(exchange);
+        batch
     }
 
     /// A batch of topics, with no exchanges.
     pub fn of_topics(origin: Origin) -> Batch {
         Batch { origin, ..Batch::default() }
+    }
+
+    /// A claim always has room for its own exchanges.
+    pub(super) fn has_room_for(&self, exchange: &WaitingExchange) -> bool {
+        self.claim.is_some() || (self.keys.len() < MAX_TURNS && self.chars + exchange.chars <= MAX_CHARS)
+    }
+
+    pub(super) fn add(&mut self, exchange: &WaitingExchange) {
+        self.keys.push(exchange.key.clone());
+        self.promise += exchange.promise;
+        self.chars += exchange.chars;
+        self.is_source_gone |= exchange.is_source_gone;
+        self.has_work |= exchange.has_work();
+        self.has_request |= exchange.is_request();
+        self.at = self.at.min(exchange.at);
+    }
+
+    /// Leaves out its last exchange. That one goes on waiting, but pays for no second review.
+    pub(super) fn leave_out_last(&mut self) {
+        self.passed_over.extend(self.keys.pop());
     }
 
     pub(super) fn exchange_keys(&self) -> HashSet<u64> {

@@ -2,20 +2,17 @@
 //!
 //! A route's topics are counted in that route's own conversations, so that no other's text reaches it.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::path::Path;
 
 use super::facts::{Fact, FactKind, Ground};
 use super::summary::SummaryLine;
-use super::{Origin, Seen, TopicSheet, TopicSummary};
-use crate::evidence::{StartedBy, Transcripts};
+use super::{Seen, TopicSheet, TopicSummary};
 use crate::guard::Clean;
-use crate::learn::topics::{self, CheckoutFacts, History, HistoryBuilder, Recurrence, Topic};
-use crate::library::Library;
+use crate::learn::RouteHistory;
+use crate::learn::topics::{CheckoutFacts, History, Recurrence, Topic};
 use crate::shell::{Outcome, Place};
-use crate::store::Partition;
-use crate::time::{self, Millis};
-use crate::{Result, digest, guard, text};
+use crate::{digest, guard, text, time};
 
 /// All that `learn` sends of one project by default, and all that it may change.
 pub const CHARS_PER_HISTORY: usize = 120_000;
@@ -27,38 +24,6 @@ const LOOSE_PERCENT: usize = 40;
 const WARNING_PERCENT: usize = 6;
 const BUSY_FILES: usize = 25;
 
-/// How much of a project's evidence has one origin.
-#[derive(Clone, Copy, Default)]
-pub struct Holding {
-    pub exchanges: usize,
-    /// When a person last began one. A child agent's model is seldom the one that the user chose.
-    pub last_used: Millis,
-}
-
-/// The origins of a project's evidence.
-pub fn origins(partition: Partition) -> Result<BTreeMap<Origin, Holding>> {
-    let mut origins = BTreeMap::<Origin, Holding>::new();
-    Transcripts(partition).each_evidence(|evidence| {
-        for exchange in &evidence.exchanges {
-            let holding = origins.entry(evidence.origin_of(exchange)).or_default();
-            holding.exchanges += 1;
-            if evidence.origin == StartedBy::Person {
-                holding.last_used = holding.last_used.max(exchange.at);
-            }
-        }
-    })?;
-    Ok(origins)
-}
-
-/// The part of a project's history that one reviewer may see.
-pub struct RouteHistory {
-    history: History,
-    checkout: CheckoutFacts,
-    topics: Vec<Topic>,
-    /// No conversation was left out, so the drafts that were made from all of them may be shown.
-    pub is_whole: bool,
-}
-
 /// The topics of one history review.
 #[derive(Clone, Debug, Default)]
 pub struct HistoryBatch {
@@ -69,25 +34,6 @@ pub struct HistoryBatch {
 }
 
 impl RouteHistory {
-    pub fn load(library: &Library, may_see: impl Fn(&Origin) -> bool) -> Result<RouteHistory> {
-        let mut builder = HistoryBuilder::default();
-        let mut is_whole = true;
-        Transcripts(library.partition()).each_evidence(|mut evidence| {
-            for exchange in std::mem::take(&mut evidence.exchanges) {
-                if may_see(&evidence.origin_of(&exchange)) {
-                    evidence.exchanges.push(exchange);
-                } else {
-                    is_whole = false;
-                }
-            }
-            builder.add(evidence);
-        })?;
-        let history = builder.finish();
-        let checkout = CheckoutFacts::of(library.checkout(), &history);
-        let topics = topics::find(&history, &checkout);
-        Ok(RouteHistory { history, checkout, topics, is_whole })
-    }
-
     pub(super) fn recurrence(&self) -> Recurrence {
         Recurrence::of(&self.history)
     }
@@ -125,7 +71,7 @@ impl RouteHistory {
         let ground = Ground::of_project(checkout);
         let batch = HistoryBatch {
             sheet: self.empty_sheet(&ground),
-            is_whole_history: self.is_whole,
+            is_whole_history: self.is_whole(),
             seen: Seen::default(),
         };
         let mut packer = Packer { route, seen, ground: &ground, is_strict, batch, room: Room(chars) };

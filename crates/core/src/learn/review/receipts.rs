@@ -67,6 +67,11 @@ pub struct Receipt {
 }
 
 impl Ended {
+    /// Whether the reviewer was heard from, or failed. Until then, what a review cost is only an estimate.
+    pub fn is_over(self) -> bool {
+        self != Ended::Started
+    }
+
     /// Whether the evidence is done with.
     pub fn is_settled(self) -> bool {
         matches!(self, Ended::Saved | Ended::Proposed | Ended::Dropped | Ended::NoChange | Ended::Parked)
@@ -130,7 +135,10 @@ impl Receipts<'_> {
         let mut usage = HashMap::<String, Usage>::new();
         store.each("SELECT account_id, content FROM receipts WHERE at > $1", params![since], |row| {
             let total = usage.entry(row.text()?).or_default();
-            *total = *total + row.versioned::<Receipt>()?.usage;
+            let receipt: Receipt = row.versioned()?;
+            if receipt.ended.is_over() {
+                *total = *total + receipt.usage;
+            }
             Ok(())
         })?;
         Ok(usage)

@@ -1,27 +1,27 @@
 //! Runs one review from claim to settlement.
 
 use std::cell::OnceCell;
+use std::rc::Rc;
 use std::sync::mpsc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::cadence::{self, Limit};
 use super::job::PROMPT_VERSION;
 use super::queue::{Claim, LEASE, MAX_ATTEMPTS};
+use super::report::ReviewEnding;
 use super::{
     Batch, CallError, Consultation, Conventions, Ended, Job, Packet, Proposed, Receipt, Receipts, Reply,
-    ReviewQueue, ReviewReport, Reviewer, RouteHistory, Seen, Snapshot, Usage, consult, packet,
+    ReviewObstacle, ReviewQueue, ReviewReport, Reviewer, Seen, Snapshot, Usage, consult, limits, packet,
 };
 use crate::guard::{self, Clean};
+use crate::learn::Histories;
 use crate::learn::admit::{self, Admission, Verdict};
 use crate::library::Library;
 use crate::settings::Settings;
 use crate::store::{LogKind, Versioned};
 use crate::time::Millis;
 use crate::{Result, digest, text};
-
-const DETAIL_CHARS: usize = 600;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -36,6 +36,9 @@ pub trait Circumstances {
 
     /// On a server, a name can be taken by an administrator or a plugin meanwhile.
     fn current_library(&self) -> Result<Library<'_>>;
+
+    /// What the user does to have a parked review tried again.
+    fn how_to_retry(&self) -> &'static str;
 }
 
 pub struct ReviewRunner<'a> {
@@ -44,6 +47,8 @@ pub struct ReviewRunner<'a> {
     pub mode: Mode,
     /// The reviewer already has the conversation, so packets leave its messages out.
     pub is_replay: bool,
+    /// Where packets get the topics of other sessions.
+    pub histories: Rc<Histories>,
     conventions: OnceCell<Conventions>,
 }
 
@@ -71,28 +76,20 @@ pub enum Start<T> {
     Busy,
 }
 
-/// How a review ended, before that is logged.
-struct ReviewEnding {
-    outcome: Ended,
-    detail: String,
-    /// For a server's administrator. It quotes no conversation, skill or provider.
-    summary: String,
-}
-
-impl ReviewEnding {
-    /// For a reason that is all our own words.
-    fn because(outcome: Ended, reason: &str) -> ReviewEnding {
-        ReviewEnding { outcome, detail: reason.to_owned(), summary: reason.to_owned() }
-    }
-}
-
 impl<'a> ReviewRunner<'a> {
     pub fn new(
         library: &'a Library<'a>,
         circumstances: &'a dyn Circumstances,
         mode: Mode,
     ) -> ReviewRunner<'a> {
-        ReviewRunner { library, circumstances, mode, is_replay: false, conventions: OnceCell::new() }
+        ReviewRunner {
+            library,
+            circumstances,
+            mode,
+            is_replay: false,
+            histories: Rc::default(),
+            conventions: OnceCell::new(),
+        }
     }
 
     fn queue(&self) -> ReviewQueue<'_> {
@@ -116,16 +113,21 @@ impl<'a> ReviewRunner<'a> {
     }
 
     /// The cap or the back-off that would keep an automatic review of `batch` from starting now.
-    pub fn why_limited(&self, batch: &Batch) -> Result<Option<String>> {
-        Ok(self.limit(batch)?.map(|limit| limit.detail()))
-    }
-
-    fn limit(&self, batch: &Batch) -> Result<Option<Limit>> {
+    pub fn limit(&self, batch: &Batch) -> Result<Option<ReviewObstacle>> {
         if self.mode == Mode::Typed || !batch.needs_call() {
             return Ok(None);
         }
+        self.limit_on(batch)
+    }
+
+    /// The same for a review of any size, which can be told without choosing its batch.
+    pub fn limit_on_any(&self) -> Result<Option<ReviewObstacle>> {
+        self.limit_on(&Batch::default())
+    }
+
+    fn limit_on(&self, batch: &Batch) -> Result<Option<ReviewObstacle>> {
         let settings = self.circumstances.current_settings()?;
-        Limit::reached(self.receipts(), &settings, Job::rough_estimate(batch).total())
+        ReviewObstacle::limit(self.receipts(), &settings, Job::rough_estimate(batch).total())
     }
 
     pub fn packet(&self, batch: &Batch) -> Result<Packet> {
@@ -139,10 +141,11 @@ impl<'a> ReviewRunner<'a> {
         let (sheet, may_see_drafts) = match &batch.history {
             Some(history) => (history.sheet.clone(), history.is_whole_history),
             None => {
-                let history = RouteHistory::load(self.library, |origin| origin.has_route_of(&batch.origin))?;
+                let history =
+                    self.histories.part(self.library, |origin| origin.has_route_of(&batch.origin))?;
                 let commands = turns.iter().flat_map(|turn| turn.facts()).map(|fact| &*fact.subject);
                 recurrence = history.recurrence().lines(commands);
-                (history.related_to(&batch.exchange_keys(), checkout, settings.strict), history.is_whole)
+                (history.related_to(&batch.exchange_keys(), checkout, settings.strict), history.is_whole())
             }
         };
         let conventions =
@@ -181,7 +184,7 @@ impl<'a> ReviewRunner<'a> {
             && let Some(room) = reviewer.prompt_room()
         {
             while fitted.turns() > 1 && Job::new(self.packet(&fitted)?).size() > room {
-                fitted.keys.pop();
+                fitted.leave_out_last();
             }
         }
         Ok(fitted)
@@ -233,26 +236,31 @@ impl<'a> ReviewRunner<'a> {
         })
     }
 
-    /// Records that a due review did not run. Its evidence and its count stay.
-    pub fn skip(&self, why: &str) -> Result<ReviewReport> {
-        self.log(ReviewEnding::because(Ended::Skipped, why))
+    /// Records that a due review did not run. Its evidence and its count stay. An obstacle is met again with
+    /// every turn, so it is logged only the first time.
+    pub fn skip(&self, obstacle: ReviewObstacle) -> Result<ReviewReport> {
+        let ReviewObstacle { detail, summary } = obstacle;
+        let ending = ReviewEnding { outcome: Ended::Skipped, detail, summary };
+        let report = ending.report();
+        if let Some(last) = self.library.log().last(LogKind::Review)?
+            && last.subject.parse() == Ok(Ended::Skipped)
+            && last.detail == *report.detail
+        {
+            return Ok(ReviewReport { is_repeat: true, ..report });
+        }
+        self.log(ending)
     }
 
     /// Claims a batch and fixes its job.
     fn start(&self, batch: &Batch, profile: &str, lease: Millis) -> Result<Start<Box<StartedReview>>> {
         if let Some(why) = self.why_off()? {
-            return Ok(Start::EndedWithoutCall(self.skip(why)?));
+            return Ok(Start::EndedWithoutCall(self.skip(ReviewObstacle::because(why))?));
         }
         let job = if batch.needs_call() { Some(Job::new(self.packet(batch)?)) } else { None };
         let estimate = job.as_ref().map(Job::estimate).unwrap_or_default();
         self.library.write(|| {
             if let Some(limit) = self.limit(batch)? {
-                let ending = ReviewEnding {
-                    outcome: Ended::Skipped,
-                    detail: limit.detail(),
-                    summary: limit.summary(),
-                };
-                return Ok(Start::EndedWithoutCall(self.log(ending)?));
+                return Ok(Start::EndedWithoutCall(self.skip(limit)?));
             }
             let Some(claim) = self.queue().claim(batch, lease)? else { return Ok(Start::Busy) };
             let job = match job {
@@ -298,7 +306,8 @@ impl<'a> ReviewRunner<'a> {
             "three reviews of it were cut short"
         };
         self.queue().park(claim, why)?;
-        self.log(ReviewEnding::because(Ended::Parked, why))
+        let detail = format!("{why}; {}", self.circumstances.how_to_retry());
+        self.log(ReviewEnding { outcome: Ended::Parked, detail, summary: why.to_owned() })
     }
 
     /// Admits the answer and settles the claim in one transaction, or keeps the evidence.
@@ -322,7 +331,7 @@ impl<'a> ReviewRunner<'a> {
                 operations: changes.iter().filter_map(|change| change.digest.clone()).collect(),
                 dropped: dropped().count(),
                 dropped_because: dropped().map(|change| guard::clean(&change.to_string())).collect(),
-                not_before: cadence::not_before(&answer, self.library.partition().store.now()),
+                not_before: limits::not_before(&answer, self.library.partition().store.now()),
                 ..receipt
             })?;
             Ok(ReviewReport { changes, usage, answer: Some(answer), ..report })
@@ -351,7 +360,7 @@ impl<'a> ReviewRunner<'a> {
         let settings = self.circumstances.current_settings()?;
         let changes = admit::answer(&library, job.packet(), proposed, &settings, &receipt.id)?;
         self.queue().settle(&job.claim)?;
-        Ok((summarise(&changes), changes))
+        Ok((ReviewEnding::of_changes(&changes), changes))
     }
 
     fn fail(&self, claim: &Claim, error: &CallError) -> Result<ReviewEnding> {
@@ -359,38 +368,22 @@ impl<'a> ReviewRunner<'a> {
         let cause = guard::error_line(&error.to_string());
         let sequel = if matches!(error, CallError::Busy { .. }) {
             self.queue().give_back(claim)?;
-            "the evidence is kept"
+            "the evidence is kept".to_owned()
         } else if claim.attempts < MAX_ATTEMPTS {
             self.queue().release(claim)?;
-            "the evidence is kept"
+            "the evidence is kept".to_owned()
         } else {
             self.queue().park(claim, &format!("three reviews failed, the last with: {cause}"))?;
-            "parked after three failures, until `wellworn review --retry`"
+            format!("parked after three failures; {}", self.circumstances.how_to_retry())
         };
         Ok(ReviewEnding { outcome, detail: format!("{cause}; {sequel}"), summary: error.summary() })
     }
 
-    fn log(&self, ReviewEnding { outcome, detail, summary }: ReviewEnding) -> Result<ReviewReport> {
-        // Guarding comes first, since half a secret is not recognised.
-        let detail = guard::clean(&text::shorten(&guard::clean(&detail), DETAIL_CHARS).replace('\n', " "));
-        self.library.log().add_with_summary(
-            LogKind::Review,
-            &outcome.to_string(),
-            &detail,
-            &guard::clean(&summary),
-        )?;
-        Ok(ReviewReport { outcome, detail, changes: Vec::new(), usage: Usage::default(), answer: None })
+    fn log(&self, ending: ReviewEnding) -> Result<ReviewReport> {
+        let report = ending.report();
+        let subject = report.outcome.to_string();
+        let summary = guard::clean(&ending.summary);
+        self.library.log().add_with_summary(LogKind::Review, &subject, &report.detail, &summary)?;
+        Ok(report)
     }
-}
-
-fn summarise(changes: &[Admission]) -> ReviewEnding {
-    let outcome = match changes.iter().map(|change| change.verdict).min() {
-        None => Ended::NoChange,
-        Some(Verdict::Applied) => Ended::Saved,
-        Some(Verdict::Waiting | Verdict::Merged) => Ended::Proposed,
-        Some(Verdict::Dropped) => Ended::Dropped,
-    };
-    let lines: Vec<String> = changes.iter().map(Admission::to_string).collect();
-    let detail = if lines.is_empty() { "nothing worth keeping".into() } else { lines.join("; ") };
-    ReviewEnding { outcome, detail, summary: String::new() }
 }

@@ -86,9 +86,17 @@ fn is_still_running(exchange: &Exchange, now: Millis) -> bool {
 
 impl QueuedTurn {
     /// How much there seems to be to learn: a point for each of up to five commands, and more for a sign.
+    /// Only talking, reading and looking around come to 0.
     pub(super) fn promise(&self) -> i64 {
-        let commands = self.turn.facts().filter(|fact| fact.is_command() && fact.kind != FactKind::Look);
-        let with_outcome = commands.filter(|fact| fact.outcome != Outcome::Unknown).count();
-        with_outcome.min(5) as i64 + self.sign.map_or(0, |sign| 10 * (sign as i64 + 1))
+        let mut with_outcome = 0;
+        let mut has_substance = self.turn.prompt.as_deref().is_some_and(signs::is_correction);
+        for fact in self.turn.facts().filter(|fact| !matches!(fact.kind, FactKind::Look | FactKind::Read)) {
+            has_substance = true;
+            if fact.is_command() && fact.outcome != Outcome::Unknown {
+                with_outcome += 1;
+            }
+        }
+        let for_work = with_outcome.clamp(i64::from(has_substance), 5);
+        for_work + self.sign.map_or(0, |sign| 10 * (sign as i64 + 1))
     }
 }

@@ -325,7 +325,9 @@ pub(super) fn expire_waiting(machine: &Machine) -> Result<()> {
         if oldest < before {
             let partition = machine.partition(&project)?;
             store.write(ACCOUNT, || {
-                ReviewQueue(partition).discard_queued_before(before, "`keep_days` had passed")?;
+                let queue = ReviewQueue(partition);
+                let why = "erased, since `keep_days` had passed; `wellworn learn` still counts their topics";
+                queue.record_expiry(queue.discard_queued_before(before)?, why)?;
                 Transcripts(partition).mark_turns_unqueued()
             })?;
             store.scrub()?;

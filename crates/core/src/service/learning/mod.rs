@@ -1,8 +1,10 @@
 //! `learn` and `review`: reading history because the user asked, and getting their consent to review it.
 
+mod history_plan;
 mod plan;
 
 use std::collections::HashSet;
+use std::rc::Rc;
 
 pub use plan::Estimate;
 use plan::Plan;
@@ -10,9 +12,10 @@ use plan::Plan;
 use super::intake::{self, Intake, IntakePurpose, Selection, Tally, TranscriptSource};
 use super::proposals::{self, ProposalCard};
 use super::reviews::{self, Reviewers};
+use super::schedule::{Forecast, NextReview};
 use super::{ACCOUNT, Privacy, Workspace, outcomes};
-use crate::learn::review::{Ended, Mode, ReviewReport};
-use crate::learn::{self, Mined};
+use crate::learn::review::{Circumstances, Ended, Mode, ReviewReport, ReviewRunner};
+use crate::learn::{self, Histories, Mined, RouteHistory};
 use crate::project::Project;
 use crate::{Result, text};
 
@@ -33,7 +36,7 @@ pub enum Goal {
         /// Mine even if no evidence is new.
         mines_again: bool,
     },
-    /// Review this project's oldest unreviewed work.
+    /// Review this project's oldest unreviewed work, after any that the user asked to have remembered.
     Oldest { retries_parked: bool },
     /// Review as the worker does: only if one is due, learning is on and the daily caps allow.
     IfDue,
@@ -115,8 +118,32 @@ pub struct Learning<'a, T> {
     consent: Consent,
     mode: Mode,
     dialogue: &'a dyn Dialogue,
-    workspaces: Vec<Workspace<'a>>,
+    projects: Vec<Rc<OpenProject<'a>>>,
+    /// The plan that the user was shown. If they agree, it is the one that runs.
+    shown_plan: Option<Plan<'a>>,
     pub learned: Learned,
+}
+
+/// One of the projects that a run learns in.
+struct OpenProject<'a> {
+    workspace: Workspace<'a>,
+    histories: Rc<Histories>,
+}
+
+impl OpenProject<'_> {
+    fn whole_history(&self) -> Result<Rc<RouteHistory>> {
+        self.histories.whole(&self.workspace.library)
+    }
+
+    fn mine(&self, again: bool) -> Result<Mined> {
+        learn::propose_mined(&self.workspace.library, &self.histories, again)
+    }
+
+    fn runner(&self) -> ReviewRunner<'_> {
+        let mut runner = self.workspace.runner(Mode::Typed);
+        runner.histories = self.histories.clone();
+        runner
+    }
 }
 
 /// Only a command that is typed for one project overrides that project's switch.
@@ -149,7 +176,8 @@ impl<'a, T: TranscriptSource> Learning<'a, T> {
             consent,
             mode,
             dialogue,
-            workspaces: Vec::new(),
+            projects: Vec::new(),
+            shown_plan: None,
             learned: Learned::default(),
         })
     }
@@ -162,8 +190,12 @@ impl<'a, T: TranscriptSource> Learning<'a, T> {
     fn read_and_draft(&mut self) -> Result<()> {
         let Goal::History { mines_again, .. } = self.goal else { return Ok(()) };
         self.read(IntakePurpose::Mining, true)?;
-        for workspace in &self.workspaces {
-            let mined = learn::propose_mined(&workspace.library, mines_again)?;
+        for open in &self.projects {
+            let workspace = &open.workspace;
+            let mined = open.mine(mines_again)?;
+            if self.reviewers.is_none() {
+                open.histories.clear();
+            }
             let personal = crate::service::personal::propose(workspace)?;
             let mut new_proposals = proposals::pending(workspace)?;
             new_proposals.retain(|card| mined.proposed.contains(&card.name) || personal.contains(&card.name));
@@ -191,16 +223,17 @@ impl<'a, T: TranscriptSource> Learning<'a, T> {
         }
         self.read_for_review()?;
         let mut known = HashSet::new();
-        for workspace in &self.workspaces {
-            known.extend(workspace.library.proposals().pending()?.into_iter().map(|proposal| proposal.id));
+        for open in &self.projects {
+            let pending = open.workspace.library.proposals().pending()?;
+            known.extend(pending.into_iter().map(|proposal| proposal.id));
         }
         self.run_reviews()?;
         if !is_history {
             self.draft_if_unreviewed()?;
         }
-        for (workspace, project) in self.workspaces.iter().zip(&mut self.learned.projects) {
+        for (open, project) in self.projects.iter().zip(&mut self.learned.projects) {
             let unoffered: HashSet<String> = project.new_proposals.drain(..).map(|card| card.id).collect();
-            project.new_proposals = proposals::pending(workspace)?;
+            project.new_proposals = proposals::pending(&open.workspace)?;
             project.new_proposals.retain(|card| unoffered.contains(&card.id) || !known.contains(&card.id));
             let is_waiting = |name: &String| project.new_proposals.iter().any(|card| card.name == *name);
             if !unoffered.is_empty() {
@@ -220,8 +253,9 @@ impl<'a, T: TranscriptSource> Learning<'a, T> {
             }
             self.read_for_review()?;
             if let Some(reviewers) = self.reviewers {
-                let estimate =
-                    Plan::of(&self.workspaces, reviewers, self.goal, self.mode)?.estimate(shows_prompts)?;
+                let plan = Plan::of(&self.projects, reviewers, self.goal)?;
+                let estimate = plan.estimate(shows_prompts)?;
+                self.shown_plan = Some(plan);
                 self.dialogue.show_plan(&estimate);
                 self.learned.estimate = Some(estimate);
             }
@@ -245,10 +279,16 @@ impl<'a, T: TranscriptSource> Learning<'a, T> {
     fn read_for_review(&mut self) -> Result<()> {
         match self.goal {
             Goal::IfDue => self.read(IntakePurpose::Background, true),
-            Goal::Oldest { .. } if self.reviewers.is_some() => self.read(IntakePurpose::Reviewing, true),
-            Goal::Oldest { .. } => self.read(IntakePurpose::Mining, true),
+            Goal::Oldest { retries_parked } => {
+                if retries_parked {
+                    reviews::retry(self.here)?;
+                }
+                let purpose =
+                    if self.reviewers.is_some() { IntakePurpose::Reviewing } else { IntakePurpose::Mining };
+                self.read(purpose, true)
+            }
             Goal::History { max_reviews, .. } => {
-                if self.reviewers.is_some() && plan::sends_exchanges(&self.workspaces, max_reviews)? {
+                if self.reviewers.is_some() && history_plan::sends_exchanges(&self.projects, max_reviews)? {
                     self.read(IntakePurpose::Reviewing, false)?;
                 }
                 Ok(())
@@ -260,10 +300,9 @@ impl<'a, T: TranscriptSource> Learning<'a, T> {
     fn draft_if_unreviewed(&mut self) -> Result<()> {
         let has_reviewed = self.learned.reports.iter().any(|report| report.outcome != Ended::Skipped);
         let stands_in = self.reviewers.is_none() || !has_reviewed && self.has_unreviewed()?;
-        for workspace in &self.workspaces {
-            let mined =
-                if stands_in { learn::propose_mined(&workspace.library, false)? } else { Mined::default() };
-            let project = workspace.project().clone();
+        for open in &self.projects {
+            let mined = if stands_in { open.mine(false)? } else { Mined::default() };
+            let project = open.workspace.project().clone();
             self.learned.projects.push(LearnedInProject { project, mined, new_proposals: Vec::new() });
         }
         if self.learned.reports.is_empty() {
@@ -303,7 +342,7 @@ impl<'a, T: TranscriptSource> Learning<'a, T> {
             projects.push(self.here.project());
         }
         let mut seen = HashSet::new();
-        let mut workspaces = Vec::new();
+        let mut opened = Vec::new();
         for project in projects.into_iter().filter(|project| seen.insert(&project.id)) {
             let is_here = project.id == self.here.project().id;
             let workspace = if is_here {
@@ -315,27 +354,26 @@ impl<'a, T: TranscriptSource> Learning<'a, T> {
                 outcomes::run_upkeep(&workspace)?.iter().for_each(|notice| dialogue.note(notice));
             }
             if workspace.settings()?.max_changes > 0 {
-                workspaces.push(workspace);
+                opened.push(Rc::new(OpenProject { workspace, histories: Rc::default() }));
             } else {
                 dialogue.note(&format!("learning is off for {}: `max_changes` is 0", project.name));
             }
         }
-        self.workspaces = workspaces;
+        self.projects = opened;
         Ok(())
     }
 
     /// Runs the reviews in order, and stops if a reviewer cannot be reached.
     fn run_reviews(&mut self) -> Result<()> {
         let Some(reviewers) = self.reviewers else { return Ok(()) };
-        match self.goal {
-            Goal::IfDue => {
-                self.learned.reports = reviews::run_due(self.here, reviewers)?;
-                return Ok(());
-            }
-            Goal::Oldest { retries_parked: true } => reviews::retry(self.here)?,
-            _ => {}
+        if matches!(self.goal, Goal::IfDue) {
+            self.learned.reports = reviews::run_due(self.here, reviewers)?;
+            return Ok(());
         }
-        let plan = Plan::of(&self.workspaces, reviewers, self.goal, self.mode)?;
+        let plan = match self.shown_plan.take() {
+            Some(plan) => plan,
+            None => Plan::of(&self.projects, reviewers, self.goal)?,
+        };
         if self.learned.estimate.is_none() {
             self.dialogue.show_plan(self.learned.estimate.insert(plan.estimate(false)?));
         }
@@ -345,8 +383,8 @@ impl<'a, T: TranscriptSource> Learning<'a, T> {
 
     fn has_unreviewed(&self) -> Result<bool> {
         Ok(match self.mode {
-            Mode::Typed => !reviews::waiting(self.here, Mode::Typed, None)?.is_empty(),
-            Mode::Automatic => reviews::cadence(self.here, None)?.is_due,
+            Mode::Typed => self.here.queue().count_waiting()? > 0,
+            Mode::Automatic => Forecast::of(self.here, self.reviewers, None)?.cadence.is_due,
         })
     }
 
@@ -360,12 +398,20 @@ impl<'a, T: TranscriptSource> Learning<'a, T> {
                 text::count(drafts, "draft")
             )
         } else if self.mode == Mode::Automatic {
-            let calls = reviews::cadence(self.here, None)?.calls_until_due;
-            format!("none is due for another {}", text::count(calls as usize, "tool call"))
+            let forecast = Forecast::of(self.here, self.reviewers, None)?;
+            match forecast.next {
+                NextReview::Blocked(obstacle) => obstacle.detail,
+                NextReview::Running => "one is running already".into(),
+                NextReview::Due(_) => "one is due, and a replay runs only inside its own agent".into(),
+                NextReview::Off | NextReview::NotDue => {
+                    let calls = text::count(forecast.cadence.calls_until_due as usize, "tool call");
+                    format!("none is due for another {calls}")
+                }
+            }
         } else if self.has_unreviewed()? {
             "another review is working on the evidence".into()
         } else if parked > 0 {
-            format!("{} parked until `wellworn review --retry`", text::count(parked, "claim"))
+            format!("{} parked; {}", text::count(parked, "review"), self.here.how_to_retry())
         } else {
             "there is no new evidence".into()
         })

@@ -24,3 +24,12 @@ CREATE TABLE given_tokens (
     is_seen BIGINT NOT NULL DEFAULT 0,
     PRIMARY KEY (account_id, token_id)
 );
+
+-- Set on a waiting exchange whose tool calls have paid for a review that had no room for it.
+ALTER TABLE exchanges ADD COLUMN is_passed_over BIGINT NOT NULL DEFAULT 0;
+-- PostgreSQL cannot index a long value, and a client could once give a model's name of any length.
+UPDATE exchanges SET origin = '{"host":"api","provider":"","model":""}'
+WHERE length(origin) > 600 AND account_id IN (SELECT account_id FROM members);
+-- All that is needed to tell whether a review is due.
+CREATE INDEX counted_exchanges ON exchanges (account_id, project_id, origin, claim_id, at, calls, sign)
+WHERE turn IS NOT NULL AND is_passed_over = 0;

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ReviewQueue;
 use crate::learn::review::{Batch, StartedReview};
-use crate::store::{Partition, Value, params};
+use crate::store::{Note, Notes, Partition, Value, params};
 use crate::time::Millis;
 use crate::{Result, digest};
 
@@ -65,11 +65,29 @@ impl ReviewQueue<'_> {
             "INSERT INTO claims (id, account_id, project_id) VALUES ($1, $2, $3)",
             params![&id, account, project],
         )?;
-        let sql = "UPDATE exchanges SET claim_id = $4 WHERE account_id = $1 AND project_id = $2 AND id = $3";
+        let sql = "UPDATE exchanges SET claim_id = $4, is_passed_over = 0
+                   WHERE account_id = $1 AND project_id = $2 AND id = $3";
         for key in &batch.keys {
             store.execute(sql, params![account, project, key, &id])?;
         }
+        self.use_up_interval(batch)?;
         Ok(id)
+    }
+
+    /// An exchange that has been claimed or has gained a sign since the batch was chosen stays as it is.
+    fn use_up_interval(self, batch: &Batch) -> Result<()> {
+        let Partition { store, account, project } = self.0;
+        let pass_over = "UPDATE exchanges SET is_passed_over = 1
+                         WHERE account_id = $1 AND project_id = $2 AND id = $3 AND claim_id IS NULL AND sign IS NULL";
+        for key in &batch.passed_over {
+            store.execute(pass_over, params![account, project, key])?;
+        }
+        let clear = "UPDATE exchanges SET turn = NULL, replay = NULL, source = ''
+                     WHERE account_id = $1 AND project_id = $2 AND id = $3 AND claim_id IS NULL AND promise = 0";
+        for key in &batch.cleared {
+            store.execute(clear, params![account, project, key])?;
+        }
+        Ok(())
     }
 
     /// Removes the claims whose ids `query` selects, and frees their exchanges.
@@ -147,11 +165,14 @@ impl ReviewQueue<'_> {
         Ok(count.unwrap_or_default() as usize)
     }
 
-    /// Puts parked claims back in the queue.
+    /// Puts parked claims back in the queue, and ends the pause that their failures caused.
     pub(crate) fn unpark(self) -> Result<()> {
         let sql = "UPDATE claims SET parked_because = NULL, attempts = 0
                    WHERE account_id = $1 AND project_id = $2 AND parked_because IS NOT NULL";
-        self.0.store.execute(sql, params![self.0.account, self.0.project])
+        if self.0.store.count_changed(sql, params![self.0.account, self.0.project])? > 0 {
+            Notes(self.0).set(Note::RetriedAt, self.0.store.now())?;
+        }
+        Ok(())
     }
 
     /// Erases all that waits or is parked.
