@@ -61,7 +61,7 @@ pub enum CliCommand {
     Sessions(sessions::Args),
     /// Read your agents' history, and propose skills from it
     Learn(learn::Args),
-    /// Have a model review the oldest unreviewed work now
+    /// Have a model review unreviewed work now
     Review(review::Args),
     /// Erase what Wellworn has kept of your conversations. Skills stay
     Forget(forget::Args),

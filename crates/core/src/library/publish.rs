@@ -94,14 +94,14 @@ impl<'a> Publisher<'a> {
     /// File times tell which skills need a closer look, so the usual case writes nothing.
     pub fn sync_shelf(self, shelf: &Shelf) -> Result<()> {
         let live = folder(self.data, shelf, State::Active);
-        let skills = self.skills().on_shelf(shelf)?;
+        let skills = self.skills().publications(shelf)?;
         let entries: Vec<PathBuf> = fs::read_dir(&live)
             .into_iter()
             .flatten()
             .flatten()
             .map(|entry| entry.file_name().into())
             .collect();
-        let mut by_name: HashMap<&str, Option<&Skill>> =
+        let mut by_name: HashMap<&str, Option<&Publication>> =
             entries.iter().filter_map(|entry| Some((skill_name(entry)?, None))).collect();
         by_name.extend(skills.iter().map(|skill| (skill.name.as_str(), Some(skill))));
         by_name.retain(|name, skill| has_changed(&live, name, *skill));
@@ -145,7 +145,7 @@ impl<'a> Publisher<'a> {
         let before = self.skills().on_shelf_named(shelf, name)?;
         // A package's other files leave no trace in its stamp.
         let has_attachments = before.is_some() && files::entries(&live.join(name)).len() > 1;
-        if !has_attachments && !has_changed(&live, name, before.as_ref()) {
+        if !has_attachments && !has_changed(&live, name, before.as_ref().map(Publication::of).as_ref()) {
             return Ok(());
         }
         self.library.write(|| {
@@ -358,11 +358,33 @@ impl<'a> Publisher<'a> {
     }
 }
 
-fn has_changed(live: &Path, name: &str, skill: Option<&Skill>) -> bool {
+/// The little of a skill that tells whether its file is as it was left. The worker reads it for every skill.
+pub(super) struct Publication {
+    pub name: String,
+    pub is_flat: bool,
+    pub is_archived: bool,
+    /// A revision has yet to be written.
+    pub is_behind: bool,
+    pub stamp: String,
+}
+
+impl Publication {
+    fn of(skill: &Skill) -> Publication {
+        Publication {
+            name: skill.name.clone(),
+            is_flat: skill.is_flat,
+            is_archived: skill.is_archived(),
+            is_behind: skill.published_generation != skill.version.generation,
+            stamp: skill.published_stamp.clone(),
+        }
+    }
+}
+
+fn has_changed(live: &Path, name: &str, skill: Option<&Publication>) -> bool {
     let stamp = find_in(live, name, skill.is_some_and(|skill| skill.is_flat)).map(|(_, stamp)| stamp);
     match skill {
-        Some(skill) if skill.published_generation != skill.version.generation => true,
-        Some(skill) if skill.state != State::Archived => stamp.as_ref() != Some(&skill.published_stamp),
+        Some(skill) if skill.is_behind => true,
+        Some(skill) if !skill.is_archived => stamp.as_ref() != Some(&skill.stamp),
         _ => stamp.is_some(),
     }
 }

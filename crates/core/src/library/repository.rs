@@ -168,6 +168,14 @@ impl Repository<'_> {
         FollowedFiles::of(self.data, &self.library.project.id)
     }
 
+    /// If not, [`Repository::skills`] is empty. This does not go through the library, so the worker can ask it
+    /// after every turn.
+    pub(crate) fn may_have_skills(self) -> bool {
+        let folders = self.library.skill_folders();
+        let mut own_folders = folders.iter().filter(|folder| folder.is_in_repository);
+        own_folders.any(|folder| folder.path.is_dir()) || !files::entries(&self.followed().folder).is_empty()
+    }
+
     /// Every skill of the repository, and the trusted ones that it no longer has, by name.
     pub fn skills(self) -> Result<Vec<RepositorySkill>> {
         let library = self.library;

@@ -3,7 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use super::package::Package;
-use super::{Content, OtherFile, Revision, Shelf, Skill, Version};
+use super::publish::Publication;
+use super::{Content, OtherFile, Revision, Shelf, Skill, State, Version};
 use crate::Result;
 use crate::project::Reference;
 use crate::store::{Accounts, DriverError, Partition, Row, Value, params};
@@ -89,6 +90,21 @@ impl Skills<'_> {
     pub(crate) fn on_shelf(self, shelf: &Shelf) -> Result<Vec<Skill>> {
         let sql = select_skills!("scope = $2 AND project_id = $3 ORDER BY name");
         self.0.store.all(sql, params![self.0.account, shelf.scope, &shelf.project], read_skill)
+    }
+
+    pub(super) fn publications(self, shelf: &Shelf) -> Result<Vec<Publication>> {
+        let sql =
+            "SELECT name, is_flat, state, generation - published_generation, published_stamp FROM skills
+                   WHERE account_id = $1 AND scope = $2 AND project_id = $3";
+        self.0.store.all(sql, params![self.0.account, shelf.scope, &shelf.project], |row| {
+            Ok(Publication {
+                name: row.text()?,
+                is_flat: row.flag()?,
+                is_archived: row.parsed::<State>()? == State::Archived,
+                is_behind: row.int()? != 0,
+                stamp: row.text()?,
+            })
+        })
     }
 
     pub(super) fn on_shelf_named(self, shelf: &Shelf, name: &str) -> Result<Option<Skill>> {

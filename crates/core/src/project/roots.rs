@@ -55,7 +55,9 @@ impl Roots<'_> {
     /// The ids of the projects that have published skills.
     pub(crate) fn ids_with_skills(self) -> Vec<String> {
         let mut folders = files::entries(&self.data.join("projects"));
-        folders.retain(|folder| !files::entries(&folder.join("skills")).is_empty());
+        folders.retain(|folder| {
+            folder.join("skills").read_dir().is_ok_and(|mut skills| skills.next().is_some())
+        });
         folders.iter().filter_map(|folder| Some(folder.file_name()?.to_str()?.to_owned())).collect()
     }
 

@@ -173,10 +173,11 @@ fn own_row(here: &Workspace) -> Result<KnownProject> {
 }
 
 /// An agent can write to the skills of any project, so an edit is not left until someone next works there.
-pub(super) fn hold_risky_edits(machine: &Machine) -> Result<()> {
+/// The projects whose ids are in `checked` have just had their upkeep, which does the same.
+pub(super) fn hold_risky_edits(machine: &Machine, checked: &[String]) -> Result<()> {
     let ids = machine.installation.roots().ids_with_skills();
     for project in machine.projects()?.all()? {
-        if ids.contains(&project.id) {
+        if ids.contains(&project.id) && !checked.contains(&project.id) {
             let workspace = machine.open_project(project)?;
             workspace.library.sync_scope(Scope::Project)?;
             workspace.announce(file_edits::check_recent(&workspace.library)?)?;

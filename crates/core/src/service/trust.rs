@@ -86,6 +86,9 @@ pub fn detach(workspace: &Workspace, name: &str) -> Result<OpenSkill> {
 /// Says that skills wait to be trusted, once for each text.
 pub(super) fn hint(workspace: &Workspace) -> Result<Option<String>> {
     let Some(repository) = workspace.library.repository() else { return Ok(None) };
+    if !repository.may_have_skills() {
+        return Ok(None);
+    }
     let notes = Notes(workspace.library.partition());
     let mut announced = notes.get(Note::AnnouncedRepositorySkills)?.unwrap_or_default();
     let mut news = 0;

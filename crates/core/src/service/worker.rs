@@ -1,6 +1,6 @@
 //! One round of the background worker: read what is new, keep each library up, review what is due, and mine.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use super::intake::{self, Assigned, Intake, IntakePurpose, Selection, TranscriptSource};
 use super::reviews::{self, Reviewers};
@@ -57,8 +57,12 @@ pub struct RecentTranscripts<T> {
 
 pub fn run_round(machine: &Machine, agents: &impl Agents, visits: &[Visit]) -> Result<()> {
     let mut visited = Vec::new();
+    let mut folders = HashSet::new();
     for visit in visits.iter().filter(|visit| visit.folder.is_dir()) {
-        visited.push(machine.open(&visit.folder)?);
+        // Turns that come close together leave several visits from one folder.
+        if folders.insert(&visit.folder) {
+            visited.push(machine.open(&visit.folder)?);
+        }
     }
     let Some(first) = visited.first() else { return Ok(()) };
     machine.follow_settings()?;
@@ -66,14 +70,17 @@ pub fn run_round(machine: &Machine, agents: &impl Agents, visits: &[Visit]) -> R
         super::health::correct_future_times(workspace, agents)?;
     }
     let mut unvisited = catch_up(first, agents, visits)?;
+    let mut looked_after = Vec::new();
     for workspace in &visited {
         unvisited.remove(&workspace.project().id);
         look_after(workspace, agents)?;
+        looked_after.push(workspace.project().id.clone());
     }
     for project in unvisited.into_values() {
+        looked_after.push(project.id.clone());
         look_after(&machine.open_project(project)?, agents)?;
     }
-    projects::hold_risky_edits(machine)?;
+    projects::hold_risky_edits(machine, &looked_after)?;
     Ok(())
 }
 

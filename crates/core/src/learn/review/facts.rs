@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::evidence::{CommandRun, Sandbox, StepKind, ToolCall};
+use crate::evidence::{CommandRun, Sandbox, StepKind};
 use crate::guard::{self, Clean};
 use crate::learn::topics::CommandForm;
 use crate::shell::{Outcome, Place, Role, path, words};
@@ -71,8 +71,8 @@ impl Fact {
 }
 
 impl Ground<'_> {
-    pub fn facts(&self, call: &ToolCall) -> Vec<Fact> {
-        let facts = call.steps(&self.place).into_iter().filter_map(|step| match step {
+    pub fn facts(&self, steps: Vec<StepKind>) -> Vec<Fact> {
+        let facts = steps.into_iter().filter_map(|step| match step {
             StepKind::Ran(run) | StepKind::UserRan(run) => self.command(&run),
             StepKind::Read(file) => self.file(FactKind::Read, file),
             StepKind::Created(file) | StepKind::Edited(file) | StepKind::Deleted(file) => {

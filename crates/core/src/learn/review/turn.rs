@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::facts::{Fact, FactKind, Ground};
-use crate::evidence::{Cause, Ending, Event, Exchange, Status};
+use crate::evidence::{Cause, Ending, Event, Exchange, Status, StepKind};
 use crate::guard::{self, Clean};
 use crate::search::Symptom;
 use crate::shell::{Command, Outcome};
@@ -67,7 +67,15 @@ pub enum Sign {
 }
 
 impl Turn {
-    pub(super) fn of(exchange: &Exchange, host: &str, session: &str, ground: &Ground) -> Turn {
+    /// `steps` has a list for each of the exchange's calls.
+    pub(super) fn of(
+        exchange: &Exchange,
+        steps: Vec<Vec<StepKind>>,
+        host: &str,
+        session: &str,
+        ground: &Ground,
+    ) -> Turn {
+        let mut steps = steps.into_iter();
         let answer = exchange.events.iter().rposition(|event| matches!(event, Event::Said(_)));
         let mut items = Vec::new();
         for (index, event) in exchange.events.iter().enumerate() {
@@ -76,7 +84,10 @@ impl Turn {
                     text,
                     if Some(index) == answer { ANSWER_CHARS } else { REMARK_CHARS / 2 },
                 ))),
-                Event::Call(call) => items.extend(ground.facts(call).into_iter().map(Item::Did)),
+                Event::Call(_) => {
+                    let facts = ground.facts(steps.next().unwrap_or_default());
+                    items.extend(facts.into_iter().map(Item::Did));
+                }
                 Event::SkillInvoked(_) => {}
             }
         }

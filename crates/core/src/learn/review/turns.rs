@@ -6,7 +6,7 @@ use std::path::Path;
 use super::facts::{FactKind, Ground};
 use super::{Custody, Origin, RecordedRoute, Sign, Turn};
 use crate::digest;
-use crate::evidence::{Ending, Evidence, Exchange, Session, Status, signs};
+use crate::evidence::{Ending, Evidence, Exchange, Session, Status, StepKind, ToolCall, signs};
 use crate::learn::topics;
 use crate::shell::{Outcome, Place};
 use crate::time::{HOUR, Millis};
@@ -37,7 +37,8 @@ impl Turns {
     /// `root` is as for [`Evidence::of`]; `checkout` is the project on this machine, if it is here.
     pub fn of(session: &Session, root: &str, checkout: Option<&Path>, now: Millis) -> Turns {
         let ground = Ground { place: Place::new(root, session.folder.as_deref().unwrap_or(root)), checkout };
-        let fixed_calls = topics::fixed_calls(Evidence::of(session, root));
+        // Looking for fixed failures costs as much as all the rest, so it waits until something has failed.
+        let mut fixed_calls = None;
         let marker = digest::marker(&[session.host, &session.id]);
         let mut queued = Vec::new();
         for (position, exchange) in session.exchanges.iter().enumerate() {
@@ -48,17 +49,23 @@ impl Turns {
             let succeeded =
                 exchange.calls().filter(|call| call.status == Status::Ok && !call.is_nested).count();
             let calls = (exchange.ending == Ending::Finished).then_some(succeeded);
+            let steps: Vec<Vec<StepKind>> = exchange.calls().map(|call| call.steps(&ground.place)).collect();
+            if fixed_calls.is_none() && steps.iter().flatten().any(StepKind::is_failure) {
+                fixed_calls = Some(topics::fixed_calls(Evidence::of(session, root)));
+            }
+            let is_fix =
+                |call: &ToolCall| fixed_calls.as_ref().is_some_and(|fixed| fixed.contains(&call.key));
             let prompt = exchange.prompt.as_deref().unwrap_or_default();
             let sign = if signs::asks_to_remember(prompt) {
                 Some(Sign::Remember)
-            } else if exchange.calls().any(|call| fixed_calls.contains(&call.key)) {
+            } else if exchange.calls().any(is_fix) {
                 Some(Sign::Lesson)
             } else if position > 0 && calls > Some(0) && signs::is_correction(prompt) {
                 Some(Sign::Correction)
             } else {
                 None
             };
-            let turn = Turn::of(exchange, session.host, &marker, &ground);
+            let turn = Turn::of(exchange, steps, session.host, &marker, &ground);
             queued.push(QueuedTurn { key: exchange.key, position, turn, calls, sign });
         }
         Turns { origin: Origin::of(session), source: String::new(), queued, routes: HashMap::new() }

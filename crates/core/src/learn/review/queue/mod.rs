@@ -78,7 +78,9 @@ impl ReviewQueue<'_> {
 
     /// Takes exchanges that the user has kept out of learning from the queues of all projects.
     pub(crate) fn withdraw(self, keys: &[u64]) -> Result<()> {
-        let sql = "DELETE FROM exchanges WHERE account_id = $1 AND id = $2 AND turn IS NOT NULL";
+        // Naming the projects lets the primary key find the row.
+        let sql = "DELETE FROM exchanges WHERE account_id = $1 AND id = $2 AND turn IS NOT NULL
+                   AND project_id IN (SELECT id FROM projects WHERE account_id = $1)";
         keys.iter().try_for_each(|key| self.0.store.execute(sql, params![self.0.account, id_of(*key)]))
     }
 
