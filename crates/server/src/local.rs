@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use axum::http::{Method, StatusCode};
 use axum::response::{Redirect, Response};
+use wellworn_core::service::status::LearningStatus;
 use wellworn_core::service::{Installation, Machine, Workspace, projects};
 use wellworn_core::{Error, digest};
 
@@ -14,11 +15,15 @@ use crate::http::{self, Problem, Request};
 use crate::pages::{self, RoutedPage, SessionCookie, Viewer};
 use crate::server::lock;
 
+/// Gives a project's status as the worker sees it. Only the program that starts the pages knows the user's agents.
+pub type LocalStatus = dyn Fn(&Workspace) -> wellworn_core::Result<LearningStatus> + Send + Sync;
+
 /// Serves until the process is told to stop. `ready` gets the link that opens the pages, once.
 pub fn serve_locally(
     listener: TcpListener,
     installation: Installation,
     folder: PathBuf,
+    status_of: Box<LocalStatus>,
     ready: impl FnOnce(&str),
 ) -> io::Result<()> {
     let address = listener.local_addr()?;
@@ -27,6 +32,7 @@ pub fn serve_locally(
     let local = Arc::new(LocalPages {
         installation,
         folder,
+        status_of,
         // Browsers do not keep cookies apart by port.
         cookie: SessionCookie { name: format!("wellworn-{}", address.port()), is_secure: false },
         session: digest::random_id(32),
@@ -41,6 +47,7 @@ pub fn serve_locally(
 struct LocalPages {
     installation: Installation,
     folder: PathBuf,
+    status_of: Box<LocalStatus>,
     cookie: SessionCookie,
     session: String,
     unspent_token: Mutex<Option<String>>,
@@ -74,7 +81,7 @@ impl LocalPages {
             Some(root) => open_known(&machine, root),
             None => machine.open(&self.folder),
         };
-        routed.answer(request, Viewer::Local(&machine), &self.session, open)
+        routed.answer(request, Viewer::Local(&machine, &*self.status_of), &self.session, open)
     }
 }
 

@@ -114,7 +114,7 @@ fn work_on(server: &Server, hold: &Hold) {
 
 /// A project's status, as the server's own reviews see it.
 pub fn status_of(server: &Server, workspace: &Workspace) -> wellworn_core::Result<LearningStatus> {
-    status::of(workspace, Some(&Providers { server, settings: workspace.settings()? }))
+    status::of(workspace, &Providers { server, settings: workspace.settings()? })
 }
 
 /// The administrator's provider accounts.

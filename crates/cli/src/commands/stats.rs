@@ -73,7 +73,7 @@ impl ProjectStats {
         Ok(ProjectStats {
             skills,
             catalogue_tokens: catalogue_tokens(workspace)?,
-            reviews: super::status::status_of(app, workspace)?,
+            reviews: super::status::status_of(app.agents(), workspace)?,
         })
     }
 

@@ -4,6 +4,7 @@ use wellworn_core::service::Workspace;
 use wellworn_core::service::status::{self, LearningStatus};
 use wellworn_core::service::worker::Agents;
 use wellworn_core::text::count;
+use wellworn_hosts::local::LocalAgents;
 
 use super::every_project;
 use crate::app::App;
@@ -21,7 +22,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         return run_for_all(app);
     }
     let workspace = app.workspace()?;
-    let status = status_of(app, &workspace)?;
+    let status = status_of(app.agents(), &workspace)?;
     super::hint_at_link(&workspace)?;
     if app.options.json { output::json(&status) } else { print(&status) }
 }
@@ -30,7 +31,7 @@ fn run_for_all(app: &App) -> Result<()> {
     let workspaces = every_project::workspaces(app)?;
     let mut rows = Vec::new();
     for workspace in &workspaces {
-        let status = status_of(app, workspace)?;
+        let status = status_of(app.agents(), workspace)?;
         if app.options.json {
             rows.push(every_project::labelled(workspace.project(), json!(status)));
         } else {
@@ -47,10 +48,9 @@ fn run_for_all(app: &App) -> Result<()> {
     Ok(())
 }
 
-pub fn status_of(app: &App, workspace: &Workspace) -> Result<LearningStatus> {
-    let agents = app.agents();
+pub fn status_of(agents: LocalAgents, workspace: &Workspace) -> wellworn_core::Result<LearningStatus> {
     let reviewers = agents.reviewers(&workspace.settings()?);
-    Ok(status::of(workspace, Some(&*reviewers))?)
+    status::of(workspace, &*reviewers)
 }
 
 fn print(status: &LearningStatus) -> Result<()> {

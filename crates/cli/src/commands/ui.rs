@@ -2,6 +2,8 @@ use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
+use wellworn_core::service::Workspace;
+use wellworn_hosts::local::LocalAgents;
 
 use crate::app::App;
 use crate::output;
@@ -36,7 +38,13 @@ pub fn run(app: &App, args: Args) -> Result<()> {
             open_browser(link);
         }
     };
-    Ok(wellworn_server::serve_locally(listener, app.installation().clone(), app.folder().to_owned(), ready)?)
+    let env = app.env.clone();
+    let installation = app.installation().clone();
+    let status_of = Box::new(move |workspace: &Workspace| {
+        super::status::status_of(LocalAgents { env: &env, spool: installation.spool() }, workspace)
+    });
+    let folder = app.folder().to_owned();
+    Ok(wellworn_server::serve_locally(listener, app.installation().clone(), folder, status_of, ready)?)
 }
 
 /// If there is no browser, the link has been printed.

@@ -91,7 +91,10 @@ fn a_busy_project_never_falls_behind() {
         let reviews_before = prompts(&home).len();
         finish(&home, &routine(&home, day, 120));
         for prompt in &prompts(&home)[reviews_before..] {
-            assert_eq!(prompt.matches(&format!(" of day {day}.\n")).count(), 12, "day {day}: {prompt}");
+            let turns = prompt.split(" user\n").skip(1);
+            let of_today =
+                turns.filter(|turn| turn.lines().next().unwrap().ends_with(&format!("day {day}.")));
+            assert_eq!(of_today.count(), 12, "day {day}: {prompt}");
         }
     }
     let status = home.json(&["status"]);

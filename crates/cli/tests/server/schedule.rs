@@ -111,6 +111,7 @@ fn an_abandoned_claim_is_no_review_and_is_due_again() {
     fixture.home.sql("UPDATE claims SET lease_until = 0");
     let status = client.get("/v1/status");
     assert_eq!([&status["reviews"], &status["usage"]["input"], &status["unanswered"]], [0, 0, 1]);
+    fixture.home.set_time(fixture.home.now() + 3_600_000);
     assert_eq!(fixture.home.json(&["admin", "accounts"])[1]["usage"]["input"], 0);
     assert!(client.ok("POST /v1/reviews/claim", "")["review"].is_object());
 }

@@ -44,7 +44,9 @@ impl Instance<'_> {
     }
 
     pub fn accounts_with_usage(self) -> Result<Vec<Charged>> {
-        let mut usage = Receipts::usage_by_account(self.store, self.store.now() - USAGE_PERIOD)?;
+        let now = self.store.now();
+        let deadline = 1000 * self.settings()?.deadline_seconds as Millis;
+        let mut usage = Receipts::usage_by_account(self.store, now - USAGE_PERIOD, now - deadline)?;
         let limits = self.settings()?;
         let mut charged = Vec::new();
         for account in self.members().all()? {

@@ -10,6 +10,7 @@ use crate::learn::review::{Asker, Cadence, Circumstances, Ended, Mode, Receipt, 
 use crate::library::{Change, ProposalStatus};
 use crate::store::LogEntry;
 use crate::text::count;
+use crate::time::Millis;
 use crate::{Result, time};
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -47,6 +48,8 @@ pub struct Totals {
     pub expired_exchanges: u64,
     /// Its time, and how it ended.
     pub last_review: Option<(String, Ended)>,
+    #[serde(skip)]
+    last_review_at: Millis,
     pub usage: Usage,
 }
 
@@ -68,9 +71,8 @@ pub enum ReviewOutlook {
     Due,
 }
 
-/// Asks the same questions as the worker or the server does before a review, and starts none. With no
-/// `reviewers`, every conversation is taken to have one.
-pub fn of(workspace: &Workspace, reviewers: Option<&dyn Reviewers>) -> Result<LearningStatus> {
+/// Asks the same questions as the worker or the server does before a review, and starts none.
+pub fn of(workspace: &Workspace, reviewers: &dyn Reviewers) -> Result<LearningStatus> {
     workspace.note_switches()?;
     let totals = totals(workspace)?;
     let (next_review, forecast) = nearest_review(workspace, reviewers, &totals)?;
@@ -93,7 +95,7 @@ pub fn of(workspace: &Workspace, reviewers: Option<&dyn Reviewers>) -> Result<Le
 /// A server keeps two counts, one for itself and one for the client. The status tells of the nearer.
 fn nearest_review(
     workspace: &Workspace,
-    reviewers: Option<&dyn Reviewers>,
+    reviewers: &dyn Reviewers,
     totals: &Totals,
 ) -> Result<(ReviewOutlook, Forecast)> {
     let outlook = |forecast: &Forecast, if_due: ReviewOutlook| match forecast.next {
@@ -105,10 +107,10 @@ fn nearest_review(
         NextReview::Due(_) => if_due,
     };
     if workspace.machine().is_ok() {
-        let forecast = Forecast::of(workspace, reviewers, None)?;
+        let forecast = Forecast::of(workspace, Some(reviewers), None)?;
         return Ok((outlook(&forecast, ReviewOutlook::AwaitsTurn), forecast));
     }
-    let by_server = Forecast::of(workspace, reviewers, Some(Asker::Server))?;
+    let by_server = Forecast::of(workspace, Some(reviewers), Some(Asker::Server))?;
     let by_client = Forecast::of(workspace, None, Some(Asker::Client))?;
     let server_outlook = outlook(&by_server, ReviewOutlook::Due);
     let client_outlook = outlook(&by_client, ReviewOutlook::AwaitsClaim);
@@ -142,6 +144,7 @@ pub fn totals(workspace: &Workspace) -> Result<Totals> {
         parked: workspace.queue().count_parked()?,
         expired_exchanges: workspace.queue().count_expired()?,
         last_review: ended.last().map(|receipt| (time::iso(receipt.at), receipt.ended)),
+        last_review_at: ended.last().map_or(0, |receipt| receipt.at),
         usage: ended.iter().fold(Usage::default(), |sum, receipt| sum + receipt.usage),
     })
 }
@@ -155,6 +158,10 @@ pub fn log(workspace: &Workspace) -> Result<Vec<LogEntry>> {
 impl LearningStatus {
     /// The status in one line.
     pub fn line(&self) -> String {
+        self.line_with(time::iso)
+    }
+
+    pub fn line_with(&self, show_time: fn(Millis) -> String) -> String {
         let totals = &self.totals;
         let mut counts = vec![count(totals.reviews, "review"), count(totals.saved, "skill") + " saved"];
         if totals.patched > 0 {
@@ -164,7 +171,7 @@ impl LearningStatus {
         counts.push(count(totals.failures, "failure"));
         counts.push(count(totals.timeouts, "timeout"));
         let last = match &totals.last_review {
-            Some((at, ended)) => format!("{at}, {ended}"),
+            Some((_, ended)) => format!("{}, {ended}", show_time(totals.last_review_at)),
             None => "none yet".to_owned(),
         };
         format!("{}; last: {last}; {}", counts.join(", "), self.what_is_next())

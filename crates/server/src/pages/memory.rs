@@ -5,7 +5,7 @@ use maud::html;
 use serde::Deserialize;
 use wellworn_core::service::{reviews, skills, status};
 use wellworn_core::store::LogKind;
-use wellworn_core::text;
+use wellworn_core::{text, time};
 
 use super::layout::Section;
 use super::{PageVisit, Viewer, widgets};
@@ -24,7 +24,7 @@ pub fn show(visit: &PageVisit) -> Result<Response> {
     let settings = workspace.settings()?;
     let status = match visit.viewer {
         Viewer::Member(member) => reviewing::status_of(member.server, workspace)?,
-        Viewer::Local(_) => status::of(workspace, None)?,
+        Viewer::Local(_, status_of) => status_of(workspace)?,
     };
     let totals = &status.totals;
     let log = status::log(workspace)?;
@@ -42,7 +42,7 @@ pub fn show(visit: &PageVisit) -> Result<Response> {
         h1 { "Memory" }
         section.card {
             (visit.form("/learning", widgets::switch("Skill learning", settings.learning, "on", &(!settings.learning).to_string())))
-            p #status { (status.line()) }
+            p #status { (status.line_with(time::readable)) }
             @for line in status.queue_lines() { p.muted { (line) } }
             @if totals.parked > 0 {
                 (visit.form("/retry", html! {

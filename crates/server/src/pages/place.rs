@@ -40,7 +40,7 @@ impl<'a> SkillPlace<'a> {
     pub fn in_project(visit: &'a PageVisit<'a>, project: &Project) -> Result<SkillPlace<'a>> {
         let workspace = match visit.viewer {
             // The folder in which `ui` was started may be a worktree.
-            Viewer::Local(machine) => match visit.workspace.checkout() {
+            Viewer::Local(machine, _) => match visit.workspace.checkout() {
                 Some(checkout) if visit.workspace.project().id == project.id => {
                     machine.open(&checkout.folder)?
                 }

@@ -11,6 +11,7 @@ use wellworn_core::store::Submissions;
 
 use super::{account, forms, layout};
 use crate::http::{Problem, Request, Result};
+use crate::local::LocalStatus;
 use crate::member::Member;
 use crate::server::Server;
 
@@ -26,14 +27,14 @@ pub struct PageVisit<'a> {
 #[derive(Clone, Copy)]
 pub enum Viewer<'a> {
     /// The local user.
-    Local(&'a Machine),
+    Local(&'a Machine, &'a LocalStatus),
     Member(&'a Member<'a>),
 }
 
 impl<'a> Viewer<'a> {
     pub fn submissions(self) -> wellworn_core::Result<Submissions<'a>> {
         match self {
-            Viewer::Local(machine) => machine.submissions(),
+            Viewer::Local(machine, _) => machine.submissions(),
             Viewer::Member(member) => Ok(Submissions::of(member.instance.store)),
         }
     }
@@ -56,13 +57,13 @@ impl<'a> PageVisit<'a> {
     pub fn member(&self) -> Result<&'a Member<'a>> {
         match self.viewer {
             Viewer::Member(member) => Ok(member),
-            Viewer::Local(_) => Err(Problem::not_found("Only a server has this page.")),
+            Viewer::Local(..) => Err(Problem::not_found("Only a server has this page.")),
         }
     }
 
     pub fn projects(&self) -> wellworn_core::Result<Vec<Project>> {
         match self.viewer {
-            Viewer::Local(machine) => projects::all(machine),
+            Viewer::Local(machine, _) => projects::all(machine),
             Viewer::Member(member) => member.instance.projects(&member.account),
         }
     }
@@ -70,7 +71,7 @@ impl<'a> PageVisit<'a> {
     /// The local user's switch is for this project, and a member's for all of theirs.
     pub fn set_learning(&self, is_on: bool) -> wellworn_core::Result<()> {
         match self.viewer {
-            Viewer::Local(machine) => {
+            Viewer::Local(machine, _) => {
                 machine.change_setting(&self.workspace, "learning", Some(&is_on.to_string()), true)
             }
             Viewer::Member(member) => member.instance.set_learning(&member.account, is_on),

@@ -130,13 +130,18 @@ impl Receipts<'_> {
         self.0.store.first(sql, params![self.0.account, id], |row| row.versioned())
     }
 
-    /// By account, what reviews have used after `since`.
-    pub(crate) fn usage_by_account(store: &Store, since: Millis) -> Result<HashMap<String, Usage>> {
+    /// By account, what reviews have used after `since`. One with no answer counts by its estimate, unless it
+    /// began before `abandoned_before`.
+    pub(crate) fn usage_by_account(
+        store: &Store,
+        since: Millis,
+        abandoned_before: Millis,
+    ) -> Result<HashMap<String, Usage>> {
         let mut usage = HashMap::<String, Usage>::new();
         store.each("SELECT account_id, content FROM receipts WHERE at > $1", params![since], |row| {
             let total = usage.entry(row.text()?).or_default();
             let receipt: Receipt = row.versioned()?;
-            if receipt.ended.is_over() {
+            if receipt.ended.is_over() || receipt.at >= abandoned_before {
                 *total = *total + receipt.usage;
             }
             Ok(())
