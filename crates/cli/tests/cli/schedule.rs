@@ -88,6 +88,9 @@ fn a_busy_project_never_falls_behind() {
     let home = learning("");
     for day in 1..=45 {
         home.set_day(day);
+        // Each packet counts topics over all the evidence, which would make up most of this test's time.
+        home.sql("UPDATE transcripts SET evidence = NULL");
+        home.sql("DELETE FROM settled_evidence");
         let reviews_before = prompts(&home).len();
         finish(&home, &routine(&home, day, 120));
         for prompt in &prompts(&home)[reviews_before..] {

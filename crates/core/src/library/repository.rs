@@ -173,7 +173,7 @@ impl Repository<'_> {
     pub(crate) fn may_have_skills(self) -> bool {
         let folders = self.library.skill_folders();
         let mut own_folders = folders.iter().filter(|folder| folder.is_in_repository);
-        own_folders.any(|folder| folder.path.is_dir()) || !files::entries(&self.followed().folder).is_empty()
+        own_folders.any(|folder| folder.path.is_dir()) || !self.followed().names().is_empty()
     }
 
     /// Every skill of the repository, and the trusted ones that it no longer has, by name.
