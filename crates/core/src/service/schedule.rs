@@ -54,7 +54,7 @@ impl Forecast {
             return Ok(Forecast { cadence, next: NextReview::Off, later_obstacle: None });
         };
 
-        let reach = Reach::of(workspace, reviewers, &settings, sums);
+        let reach = ReviewerReach::of(workspace, reviewers, &settings, sums);
         let cadence = Cadence::of(&reach.within, &settings);
         let cadence_beyond = Cadence::of(&reach.beyond, &settings);
         // Work whose reviewer is out of reach holds up no other, and makes no other due.
@@ -119,21 +119,21 @@ fn sums(workspace: &Workspace, settings: &Settings, asker: Option<Asker>) -> Res
 
 /// What waits, split by whether its reviewer may be asked.
 #[derive(Default)]
-struct Reach {
+struct ReviewerReach {
     within: Vec<QueueSum>,
     beyond: Vec<QueueSum>,
     /// Why some of it is beyond reach.
     obstacle: Option<ReviewObstacle>,
 }
 
-impl Reach {
+impl ReviewerReach {
     fn of(
         workspace: &Workspace,
         reviewers: Option<&dyn Reviewers>,
         settings: &Settings,
         sums: Vec<QueueSum>,
-    ) -> Reach {
-        let mut reach = Reach::default();
+    ) -> ReviewerReach {
+        let mut reach = ReviewerReach::default();
         for sum in sums {
             match reviewers
                 .and_then(|reviewers| why_beyond_reach(workspace, reviewers, settings, &sum.origin))

@@ -242,13 +242,16 @@ impl<'a> ReviewRunner<'a> {
         let ReviewObstacle { detail, summary } = obstacle;
         let ending = ReviewEnding { outcome: Ended::Skipped, detail, summary };
         let report = ending.report();
-        if let Some(last) = self.library.log().last(LogKind::Review)?
-            && last.subject.parse() == Ok(Ended::Skipped)
-            && last.detail == *report.detail
-        {
-            return Ok(ReviewReport { is_repeat: true, ..report });
-        }
-        self.log(ending)
+        // Under the lock, since a server and its client can meet the same obstacle at once.
+        self.library.write(|| {
+            if let Some(last) = self.library.log().last(LogKind::Review)?
+                && last.subject.parse() == Ok(Ended::Skipped)
+                && last.detail == *report.detail
+            {
+                return Ok(ReviewReport { is_repeat: true, ..report });
+            }
+            self.log(ending)
+        })
     }
 
     /// Claims a batch and fixes its job.
