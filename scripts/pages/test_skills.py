@@ -76,6 +76,7 @@ class OnServer(test_pages.SignedIn):
         for path in ["/account", "/admin/accounts", "/admin/skills/commit-style", f"/skills/{SKILL}"]:
             self.page.goto(self.url + path)
             check_layout(self, "rows" + path.replace("/", "-"))
+        expect(self.page.locator("th").first).to_be_hidden()
         label = "cell => getComputedStyle(cell, '::before').content"
         self.assertEqual(self.page.locator("td").first.evaluate(label), '"When"')
 

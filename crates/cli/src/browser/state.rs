@@ -358,6 +358,9 @@ impl<'a> Browser<'a> {
 
 fn proposal(card: ProposalCard) -> Vec<Block> {
     let mut blocks = Vec::new();
+    if let Some(why) = card.stale_because {
+        blocks.push(Block::Heading(format!("This can no longer be approved: {why}")));
+    }
     for mark in card.marks {
         blocks.push(Block::Heading(format!("Check this: {}", mark.why)));
         blocks.push(Block::Plain(mark.line));

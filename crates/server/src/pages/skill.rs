@@ -244,8 +244,8 @@ fn figures(stats: &SkillStats) -> Markup {
                     }
                     small { (stats.successes) " of " (stats.invocations) " with this text went well" }
                 }
-                div.card { b { (stats.uses) } "Uses seen" }
-                div.card { b { (stats.ignored) } "Sent and not followed" }
+                @if stats.uses > 0 { div.card { b { (stats.uses) } "Uses seen" } }
+                @if stats.ignored > 0 { div.card { b { (stats.ignored) } "Sent and not followed" } }
             }
         }
         @if let Some(effect) = &stats.effect {

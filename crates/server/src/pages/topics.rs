@@ -89,7 +89,11 @@ fn rows(visit: &PageVisit, topics: &[&FoundTopic]) -> Markup {
                         p { (widgets::prose(&topic.description)) }
                         small {
                             (topic.support.where_seen())
-                            @if let TopicFate::LeftOut { reason } = &topic.fate { ". Left out: " (widgets::prose(reason)) }
+                            @match &topic.fate {
+                                TopicFate::LeftOut { reason } => { ". Left out: " (widgets::prose(reason)) },
+                                TopicFate::Unproposed => ". Not proposed so far",
+                                TopicFate::Proposed { .. } => {},
+                            }
                         }
                     }
                     div.fate { (fate(visit, topic)) }
