@@ -38,9 +38,11 @@ class Api(Harness):
 
     def test_answers_match_the_openapi_file(self) -> None:
         validate(self.openapi)
+        self.api("POST", "/v1/proposals/lint-before-commit/reject")
         for path, operations in self.openapi["paths"].items():
+            name = "commit-style" if path.startswith("/v1/admin/") else "migrate-before-seeding"
             if "get" in operations:
-                self.assertTrue(self.api("GET", path.replace("{name}", "migrate-before-seeding")), path)
+                self.assertTrue(self.api("GET", path.replace("{name}", name)), path)
         self.assertEqual(self.api("POST", "/v1/recall", {"prompt": "/cut-release"})["triggered"], ["cut-release"])
 
     def test_the_example_agent_recalls_reports_and_reviews(self) -> None:

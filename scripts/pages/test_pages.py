@@ -159,7 +159,7 @@ class Served(SignedIn):
         self.press("Save")
         self.assertEqual(self.api("GET", "/v1/skills/house-style")["scope"], "instance")
 
-        self.follow("Accounts")
+        self.follow("Administration", "Accounts")
         self.page.get_by_label("Name").fill("support")
         self.press("Add account")
         expect(self.page.locator(".secret")).to_contain_text("/welcome?token=")
