@@ -226,7 +226,7 @@ impl<'r, 'h> Case<'r, 'h> {
             && best.is_in_own_session()
             && by_task[best.failure.task()].iter().any(sets_it);
         if !(is_routine && self.is_self_evident() || is_set_elsewhere) {
-            Some(Doubt::TooFewSessions)
+            Some(Doubt::RareCure)
         } else if !best.success.succeeded() {
             Some(Doubt::OutcomeHidden)
         } else {

@@ -236,10 +236,12 @@ impl<'s> Judged<'_, 's> {
         };
         if is_sound {
             None
-        } else if self.is_about_work() {
-            Some(Doubt::TooFewSessions)
-        } else {
+        } else if !self.is_about_work() {
             Some(Doubt::OneOff)
+        } else if self.sessions >= FEWEST_SESSIONS {
+            Some(Doubt::NoUsualAnswer)
+        } else {
+            Some(Doubt::TooFewSessions)
         }
     }
 

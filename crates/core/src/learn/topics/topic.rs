@@ -166,6 +166,10 @@ pub struct Cure {
 pub enum Doubt {
     #[error("too few sessions show it")]
     TooFewSessions,
+    #[error("too few sessions cured it in the same way")]
+    RareCure,
+    #[error("agents answered it in no way that is particular to this project")]
+    NoUsualAnswer,
     #[error("a pipe hid whether the fix worked")]
     OutcomeHidden,
     #[error("an edit in between may have been the real fix")]
