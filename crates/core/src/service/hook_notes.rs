@@ -87,7 +87,7 @@ impl HookNotes<'_> {
             Noted::Held(shell) => (command_digest(shell), HookNoteKind::Held),
             Noted::Ran { shell, status, output } => {
                 if Report::is_needed(shell, status) {
-                    errors = Report::read(output, status).errors.iter().map(ToString::to_string).collect();
+                    errors = Report::read(output, status).errors().iter().map(ToString::to_string).collect();
                 }
                 (command_digest(shell), HookNoteKind::of(status))
             }
