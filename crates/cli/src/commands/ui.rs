@@ -51,9 +51,13 @@ pub fn run(app: &App, args: Args) -> Result<()> {
 fn open_browser(link: &str) {
     let mut opener = Command::new(match std::env::consts::OS {
         "macos" => "open",
-        "windows" => "explorer",
+        "windows" => "rundll32",
         _ => "xdg-open",
     });
+    if cfg!(windows) {
+        // `explorer` would cut the link at its `=`.
+        opener.arg("url.dll,FileProtocolHandler");
+    }
     opener.arg(link).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     std::thread::spawn(move || opener.status());
 }

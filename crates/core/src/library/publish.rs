@@ -398,11 +398,15 @@ fn relocate(from: &Location, to: &Location) -> Result<()> {
         if from.is_flat == to.is_flat { (from.entry(), to.entry()) } else { (&*from.file, &*to.file) };
     let only_changes_case =
         source.as_os_str().eq_ignore_ascii_case(target) && files::is_in_another_case(target);
-    if !only_changes_case {
-        check_case_is_free(to)?;
+    if only_changes_case {
+        // Some file systems take that for no change, so it goes by way of a third name.
+        let between = source.with_added_extension(crate::digest::random_id(4));
+        fs::rename(source, &between).map_err(Error::file(source))?;
+        return fs::rename(&between, target).map_err(Error::file(target));
     }
+    check_case_is_free(to)?;
     let moved = fs::create_dir_all(target.parent().unwrap_or(target)).and_then(|()| {
-        if !only_changes_case && (target.is_dir() || target.is_symlink()) {
+        if target.is_dir() || target.is_symlink() {
             // An older archived copy, or what is left of a package whose skill file was removed.
             set_aside(target)?;
         }

@@ -103,8 +103,9 @@ fn folder_identity(folder: &Path) -> Option<String> {
     let metadata = folder.metadata().ok()?;
     #[cfg(unix)]
     let number = std::os::unix::fs::MetadataExt::ino(&metadata);
-    #[cfg(not(unix))]
-    let number = 0;
+    #[cfg(windows)]
+    let number =
+        winapi_util::file::information(winapi_util::Handle::from_path_any(folder).ok()?).ok()?.file_index();
     let created = metadata.created().ok()?.duration_since(UNIX_EPOCH).ok()?;
     Some(format!("{number}-{}", created.as_nanos()))
 }

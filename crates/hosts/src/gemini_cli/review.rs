@@ -1,6 +1,5 @@
 //! Gemini CLI as the reviewer.
 
-use std::path::Path;
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -76,7 +75,8 @@ pub(super) fn clean_up(call: &Call) {
     for name in ["tmp", "history"] {
         for project in files::entries(&super::config_folder(call.env).join(name)) {
             let root = files::read_text(&project.join(".project_root")).unwrap_or_default();
-            if Path::new(root.trim()) == call.folder {
+            // On Windows it writes the folder in lower case.
+            if call.folder.as_os_str().eq_ignore_ascii_case(root.trim()) {
                 // What cannot be removed is still known for a review by its first line.
                 let _ = std::fs::remove_dir_all(project);
             }

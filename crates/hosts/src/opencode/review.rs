@@ -18,7 +18,11 @@ pub(super) fn command(call: &Call) -> std::io::Result<Command> {
     if !call.carried.is_null() {
         call.write("opencode.json", &call.carried.to_string())?;
     }
-    let reviewer = json!({"mode": "primary", "prompt": call.system, "permission": {"*": "deny"}});
+    // The config travels in a variable, and on Windows `cmd` may drop one of more than 8,191 characters.
+    let prompt_file = call.write("system.md", call.system)?;
+    let prompt =
+        format!("{{file:{}}}", prompt_file.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"));
+    let reviewer = json!({"mode": "primary", "prompt": prompt, "permission": {"*": "deny"}});
     let mut config = json!({"snapshot": false, "share": "disabled", "plugin": [plugin], "agent": {"wellworn-reviewer": reviewer}});
     // This replaces the user's own inline config, whose providers are part of the route.
     if let Some(providers) = route::inline_config(call.env).get("provider") {

@@ -18,7 +18,7 @@ use windows_sys::Win32::System::JobObjects::{
 };
 use windows_sys::Win32::System::Threading::{
     BELOW_NORMAL_PRIORITY_CLASS, CREATE_BREAKAWAY_FROM_JOB, CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW,
-    CREATE_UNICODE_ENVIRONMENT, CreateProcessW, PROCESS_INFORMATION, STARTUPINFOW,
+    CREATE_UNICODE_ENVIRONMENT, CreateProcessW, PROCESS_INFORMATION, STARTF_USESTDHANDLES, STARTUPINFOW,
 };
 
 use super::ProcessTree;
@@ -74,7 +74,12 @@ pub fn start_detached(arguments: &[String], folder: &Path, hidden: &[&str]) -> i
 
     let start = |flags: u32| {
         let mut line = wide(&line);
-        let startup = STARTUPINFOW { cb: size_of::<STARTUPINFOW>() as u32, ..Default::default() };
+        // The standard handles are given as null, or else this process's could be copied.
+        let startup = STARTUPINFOW {
+            cb: size_of::<STARTUPINFOW>() as u32,
+            dwFlags: STARTF_USESTDHANDLES,
+            ..Default::default()
+        };
         let mut started = PROCESS_INFORMATION::default();
         // SAFETY: each text ends in a zero and outlives the call. On success both handles are ours to close.
         unsafe {
