@@ -42,7 +42,7 @@ fn under_trust_good_skills_are_not_held_back() {
         "Bare `npm run all` does not work, since it is gone. Run `npm run codegen`.",
         "Check `git status`, then fetch `curl http://localhost:3000/health`.",
         "Run `node node_modules/lint@<version>/bin/cli.js`. Never loosen the tolerance, and do not add `# noqa`.",
-        "Run `ssh box '<command>'`, and then run `python3 <path to checks.py> --pr <number> --json`.",
+        "Run `ssh box '<command>'`, and then run `checks.py`, as in `python3 <path to checks.py> --pr <number> --json`.",
     ] {
         let home = home();
         home.write("shop/Makefile", "lint:\n\teslint .\n");

@@ -66,14 +66,14 @@ pub(super) fn fit(written: &Command, ran: &Command) -> Fit {
     Fit::Different
 }
 
-/// As in `python3 <path> --repo . --json`, where the script lies somewhere else on each machine. The flags
-/// tell which script it is.
+/// As in `python3 <path> --repo . --json`, where the script lies somewhere else on each machine, or
+/// `zsh -n <script>`. Without a flag, such a command would fit any script that ran.
 fn has_slot_for_script(written: &Command, ran: &Command) -> bool {
     let Some(slot) = written.words.iter().position(|word| word.contains(BLANK)) else { return false };
     let is_script = ran.words.get(slot).is_some_and(|word| word.contains(['/', '\\', WITHHELD]));
-    let has_own_flag = written.words[slot..].iter().any(|word| word.starts_with("--"));
+    let has_flag = written.words.iter().any(|word| word.starts_with('-'));
     is_script
-        && has_own_flag
+        && has_flag
         && are_same_words(&written.words, &ran.words)
         && are_same_words(&variables(written), &needed_variables(ran, written))
 }

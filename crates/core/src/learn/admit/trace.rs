@@ -138,6 +138,9 @@ impl<'p> Proof<'p> {
     }
 
     fn judge(&self, mention: &Mention) -> Trace {
+        if self.names_a_script_that_worked(&mention.script) {
+            return Trace::Proven;
+        }
         let commands = plain_commands(&slots::blank(&mention.script)).unwrap_or_default();
         let trace =
             commands.iter().map(|command| self.trace(command, mention)).max().unwrap_or(Trace::Unknown);
@@ -145,6 +148,14 @@ impl<'p> Proof<'p> {
             return Trace::Proven;
         }
         trace
+    }
+
+    /// "Run `checks.py` with `python3`" only names the script: with no folder, no shell would find it.
+    fn names_a_script_that_worked(&self, script: &str) -> bool {
+        let is_it = |word: &String| word.contains('/') && path::file_name(word) == script;
+        let mut worked = self.succeeded.iter().chain(&self.worked_unseen);
+        script.contains('.')
+            && worked.any(|ran| ran.role == Role::Work && ran.words.iter().take(2).any(is_it))
     }
 
     /// Source code, an error message or a file's name in backticks can look like a command.
