@@ -45,6 +45,7 @@ struct DeliveryScore {
     holds: usize,
     all: DeliveryTally,
     labelled: DeliveryTally,
+    not_always_on: DeliveryTally,
 }
 
 /// `histories` holds each project as `NAME/sessions/N.jsonl`, and `labels.json`.
@@ -61,7 +62,11 @@ pub fn run(bench: &Bench, histories: &Path) -> Result<()> {
         }
     }
     println!("\n{} sessions, {} holds", score.sessions, score.holds);
-    for (what, tally) in [("all skills", &score.all), ("skills that match a label", &score.labelled)] {
+    for (what, tally) in [
+        ("all skills", &score.all),
+        ("skills that match a label", &score.labelled),
+        ("skills that are not always on", &score.not_always_on),
+    ] {
         let per_five = |count: usize| 5.0 * count as f64 / score.sessions as f64;
         println!(
             "{what}: in time for {} of {} needs ({:.1}%); {} bodies, {} unneeded ({:.2} in five sessions), \
@@ -103,16 +108,22 @@ fn score_project(bench: &Bench, folder: &Path, labels: &Value, score: &mut Deliv
         score.sessions += 1;
         score.holds += hook.holds;
         let arrivals = hook.finish()?;
-        for (yardstick, own) in yardsticks.iter().zip(&mut by_skill) {
+        for ((yardstick, draft), own) in yardsticks.iter().zip(&drafts).zip(&mut by_skill) {
             if !yardstick.is_for_host(session.host) {
                 continue;
             }
             let need = yardstick.need(&happenings);
             let arrival = arrivals.get(&yardstick.name).copied();
+            if bench.tuning {
+                show_if_late(&yardstick.name, need, arrival, &happenings);
+            }
             own.add(need, arrival);
             score.all.add(need, arrival);
             if yardstick.is_labelled() {
                 score.labelled.add(need, arrival);
+            }
+            if draft["always_on"] != true {
+                score.not_always_on.add(need, arrival);
             }
         }
     }
@@ -124,11 +135,24 @@ fn score_project(bench: &Bench, folder: &Path, labels: &Value, score: &mut Deliv
                 "  {in_time}/{needs} in time, {bodies} sent, {unneeded} unneeded, {unjudged} not judged: {}{label}",
                 yardstick.name
             );
-            println!("      before {} triggers {}", draft["before"], draft["triggers"]);
+            for field in ["always_on", "before", "triggers"] {
+                print!("      {field} {}", draft[field]);
+            }
+            println!();
             println!("      {:.300}", draft["evidence"]["commands"].to_string());
         }
     }
     Ok(())
+}
+
+fn show_if_late(skill: &str, need: Need, arrival: Option<usize>, happenings: &[HookMoment]) {
+    if let Need::AtCommand(position) = need
+        && arrival.is_none_or(|arrival| arrival > position)
+        && let HookMoment::Call(call) = &happenings[position]
+        && let Action::Shell(shell) = &call.action
+    {
+        println!("  late: {skill} for {:.160}", shell.script.replace('\n', " "));
+    }
 }
 
 impl DeliveryTally {

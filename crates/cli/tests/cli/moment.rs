@@ -231,6 +231,32 @@ fn a_routine_is_held_at_its_own_steps_and_not_at_everyday_ones() {
     home.ok(&["approve-all", "--yes"]);
     assert_eq!(held(&home, "one", "git commit -m x && git push && gh pr view"), "");
     assert!(held(&home, "one", "gh pr create --fill").contains("--auto --squash"));
+    assert!(held(&home, "two", "git push -u origin fix").contains("--auto --squash"));
+}
+
+#[test]
+fn an_approved_rule_that_names_no_stage_of_the_work_is_there_from_the_start() {
+    for (rule, word) in [
+        ("From now on, always ask before adding a dependency.", "adding a dependency"),
+        ("From now on, never use prisma db push.", "prisma db push"),
+    ] {
+        let home = home();
+        for day in 1..=4 {
+            let session = Transcript::new(day, "/srv/shop").prompt(&format!("Fix bug {day}. {rule}"));
+            home.write(&format!("history/{day}.jsonl"), session.ok("ls").answer("Done.").pi());
+        }
+        home.ok(&["learn", "../history", "--project", ".", "--reviewer", "none"]);
+        let start = |session: &str| {
+            let event = json!({"session_id": session, "source": "startup"});
+            context(&hook(&home, "claude-code", "SessionStart", event)).to_owned()
+        };
+        assert!(!start("one").contains(word));
+        assert!(home.ok(&["pending", &home.names(&["pending"])[0]]).contains("start of every conversation"));
+        home.ok(&["approve-all"]);
+        let sent = start("two");
+        assert!(sent.contains("<wellworn-skill name=") && sent.contains(word), "{sent}");
+        assert_eq!(held(&home, "two", "git push"), "");
+    }
 }
 
 fn with_skills_for_subagents() -> Home {

@@ -30,6 +30,8 @@ pub struct ProposalCard {
     /// Why it can no longer be approved, though it waits.
     pub stale_because: Option<String>,
     pub triggers: Vec<String>,
+    /// It will be sent at the start of every conversation.
+    pub always_on: bool,
     /// The commands that it will hold, once a conversation, until it has been read.
     pub before: Vec<String>,
     /// The failures on which it will be sent, as `COMMAND => ERROR`.
@@ -75,6 +77,7 @@ impl ProposalCard {
             waits_because: draft.waits_because.map(|why| why.to_string()),
             stale_because,
             triggers: file.traits.triggers,
+            always_on: file.traits.always_on,
             before: file.traits.before,
             on_failure: file.traits.on_failure.iter().map(ToString::to_string).collect(),
             status,
@@ -97,6 +100,7 @@ impl ProposalCard {
             ("Commands", lines(&self.evidence.commands)),
             ("Evidence", lines(&self.evidence.quotes)),
             ("Triggers", self.triggers.join(", ")),
+            ("Sent", if self.always_on { "at the start of every conversation" } else { "" }.to_owned()),
             ("Holds", self.holds()),
             ("Sent on", self.on_failure.join("\n")),
             ("Only for", self.hosts.join(", ")),

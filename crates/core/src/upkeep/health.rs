@@ -174,7 +174,11 @@ pub(super) fn idle_sessions(library: &Library, skill: &Skill) -> Result<u64> {
         return Ok(0);
     }
     let traits = library.skills().content(skill)?.parse().map(|file| file.traits).unwrap_or_default();
-    Ok(hosts.iter().filter(|host| !traits.is_manual && traits.is_for_host(host)).count() as u64)
+    // Nothing shows when an always-on skill was of use, and a manual one is never on offer.
+    if traits.always_on || traits.is_manual {
+        return Ok(0);
+    }
+    Ok(hosts.iter().filter(|host| traits.is_for_host(host)).count() as u64)
 }
 
 pub(super) fn is_too_idle(idle_sessions: u64, settings: &Settings) -> bool {

@@ -42,7 +42,10 @@ pub(super) fn find(
             marks.push(Mark { line, why: format!("it is out of date: {removal}") });
         }
     }
-    marks.extend(always_on_added(file, before));
+    // A draft is always on only by our own rule, and its card says so.
+    if !matches!(grounds, Grounds::Mined) {
+        marks.extend(always_on_added(file, before));
+    }
     let mut unique: Vec<Mark> = Vec::new();
     for mark in marks.into_iter().chain(traced.marks) {
         if unique.iter().all(|earlier| earlier.line != mark.line) {

@@ -283,6 +283,7 @@ impl<'t> Outline<'t> {
             traits: Traits {
                 hosts: only_host.into_iter().collect(),
                 triggers,
+                always_on: moments::is_always_on(self.main, &text.body),
                 before: moments::before(self.main, &self.requests, &text.body),
                 on_failure: moments::on_failure(&self.pitfalls),
                 ..Traits::default()

@@ -1,4 +1,4 @@
-//! When a skill is to be sent: the `before` and `on_failure` of its file.
+//! When a skill is to be sent: the `always_on`, `before` and `on_failure` of its file.
 //!
 //! A hold costs the agent one call and some room, in every conversation that reaches the command. So a
 //! command is listed only if reaching it means that the skill is due.
@@ -12,12 +12,27 @@ use crate::search::CommandPattern;
 use crate::shell::{Command, Role};
 use crate::skill::OnFailure;
 use crate::text;
+use crate::words::stem;
 
 const MOST_FAILURES: usize = 12;
 const MOST_COMMANDS: usize = 10;
+/// Every conversation pays for an always-on skill, so it may take only a few hundred tokens.
+const MOST_ALWAYS_ON_BYTES: usize = 1500;
+const MOST_WORDS_BEFORE_A_VERB: usize = 3;
+const OPEN_PULL_REQUEST: [&str; 2] = ["gh pr create", "glab mr create"];
+const PUSH_NEW_BRANCH: [&str; 2] = ["git push -u", "git push --set-upstream"];
+const PUSH: &str = "git push";
 const COMMIT: &str = "git commit";
 /// A shorter word of a query is in many other queries too.
 const SHORTEST_TELLING_WORD: usize = 10;
+
+/// Whether a skill is there from the start of each conversation. That is for a short rule that speaks of no
+/// command, such as "ask before adding a dependency": nothing that the agent runs would tell that it is due.
+pub(in crate::learn) fn is_always_on(topic: &Topic, body: &str) -> bool {
+    topic.kind == TopicKind::Rule
+        && body.len() <= MOST_ALWAYS_ON_BYTES
+        && commands_spoken_of(topic).is_empty()
+}
 
 /// The errors that these topics' cures answer.
 pub(in crate::learn) fn on_failure(topics: &[&Topic]) -> Vec<OnFailure> {
@@ -37,10 +52,13 @@ pub(in crate::learn) fn on_failure(topics: &[&Topic]) -> Vec<OnFailure> {
 /// The commands that a skill about `topic` must be read before. Of the steps of that and of its
 /// `other_topics`, only those count that its `body` teaches.
 pub(in crate::learn) fn before(topic: &Topic, other_topics: &[&Topic], body: &str) -> Vec<String> {
+    if is_always_on(topic, body) {
+        return Vec::new();
+    }
     let is_taught =
         |step: &&TaskStep| step.forms[0].text.lines().next().is_some_and(|line| body.contains(line));
-    let steps =
-        topic.steps.iter().chain(other_topics.iter().flat_map(|other| &other.steps)).filter(is_taught);
+    let other_steps = other_topics.iter().flat_map(|other| &other.steps);
+    let steps: Vec<&TaskStep> = topic.steps.iter().chain(other_steps).filter(is_taught).collect();
     // The most important come first, since the list is cut.
     let mut commands = Vec::new();
     match topic.kind {
@@ -50,12 +68,20 @@ pub(in crate::learn) fn before(topic: &Topic, other_topics: &[&Topic], body: &st
         TopicKind::Failure => commands.extend(topic.pitfall.as_ref().and_then(costly_command)),
         TopicKind::Request | TopicKind::Episode => {}
     }
-    for step in steps {
+    for step in &steps {
         match topic.kind {
             TopicKind::Checks => commands.push(step.task.to_string()),
             TopicKind::Rule | TopicKind::Task | TopicKind::Request => commands.extend(telling_command(step)),
             TopicKind::Failure | TopicKind::Episode => {}
         }
+    }
+    if commands.is_empty() && matches!(topic.kind, TopicKind::Task | TopicKind::Request) {
+        commands.extend(first_own_step(&steps));
+    }
+    // Opening a pull request starts with pushing its branch, and may go on through a tool that no hook holds.
+    let opens_pull_request = commands.iter().any(|command| OPEN_PULL_REQUEST.contains(&command.as_str()));
+    if opens_pull_request && !commands.iter().any(|command| command == PUSH) {
+        commands.extend(PUSH_NEW_BRANCH.map(str::to_owned));
     }
     let mut distinct = Vec::new();
     for command in commands {
@@ -64,6 +90,17 @@ pub(in crate::learn) fn before(topic: &Topic, other_topics: &[&Topic], body: &st
         }
     }
     distinct
+}
+
+/// Where a routine with no telling step starts: at the first that not all work has.
+fn first_own_step(steps: &[&TaskStep]) -> Option<String> {
+    let is_everyday = |step: &TaskStep| {
+        let form = &step.forms[0];
+        let is_api_call = CUES.api_clients.iter().any(|client| step.task.starts_with(client));
+        let is_plain = CUES.plain_tasks.contains(&step.task) || step.task.starts_with("git ");
+        is_plain || is_api_call || form.only_looks || form.is_chore || form.purpose.is_check()
+    };
+    steps.iter().find(|step| !is_everyday(step)).map(|step| step.task.to_string())
 }
 
 /// The commit or the push by which a routine must have been done. One that goes with certain files is due
@@ -119,15 +156,37 @@ fn commands_spoken_of(topic: &Topic) -> Vec<String> {
     let mut commands = Vec::new();
     for occasion in CUES.spoken_commands.iter() {
         let Some((command, names)) = occasion.split_once(": ") else { continue };
-        let names_it =
-            |wording: &str| text::words(&wording.to_lowercase()).any(|word| text::among(word, names));
-        let naming = topic.wordings.iter().filter(|wording| names_it(&wording.text)).count();
+        let naming = topic.wordings.iter().filter(|wording| speaks_of(&wording.text, command, names)).count();
         if naming > 0 && naming * 2 >= topic.wordings.len() {
             commands.push(command.to_owned());
         }
     }
     commands.sort();
     commands
+}
+
+/// Whether `wording` has one of the `names` of `command`. The "push" of "never use prisma db push" is
+/// another program's.
+fn speaks_of(wording: &str, command: &str, names: &str) -> bool {
+    let wording = wording.to_lowercase();
+    let words: Vec<&str> = text::words(&wording).collect();
+    for (position, word) in words.iter().enumerate().filter(|(_, word)| text::among(word, names)) {
+        // The words before it, the nearest first, as far as they could belong to one command.
+        let mut phrase = words[..position].iter().rev().take(MOST_WORDS_BEFORE_A_VERB);
+        let mut is_another_programs = false;
+        let mut length = 0;
+        while let Some(earlier) = phrase.next().filter(|earlier| !text::among(earlier, command)) {
+            is_another_programs |= length > 0 && text::among(earlier, "use using run running");
+            if stem(earlier).is_none() {
+                break;
+            }
+            length += 1;
+        }
+        if !(is_another_programs && text::among(word, command)) {
+            return true;
+        }
+    }
+    false
 }
 
 /// A step as a pattern, if running it means that the routine is under way.
@@ -167,6 +226,9 @@ fn api_call(client: &str, form: &CommandForm) -> Option<String> {
     let is_path = |word: &&str| word.matches('/').count() > 1 && !word.contains(['\'', '"', '$', ',', '?']);
     if let Some(path) = form.text.split(' ').find(is_path) {
         return Some(format!("{client} {path}"));
+    }
+    if let Some(operation) = form.operation.as_ref().filter(|name| name.len() >= SHORTEST_TELLING_WORD) {
+        return Some(format!("{client} <text>{operation}<text>"));
     }
     let (_, query) = form.text.split_once('{')?;
     let longest = text::words(query).min_by_key(|word| Reverse(word.len()))?;
