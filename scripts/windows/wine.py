@@ -103,6 +103,10 @@ class WindowsTest(unittest.TestCase):
         link(SCRATCH / "wellworn.exe", BINARY)
         link(SCRATCH / "agent.exe", AGENT / "agent.exe")
 
+    def tearDown(self) -> None:
+        # A hook may have started a worker, which would write into the next test's folders.
+        wine("taskkill", "/f", "/im", "wellworn.exe", "/im", "agent.exe")
+
     def ok(self, *arguments: str, stdin: str = "", binary: Path = BINARY) -> str:
         ran = wine(windows(binary), *arguments, stdin=stdin)
         self.assertEqual(ran.returncode, 0, f"{arguments}:\n{ran.stdout}{ran.stderr}")
