@@ -23,7 +23,7 @@ use crate::output;
 pub struct Args {
     #[command(flatten)]
     history: sessions::Args,
-    /// Who writes the skills: auto (each session's own agent), none (the miner, with no model), an
+    /// Who writes the skills: auto (each session's own agent), none (no model), an
     /// agent's name, PROVIDER/MODEL or command:CMD [default: the `reviewer` setting]
     #[arg(long)]
     reviewer: Option<String>,
@@ -81,7 +81,7 @@ impl Args {
         if terminal.is_learn && is_auto && learned.read > 0 && makes_no_call {
             output::tell(
                 "note",
-                "no agent that held these sessions can review them here, so the built-in miner is used",
+                "no agent that held these sessions can review them here, so the skills are drafted without a model",
             );
         }
         Ok(learned)
@@ -160,7 +160,7 @@ impl Dialogue for Terminal<'_> {
 
     fn show_plan(&self, estimate: &Estimate) {
         for why in &estimate.obstacles {
-            self.note(&format!("some evidence is left: {why}"));
+            self.note(&format!("some of the work cannot be reviewed now: {why}"));
         }
         for prompt in &estimate.prompts {
             self.say(prompt);
@@ -182,7 +182,7 @@ impl Dialogue for Terminal<'_> {
 
     fn agrees(&self) -> bool {
         matches!(
-            output::choose("Have the model read them, and write better skills? [y/n]", "yn"),
+            output::choose("Have the model read this history, and write better skills? [y/n]", "yn"),
             Ok(Some('y'))
         )
     }

@@ -181,7 +181,7 @@ fn host(app: &App, host: &'static dyn Host) -> Result<String> {
     let state = if host.is_experimental() { "set up (experimental)" } else { "set up and trusted" };
     Ok(match app.spool().last_heard(host.name()) {
         Some(at) => format!("{state}; last event {}", time::iso(at)),
-        None => format!("{state}; no event yet"),
+        None => format!("{state}; it has not called Wellworn yet"),
     })
 }
 

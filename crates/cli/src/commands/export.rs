@@ -41,7 +41,14 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         }
     }
     let has_failed = transfers.iter().any(|transfer| transfer.result == Transferred::Refused);
-    super::import::report(app, "Exported", &transfers, has_failed)
+    let has_written_any = transfers
+        .iter()
+        .any(|transfer| !matches!(transfer.result, Transferred::Refused | Transferred::Unchanged));
+    let reported = super::import::report(app, "Exported", &transfers, has_failed);
+    if is_for_team && has_written_any && !app.options.json {
+        output::tell("hint", "commit .agents/skills and .claude/skills to share them with your team");
+    }
+    reported
 }
 
 /// Shows the words of the user's conversations that a team would read, and returns those that may go.

@@ -43,7 +43,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     }
     let transcripts = count(transcripts as usize, "transcript");
     output::line(format!(
-        "Erased the evidence of {transcripts}. A typed `learn` would read those that still exist again."
+        "Erased the evidence of {transcripts}. If you run `wellworn learn`, it will read those that still exist again."
     ))
 }
 

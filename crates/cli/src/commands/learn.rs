@@ -16,10 +16,10 @@ const MOST_EXPLAINED: usize = 40;
 pub struct Args {
     #[command(flatten)]
     reviewing: reviewing::Args,
-    /// Make at most N reviews, of the most promising evidence
+    /// Let the model read more than it does by default, in up to N reviews
     #[arg(long, value_name = "N")]
     max_reviews: Option<usize>,
-    /// Mine again even if nothing is new, and say what was left out and why
+    /// Say which possible skills were left out, and why. Looks again even if nothing is new
     #[arg(long)]
     explain: bool,
     /// Draft one of the candidates that `--explain` lists as left out, and do nothing else

@@ -11,7 +11,10 @@ pub fn run(app: &App) -> Result<()> {
     }
     output::table(["ID", "SKILLS", "WAITING", "LEARNING", "FOLDER"], summaries.iter().map(row), Last::Whole)?;
     if summaries.iter().any(|summary| summary.is_orphan && summary.skills > 0) {
-        output::tell("hint", "run `wellworn link ID` in a folder to give it an orphan's skills");
+        output::tell(
+            "hint",
+            "an orphan is a project whose folder is gone; `wellworn link ID` in another folder gives that folder its skills",
+        );
     }
     Ok(())
 }

@@ -49,7 +49,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
             let ReplayAnswer { text, usage, error } = serde_json::from_slice(&input::standard()?)?;
             let reply =
                 error.map_or(Ok(Reply { text, model: None, usage }), |error| Err(CallError::Failed(error)));
-            json!({"review": reviews::hand_in(&workspace, &ticket, |_| reply)?.context("that ticket is not, or no longer, good")?})
+            json!({"review": reviews::hand_in(&workspace, &ticket, |_| reply)?.context("that ticket is unknown, or has expired")?})
         }
     })
 }

@@ -21,8 +21,8 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     let goal = if args.if_due { Goal::IfDue } else { Goal::Oldest { retries_parked: args.retry } };
     let learned = args.reviewing.run(app, &app.workspace()?, goal, |_| Ok(()))?;
     let has_no_plan = learned.estimate.as_ref().is_none_or(|estimate| estimate.calls == 0);
-    let nothing_to_plan =
-        (args.reviewing.stops_early() && has_no_plan).then(|| "none would take a call".to_owned());
+    let nothing_to_plan = (args.reviewing.stops_early() && has_no_plan)
+        .then(|| "there is nothing to send to a model".to_owned());
     let no_review = learned.no_review.or(nothing_to_plan);
     if app.options.json {
         output::json(

@@ -11,10 +11,10 @@ pub struct Args {
     /// Show it to the agent automatically
     #[arg(long, group = "change", conflicts_with = "manual")]
     auto: bool,
-    /// Start it only by name
+    /// Send it only when a prompt names it
     #[arg(long, group = "change")]
     manual: bool,
-    /// Let the learner patch and retire it again
+    /// Make it a learned skill, which Wellworn may improve and retire
     #[arg(long, group = "change")]
     hand_back: bool,
 }

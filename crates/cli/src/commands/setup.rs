@@ -116,7 +116,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         app,
         "Set up",
         &hosts,
-        "Restart any that is open. `wellworn doctor` checks the result, and `wellworn learn` reads what came before today.",
+        "Restart any agent that is open.\n`wellworn doctor` checks the result, and `wellworn learn` learns from your earlier sessions.",
     )
 }
 

@@ -58,7 +58,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     let has_refused = report.count(SyncResult::Refused) > 0;
     for name in args.keep_mine.iter().chain(&args.keep_theirs) {
         if !report.skills.iter().any(|skill| skill.name == *name && skill.result == SyncResult::Merged) {
-            output::tell("warning", &format!("no conflict over {name} was settled in this project"));
+            output::tell("warning", &format!("found no conflict over {name} to settle in this project"));
         }
     }
     if app.options.json {
@@ -167,10 +167,12 @@ fn print_what_waits(report: &SyncReport) -> Result<()> {
         let why = match why {
             WhyLeft::Excluded => "it is excluded, or learning is off there".to_owned(),
             WhyLeft::NoRemote => {
-                "it has no git remote; `wellworn sync --match new` there syncs it".to_owned()
+                "it has no git remote; to sync it, run `wellworn sync --match new` in its folder".to_owned()
             }
             WhyLeft::Ambiguous => {
-                format!("its remote is ambiguous; there, run `wellworn sync --match` with {options}")
+                format!(
+                    "it is not clear which project on the remote it is; in its folder, run `wellworn sync --match` with {options}"
+                )
             }
         };
         output::tell("note", &format!("{} stays behind: {why}", folder.display()));

@@ -276,7 +276,7 @@ fn only_the_agents_own_unchanged_skill_is_a_target() {
     assert_eq!(propose(&home, patch(json!({"name": "missing", "body": "x"}))).1, "there is no such skill");
     assert_eq!(propose(&home, archive()).0, "waiting");
     home.write("during", format!("echo Mine. >> '{path}'"));
-    assert_eq!(propose(&home, patch(json!({"body": "x"}))).1, "its target is the user's");
+    assert_eq!(propose(&home, patch(json!({"body": "x"}))).1, "it would change a curated skill");
     assert!(home.run(&["approve", NAME]).out.contains("Stale"));
     assert_eq!(home.json(&["read", NAME])["state"], "active");
 }

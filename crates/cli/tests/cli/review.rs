@@ -257,7 +257,7 @@ fn a_key_in_the_environment_is_not_consent() {
     home.set("ANTHROPIC_API_KEY", "dummy");
     home.set("ANTHROPIC_BASE_URL", &model.url);
     add(&home, &lesson(1, &home.arg("shop")));
-    assert!(home.run(&["learn", "--yes"]).err.contains("the built-in miner is used"));
+    assert!(home.run(&["learn", "--yes"]).err.contains("drafted without"));
     assert_eq!((home.names(&["pending"]), model.requests().len()), (vec![LESSON.into()], 0));
 }
 

@@ -251,7 +251,7 @@ fn learn_says_what_forgetting_has_cost() {
     add(&home, (4..=6).map(|day| remark(day, "ls", "never commit on main", "ls")));
     let printed = mine(&home);
     assert!(printed.contains("Agents spent 6 tool calls on 1 failure that kept coming back."), "{printed}");
-    assert!(printed.contains("You repeated yourself 2 times over 1 rule."), "{printed}");
+    assert!(printed.contains("You had to repeat 1 rule, 2 times in all."), "{printed}");
 }
 
 /// Whether filling the slots of `taught` can give `command`.

@@ -325,7 +325,7 @@ impl Repetition {
         }
         if self.rules > 0 {
             let times = text::count(self.reminders, "time");
-            lines.push(format!("You repeated yourself {times} over {}.", text::count(self.rules, "rule")));
+            lines.push(format!("You had to repeat {}, {times} in all.", text::count(self.rules, "rule")));
         }
         lines
     }

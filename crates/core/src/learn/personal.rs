@@ -58,9 +58,7 @@ pub(super) fn remember(library: &Library, topics: &[Topic]) -> Result<()> {
     for topic in topics {
         // A second project makes up for too few sessions, and shows that a rule is not about one piece of work.
         let what = match (topic.kind, &topic.doubt) {
-            (TopicKind::Failure, None | Some(Doubt::RareCure)) => {
-                topic.pitfall.as_ref().and_then(lesson)
-            }
+            (TopicKind::Failure, None | Some(Doubt::RareCure)) => topic.pitfall.as_ref().and_then(lesson),
             (TopicKind::Rule, None | Some(Doubt::TooFewSessions | Doubt::OneOff)) => {
                 let lasting = topic.wordings.iter().filter(|quote| !topics::is_for_now(&quote.text));
                 Some(Portable::Rule {

@@ -150,7 +150,7 @@ impl Recall<'_, '_> {
         } else if let Some(trigger) = card.traits.triggers.iter().find(|trigger| query.nearly_has(trigger)) {
             format!("the prompt nearly has its trigger {trigger:?}")
         } else {
-            return Err(format!("its score {score:.1} is under {THRESHOLD}"));
+            return Err(format!("its score {score:.1} is under {THRESHOLD}, which a suggestion needs"));
         };
         if better_ones == SUGGESTIONS {
             return Err(format!("{SUGGESTIONS} others score higher than its {score:.1}"));

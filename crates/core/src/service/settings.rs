@@ -175,7 +175,9 @@ impl Machine {
     fn take_back_readings(&self, projects: &[Project]) -> Result<()> {
         for project in projects {
             let queue = ReviewQueue(self.partition(&project.id)?);
-            queue.discard_all("a folder was put off limits; the rest is read again")?;
+            queue.discard_all(
+                "a folder was taken out of learning, so the other conversations will be read again",
+            )?;
         }
         let transcripts = Transcripts(self.partition("")?);
         let privacy = self.privacy()?;

@@ -77,21 +77,21 @@ impl ChangeSubject {
     fn check(&self, change: &Proposed, packet: &Packet) -> Result<(), String> {
         let was_waiting = packet.library.waiting_named(&change.name).is_some();
         if change.action == Change::Patch && was_waiting && self.waiting.is_none() {
-            return Err("its target was decided during the review".into());
+            return Err("the proposal that it changes was decided during the review".into());
         }
         let skill = match &self.skill {
             _ if change.action == Change::Create => return Ok(()),
             Some((skill, _)) if skill.owner == Owner::Agent => skill,
             None if self.waiting.is_some() && change.action == Change::Patch => return Ok(()),
             None if !self.is_external => return Err("there is no such skill".into()),
-            _ => return Err("its target is the user's".into()),
+            _ => return Err("it would change a curated skill".into()),
         };
         let shown = packet.library.skills.iter().find(|shown| shown.name == change.name);
         let has_body = shown.is_some_and(|shown| shown.body.is_some());
         match shown.and_then(|shown| shown.target.as_ref()) {
-            Some(version) if *version != skill.version => Err("its target changed during the review".into()),
+            Some(version) if *version != skill.version => Err("the skill changed during the review".into()),
             Some(_) if has_body || change.action == Change::Archive => Ok(()),
-            _ => Err("the reviewer was not shown its target whole".into()),
+            _ => Err("the reviewer was not shown the whole skill".into()),
         }
     }
 }

@@ -183,7 +183,7 @@ fn place(
             candidate.draft.waits_because = reason.as_deref().map(guard::clean);
             reason
         }
-        (None, Grounds::Mined | Grounds::None) => Some("no reviewer has seen it".into()),
+        (None, Grounds::Mined | Grounds::None) => Some("only you can approve it".into()),
     };
     let id = proposals.open(&candidate.name, &candidate.draft)?;
     if let Some(why) = reason_to_wait {

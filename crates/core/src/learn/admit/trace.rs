@@ -49,7 +49,9 @@ pub(super) fn commands(
                 continue;
             }
             _ if mention.is_forbidden || mention.is_warning && !mention.is_instruction => continue,
-            Trace::AfterRefusal => "it ran only beside an action that was refused".into(),
+            Trace::AfterRefusal => {
+                "it ran only next to an action that was refused, and may be a way round that".into()
+            }
             Trace::Risky => "its script is risky".into(),
             Trace::OutOfDate(why) => format!("it may be out of date: {why}"),
             Trace::OnlyFailed if mention.is_instruction => {

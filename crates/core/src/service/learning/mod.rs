@@ -270,7 +270,9 @@ impl<'a, T: TranscriptSource> Learning<'a, T> {
         }
         let is_agreed = self.consent == Consent::Ask && self.dialogue.agrees();
         if !is_agreed {
-            self.dialogue.note("nothing was sent, and the built-in miner is used; pass --yes to go ahead");
+            self.dialogue.note(
+                "nothing was sent to a model, so the skills are drafted without one; pass --yes to send it",
+            );
         }
         Ok(is_agreed)
     }
@@ -394,7 +396,7 @@ impl<'a, T: TranscriptSource> Learning<'a, T> {
         Ok(if !has_reviewers || has_obstacle {
             let drafts: usize = learned.projects.iter().map(|project| project.mined.proposed.len()).sum();
             format!(
-                "there is no reviewer to hand, so the built-in miner was used, and made {}",
+                "no model is available to review. Without one, Wellworn made {}",
                 text::count(drafts, "draft")
             )
         } else if self.mode == Mode::Automatic {
