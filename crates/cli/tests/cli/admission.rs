@@ -213,7 +213,7 @@ fn a_command_that_ran_only_beside_a_refusal_waits() {
     home.write("home/.claude/projects/shop/1.jsonl", transcript.replace("Exit code 1\\nREFUSAL", refusal));
     let (verdict, why) = decide(&home, create(json!({})));
     assert!(
-        verdict == "waiting" && why.contains("was refused: 1. Run `npm run codegen`"),
+        verdict == "waiting" && why.contains("way round that: 1. Run `npm run codegen`"),
         "{verdict}: {why}"
     );
 }

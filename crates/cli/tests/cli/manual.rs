@@ -6,7 +6,7 @@
 //!
 //! - In a `console` block, a line that starts with `$ ` is run, and the lines below it are its output.
 //! - `<!-- $ COMMAND -->` is run, and a reader sees nothing of it.
-//! - `<!-- The agent is sent: COMMAND -->` calls a hook. The next block is what the agent's model then reads.
+//! - `<!-- The agent is sent: COMMAND -->` calls a hook. The next block is part of what the model then reads.
 //!
 //! A line of output that is only `…` stands for any number of lines.
 
@@ -146,9 +146,13 @@ fn with_outputs(page: &[&str], steps: &[PageStep], outputs: &[String]) -> String
     for (step, output) in steps.iter().zip(outputs).rev() {
         let Some(range) = step.shown.clone() else { continue };
         let printed: Vec<&str> = output.lines().map(str::trim_end).collect();
-        let shown = &page[range.clone()];
-        if !is_excerpt(shown, &printed) {
-            lines.splice(range, renewed(shown, &printed));
+        let mut shown = page[range.clone()].to_vec();
+        if step.is_hook {
+            shown.insert(0, GAP);
+            shown.push(GAP);
+        }
+        if !is_excerpt(&shown, &printed) {
+            lines.splice(range, renewed(&shown, &printed));
         }
     }
     lines.join("\n") + "\n"
