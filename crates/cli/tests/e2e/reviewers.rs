@@ -237,8 +237,9 @@ fn copilot_cli_reviews_with_no_server_or_hook_and_keeps_no_copy() {
     assert!(!home.path("started").exists());
 
     let index = rusqlite::Connection::open(home.path("home/.copilot/session-store.db")).unwrap();
-    for table in ["sessions", "turns", "search_index"] {
-        let count = format!("SELECT count(*) FROM {table}");
-        assert_eq!(index.query_row(&count, [], |row| row.get(0)), Ok(1), "{table}");
-    }
+    let count = |rows: &str| index.query_row(&format!("SELECT count(*) FROM {rows}"), [], |row| row.get(0));
+    // Copilot CLI does not always index a turn before it exits, so only the user's session is sure to be there.
+    assert_eq!(count("sessions"), Ok(1));
+    assert_eq!(count("turns WHERE user_message LIKE '%review packet%'"), Ok(0));
+    assert_eq!(count("search_index WHERE content LIKE '%review packet%'"), Ok(0));
 }

@@ -138,7 +138,8 @@ pub(super) fn hidden_login(env: &Environment) -> Option<&'static str> {
             "Hooks never get COPILOT_PROVIDER_BASE_URL or its key: move the provider to providers.json",
         );
     }
-    if has_hidden_token(env) {
+    // A provider of the user's own needs no token.
+    if (has_hidden_token(env) || token_note(env).exists()) && is_subscription(env, "") {
         return Some(
             "Hooks never get COPILOT_GITHUB_TOKEN or GITHUB_TOKEN: use /login or GH_TOKEN in their place, and run \
              `wellworn setup` again",
