@@ -1,11 +1,12 @@
-//! What recall needs, kept in memory. Checking a token also reads two counts of changes, so most
-//! recalls take one query and still see what any replica wrote a moment ago.
+//! What recall needs, kept in memory. An [`Account`] comes with two counts of changes, its own and the instance's,
+//! and what was kept under other counts is not used. So a recall sees what any replica wrote a moment ago.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use wellworn_core::instance::{Account, Index, Instance};
+use wellworn_core::recall::SearchIndex;
 use wellworn_core::settings::Settings;
 use wellworn_core::skill::SkillFile;
 use wellworn_core::{Result, digest};
@@ -35,64 +36,101 @@ pub struct Shared {
     changes: i64,
 }
 
-struct Kept {
-    index: Arc<Index>,
+/// All the skills that one project sees.
+pub struct ProjectIndex {
+    pub search: SearchIndex,
+    pub shared: Arc<Shared>,
+    own: Arc<Index>,
     changes: i64,
     expires: Instant,
+}
+
+struct Kept {
+    index: Arc<ProjectIndex>,
     used: Instant,
+}
+
+impl ProjectIndex {
+    fn is_current(&self, account: &Account) -> bool {
+        self.changes == account.changes && self.shared.changes == account.instance_changes
+    }
+
+    /// With a quarter more for the cards and catalogue lines that searching keeps.
+    fn bytes(&self) -> usize {
+        ENTRY_BYTES + self.own.bytes() * 5 / 4
+    }
 }
 
 impl Indexes {
     pub fn shared(&self, instance: Instance, account: &Account) -> Result<Arc<Shared>> {
         let changes = account.instance_changes;
-        if let Some(shared) = lock(&self.shared).clone().filter(|it| it.changes == changes) {
-            return Ok(shared);
+        if let Some(shared) = &*lock(&self.shared)
+            && shared.changes == changes
+        {
+            return Ok(shared.clone());
         }
-        let skills =
-            instance.skills()?.into_iter().filter_map(|it| Some((it.name, it.content.parse().ok()?)));
-        let skills: BTreeMap<_, _> = skills.collect();
-        let shared = Arc::new(Shared {
-            limits: instance.settings()?,
-            index: Index::of_instance(skills.iter()),
-            skills,
-            changes,
-        });
-        Ok(lock(&self.shared).insert(shared).clone())
+        let mut skills = BTreeMap::new();
+        for skill in instance.skills()? {
+            if let Ok(file) = skill.content.parse() {
+                skills.insert(skill.name, file);
+            }
+        }
+        let index = Index::of_instance(skills.iter());
+        let shared = Arc::new(Shared { limits: instance.settings()?, index, skills, changes });
+        *lock(&self.shared) = Some(shared.clone());
+        Ok(shared)
     }
 
-    pub fn own(&self, instance: Instance, account: &Account, project: &str) -> Result<Arc<Index>> {
-        let key = (account.id.clone(), project.to_owned());
-        if let Some(kept) = lock(&self.own).get_mut(&key).filter(|kept| kept.changes == account.changes) {
-            kept.used = Instant::now();
-            return Ok(kept.index.clone());
-        }
-        let index = Arc::new(Index::of_project(instance, account, project)?);
-        // Spread out, so that indexes that were built together after a start are not rebuilt together.
-        let life = Duration::from_secs(LIFE_SECONDS + digest::key(&[&account.id, project]) % LIFE_SECONDS);
-        let kept = Kept {
-            index: index.clone(),
-            changes: account.changes,
-            expires: Instant::now() + life,
-            used: Instant::now(),
+    /// A project's index, if it is in memory and up to date.
+    pub fn current(&self, account: &Account, project: &str) -> Option<Arc<ProjectIndex>> {
+        self.kept(account, project).filter(|index| index.is_current(account))
+    }
+
+    fn kept(&self, account: &Account, project: &str) -> Option<Arc<ProjectIndex>> {
+        let mut own = lock(&self.own);
+        let kept = own.get_mut(&(account.id.clone(), project.to_owned()))?;
+        kept.used = Instant::now();
+        Some(kept.index.clone())
+    }
+
+    /// A project's index, with whatever is out of date read again.
+    pub fn of_project(
+        &self,
+        instance: Instance,
+        account: &Account,
+        project: &str,
+    ) -> Result<Arc<ProjectIndex>> {
+        let (own, expires) = match self.kept(account, project) {
+            Some(index) if index.is_current(account) => return Ok(index),
+            Some(index) if index.changes == account.changes => (index.own.clone(), index.expires),
+            _ => {
+                // Spread out, so that indexes that were built together after a start are not rebuilt together.
+                let life = LIFE_SECONDS + digest::key(&[&account.id, project]) % LIFE_SECONDS;
+                let own = Index::of_project(instance, account, project)?;
+                (Arc::new(own), Instant::now() + Duration::from_secs(life))
+            }
         };
-        lock(&self.own).insert(key, kept);
+        let shared = self.shared(instance, account)?;
+        let search = SearchIndex::new(own.layers().chain(shared.index.layers()).collect());
+        let index = Arc::new(ProjectIndex { search, shared, own, changes: account.changes, expires });
+        let kept = Kept { index: index.clone(), used: Instant::now() };
+        lock(&self.own).insert((account.id.clone(), project.to_owned()), kept);
         Ok(index)
     }
 
     /// Drops what is old, and then the least lately used until the rest fits.
     pub fn trim(&self) {
         let mut own = lock(&self.own);
-        own.retain(|_, kept| kept.used.elapsed() < MAX_IDLE && kept.expires > Instant::now());
-        let mut sizes: Vec<_> =
-            own.values().map(|kept| (kept.used, ENTRY_BYTES + kept.index.bytes())).collect();
+        own.retain(|_, kept| kept.used.elapsed() < MAX_IDLE && kept.index.expires > Instant::now());
+        let mut sizes: Vec<_> = own.values().map(|kept| (kept.used, kept.index.bytes())).collect();
         sizes.sort_unstable();
         let mut total = 0;
-        let first_too_many = sizes.iter().rev().find(|(_, bytes)| {
+        for (used, bytes) in sizes.into_iter().rev() {
             total += bytes;
-            total > MAX_BYTES
-        });
-        if let Some((used, _)) = first_too_many {
-            own.retain(|_, kept| kept.used > *used);
+            if total > MAX_BYTES {
+                own.retain(|_, kept| kept.used > used);
+                return;
+            }
         }
     }
 }

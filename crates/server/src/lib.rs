@@ -7,6 +7,7 @@
 mod api;
 mod http;
 mod indexes;
+mod known_tokens;
 mod local;
 mod member;
 mod metrics;

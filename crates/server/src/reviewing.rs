@@ -66,6 +66,7 @@ impl Dispatcher {
             let _ = server.with_instance(|instance| {
                 if has_come(&mut renewal, RENEW_HOLDS_EVERY) {
                     server.indexes.trim();
+                    server.known_tokens.trim();
                     instance.store.scrub()?;
                     running.iter().try_for_each(|(hold, _)| instance.schedule().renew(hold))?;
                 }

@@ -14,6 +14,7 @@ use wellworn_core::time::Clock;
 
 use crate::http::{self, Problem, PublicUrl, Website};
 use crate::indexes::Indexes;
+use crate::known_tokens::KnownTokens;
 use crate::reviewing::Dispatcher;
 use crate::{api, metrics, pages};
 
@@ -38,6 +39,7 @@ pub(crate) struct Server {
     pub url: String,
     pub clock: Clock,
     pub indexes: Indexes,
+    pub known_tokens: KnownTokens,
     pub dispatcher: Dispatcher,
     idle: Mutex<Vec<Store>>,
 }
@@ -57,12 +59,13 @@ pub fn serve(
         Some(account) => Some(pages::invitation_link(&url, &instance.credentials().invite(&account)?)),
         None => None,
     };
-    let server = Arc::new(Server {
+    let server = Arc::new_cyclic(|server| Server {
         site: Arc::new(Website { public_url: config.public_url.clone(), ..Website::default() }),
         config,
         url,
         clock: store.clock(),
         indexes: Indexes::default(),
+        known_tokens: KnownTokens::start(server.clone()),
         dispatcher: Dispatcher::default(),
         idle: Mutex::new(vec![store]),
     });

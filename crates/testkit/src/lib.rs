@@ -2,6 +2,7 @@
 
 mod authority;
 mod database;
+mod forms;
 mod home;
 mod model;
 mod model_formats;
@@ -11,6 +12,7 @@ mod served;
 mod transcript;
 
 pub use authority::Authority;
+pub use forms::{PageForm, forms_on, url_encoded};
 pub use home::{Home, RunOutput};
 pub use model::{Answer, Model, ModelRequest};
 pub use random::Random;

@@ -189,6 +189,7 @@ fn a_full_account_refuses_more_and_keeps_what_it_has() {
         assert!(reply.status == 507 && reply.text.contains("server.quota_mb"), "{route}: {}", reply.text);
     }
     assert_eq!(text(&agent.get("/v1/skills/large")["file"]), large(5));
+    assert_eq!(fixture.admin.get("/v1/admin/accounts")[1]["storage"], storage());
     new_skill(&fixture.account("other"), "small", "Another account has its own room.");
 
     let browser = fixture.browser("ana");

@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use wellworn_testkit::{Answer, Home, HttpClient, HttpReply, Model, Served};
+pub use wellworn_testkit::url_encoded;
+use wellworn_testkit::{Answer, Home, HttpClient, HttpReply, Model, Served, forms_on};
 
 pub const QUOTE: &str = "Get the tests passing.";
 pub const PASSWORD: &str = "a-long-enough-password";
@@ -142,18 +143,8 @@ pub fn hidden_fields(browser: &HttpClient, path: &str, action: &str) -> String {
 
 #[track_caller]
 pub fn hidden_fields_on(page: &str, action: &str) -> String {
-    let start = format!(r#"method="post" action="{}">"#, action.replace('&', "&amp;"));
-    let form = page.split_once(&start).unwrap_or_else(|| panic!("no form posts to {action}: {page}")).1;
-    let mut fields = Vec::new();
-    for input in form.split("</form>").next().unwrap().split(r#"<input type="hidden""#).skip(1) {
-        let name = &attributes(input, " name=\"")[0];
-        fields.push(format!("{name}={}", url_encoded(&attributes(input, " value=\"")[0])));
-    }
-    fields.join("&")
-}
-
-pub fn url_encoded(text: &str) -> String {
-    text.bytes().map(|byte| format!("%{byte:02X}")).collect()
+    let form = forms_on(page).into_iter().find(|form| form.action == action);
+    form.unwrap_or_else(|| panic!("no form posts to {action}: {page}")).hidden
 }
 
 /// The token or link that a page shows once.

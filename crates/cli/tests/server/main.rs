@@ -11,6 +11,7 @@ mod library;
 mod lifecycle;
 mod local;
 mod proposal_pages;
+mod remembered;
 mod replicas;
 mod reviews;
 mod schedule;

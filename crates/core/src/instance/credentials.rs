@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::members::{read_account, select_accounts};
 use super::{Account, Members};
-use crate::store::{DriverError, Row, Store, Submissions, params, stored_as_text};
+use crate::store::{Accounts, DriverError, Row, Store, Submissions, params, stored_as_text};
 use crate::time::{self, DAY, MINUTE, Millis};
 use crate::{Error, Result, digest, guard, text};
 
@@ -143,7 +143,12 @@ impl Credentials<'_> {
     /// Whether the account had such a token.
     pub fn revoke(self, account: &Account, id: &str) -> Result<bool> {
         let sql = "DELETE FROM credentials WHERE account_id = $1 AND id = $2 AND kind = 'token'";
-        Ok(self.store.count_changed(sql, params![&account.id, id])? > 0)
+        self.store.write(&account.id, || {
+            let was_there = self.store.count_changed(sql, params![&account.id, id])? > 0;
+            // So that no replica goes on knowing the token.
+            Accounts::of(self.store).count_change(&account.id)?;
+            Ok(was_there)
+        })
     }
 
     /// Ends a session or uses up an invitation. Whether it was still there.

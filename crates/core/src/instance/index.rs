@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Account, Instance};
 use crate::Result;
-use crate::library::{Library, Scope, Surroundings};
+use crate::library::{IndexParts, Library, Scope, Surroundings};
 use crate::recall::Layer;
 use crate::search::{Card, Indexed, Segment};
 use crate::skill::SkillFile;
@@ -16,15 +16,20 @@ impl Index {
     pub fn of_project(instance: Instance, account: &Account, project: &str) -> Result<Index> {
         let project = instance.project(account, project, false)?;
         let library = Library::new(instance.store, &account.id, project, Surroundings::bare_server());
-        let segment = |scope| library.indexer().segment(&library.shelf(scope)).map(Arc::from);
-        instance.store.read(|| Ok(Index(vec![segment(Scope::Project)?, segment(Scope::Personal)?])))
+        let segments = IndexParts::of(&library).segments()?;
+        Ok(Index(segments.into_iter().map(Arc::from).collect()))
     }
 
     /// The administrator's skills, each with its name.
     pub fn of_instance<'f>(files: impl Iterator<Item = (&'f String, &'f SkillFile)>) -> Index {
-        let indexed =
-            files.map(|(name, file)| Indexed::of(Card::of(name, Scope::Instance, file), file.body.clone()));
-        Index(vec![Segment::build(&indexed.collect::<Vec<_>>(), 0).into()])
+        let mut indexed = Vec::new();
+        for (name, file) in files {
+            indexed.push(Indexed::of(Card::of(name, Scope::Instance, file), file.body.clone()));
+        }
+        if indexed.is_empty() {
+            return Index(Vec::new());
+        }
+        Index(vec![Segment::build(&indexed, 0).into()])
     }
 
     pub fn layers(&self) -> impl Iterator<Item = Layer> {

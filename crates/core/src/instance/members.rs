@@ -36,7 +36,7 @@ pub struct Account {
     pub learning: bool,
     #[serde(skip)]
     pub password_hash: Option<String>,
-    /// How often its skills had changed when it was read.
+    /// How often its skills had changed, or a token had stopped working, when it was read.
     #[serde(skip)]
     pub changes: i64,
     /// The same for the instance's skills and limits.
@@ -126,6 +126,7 @@ impl Members<'_> {
             }
             let sql = "UPDATE members SET is_admin = $2, is_disabled = $3 WHERE account_id = $1";
             self.store.execute(sql, params![&current.id, is_admin, is_disabled])?;
+            Accounts::of(self.store).count_change(&current.id)?;
             if is_disabled {
                 Credentials { store: self.store }.end_sessions_and_invitation(&current)?;
             }
@@ -159,6 +160,21 @@ impl Members<'_> {
             )));
         }
         Ok(())
+    }
+
+    /// For each account, whether its skills and tokens, and the instance's skills and limits, are still as they
+    /// were when it was read.
+    pub fn are_unchanged(self, accounts: &[&Account]) -> Result<Vec<bool>> {
+        let mut ids: Vec<&str> = accounts.iter().map(|account| account.id.as_str()).collect();
+        ids.push(INSTANCE);
+        let mut counts = Accounts::of(self.store).changes_of(&ids)?;
+        let instance_changes = counts.pop().flatten();
+        let mut verdicts = Vec::new();
+        for (account, changes) in accounts.iter().zip(counts) {
+            verdicts
+                .push(changes == Some(account.changes) && instance_changes == Some(account.instance_changes));
+        }
+        Ok(verdicts)
     }
 
     pub fn named(self, name: &str) -> Result<Option<Account>> {

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{Account, Instance, StorageUse};
 use crate::Result;
 use crate::learn::review::{Receipts, Usage};
-use crate::store::Log;
+use crate::store::{Accounts, Log};
 use crate::time::{self, DAY, Millis};
 
 const USAGE_PERIOD: Millis = 30 * DAY;
@@ -45,13 +45,16 @@ impl Instance<'_> {
 
     pub fn accounts_with_usage(self) -> Result<Vec<Charged>> {
         let now = self.store.now();
-        let deadline = 1000 * self.settings()?.deadline_seconds as Millis;
-        let mut usage = Receipts::usage_by_account(self.store, now - USAGE_PERIOD, now - deadline)?;
         let limits = self.settings()?;
+        let deadline = 1000 * limits.deadline_seconds as Millis;
+        let mut usage = Receipts::usage_by_account(self.store, now - USAGE_PERIOD, now - deadline)?;
+        let quota_bytes = limits.quota_bytes();
+        let stored = Accounts::of(self.store).stored_bytes_of_all()?;
         let mut charged = Vec::new();
         for account in self.members().all()? {
             let usage = usage.remove(&account.id).unwrap_or_default();
-            charged.push(Charged { usage, storage: self.storage(&account, &limits)?, account });
+            let used_bytes = stored.get(&account.id).copied().unwrap_or_default();
+            charged.push(Charged { usage, storage: StorageUse { used_bytes, quota_bytes }, account });
         }
         Ok(charged)
     }

@@ -95,9 +95,15 @@ impl Indexer<'_> {
         self.library.needs_merge.get()
     }
 
-    /// A shelf's whole index, for keeping in memory.
-    pub fn segment(self, shelf: &Shelf) -> Result<Vec<u8>> {
-        self.library.store.read(|| Ok(Segment::build(&self.load(&self.unloaded(shelf)?)?, 0)))
+    /// A segment of one skill, for a server to store.
+    pub(super) fn part(self, skill: &Skill) -> Result<Vec<u8>> {
+        let failures = self.library.proposals().failures_by_skill(&skill.shelf)?.remove(skill.id());
+        let symptoms: Vec<Symptom> = failures.unwrap_or_default().iter().filter_map(Symptom::of).collect();
+        let file = read(skill, &self.library.skills().content(skill)?);
+        let content = self.completed(skill, file, &symptoms)?;
+        let indexed =
+            Indexed { name: hash(&skill.name), content, version: 0, stamp: 0, touched: skill.touched_at };
+        Ok(Segment::build(&[indexed], 0))
     }
 
     /// Runs `work`, which writes many skills to `shelf`, and indexes them once at the end.

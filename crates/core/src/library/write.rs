@@ -203,6 +203,9 @@ impl Library<'_> {
             content: operation.content,
         };
         self.skills().append(&skill, &revision, &relies_on)?;
+        if let super::Surroundings::Server { .. } = self.surroundings {
+            super::IndexParts::of(self).save(&skill)?;
+        }
         Ok(skill)
     }
 

@@ -41,9 +41,7 @@ impl Recall<'_, '_> {
         offered.retain(|position| self.is_listed(*position, conversation));
         let mut listed = 0;
         for position in &offered {
-            // Another tool's skill is in its host's own list.
-            let card = self.index.card(*position).filter(|card| card.scope != Scope::External);
-            if card.is_some_and(|card| !message.add_entry(&card)) {
+            if self.index.catalogue_entry(*position).is_some_and(|entry| !message.add_entry(&entry)) {
                 break;
             }
             listed += 1;

@@ -1,9 +1,11 @@
 //! The segments that one project sees, with newer and nearer skills hiding others of their name.
 
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::message::CatalogueEntry;
 use crate::files;
 use crate::library::{self, BASE_FILE, CHANGES_FILE, Scope};
 use crate::search::query::Query;
@@ -28,6 +30,27 @@ pub struct SearchIndex {
     layers: Vec<Layer>,
     /// For each segment, its layer and place there, and which of its rows are hidden by another.
     segments: Vec<(usize, usize, Vec<bool>)>,
+    cards: Remembered<Card>,
+    entries: Remembered<CatalogueEntry>,
+}
+
+/// What has been worked out for each skill so far. A server asks one index the same things again and again.
+struct Remembered<T>(Mutex<FxHashMap<Position, Arc<T>>>);
+
+impl<T> Remembered<T> {
+    fn new() -> Remembered<T> {
+        Remembered(Mutex::default())
+    }
+
+    fn get(&self, position: Position, work_out: impl FnOnce() -> Option<T>) -> Option<Arc<T>> {
+        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(value) = known.get(&position) {
+            return Some(value.clone());
+        }
+        let value = Arc::new(work_out()?);
+        known.insert(position, value.clone());
+        Some(value)
+    }
 }
 
 /// A segment's position among all, and a skill's number there.
@@ -157,7 +180,12 @@ impl SearchIndex {
             };
             (*layer, *place, segment.rows.iter().map(is_hidden).collect())
         });
-        SearchIndex { segments: segments.collect(), layers }
+        SearchIndex {
+            segments: segments.collect(),
+            layers,
+            cards: Remembered::new(),
+            entries: Remembered::new(),
+        }
     }
 
     pub fn is_stale(&self) -> bool {
@@ -201,7 +229,16 @@ impl SearchIndex {
     }
 
     pub(super) fn card(&self, (index, number): Position) -> Option<Card> {
-        self.segment(index).card(number)
+        let card = self.cards.get((index, number), || self.segment(index).card(number))?;
+        Some(Card::clone(&card))
+    }
+
+    /// `None` for another tool's skill, which is in its host's own list.
+    pub(super) fn catalogue_entry(&self, (index, number): Position) -> Option<Arc<CatalogueEntry>> {
+        self.entries.get((index, number), || {
+            let card = self.segment(index).card(number)?;
+            if card.scope == Scope::External { None } else { Some(CatalogueEntry::of(&card)) }
+        })
     }
 
     pub fn named(&self, name: &str) -> Option<Card> {

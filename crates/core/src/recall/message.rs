@@ -37,6 +37,18 @@ pub struct Message {
     has_angle_brackets: bool,
 }
 
+/// A skill's line in the catalogue.
+pub(super) struct CatalogueEntry {
+    line: String,
+    has_angle_brackets: bool,
+}
+
+impl CatalogueEntry {
+    pub fn of(card: &Card) -> CatalogueEntry {
+        CatalogueEntry { line: line(card, None), has_angle_brackets: card.description.contains(['<', '>']) }
+    }
+}
+
 /// Whether a call's result is our hold, and not something that the command printed.
 pub fn is_hold(result: &str) -> bool {
     result[..result.floor_char_boundary(HOLD_MARK_WITHIN)].contains(HOLD_MARK)
@@ -104,11 +116,11 @@ impl Message {
         Message { hints: REMOTE_HINTS, ..Message::new(limit) }
     }
 
-    fn take(&mut self, text: String, keep_free: usize, part: fn(&mut Message) -> &mut String) -> bool {
+    fn take(&mut self, text: &str, keep_free: usize, part: fn(&mut Message) -> &mut String) -> bool {
         let fits = text.len() + keep_free <= self.room;
         if fits {
             self.room -= text.len();
-            part(self).push_str(&text);
+            part(self).push_str(text);
         }
         fits
     }
@@ -122,19 +134,19 @@ impl Message {
         keep_free: usize,
     ) -> bool {
         let fits = body.len() < self.room
-            && self.take(wrap(&card.name, path, body), keep_free, |message| &mut message.bodies);
+            && self.take(&wrap(&card.name, path, body), keep_free, |message| &mut message.bodies);
         self.has_angle_brackets |= fits && body.contains(['<', '>']);
         fits
     }
 
     pub(super) fn add_pointer(&mut self, card: &Card, path: Option<&Path>) -> bool {
         self.has_angle_brackets |= card.description.contains(['<', '>']);
-        self.take(line(card, path), 0, |message| &mut message.pointers)
+        self.take(&line(card, path), 0, |message| &mut message.pointers)
     }
 
-    pub(super) fn add_entry(&mut self, card: &Card) -> bool {
-        self.has_angle_brackets |= card.description.contains(['<', '>']);
-        self.take(line(card, None), 0, |message| &mut message.catalogue)
+    pub(super) fn add_entry(&mut self, entry: &CatalogueEntry) -> bool {
+        self.has_angle_brackets |= entry.has_angle_brackets;
+        self.take(&entry.line, 0, |message| &mut message.catalogue)
     }
 
     pub(super) fn note_left_out(&mut self, left_out: usize) {
@@ -154,15 +166,19 @@ impl Message {
     }
 
     pub fn text(&self) -> String {
-        let list = |tag: &str, lead: &str, lines: &str| {
-            if lines.is_empty() {
-                String::new()
-            } else {
-                format!("<wellworn-{tag}>\n{lead} {}\n{lines}</wellworn-{tag}>\n", self.hints[0])
+        let mut text = self.bodies.clone();
+        let lists = [
+            ("catalogue", "Skills for this project.", &self.catalogue),
+            ("suggestions", "These skills may fit.", &self.pointers),
+        ];
+        text.reserve(self.catalogue.len() + self.pointers.len() + 2 * LIST_OVERHEAD);
+        for (tag, lead, lines) in lists {
+            if !lines.is_empty() {
+                text += &format!("<wellworn-{tag}>\n{lead} {}\n", self.hints[0]);
+                text += lines;
+                text += &format!("</wellworn-{tag}>\n");
             }
-        };
-        self.bodies.clone()
-            + &list("catalogue", "Skills for this project.", &self.catalogue)
-            + &list("suggestions", "These skills may fit.", &self.pointers)
+        }
+        text
     }
 }

@@ -6,6 +6,7 @@
 
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
@@ -179,7 +180,8 @@ pub(crate) fn read_bits(bits: u64) -> (f32, bool) {
 
 /// A word's weight, given how many of the library's `skills` have it anywhere and in their head.
 pub(crate) fn weight(stem: &str, skills: usize, anywhere: usize, in_head: usize) -> f32 {
-    let public_skills = counted("").anywhere as f32;
+    static PUBLIC_SKILLS: LazyLock<f32> = LazyLock::new(|| counted("").anywhere as f32);
+    let public_skills = *PUBLIC_SKILLS;
     let public = counted(stem);
     let total = public_skills + skills as f32;
     // On the scale of the public collection alone, so that a threshold holds in any library.
@@ -192,16 +194,21 @@ pub(crate) fn weight(stem: &str, skills: usize, anywhere: usize, in_head: usize)
 
 /// Searches the table where it lies, so that nothing is parsed at start-up.
 fn counted(stem: &str) -> WordCount {
-    let mut lines = WORD_COUNTS;
-    while !lines.is_empty() {
-        let middle = lines.floor_char_boundary(lines.len() / 2);
-        let start = lines[..middle].rfind('\n').map_or(0, |newline| newline + 1);
-        let (line, after) = lines[start..].split_once('\n').unwrap_or((&lines[start..], ""));
-        let mut fields = line.split('\t');
-        match fields.next().unwrap_or_default().cmp(stem) {
-            Ordering::Less => lines = after,
-            Ordering::Greater => lines = &lines[..start],
+    let table = WORD_COUNTS.as_bytes();
+    let is_line_break = |byte: &u8| *byte == b'\n';
+    // The lines that are left to search.
+    let mut range = 0..table.len();
+    while !range.is_empty() {
+        let middle = range.start.midpoint(range.end);
+        let start = table[..middle].iter().rposition(is_line_break).map_or(0, |position| position + 1);
+        let end =
+            table[middle..].iter().position(is_line_break).map_or(table.len(), |offset| middle + offset);
+        let word = table[start..end].iter().take_while(|byte| **byte != b'\t');
+        match word.cmp(stem.as_bytes()) {
+            Ordering::Less => range.start = end + 1,
+            Ordering::Greater => range.end = start,
             Ordering::Equal => {
+                let mut fields = WORD_COUNTS[start..end].split('\t').skip(1);
                 let mut next_number = || fields.next().and_then(|count| count.parse().ok()).unwrap_or(0);
                 return WordCount { anywhere: next_number(), in_head: next_number() };
             }
@@ -230,4 +237,19 @@ pub fn word_counts(skills: &[(Card, String)]) -> String {
         }
     }
     table
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_word_of_the_table_is_found_and_no_other() {
+        for line in WORD_COUNTS.lines() {
+            let word = line.split('\t').next().unwrap();
+            let WordCount { anywhere, in_head } = counted(word);
+            assert_eq!(format!("{word}\t{anywhere}\t{in_head}"), line);
+            assert_eq!(counted(&format!("{word}!")).anywhere, 0);
+        }
+    }
 }

@@ -1,9 +1,12 @@
 //! An immutable index of some skills, laid out so that a query reads only what it needs.
 //!
 //! After a header come five parts, with all numbers little-endian: a row for each skill; the first
-//! and last word of each trigger; a directory of buckets; the postings, sorted by term; and each
+//! and last word of each trigger; a directory of buckets; the postings, bucket by bucket; and each
 //! skill's card as JSON. It is derived data: one that cannot be read is simply built again.
 
+mod merge;
+
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
@@ -11,6 +14,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+pub(crate) use self::merge::SkillPart;
 use super::{Card, rank, triggers};
 use crate::skill::State;
 use crate::time::Millis;
@@ -187,37 +191,45 @@ impl Segment {
     }
 
     /// Empty if the bytes are not there.
-    fn bytes(&self, start: u64, length: u64) -> Vec<u8> {
+    fn bytes(&self, start: u64, length: u64) -> Cow<'_, [u8]> {
         match &self.source {
             SegmentSource::Memory(bytes) => {
-                bytes.get(start as usize..start.saturating_add(length) as usize).unwrap_or_default().to_vec()
+                bytes.get(start as usize..start.saturating_add(length) as usize).unwrap_or_default().into()
             }
             SegmentSource::File(file) if length < MAX_PART_BYTES => {
                 let mut bytes = vec![0; length as usize];
-                if read_at(file, &mut bytes, start).is_ok() { bytes } else { Vec::new() }
+                if read_at(file, &mut bytes, start).is_ok() { bytes.into() } else { Cow::default() }
             }
-            SegmentSource::File(_) => Vec::new(),
+            SegmentSource::File(_) => Cow::default(),
         }
     }
 
     fn words(&self, start: u64, count: u64) -> Vec<u64> {
-        let bytes = self.bytes(start, count.saturating_mul(8));
-        bytes.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word)).collect()
+        words(&self.bytes(start, count.saturating_mul(8))).collect()
     }
 
     /// The skills that have a term, each with its weight's bits.
     pub(crate) fn postings(&self, term: u32) -> impl Iterator<Item = (usize, u64)> {
+        let mut found = Vec::new();
+        for posting in words(&self.bucket_with(term)) {
+            let number = (posting as u32 >> WEIGHT_BITS) as usize;
+            if (posting >> 32) as u32 == term && number < self.rows.len() {
+                found.push((number, posting & ((1 << WEIGHT_BITS) - 1)));
+            }
+        }
+        found.into_iter()
+    }
+
+    fn bucket_with(&self, term: u32) -> Cow<'_, [u8]> {
         let [_, directory, postings, _] = self.starts;
         let bucket = bucket_of(term, (postings - directory) / 8 - 1);
-        let found = match self.words(directory + bucket * 8, 2)[..] {
-            [first, end] => {
-                self.words(postings.saturating_add(first.saturating_mul(8)), end.saturating_sub(first))
-            }
-            _ => Vec::new(),
-        };
-        let ours = found.into_iter().filter(move |posting| (posting >> 32) as u32 == term);
-        ours.map(|posting| ((posting as u32 >> WEIGHT_BITS) as usize, posting & ((1 << WEIGHT_BITS) - 1)))
-            .filter(|(number, _)| *number < self.rows.len())
+        let bounds = self.bytes(directory + bucket * 8, 16);
+        let mut bounds = words(&bounds);
+        let (Some(first), Some(end)) = (bounds.next(), bounds.next()) else { return Cow::default() };
+        self.bytes(
+            postings.saturating_add(first.saturating_mul(8)),
+            end.saturating_sub(first).saturating_mul(8),
+        )
     }
 
     /// The skills with a trigger whose first and last words both pass `is_there`.
@@ -239,6 +251,10 @@ impl Segment {
         let length = self.rows[number].card_end.checked_sub(start)?;
         serde_json::from_slice(&self.bytes(self.starts[3] + start, length)).ok()
     }
+}
+
+fn words(bytes: &[u8]) -> impl Iterator<Item = u64> {
+    bytes.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word))
 }
 
 fn sorted_postings(skills: &[Indexed]) -> Vec<u64> {

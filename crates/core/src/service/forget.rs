@@ -27,6 +27,7 @@ pub fn forget_rows(workspace: &Workspace) -> Result<u64> {
         library.log().erase()?;
         library.skills().forget_reasons()?;
         library.proposals().forget_evidence()?;
+        crate::library::IndexParts::of(library).erase()?;
         Uses(partition).forget_reasons()?;
         Receipts(partition).forget_details()?;
         Notes(partition).remove(Note::PortableTopics)?;

@@ -1,7 +1,20 @@
 //! The `accounts` table. All other rows hang on one of its rows, and go when that goes.
 
-use super::{Store, params};
+use std::collections::HashMap;
+
+use super::{Store, Value, params};
 use crate::{Error, Result};
+
+/// What counts towards a quota: skills with their history and other files, proposals, and the conversations that
+/// wait for review.
+const STORED_BYTES: &str = "CAST(
+    (SELECT coalesce(sum(octet_length(file)), 0) FROM revisions JOIN skills ON skills.id = skill_id
+     WHERE account_id = accounts.id)
+    + (SELECT coalesce(sum(octet_length(content)), 0) FROM attachments WHERE account_id = accounts.id)
+    + (SELECT coalesce(sum(octet_length(content)), 0) FROM proposals WHERE account_id = accounts.id)
+    + (SELECT coalesce(sum(octet_length(turn) + coalesce(octet_length(replay), 0)), 0) FROM exchanges
+       WHERE account_id = accounts.id AND turn IS NOT NULL)
+    AS BIGINT)";
 
 #[derive(Clone, Copy)]
 pub struct Accounts<'a> {
@@ -33,17 +46,29 @@ impl<'a> Accounts<'a> {
         Ok(changes.unwrap_or_default())
     }
 
-    /// The bytes that count towards a quota: skills with their history and other files, proposals, and the
-    /// conversations that wait for review.
+    /// As [`Accounts::changes`] for several accounts, in one query. A deleted one has `None`.
+    pub(crate) fn changes_of(self, ids: &[&str]) -> Result<Vec<Option<i64>>> {
+        // With `IN`, PostgreSQL would read all of a table of some thousand rows.
+        let columns: Vec<String> = (1..=ids.len())
+            .map(|number| format!("(SELECT changes FROM accounts WHERE id = ${number})"))
+            .collect();
+        let values: Vec<Value> = ids.iter().map(|id| Value::from(*id)).collect();
+        let counts = self.store.first(&format!("SELECT {}", columns.join(", ")), &values, |row| {
+            ids.iter().map(|_| row.optional_int()).collect()
+        })?;
+        Ok(counts.unwrap_or_default())
+    }
+
+    /// The bytes that count towards the account's quota.
     pub(crate) fn stored_bytes(self, id: &str) -> Result<u64> {
-        let sql = "SELECT CAST(
-            (SELECT coalesce(sum(octet_length(file)), 0) FROM revisions JOIN skills ON skills.id = skill_id WHERE account_id = $1)
-            + (SELECT coalesce(sum(octet_length(content)), 0) FROM attachments WHERE account_id = $1)
-            + (SELECT coalesce(sum(octet_length(content)), 0) FROM proposals WHERE account_id = $1)
-            + (SELECT coalesce(sum(octet_length(turn) + coalesce(octet_length(replay), 0)), 0) FROM exchanges
-               WHERE account_id = $1 AND turn IS NOT NULL)
-            AS BIGINT)";
-        Ok(self.store.first(sql, params![id], |row| row.int())?.unwrap_or_default() as u64)
+        let sql = format!("SELECT {STORED_BYTES} FROM accounts WHERE id = $1");
+        Ok(self.store.first(&sql, params![id], |row| row.int())?.unwrap_or_default() as u64)
+    }
+
+    /// The same for every account, by its id.
+    pub(crate) fn stored_bytes_of_all(self) -> Result<HashMap<String, u64>> {
+        let sql = format!("SELECT id, {STORED_BYTES} FROM accounts");
+        Ok(self.store.all(&sql, &[], |row| Ok((row.text()?, row.int()? as u64)))?.into_iter().collect())
     }
 
     /// Makes sure that `bytes` more fit within `quota`. Call it in the write that stores them, before it does.

@@ -18,6 +18,7 @@ use std::sync::Arc;
 use axum::Router;
 use axum::http::{Method, StatusCode, header};
 use axum::response::Response;
+use axum::routing::{MethodRouter, post};
 use schemars::JsonSchema;
 use serde::Serialize;
 use wellworn_core::instance::Credential;
@@ -65,11 +66,27 @@ pub fn routes(server: &Arc<Server>) -> Router {
     for operation in operations::all() {
         let server = server.clone();
         let path = operation.path;
-        let method = operation.method.clone();
-        let handler = http::blocking(&method, move |request| answer(&server, &operation, request));
+        let handler = if path == "/v1/recall" {
+            recall_route(server, operation)
+        } else {
+            let method = operation.method.clone();
+            http::blocking(&method, move |request| answer(&server, &operation, request))
+        };
         router = router.route(path, handler);
     }
     router
+}
+
+/// As any other route, but it first tries to answer without a handler's thread.
+fn recall_route(server: Arc<Server>, operation: ApiOperation) -> MethodRouter {
+    let operation = Arc::new(operation);
+    post(move |request: axum::extract::Request| async move {
+        let request = Request::read(request).await?;
+        if let Some(answer) = recall::for_prompt_from_memory(&server, &request).await {
+            return Ok(http::json(&answer));
+        }
+        http::on_handler_thread(move || answer(&server, &operation, &request)).await?
+    })
 }
 
 fn answer(server: &Server, operation: &ApiOperation, request: &Request) -> Result<Response> {

@@ -5,18 +5,22 @@ use std::collections::HashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wellworn_core::recall::{
-    Audience, Catalogue, Conversation, Message, PromptSelection, Recall, SearchIndex, Sent, Stack,
+    Audience, Catalogue, Conversation, Message, PromptSelection, Recall, Sent, Stack,
 };
 use wellworn_core::search::Card;
 use wellworn_core::service::skills;
 use wellworn_core::shell::{Dialect, commands_within};
 use wellworn_core::skill::SkillFile;
 
-use super::ApiCall;
-use crate::http::Result;
+use super::{ApiCall, bearer_token};
+use crate::http::{Request, Result};
+use crate::indexes::ProjectIndex;
 use crate::member::{DEFAULT_PROJECT, Member};
+use crate::server::Server;
 
 const DEFAULT_BYTES: usize = 10_000;
+/// A larger request takes long enough to hold up the other connections of its thread.
+const MOST_BYTES_FROM_MEMORY: usize = 32 << 10;
 
 // What the host knows and a server cannot see.
 #[derive(Deserialize, JsonSchema)]
@@ -65,65 +69,115 @@ pub struct RecallAnswer {
     state: Vec<Sent>,
 }
 
+/// Chooses what to send, and adds it to the conversation and the message.
+trait Select: Fn(&Recall, &mut Conversation, &mut Message) -> PromptSelection {}
+
+impl<F: Fn(&Recall, &mut Conversation, &mut Message) -> PromptSelection> Select for F {}
+
+impl PromptRecall {
+    fn select(&self) -> impl Select {
+        |recall: &Recall, conversation: &mut Conversation, message: &mut Message| {
+            recall.for_turn(
+                &self.prompt,
+                self.file.as_deref(),
+                Catalogue::WithFirstPrompt,
+                conversation,
+                message,
+            )
+        }
+    }
+}
+
+fn project_name(request: &Request) -> &str {
+    request.query("project").unwrap_or(DEFAULT_PROJECT)
+}
+
+/// Most recalls come with a token that was used a moment ago, find their index in memory, and send no body.
+/// Those need no thread and no query of their own. For any other, [`for_prompt`] must answer.
+pub async fn for_prompt_from_memory(server: &Server, request: &Request) -> Option<RecallAnswer> {
+    if request.body.len() > MOST_BYTES_FROM_MEMORY {
+        return None;
+    }
+    let account = server.known_tokens.unchanged_account(bearer_token(request)?).await?;
+    let index = server.indexes.current(&account, project_name(request))?;
+    let body: PromptRecall = request.json().ok()?;
+    match one_pass(server, &index, &body.context, &HashMap::new(), &body.select()) {
+        RecallPass::Answered(answer) => Some(answer),
+        RecallPass::NeedsBodies(_) => None,
+    }
+}
+
 pub fn for_prompt(call: &ApiCall, body: PromptRecall) -> Result<RecallAnswer> {
-    let file = body.file.as_deref();
-    recall(call, &body.context, |recall, conversation, message| {
-        recall.for_turn(&body.prompt, file, Catalogue::WithFirstPrompt, conversation, message)
-    })
+    if let Some(token) = bearer_token(call.request) {
+        call.member.server.known_tokens.remember(token, &call.member.account);
+    }
+    recall(call, &body.context, &body.select())
 }
 
 pub fn for_failure(call: &ApiCall, body: FailureRecall) -> Result<RecallAnswer> {
     let commands = commands_within(&body.command, body.dialect);
-    recall(call, &body.context, |recall, conversation, message| {
+    recall(call, &body.context, &|recall: &Recall, conversation: &mut Conversation, message: &mut Message| {
         recall.for_failure(&commands, &body.output, conversation, message)
     })
 }
 
-/// Most recalls send no body. So a first pass runs with empty ones, and only if it calls for some are
-/// they read and the pass repeated.
-fn recall(
-    call: &ApiCall,
-    context: &RecallContext,
-    select: impl Fn(&Recall, &mut Conversation, &mut Message) -> PromptSelection,
-) -> Result<RecallAnswer> {
+/// A first pass runs with empty bodies. Only if it calls for some are they read, and the pass repeated.
+fn recall(call: &ApiCall, context: &RecallContext, select: &impl Select) -> Result<RecallAnswer> {
     let member = &call.member;
-    let project = call.request.query("project").unwrap_or(DEFAULT_PROJECT);
-    let own = member.server.indexes.own(member.instance, &member.account, project)?;
-    let shared = member.shared()?;
-    let index = SearchIndex::new(own.layers().chain(shared.index.layers()).collect());
+    let project = project_name(call.request);
+    let index = member.server.indexes.of_project(member.instance, &member.account, project)?;
+    let mut bodies = HashMap::new();
+    loop {
+        match one_pass(member.server, &index, context, &bodies, select) {
+            RecallPass::Answered(answer) => return Ok(answer),
+            RecallPass::NeedsBodies(names) => bodies.extend(read_bodies(member, project, names)?),
+        }
+    }
+}
+
+enum RecallPass {
+    Answered(RecallAnswer),
+    /// It chose these skills, whose bodies have not been read.
+    NeedsBodies(Vec<String>),
+}
+
+fn one_pass(
+    server: &Server,
+    index: &ProjectIndex,
+    context: &RecallContext,
+    bodies: &HashMap<String, String>,
+    select: &impl Select,
+) -> RecallPass {
     let platform = context.platform.as_deref().unwrap_or("linux");
     let audience = Audience::new(context.host.as_deref(), platform, || Stack::named(&context.stack));
+    let open = |card: &Card| {
+        let body = bodies.get(&card.name).cloned().unwrap_or_default();
+        Some((None, SkillFile { body, traits: card.traits.clone(), ..SkillFile::default() }))
+    };
+    let recall = Recall {
+        index: &index.search,
+        audience: &audience,
+        settings: &index.shared.limits,
+        open: &open,
+        now: server.clock.now(),
+    };
+    let mut conversation = Conversation::default();
+    conversation.entries.clone_from(&context.state);
+    let mut message = Message::remote(context.max_bytes.unwrap_or(DEFAULT_BYTES));
+    let selection = select(&recall, &mut conversation, &mut message);
 
-    let mut bodies: HashMap<String, String> = HashMap::new();
-    loop {
-        let open = |card: &Card| {
-            let body = bodies.get(&card.name).cloned().unwrap_or_default();
-            Some((None, SkillFile { body, traits: card.traits.clone(), ..SkillFile::default() }))
-        };
-        let recall = Recall {
-            index: &index,
-            audience: &audience,
-            settings: &shared.limits,
-            open: &open,
-            now: member.server.clock.now(),
-        };
-        let mut conversation = Conversation::default();
-        conversation.entries.clone_from(&context.state);
-        let mut message = Message::remote(context.max_bytes.unwrap_or(DEFAULT_BYTES));
-        let selection = select(&recall, &mut conversation, &mut message);
-
-        let mut unread = Vec::new();
-        for sent in &conversation.entries[context.state.len()..] {
-            if let Sent::Body { name, .. } = sent
-                && !bodies.contains_key(name)
-            {
-                unread.push(name.clone());
-            }
+    let mut unread = Vec::new();
+    for sent in &conversation.entries[context.state.len()..] {
+        if let Sent::Body { name, .. } = sent
+            && !bodies.contains_key(name)
+        {
+            unread.push(name.clone());
         }
-        if unread.is_empty() {
-            return Ok(RecallAnswer { selection, text: message.text(), state: conversation.entries });
-        }
-        bodies.extend(read_bodies(member, project, unread)?);
+    }
+    if unread.is_empty() {
+        RecallPass::Answered(RecallAnswer { selection, text: message.text(), state: conversation.entries })
+    } else {
+        RecallPass::NeedsBodies(unread)
     }
 }
 

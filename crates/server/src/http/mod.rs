@@ -48,8 +48,10 @@ pub(crate) fn typed(content_type: &'static str, body: impl Into<axum::body::Body
 }
 
 pub(crate) fn json(value: &impl Serialize) -> Response {
-    match serde_json::to_vec(value) {
-        Ok(body) => typed("application/json", body),
+    // Room for a recall with its catalogue, so that it is not copied as it grows.
+    let mut body = Vec::with_capacity(32 << 10);
+    match serde_json::to_writer(&mut body, value) {
+        Ok(()) => typed("application/json", body),
         Err(error) => Problem::internal(&error).into_response(),
     }
 }

@@ -33,3 +33,10 @@ WHERE length(origin) > 600 AND account_id IN (SELECT account_id FROM members);
 -- All that is needed to tell whether a review is due.
 CREATE INDEX counted_exchanges ON exchanges (account_id, project_id, origin, claim_id, at, calls, sign)
 WHERE turn IS NOT NULL AND is_passed_over = 0;
+
+-- On a server, each skill's part of the search index. It is derived data: a missing part is made again.
+CREATE TABLE index_parts (
+    skill_id TEXT PRIMARY KEY REFERENCES skills ON DELETE CASCADE,
+    generation BIGINT NOT NULL,
+    part BYTEA NOT NULL
+);
