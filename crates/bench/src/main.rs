@@ -3,6 +3,7 @@
 mod commands;
 mod delivery;
 mod error_lines;
+mod forms;
 mod hooks;
 mod library;
 mod limits;
@@ -45,6 +46,9 @@ pub struct Bench {
     /// Score only the tuning half of the labels, and show what is missed; in `delivery`, show each skill
     #[arg(long)]
     tuning: bool,
+    /// How many accounts `server` has. It sends 30 recalls and 15 exchanges for each
+    #[arg(long, default_value_t = 1000)]
+    accounts: usize,
     /// Print the table that is shipped as `word_counts.txt`, and measure nothing
     #[arg(long)]
     word_counts: bool,
@@ -92,7 +96,7 @@ enum Suite {
     Delivery,
     /// The server under load, with 1,000 accounts of 50 skills
     Server,
-    /// Each route and page of the server
+    /// Each route, page and form of the server
     Routes,
 }
 

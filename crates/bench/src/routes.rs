@@ -1,13 +1,14 @@
-//! Every API route and each page, one request at a time, on a usual account and on a large one.
+//! Every API route, each page and the forms, one request at a time, on a usual account and on a large one.
 
 use std::collections::BTreeMap;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use wellworn_testkit::{HttpClient, Served};
+use wellworn_testkit::{HttpClient, HttpReply, Served};
 
 use crate::Bench;
+use crate::forms::Visitor;
 use crate::timing::percentile;
 
 const ROUNDS: usize = 15;
@@ -15,16 +16,24 @@ const PAGES: &str = "/ /skills /skills?q=deploy /new-skill /skills/{name} /skill
     /proposals /account /admin /admin/accounts /admin/skills /admin/reviews /healthz /metrics /openapi.json";
 
 #[derive(Default)]
-struct Times(BTreeMap<String, Vec<f64>>);
+pub struct Times(BTreeMap<String, Vec<f64>>);
 
 impl Times {
+    /// Sends `request`, such as `GET /skills/ship`, and keeps its time under `route`.
+    pub fn send(&mut self, client: &HttpClient, route: &str, request: &str, body: &str) -> Result<HttpReply> {
+        let started = Instant::now();
+        let reply = client.send(request, body);
+        self.0.entry(route.to_owned()).or_default().push(started.elapsed().as_secs_f64() * 1000.0);
+        ensure!(reply.status < 400, "{request}: {}", reply.text);
+        Ok(reply)
+    }
+
     /// `value` goes into the route's slot, if it has one.
     fn call(&mut self, client: &HttpClient, route: &str, value: &str, body: Value) -> Result<Value> {
         let slot = route.split('/').find(|part| part.starts_with('{'));
         let filled = slot.map_or(route.to_owned(), |slot| route.replace(slot, value));
-        let started = Instant::now();
-        let reply = client.send(&filled, if body.is_null() { String::new() } else { body.to_string() });
-        self.0.entry(route.to_owned()).or_default().push(started.elapsed().as_secs_f64() * 1000.0);
+        let body = if body.is_null() { String::new() } else { body.to_string() };
+        let reply = self.send(client, route, &filled, &body)?;
         ensure!(reply.status == 200, "{filled}: {}", reply.text);
         Ok(serde_json::from_str(&reply.text).unwrap_or_default())
     }
@@ -50,21 +59,18 @@ fn measure(bench: &Bench, skills: &[Value]) -> Result<Times> {
         // A few of the real files do not load.
         api.send("POST /v1/skills", json!({"name": skill["id"], "file": skill["text"]}));
     }
-    let invitation = api.ok("POST /v1/admin/accounts/admin/invitation", "");
-    let path = invitation["link"].as_str().and_then(|link| link.splitn(4, '/').nth(3)).context("no link")?;
-    let signed_in = server.client().send(&format!("POST /{path}"), "password=a-long-enough-password");
-    let browser =
-        server.client().with("cookie", signed_in.header("set-cookie").split(';').next().unwrap_or_default());
     let mut times = Times::default();
+    let mut visitor = Visitor::new(&server, &api);
     for round in 0..ROUNDS {
         let name = format!("bench-{round:03}");
         call_each_route(&mut times, &api, &name)?;
+        visitor.send_each_form(&mut times, &format!("{name}-form"))?;
         for page in PAGES.split_whitespace() {
-            times.call(&browser, &format!("GET {page}"), &name, Value::Null)?;
+            times.call(&visitor.browser, &format!("GET {page}"), &name, Value::Null)?;
         }
     }
     for (path, methods) in api.get("/openapi.json")["paths"].as_object().into_iter().flatten() {
-        for method in methods.as_object().into_iter().flat_map(|it| it.keys()) {
+        for method in methods.as_object().into_iter().flat_map(|methods| methods.keys()) {
             let route = format!("{} {path}", method.to_uppercase());
             ensure!(times.0.contains_key(&route), "{route} is not timed");
         }
@@ -104,6 +110,7 @@ fn call_each_route(times: &mut Times, api: &HttpClient, name: &str) -> Result<()
         ("POST /v1/admin/accounts", json!({"name": name})),
         ("POST /v1/admin/accounts/{account}/tokens", json!({})),
         ("POST /v1/admin/accounts/{account}/invitation", Value::Null),
+        ("PATCH /v1/admin/accounts/{account}", json!({"is_disabled": true})),
         ("DELETE /v1/admin/accounts/{account}", Value::Null),
         ("PUT /v1/admin/skills/{name}", json!({"file": file("Shared.")})),
         ("DELETE /v1/admin/skills/{name}", Value::Null),
@@ -117,7 +124,8 @@ fn call_each_route(times: &mut Times, api: &HttpClient, name: &str) -> Result<()
     }
     let reads = "skills skills/{name} skills/{name}/history skills/{name}/health proposals status log account \
         account/tokens admin/settings admin/accounts admin/skills admin/reviews";
-    reads
-        .split_whitespace()
-        .try_for_each(|path| call(&format!("GET /v1/{path}"), name, Value::Null).map(drop))
+    for path in reads.split_whitespace() {
+        call(&format!("GET /v1/{path}"), name, Value::Null)?;
+    }
+    Ok(())
 }
