@@ -65,7 +65,8 @@ class Deployed(Deployment, test_pages.Served):
         other_tab = self.page.context.new_page()
         other_tab.goto(f"{self.url}/account")
         other_tab.get_by_role("button", name="Sign out").click()
-        other_tab.close()
+        expect(other_tab.get_by_role("heading", name="Sign in")).to_be_visible()
+        self.page.bring_to_front()
 
         self.press("Save")
         expect(self.page.get_by_label("Your text")).to_have_value(text)
