@@ -13,7 +13,7 @@ use crate::timing::percentile;
 
 const ROUNDS: usize = 15;
 const PAGES: &str = "/ /skills /skills?q=deploy /new-skill /skills/{name} /skills/{name}/history /skills/{name}/edit \
-    /proposals /account /admin /admin/accounts /admin/skills /admin/reviews /healthz /metrics /openapi.json";
+    /topics /effects /proposals /account /admin /admin/accounts /admin/skills /admin/reviews /healthz /metrics /openapi.json";
 
 #[derive(Default)]
 pub struct Times(BTreeMap<String, Vec<f64>>);
@@ -85,8 +85,9 @@ fn call_each_route(times: &mut Times, api: &HttpClient, name: &str) -> Result<()
         "events": [{"type": "shell", "command": "make seed", "status": "ok"}, {"type": "text", "text": "Done."}],
     });
     let offered = format!("{name}-offer");
+    let description = format!("Use for {offered}.");
     let offer =
-        json!({"name": offered, "description": "Use to seed.", "body": format!("Run `make {name}`.")});
+        json!({"name": offered, "description": description, "body": format!("Run `make {offered}`.")});
     let mut call = |route: &str, value: &str, body: Value| times.call(api, route, value, body);
     call("PUT /v1/account/learning", "", json!({"on": true}))?;
     call("POST /v1/exchanges", "", exchange)?;
@@ -96,6 +97,8 @@ fn call_each_route(times: &mut Times, api: &HttpClient, name: &str) -> Result<()
     let token = call("POST /v1/account/tokens", "", json!({}))?;
     call("DELETE /v1/account/tokens/{id}", token["id"].as_str().unwrap_or_default(), Value::Null)?;
     call("POST /v1/proposals", "", offer)?;
+    let edited = format!("---\ndescription: {description}\n---\nRun `make {offered}` twice.\n");
+    call("PUT /v1/proposals/{name}", &offered, json!({"file": edited}))?;
     for decision in ["reject", "reopen", "approve"] {
         call(&format!("POST /v1/proposals/{{name}}/{decision}"), &offered, Value::Null)?;
     }
@@ -114,16 +117,18 @@ fn call_each_route(times: &mut Times, api: &HttpClient, name: &str) -> Result<()
         ("DELETE /v1/admin/accounts/{account}", Value::Null),
         ("PUT /v1/admin/skills/{name}", json!({"file": file("Shared.")})),
         ("DELETE /v1/admin/skills/{name}", Value::Null),
+        ("POST /v1/admin/skills/{name}/changes", json!({"action": "restore"})),
         ("POST /v1/reviews/retry", Value::Null),
         ("DELETE /v1/evidence", Value::Null),
-        // The first recall after a change builds the account's index again.
+        // The first recall after a change loads the account's index again.
         ("POST /v1/recall", json!({"prompt": "deploy to staging"})),
         ("POST /v1/recall/failure", json!({"command": "npm test", "output": "Error: no such module"})),
     ] {
         call(route, name, body)?;
     }
     let reads = "skills skills/{name} skills/{name}/history skills/{name}/health proposals status log account \
-        account/tokens admin/settings admin/accounts admin/skills admin/reviews";
+        account/tokens admin/settings admin/accounts admin/skills admin/reviews rejections \
+        admin/skills/{name}/history admin/skills/{name}/health";
     for path in reads.split_whitespace() {
         call(&format!("GET /v1/{path}"), name, Value::Null)?;
     }
