@@ -59,15 +59,15 @@ fn reviews(home: &Home, variables: &[(&str, &str)]) -> String {
 }
 
 #[test]
-fn a_conversation_under_a_login_is_reviewed_only_under_that_login() {
+fn a_conversation_with_github_is_reviewed_there_only_if_the_user_says_so() {
+    // A token that hooks never see may have held it, under another account than the stored login.
     let home = logged_in();
     converse(&home, |text| text);
-    log_in(&home, "ben");
     assert_eq!(reviews(&home, &[]), "");
-    log_in(&home, "ana");
     assert_eq!(reviews(&home, &[("GITHUB_TOKEN", "another")]), "");
-    assert_eq!(reviews(&home, &[("GH_HOST", "company.example")]), "");
-    assert_eq!(reviews(&home, &[("COPILOT_PROVIDER_BASE_URL", "http://gateway.example")]), "review\n");
+    assert!(home.run(&["doctor"]).out.contains("config set reviewer copilot-cli"));
+    home.ok(&["config", "set", "reviewer", "copilot-cli"]);
+    assert_eq!(reviews(&home, &[]), "review\n");
 }
 
 #[test]
@@ -77,19 +77,6 @@ fn a_conversation_whose_provider_is_not_known_to_be_github_does_not_go_there() {
         converse(&home, |text| text.replace(r#""isByok":false"#, replacement));
         assert_eq!(reviews(&home, &[]), "", "{replacement}");
     }
-}
-
-#[test]
-fn a_token_in_the_shell_at_setup_keeps_reviews_from_the_stored_login() {
-    let home = logged_in();
-    let with_token =
-        |arguments: &[&str]| home.command(arguments).env("GITHUB_TOKEN", "company").output().unwrap();
-    assert!(with_token(&["setup", "--yes"]).status.success());
-    assert!(String::from_utf8_lossy(&with_token(&["doctor"]).stdout).contains("Hooks never get"));
-    converse(&home, |text| text);
-    assert_eq!(reviews(&home, &[]), "");
-    home.ok(&["setup", "--yes"]);
-    assert_eq!(reviews(&home, &[]), "review\n");
 }
 
 #[test]

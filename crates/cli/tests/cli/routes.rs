@@ -10,7 +10,7 @@ use crate::hooks::hook;
 use crate::lesson;
 
 const GATEWAY: &str = "https://gateway.example";
-const OTHER_ROUTE: &str = "the session used another endpoint or account";
+const OTHER_ROUTE: &str = "the session may have used another endpoint or account";
 const HOSTS: [&str; 5] = ["claude-code", "codex", "gemini-cli", "opencode", "pi"];
 
 fn home_with_hosts() -> Home {

@@ -9,7 +9,7 @@ use crate::hosts::{command, machine, succeed};
 use crate::live::{set_up, wait_until_learned};
 use crate::{TASK, model, write_failing_tests};
 
-const OTHER_ROUTE: &str = "the session used another endpoint or account";
+const OTHER_ROUTE: &str = "the session may have used another endpoint or account";
 const CANNOT_FOLLOW: &str = "a review cannot follow it";
 const PROFILE: &str = "arn:aws:bedrock:us-east-1:123456789012:application-inference-profile/a1b2c3d4e5f6";
 

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{CopilotCli, config_folder, route};
+use super::{CopilotCli, config_folder};
 use crate::Environment;
 use crate::setup::{NAME, Setup, SetupEntry, is_users_server, read_json};
 
@@ -38,9 +38,6 @@ pub(super) fn entries(setup: &Setup) -> Vec<SetupEntry> {
         server["type"] = json!("local");
         server["tools"] = json!(["*"]);
         entries.push(SetupEntry::set(&servers, &["mcpServers", NAME], server));
-    }
-    if route::has_hidden_token(setup.env) {
-        entries.push(SetupEntry::write(&route::token_note(setup.env), route::TOKEN_NOTE));
     }
     entries
 }

@@ -21,13 +21,6 @@ const SHELL_ADDRESS: &str = "COPILOT_PROVIDER_BASE_URL";
 /// They take the place of the login, or move it.
 const HIDDEN_VARIABLES: &[&str] = &["COPILOT_GITHUB_TOKEN", "GITHUB_TOKEN", "COPILOT_API_URL"];
 const SEEN_VARIABLES: &[&str] = &["GH_TOKEN", "GH_HOST", "COPILOT_GH_HOST"];
-/// Copilot CLI refuses such a token, so it never held a conversation.
-const CLASSIC_TOKEN: &str = "ghp_";
-
-pub(super) const TOKEN_NOTE: &str = "\
-Written by `wellworn setup`, in a shell that gave Copilot CLI a token which hooks cannot see.
-While this file is here, no review goes to your stored GitHub login by itself.
-";
 
 pub(super) fn route(run: &HostRun) -> Option<Route> {
     let env = run.env;
@@ -37,7 +30,6 @@ pub(super) fn route(run: &HostRun) -> Option<Route> {
     let is_planned = matches!(run.stage, RunStage::Planned { .. });
     let address = match &provider {
         CopilotProvider::Several => return None,
-        CopilotProvider::GitHub if token_note(env).exists() && !has_hidden_token(env) => return None,
         CopilotProvider::GitHub => env.get("COPILOT_API_URL"),
         CopilotProvider::Listed(name) => Some(address_of(name, &registry)?),
         CopilotProvider::FromShell => Some(shell_address?),
@@ -64,11 +56,7 @@ pub(super) fn route(run: &HostRun) -> Option<Route> {
 fn add_what_hooks_cannot_see(route: &mut Route, provider: &CopilotProvider, env: &Environment) {
     match provider {
         CopilotProvider::Listed(_) => {}
-        CopilotProvider::GitHub => {
-            for (name, value) in hidden_tokens(env) {
-                route.add(name, value);
-            }
-        }
+        // That goes for GitHub too: neither a hook nor a transcript shows whether a token took the login's place.
         _ => {
             route.add("provider", "one that no hook saw");
             route.add_variables(env, &[SHELL_PROVIDER_VARIABLES]);
@@ -112,40 +100,9 @@ fn gh_logins(env: &Environment) -> PathBuf {
     env.path("GH_CONFIG_DIR").unwrap_or(usual).join("hosts.yml")
 }
 
-fn hidden_tokens(env: &Environment) -> Vec<(&'static str, &str)> {
-    let mut tokens = Vec::new();
-    for name in HIDDEN_VARIABLES {
-        if let Some(value) = env.get(name).filter(|value| !value.starts_with(CLASSIC_TOKEN)) {
-            tokens.push((*name, value));
-        }
-    }
-    tokens
-}
-
-pub(super) fn has_hidden_token(env: &Environment) -> bool {
-    !hidden_tokens(env).is_empty()
-}
-
-/// Neither a hook nor a transcript shows that a token was used. `setup` runs in the user's shell, and leaves
-/// this file if it sees one there.
-pub(super) fn token_note(env: &Environment) -> PathBuf {
-    config_folder(env).join("wellworn-token-in-shell.txt")
-}
-
 pub(super) fn hidden_login(env: &Environment) -> Option<&'static str> {
-    if env.get(SHELL_ADDRESS).is_some() {
-        return Some(
-            "Hooks never get COPILOT_PROVIDER_BASE_URL or its key: move the provider to providers.json",
-        );
-    }
-    // A provider of the user's own needs no token.
-    if (has_hidden_token(env) || token_note(env).exists()) && is_subscription(env, "") {
-        return Some(
-            "Hooks never get COPILOT_GITHUB_TOKEN or GITHUB_TOKEN: use /login or GH_TOKEN in their place, and run \
-             `wellworn setup` again",
-        );
-    }
-    None
+    env.get(SHELL_ADDRESS)?;
+    Some("Hooks never get COPILOT_PROVIDER_BASE_URL or its key: move the provider to providers.json")
 }
 
 pub(super) fn is_subscription(env: &Environment, provider: &str) -> bool {

@@ -62,7 +62,9 @@ pub enum NoReviewer {
     CannotReview(&'static str),
     #[error("the session was held under another login to {0}, and waits for a run under that")]
     OtherLogin(&'static str),
-    #[error("{host} would send the review to {endpoint}, and the session used another endpoint or account")]
+    #[error(
+        "{host} would send the review to {endpoint}, and the session may have used another endpoint or account"
+    )]
     OtherRoute { host: &'static str, endpoint: String },
     #[error(
         "{host} would send the review to {endpoint}, and the project's settings name another endpoint or account"
