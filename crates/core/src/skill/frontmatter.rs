@@ -58,7 +58,7 @@ impl<'t> Split<'t> {
         if first_line.trim().is_empty() && text.lines().skip(1).all(is_line_of_a_block) {
             return text.split_inclusive('\n').map(|line| self.mended_line(line)).collect();
         }
-        let value = crate::text::one_line(&entry.value);
+        let value = crate::text::one_line(entry.value);
         // A quote or bracket left open is a mistake to report, not a style to accept.
         if is_unclosed(&value) {
             return text.to_owned();
