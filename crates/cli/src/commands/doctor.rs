@@ -3,6 +3,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, bail};
 use serde::Serialize;
 use wellworn_core::learn::review::{Mode, Origin, Reviewer, try_out};
+use wellworn_core::library::Scope;
 use wellworn_core::service::{health, repair};
 use wellworn_core::settings::Settings;
 use wellworn_core::{files, guard, text, time};
@@ -90,7 +91,8 @@ fn store(app: &App) -> Result<String> {
     } else {
         format!("; {} not loaded, see `wellworn check`", text::count(listing.problems.len(), "file"))
     };
-    Ok(format!("{} in {}{broken}", text::count(listing.entries.len(), "skill"), app.data().display()))
+    let own = listing.entries.iter().filter(|entry| entry.scope != Scope::Bundled).count();
+    Ok(format!("{} besides the bundled ones, in {}{broken}", text::count(own, "skill"), app.data().display()))
 }
 
 /// This project's settings, or the general ones if the database cannot say which project this is.

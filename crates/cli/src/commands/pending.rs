@@ -1,6 +1,7 @@
 use anyhow::Result;
 use serde_json::json;
-use wellworn_core::service::proposals;
+use wellworn_core::service::{proposals, trust};
+use wellworn_core::text;
 
 use super::every_project;
 use crate::app::App;
@@ -34,6 +35,14 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     };
     if app.options.json {
         return output::json(&cards);
+    }
+    let untrusted = trust::count_waiting(&workspace)?;
+    if untrusted > 0 {
+        let skills = text::count(untrusted, "skill");
+        output::tell(
+            "note",
+            &format!("this repository has {skills} that you have not trusted: `wellworn trust`"),
+        );
     }
     if cards.is_empty() {
         return output::line(NOTHING);

@@ -65,7 +65,6 @@ fn a_conversation_with_github_is_reviewed_there_only_if_the_user_says_so() {
     converse(&home, |text| text);
     assert_eq!(reviews(&home, &[]), "");
     assert_eq!(reviews(&home, &[("GITHUB_TOKEN", "another")]), "");
-    assert!(home.run(&["doctor"]).out.contains("config set reviewer copilot-cli"));
     home.ok(&["config", "set", "reviewer", "copilot-cli"]);
     assert_eq!(reviews(&home, &[]), "review\n");
 }

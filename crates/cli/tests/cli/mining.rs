@@ -244,6 +244,9 @@ fn looking_around_and_stock_git() {
 
 #[test]
 fn test_first_and_ordinary_edits() {
+    learns_nothing(4, |it, _| {
+        it.fail("go test ./...", "cart.go missing its total").edit("cart/cart_test.go").ok("go test ./...")
+    });
     learns_nothing(4, |turn, _| {
         turn.edit("tests/cart.rs")
             .fail("cargo test", "assertion failed: total == 3")

@@ -234,3 +234,13 @@ fn the_users_own_external_skill_goes_to_the_hosts_that_do_not_find_it() {
     let explained = home.ok(&["recall", "zebra", "--explain", "--host", "codex"]);
     assert!(explained.contains("codex lists by itself"), "{explained}");
 }
+
+#[test]
+fn pending_tells_of_a_teammates_skill_until_it_is_trusted() {
+    let home = home();
+    home.repository("shop");
+    home.write(SHIP, triggered("ship", "Ship it."));
+    assert!(home.run(&["pending"]).err.contains("1 skill that you have not trusted"));
+    home.ok(&["trust", "--yes"]);
+    assert_eq!(home.run(&["pending"]).err, "");
+}

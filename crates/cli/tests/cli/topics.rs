@@ -352,6 +352,7 @@ fn a_custom_or_a_word_about_later_work_is_a_rule() {
     }
     for words in [
         "we don't need tests for that page",
+        "Go on. [never stop the tests]",
         "fold those in, do not run the tests every time",
         "One idea, which we would have to try on a small part of the shop before we trust it, is to keep one \
          list of prices and always import it in the cart",

@@ -109,7 +109,7 @@ pub(super) fn for_team(
         );
     }
     if unquoted != original {
-        omissions.push("its remarks that quote your conversations are left out".to_owned());
+        omissions.push("quotes of your conversations that it does not need are left out".to_owned());
     }
     let portable = with_portable_failures(&unquoted);
     if portable != unquoted {

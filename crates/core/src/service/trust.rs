@@ -83,6 +83,14 @@ pub fn detach(workspace: &Workspace, name: &str) -> Result<OpenSkill> {
     workspace.library.open_stored(repository(workspace)?.detach(&skills::own(workspace, name)?)?)
 }
 
+/// How many of the repository's skills wait to be trusted.
+pub fn count_waiting(workspace: &Workspace) -> Result<usize> {
+    match workspace.library.repository() {
+        Some(repository) => Ok(repository.skills()?.iter().filter(|skill| is_waiting(skill.status)).count()),
+        None => Ok(0),
+    }
+}
+
 /// Says that skills wait to be trusted, once for each text.
 pub(super) fn hint(workspace: &Workspace) -> Result<Option<String>> {
     let Some(repository) = workspace.library.repository() else { return Ok(None) };

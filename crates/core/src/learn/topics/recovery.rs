@@ -10,8 +10,9 @@ use super::habits::is_experiment;
 use super::history::{Attempt, History, Moment};
 use super::spelling::Spelling;
 use crate::evidence::{Cause, Sandbox};
+use crate::shell::tools::List;
 use crate::shell::{Purpose, Role};
-use crate::text::among;
+use crate::text::{self, among};
 
 /// How many attempts after a failure may still belong to it.
 pub(super) const REACH: usize = 25;
@@ -169,7 +170,10 @@ impl<'h> Recovery<'h> {
             differences.push(Difference::Retry);
         } else if is_same_command && is_news {
             let files = edited_kinds(history, failure, passed).into_iter();
-            differences.extend(files.filter(|file| is_hook || !file.contains('*')).map(Difference::Edit));
+            // That a failing test was mended in its own file is no news either.
+            let is_test = |file: &str| text::words(file).any(|word| List::NamesTest.has(word));
+            let files = files.filter(|file| is_hook || !file.contains('*') && !is_test(file));
+            differences.extend(files.map(Difference::Edit));
         }
         Recovery { failure, passed, success, differences, steps, is_isolated }
     }

@@ -112,6 +112,10 @@ pub(crate) fn terms(text: &str) -> Vec<String> {
 impl Sentence {
     fn of(text: &str, moment: Moment) -> Option<Sentence> {
         let text = text.trim_start_matches(['-', '*', '>', ' ']);
+        // A program's marker, as in `[AUTO_CONTINUE]`.
+        if text.starts_with('[') && text.ends_with(']') {
+            return None;
+        }
         let mut prose = String::new();
         let mut names = HashSet::new();
         let mut is_dated = false;
