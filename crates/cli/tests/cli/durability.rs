@@ -54,6 +54,10 @@ fn five_hundred_kills_lose_no_acknowledged_change() {
                 child.kill().unwrap();
             }
             let status = child.wait().unwrap();
+            // It ended before the kill, so the machine may be less busy than when it was timed.
+            if let Some(usual) = durations.get_mut(&round).filter(|_| status.code().is_some()) {
+                *usual = *usual * 3 / 4;
+            }
             durations.entry(round).or_insert(start.elapsed());
             kills += usize::from(status.code().is_none());
             let versions: &mut Vec<String> = acknowledged.entry(name.clone()).or_default();
