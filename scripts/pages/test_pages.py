@@ -77,8 +77,12 @@ class Served(SignedIn):
             self.page.keyboard.type(text)
             self.page.keyboard.press(key)
         expect(self.page.locator("#status")).to_contain_text("learning is off")
-        for key in ["Tab", "Enter", "Tab", "Space"]:
+        # A browser drops keys until it has the style sheet and can draw the page.
+        self.page.wait_for_load_state()
+        for key in ["Tab", "Enter", "Tab"]:
             self.page.keyboard.press(key)
+        expect(self.page.get_by_role("switch", name="Skill learning")).to_be_focused()
+        self.page.keyboard.press("Space")
         expect(self.page.get_by_role("switch", name="Skill learning")).to_be_checked()
         expect(self.page.locator("#status")).to_contain_text("100 tool calls until the next")
 
