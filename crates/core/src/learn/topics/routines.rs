@@ -156,10 +156,11 @@ fn topic(mut routine: Vec<Habit>, history: &History, company: &Company) -> Topic
         )
     });
     // One address is enough to tell that a server is up.
-    let mut probes = 0;
+    let mut has_probe = false;
     routine.retain(|habit| {
-        probes += usize::from(habit.spelling().is_probe);
-        !habit.spelling().is_probe || probes == 1
+        let is_second_probe = has_probe && habit.spelling().is_probe;
+        has_probe |= habit.spelling().is_probe;
+        !is_second_probe
     });
     let main_sessions = routine[0].step.sessions;
     routine.retain(|habit| !is_lookup(&habit.step) || habit.step.sessions * 3 >= main_sessions);
@@ -217,10 +218,10 @@ fn is_worth_a_skill(topic: &Topic, main: &Habit) -> bool {
         return true;
     }
     // Any agent looks a thing up, and starts the one server that the README names.
-    let moves = topic.steps.iter().filter(|step| !step.forms[0].only_looks);
-    if moves.flat_map(|step| &step.forms).count()
-        <= usize::from(main.step.serves && form.own_values.is_empty())
-    {
+    let changing_steps = topic.steps.iter().filter(|step| !step.forms[0].only_looks);
+    let changing_forms = changing_steps.flat_map(|step| &step.forms).count();
+    let is_plain_server = changing_forms == 1 && main.step.serves && form.own_values.is_empty();
+    if changing_forms == 0 || is_plain_server {
         return false;
     }
     // A few sessions may label their issues alike without that being the project's way.
