@@ -7,7 +7,6 @@ import secrets
 import ssl
 import subprocess
 import threading
-import time
 from contextlib import closing, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -22,12 +21,13 @@ class Proxy(ThreadingHTTPServer):
     """Gives each request to the next replica. Like nginx by default, it sends the replica's address as the Host."""
 
     replicas: Iterator[str]
-    # So long an answer to a form is held back, as on a slow network.
-    form_delay = 0.0
     forms_sent = 0
 
     def __init__(self, folder: Path) -> None:
         super().__init__(("127.0.0.1", 0), Relay)
+        # While this is cleared, the answers to forms are held back, as on a slow network.
+        self.answers_forms = threading.Event()
+        self.answers_forms.set()
         certificate, key = folder / "certificate.pem", folder / "key.pem"
         request = f"openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN={HOST}".split()
         subprocess.run([*request, "-out", certificate, "-keyout", key], check=True, capture_output=True)
@@ -54,7 +54,7 @@ class Relay(BaseHTTPRequestHandler):
             content = answer.read()
         if self.command == "POST":
             self.server.forms_sent += 1
-            time.sleep(self.server.form_delay)
+            self.server.answers_forms.wait()
         self.send_response_only(answer.status)
         for name, value in answer.getheaders():
             self.send_header(name, value)
@@ -80,4 +80,5 @@ class Deployment(Harness):
         self.proxy.replicas = itertools.cycle([replica["url"].removeprefix("http://") for replica in replicas])
         threading.Thread(target=self.proxy.serve_forever).start()
         self.addCleanup(self.proxy.shutdown)
+        self.addCleanup(self.proxy.answers_forms.set)
         return url, replicas[-1]

@@ -1,5 +1,7 @@
 """The pages on PostgreSQL, behind a TLS proxy that sends each request to another replica."""
 
+import time
+
 from playwright.sync_api import expect
 
 import test_pages
@@ -7,12 +9,20 @@ from deployment import Deployment
 from library import furnish
 from test_pages import PASSWORD
 
+PAUSE_ANIMATIONS = """
+    const sheet = new CSSStyleSheet();
+    sheet.replaceSync("* { animation-play-state: paused !important; }");
+    document.adoptedStyleSheets = [sheet];
+"""
+
 
 class Deployed(Deployment, test_pages.Served):
     """It also runs every test of `Served`."""
 
-    def click_twice(self, button: str, pause_ms: int) -> None:
-        """Both clicks go to one spot, whatever is there by then."""
+    def click_twice(self, button: str) -> None:
+        """Both clicks reach the server before the browser has an answer."""
+        self.proxy.forms_sent = 0
+        self.proxy.answers_forms.clear()
         target = self.page.get_by_role("button", name=button).first
         target.hover()
         # Playwright's own mouse would wait for the navigation in between.
@@ -23,15 +33,20 @@ class Deployed(Deployment, test_pages.Served):
         for count in [1, 2]:
             for kind in ["mousePressed", "mouseReleased"]:
                 mouse.send("Input.dispatchMouseEvent", {"type": kind, "clickCount": count, **spot})
-            self.page.wait_for_timeout(pause_ms)
+            self.wait_for_forms(count)
+        self.proxy.answers_forms.set()
+
+    def wait_for_forms(self, count: int) -> None:
+        deadline = time.monotonic() + 120
+        while self.proxy.forms_sent < count:
+            self.assertLess(time.monotonic(), deadline, "the form was never sent")
+            time.sleep(0.02)
 
     def test_a_double_click_and_a_reload_make_one_token(self) -> None:
         self.follow("Account")
         self.page.get_by_label("Label").fill("agent")
-        self.proxy.form_delay, self.proxy.forms_sent = 1.0, 0
-        self.click_twice("Make a token", 200)
+        self.click_twice("Make a token")
         token = self.page.locator(".secret").inner_text()
-        self.proxy.form_delay = 0
         self.page.reload()
         expect(self.page.locator(".secret")).to_have_text(token)
         self.assertEqual(self.proxy.forms_sent, 3)
@@ -44,9 +59,7 @@ class Deployed(Deployment, test_pages.Served):
         approve = self.page.get_by_role("button", name="Approve").first
         approve.hover()
         # Time stands still on the next page, so that the test does not race the half second.
-        animations = self.page.context.new_cdp_session(self.page)
-        animations.send("Animation.enable")
-        animations.send("Animation.setPlaybackRate", {"playbackRate": 0})
+        self.page.add_init_script(PAUSE_ANIMATIONS)
         approve.click()
         expect(self.page.get_by_role("status")).to_be_visible()
         self.proxy.forms_sent = 0
