@@ -142,7 +142,7 @@ fn print_summary(
         output::line(line)?;
     }
     if let Some(backtest) = mined.backtest.as_ref().filter(|backtest| backtest.confirmed > 0) {
-        output::line(backtest.line())?;
+        output::line(backtest.summary())?;
     }
     if mined.held_back > 0 {
         output::line(format!("{} more will be offered once these are decided.", mined.held_back))?;

@@ -39,6 +39,7 @@ mod setup;
 mod setup_safety;
 mod switched_off;
 mod sync;
+mod tasks;
 mod team;
 mod topics;
 mod traces;

@@ -8,7 +8,7 @@ use wellworn_testkit::{Home, Random, Transcript};
 
 use crate::{LESSON, home, lesson, mine};
 
-fn session(day: i64) -> Transcript {
+pub fn session(day: i64) -> Transcript {
     Transcript::new(day, "/srv/shop")
 }
 
@@ -24,20 +24,20 @@ fn add(home: &Home, sessions: impl IntoIterator<Item = Transcript>) {
     }
 }
 
-fn learned(sessions: impl IntoIterator<Item = Transcript>) -> Home {
+pub fn learned(sessions: impl IntoIterator<Item = Transcript>) -> Home {
     let home = home();
     add(&home, sessions);
     mine(&home);
     home
 }
 
-fn bodies(home: &Home) -> Vec<String> {
+pub fn bodies(home: &Home) -> Vec<String> {
     let body = |draft: &Value| draft["body"].as_str().unwrap().to_owned();
     home.json(&["pending"]).as_array().unwrap().iter().map(body).collect()
 }
 
 #[track_caller]
-fn only_body(home: &Home) -> String {
+pub fn only_body(home: &Home) -> String {
     let mut bodies = bodies(home);
     assert_eq!(bodies.len(), 1, "{bodies:#?}");
     bodies.remove(0)

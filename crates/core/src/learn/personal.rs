@@ -96,6 +96,7 @@ fn lesson(pitfall: &Pitfall) -> Option<Portable> {
     }
     let name = code(program);
     let advice = match &cure.difference {
+        Difference::Program(other) => format!("Use {} instead of {name}", code(other)),
         Difference::Unsandboxed => format!("Ask to run {name} outside the sandbox"),
         Difference::Instead(_) => {
             let working = Command::parse(&cure.working.text)?;

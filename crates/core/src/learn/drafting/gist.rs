@@ -2,7 +2,8 @@
 
 use crate::evidence::Cause;
 use crate::learn::notes::Document;
-use crate::learn::topics::{Difference, Pitfall, TaskStep, Topic, TopicKind};
+use crate::learn::topics::{Difference, Pitfall, TaskShape, TaskStep, Topic, TopicKind};
+use crate::shell::path::file_name;
 use crate::shell::{Command, is_known_program};
 use crate::time::Millis;
 use crate::words::terms;
@@ -13,6 +14,8 @@ pub(in crate::learn) struct Gist(Vec<Point>);
 enum Point {
     /// These words, in a row.
     Phrase(String),
+    /// This name of a file or a folder, even as a part of a path.
+    Name(String),
     /// A warning against this word.
     Warning(String),
     /// Most of this sentence's terms, in one paragraph.
@@ -42,9 +45,7 @@ impl Gist {
                 points.extend(main.wordings.first().map(|quote| Point::Sentence(quote.text.to_string())));
             }
             TopicKind::Task if main.steps.is_empty() => {
-                let names =
-                    main.files.iter().map(|file| file.split('*').next().unwrap_or_default().to_owned());
-                points.extend(names.map(Point::Phrase));
+                points.extend(names_in(main).into_iter().map(Point::Name))
             }
             // Notes seldom bother with `cargo test`. What counts is the checks that are the project's own.
             TopicKind::Checks if main.steps.iter().any(is_own_check) => {
@@ -75,6 +76,7 @@ impl Gist {
     pub fn is_said_by(&self, document: &Document) -> bool {
         let is_made = |point: &Point| match point {
             Point::Phrase(phrase) => document.has_phrase(phrase),
+            Point::Name(name) => document.text.contains(name),
             Point::Warning(word) => document.warns_of(word),
             Point::Sentence(sentence) => document.has_most_of(&terms(sentence)),
             Point::Rule { title, sentence, last_said } => {
@@ -90,6 +92,22 @@ impl Gist {
     }
 }
 
+/// The files or folders of a task that has no commands.
+fn names_in(topic: &Topic) -> Vec<String> {
+    if let TaskShape::Neighbours(neighbours) = &topic.shape {
+        return neighbours.iter().map(|neighbour| file_name(&neighbour.folder).to_owned()).collect();
+    }
+    let mut names = Vec::new();
+    for file in &topic.files {
+        let name = match file.split_once("/*") {
+            Some((folder, _)) => folder,
+            None => file_name(file),
+        };
+        names.push(name.to_owned());
+    }
+    names
+}
+
 fn is_own_check(step: &TaskStep) -> bool {
     let Some(command) = Command::parse(&step.task) else { return false };
     command.is_project_task() || !is_known_program(command.program())
@@ -101,6 +119,7 @@ fn cure_points(pitfall: &Pitfall) -> Vec<Point> {
     let task = phrase(&cure.working.task);
     match &cure.difference {
         Difference::Unsandboxed => vec![task, phrase("sandbox")],
+        Difference::Program(program) => vec![phrase(program)],
         Difference::Instead(_) | Difference::Launcher(_) => vec![phrase(&cure.working.head)],
         Difference::Variable(variable) => vec![phrase(variable.split('=').next().unwrap_or_default())],
         Difference::Folder(folder) => vec![task, phrase(if folder.is_empty() { "root" } else { folder })],

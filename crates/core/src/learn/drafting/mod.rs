@@ -4,6 +4,7 @@
 //! routine that it happens in, and the failures of one command make one skill. Nothing is written that
 //! the topics do not show. Rules are quoted, and commands are [`CommandForm`](super::topics::CommandForm)s.
 
+mod file_text;
 mod gist;
 pub(super) mod moments;
 mod phrases;
@@ -13,7 +14,7 @@ mod task_text;
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::topics::{Difference, Doubt, Pitfall, TaskStep, Topic, TopicKind};
+use super::topics::{Difference, Doubt, Pitfall, TaskShape, TaskStep, Topic, TopicKind};
 use crate::guard::{self, Clean};
 use crate::library::{Failure, Support};
 use crate::skill::{SkillFile, Traits};
@@ -148,13 +149,16 @@ fn outlines<'t>(topics: &[&'t Topic]) -> Vec<Outline<'t>> {
         // A lone command with no occasion of its own makes more sense beside the words that call for it.
         let parts = outlines.extract_if(.., |other| other.is_bare_command() && other.is_run_on_hearing(said));
         outline.routines = parts.map(|part| part.main).collect();
-        let is_answer =
-            |other: &&mut Outline| said.kind == TopicKind::Request && other.is_run_on_hearing(said);
+        let is_answer = |other: &&mut Outline| {
+            // To insist that a review be answered is only to ask for it again.
+            let is_request = said.kind == TopicKind::Request || other.main.shape.is_review_replies();
+            is_request && other.is_run_on_hearing(said)
+        };
         match outlines.iter_mut().find(is_answer).filter(|_| outline.routines.is_empty()) {
             Some(answer) => answer.requests.push(said),
             None => {
-                let routines =
-                    outlines.iter().flat_map(Outline::topics).filter(|topic| topic.wordings.is_empty());
+                let is_said = |topic: &&Topic| matches!(topic.kind, TopicKind::Rule | TopicKind::Request);
+                let routines = outlines.iter().flat_map(Outline::topics).filter(|topic| !is_said(topic));
                 outline.taught_elsewhere =
                     routines.flat_map(|topic| &topic.steps).map(|step| &*step.task).collect();
                 outlines.push(outline);
@@ -172,12 +176,11 @@ fn pitfall(topic: &Topic) -> &Pitfall {
 /// The task that a failure's skill is about: the one that works.
 fn task_of(failure: &Topic) -> &str {
     let pitfall = pitfall(failure);
-    let working = pitfall
-        .cure
-        .as_ref()
-        .map(|cure| &cure.working)
-        .filter(|_| !pitfall.failing.task.starts_with("mcp__"));
-    &working.unwrap_or(&pitfall.failing).task
+    match &pitfall.cure {
+        Some(cure) if matches!(cure.difference, Difference::Program(_)) => &pitfall.failing.task,
+        Some(cure) if !pitfall.failing.task.starts_with("mcp__") => &cure.working.task,
+        _ => &pitfall.failing.task,
+    }
 }
 
 /// The program through which the failing command must be run, as `poetry` in `poetry run pytest`.
@@ -243,7 +246,8 @@ impl<'t> Outline<'t> {
     fn is_bare_command(&self) -> bool {
         let main = self.main;
         let has_occasion = !main.files.is_empty() || main.comes_before.is_some();
-        main.kind == TopicKind::Task && main.steps.len() == 1 && !has_occasion && self.topics().count() == 1
+        let is_commands = main.kind == TopicKind::Task && matches!(main.shape, TaskShape::Commands);
+        is_commands && main.steps.len() == 1 && !has_occasion && self.topics().count() == 1
     }
 
     /// Whether it is a routine that is mostly run, or whose files are edited, when the user says this.
@@ -255,13 +259,16 @@ impl<'t> Outline<'t> {
                 step.sessions * 2 >= routine.sessions || text::words(&step.task).skip(1).any(is_named);
             let mut own_forms = routine.steps.iter().flat_map(|own| &own.forms);
             let usual = &step.forms[0];
+            if routine.shape.is_review_replies() {
+                return routine.steps.iter().any(|own| own.task == step.task);
+            }
             is_main_use
                 && own_forms.any(|form| {
                     form.text == usual.text || form.operation.is_some() && form.operation == usual.operation
                 })
         };
-        let has_its_files =
-            routine.steps.is_empty() && said.files.iter().any(|file| routine.files.first() == Some(file));
+        let has_its_files = matches!(routine.shape, TaskShape::NewFile)
+            && said.files.iter().any(|file| routine.files.first() == Some(file));
         routine.kind == TopicKind::Task && (said.steps.iter().any(is_its_step) || has_its_files)
     }
 
@@ -269,7 +276,16 @@ impl<'t> Outline<'t> {
         let text = match self.main.kind {
             TopicKind::Failure | TopicKind::Episode => pitfall_text::write(self),
             TopicKind::Rule | TopicKind::Request => rule_text::write(self),
-            TopicKind::Task | TopicKind::Checks => task_text::write(self),
+            TopicKind::Task | TopicKind::Checks => match &self.main.shape {
+                TaskShape::Pair => file_text::pair(self.main),
+                TaskShape::Document { sessions_with_code } => {
+                    file_text::document(self.main, *sessions_with_code)
+                }
+                TaskShape::Neighbours(neighbours) => file_text::neighbours(self.main, neighbours),
+                TaskShape::Commands | TaskShape::ReviewReplies { .. } | TaskShape::NewFile => {
+                    task_text::write(self)
+                }
+            },
         };
         let only_host = self.main.pitfall.as_ref().and_then(|pitfall| pitfall.sandbox_of.clone());
         let mut triggers = text.triggers;

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 
 use crate::evidence::Cause;
 use crate::learn::topics::cues::CUES;
-use crate::learn::topics::{CommandForm, Difference, Pitfall, TaskStep, Topic, TopicKind};
+use crate::learn::topics::{CommandForm, Difference, Pitfall, TaskShape, TaskStep, Topic, TopicKind};
 use crate::search::CommandPattern;
 use crate::shell::{Command, Role};
 use crate::skill::OnFailure;
@@ -113,7 +113,9 @@ fn closing_command(routine: &Topic) -> Option<String> {
     let causes = match &files[..] {
         all if !routine.steps.is_empty() => all,
         // The first file is created, and the others are to change with it.
-        [_created, _, ..] => &files[..1],
+        [_created, _, ..] if matches!(routine.shape, TaskShape::NewFile) => &files[..1],
+        [_, _] => &files[..],
+        [_document] => return routine.comes_before.as_ref().map(ToString::to_string),
         _ => return None,
     };
     Some(CommandPattern::text_after(routine.comes_before.as_deref().unwrap_or(COMMIT), causes))

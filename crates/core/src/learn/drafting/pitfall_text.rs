@@ -122,7 +122,7 @@ fn title(pitfall: &Pitfall, cure: &Cure) -> String {
         Difference::Instead(other) if task.starts_with("mcp__") => {
             format!("Use {other} instead of the {} MCP tools", task_words(task))
         }
-        Difference::Instead(other) => format!("Use {other} instead of {task}"),
+        Difference::Program(other) | Difference::Instead(other) => format!("Use {other} instead of {task}"),
         Difference::Launcher(launcher) if launcher.is_empty() => {
             format!("Run {program} without {}", pitfall.failing.head.split(' ').next().unwrap_or_default())
         }
@@ -156,6 +156,12 @@ fn steps(cure: &Cure) -> Vec<String> {
     let mut steps = Vec::new();
     if cure.difference == Difference::Unsandboxed {
         steps.push("Ask for the user's approval to run the command outside the sandbox.".to_owned());
+    }
+    if let Difference::Program(program) = &cure.difference {
+        return vec![format!(
+            "On this machine the program is {}. Use that name, whatever it is to run.",
+            code(program)
+        )];
     }
     if let Difference::Instead(program) = &cure.difference
         && *program != *cure.working.task
@@ -279,6 +285,7 @@ fn way_past(cure: &Cure) -> String {
         Difference::Step(_) => format!("Run {first}run it again."),
         Difference::Edit(file) => format!("It passed once {} was corrected.", code(file)),
         Difference::Retry => "The command was not at fault: it passed unchanged on a later try.".to_owned(),
+        Difference::Program(program) => format!("Write {} in its place.", code(program)),
         Difference::Instead(_) | Difference::Launcher(_) | Difference::Folder(_) => {
             format!("Run {first}{working} instead.")
         }

@@ -2,7 +2,7 @@
 
 use super::phrases::{self, capitalised, code_list, numbered, quoted, task_words};
 use super::{Outline, SkillText, pitfall_text};
-use crate::learn::topics::{Quote, TaskStep, Topic, TopicKind};
+use crate::learn::topics::{Quote, TaskShape, TaskStep, Topic, TopicKind};
 use crate::shell::Purpose;
 use crate::shell::tools::List;
 use crate::text::{self, code, count};
@@ -19,10 +19,17 @@ pub(super) fn write(outline: &Outline) -> SkillText {
     let has_all =
         |steps: &&Vec<TaskStep>| topic.steps.iter().all(|own| steps.iter().any(|step| step.task == own.task));
     let fullest = asked_steps.filter(has_all).find(|_| topic.files.is_empty()).unwrap_or(&topic.steps);
+    let fullest = if topic.shape.is_review_replies() { &topic.steps } else { fullest };
     let is_needed =
         |step: &&TaskStep| step.forms[0].is_particular || topic.steps.iter().any(|own| own.task == step.task);
     let mut steps: Vec<String> = fullest.iter().filter(is_needed).map(phrases::step).collect();
-    if topic.kind == TopicKind::Checks {
+    if let TaskShape::ReviewReplies { is_mended: true } = topic.shape {
+        let fetches = topic.steps.iter().take_while(|step| step.forms[0].only_looks).count();
+        steps.insert(
+            fetches,
+            "Check each comment against the code, and fix what it is right about.".to_owned(),
+        );
+    } else if topic.kind == TopicKind::Checks {
         body += "These are the checks that are run here. Run those that cover what you changed, and fix what they report.\n\n";
     } else if let [created, others @ ..] = &topic.files[..]
         && topic.steps.is_empty()
@@ -42,14 +49,11 @@ pub(super) fn write(outline: &Outline) -> SkillText {
     } else {
         body += &numbered(&steps);
     }
-    if !outline.requests.is_empty() {
+    let wordings = wordings(outline);
+    if !wordings.is_empty() {
         body += "\n## How the user asks for it\n\n";
-        for request in &outline.requests {
-            let is_brief = |wording: &&Quote| wording.text.split(' ').count() <= MOST_WORDS_OF_A_REQUEST;
-            let others = request.wordings[1..].iter().filter(is_brief).take(2);
-            for wording in request.wordings[..1].iter().chain(others) {
-                body += &format!("- {}\n", quoted(wording));
-            }
+        for wording in wordings {
+            body += &format!("- {}\n", quoted(wording));
         }
     }
     if !outline.pitfalls.is_empty() {
@@ -63,6 +67,20 @@ pub(super) fn write(outline: &Outline) -> SkillText {
         title,
         body,
     }
+}
+
+/// How the user asks for it: by the requests that lead to it, or else by the words that came before it.
+fn wordings<'t>(outline: &Outline<'t>) -> Vec<&'t Quote> {
+    let mut wordings = Vec::new();
+    for request in &outline.requests {
+        let is_brief = |wording: &&Quote| wording.text.split(' ').count() <= MOST_WORDS_OF_A_REQUEST;
+        wordings.push(&request.wordings[0]);
+        wordings.extend(request.wordings[1..].iter().filter(is_brief).take(2));
+    }
+    if wordings.is_empty() {
+        wordings.extend(&outline.main.wordings);
+    }
+    wordings
 }
 
 /// The step that the topic is named after.
@@ -86,6 +104,9 @@ fn title(outline: &Outline) -> String {
         |word| topic.steps.iter().flat_map(|step| text::words(&step.task)).any(|own| text::among(own, word));
     if topic.kind == TopicKind::Checks {
         return "Verify changes".to_owned();
+    }
+    if topic.shape.is_review_replies() {
+        return "Address review comments".to_owned();
     }
     let Some(main) = main_step(topic) else {
         let folder = topic.title.split("/*").next().unwrap_or_default();
@@ -187,6 +208,9 @@ fn when(outline: &Outline) -> String {
     if topic.steps.iter().any(|step| step.task.ends_with("r create")) {
         return "when work is ready for a pull request".to_owned();
     }
+    if topic.shape.is_review_replies() {
+        occasions.push("when a pull request has review comments to work through".to_owned());
+    }
     match &topic.files[..] {
         [] => {}
         [created, ..] if heads.is_empty() => {
@@ -197,8 +221,8 @@ fn when(outline: &Outline) -> String {
     if let Some(next) = &topic.comes_before {
         occasions.push(format!("before {}", code(next)));
     }
-    if let Some(request) = outline.requests.first() {
-        occasions.push(format!("when the user says something like {}", quoted(&request.wordings[0])));
+    if let Some(wording) = wordings(outline).first() {
+        occasions.push(format!("when the user says something like {}", quoted(wording)));
     }
     if let Some(error) = outline.pitfalls.iter().find_map(|topic| super::pitfall(topic).errors.first()) {
         occasions.push(format!("when {} fails with {}", code(&error.command), phrases::error(&error.line)));

@@ -228,7 +228,7 @@ impl SummaryWriter<'_> {
         // The commands below show the values, where they may be shown.
         let how = match &cure.difference {
             Difference::Unsandboxed => "outside the sandbox",
-            Difference::Instead(_) => "with another command",
+            Difference::Program(_) | Difference::Instead(_) => "with another command",
             Difference::Launcher(_) => "when launched in another way",
             Difference::Variable(_) => "with a variable",
             Difference::Folder(_) => "in another folder",

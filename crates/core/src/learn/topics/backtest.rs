@@ -49,7 +49,10 @@ impl<'r> ErrorRecord<'r> {
         let cause = failure.cause();
         let is_known = |cure: &Difference, sessions: &[usize]| {
             let is_plain = match cure {
-                Difference::Instead(_) | Difference::Launcher(_) | Difference::WithoutFlag(_) => true,
+                Difference::Program(_)
+                | Difference::Instead(_)
+                | Difference::Launcher(_)
+                | Difference::WithoutFlag(_) => true,
                 Difference::Edit(_) | Difference::Retry => false,
                 Difference::Variable(_) | Difference::Step(_) => cause <= Cause::Style,
                 Difference::Flag(_) | Difference::Folder(_) | Difference::Unsandboxed => {
@@ -114,6 +117,14 @@ impl Backtest {
         self.calls_spent += other.calls_spent;
     }
 
+    /// For a reader who has just been told what the recurring failures cost in all.
+    pub fn summary(&self) -> String {
+        format!(
+            "In {}, an agent had to work out a fix that an earlier session had already found.",
+            text::count(self.confirmed, "case")
+        )
+    }
+
     pub fn line(&self) -> String {
         let failures = text::count(self.failures, "failed tool call");
         if self.answered == 0 {
@@ -144,7 +155,7 @@ fn used_after<'h>(failure: &Attempt, cure: &Difference, history: &'h History) ->
     let mut later = history.after(failure);
     match cure {
         Difference::Step(name) => later.take(REACH).find(|later| step_name(later) == *name),
-        Difference::Instead(_) => later.take(REACH).find(|later| cure.is_in(later)),
+        Difference::Program(_) | Difference::Instead(_) => later.take(REACH).find(|later| cure.is_in(later)),
         Difference::Retry => later
             .take(REACH)
             .find(|later| later.task() == failure.task())

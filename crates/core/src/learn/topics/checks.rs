@@ -38,8 +38,12 @@ pub(super) fn is_check(habit: &Habit, history: &History) -> bool {
     let is_short = habit.step.forms.iter().all(|form| form.text.split(' ').count() <= MOST_WORDS);
     let may_be_check =
         is_short && !habit.is_stock() && matches!(habit.step.purpose, Purpose::Other | Purpose::Dependencies);
-    habit.spelling().is_check()
-        || may_be_check && sessions(habit.runs.iter().filter(is_among_checks)) * 5 >= habit.step.sessions * 3
+    if habit.spelling().is_check() || !may_be_check {
+        return habit.spelling().is_check();
+    }
+    // A tool that is run all day long comes beside a check now and then in every session.
+    let among_checks: Vec<_> = habit.runs.iter().filter(is_among_checks).collect();
+    among_checks.len() * 3 >= habit.runs.len() && sessions(among_checks) * 5 >= habit.step.sessions * 3
 }
 
 /// The checks that many sessions run, and the rarer ones that are particular to the project.

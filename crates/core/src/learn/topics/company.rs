@@ -4,11 +4,11 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::count::{group, is_spread_out, moments, sessions};
+use super::count::{group, is_spread_out, sessions};
 use super::cues::CUES;
 use super::habits::{FEWEST_SESSIONS, is_teachable};
 use super::history::{Attempt, History, Moment};
-use super::{CheckoutFacts, Doubt, TaskStep, Topic, TopicKind, forms, routines, sentences};
+use super::{CheckoutFacts, TaskStep, forms, routines, sentences};
 use crate::guard::{self, Clean};
 
 /// How many times as often as elsewhere something must turn up.
@@ -193,36 +193,6 @@ impl<'h> Company<'h> {
             }
         }
         files.into_iter().take(MOST_FILES).map(guard::clean).collect()
-    }
-
-    /// Kinds of file that are created again and again, with the files that must then change too.
-    pub fn files_that_go_together(&self) -> Vec<Topic> {
-        let created = self.history.edits.iter().filter(|edit| edit.is_new);
-        let mut topics = Vec::new();
-        for (kind, edits) in group(created, |edit| file_kinds(&edit.path).into_iter().nth(1)) {
-            let Some(kind) = kind.filter(|_| sessions(&edits) >= FEWEST_SESSIONS) else { continue };
-            let moments = moments(&edits);
-            let folder = kind.split('*').next().unwrap_or_default();
-            let mut files = vec![guard::clean(&kind)];
-            // Any agent adds a new module to its index, which is a file of the same language.
-            let is_elsewhere = |file: &Clean| {
-                !file.starts_with(folder) && file.rsplit('.').next() != kind.rsplit('.').next()
-            };
-            files.extend(
-                self.files(&moments).into_iter().filter(|file| !file.contains('*') && is_elsewhere(file)),
-            );
-            let is_gone = edits.iter().all(|edit| self.checkout.lacks_file(&edit.path));
-            let doubt = match files.len() {
-                _ if is_gone => Some(Doubt::Gone(guard::clean(&kind))),
-                1 => Some(Doubt::Ordinary),
-                // A few sessions on one feature share their files too.
-                _ if sessions(&moments) < 2 * FEWEST_SESSIONS => Some(Doubt::TooFewSessions),
-                _ => None,
-            };
-            let topic = Topic::new(TopicKind::Task, format!("files:{kind}"), &kind, &moments, self.history);
-            topics.push(Topic { files, doubt, ..topic }.ranked());
-        }
-        topics
     }
 }
 

@@ -12,6 +12,8 @@ use crate::text;
 pub enum Difference {
     /// The user let it run outside the sandbox.
     Unsandboxed,
+    /// This program took the place of one that the machine lacks, as `python3` does of `python`.
+    Program(String),
     /// Another task took its place.
     Instead(String),
     /// What was put in front of it, as in `poetry run`. Empty if a launcher was taken away.
@@ -36,6 +38,9 @@ pub(super) fn in_command(failure: &Attempt, success: &Attempt) -> Vec<Difference
     let new = &success.spelling;
     if success.sandbox == Sandbox::Lifted && failure.sandbox != Sandbox::Lifted {
         return vec![Difference::Unsandboxed];
+    }
+    if let Some(program) = stand_in_program(failure, success) {
+        return vec![Difference::Program(program.to_owned())];
     }
     if old.task != new.task {
         let stand_in = if old.is_tool() { new.command.program() } else { &new.task };
@@ -68,6 +73,16 @@ pub(super) fn in_command(failure: &Attempt, success: &Attempt) -> Vec<Difference
         differences.extend(dropped.iter().filter(|name| !CUES.plain_flags.contains(name)).map(without));
     }
     differences
+}
+
+/// The program of `attempt`, if it is `failure` again with only the missing program changed.
+pub(super) fn stand_in_program<'h>(failure: &Attempt, attempt: &'h Attempt) -> Option<&'h str> {
+    let missing = failure.missing_program()?;
+    let (program, rest) = attempt.spelling.command.words.split_first()?;
+    // Another version of it. A different tool with the same arguments is a different task.
+    let is_akin =
+        program != missing && (program.starts_with(missing) || missing.starts_with(program.as_str()));
+    if is_akin && rest == &failure.spelling.command.words[1..] { Some(program) } else { None }
 }
 
 fn missing_from<'a>(these: &'a [String], those: &'a [String]) -> impl Iterator<Item = String> + 'a {
@@ -109,6 +124,7 @@ impl Difference {
         let spelling = &attempt.spelling;
         match self {
             Difference::Unsandboxed => attempt.sandbox == Sandbox::Lifted,
+            Difference::Program(program) => spelling.command.words.first() == Some(program),
             Difference::Instead(task) => spelling.task == *task || spelling.command.program() == task,
             Difference::Launcher(launcher) => {
                 launcher_family(&spelling.launcher()) == launcher_family(launcher)
@@ -141,6 +157,9 @@ impl Difference {
         let program = failure.spelling.command.program();
         match self {
             Difference::Unsandboxed => format!("unsandboxed:{}", failure.spelling.command.task()),
+            Difference::Program(other) => {
+                format!("instead:{}:{other}", failure.missing_program().unwrap_or_default())
+            }
             Difference::Instead(other) => format!("instead:{task}:{other}"),
             Difference::Launcher(launcher) if launcher.is_empty() => format!("directly:{program}"),
             Difference::Launcher(launcher) => format!("through:{}:{task}", launcher_family(launcher)),

@@ -17,13 +17,14 @@ use std::rc::Rc;
 
 use super::count::{Chances, group, is_spread_out, last_time, sessions};
 use super::cues::CUES;
+use super::habits::FEWEST_SESSIONS;
 use super::history::Attempt;
 use super::spelling::{Spelling, is_scratch};
 use super::tokens::{self, Token, is_private, without_ids};
 use super::{CheckoutFacts, CommandForm, TaskStep};
 use crate::evidence::CommandRun;
 use crate::guard::{self, Clean};
-use crate::shell::words::unquote;
+use crate::shell::words::{assigned_name, unquote, variables_read};
 use crate::shell::{Purpose, Role, is_known_program};
 use crate::text;
 
@@ -96,7 +97,7 @@ pub(super) fn step(runs: &[&Attempt], checkout: &CheckoutFacts) -> Option<TaskSt
             !word.is_empty()
                 && !shown.contains(word)
                 && current[word] >= total.div_ceil(3).min(3)
-                && current[word] * SHARE >= total
+                && (current[word] * SHARE >= total || is_setting(word))
         };
         if forms.is_empty() || family.marks().any(is_news) {
             let form = family.form();
@@ -123,6 +124,12 @@ pub(super) fn step(runs: &[&Attempt], checkout: &CheckoutFacts) -> Option<TaskSt
         serves: serves(runs),
         forms,
     })
+}
+
+/// As `PLATFORM=web` and `-p:Platform=web` are. No agent would guess one, so it is worth showing though it is rare.
+fn is_setting(word: &str) -> bool {
+    word.split_once('=')
+        .is_some_and(|(name, value)| name.contains(char::is_uppercase) && !value.contains('<'))
 }
 
 /// Whether these are runs of a server, or of the call that asks whether it is up.
@@ -178,7 +185,9 @@ fn families<'h>(runs: &[&'h Attempt], kept: &str, checkout: &CheckoutFacts) -> V
         }
     }
     let counts: HashMap<&str, usize> = users.iter().map(|(key, users)| (*key, sessions(users))).collect();
-    let is_common = |key: &&str| counts[key] > 1 && counts[key] * SHARE >= total;
+    let is_common = |key: &&str| {
+        counts[key] > 1 && counts[key] * SHARE >= total || counts[key] >= FEWEST_SESSIONS && is_setting(key)
+    };
     let shared: HashSet<&str> = users
         .keys()
         .copied()
@@ -192,8 +201,8 @@ fn families<'h>(runs: &[&'h Attempt], kept: &str, checkout: &CheckoutFacts) -> V
         let is_plain_word = total == 1 && (slot.ends_with("<name>") || slot.ends_with("<value>"));
         // Two sessions may well work on the same tests, or the same file.
         let count = counts[&*token.key];
-        let is_chance =
-            slot.ends_with("<pattern>") && count < 3 || picks_files && slot == "<file>" && count * 2 < total;
+        let is_chance = slot.ends_with("<pattern>") && count < 3
+            || picks_files && slot == "<file>" && count * 4 < total * 3;
         (shared.contains(&*token.key) && !is_chance || is_plain_word)
             && !checkout.lacks_file(&unquote(&token.written))
     };
@@ -262,8 +271,16 @@ fn pattern_of(tokens: &[Token], is_kept: impl Fn(&Token) -> bool) -> (Vec<String
 fn written(run: &CommandRun, tokens: &[Token], words: &[String]) -> String {
     let exports = tokens.iter().take_while(|token| token.is_export).count();
     let text = guard::clean(&words[exports..].join(" "));
-    let exports = words[..exports].iter().map(|export| guard::clean(export)).collect();
-    CommandRun { text, exports, ..run.clone() }.line()
+    let mut needed = Vec::new();
+    for export in &words[..exports] {
+        // `OUT=<path>` says nothing once a slot stands where it was read.
+        let name = assigned_name(export).unwrap_or_default();
+        let is_read_in = |line: &str| variables_read(line).any(|read| read == name);
+        if !export.contains('<') || !is_read_in(&run.text) || is_read_in(&text) {
+            needed.push(guard::clean(export));
+        }
+    }
+    CommandRun { text, exports: needed, ..run.clone() }.line()
 }
 
 impl Family<'_> {
@@ -285,10 +302,14 @@ impl Family<'_> {
         words.map(|(_, word)| word.as_str()).filter(is_mark).chain([&*spelling.run.folder])
     }
 
-    /// Without its program or its query, a form teaches nothing.
+    /// Without its program, its address or its query, a form teaches nothing.
     fn is_hollow(&self) -> bool {
-        let is_query = self.runs[0].spelling.operation.is_some();
-        let is_lost = |word: &String| word == "query=<value>" || is_query && word == "<name>";
+        let spelling = &self.runs[0].spelling;
+        let is_query = spelling.operation.is_some();
+        let is_api_call = CUES.api_clients.contains(spelling.command.task());
+        let is_lost = |word: &String| {
+            word == "query=<value>" || is_query && word == "<name>" || is_api_call && word == "<path>"
+        };
         self.pattern.iter().any(is_lost) || is_private(self.runs[0].task())
     }
 
@@ -308,7 +329,12 @@ impl Family<'_> {
             sessions(&runs) >= needed && sessions(&runs) * 4 >= total * 3 && is_spread_out(&runs)
         };
         let token = &self.values[by_value.into_values().find(is_agreed)?[0]][position];
-        (token.can_be_shown() && !self.pattern[position].ends_with("<file>")).then_some(&token.written)
+        let command = &self.runs[0].spelling.command;
+        // A build names its project by a file. Elsewhere a file, like a number in a forge's address, is
+        // what a few sessions happened to work on.
+        let is_file = self.pattern[position].ends_with("<file>") && command.purpose != Purpose::Build;
+        let is_numbered = CUES.api_clients.contains(command.task()) && token.general.contains("/<number>");
+        (token.can_be_shown() && !is_file && !is_numbered).then_some(&token.written)
     }
 
     fn form(&self) -> CommandForm {

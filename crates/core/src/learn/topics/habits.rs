@@ -8,7 +8,7 @@ use super::cues::CUES;
 use super::history::{Attempt, History};
 use super::rules::Ban;
 use super::spelling::{Spelling, is_scratch};
-use super::{CheckoutFacts, Doubt, TaskStep, difference, forms};
+use super::{CheckoutFacts, CommandForm, Doubt, TaskStep, difference, forms};
 use crate::evidence::Cause;
 use crate::shell::words::unquote;
 use crate::shell::{Purpose, Role, is_known_program, path};
@@ -19,6 +19,7 @@ pub(super) const FEWEST_SESSIONS: usize = 3;
 /// How many habits' runs apart two may be, and how many attempts of any kind, to count as run together.
 const NEAR: usize = 6;
 const NEAR_ATTEMPTS: usize = 12;
+const MOST_SAMPLES: usize = 4;
 
 /// A task that recurs.
 pub(super) struct Habit<'h> {
@@ -128,7 +129,10 @@ fn habit<'h>(mut runs: Vec<&'h Attempt>, checkout: &CheckoutFacts) -> Option<Hab
     if sessions(&runs) < FEWEST_SESSIONS {
         return None;
     }
-    let mut step = forms::step(&runs, checkout)?;
+    let mut step = match forms::step(&runs, checkout) {
+        Some(step) if step.forms.iter().any(|form| !form.only_looks) => step,
+        agreed => samples_of_server(&runs, checkout).or(agreed)?,
+    };
     // Of `git checkout`, only `git checkout -- one.lock` is the habit.
     let is_local_stock = runs[0].spelling.command.role != Role::Work && runs[0].spelling.server().is_none();
     if is_local_stock && step.forms.iter().any(|form| form.is_particular) {
@@ -143,6 +147,36 @@ fn habit<'h>(mut runs: Vec<&'h Attempt>, checkout: &CheckoutFacts) -> Option<Hab
     }
     let doubt = (!is_spread_out(&runs) && !runs[0].spelling.is_check()).then_some(Doubt::OneOff);
     Some(Habit { runs, step, doubt })
+}
+
+/// Each session may run something else on another machine. What recurs is then the way there, which a
+/// few of the latest runs show.
+fn samples_of_server(runs: &[&Attempt], checkout: &CheckoutFacts) -> Option<TaskStep> {
+    runs[0].spelling.server()?;
+    let mut samples: Vec<&Attempt> = Vec::new();
+    for run in runs.iter().rev() {
+        let written = &run.spelling.run;
+        let is_work = run.spelling.command.role == Role::Work && written.is_repeatable();
+        let is_new = samples.iter().all(|sample| sample.task() != run.task());
+        if run.succeeded()
+            && is_work
+            && is_new
+            && !is_scratch(&written.line())
+            && samples.len() < MOST_SAMPLES
+        {
+            samples.push(run);
+        }
+    }
+    let forms: Vec<CommandForm> =
+        samples.iter().map(|sample| forms::usual(&[sample], "", checkout)).collect();
+    Some(TaskStep {
+        task: forms.first()?.task.clone(),
+        purpose: Purpose::Other,
+        sessions: sessions(runs),
+        after_changing: Vec::new(),
+        serves: false,
+        forms,
+    })
 }
 
 /// Whether the last attempt at its task, from its usual folder, found no such program or script.

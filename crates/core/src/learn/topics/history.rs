@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::count::{Happening, Sets, group};
+use super::neighbours::Outing;
 use super::spelling::{Spelling, Spellings};
 use super::{Occurrence, surroundings};
 use crate::evidence::{
@@ -26,6 +27,7 @@ pub struct History {
     pub(super) attempts: Vec<Attempt>,
     pub(super) edits: Vec<EditMade>,
     pub(super) remarks: Vec<Remark>,
+    pub(super) outings: Vec<Outing>,
     /// As `wellworn sessions` counts them.
     pub(super) failed_calls: usize,
 }
@@ -185,6 +187,15 @@ impl Attempt {
         self.error().map_or(Cause::Generic, |error| error.cause)
     }
 
+    /// Its first word, if it failed because this machine has no program of that name that it may run.
+    pub fn missing_program(&self) -> Option<&str> {
+        let program = self.spelling.command.words.first()?;
+        let error = self.error()?;
+        let is_named = error.text.split([' ', ':']).any(|word| word == program);
+        let is_missing = matches!(error.cause, Cause::NotFound | Cause::Blocked) && is_named;
+        if is_missing && !program.contains(['/', '\\']) { Some(program) } else { None }
+    }
+
     pub fn signature(&self) -> &str {
         self.error().map_or("", |error| &error.signature)
     }
@@ -256,7 +267,8 @@ impl HistoryBuilder {
         let moments = (history.exchanges.iter_mut().map(|exchange| &mut exchange.moment))
             .chain(history.attempts.iter_mut().map(|attempt| &mut attempt.moment))
             .chain(history.edits.iter_mut().map(|edit| &mut edit.moment))
-            .chain(history.remarks.iter_mut().map(|remark| &mut remark.moment));
+            .chain(history.remarks.iter_mut().map(|remark| &mut remark.moment))
+            .chain(history.outings.iter_mut().map(|outing| &mut outing.moment));
         for moment in moments {
             moment.session = self.families.lowest(moment.thread);
         }
@@ -327,6 +339,7 @@ impl HistoryBuilder {
     }
 
     fn add_run(&mut self, run: CommandRun, moment: Moment, key: u64, call: usize) {
+        self.history.outings.extend(Outing::all_in(&run, moment));
         let Some(spelling) = self.spellings.of(&run) else { return };
         let changes_files = spelling.changes_files;
         if run.outcome == Outcome::Succeeded {

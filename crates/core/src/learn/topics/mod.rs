@@ -24,8 +24,9 @@
 //! 4. `forms` writes the working command. It takes one run that worked and puts a slot wherever other
 //!    sessions differed, so it can never invent a command.
 //! 5. `habits` finds the commands that recur, and `routines` groups those that are run together.
-//!    `company` adds the files and commands that
-//!    turn up with something far more often than they do elsewhere.
+//!    `company` adds the files and commands that turn up with something far more often than they do
+//!    elsewhere. `changed_files` and `neighbours` find tasks that have no command: files that change
+//!    together, and other repositories that the work leads to.
 //! 6. `themes` groups the user's sentences by the uncommon words that they share, here "changeset".
 //!    `rules` judges each group. Both came after the agent had worked, and both made it run something that it had left out, so they are
 //!    a rule. None of that depends on the language; the lists in `cues.toml` only add evidence.
@@ -40,7 +41,9 @@
 //! All of it is a pure function of the evidence and of [`CheckoutFacts`], in time that grows in step
 //! with the history.
 
+mod asking;
 mod backtest;
+mod changed_files;
 mod checkout;
 mod checks;
 mod command_names;
@@ -55,10 +58,12 @@ mod graphql;
 mod habits;
 mod history;
 mod leftovers;
+mod neighbours;
 mod pitfall;
 mod recovery;
 mod recurrence;
 mod removals;
+mod review_replies;
 mod routines;
 mod rules;
 mod sentences;
@@ -78,7 +83,8 @@ pub(crate) use recurrence::{Recurrence, fixed_calls};
 pub use removals::Removal;
 pub(super) use sentences::terms as meaningful_terms;
 pub use topic::{
-    CommandForm, Cure, Doubt, KnownError, Occurrence, Pitfall, Quote, TaskStep, Topic, TopicKind,
+    CommandForm, Cure, Doubt, KnownError, Neighbour, Occurrence, Pitfall, Quote, TaskShape, TaskStep, Topic,
+    TopicKind,
 };
 
 /// Every topic of a history, the most valuable first. Weak and stale ones have a [`Topic::doubt`].
@@ -87,10 +93,17 @@ pub fn find(history: &History, checkout: &CheckoutFacts) -> Vec<Topic> {
     let recoveries = recovery::all(history);
     let mut topics = failures::find(history, &recoveries, checkout);
     topics.extend(episodes::find(history, &recoveries, checkout));
-    let (said, bans) = rules::find(history, &company);
+    let sentences = sentences::all(history);
+    let (said, bans) = rules::find(&sentences, history, &company);
     topics.extend(said);
-    topics.extend(routines::find(habits::find(history, checkout, &bans), history, &company));
-    topics.extend(company.files_that_go_together());
+    let mut habits = habits::find(history, checkout, &bans);
+    let is_about_reviews =
+        |habit: &mut habits::Habit| habit.doubt.is_none() && review_replies::is_step(habit);
+    let review_steps: Vec<_> = habits.extract_if(.., is_about_reviews).collect();
+    topics.extend(review_replies::topic(&review_steps, &sentences, history, checkout));
+    topics.extend(routines::find(habits, history, &company, checkout));
+    topics.extend(changed_files::find(history, &company, checkout));
+    topics.extend(neighbours::find(history));
     failures::drop_failing_forms(&mut topics);
     topics.sort_by(|a, b| b.rank.total_cmp(&a.rank).then_with(|| a.key.cmp(&b.key)));
     topics

@@ -58,13 +58,29 @@ pub(super) fn cured(
     let longest =
         searches.values().filter_map(|search| search.iter().map(|recovery| recovery.calls_spent()).max());
     let given_up = case.failures.len() - case.recoveries.len();
-    Pitfall {
+    let mut pitfall = Pitfall {
         failing: forms::usual(&failures, "", checkout),
         errors: known_errors(&case.failures, best.failure.task(), &cured, recovered),
         cure: Some(cure),
         failed_in: sessions(&case.failures),
         calls_spent: longest.map(|calls| calls.min(MOST_CALLS_A_FAILURE)).sum::<usize>() + given_up,
         sandbox_of: sandbox_of(case, history).map(str::to_owned),
+    };
+    if let (Difference::Program(_), Some(missing)) = (case.difference, best.failure.missing_program()) {
+        blame_program(&mut pitfall, missing);
+    }
+    pitfall
+}
+
+/// Makes it the failure of a missing program, and not of the scripts that happened to be run with it.
+fn blame_program(pitfall: &mut Pitfall, program: &str) {
+    let program = guard::clean(program);
+    pitfall.failing.text = program.clone();
+    pitfall.failing.head = program.clone();
+    pitfall.failing.task = program.clone();
+    pitfall.errors.truncate(1);
+    for error in &mut pitfall.errors {
+        error.command = program.clone();
     }
 }
 

@@ -40,23 +40,30 @@ pub(super) fn all(history: &History) -> Vec<Recovery<'_>> {
     let by_task = history.by_task();
     let mut recoveries = Vec::new();
     for failure in history.attempts.iter().filter(|attempt| is_worth_following(attempt)) {
-        recoveries.extend(
-            in_own_session(history, failure).or_else(|| elsewhere(failure, &by_task[failure.task()])),
-        );
+        let found = in_own_session(history, failure).or_else(|| elsewhere(failure, &by_task[failure.task()]));
+        let Some(recovery) = found else { continue };
+        if is_projects_matter(failure) || matches!(recovery.differences[..], [Difference::Program(_)]) {
+            recoveries.push(recovery);
+        }
     }
     recoveries
 }
 
-/// Stock git fails in the same ways everywhere, except where it runs the project's hooks.
+/// A program that is missing is missing whatever it was to run.
 pub(super) fn is_worth_following(attempt: &Attempt) -> bool {
+    let is_local = attempt.spelling.run.through.is_empty();
+    attempt.failed() && (is_projects_matter(attempt) || is_local && attempt.missing_program().is_some())
+}
+
+/// Stock git fails in the same ways everywhere, except where it runs the project's hooks.
+fn is_projects_matter(attempt: &Attempt) -> bool {
     let spelling = &attempt.spelling;
-    let is_projects_matter = match spelling.command.role {
+    let is_own_work = match spelling.command.role {
         Role::Work => true,
         Role::StockGit => CUES.hook_runners.contains(&spelling.task),
         _ => false,
     };
-    attempt.failed()
-        && is_projects_matter
+    is_own_work
         && spelling.run.is_in_checkout()
         && !is_experiment(spelling)
         && !attempt
@@ -68,6 +75,18 @@ pub(super) fn is_worth_following(attempt: &Attempt) -> bool {
 fn in_own_session<'h>(history: &'h History, failure: &'h Attempt) -> Option<Recovery<'h>> {
     let mut steps: Vec<&Attempt> = Vec::new();
     for later in history.after(failure).take(REACH) {
+        if let Some(program) = difference::stand_in_program(failure, later).filter(|_| later.went_through()) {
+            let differences = vec![Difference::Program(program.to_owned())];
+            let steps = Vec::new();
+            return Some(Recovery {
+                failure,
+                passed: later,
+                success: later,
+                differences,
+                steps,
+                is_isolated: true,
+            });
+        }
         let is_isolated = later.edits_before == failure.edits_before;
         let stands_in =
             is_isolated && steps.is_empty() && later.went_through() && is_stand_in(failure, later);

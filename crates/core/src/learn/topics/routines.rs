@@ -7,16 +7,24 @@ use super::company::Company;
 use super::count::{Sets, commonest, group, moments, sessions};
 use super::habits::{FEWEST_SESSIONS, Habit, next_hook, sessions_together};
 use super::history::{Attempt, History};
-use super::{Doubt, TaskStep, Topic, TopicKind, checks, graphql};
+use super::spelling::is_scratch;
+use super::{CheckoutFacts, Doubt, TaskStep, Topic, TopicKind, checks, forms, graphql};
 use crate::guard::{self, Clean};
 use crate::shell::tools::List;
 use crate::shell::{Purpose, Role};
 use crate::text;
 
 const MOST_STEPS: usize = 8;
+/// How many attempts before a launch may prepare for it.
+const PREPARATION_REACH: usize = 3;
 
 /// A topic for each routine, and one for the checks.
-pub(super) fn find(habits: Vec<Habit>, history: &History, company: &Company) -> Vec<Topic> {
+pub(super) fn find(
+    habits: Vec<Habit>,
+    history: &History,
+    company: &Company,
+    checkout: &CheckoutFacts,
+) -> Vec<Topic> {
     let mut doubted = Vec::new();
     let mut checks = Vec::new();
     let mut others = Vec::new();
@@ -36,7 +44,7 @@ pub(super) fn find(habits: Vec<Habit>, history: &History, company: &Company) -> 
         topics.push(checks::topic(checks, history, company));
     }
     for routine in routines.into_iter().chain(doubted).filter(|routine| routine.iter().any(Habit::is_step)) {
-        topics.push(topic(routine, history, company));
+        topics.push(topic(routine, history, company, checkout));
     }
     topics
 }
@@ -145,7 +153,7 @@ fn take_own_checks<'h>(routines: &mut [Vec<Habit<'h>>], checks: Vec<Habit<'h>>) 
     left
 }
 
-fn topic(mut routine: Vec<Habit>, history: &History, company: &Company) -> Topic {
+fn topic(mut routine: Vec<Habit>, history: &History, company: &Company, checkout: &CheckoutFacts) -> Topic {
     // The routine is named after its commonest step that says something of the project.
     routine.sort_by_key(|habit| {
         (
@@ -170,8 +178,8 @@ fn topic(mut routine: Vec<Habit>, history: &History, company: &Company) -> Topic
     let mut topic =
         Topic::new(TopicKind::Task, format!("task:{name}"), &main.step.task, &moments(&main.runs), history);
     topic.other_keys = routine[1..].iter().map(|habit| format!("task:{}", habit.step.task)).collect();
-    // A command with much to fill in records one piece of work, and is no gate for every commit.
-    if main.step.forms[0].text.matches('<').count() <= 1 {
+    // A command with much to fill in records one piece of work. Like a release, it is no gate for every commit.
+    if main.step.forms[0].text.matches('<').count() <= 1 && main.step.purpose != Purpose::Release {
         topic.comes_before = usual_hook(main, history);
     }
     let is_about_files = |habit: &&Habit| {
@@ -192,11 +200,36 @@ fn topic(mut routine: Vec<Habit>, history: &History, company: &Company) -> Topic
     if let Some(first_query) = topic.steps.iter().position(|step| step.forms[0].operation.is_some()) {
         topic.steps[first_query..].sort_by_key(|step| !is_lookup(step));
     }
+    if let Some(server) = routine.iter().find(|habit| habit.step.serves && !habit.spelling().is_probe)
+        && let Some(preparation) = preparation_for(server, history, checkout)
+    {
+        topic.steps.insert(0, preparation);
+    }
     topic.doubt = main.doubt.clone();
     if topic.doubt.is_none() && !is_worth_a_skill(&topic, main) {
         topic.doubt = Some(Doubt::Ordinary);
     }
     topic.ranked()
+}
+
+/// The chore that many sessions did, in the very same words, just before they started `server`.
+fn preparation_for(server: &Habit, history: &History, checkout: &CheckoutFacts) -> Option<TaskStep> {
+    let mut chores = Vec::new();
+    for run in &server.runs {
+        for earlier in &history.attempts[run.index.saturating_sub(PREPARATION_REACH)..run.index] {
+            let spelling = &earlier.spelling;
+            let is_chore = spelling.command.role == Role::Chore && spelling.run.is_repeatable();
+            let is_lasting = spelling.run.is_in_checkout() && !is_scratch(&spelling.run.text);
+            if is_chore && is_lasting && earlier.moment.exchange == run.moment.exchange {
+                chores.push(earlier);
+            }
+        }
+    }
+    let (_, runs) = commonest(chores, |chore| &chore.spelling.run.text)?;
+    if sessions(&runs) < FEWEST_SESSIONS.max(server.step.sessions / 3) {
+        return None;
+    }
+    forms::step(&runs, checkout).filter(|step| !step.forms[0].own_values.is_empty())
 }
 
 fn is_lookup(step: &TaskStep) -> bool {

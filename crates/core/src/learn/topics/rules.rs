@@ -50,8 +50,7 @@ struct Judged<'a, 's> {
 /// An order can be lost among many plain mentions of the same words: "never push tags by hand" among
 /// twenty "push the tag". So the orders that no rule has taken up are gathered again by themselves, and
 /// then each lasting one that is still left stands alone.
-pub(super) fn find(history: &History, company: &Company) -> (Vec<Topic>, Vec<Ban>) {
-    let sentences = sentences::all(history);
+pub(super) fn find(sentences: &[Sentence], history: &History, company: &Company) -> (Vec<Topic>, Vec<Ban>) {
     let names = CommandNames::of(history);
     let mut found = Findings { history, company, names: &names, topics: Vec::new(), bans: Vec::new() };
     let all: Vec<&Sentence> = sentences.iter().collect();

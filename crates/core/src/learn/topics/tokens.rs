@@ -36,13 +36,16 @@ pub(super) fn of(spelling: &Spelling, kept: &str) -> Vec<Token> {
     let run = &spelling.run;
     let head = spelling.command.head();
     let head = words::split(&head, run.dialect);
-    let exports = run.exports.iter().map(|export| (&**export, true));
+    let mut exports: Vec<(&str, bool)> = run.exports.iter().map(|export| (&**export, true)).collect();
+    if kept.is_empty() {
+        exports.retain(|(export, _)| !is_scripts_own(export, &run.text));
+    }
     let words = words::split(&run.text, run.dialect);
-    let prefix_length = (run.exports.len() + words.len()).saturating_sub(spelling.command.words.len());
+    let prefix_length = (exports.len() + words.len()).saturating_sub(spelling.command.words.len());
     let words = words.into_iter().map(|word| (word, false));
     let mut tokens = Vec::new();
     let mut before = "";
-    for (word, is_export) in exports.chain(words) {
+    for (word, is_export) in exports.into_iter().chain(words) {
         if let Some(operation) = graphql::operation(word).filter(|_| !is_private(word)) {
             let general = general_query(word);
             let key = format!("query={operation}");
@@ -68,12 +71,24 @@ pub(super) fn of(spelling: &Spelling, kept: &str) -> Vec<Token> {
             } else {
                 (without_numbers(word), Some(slot))
             };
-        let key =
+        let mut key =
             general.replace(|character: char| character.is_whitespace() || "'\"".contains(character), "");
+        // Each script has its own name for one and the same thing.
+        if word.contains('$') && key.starts_with('<') && key.find('>') == Some(key.len() - 1) {
+            key = "<variable>".to_owned();
+        }
         tokens.push(Token { written: word.to_owned(), general, key, slot, is_export });
         before = word;
     }
     tokens
+}
+
+/// Whether `export` only makes a value for `line`, as `msg=$(mktemp)` does. A slot will stand for that value.
+fn is_scripts_own(export: &str, line: &str) -> bool {
+    let Some(name) = assigned_name(export) else { return false };
+    !name.contains(char::is_uppercase)
+        && export.contains("$(")
+        && words::variables_read(line).any(|read| read == name)
 }
 
 /// A GraphQL query with slots for its numbers, and for the ids and sentences in its strings.

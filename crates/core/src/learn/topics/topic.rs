@@ -16,6 +16,7 @@ pub struct Topic {
     /// The keys under which it may have been known when there was less history.
     pub other_keys: Vec<String>,
     pub kind: TopicKind,
+    pub shape: TaskShape,
     /// A few words: the command, or the heart of what the user said.
     pub title: Clean,
     /// Higher for what an agent could less easily find out alone.
@@ -61,6 +62,39 @@ pub enum TopicKind {
     Task,
     /// The usual tests, linters and builds.
     Checks,
+}
+
+/// What a task consists of. Topics of the other kinds have `Commands`.
+#[derive(Clone, Debug)]
+pub enum TaskShape {
+    /// Its steps.
+    Commands,
+    /// Its steps fetch a review's comments, and may then answer them.
+    ReviewReplies { is_mended: bool },
+    /// The first of its files is created, and the others then change too.
+    NewFile,
+    /// Its two files change together.
+    Pair,
+    /// Its one file is kept up to date with the code.
+    Document { sessions_with_code: usize },
+    /// Other repositories, the most used first.
+    Neighbours(Vec<Neighbour>),
+}
+
+impl TaskShape {
+    pub fn is_review_replies(&self) -> bool {
+        matches!(self, TaskShape::ReviewReplies { .. })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Neighbour {
+    pub folder: Clean,
+    pub sessions: usize,
+    /// The number of sessions that made a commit there.
+    pub committed_in: usize,
+    /// The files and folders at its top that are used most.
+    pub parts: Vec<Clean>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -232,6 +266,7 @@ impl Topic {
             key,
             other_keys: Vec::new(),
             kind,
+            shape: TaskShape::Commands,
             title: guard::clean(title),
             rank: 0.0,
             sessions: super::count::sessions(&moments),

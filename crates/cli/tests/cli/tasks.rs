@@ -1,0 +1,146 @@
+//! Tasks that are more than a few commands run together: reviews, files, other repositories and machines.
+
+use serde_json::json;
+use wellworn_testkit::Transcript;
+
+use crate::hook;
+use crate::topics::{bodies, learned, only_body, session};
+
+#[test]
+fn the_steps_of_answering_a_review_make_one_draft() {
+    let asking = ["see the review comments", "any comments from the bot?", "fix those comments"];
+    let mut sessions = Vec::new();
+    for (day, words) in (1..).zip(asking) {
+        let resolve = format!(
+            "gh api graphql -f query='mutation {{ resolveReviewThread(input: {{threadId: \"PRRT_kwDO{day}x8Qm4A5zT2\"}}) {{ thread {{ id }} }} }}'"
+        );
+        let other_work = session(day).prompt(&format!("Fix ticket {day}.")).ok("git push").answer("Done.");
+        let fetched = other_work.prompt(words).ok("gh api repos/acme/shop/pulls/7/comments --paginate");
+        sessions.push(fetched.edit(&format!("src/{day}.ts")).ok(&resolve).answer("Done."));
+    }
+    let home = learned(sessions);
+    assert_eq!(home.names(&["pending"]), ["address-review-comments"]);
+    let body = only_body(&home);
+    let position = |part: &str| body.find(part).unwrap_or_else(|| panic!("{part} is not in\n{body}"));
+    // The sessions agree on the pull request's number, which is no reason to teach it.
+    assert!(position("pulls/<number>/comments") < position("fix what it is right about"));
+    assert!(position("fix what it is right about") < position("resolveReviewThread"));
+    assert!(position("resolveReviewThread") < position("fix those comments"));
+}
+
+fn change(day: i64, files: &[&str]) -> Transcript {
+    let mut made = session(day).prompt(&format!("Fix ticket {day}."));
+    for file in files {
+        made = made.edit(file);
+    }
+    made.answer("Done.")
+}
+
+#[test]
+fn two_files_that_never_change_apart_are_a_task() {
+    let with = |pair: [&'static str; 2]| {
+        let sessions =
+            (1..=4).map(|day| change(day, &[&format!("src/{day}.ts"), "src/app.ts", pair[0], pair[1]]));
+        learned(sessions.chain([change(5, &["src/app.ts"])]))
+    };
+    let body = only_body(&with(["text/strings.json", "text/en.json"]));
+    assert!(body.contains("`text/en.json` and `text/strings.json`"), "{body}");
+    assert_eq!(bodies(&with(["src/cart.ts", "src/price.ts"])), [""; 0], "the compiler sees to these");
+}
+
+#[test]
+fn a_document_that_changes_with_all_sorts_of_code_is_kept_up_to_date() {
+    let changelog = learned((1..=5).map(|day| change(day, &[&format!("src/{day}.ts"), "CHANGELOG.md"])));
+    assert_eq!(changelog.names(&["pending"]), ["keep-changelog-md-up-to-date"]);
+    assert_eq!(changelog.json(&["pending"])[0]["before"], json!(["git commit"]));
+
+    let one_feature = learned((1..=5).map(|day| change(day, &["src/cart.ts", "docs/cart.md"])));
+    assert_eq!(bodies(&one_feature), [""; 0]);
+    let readme = learned((1..=5).map(|day| change(day, &[&format!("src/{day}.ts"), "README.md"])));
+    assert_eq!(bodies(&readme), [""; 0]);
+}
+
+#[test]
+fn another_repository_is_named_but_not_a_copy_of_this_one() {
+    let visiting = |file_in: fn(i64) -> String| {
+        learned((1..=3).map(|day| {
+            let start = session(day).prompt("Go on.").edit(&format!("src/{day}.ts"));
+            start
+                .ok(&format!("git -C ~/code/other add {}", file_in(day)))
+                .ok("git -C ~/code/other commit -m x")
+        }))
+    };
+    let body = only_body(&visiting(|day| format!("pages/{day}.md")));
+    assert!(
+        body.contains("`~/code/other`: used in 3 sessions, mostly `pages/`. 3 of them also committed"),
+        "{body}"
+    );
+    assert_eq!(bodies(&visiting(|day| format!("src/{day}.ts"))), [""; 0]);
+}
+
+#[test]
+fn a_missing_program_is_one_lesson_whatever_it_was_to_run() {
+    const ERROR: &str = "zsh:1: command not found: python";
+    let home = learned((1..=2).map(|day| {
+        let script = format!("~/tools/job{day}.py --all");
+        session(day)
+            .prompt("Go on.")
+            .shell(&format!("python {script}"), 127, ERROR)
+            .ok(&format!("python3 {script}"))
+    }));
+    assert_eq!(home.names(&["pending"]), ["use-python3-instead-of-python"]);
+    assert!(!only_body(&home).contains("job"));
+
+    home.ok(&["approve-all", "--yes"]);
+    let call = json!({"session_id": "new", "tool_name": "Bash", "tool_input": {"command": "python other.py"}, "error": ERROR});
+    let answer = hook(&home, "claude-code", "PostToolUseFailure", call);
+    assert!(answer.to_string().contains("python3"), "{answer}");
+}
+
+#[test]
+fn the_chore_before_a_launch_is_offered_and_not_ordered() {
+    let home = learned((1..=3).map(|day| {
+        session(day)
+            .prompt("Try it.")
+            .ok("rm -f shop.sqlite")
+            .ok("npm run dev")
+            .ok("curl localhost:3000/health")
+    }));
+    let body = only_body(&home);
+    assert!(
+        body.contains("1. Only if the work calls for it, as it did in 3 sessions: `rm -f shop.sqlite`."),
+        "{body}"
+    );
+}
+
+#[test]
+fn the_way_to_another_machine_is_taught_though_each_session_ran_something_else() {
+    let commands = ["go build ./...", "make lint", "npm run e2e"];
+    let run = |(day, command)| session(day).prompt("Go on.").ok(&format!("wsl -e bash -lc '{command}'"));
+    let body = only_body(&learned((1..).zip(commands).map(run)));
+    assert!(body.contains("`wsl -e bash -lc 'npm run e2e'`"), "{body}");
+}
+
+#[test]
+fn a_tool_that_is_run_all_day_is_no_check() {
+    let home = learned((1..=3).map(|day| {
+        let mut made = session(day).prompt("Go on.");
+        for _ in 0..8 {
+            made = made.ok("crewctl poll");
+        }
+        made.ok("cargo test").ok("cargo clippy")
+    }));
+    let checks = bodies(&home).into_iter().find(|body| body.contains("cargo clippy")).unwrap();
+    assert!(!checks.contains("crewctl"), "{checks}");
+}
+
+#[test]
+fn a_scripts_own_variables_and_an_amendment_are_no_part_of_a_custom() {
+    let names = ["msg", "file", "tmp"];
+    let home = learned((1..).zip(names).map(|(day, name)| {
+        let commit = format!("{name}=$(mktemp); git commit --signoff -F \"${name}\"");
+        session(day).prompt("Commit.").ok(&commit).ok("git commit --amend --signoff --no-edit")
+    }));
+    let body = only_body(&home);
+    assert!(body.contains("Run `git commit --signoff -F \"<") && !body.contains("--amend"), "{body}");
+}
