@@ -599,7 +599,7 @@ fn one_installation_or_another_tools_script_is_no_lesson() {
             .ok("make test")
     });
     learns_nothing(2, |it, _| {
-        it.fail("python ~/plugins/look.py", "zsh: command not found: python").ok("python3 ~/plugins/look.py")
+        it.fail("python ~/plugins/look.py", "Error: MODE is not set").ok("MODE=a python ~/plugins/look.py")
     });
 }
 

@@ -3,7 +3,7 @@
 use serde_json::json;
 use wellworn_testkit::Transcript;
 
-use crate::hook;
+use crate::hooks::hook;
 use crate::topics::{bodies, learned, only_body, session};
 
 #[test]
@@ -29,7 +29,7 @@ fn the_steps_of_answering_a_review_make_one_draft() {
 }
 
 fn change(day: i64, files: &[&str]) -> Transcript {
-    let mut made = session(day).prompt(&format!("Fix ticket {day}."));
+    let mut made = session(day).prompt("Go on.");
     for file in files {
         made = made.edit(file);
     }

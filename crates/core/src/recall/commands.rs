@@ -53,7 +53,8 @@ impl Recall<'_, '_> {
     ) -> PromptSelection {
         let mut wanted = Vec::new();
         for command in commands.iter().filter(|command| can_have_lessons(command)) {
-            for position in self.index.having(rank::failure_term(command.program())) {
+            let terms = command.programs().map(rank::failure_term);
+            for position in terms.flat_map(|term| self.index.having(term)) {
                 if let Some(card) = self.index.card(position)
                     && answers(&card, command, commands, output)
                 {
@@ -69,8 +70,10 @@ impl Recall<'_, '_> {
     pub fn retired_answers(&self, commands: &[Command], output: &str) -> Vec<Card> {
         let mut retired: Vec<Card> = Vec::new();
         for command in commands.iter().filter(|command| can_have_lessons(command)) {
-            let term = rank::failure_term(command.program());
-            for position in self.index.having(term).chain(self.index.archived_having(term)) {
+            let terms = command.programs().map(rank::failure_term);
+            for position in
+                terms.flat_map(|term| self.index.having(term).chain(self.index.archived_having(term)))
+            {
                 let Some(card) = self.index.card(position) else { continue };
                 let is_known = retired.iter().any(|known| known.name == card.name);
                 if card.state == State::Active || is_known || self.audience.misfit(&card).is_some() {

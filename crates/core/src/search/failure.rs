@@ -80,8 +80,11 @@ impl Symptom {
 
     /// Whether `command` failed in this way, with or without the fix.
     pub fn matches(&self, command: &Command, output: &str) -> bool {
-        let is_its_command = command.program() == self.command.program()
-            && (self.is_for_any_task || command.task() == self.command.task);
+        let is_its_command = if self.is_for_any_task {
+            command.programs().any(|program| program == self.command.program())
+        } else {
+            command.task() == self.command.task
+        };
         if !is_its_command {
             return false;
         }

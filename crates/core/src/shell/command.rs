@@ -61,6 +61,12 @@ impl Command {
         self.task.program()
     }
 
+    /// Its program, and what starts that if it is another: `job.py` and `python` for `python job.py`.
+    pub fn programs(&self) -> impl Iterator<Item = &str> {
+        let first = self.words.first().map(String::as_str).filter(|first| *first != self.program());
+        std::iter::once(self.program()).chain(first)
+    }
+
     /// Whether the task is the project's own: a package script, a make target or a script file.
     pub fn is_project_task(&self) -> bool {
         self.task.is_defined_by_project
