@@ -615,7 +615,7 @@ fn queries_that_do_the_same_are_one_step_however_they_are_spelt() {
             .ok(&format!("gh api graphql -f id=t{day} -f query='{resolve}'"))
     };
     let says = ["pullRequest(number: <number>)", "{ id path }", "-f id=<value>", "resolveReviewThread(input"];
-    learns(3, pattern, "resolve-review-thread", &says);
+    learns(3, pattern, "address-review-comments", &says);
 }
 
 #[test]
