@@ -507,7 +507,7 @@ fn a_tag_is_a_release_and_a_dry_run_is_none() {
 #[test]
 fn a_gate_formats_before_it_checks_and_never_rewrites_snapshots() {
     let pattern: Pattern = |turn, _| turn.ok("mix format --check-formatted").ok("mix format").ok("mix test");
-    learns(3, pattern, "verify-changes", &["1. Run `mix format`", "2. Run `mix format --check"]);
+    learns(3, pattern, "verify-changes", &["1. Run `mix format`", "2. Run `mix test`"]);
     let pattern: Pattern = |turn, _| turn.ok("npx vitest run -u").ok("npm run lint").ok("npm run typecheck");
     assert!(
         drafts(3, Transcript::pi, pattern)

@@ -122,6 +122,28 @@ fn the_way_to_another_machine_is_taught_though_each_session_ran_something_else()
 }
 
 #[test]
+fn the_checks_before_a_commit_come_before_those_made_on_the_way() {
+    let body = only_body(&learned((1..=3).map(|day| {
+        let on_the_way = session(day).prompt("Go on.").ok("cargo build").edit(&format!("src/{day}.rs"));
+        on_the_way.ok("cargo fmt").ok("cargo fmt --check").ok("cargo test").ok("git commit -m x")
+    })));
+    let (gate, others) = body.split_once("Also run").unwrap();
+    assert!(gate.contains("1. Run `cargo fmt`.\n2. Run `cargo test`."), "{body}");
+    assert!(others.contains("`cargo build`") && !body.contains("--check"), "{body}");
+}
+
+#[test]
+fn accepting_snapshots_is_neither_a_check_nor_a_cure() {
+    let home = learned((1..=3).map(|day| {
+        let failed = session(day)
+            .prompt("Go on.")
+            .fail("cargo test", "snapshot assertion for 'cart' failed in line 7");
+        failed.ok("cargo insta accept").ok("cargo test").ok("cargo clippy")
+    }));
+    assert!(!only_body(&home).contains("accept"), "{:?}", bodies(&home));
+}
+
+#[test]
 fn a_tool_that_is_run_all_day_is_no_check() {
     let home = learned((1..=3).map(|day| {
         let mut made = session(day).prompt("Go on.");

@@ -29,8 +29,6 @@ pub(super) fn write(outline: &Outline) -> SkillText {
             fetches,
             "Check each comment against the code, and fix what it is right about.".to_owned(),
         );
-    } else if topic.kind == TopicKind::Checks {
-        body += "These are the checks that are run here. Run those that cover what you changed, and fix what they report.\n\n";
     } else if let [created, others @ ..] = &topic.files[..]
         && topic.steps.is_empty()
     {
@@ -46,6 +44,8 @@ pub(super) fn write(outline: &Outline) -> SkillText {
         for form in topic.steps.iter().flat_map(|step| &step.forms) {
             body += &format!("- {}\n", phrases::command(form));
         }
+    } else if topic.kind == TopicKind::Checks {
+        body = checks(&topic.steps);
     } else {
         body += &numbered(&steps);
     }
@@ -56,8 +56,10 @@ pub(super) fn write(outline: &Outline) -> SkillText {
             body += &format!("- {}\n", quoted(wording));
         }
     }
-    if !outline.pitfalls.is_empty() {
-        body += &format!("\n## Pitfalls\n\n{}", pitfall_text::list(&outline.pitfalls));
+    let mut pitfalls = outline.pitfalls.clone();
+    pitfalls.retain(|failure| topic.kind != TopicKind::Checks || !is_cured_by_itself(failure));
+    if !pitfalls.is_empty() {
+        body += &format!("\n## Pitfalls\n\n{}", pitfall_text::list(&pitfalls));
     }
     SkillText {
         description: format!("{title}: use {}.", when(outline)).replace(".”.", ".”"),
@@ -67,6 +69,33 @@ pub(super) fn write(outline: &Outline) -> SkillText {
         title,
         body,
     }
+}
+
+/// As `cargo fmt --check` is by `cargo fmt`, which the list of checks has already.
+fn is_cured_by_itself(failure: &Topic) -> bool {
+    let pitfall = super::pitfall(failure);
+    let mut steps = pitfall.cure.iter().flat_map(|cure| &cure.steps);
+    steps.any(|step| step.purpose == Purpose::Fix && step.task == pitfall.failing.task)
+}
+
+/// First the checks that a commit waits for, and then those that only some work needs.
+fn checks(steps: &[TaskStep]) -> String {
+    let mut gate = Vec::new();
+    let mut others = Vec::new();
+    for step in steps {
+        let list = if step.is_gate { &mut gate } else { &mut others };
+        list.push(phrases::step(step));
+    }
+    if gate.is_empty() {
+        let lead = "These are the checks that are run here. Run those that cover what you changed, and fix what they report.";
+        return format!("{lead}\n\n{}", numbered(&others));
+    }
+    let mut text =
+        format!("Before you commit or push, run these and fix what they report:\n\n{}", numbered(&gate));
+    if !others.is_empty() {
+        text += &format!("\nAlso run those of these that cover what you changed:\n\n{}", numbered(&others));
+    }
+    text
 }
 
 /// How the user asks for it: by the requests that lead to it, or else by the words that came before it.
@@ -182,7 +211,7 @@ fn title(outline: &Outline) -> String {
 fn when(outline: &Outline) -> String {
     let topic = outline.main;
     let mut steps: Vec<&TaskStep> = topic.steps.iter().collect();
-    steps.sort_by_key(|step| std::cmp::Reverse(step.sessions));
+    steps.sort_by_key(|step| std::cmp::Reverse((step.is_gate, step.sessions)));
     let mut heads: Vec<&str> = Vec::new();
     for step in steps {
         let head = &**step.forms[0].operation.as_ref().unwrap_or(&step.forms[0].head);

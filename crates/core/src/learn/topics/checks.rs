@@ -4,13 +4,16 @@ use std::cmp::Reverse;
 
 use super::company::Company;
 use super::count::{moments, sessions};
-use super::habits::{Habit, next_hook};
+use super::cues::CUES;
+use super::habits::{FEWEST_SESSIONS, Habit, next_hook};
 use super::history::{Attempt, History};
 use super::{Doubt, Topic, TopicKind};
 use crate::guard::Clean;
 use crate::shell::Purpose;
 
 const MOST_CHECKS: usize = 12;
+/// How many attempts may lie between a check and the commit that it was for.
+const GATE_REACH: usize = 20;
 /// A longer command does something of its own.
 const MOST_WORDS: usize = 8;
 /// Agents run checks in any order as they work. This one finds a fault soonest.
@@ -36,14 +39,52 @@ pub(super) fn is_check(habit: &Habit, history: &History) -> bool {
             || next_hook(run, history).is_some()
     };
     let is_short = habit.step.forms.iter().all(|form| form.text.split(' ').count() <= MOST_WORDS);
-    let may_be_check =
-        is_short && !habit.is_stock() && matches!(habit.step.purpose, Purpose::Other | Purpose::Dependencies);
+    let approves = habit.spelling().approves_output();
+    let may_be_check = is_short
+        && !approves
+        && !habit.is_stock()
+        && matches!(habit.step.purpose, Purpose::Other | Purpose::Dependencies);
     if habit.spelling().is_check() || !may_be_check {
         return habit.spelling().is_check();
     }
     // A tool that is run all day long comes beside a check now and then in every session.
     let among_checks: Vec<_> = habit.runs.iter().filter(is_among_checks).collect();
     among_checks.len() * 3 >= habit.runs.len() && sessions(among_checks) * 5 >= habit.step.sessions * 3
+}
+
+/// Of the sessions that checked anything before a commit, many ran the checks that the project asks for.
+fn mark_gate(checks: &mut [Habit], history: &History) {
+    let mut final_runs: Vec<Vec<&Attempt>> = Vec::new();
+    for check in checks.iter() {
+        final_runs.push(check.runs.iter().copied().filter(|run| is_final(run, history)).collect());
+    }
+    let total = sessions(final_runs.iter().flatten());
+    for (check, mut runs) in checks.iter_mut().zip(final_runs) {
+        // Where each session checks another package, none of them is checked for every commit.
+        let usual = &check.step.forms[0];
+        runs.retain(|run| {
+            let spelling = &run.spelling;
+            spelling.run.folder == usual.folder
+                && spelling.command.packages().all(|name| usual.text.contains(name))
+        });
+        let ran_in = sessions(runs);
+        check.step.is_gate = ran_in >= FEWEST_SESSIONS && ran_in * 5 >= total * 2;
+    }
+}
+
+/// Whether a commit or a push followed `run` with no edit in between.
+fn is_final(run: &Attempt, history: &History) -> bool {
+    for later in history.after(run).take(GATE_REACH) {
+        let edits = &history.edits[run.edits_before..later.edits_before];
+        // A formatter's change has no path, and calls for no new check.
+        if edits.iter().any(|edit| !edit.path.is_empty()) {
+            return false;
+        }
+        if CUES.hook_runners.contains(later.task()) {
+            return true;
+        }
+    }
+    false
 }
 
 /// The checks that many sessions run, and the rarer ones that are particular to the project.
@@ -72,8 +113,13 @@ pub(super) fn topic(mut checks: Vec<Habit>, history: &History, company: &Company
         let is_projects_own = check.spelling().command.is_project_task() || is_for_subproject;
         check.step.sessions * 4 >= total || is_projects_own || has_occasion && check.is_particular()
     });
+    // After `cargo fmt`, there is nothing left for `cargo fmt --check` to find.
+    let fixers = checks.iter().filter(|check| check.step.purpose == Purpose::Fix);
+    let fixing_tasks: Vec<Clean> = fixers.map(|check| check.step.task.clone()).collect();
+    checks.retain(|check| check.step.purpose != Purpose::Lint || !fixing_tasks.contains(&check.step.task));
     checks.sort_by_key(|check| Reverse(check.step.sessions));
     checks.truncate(MOST_CHECKS);
+    mark_gate(&mut checks, history);
     checks.sort_by_key(|check| ORDER.iter().position(|purpose| *purpose == check.step.purpose));
 
     let mut topic = Topic::new(TopicKind::Checks, "checks".to_owned(), "the usual checks", &moments, history);

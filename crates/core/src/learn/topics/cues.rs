@@ -54,6 +54,7 @@ pub(in crate::learn) struct Cues {
     pub branch_flags: CueList,
     pub fetchers: CueList,
     pub dodges: CueList,
+    pub approvals: CueList,
     pub bare_dodges: CueList,
     pub dodge_parts: CueList,
 }
@@ -117,6 +118,7 @@ impl Cues {
             branch_flags: list("branch_flags"),
             fetchers: list("fetchers"),
             dodges: list("dodges"),
+            approvals: list("approvals"),
             bare_dodges: list("bare_dodges"),
             dodge_parts: list("dodge_parts"),
         }

@@ -121,6 +121,7 @@ pub(super) fn step(runs: &[&Attempt], checkout: &CheckoutFacts) -> Option<TaskSt
         purpose: first.purpose,
         sessions: total,
         after_changing: Vec::new(),
+        is_gate: false,
         serves: serves(runs),
         forms,
     })
@@ -325,7 +326,7 @@ impl Family<'_> {
         let by_value = group(0..self.runs.len(), |run| self.values[*run][position].written.as_str());
         let is_agreed = |same: &Vec<usize>| {
             let runs: Vec<&Attempt> = same.iter().map(|run| self.runs[*run]).collect();
-            let needed = if runs[0].spelling.is_check() { 3 } else { 2 };
+            let needed = if runs[0].spelling.picks_part() { 3 } else { 2 };
             sessions(&runs) >= needed && sessions(&runs) * 4 >= total * 3 && is_spread_out(&runs)
         };
         let token = &self.values[by_value.into_values().find(is_agreed)?[0]][position];

@@ -174,6 +174,7 @@ fn samples_of_server(runs: &[&Attempt], checkout: &CheckoutFacts) -> Option<Task
         purpose: Purpose::Other,
         sessions: sessions(runs),
         after_changing: Vec::new(),
+        is_gate: false,
         serves: false,
         forms,
     })

@@ -359,5 +359,6 @@ fn can_repair(failure: &Attempt, step: &Attempt) -> bool {
         && !failure.spelling.is_tool()
         && step.went_through()
         && !step.spelling.is_tool()
+        && !step.spelling.approves_output()
         && step.spelling.run.is_repeatable()
 }

@@ -94,6 +94,11 @@ impl Spelling {
         self.command.role == Role::Work && !self.is_tool() && (purpose.is_check() || purpose == Purpose::Fix)
     }
 
+    /// Whether it makes tests expect whatever they last printed, as `insta accept` does.
+    pub fn approves_output(&self) -> bool {
+        crate::text::words(&self.task).any(|word| CUES.approvals.contains(word))
+    }
+
     /// Whether its operands are only the part of the code that one session chose to check.
     pub fn picks_part(&self) -> bool {
         self.is_check() && self.command.purpose != Purpose::Build

@@ -120,6 +120,8 @@ pub struct TaskStep {
     pub sessions: usize,
     /// For a check that only some changes call for, the files that were edited just before it.
     pub after_changing: Vec<Clean>,
+    /// It is a check that sessions mostly ran between their last edit and a commit or push.
+    pub is_gate: bool,
     /// It starts something that keeps running, or asks whether that is up.
     pub serves: bool,
     /// The usual one first. There is at least one.
