@@ -14,7 +14,14 @@ pub fn shorten(text: &str, limit: usize) -> String {
 
 /// `text` with one space for each run of white space, and none at its ends.
 pub fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
+    let mut line = String::with_capacity(text.len());
+    for word in text.split_whitespace() {
+        if !line.is_empty() {
+            line.push(' ');
+        }
+        line.push_str(word);
+    }
+    line
 }
 
 /// Runs of letters and digits.

@@ -16,10 +16,15 @@ use crate::server::lock;
 const MAX_BYTES: usize = 512 << 20;
 /// So that empty indexes count too.
 const ENTRY_BYTES: usize = 1000;
+/// Of the bodies that one index has sent, so much is kept. Its always-on skills are among the first.
+const BODY_BYTES: usize = 64 << 10;
 /// This also takes a deleted account's index out of every replica's memory.
 const MAX_IDLE: Duration = Duration::from_secs(30 * 60);
 /// Uses reorder the catalogue without counting as a change, so an index is rebuilt after one to two of these.
 const LIFE_SECONDS: u64 = 3600;
+
+/// By their skill's name.
+pub type Bodies = HashMap<String, Arc<str>>;
 
 #[derive(Default)]
 pub struct Indexes {
@@ -41,6 +46,7 @@ pub struct ProjectIndex {
     pub search: SearchIndex,
     pub shared: Arc<Shared>,
     own: Arc<Index>,
+    bodies: Mutex<Bodies>,
     changes: i64,
     expires: Instant,
 }
@@ -50,14 +56,30 @@ struct Kept {
     used: Instant,
 }
 
+fn bytes_of(bodies: &Bodies) -> usize {
+    bodies.iter().map(|(name, body)| name.len() + body.len()).sum()
+}
+
 impl ProjectIndex {
+    pub fn kept_body(&self, name: &str) -> Option<Arc<str>> {
+        lock(&self.bodies).get(name).cloned()
+    }
+
+    /// Keeps a body if there is room. It lasts as long as this index, which any change to a skill ends.
+    pub fn keep_body(&self, name: &str, body: &Arc<str>) {
+        let mut bodies = lock(&self.bodies);
+        if bytes_of(&bodies) + body.len() <= BODY_BYTES {
+            bodies.insert(name.to_owned(), body.clone());
+        }
+    }
+
     fn is_current(&self, account: &Account) -> bool {
         self.changes == account.changes && self.shared.changes == account.instance_changes
     }
 
     /// With a quarter more for the cards and catalogue lines that searching keeps.
     fn bytes(&self) -> usize {
-        ENTRY_BYTES + self.own.bytes() * 5 / 4
+        ENTRY_BYTES + self.own.bytes() * 5 / 4 + bytes_of(&lock(&self.bodies))
     }
 }
 
@@ -112,7 +134,14 @@ impl Indexes {
         };
         let shared = self.shared(instance, account)?;
         let search = SearchIndex::new(own.layers().chain(shared.index.layers()).collect());
-        let index = Arc::new(ProjectIndex { search, shared, own, changes: account.changes, expires });
+        let index = Arc::new(ProjectIndex {
+            search,
+            shared,
+            own,
+            bodies: Mutex::default(),
+            changes: account.changes,
+            expires,
+        });
         let kept = Kept { index: index.clone(), used: Instant::now() };
         lock(&self.own).insert((account.id.clone(), project.to_owned()), kept);
         Ok(index)

@@ -1,15 +1,19 @@
-//! What a replica keeps for recall never outlives a change. These prompts send no body, so that a repeat of one
-//! is answered from memory.
+//! What a replica keeps for recall never outlives a change. Each prompt is sent twice, so that the repeat is
+//! answered from memory.
 
 use serde_json::json;
 use wellworn_testkit::HttpClient;
 
 use crate::fixture::*;
 
-/// The catalogue, or the status of a refusal. It asks twice, and both answers must agree.
 fn catalogue(agent: &HttpClient) -> String {
+    recalled(agent, "What now?")
+}
+
+/// The text, or the status of a refusal. It asks twice, and both answers must agree.
+fn recalled(agent: &HttpClient, prompt: &str) -> String {
     let [first, second] = [(); 2].map(|()| {
-        let reply = agent.send("POST /v1/recall", json!({"prompt": "What now?"}));
+        let reply = agent.send("POST /v1/recall", json!({"prompt": prompt}));
         match serde_json::from_str::<serde_json::Value>(&reply.text).unwrap()["text"].as_str() {
             Some(text) => text.to_owned(),
             None => reply.status.to_string(),
@@ -54,6 +58,38 @@ fn each_kind_of_change_at_one_replica_reaches_the_next_recall_at_another() {
 }
 
 #[test]
+fn a_body_that_a_replica_has_sent_is_not_sent_again_after_a_change() {
+    let fixture = Fixture::start();
+    let second = serve(&fixture.home);
+    let token = fixture.token("ana");
+    let here = fixture.server.client().with_token(&token);
+    let there = second.client().with_token(&token);
+    let body = || {
+        // With the index in memory, the body is all that is left to read.
+        catalogue(&there);
+        recalled(&there, "/release").lines().nth(1).unwrap_or_default().to_owned()
+    };
+    for text in ["For all.", "For all, changed."] {
+        fixture.admin.ok("PUT /v1/admin/skills/release", json!({"file": file("release", text)}));
+        assert_eq!(body(), text);
+    }
+    new_skill(&here, "release", "First.");
+    assert_eq!(body(), "First.");
+    here.ok("PUT /v1/skills/release", json!({"file": file("release", "Second.")}));
+    assert_eq!(body(), "Second.");
+    here.ok("DELETE /v1/skills/release", "");
+    assert_eq!(body(), "For all, changed.");
+
+    // One that is too large to keep is read each time.
+    let large = "word ".repeat(20_000);
+    new_skill(&here, "release", &large);
+    for _ in 0..3 {
+        let answer = there.ok("POST /v1/recall", json!({"prompt": "/release", "max_bytes": 200_000}));
+        assert!(text(&answer["text"]).contains(large.trim()));
+    }
+}
+
+#[test]
 fn recalls_that_wait_together_each_get_their_own_account() {
     let fixture = Fixture::start();
     let names = ["ana", "ben", "cat", "dov"];
@@ -88,7 +124,15 @@ fn stored_parts_of_the_index_are_made_again_if_missing_or_damaged() {
     assert_eq!(catalogue(&restarted.client().with_token(&token)), before);
     assert_eq!(fixture.count("index_parts WHERE length(part) > 100"), 3);
 
+    // Only a skill that came from a proposal can have evidence in its part.
+    agent.ok(
+        "POST /v1/proposals",
+        json!({"name": "seed", "description": "Seeds.", "body": "Run `make seed`."}),
+    );
+    agent.ok("POST /v1/proposals/seed/approve", "");
+    let before = catalogue(&agent);
     agent.ok("DELETE /v1/evidence", "");
-    assert_eq!(fixture.count("index_parts"), 0);
+    let kept = fixture.home.sql("SELECT name FROM skills JOIN index_parts ON skill_id = id ORDER BY name");
+    assert_eq!(kept, ["deploy", "lint", "release"]);
     assert_eq!(catalogue(&agent), before);
 }

@@ -16,8 +16,7 @@ impl Index {
     pub fn of_project(instance: Instance, account: &Account, project: &str) -> Result<Index> {
         let project = instance.project(account, project, false)?;
         let library = Library::new(instance.store, &account.id, project, Surroundings::bare_server());
-        let segments = IndexParts::of(&library).segments()?;
-        Ok(Index(segments.into_iter().map(Arc::from).collect()))
+        Ok(Index(IndexParts::of(&library).segments()?))
     }
 
     /// The administrator's skills, each with its name.

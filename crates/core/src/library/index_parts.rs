@@ -1,7 +1,10 @@
 //! The `index_parts` table. A server has no index files, so it stores each skill's part of the index with the
 //! revision, and any replica joins the parts when it needs an account's index.
 
-use super::{Library, Scope, Skill};
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::{Library, Scope, Skill, Surroundings};
 use crate::Result;
 use crate::search::Segment;
 use crate::search::segment::SkillPart;
@@ -34,7 +37,7 @@ impl<'a> IndexParts<'a> {
     }
 
     /// The segments of the project's own skills and of the personal ones, in that order.
-    pub fn segments(self) -> Result<Vec<Vec<u8>>> {
+    pub fn segments(self) -> Result<Vec<Arc<[u8]>>> {
         let mut stored = self.all()?;
         if stored.iter().any(|skill| skill.part.is_none()) {
             stored = self.library.partition().write(|| self.all_after_making_missing())?;
@@ -49,6 +52,19 @@ impl<'a> IndexParts<'a> {
             }
         }
         Ok(segments)
+    }
+
+    /// The parts that are stored, by their skill's id. A user's machine stores none.
+    pub fn by_skill(self) -> Result<HashMap<String, SkillPart>> {
+        let mut parts = HashMap::new();
+        if let Surroundings::Server { .. } = self.library.surroundings {
+            for stored in self.all()? {
+                if let Some(part) = stored.part {
+                    parts.insert(stored.skill_id, part);
+                }
+            }
+        }
+        Ok(parts)
     }
 
     fn all_after_making_missing(self) -> Result<Vec<StoredPart>> {
@@ -78,10 +94,13 @@ impl<'a> IndexParts<'a> {
         })
     }
 
-    /// Erases the account's parts, here and in every replica's memory. They may hold error lines from evidence.
+    /// Erases the parts that may hold error lines from evidence, here and in every replica's memory. Those lines
+    /// come from a skill's proposals.
     pub fn erase(self) -> Result<()> {
         let Partition { store, account, .. } = self.library.partition();
-        let sql = "DELETE FROM index_parts WHERE skill_id IN (SELECT id FROM skills WHERE account_id = $1)";
+        let sql = "DELETE FROM index_parts WHERE skill_id IN (
+                       SELECT skill_id FROM revisions WHERE proposal_id IN (SELECT id FROM proposals WHERE account_id = $1)
+                   )";
         if store.count_changed(sql, params![account])? > 0 {
             Accounts::of(store).count_change(account)?;
         }

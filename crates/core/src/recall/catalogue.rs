@@ -1,8 +1,11 @@
 //! What is sent when a conversation starts: the always-on skills, and the list of the others.
 
+use std::ops::Range;
+
 use super::index::Position;
+use super::message::line;
 use super::select::{CATALOGUE_BYTES, SUGGESTIONS, Wanted};
-use super::{Conversation, Message, PromptSelection, Recall, Sent};
+use super::{Conversation, Message, PromptSelection, Recall, SearchIndex, Sent};
 use crate::search::segment::{ALWAYS_ON, HIDDEN};
 use crate::skill::Scope;
 use crate::time::Millis;
@@ -21,6 +24,54 @@ pub enum Catalogue {
     ListedByHost { at: Millis, left_out: usize },
 }
 
+/// An index's skills in the catalogue's order. Their lines are made when first needed, and lie one after another,
+/// so that a server copies them from one place.
+pub(super) struct CatalogueLines {
+    skills: Vec<CatalogueSkill>,
+    text: String,
+}
+
+struct CatalogueSkill {
+    position: Position,
+    /// Most skills have no flag, and are listed for everyone without a look at their cards.
+    has_flags: bool,
+    line: Option<CatalogueLine>,
+}
+
+struct CatalogueLine {
+    /// Within the text of all. Empty for another tool's skill, which is in its host's own list.
+    bytes: Range<usize>,
+    has_angle_brackets: bool,
+}
+
+impl CatalogueLines {
+    pub fn of(index: &SearchIndex) -> CatalogueLines {
+        let order = index.by_usefulness();
+        let mut skills = Vec::with_capacity(order.len());
+        for position in order {
+            let flags = index.row(position).flags;
+            if flags & HIDDEN == 0 {
+                skills.push(CatalogueSkill { position, has_flags: flags != 0, line: None });
+            }
+        }
+        CatalogueLines { skills, text: String::new() }
+    }
+}
+
+impl CatalogueLine {
+    fn append(index: &SearchIndex, position: Position, text: &mut String) -> CatalogueLine {
+        let start = text.len();
+        let mut has_angle_brackets = false;
+        if let Some(card) = index.read_card(position)
+            && card.scope != Scope::External
+        {
+            text.push_str(&line(&card, None));
+            has_angle_brackets = card.description.contains(['<', '>']);
+        }
+        CatalogueLine { bytes: start..text.len(), has_angle_brackets }
+    }
+}
+
 impl Recall<'_, '_> {
     /// Adds the always-on bodies and the catalogue. A host that lists skills itself is told only how
     /// many it was not shown.
@@ -37,24 +88,27 @@ impl Recall<'_, '_> {
     }
 
     pub fn catalogue(&self, conversation: &Conversation, message: &mut Message) {
-        let mut offered = self.index.by_usefulness();
-        offered.retain(|position| self.is_listed(*position, conversation));
-        let mut listed = 0;
-        for position in &offered {
-            if self.index.catalogue_entry(*position).is_some_and(|entry| !message.add_entry(&entry)) {
-                break;
+        let mut lines = self.index.catalogue_lines();
+        let CatalogueLines { skills, text } = &mut *lines;
+        message.reserve_for_catalogue(text.len());
+        let mut left_out = 0;
+        for CatalogueSkill { position, has_flags, line } in skills {
+            if *has_flags && !self.is_listed(*position, conversation) {
+                continue;
             }
-            listed += 1;
+            // The list ends at the first line that does not fit.
+            if left_out == 0 {
+                let line = line.get_or_insert_with(|| CatalogueLine::append(self.index, *position, text));
+                if message.add_entry(&text[line.bytes.clone()], line.has_angle_brackets) {
+                    continue;
+                }
+            }
+            left_out += 1;
         }
-        message.note_left_out(offered.len() - listed);
+        message.note_left_out(left_out);
     }
 
     fn is_listed(&self, position: Position, conversation: &Conversation) -> bool {
-        let flags = self.index.row(position).flags;
-        // Most skills have no flag, and their cards need not be read.
-        if flags == 0 || flags & HIDDEN != 0 {
-            return flags == 0;
-        }
         let Some(card) = self.index.card(position) else { return false };
         let is_sent_whole = card.traits.always_on && conversation.has_body(&card.name);
         self.audience.misfit(&card).is_none() && !is_sent_whole

@@ -80,7 +80,7 @@ impl Recall<'_, '_> {
                     continue;
                 }
                 if answers(&card, command, commands, output) {
-                    retired.push(card);
+                    retired.push(Card::clone(&card));
                 }
             }
         }

@@ -57,20 +57,20 @@ impl Conversation {
     }
 
     pub fn at(path: PathBuf) -> Conversation {
-        let entries: Vec<Sent> = files::read_text(&path)
-            .unwrap_or_default()
-            .lines()
-            .filter_map(|line| serde_json::from_str(line).ok())
-            .collect();
+        let text = files::read_text(&path).unwrap_or_default();
+        let entries: Vec<Sent> = text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
         Conversation { saved: entries.len(), entries, path: Some(path) }
     }
 
     pub fn save(&mut self) -> std::io::Result<()> {
-        let lines: String = self.entries[self.saved..]
-            .iter()
-            .map(|entry| format!("{}\n", serde_json::json!(entry)))
-            .collect();
-        let Some(path) = self.path.as_ref().filter(|_| !lines.is_empty()) else { return Ok(()) };
+        let Some(path) = &self.path else { return Ok(()) };
+        if self.saved == self.entries.len() {
+            return Ok(());
+        }
+        let mut lines = String::new();
+        for entry in &self.entries[self.saved..] {
+            lines += &format!("{}\n", serde_json::json!(entry));
+        }
         self.saved = self.entries.len();
         files::open_to_append(path)?.write_all(lines.as_bytes())
     }

@@ -1,9 +1,11 @@
 //! Whether a skill is for this host, system and project at all.
 
 use std::cell::LazyCell;
+use std::path::Path;
 
 use super::Stack;
 use crate::library::State;
+use crate::project::Reference;
 use crate::search::Card;
 use crate::shell::path;
 
@@ -14,7 +16,7 @@ pub struct Audience<'a> {
     /// As Rust names it: `linux`, `macos`, `windows`.
     pub platform: &'a str,
     /// The working tree, in which what a skill relies on is looked for.
-    pub checkout: Option<&'a std::path::Path>,
+    pub checkout: Option<&'a Path>,
     /// Detected only if a skill that is limited to an engine comes up.
     pub stack: LazyCell<Stack, Box<dyn FnOnce() -> Stack + 'a>>,
 }
@@ -26,10 +28,8 @@ impl<'a> Audience<'a> {
 
     /// `body`, after a warning about anything that it relies on and that is gone.
     pub fn with_warnings(&self, card: &Card, body: &str) -> String {
-        let gone = self
-            .checkout
-            .map(|checkout| crate::project::Reference::missing(&card.relies_on, checkout))
-            .unwrap_or_default();
+        let Some(checkout) = self.checkout else { return body.to_owned() };
+        let gone = Reference::missing(&card.relies_on, checkout);
         if gone.is_empty() {
             body.to_owned()
         } else {
@@ -39,34 +39,44 @@ impl<'a> Audience<'a> {
 
     /// The part of a file's path that is the project's. The folders above it say nothing of a task.
     pub(super) fn within_project<'f>(&self, file: &'f str) -> &'f str {
-        let inside =
-            self.checkout.and_then(|root| std::path::Path::new(file).strip_prefix(root).ok()?.to_str());
-        let is_outside = self.checkout.is_some() && path::is_absolute(file);
-        inside.unwrap_or(if is_outside { path::file_name(file) } else { file })
+        let Some(root) = self.checkout else { return file };
+        match Path::new(file).strip_prefix(root).ok().and_then(Path::to_str) {
+            Some(inside) => inside,
+            None if path::is_absolute(file) => path::file_name(file),
+            None => file,
+        }
     }
 
     /// Why a skill is not for this audience, if it is not.
-    pub fn misfit(&self, Card { traits, .. }: &Card) -> Option<String> {
-        let (engine, range) = (traits.engine.as_deref(), traits.engine_version.as_deref());
+    pub fn misfit(&self, card: &Card) -> Option<String> {
+        let traits = &card.traits;
         if self.host.is_some_and(|host| !traits.is_for_host(host)) {
-            Some(format!("it is only for {}", traits.hosts.join(", ")))
-        } else if let Some(platform) = traits.platform.as_ref().filter(|it| *it != self.platform) {
-            Some(format!("it is only for {platform}"))
-        } else if engine.or(range).is_some() && !self.stack.fits(engine, range) {
-            Some(format!(
-                "it is for {}, which this project does not use",
-                [engine, range].into_iter().flatten().collect::<Vec<_>>().join(" ")
-            ))
-        } else {
-            None
+            return Some(format!("it is only for {}", traits.hosts.join(", ")));
         }
+        if let Some(platform) = &traits.platform
+            && platform != self.platform
+        {
+            return Some(format!("it is only for {platform}"));
+        }
+        let engine = traits.engine.as_deref();
+        let range = traits.engine_version.as_deref();
+        let needs: Vec<&str> = engine.into_iter().chain(range).collect();
+        if !needs.is_empty() && !self.stack.fits(engine, range) {
+            return Some(format!("it is for {}, which this project does not use", needs.join(" ")));
+        }
+        None
     }
 
     /// Why a skill is not offered unasked, if it is not.
     pub fn withheld(&self, card: &Card) -> Option<String> {
-        self.misfit(card).or_else(|| match card.state {
-            State::Dormant => Some("it is dormant".into()),
-            _ => card.traits.is_manual.then(|| "it is only started by name".into()),
-        })
+        if let Some(why) = self.misfit(card) {
+            Some(why)
+        } else if card.state == State::Dormant {
+            Some("it is dormant".into())
+        } else if card.traits.is_manual {
+            Some("it is only started by name".into())
+        } else {
+            None
+        }
     }
 }

@@ -37,18 +37,6 @@ pub struct Message {
     has_angle_brackets: bool,
 }
 
-/// A skill's line in the catalogue.
-pub(super) struct CatalogueEntry {
-    line: String,
-    has_angle_brackets: bool,
-}
-
-impl CatalogueEntry {
-    pub fn of(card: &Card) -> CatalogueEntry {
-        CatalogueEntry { line: line(card, None), has_angle_brackets: card.description.contains(['<', '>']) }
-    }
-}
-
 /// Whether a call's result is our hold, and not something that the command printed.
 pub fn is_hold(result: &str) -> bool {
     result[..result.floor_char_boundary(HOLD_MARK_WITHIN)].contains(HOLD_MARK)
@@ -70,32 +58,33 @@ pub fn wrap(name: &str, path: Option<&Path>, body: &str) -> String {
 /// `text` with nothing that could open or close our wrappers, or those that hosts put around them.
 fn contained(text: &str) -> String {
     let text = printable(text);
-    let is_tag = |rest: &str| {
-        let name: String = rest
-            .chars()
-            .filter(|c| c.is_alphanumeric() || !c.is_whitespace() && !"/-_\u{200c}\u{200d}".contains(*c))
-            .take(20)
-            .collect();
-        ["wellworn", "system>", "systemreminder", "hookcontext", "userpromptsubmit"]
-            .iter()
-            .any(|tag| name.to_lowercase().starts_with(tag))
-    };
     let mut pieces = text.split('<');
-    let first = pieces.next().unwrap_or_default().to_owned();
-    pieces.fold(first, |text, piece| text + if is_tag(piece) { "&lt;" } else { "<" } + piece)
+    let mut contained = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        contained.push_str(if starts_with_wrapper_name(piece) { "&lt;" } else { "<" });
+        contained.push_str(piece);
+    }
+    contained
+}
+
+/// Whether what follows a `<` names a wrapper, however it is spaced or joined.
+fn starts_with_wrapper_name(text: &str) -> bool {
+    const NAMES: [&str; 5] = ["wellworn", "system>", "systemreminder", "hookcontext", "userpromptsubmit"];
+    let is_filler = |c: char| c.is_whitespace() || "/-_\u{200c}\u{200d}".contains(c);
+    let start: String = text.chars().filter(|c| !is_filler(*c)).take(20).collect();
+    let start = start.to_lowercase();
+    NAMES.iter().any(|name| start.starts_with(name))
 }
 
 fn one_line(text: &str) -> String {
     crate::text::one_line(&printable(text))
 }
 
-fn line(card: &Card, path: Option<&Path>) -> String {
+/// A skill's line in the catalogue, or among the pointers.
+pub(super) fn line(card: &Card, path: Option<&Path>) -> String {
     let path = path.map(|path| format!(" ({})", path.display())).unwrap_or_default();
-    contained(&one_line(&format!(
-        "- {}: {}{path}",
-        card.name,
-        text::shorten(&card.description, DESCRIPTION_CHARS)
-    ))) + "\n"
+    let description = text::shorten(&card.description, DESCRIPTION_CHARS);
+    contained(&one_line(&format!("- {}: {description}{path}", card.name))) + "\n"
 }
 
 impl Message {
@@ -116,11 +105,11 @@ impl Message {
         Message { hints: REMOTE_HINTS, ..Message::new(limit) }
     }
 
-    fn take(&mut self, text: &str, keep_free: usize, part: fn(&mut Message) -> &mut String) -> bool {
+    /// Whether `text` fits with `keep_free` bytes to spare. If so, its room is taken.
+    fn take_room(&mut self, text: &str, keep_free: usize) -> bool {
         let fits = text.len() + keep_free <= self.room;
         if fits {
             self.room -= text.len();
-            part(self).push_str(text);
         }
         fits
     }
@@ -133,20 +122,39 @@ impl Message {
         body: &str,
         keep_free: usize,
     ) -> bool {
-        let fits = body.len() < self.room
-            && self.take(&wrap(&card.name, path, body), keep_free, |message| &mut message.bodies);
-        self.has_angle_brackets |= fits && body.contains(['<', '>']);
+        if body.len() >= self.room {
+            return false;
+        }
+        let wrapped = wrap(&card.name, path, body);
+        let fits = self.take_room(&wrapped, keep_free);
+        if fits {
+            self.bodies.push_str(&wrapped);
+            self.has_angle_brackets |= body.contains(['<', '>']);
+        }
         fits
     }
 
     pub(super) fn add_pointer(&mut self, card: &Card, path: Option<&Path>) -> bool {
         self.has_angle_brackets |= card.description.contains(['<', '>']);
-        self.take(&line(card, path), 0, |message| &mut message.pointers)
+        let line = line(card, path);
+        let fits = self.take_room(&line, 0);
+        if fits {
+            self.pointers.push_str(&line);
+        }
+        fits
     }
 
-    pub(super) fn add_entry(&mut self, entry: &CatalogueEntry) -> bool {
-        self.has_angle_brackets |= entry.has_angle_brackets;
-        self.take(&entry.line, 0, |message| &mut message.catalogue)
+    pub(super) fn reserve_for_catalogue(&mut self, bytes: usize) {
+        self.catalogue.reserve(bytes.min(self.room) + LIST_OVERHEAD);
+    }
+
+    pub(super) fn add_entry(&mut self, line: &str, has_angle_brackets: bool) -> bool {
+        self.has_angle_brackets |= has_angle_brackets;
+        let fits = self.take_room(line, 0);
+        if fits {
+            self.catalogue.push_str(line);
+        }
+        fits
     }
 
     pub(super) fn note_left_out(&mut self, left_out: usize) {

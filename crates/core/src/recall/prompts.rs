@@ -3,9 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
-use super::index::Position;
 use super::select::{POINTER_BYTES, Ranked, SUGGESTIONS, Wanted};
 use super::{Catalogue, Conversation, Delivered, Message, PromptSelection, Recall, Sent};
 use crate::search::Card;
@@ -60,29 +59,21 @@ impl Recall<'_, '_> {
         let keep_free =
             if self.settings.recall_suggest { POINTER_BYTES * SUGGESTIONS } else { POINTER_BYTES };
         let too_large = self.send_bodies(wanted, keep_free, conversation, message, &mut selection);
-        let suggestions = self.rank(&query, scores, &too_large, &mut selection);
+        let suggestions = self.rank(&query, &scores, &too_large, &mut selection);
         let pointers = too_large.into_iter().take(SUGGESTIONS).chain(suggestions).collect();
         self.send_pointers(pointers, conversation, message, &mut selection);
         selection
     }
 
     /// The skills that have a trigger in the prompt, the best scoring first.
-    fn triggered(&self, query: &Query, scores: &[(f32, Position)]) -> Vec<Wanted> {
-        let mut candidates: FxHashMap<Position, f32> = FxHashMap::default();
-        let mut in_order = self.index.maybe_triggered(query);
-        if !in_order.is_empty() {
-            candidates.extend(in_order.iter().map(|position| (*position, 0.0)));
-            for (score, position) in scores {
-                candidates.entry(*position).and_modify(|own| *own = *score);
-            }
-        }
-        in_order.sort_by(|a, b| candidates[b].total_cmp(&candidates[a]));
+    fn triggered(&self, query: &Query, scores: &[f32]) -> Vec<Wanted> {
+        let mut candidates = self.index.maybe_triggered(query);
+        candidates.sort_by(|a, b| scores[*b].total_cmp(&scores[*a]));
         let mut triggered = Vec::new();
-        for position in in_order.into_iter().take(MAX_CANDIDATES) {
+        for position in candidates.into_iter().take(MAX_CANDIDATES) {
             let Some(card) = self.index.card(position) else { continue };
             // A commonplace trigger counts only for a skill that also scores well.
-            let counts =
-                |phrase: &str| candidates[&position] >= THRESHOLD || !self.index.is_commonplace(phrase);
+            let counts = |phrase: &str| scores[position] >= THRESHOLD || !self.index.is_commonplace(phrase);
             if let Some(why) = query.trigger(&card.traits.triggers, &counts) {
                 triggered.push(Wanted::new(card, why));
             }
@@ -97,13 +88,20 @@ impl Recall<'_, '_> {
     fn rank(
         &self,
         query: &Query,
-        scores: Vec<(f32, Position)>,
+        scores: &[f32],
         too_large: &[Wanted],
         selection: &mut PromptSelection,
     ) -> Vec<Wanted> {
         // Scores are positive, so their bits are in their order. A heap finds the best few without sorting all.
-        let mut best_first: BinaryHeap<_> =
-            scores.into_iter().map(|(score, position)| (score.to_bits(), Reverse(position))).collect();
+        let mut scoring = Vec::with_capacity(scores.len());
+        for (position, score) in scores.iter().enumerate() {
+            if *score > 0.0 {
+                scoring.push((score.to_bits(), Reverse(position)));
+            }
+        }
+        let mut best_first = BinaryHeap::from(scoring);
+        selection.ranked.reserve(RANKED);
+        selection.explanation.reserve(RANKED);
         let mut suggestions = Vec::new();
         while selection.ranked.len() < RANKED
             && let Some((bits, Reverse(position))) = best_first.pop()

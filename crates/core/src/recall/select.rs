@@ -1,6 +1,7 @@
 //! The last step of every choice: which of the wanted skills can be sent, and why not the others.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 use schemars::JsonSchema;
@@ -68,7 +69,7 @@ pub struct Explanation {
 
 /// A skill that is called for.
 pub(super) struct Wanted {
-    pub card: Card,
+    pub card: Arc<Card>,
     pub why: String,
     /// The user asked for it by name, which overrides what would hold it back.
     pub is_named: bool,
@@ -77,7 +78,7 @@ pub(super) struct Wanted {
 }
 
 impl Wanted {
-    pub fn new(card: Card, why: String) -> Wanted {
+    pub fn new(card: Arc<Card>, why: String) -> Wanted {
         Wanted { card, why, is_named: false, repeats_pointer: false }
     }
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::versions::{self, version_after};
 use crate::files;
 use crate::text::among;
 
@@ -63,9 +64,13 @@ impl Stack {
     /// From the manifests between `folder` and the working tree's `root`, and those one level down.
     pub fn detect(folder: &Path, root: &Path) -> Stack {
         let mut stack = Stack::default();
-        folder.ancestors().take_while(|it| it.starts_with(root)).for_each(|it| stack.read(it, usize::MAX));
+        for above in folder.ancestors().take_while(|above| above.starts_with(root)) {
+            stack.read(above, usize::MAX);
+        }
         if !stack.0.keys().any(|name| among(name, GAME_ENGINES)) {
-            Stack::of_parts(root).0.iter().for_each(|(name, version)| stack.add(name, version));
+            for (name, version) in Stack::of_parts(root).0 {
+                stack.add(&name, &version);
+            }
         }
         stack
     }
@@ -76,7 +81,7 @@ impl Stack {
             |name: &String| !name.starts_with('.') && !among(name, "node_modules vendor docs examples");
         let parts = names_in(root, usize::MAX).into_iter().filter(is_own).map(|name| root.join(name));
         let mut all = Stack::default();
-        for part in parts.filter(|it| it.is_dir()).take(SUBFOLDERS_SEARCHED) {
+        for part in parts.filter(|part| part.is_dir()).take(SUBFOLDERS_SEARCHED) {
             let mut own = Stack::default();
             own.read(&part, SUBFOLDER_ENTRIES);
             for (name, version) in own.0 {
@@ -94,16 +99,10 @@ impl Stack {
     pub fn named(setting: &str) -> Stack {
         let mut stack = Stack::default();
         for part in setting.split(',').map(str::trim).filter(|part| !part.is_empty()) {
-            let glued =
-                part.find(|c: char| c.is_ascii_digit()).map(|at| part.split_at(at)).filter(|(name, rest)| {
-                    among(&name.to_lowercase(), GAME_ENGINES) && !rest.ends_with(['d', 'D'])
-                });
-            let (name, version) = part
-                .split_once(|c: char| c.is_whitespace() || "@=".contains(c))
-                .or(glued)
-                .unwrap_or((part, ""));
-            stack.add(&canonical(name), version.trim());
-            if WEB_ENGINES.iter().any(|(_, engine)| *engine == canonical(name)) {
+            let (name, version) = name_and_version(part);
+            let name = canonical(name);
+            stack.add(&name, version.trim());
+            if WEB_ENGINES.iter().any(|(_, engine)| *engine == name) {
                 stack.add("web", version.trim());
             }
         }
@@ -120,7 +119,8 @@ impl Stack {
     fn read(&mut self, folder: &Path, entries: usize) {
         let names = names_in(folder, entries);
         let text_of = |file: &str| {
-            names.contains(file.split('/').next()?).then(|| files::read_text(&folder.join(file)).ok())?
+            let first_part = file.split('/').next()?;
+            if names.contains(first_part) { files::read_text(&folder.join(file)).ok() } else { None }
         };
         self.read_games(&names, &text_of);
         self.read_languages(&text_of);
@@ -128,17 +128,7 @@ impl Stack {
 
     fn read_games(&mut self, names: &BTreeSet<String>, text_of: &dyn Fn(&str) -> Option<String>) {
         if let Some(text) = text_of("project.godot") {
-            // Godot 3 lists no features, and writes format 4.
-            let by_format = [("config_version=5", "4"), ("config_version=4", "3")]
-                .into_iter()
-                .find(|(format, _)| text.contains(format));
-            self.add(
-                "godot",
-                Some(version_after(&text, "config/features"))
-                    .filter(|it| !it.is_empty())
-                    .or(by_format.map(|it| it.1))
-                    .unwrap_or_default(),
-            );
+            self.add("godot", godot_version(&text));
         }
         if let Some(text) = text_of("ProjectSettings/ProjectVersion.txt") {
             self.add("unity", version_after(&text, "m_EditorVersion:"));
@@ -147,13 +137,9 @@ impl Stack {
             match name.rsplit('.').next() {
                 Some("uproject") => {
                     let text = text_of(name).unwrap_or_default();
+                    let version = version_after(&text, "EngineAssociation");
                     // A source build is named by a GUID, which is no version.
-                    self.add(
-                        "unreal",
-                        Some(version_after(&text, "EngineAssociation"))
-                            .filter(|it| it.contains('.'))
-                            .unwrap_or_default(),
-                    );
+                    self.add("unreal", if version.contains('.') { version } else { "" });
                 }
                 Some("csproj" | "sln" | "fsproj") => self.add("dotnet", ""),
                 _ if name == "index.html" => self.add("web", ""),
@@ -177,32 +163,53 @@ impl Stack {
         };
         self.add("node", package["engines"]["node"].as_str().unwrap_or_default());
         self.add("javascript", "");
-        for (name, version) in FRAMEWORKS.split(' ').filter_map(|name| Some((name, version(name)?))) {
-            self.add(name, version);
+        for framework in FRAMEWORKS.split(' ') {
+            if let Some(version) = version(framework) {
+                self.add(framework, version);
+            }
         }
-        for (engine, version) in
-            WEB_ENGINES.iter().filter_map(|(package, engine)| Some((engine, version(package)?)))
-        {
-            self.add(engine, version);
-            self.add("web", version);
+        for (package, engine) in WEB_ENGINES {
+            if let Some(version) = version(package) {
+                self.add(engine, version);
+                self.add("web", version);
+            }
         }
     }
 
     /// Whether a skill for one of `engines`, in `range`, fits. An unknown version is given the benefit of the doubt.
     pub fn fits(&self, engines: Option<&str>, range: Option<&str>) -> bool {
-        let is_in_range = |version: &String| {
-            range.is_none_or(|range| numbers(version).is_empty() || in_range(&numbers(version), range))
-        };
+        let is_in_range = |version: &String| range.is_none_or(|range| versions::may_be_in(version, range));
         let names: Vec<String> =
             engines.into_iter().flat_map(|engines| engines.split(',')).map(canonical).collect();
         if names.is_empty() || names.iter().any(|name| among(name, "any all *")) {
-            return self
-                .0
-                .iter()
-                .filter(|(name, _)| among(name, GAME_ENGINES) || *name == "web")
-                .all(|(_, version)| is_in_range(version));
+            let mut own_engines =
+                self.0.iter().filter(|(name, _)| among(name, GAME_ENGINES) || *name == "web");
+            return own_engines.all(|(_, version)| is_in_range(version));
         }
         names.iter().filter_map(|name| self.0.get(name)).any(is_in_range)
+    }
+}
+
+/// Of `godot 4.2`, `godot@4.2` or `godot4`. The digit in `unity3d` or `p5` is part of the name.
+fn name_and_version(text: &str) -> (&str, &str) {
+    if let Some(parts) = text.split_once(|c: char| c.is_whitespace() || "@=".contains(c)) {
+        return parts;
+    }
+    if let Some(first_digit) = text.find(|c: char| c.is_ascii_digit()) {
+        let (name, version) = text.split_at(first_digit);
+        if among(&name.to_lowercase(), GAME_ENGINES) && !version.ends_with(['d', 'D']) {
+            return (name, version);
+        }
+    }
+    (text, "")
+}
+
+/// From the text of `project.godot`. Godot 3 lists no features, and writes format 4.
+fn godot_version(project: &str) -> &str {
+    match version_after(project, "config/features") {
+        "" if project.contains("config_version=5") => "4",
+        "" if project.contains("config_version=4") => "3",
+        listed => listed,
     }
 }
 
@@ -219,65 +226,10 @@ fn canonical(name: &str) -> String {
     ];
     let name = name.to_lowercase().replace([' ', '.', '-', '_'], "");
     let name = name.strip_suffix("js").filter(|rest| !rest.is_empty()).unwrap_or(&name);
-    aliases.into_iter().find(|(_, others)| among(name, others)).map_or(name, |(usual, _)| usual).to_owned()
-}
-
-/// The first version on the rest of the line that holds `label`.
-fn version_after<'t>(text: &'t str, label: &str) -> &'t str {
-    let line = text.split_once(label).and_then(|(_, rest)| rest.lines().next()).unwrap_or_default();
-    line.trim_start_matches(|c: char| !c.is_ascii_digit())
-        .split(|c: char| !c.is_ascii_alphanumeric() && c != '.')
-        .next()
-        .unwrap_or_default()
-}
-
-/// `2022.3.10f1` gives 2022, 3 and 10; `^3.60` gives 3 and 60; `4.x` gives 4.
-fn numbers(version: &str) -> Vec<u64> {
-    let parts = version_after(version, "").split('.');
-    parts.map_while(|part| part.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()).collect()
-}
-
-/// Only as many parts are compared as both have, so that `<=4` takes in 4.3.
-fn in_range(version: &[u64], range: &str) -> bool {
-    let holds = |bound: &str| {
-        let operator = bound.trim_end_matches(|c: char| !"<>=^~".contains(c));
-        // three.js calls 0.150 "r150".
-        let wanted: Vec<u64> =
-            bound[operator.len()..].starts_with('r').then_some(0).into_iter().chain(numbers(bound)).collect();
-        let order = |parts: usize| {
-            version
-                .iter()
-                .zip(&wanted)
-                .take(parts)
-                .map(|(ours, theirs)| ours.cmp(theirs))
-                .find(|order| order.is_ne())
-                .unwrap_or(std::cmp::Ordering::Equal)
-        };
-        let all = order(usize::MAX);
-        match operator {
-            _ if wanted.is_empty() => true,
-            _ if bound.ends_with('+') => all.is_ge(),
-            ">=" => all.is_ge(),
-            ">" => all.is_gt(),
-            "<=" => all.is_le(),
-            "<" => all.is_lt(),
-            "!=" => all.is_ne(),
-            "^" => all.is_ge() && order(if wanted[0] == 0 { 2 } else { 1 }).is_eq(),
-            "~" | "~>" | "~=" => all.is_ge() && order(2).is_eq(),
-            _ => all.is_eq(),
-        }
-    };
-    range.split("||").any(|option| {
-        let option = option
-            .split_once('-')
-            .filter(|(_, high)| high.trim_start().starts_with(|c: char| c.is_ascii_digit()))
-            .map_or(option.to_owned(), |(low, high)| format!(">={} <={}", low.trim(), high.trim()));
-        ["= ", "> ", "< ", "^ ", "~ "]
-            .iter()
-            .fold(option, |option, spaced| option.replace(spaced, spaced.trim()))
-            .split([' ', ','])
-            .all(holds)
-    })
+    match aliases.into_iter().find(|(_, others)| among(name, others)) {
+        Some((usual, _)) => usual.to_owned(),
+        None => name.to_owned(),
+    }
 }
 
 #[cfg(test)]

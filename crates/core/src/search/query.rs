@@ -1,7 +1,10 @@
 //! A prompt, prepared for ranking and for triggers.
 
-use rustc_hash::FxHashSet;
+use std::cell::RefCell;
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::rank::WordCount;
 use super::segment::term;
 use super::{rank, triggers};
 use crate::words::{each_word, stem};
@@ -13,9 +16,42 @@ const LAST_WORDS: usize = 40;
 const SEARCHED_BYTES: usize = 64 << 10;
 /// So many words may stand inside a trigger that a prompt nearly has.
 const MAX_WORDS_INSIDE: usize = 2;
+/// Room for so many is made at once.
+const USUAL_WORDS: usize = 64;
+const MOST_KNOWN_WORDS: usize = 10_000;
+
+/// What ranking needs of a word.
+#[derive(Clone, Copy)]
+pub(crate) struct Stem {
+    pub term: u32,
+    pub public: WordCount,
+}
+
+impl Stem {
+    /// `None` for a word that carries no meaning.
+    ///
+    /// A server meets the same words again and again, so each thread keeps those that public skills have. A
+    /// rarer word may be someone's secret, and is not kept.
+    fn of(word: &str) -> Option<Stem> {
+        thread_local! {
+            static KNOWN: RefCell<FxHashMap<Box<str>, Stem>> = RefCell::default();
+        }
+        KNOWN.with_borrow_mut(|known| {
+            if let Some(found) = known.get(word) {
+                return Some(*found);
+            }
+            let text = stem(word)?;
+            let new = Stem { term: term(&text), public: rank::counted(&text) };
+            if !new.public.is_zero() && known.len() < MOST_KNOWN_WORDS {
+                known.insert(word.into(), new);
+            }
+            Some(new)
+        })
+    }
+}
 
 pub(crate) struct Query {
-    pub stems: Vec<String>,
+    pub stems: Vec<Stem>,
     /// Each pair's term, and the positions of its two words in `stems`.
     pub pairs: Vec<(u32, usize, usize)>,
     /// Turns a score into a confidence that is comparable between prompts.
@@ -38,29 +74,31 @@ impl Query {
 
         // A trigger with no word in it is indexed under the empty one.
         let mut words = FxHashSet::from_iter([term("")]);
+        words.reserve(USUAL_WORDS);
         each_word(&file, |word| {
             words.insert(term(word));
         });
         let mut word_count = 0;
         each_word(&prompt, |word| {
             words.insert(term(word));
-            words.extend(triggers::singulars(word).iter().map(|singular| term(singular)));
+            words.extend(triggers::singulars(word).map(|singular| term(&singular)));
             word_count += 1;
         });
 
-        let mut stems: Vec<String> = Vec::new();
+        let read = stems_at_both_ends(&prompt, word_count);
+        let mut stems: Vec<Stem> = Vec::with_capacity(read.len());
         // For each word that counts, its position in `stems`.
-        let mut sequence = Vec::new();
-        for stem in stems_at_both_ends(&prompt, word_count) {
-            let position = stems.iter().position(|known| *known == stem).unwrap_or(stems.len());
+        let mut sequence = Vec::with_capacity(read.len());
+        for stem in read {
+            let position = stems.iter().position(|known| known.term == stem.term).unwrap_or(stems.len());
             if position == stems.len() {
                 stems.push(stem);
             }
             sequence.push(position);
         }
-        let mut pairs = Vec::new();
+        let mut pairs = Vec::with_capacity(sequence.len());
         for &[first, second] in sequence.array_windows() {
-            pairs.push((rank::pair(term(&stems[first]), term(&stems[second])), first, second));
+            pairs.push((rank::pair(stems[first].term, stems[second].term), first, second));
         }
         pairs.sort_unstable();
         pairs.dedup();
@@ -83,14 +121,14 @@ impl Query {
             return false;
         }
         let mut wanted = Vec::new();
-        each_word(trigger, |word| wanted.extend(stem(word)));
+        each_word(trigger, |word| wanted.extend(Stem::of(word)));
         if wanted.len() < 2 {
             return false;
         }
         (0..self.sequence.len()).any(|start| {
             let stretch = self.sequence[start..].iter().take(wanted.len() + MAX_WORDS_INSIDE);
             let mut stems = stretch.map(|position| &self.stems[*position]);
-            wanted.iter().all(|word| stems.any(|own| own == word))
+            wanted.iter().all(|word| stems.any(|own| own.term == word.term))
         })
     }
 
@@ -122,13 +160,13 @@ impl Query {
     }
 }
 
-fn stems_at_both_ends(prompt: &str, word_count: usize) -> Vec<String> {
-    let mut stems = Vec::new();
+fn stems_at_both_ends(prompt: &str, word_count: usize) -> Vec<Stem> {
+    let mut stems = Vec::with_capacity(word_count.min(FIRST_WORDS + LAST_WORDS));
     let mut position = 0;
     each_word(prompt, |word| {
         position += 1;
         if position <= FIRST_WORDS || position + LAST_WORDS > word_count {
-            stems.extend(stem(word));
+            stems.extend(Stem::of(word));
         }
     });
     stems

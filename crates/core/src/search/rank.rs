@@ -52,10 +52,16 @@ impl FieldWeight {
 }
 
 /// How many skills have a word anywhere, and how many in their name or description.
-#[derive(Default)]
-struct WordCount {
+#[derive(Clone, Copy, Default)]
+pub(crate) struct WordCount {
     anywhere: u32,
     in_head: u32,
+}
+
+impl WordCount {
+    pub fn is_zero(self) -> bool {
+        self.anywhere == 0
+    }
 }
 
 /// Turns skills into postings, and remembers stems from one to the next.
@@ -178,11 +184,11 @@ pub(crate) fn read_bits(bits: u64) -> (f32, bool) {
     ((bits & (IN_HEAD - 1)) as f32 / STEPS * (SATURATION + 1.0), bits & IN_HEAD != 0)
 }
 
-/// A word's weight, given how many of the library's `skills` have it anywhere and in their head.
-pub(crate) fn weight(stem: &str, skills: usize, anywhere: usize, in_head: usize) -> f32 {
+/// A word's weight, given its `public` count, and how many of the library's `skills` have it anywhere and in
+/// their head.
+pub(crate) fn weight(public: WordCount, skills: usize, anywhere: usize, in_head: usize) -> f32 {
     static PUBLIC_SKILLS: LazyLock<f32> = LazyLock::new(|| counted("").anywhere as f32);
     let public_skills = *PUBLIC_SKILLS;
-    let public = counted(stem);
     let total = public_skills + skills as f32;
     // On the scale of the public collection alone, so that a threshold holds in any library.
     let scaled = |public: u32, own: usize| (public as f32 + own as f32) * public_skills.max(1.0) / total;
@@ -193,7 +199,7 @@ pub(crate) fn weight(stem: &str, skills: usize, anywhere: usize, in_head: usize)
 }
 
 /// Searches the table where it lies, so that nothing is parsed at start-up.
-fn counted(stem: &str) -> WordCount {
+pub(super) fn counted(stem: &str) -> WordCount {
     let table = WORD_COUNTS.as_bytes();
     let is_line_break = |byte: &u8| *byte == b'\n';
     // The lines that are left to search.

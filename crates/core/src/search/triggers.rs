@@ -1,5 +1,7 @@
 //! Matching that ignores case and respects words.
 
+use std::borrow::Cow;
+
 use crate::text::{among, one_line};
 use crate::words::{composed, is_unspaced};
 
@@ -28,14 +30,11 @@ fn plural(phrase: &str) -> Option<String> {
 }
 
 /// The words of which `word` may be the plural. Some of them are no words, which does no harm.
-pub(crate) fn singulars(word: &str) -> Vec<String> {
-    let mut singulars = Vec::new();
-    for (ending, replacement) in [("s", ""), ("es", ""), ("ies", "y")] {
-        if let Some(stem) = word.strip_suffix(ending) {
-            singulars.push(format!("{stem}{replacement}"));
-        }
-    }
-    singulars
+pub(crate) fn singulars(word: &str) -> impl Iterator<Item = Cow<'_, str>> {
+    let without_s = word.strip_suffix('s').map(Cow::from);
+    let without_es = word.strip_suffix("es").map(Cow::from);
+    let with_y = word.strip_suffix("ies").map(|stem| Cow::from(format!("{stem}y")));
+    [without_s, without_es, with_y].into_iter().flatten()
 }
 
 fn contains_exactly(text: &str, phrase: &str) -> bool {

@@ -8,7 +8,7 @@ use super::machine::DATABASE_FILE;
 use super::{Installation, Machine, Workspace};
 use crate::evidence::Transcripts;
 use crate::learn::review::{Receipts, ReviewQueue};
-use crate::library::Proposals;
+use crate::library::{IndexParts, Proposals};
 use crate::project::{KnownProject, Project};
 use crate::recall::{Conversation, Sent};
 use crate::store::{Note, Notes, Partition};
@@ -26,8 +26,8 @@ pub fn forget_rows(workspace: &Workspace) -> Result<u64> {
         workspace.queue().forget()?;
         library.log().erase()?;
         library.skills().forget_reasons()?;
+        IndexParts::of(library).erase()?;
         library.proposals().forget_evidence()?;
-        crate::library::IndexParts::of(library).erase()?;
         Uses(partition).forget_reasons()?;
         Receipts(partition).forget_details()?;
         Notes(partition).remove(Note::PortableTopics)?;

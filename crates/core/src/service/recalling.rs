@@ -96,8 +96,10 @@ pub fn load(workspace: &Workspace, name: &str, host: Option<&str>, connection: &
     }
     let file =
         open.content.parse().map_err(|problem| Error::Invalid(format!("{name} does not load: {problem}")))?;
-    let with_warnings =
-        |recall: &Recall| Some(recall.audience.with_warnings(&recall.index.named(name)?, &file.body));
+    let with_warnings = |recall: &Recall| {
+        let card = recall.index.named(name)?;
+        Some(recall.audience.with_warnings(&card, &file.body))
+    };
     let body = Recalling::thorough(workspace, host)?.with(with_warnings).unwrap_or(file.body);
     if host.is_none() && open.stored.is_some() {
         outcomes::record(

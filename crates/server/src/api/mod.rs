@@ -13,7 +13,7 @@ mod recall;
 mod reviews;
 mod skills;
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use axum::Router;
 use axum::http::{Method, StatusCode, header};
@@ -61,7 +61,8 @@ struct Done {
 const DONE: Done = Done { done: true };
 
 pub fn routes(server: &Arc<Server>) -> Router {
-    let describe = http::blocking(&Method::GET, |_| http::json(&openapi::document()));
+    static DOCUMENT: LazyLock<String> = LazyLock::new(|| openapi::document().to_string());
+    let describe = http::blocking(&Method::GET, |_| http::typed("application/json", DOCUMENT.as_str()));
     let mut router = Router::new().route("/openapi.json", describe);
     for operation in operations::all() {
         let server = server.clone();
@@ -82,8 +83,8 @@ fn recall_route(server: Arc<Server>, operation: ApiOperation) -> MethodRouter {
     let operation = Arc::new(operation);
     post(move |request: axum::extract::Request| async move {
         let request = Request::read(request).await?;
-        if let Some(answer) = recall::for_prompt_from_memory(&server, &request).await {
-            return Ok(http::json(&answer));
+        if let Some(known) = recall::KnownRecall::of(&server, &request).await {
+            return known.answer(server).await;
         }
         http::on_handler_thread(move || answer(&server, &operation, &request)).await?
     })

@@ -1,9 +1,12 @@
 //! Recall. The server remembers nothing of a conversation: its host hands back the `state` that it got.
 
-use std::collections::HashMap;
+use std::cell::RefCell;
+use std::sync::Arc;
 
+use axum::response::Response;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use wellworn_core::instance::Account;
 use wellworn_core::recall::{
     Audience, Catalogue, Conversation, Message, PromptSelection, Recall, Sent, Stack,
 };
@@ -13,8 +16,8 @@ use wellworn_core::shell::{Dialect, commands_within};
 use wellworn_core::skill::SkillFile;
 
 use super::{ApiCall, bearer_token};
-use crate::http::{Request, Result};
-use crate::indexes::ProjectIndex;
+use crate::http::{self, Request, Result};
+use crate::indexes::{Bodies, ProjectIndex};
 use crate::member::{DEFAULT_PROJECT, Member};
 use crate::server::Server;
 
@@ -92,18 +95,42 @@ fn project_name(request: &Request) -> &str {
     request.query("project").unwrap_or(DEFAULT_PROJECT)
 }
 
-/// Most recalls come with a token that was used a moment ago, find their index in memory, and send no body.
-/// Those need no thread and no query of their own. For any other, [`for_prompt`] must answer.
-pub async fn for_prompt_from_memory(server: &Server, request: &Request) -> Option<RecallAnswer> {
-    if request.body.len() > MOST_BYTES_FROM_MEMORY {
-        return None;
+/// A recall whose token was used a moment ago, and whose index is in memory. Most are such, and need no thread
+/// and no query of their own.
+pub struct KnownRecall {
+    account: Arc<Account>,
+    project: String,
+    index: Arc<ProjectIndex>,
+    body: PromptRecall,
+}
+
+impl KnownRecall {
+    /// `None` if [`for_prompt`] must answer.
+    pub async fn of(server: &Server, request: &Request) -> Option<KnownRecall> {
+        if request.body.len() > MOST_BYTES_FROM_MEMORY {
+            return None;
+        }
+        let account = server.known_tokens.unchanged_account(bearer_token(request)?).await?;
+        let project = project_name(request).to_owned();
+        let index = server.indexes.current(&account, &project)?;
+        Some(KnownRecall { account, project, index, body: request.json().ok()? })
     }
-    let account = server.known_tokens.unchanged_account(bearer_token(request)?).await?;
-    let index = server.indexes.current(&account, project_name(request))?;
-    let body: PromptRecall = request.json().ok()?;
-    match one_pass(server, &index, &body.context, &HashMap::new(), &body.select()) {
-        RecallPass::Answered(answer) => Some(answer),
-        RecallPass::NeedsBodies(_) => None,
+
+    pub async fn answer(self, server: Arc<Server>) -> Result<Response> {
+        let KnownRecall { account, project, index, body } = self;
+        let unread = match one_pass(&server, &index, &body.context, &Bodies::new(), &body.select()) {
+            RecallPass::Answered(answer) => return Ok(http::json(&answer)),
+            RecallPass::NeedsBodies(names) => names,
+        };
+        http::on_handler_thread(move || {
+            server.with_instance(|instance| {
+                let account = Account::clone(&account);
+                let member = Member { server: &server, instance, account, is_writing: false };
+                let answer = with_bodies(&member, &project, &index, unread, &body.context, &body.select())?;
+                Ok(http::json(&answer))
+            })
+        })
+        .await?
     }
 }
 
@@ -121,16 +148,32 @@ pub fn for_failure(call: &ApiCall, body: FailureRecall) -> Result<RecallAnswer> 
     })
 }
 
-/// A first pass runs with empty bodies. Only if it calls for some are they read, and the pass repeated.
 fn recall(call: &ApiCall, context: &RecallContext, select: &impl Select) -> Result<RecallAnswer> {
     let member = &call.member;
     let project = project_name(call.request);
     let index = member.server.indexes.of_project(member.instance, &member.account, project)?;
-    let mut bodies = HashMap::new();
+    with_bodies(member, project, &index, Vec::new(), context, select)
+}
+
+/// A pass takes a body that has not been read for empty. If it chooses such skills, they are read and the pass
+/// is repeated. `unread` are those that an earlier pass chose.
+fn with_bodies(
+    member: &Member,
+    project: &str,
+    index: &ProjectIndex,
+    mut unread: Vec<String>,
+    context: &RecallContext,
+    select: &impl Select,
+) -> Result<RecallAnswer> {
+    let mut bodies = Bodies::new();
     loop {
-        match one_pass(member.server, &index, context, &bodies, select) {
+        for (name, body) in read_bodies(member, project, index, unread)? {
+            index.keep_body(&name, &body);
+            bodies.insert(name, body);
+        }
+        match one_pass(member.server, index, context, &bodies, select) {
             RecallPass::Answered(answer) => return Ok(answer),
-            RecallPass::NeedsBodies(names) => bodies.extend(read_bodies(member, project, names)?),
+            RecallPass::NeedsBodies(names) => unread = names,
         }
     }
 }
@@ -145,13 +188,21 @@ fn one_pass(
     server: &Server,
     index: &ProjectIndex,
     context: &RecallContext,
-    bodies: &HashMap<String, String>,
+    read: &Bodies,
     select: &impl Select,
 ) -> RecallPass {
     let platform = context.platform.as_deref().unwrap_or("linux");
     let audience = Audience::new(context.host.as_deref(), platform, || Stack::named(&context.stack));
+    // Another request may keep a body meanwhile, so what was missing is noted at the time.
+    let missing = RefCell::new(Vec::new());
     let open = |card: &Card| {
-        let body = bodies.get(&card.name).cloned().unwrap_or_default();
+        let body = match read.get(&card.name).cloned().or_else(|| index.kept_body(&card.name)) {
+            Some(body) => body.to_string(),
+            None => {
+                missing.borrow_mut().push(card.name.clone());
+                String::new()
+            }
+        };
         Some((None, SkillFile { body, traits: card.traits.clone(), ..SkillFile::default() }))
     };
     let recall = Recall {
@@ -169,7 +220,7 @@ fn one_pass(
     let mut unread = Vec::new();
     for sent in &conversation.entries[context.state.len()..] {
         if let Sent::Body { name, .. } = sent
-            && !bodies.contains_key(name)
+            && missing.borrow().contains(name)
         {
             unread.push(name.clone());
         }
@@ -182,14 +233,16 @@ fn one_pass(
 }
 
 /// Of the member's own skills, or else of the administrator's.
-fn read_bodies(member: &Member, project: &str, names: Vec<String>) -> Result<HashMap<String, String>> {
+fn read_bodies(member: &Member, project: &str, index: &ProjectIndex, names: Vec<String>) -> Result<Bodies> {
+    let mut bodies = Bodies::new();
+    if names.is_empty() {
+        return Ok(bodies);
+    }
     let workspace = member.workspace_alone(Some(project))?;
-    let shared = member.shared()?;
-    let mut bodies = HashMap::new();
     for name in names {
         let own = skills::live_content(&workspace, &name)?.and_then(|content| content.parse().ok());
-        let file = own.or_else(|| shared.skills.get(&name).cloned());
-        bodies.insert(name, file.unwrap_or_default().body);
+        let file = own.or_else(|| index.shared.skills.get(&name).cloned());
+        bodies.insert(name, file.unwrap_or_default().body.into());
     }
     Ok(bodies)
 }

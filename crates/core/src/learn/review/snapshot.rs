@@ -6,8 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{FactKind, Receipts, TopicSheet, Turn};
 use crate::guard::{self, Clean};
-use crate::library::{Change, Library, Owner, Proposal, ProposalStatus, Scope, Source, Version};
+use crate::library::{Change, IndexParts, Library, Owner, Proposal, ProposalStatus, Scope, Source, Version};
 use crate::recall::{Layer, SearchIndex, THRESHOLD};
+use crate::search::query::Query;
+use crate::search::segment::SkillPart;
 use crate::search::{Card, Indexed, Segment};
 use crate::skill::SkillFile;
 use crate::{Result, text};
@@ -72,7 +74,15 @@ struct SnapshotEntry<'a> {
     version: Option<Version>,
     /// The proposal whose text `file` is.
     waiting: Option<&'a Proposal>,
+    /// `file` as a server has indexed it already.
+    part: Option<SkillPart>,
     score: f32,
+}
+
+impl SnapshotEntry<'_> {
+    fn of(name: String, file: SkillFile) -> Self {
+        SnapshotEntry { name, file, version: None, waiting: None, part: None, score: 0.0 }
+    }
 }
 
 impl Snapshot {
@@ -84,8 +94,10 @@ impl Snapshot {
         may_see_drafts: bool,
     ) -> Result<Snapshot> {
         let store = library.partition().store;
-        let (stored, mut proposals) =
-            store.read(|| Ok((library.skills().live_contents()?, library.proposals().all()?)))?;
+        let (stored, mut parts, mut proposals) = store.read(|| {
+            let parts = IndexParts::of(library).by_skill()?;
+            Ok((library.skills().live_contents()?, parts, library.proposals().all()?))
+        })?;
         proposals.retain(|proposal| may_see_drafts || proposal.draft.source != Source::Miner);
         let mut snapshot = Snapshot::default();
         let mut stale_names = HashSet::new();
@@ -102,28 +114,26 @@ impl Snapshot {
                     && can_be_improved(proposal)
                     && proposal.draft.target.as_ref() == Some(&skill.version)
             };
-            let waiting = proposals.iter().find(is_its_patch);
-            let file = waiting.map_or(file, |patch| patch.file.clone());
-            let version = is_learned.then_some(skill.version);
-            entries.push(SnapshotEntry { name: skill.name, file, version, waiting, score: 0.0 });
+            let mut entry = SnapshotEntry::of(skill.name.clone(), file);
+            entry.waiting = proposals.iter().find(is_its_patch);
+            match entry.waiting {
+                Some(patch) => entry.file = patch.file.clone(),
+                None => entry.part = parts.remove(skill.id()),
+            }
+            entry.version = is_learned.then_some(skill.version);
+            entries.push(entry);
         }
         for external in library.externals() {
             if let Ok(file) = external.content.parse() {
-                entries.push(SnapshotEntry {
-                    name: external.name,
-                    file,
-                    version: None,
-                    waiting: None,
-                    score: 0.0,
-                });
+                entries.push(SnapshotEntry::of(external.name, file));
             }
         }
         for proposal in proposals
             .iter()
             .filter(|proposal| can_be_improved(proposal) && proposal.draft.change == Change::Create)
         {
-            let (name, file) = (proposal.name.clone(), proposal.file.clone());
-            entries.push(SnapshotEntry { name, file, version: None, waiting: Some(proposal), score: 0.0 });
+            let entry = SnapshotEntry::of(proposal.name.clone(), proposal.file.clone());
+            entries.push(SnapshotEntry { waiting: Some(proposal), ..entry });
         }
         let mut names = HashSet::new();
         entries.retain(|entry| names.insert(entry.name.clone()));
@@ -150,10 +160,18 @@ impl Snapshot {
     }
 
     fn show(&mut self, entries: Vec<SnapshotEntry>, most_bodies: usize) {
-        let (mut skill_room, mut waiting_room) = (BODIES_CHARS, WAITING_CHARS);
+        let mut skill_room = BODIES_CHARS;
+        let mut waiting_room = WAITING_CHARS;
         let mut bodies = 0;
-        for SnapshotEntry { name, file, version, waiting, score } in entries {
-            let body = guard::clean(&file.body);
+        for SnapshotEntry { name, file, version, waiting, score, .. } in entries {
+            let is_new_skill = waiting.is_some() && version.is_none();
+            if !is_new_skill && self.skills.len() == CATALOGUE_ENTRIES {
+                self.left_out[0] += 1;
+                continue;
+            }
+            // Masking is most of the work here, and an unrelated skill that is not the learner's needs no body.
+            let needs_body = waiting.is_some() || version.is_some() || score >= THRESHOLD;
+            let body = if needs_body { guard::clean(&file.body) } else { Clean::default() };
             let description = guard::clean(&file.description);
             let triggers: Vec<Clean> =
                 file.traits.triggers.iter().take(12).map(|trigger| guard::error_line(trigger)).collect();
@@ -169,16 +187,12 @@ impl Snapshot {
                 triggers: triggers.clone(),
                 body: body.clone(),
             });
-            if waiting.is_some() && version.is_none() {
+            if is_new_skill {
                 let size = body.len() + description.len();
                 if is_whole && score > 0.0 && size <= waiting_room {
                     waiting_room -= size;
                     self.waiting.extend(as_waiting);
                 }
-                continue;
-            }
-            if self.skills.len() == CATALOGUE_ENTRIES {
-                self.left_out[0] += 1;
                 continue;
             }
             let target = version.filter(|_| is_whole);
@@ -234,11 +248,7 @@ fn can_be_improved(proposal: &Proposal) -> bool {
 
 /// Sorts by relevance to the evidence, with the same ranking as recall.
 fn rank(entries: &mut [SnapshotEntry], turns: &[Turn], sheet: &TopicSheet, stale_names: &HashSet<String>) {
-    let index_of = |entry: &SnapshotEntry| {
-        Indexed::of(Card::of(&entry.name, Scope::Project, &entry.file), entry.file.body.clone())
-    };
-    let index =
-        SearchIndex::new(vec![Layer::of(Segment::of(&entries.iter().map(index_of).collect::<Vec<_>>()))]);
+    let index = index_of(entries);
     let mut queries: Vec<String> = sheet.topics.iter().map(|topic| topic.text()).collect();
     for turn in turns {
         let commands = turn.facts().filter(|fact| matches!(fact.kind, FactKind::Check | FactKind::Mutating));
@@ -246,8 +256,8 @@ fn rank(entries: &mut [SnapshotEntry], turns: &[Turn], sheet: &TopicSheet, stale
         queries.extend(turn.spans().map(Clean::to_string));
     }
     for query in &queries {
-        for (number, score) in index.numbered_scores(query) {
-            entries[number].score = entries[number].score.max(score);
+        for (entry, score) in entries.iter_mut().zip(index.scores(&Query::new(query, None))) {
+            entry.score = entry.score.max(score);
         }
     }
     for SnapshotEntry { name, score, .. } in entries.iter_mut() {
@@ -259,4 +269,22 @@ fn rank(entries: &mut [SnapshotEntry], turns: &[Turn], sheet: &TopicSheet, stale
         }
     }
     entries.sort_by(|a, b| b.score.total_cmp(&a.score).then_with(|| a.name.cmp(&b.name)));
+}
+
+/// Puts the entries in the order of the index's positions. Only those with no stored part have their words read.
+fn index_of(entries: &mut [SnapshotEntry]) -> SearchIndex {
+    entries.sort_by_key(|entry| entry.part.is_none());
+    let mut parts = Vec::new();
+    let mut others = Vec::new();
+    for entry in entries {
+        match entry.part.take() {
+            Some(part) => parts.push(part),
+            None => {
+                let card = Card::of(&entry.name, Scope::Project, &entry.file);
+                others.push(Indexed::of(card, entry.file.body.clone()));
+            }
+        }
+    }
+    let stored = Segment::in_memory(Segment::merge(&parts));
+    SearchIndex::new(vec![Layer::of(stored), Layer::of(Segment::of(&others))])
 }

@@ -3,8 +3,14 @@
 //! Nearly all the work of indexing is in reading words. A server does that once for each revision and stores the
 //! result, so that an account's index is only a matter of dealing out postings into buckets.
 
-use super::{FORMAT, HEADER_WORDS, POSTINGS_A_BUCKET, ROW_WORDS, Segment, WEIGHT_BITS, bucket_of, words};
+use std::sync::Arc;
+
+use super::{FORMAT, HEADER_WORDS, ROW_WORDS, Segment, WEIGHT_BITS, bucket_of, words};
 use crate::time::Millis;
+
+/// Fewer than in a file, which is read with a system call for each bucket. In memory, a word costs as much as
+/// there is to look through.
+const POSTINGS_A_BUCKET: usize = 16;
 
 /// A segment of one skill.
 pub(crate) struct SkillPart {
@@ -55,7 +61,7 @@ impl SkillPart {
 impl Segment {
     /// Answers every query as [`Segment::build`] of the same skills would. Within a bucket, its postings are in
     /// the order of the skills and not of the terms.
-    pub(crate) fn merge(parts: &[SkillPart]) -> Vec<u8> {
+    pub(crate) fn merge(parts: &[SkillPart]) -> Arc<[u8]> {
         let posting_count: usize = parts.iter().map(|part| part.postings().len() / 8).sum();
         let buckets = posting_count.div_ceil(POSTINGS_A_BUCKET).max(1);
         let bucket_for = |posting: u64| bucket_of((posting >> 32) as u32, buckets as u64) as usize;
@@ -87,12 +93,16 @@ impl Segment {
         let header =
             [FORMAT, 0, parts.len() as u64, triggers.len() as u64, buckets as u64, posting_count as u64];
         let head = [&header[..], &rows, &triggers, &directory].concat();
-        let mut bytes = Vec::with_capacity((head.len() + posting_count) * 8 + card_end);
-        bytes.extend(head.iter().flat_map(|word| word.to_le_bytes()));
+        let cards_start = (head.len() + posting_count) * 8;
+        // It is filled where it will stay. A `Vec` would be copied once more.
+        let mut segment: Arc<[u8]> = std::iter::repeat_n(0, cards_start + card_end).collect();
+        let bytes = Arc::get_mut(&mut segment).expect("nothing else has it yet");
+        let (numbers, cards) = bytes.split_at_mut(cards_start);
+        let (head_slots, slots) = numbers.as_chunks_mut().0.split_at_mut(head.len());
+        for (slot, word) in head_slots.iter_mut().zip(head) {
+            *slot = word.to_le_bytes();
+        }
 
-        let postings_start = bytes.len();
-        bytes.resize(postings_start + posting_count * 8, 0);
-        let (slots, _) = bytes[postings_start..].as_chunks_mut();
         let mut next_slot = directory;
         for (number, part) in parts.iter().enumerate() {
             for posting in words(part.postings()) {
@@ -102,10 +112,12 @@ impl Segment {
                 *slot += 1;
             }
         }
-        for part in parts {
-            bytes.extend_from_slice(part.card());
+        let mut card_start = 0;
+        for card in parts.iter().map(SkillPart::card) {
+            cards[card_start..][..card.len()].copy_from_slice(card);
+            card_start += card.len();
         }
-        bytes
+        segment
     }
 }
 
@@ -136,17 +148,23 @@ mod tests {
                 SkillPart::read(Segment::build(std::slice::from_ref(skill), 0), skill.touched).unwrap(),
             );
         }
-        let whole = Segment::build(&skills, 0);
-        let merged = Segment::merge(&parts);
+        let whole = Segment::of(&skills);
+        let segment = Segment::in_memory(Segment::merge(&parts));
 
-        let [_, _, postings_start, cards_start] = Segment::of(&skills).starts.map(|start| start as usize);
-        assert_eq!(merged[..postings_start], whole[..postings_start]);
-        assert_eq!(merged[cards_start..], whole[cards_start..]);
-        let mut postings: Vec<u64> = words(&merged[postings_start..cards_start]).collect();
-        postings.sort_unstable();
-        assert!(postings.into_iter().eq(words(&whole[postings_start..cards_start])));
-
-        let segment = Segment::in_memory(merged.into());
+        let rows_and_triggers = |segment: &Segment| {
+            let start = HEADER_WORDS as u64 * 8;
+            segment.bytes(start, segment.starts[1] - start).into_owned()
+        };
+        assert_eq!(rows_and_triggers(&segment), rows_and_triggers(&whole));
+        for number in 0..skills.len() {
+            assert_eq!(format!("{:?}", segment.card(number)), format!("{:?}", whole.card(number)));
+        }
+        let [_, _, postings_start, cards_start] = whole.starts;
+        assert_eq!(segment.starts[3] - segment.starts[2], cards_start - postings_start);
+        for posting in words(&whole.bytes(postings_start, cards_start - postings_start)) {
+            let term = (posting >> 32) as u32;
+            assert!(segment.postings(term).eq(whole.postings(term)));
+        }
         let having: Vec<usize> = segment.postings(term("word12")).map(|(number, _)| number).collect();
         assert_eq!(having, [0, 1, 2, 5]);
     }
