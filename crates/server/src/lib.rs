@@ -5,6 +5,7 @@
 //! [`serve`] is the server for many accounts; [`serve_locally`] shows the same pages to one user.
 
 mod api;
+mod exchange_writer;
 mod http;
 mod indexes;
 mod known_tokens;

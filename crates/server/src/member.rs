@@ -42,7 +42,7 @@ impl Member<'_> {
         ))
     }
 
-    fn project(&self, name: Option<&str>) -> Result<Project> {
+    pub fn project(&self, name: Option<&str>) -> Result<Project> {
         self.instance.project(&self.account, name.unwrap_or(DEFAULT_PROJECT), self.is_writing)
     }
 

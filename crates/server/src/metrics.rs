@@ -62,7 +62,8 @@ impl Metrics {
         self.seconds.get_or_create(&[("route", route.to_owned())]).observe(took.as_secs_f64());
     }
 
-    pub fn review(&self, ReviewReport { outcome, usage, .. }: &ReviewReport) {
+    pub fn review(&self, report: &ReviewReport) {
+        let ReviewReport { outcome, usage, .. } = report;
         self.reviews.get_or_create(&[("outcome", outcome.to_string())]).inc();
         for (kind, tokens) in [("input", usage.input), ("cached", usage.cached), ("output", usage.output)] {
             self.tokens.get_or_create(&[("kind", kind.to_owned())]).inc_by(tokens);

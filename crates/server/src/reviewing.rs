@@ -1,7 +1,7 @@
 //! Runs the reviews that are due, each on a thread of its own, and the periodic chores.
 
 use std::path::Path;
-use std::sync::{Arc, Condvar, Mutex};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -34,6 +34,12 @@ struct Signals {
     stopped: Option<Instant>,
 }
 
+struct RunningReview {
+    /// The id of its hold, which is renewed while it runs.
+    hold: String,
+    thread: JoinHandle<()>,
+}
+
 impl Dispatcher {
     pub fn wake(&self) {
         lock(&self.signals).has_news = true;
@@ -47,18 +53,19 @@ impl Dispatcher {
 
     /// Waits for news or the next poll, and returns when the server was stopped, if it was.
     fn wait(&self) -> Option<Instant> {
-        drop(self.changed.wait_timeout_while(lock(&self.signals), POLL, |signals| !signals.has_news));
-        let mut signals = lock(&self.signals);
+        let waited = self.changed.wait_timeout_while(lock(&self.signals), POLL, |signals| !signals.has_news);
+        let (mut signals, _) = waited.unwrap_or_else(PoisonError::into_inner);
         signals.has_news = false;
         signals.stopped
     }
 
     pub fn run(server: &Arc<Server>) {
-        let mut running: Vec<(String, JoinHandle<()>)> = Vec::new();
-        let (mut renewal, mut sweep) = (Instant::now(), Instant::now());
+        let mut running: Vec<RunningReview> = Vec::new();
+        let mut renewal = Instant::now();
+        let mut sweep = Instant::now();
         loop {
             let stopped = server.dispatcher.wait();
-            running.retain(|(_, thread)| !thread.is_finished());
+            running.retain(|review| !review.thread.is_finished());
             if stopped.is_some_and(|at| running.is_empty() || at.elapsed() > LAST_REVIEWS) {
                 return;
             }
@@ -68,7 +75,9 @@ impl Dispatcher {
                     server.indexes.trim();
                     server.known_tokens.trim();
                     instance.store.scrub()?;
-                    running.iter().try_for_each(|(hold, _)| instance.schedule().renew(hold))?;
+                    for review in &running {
+                        instance.schedule().renew(&review.hold)?;
+                    }
                 }
                 if has_come(&mut sweep, SWEEP_EVERY) {
                     instance.sweep()?;
@@ -77,7 +86,9 @@ impl Dispatcher {
                     && let Some(hold) = instance.schedule().hold_next()?
                 {
                     let server = server.clone();
-                    running.push((hold.id.clone(), std::thread::spawn(move || work_on(&server, &hold))));
+                    let id = hold.id.clone();
+                    let thread = std::thread::spawn(move || work_on(&server, &hold));
+                    running.push(RunningReview { hold: id, thread });
                 }
                 Ok(())
             });

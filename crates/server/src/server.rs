@@ -12,12 +12,15 @@ use wellworn_core::instance::Instance;
 use wellworn_core::store::Store;
 use wellworn_core::time::Clock;
 
+use crate::exchange_writer::ExchangeWriter;
 use crate::http::{self, Problem, PublicUrl, Website};
 use crate::indexes::Indexes;
 use crate::known_tokens::KnownTokens;
 use crate::reviewing::Dispatcher;
 use crate::{api, metrics, pages};
 
+/// One for each handler, and one for the dispatcher.
+const FIRST_CONNECTIONS: usize = http::HANDLER_THREADS + 1;
 const IDLE_CONNECTIONS: usize = 16;
 const HEALTH_DEADLINE: Duration = Duration::from_secs(3);
 /// Each can be stuck for as long as the database is.
@@ -40,6 +43,7 @@ pub(crate) struct Server {
     pub clock: Clock,
     pub indexes: Indexes,
     pub known_tokens: KnownTokens,
+    pub exchange_writer: ExchangeWriter,
     pub dispatcher: Dispatcher,
     idle: Mutex<Vec<Store>>,
 }
@@ -59,15 +63,24 @@ pub fn serve(
         Some(account) => Some(pages::invitation_link(&url, &instance.credentials().invite(&account)?)),
         None => None,
     };
+    let clock = store.clock();
+    // Otherwise the first requests would each wait for one to be opened.
+    let mut connections = vec![store];
+    while connections.len() < FIRST_CONNECTIONS {
+        // The database may allow no more just now. A request that needs one tries again.
+        let Ok(connection) = (config.open_store)() else { break };
+        connections.push(connection);
+    }
     let server = Arc::new_cyclic(|server| Server {
         site: Arc::new(Website { public_url: config.public_url.clone(), ..Website::default() }),
         config,
         url,
-        clock: store.clock(),
+        clock,
         indexes: Indexes::default(),
         known_tokens: KnownTokens::start(server.clone()),
+        exchange_writer: ExchangeWriter::start(server.clone()),
         dispatcher: Dispatcher::default(),
-        idle: Mutex::new(vec![store]),
+        idle: Mutex::new(connections),
     });
     let routes = probes(&server).merge(api::routes(&server)).merge(pages::for_members(&server));
     std::thread::scope(|scope| {
@@ -116,7 +129,10 @@ impl Server {
     /// Runs `work` with a connection of its own.
     pub fn with_instance<T>(&self, work: impl FnOnce(Instance) -> http::Result<T>) -> http::Result<T> {
         let idle = lock(&self.idle).pop();
-        let store = idle.map_or_else(&self.config.open_store, Ok)?;
+        let store = match idle {
+            Some(store) => store,
+            None => (self.config.open_store)()?,
+        };
         let result = work(Instance { store: &store });
         let mut idle = lock(&self.idle);
         match result {

@@ -169,6 +169,35 @@ impl Store {
         self.transaction(|| self.driver.begin_write(account), work, "COMMIT")
     }
 
+    /// Whether all accounts' writers take turns. Then each commit's wait for the disk holds up all of them.
+    pub fn has_one_writer(&self) -> bool {
+        self.driver.writers().is_some()
+    }
+
+    /// Runs `write` for each item, with one commit for all. One that fails takes back only what it wrote itself.
+    /// Only for a store that [has one writer](Store::has_one_writer), since no account's own lock is taken.
+    pub fn write_together<I, T>(
+        &self,
+        items: Vec<I>,
+        write: impl Fn(I) -> Result<T>,
+    ) -> Result<Vec<Result<T>>> {
+        assert!(self.has_one_writer(), "other writers of these accounts would not be kept out");
+        self.write("", || {
+            let mut outcomes = Vec::new();
+            for item in items {
+                self.execute("SAVEPOINT item", &[])?;
+                let outcome = write(item);
+                if outcome.is_err() {
+                    // If a full disk has ended the whole transaction, this fails too, and so do all.
+                    self.execute("ROLLBACK TO item", &[])?;
+                }
+                self.execute("RELEASE item", &[])?;
+                outcomes.push(outcome);
+            }
+            Ok(outcomes)
+        })
+    }
+
     /// Runs `work` as [`Store::write`] does, and then takes back all that it wrote.
     pub fn rehearse<T>(&self, account: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
         assert!(!self.is_in_transaction(), "an outer transaction would keep what a rehearsal wrote");
@@ -310,5 +339,29 @@ impl DriverError {
             DriverError::Disk(cause) => Error::Storage { location, cause, is_disk_at_fault: true },
             DriverError::Damaged(cause) => Error::Damaged { location, cause },
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_write_that_fails_among_others_leaves_nothing_and_spares_them() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a.db");
+        let store = Store::open_file(&path).unwrap();
+        let add = |name: &str| {
+            store.write(name, || {
+                Accounts::of(&store).ensure(name)?;
+                if name == "ben" { Err(Error::Invalid("refused".into())) } else { Ok(()) }
+            })
+        };
+        let outcomes = store.write_together(vec!["ana", "ben", "cat"], add).unwrap();
+        assert_eq!(outcomes.iter().map(Result::is_ok).collect::<Vec<_>>(), [true, false, true]);
+
+        let other = Store::open_file(&path).unwrap();
+        let stored = other.all("SELECT id FROM accounts ORDER BY id", &[], |row| row.text()).unwrap();
+        assert_eq!(stored, ["ana", "cat"]);
     }
 }

@@ -6,12 +6,13 @@ use wellworn_core::digest;
 use wellworn_core::evidence::{
     Action, Ending, Event, Exchange, FileChange, Report, Session, Shell, Status, ToolCall,
 };
-use wellworn_core::service::exchanges::{self, ExchangeReport, Received};
+use wellworn_core::service::exchanges::{ExchangeReport, PreparedExchange, Received};
 use wellworn_core::settings::{ReviewMode, Settings};
 use wellworn_core::time::Millis;
 use wellworn_providers::Replay;
 
 use super::ApiCall;
+use crate::exchange_writer::ExchangeToStore;
 use crate::http::{Problem, Result};
 use crate::reviewing;
 
@@ -104,14 +105,19 @@ pub fn report(call: &ApiCall, mut exchange: ReportedExchange) -> Result<Exchange
     if exchange.conversation.is_empty() || exchange.id.is_empty() {
         return Err(Problem::invalid("`conversation` and `id` must not be empty"));
     }
-    let server = call.member.server;
-    let workspace = call.member.workspace_alone(call.request.query("project"))?;
-    let replay_refused = why_not_replayed(call, &exchange, &workspace.settings()?)?;
+    let member = &call.member;
+    let server = member.server;
+    let project = member.project(call.request.query("project"))?;
+    let shared = member.shared()?;
+    let replay_refused = why_not_replayed(call, &exchange, &shared.limits)?;
     if replay_refused.is_some() {
         exchange.replay = None;
     }
     let is_ours_to_review = exchange.provider.is_some();
-    let received = exchanges::receive(&workspace, exchange.into_report(server.clock.now()))?;
+    let now = server.clock.now();
+    let exchange = PreparedExchange::of(exchange.into_report(now), now)?;
+    let to_store = ExchangeToStore { account: member.account.clone(), project, shared, exchange };
+    let received = server.exchange_writer.write(member.instance.store, to_store)?;
     if received.cadence.is_due && is_ours_to_review {
         server.dispatcher.wake();
     }

@@ -16,7 +16,7 @@ pub use guard::PublicUrl;
 pub(crate) use guard::Website;
 pub(crate) use problem::{Problem, ProblemBody, Result};
 pub(crate) use request::Request;
-pub(crate) use serve::run;
+pub(crate) use serve::{HANDLER_THREADS, run};
 
 /// Whether the answers at `path` are read by programs. All other addresses answer with pages.
 pub(crate) fn is_for_programs(path: &str) -> bool {

@@ -13,7 +13,7 @@ use super::{Problem, Website, guard};
 /// How long requests that are under way may take once the server is told to stop.
 const LAST_REQUESTS: Duration = Duration::from_secs(5);
 /// Each takes a database connection while it runs.
-const HANDLER_THREADS: usize = 8;
+pub(crate) const HANDLER_THREADS: usize = 8;
 
 /// Serves until the process is told to stop. `ready` is called once that would be noticed.
 pub(crate) fn run(
@@ -33,8 +33,10 @@ pub(crate) fn run(
         .build()?;
     let served = runtime.block_on(async {
         listener.set_nonblocking(true)?;
-        let listener =
-            tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| drop(stream.set_nodelay(true)));
+        let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| {
+            // Without it, a connection is only slower.
+            let _ = stream.set_nodelay(true);
+        });
         let finish = stop_signal()?;
         let give_up = stop_signal()?;
         ready();
@@ -59,5 +61,7 @@ fn stop_signal() -> io::Result<impl Future<Output = ()>> {
 
 #[cfg(not(unix))]
 fn stop_signal() -> io::Result<impl Future<Output = ()>> {
-    Ok(async { drop(tokio::signal::ctrl_c().await) })
+    Ok(async {
+        let _ = tokio::signal::ctrl_c().await;
+    })
 }

@@ -45,7 +45,8 @@ fn with_token(action: &str, token: &str, fields: Markup) -> Markup {
 /// `address` if it is a path on this server. Browsers read `//host` and `/\host` as another site, and skip tabs.
 pub fn own_address(address: &str) -> Option<&str> {
     let is_plain = address.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\');
-    (is_plain && address.starts_with('/') && !address.starts_with("//")).then_some(address)
+    let is_a_path = address.starts_with('/') && !address.starts_with("//");
+    if is_plain && is_a_path { Some(address) } else { None }
 }
 
 /// A posted form with an editor's text in it. Whatever page says why it failed must offer it again.

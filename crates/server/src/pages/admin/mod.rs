@@ -27,7 +27,9 @@ fn page(visit: &PageVisit, tab: Tab, problem: Option<&Problem>, content: Markup)
     let content = html! {
         h1 { "Administration" }
         nav.tabs aria-label="Administration" {
-            @for it in [LIMITS, ACCOUNTS, SKILLS, REVIEWS] { a href=(visit.link(it.path)) aria-current=[(it == tab).then_some("page")] { (it.title) } }
+            @for each in [LIMITS, ACCOUNTS, SKILLS, REVIEWS] {
+                a href=(visit.link(each.path)) aria-current=[(each == tab).then_some("page")] { (each.title) }
+            }
         }
         (layout::alert(problem))
         (content)
