@@ -102,6 +102,10 @@ fn call_each_route(times: &mut Times, api: &HttpClient, name: &str) -> Result<()
     for decision in ["reject", "reopen", "approve"] {
         call(&format!("POST /v1/proposals/{{name}}/{decision}"), &offered, Value::Null)?;
     }
+    let erased = format!("{name}-erased");
+    call("POST /v1/skills", "", json!({"name": erased, "file": file("Soon gone.")}))?;
+    call("DELETE /v1/skills/{name}", &erased, Value::Null)?;
+    call("DELETE /v1/skills/{name}/history", &erased, Value::Null)?;
     for (route, body) in [
         ("POST /v1/skills", json!({"name": name, "file": file("One.")})),
         ("PUT /v1/skills/{name}", json!({"file": file("Two.")})),

@@ -30,7 +30,7 @@ pub enum Error {
     Conflict(String),
     /// In bytes.
     #[error(
-        "this does not fit: the account stores {:.1} MB, and may store {} MB. Nothing was changed. An administrator can raise `server.quota_mb`",
+        "this does not fit: the account stores {:.1} MB, and may store {} MB. Nothing was changed. Delete a skill and erase it, or ask an administrator to raise `server.quota_mb`",
         *stored as f64 / 1e6,
         quota / 1_000_000
     )]

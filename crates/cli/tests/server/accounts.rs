@@ -154,6 +154,17 @@ fn settings_with_which_no_review_could_work_are_refused() {
         fixture.home.command(&["admin", "set", "providers.own.api", "openai"]).output().unwrap();
     assert!(first_field.status.success());
     assert!(String::from_utf8_lossy(&first_field.stderr).contains("without an address"));
+    fixture.home.ok(&["admin", "set", "providers.own.base_url", "https://models.example.com"]);
+    let refusal = fixture.home.fails(&["admin", "unset", "providers.own.base_url"]);
+    assert!(refusal.contains("without an address"), "{refusal}");
+    assert_eq!(
+        fixture.admin.get("/v1/admin/settings")["providers.own.base_url"],
+        "https://models.example.com"
+    );
+    for field in ["api", "base_url"] {
+        fixture.home.ok(&["admin", "unset", &format!("providers.own.{field}")]);
+    }
+    assert_eq!(fixture.admin.get("/v1/admin/settings"), before);
     fixture.set(json!({"providers.openai.api": "openai"}));
 }
 
@@ -198,7 +209,64 @@ fn a_full_account_refuses_more_and_keeps_what_it_has() {
     let refused = browser.send("POST /new-skill", format!("{}&name=small&file={typed}", csrf(&browser)));
     assert!(refused.status == 507 && refused.text.contains("Typed.\n</textarea>"), "{}", refused.text);
 
+    assert_eq!(agent.send("DELETE /v1/skills/large/history", "").status, 400);
     agent.ok("DELETE /v1/skills/large", "");
     fixture.set(json!({"server.quota_mb": 2}));
     assert_eq!(agent.ok("POST /v1/exchanges", routine("1", 1))["result"], "queued");
+
+    fixture.set(json!({"server.quota_mb": 1}));
+    assert_eq!(agent.send("POST /v1/exchanges", routine("2", 1)).status, 507);
+    agent.ok("DELETE /v1/skills/large/history", "");
+    assert_eq!(agent.ok("POST /v1/exchanges", routine("2", 1))["result"], "queued");
+}
+
+#[test]
+fn erasing_a_deleted_skill_gives_back_all_its_room() {
+    let fixture = Fixture::start();
+    let agent = fixture.account("ana");
+    let browser = fixture.browser("ana");
+    agent.ok(
+        "POST /v1/proposals",
+        json!({"name": "lint", "description": "Lints.", "body": "Run `make lint`."}),
+    );
+    agent.ok("POST /v1/proposals/lint/approve", "");
+    let id = text(&agent.ok("DELETE /v1/skills/lint", "")["id"]);
+    let erase = format!("/skills/lint/erase?id={id}");
+    assert!(browser.send("GET /skills/lint", "").text.contains(&erase));
+
+    // A confirmation that was left open spares a skill that has changed since.
+    let outdated = hidden_fields(&browser, &erase, &erase);
+    agent.ok("POST /v1/skills/lint/changes", json!({"action": "restore"}));
+    agent.ok("DELETE /v1/skills/lint", "");
+    assert_eq!(browser.send(&format!("POST {erase}"), outdated).status, 409);
+
+    assert_eq!(browser.send(&format!("POST {erase}"), hidden_fields(&browser, &erase, &erase)).status, 303);
+    assert_eq!(agent.get("/v1/account")["storage"]["used_bytes"], 0);
+    assert_eq!(agent.send("GET /v1/skills/lint/history", "").status, 404);
+    assert_eq!(new_skill(&agent, "lint", "Anew.")["revision"], 1);
+}
+
+#[test]
+fn a_full_account_fails_none_of_the_exchanges_that_arrive_with_its_own() {
+    let fixture = Fixture::start();
+    let full = fixture.learner("full");
+    let others = ["ana", "ben", "cat"].map(|name| fixture.learner(name));
+    for number in 0..5 {
+        new_skill(&full, &format!("large-{number}"), &".".repeat(200_000));
+    }
+    fixture.set(json!({"server.quota_mb": 1}));
+    std::thread::scope(|scope| {
+        for (agent, status) in others.iter().map(|agent| (agent, 200)).chain([(&full, 507)]) {
+            scope.spawn(move || {
+                for number in 0..20 {
+                    assert_eq!(
+                        agent.send("POST /v1/exchanges", routine(&number.to_string(), 1)).status,
+                        status
+                    );
+                }
+            });
+        }
+    });
+    assert_eq!(fixture.count("exchanges"), 60);
+    assert_eq!(fixture.count("sessions"), 3);
 }

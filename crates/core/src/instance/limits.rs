@@ -51,11 +51,19 @@ impl Instance<'_> {
         })
     }
 
-    /// Sets one key, from a shell. There a provider is set up a field at a time, so its address may be yet to
-    /// come: that is returned as a warning.
+    /// Sets one key, from a shell. There a new provider is set up a field at a time, so its address may be yet
+    /// to come: that is returned as a warning. One that has an address cannot be left without.
     pub fn change_setting(self, key: &str, value: Option<String>) -> Result<Option<String>> {
-        self.save_settings(&[(key.to_owned(), value)])?;
-        Ok(lacking_address(&self.settings()?, key))
+        self.store.write(INSTANCE, || {
+            let before = self.settings()?;
+            self.save_settings(&[(key.to_owned(), value)])?;
+            let Some(problem) = lacking_address(&self.settings()?, key) else { return Ok(None) };
+            let name = provider_name(key).unwrap_or_default();
+            if before.providers.get(name).is_some_and(|provider| provider.has_address(name)) {
+                return Err(Error::Invalid(format!("{problem}, or unset its other fields first")));
+            }
+            Ok(Some(problem))
+        })
     }
 
     fn save_settings(self, changes: &[(String, Option<String>)]) -> Result<()> {

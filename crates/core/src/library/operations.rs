@@ -70,6 +70,23 @@ impl Library<'_> {
         self.apply(Operation { owner, ..Operation::on(skill, content, RevisionAction::Restore, "restored") })
     }
 
+    /// Erases a deleted skill with its history, which nothing brings back. It is how an account makes room.
+    pub fn erase(&self, skill: &Skill) -> Result<()> {
+        if self.quota.is_none() {
+            return Err(Error::Invalid("only an account on a server can erase a skill".into()));
+        }
+        if !skill.is_archived() {
+            return Err(Error::Invalid(format!("{} is in use; delete it first", skill.name)));
+        }
+        self.write(|| {
+            if self.skills().with_id(skill.id())?.is_none_or(|current| current.version != skill.version) {
+                return Err(Error::Conflict(skill.name.clone()));
+            }
+            self.proposals().erase_behind(skill)?;
+            self.skills().erase(skill)
+        })
+    }
+
     /// Gives a skill another name. Its history and its record go with it.
     pub fn rename(&self, skill: &Skill, name: &str) -> Result<Skill> {
         self.check_may_rename(skill, name)?;

@@ -239,6 +239,13 @@ impl Proposals<'_> {
         Ok(())
     }
 
+    /// Deletes the proposals that a skill's revisions came from.
+    pub(super) fn erase_behind(self, skill: &Skill) -> Result<()> {
+        let sql = "DELETE FROM proposals
+                   WHERE account_id = $1 AND id IN (SELECT proposal_id FROM revisions WHERE skill_id = $2)";
+        self.0.store.execute(sql, params![self.0.account, skill.id()])
+    }
+
     pub(super) fn set_status(self, id: &str, status: ProposalStatus) -> Result<()> {
         let sql = "UPDATE proposals SET status = $3, decided_at = $4 WHERE account_id = $1 AND id = $2";
         self.0.store.execute(sql, params![self.0.account, id, status, self.0.store.now()])

@@ -260,6 +260,14 @@ impl Skills<'_> {
         Accounts::of(store).count_change(account)
     }
 
+    /// Its revisions, its uses and its part of the index go with it.
+    pub(super) fn erase(self, skill: &Skill) -> Result<()> {
+        let Partition { store, account, .. } = self.0;
+        store
+            .execute("DELETE FROM skills WHERE account_id = $1 AND id = $2", params![account, skill.id()])?;
+        Accounts::of(store).count_change(account)
+    }
+
     pub(super) fn mark_published(self, skill: Skill, generation: i64, stamp: String) -> Result<Skill> {
         let sql = "UPDATE skills SET published_generation = $2, published_stamp = $3 WHERE id = $1";
         self.0.store.execute(sql, params![skill.id(), generation, &stamp])?;

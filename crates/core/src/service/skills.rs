@@ -254,11 +254,10 @@ pub fn change<'k>(
 ) -> Result<OpenSkill> {
     let key = key.into();
     let library = &workspace.library;
-    let mut skill = own(workspace, key)?;
-    if matches!(request.action, SkillAction::Restore) && key.id.is_none() {
-        // Here the name means the deleted skill, even if another is in use under it.
-        skill = library.skills().named(key.name)?.into_iter().find(Skill::is_archived).unwrap_or(skill);
-    }
+    let skill = match request.action {
+        SkillAction::Restore => own_deleted(workspace, key)?,
+        _ => own(workspace, key)?,
+    };
     check_revision(&skill, request.revision)?;
     let changed = match request.action {
         SkillAction::Promote | SkillAction::HandBack if workspace.is_of_instance() => {
@@ -280,6 +279,23 @@ pub fn change<'k>(
         SkillAction::HandBack => library.hand_back(&skill),
     };
     library.open_stored(changed?)
+}
+
+/// As [`own`], but a name means the deleted skill, even if another is in use under it.
+fn own_deleted(workspace: &Workspace, key: SkillKey) -> Result<Skill> {
+    let skill = own(workspace, key)?;
+    if key.id.is_some() {
+        return Ok(skill);
+    }
+    let namesakes = workspace.library.skills().named(key.name)?;
+    Ok(namesakes.into_iter().find(Skill::is_archived).unwrap_or(skill))
+}
+
+/// Erases a deleted skill with its history, unless it has moved on from `seen_revision`.
+pub fn erase(workspace: &Workspace, key: SkillKey, seen_revision: Option<i64>) -> Result<()> {
+    let skill = own_deleted(workspace, key)?;
+    check_revision(&skill, seen_revision)?;
+    workspace.library.erase(&skill)
 }
 
 pub fn rename(workspace: &Workspace, name: &str, new_name: &str) -> Result<OpenSkill> {

@@ -56,6 +56,12 @@ pub fn all() -> Vec<ApiOperation> {
             without_body(skills::history),
         ),
         ApiOperation::new(
+            "eraseSkill",
+            "DELETE /v1/skills/{name}/history",
+            "Erase an archived skill with its history, for good, to make room",
+            without_body(skills::erase),
+        ),
+        ApiOperation::new(
             "getSkillHealth",
             "GET /v1/skills/{name}/health",
             "Get a skill's outcomes, evidence and lint findings",

@@ -9,7 +9,7 @@ use wellworn_core::service::skills::{self, ChangeRequest, OwnScope, RevisionView
 use wellworn_core::upkeep::Testimony;
 use wellworn_core::{Error, recall};
 
-use super::ApiCall;
+use super::{ApiCall, DONE, Done};
 use crate::http::Result;
 
 #[derive(Serialize, JsonSchema)]
@@ -88,6 +88,11 @@ pub fn edit(call: &ApiCall, body: SkillEdit) -> Result<SkillAnswer> {
 
 pub fn delete(call: &ApiCall) -> Result<SkillAnswer> {
     change(call, SkillAction::Delete.into())
+}
+
+pub fn erase(call: &ApiCall) -> Result<Done> {
+    skills::erase(&call.workspace()?, call.skill_key(), None)?;
+    Ok(DONE)
 }
 
 pub fn change(call: &ApiCall, request: ChangeRequest) -> Result<SkillAnswer> {

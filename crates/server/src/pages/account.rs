@@ -32,7 +32,8 @@ fn page(visit: &PageVisit, news: Markup) -> Result<Response> {
             p { (storage_meter(storage)) }
             p.muted {
                 "Skills with their history, proposals, and conversations that wait for review count. "
-                "When it is full, what you have keeps working, and new text is refused until an administrator raises the quota."
+                "When it is full, what you have keeps working, and new text is refused. "
+                "To make room, delete a skill and then press Erase on its page, or ask an administrator to raise the quota."
             }
         }
         h2 { "Password" }

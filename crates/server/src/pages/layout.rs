@@ -23,6 +23,7 @@ const NOTICES: &[(&str, &str)] = &[
     ("password-changed", "Your password is changed."),
     ("saved", "Saved."),
     ("deleted", "Deleted."),
+    ("erased", "The skill is erased, with its history."),
 ];
 
 fn document(title: &str, body: Markup) -> Response {

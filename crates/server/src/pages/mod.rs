@@ -7,6 +7,7 @@ mod account;
 mod admin;
 mod editor;
 mod effects;
+mod erasure;
 mod failure;
 mod forms;
 mod history;
@@ -67,6 +68,8 @@ static LIBRARY: &Routes = &[
 
 /// Only on a server. Those under `/admin` need an administrator.
 static MEMBERS: &Routes = &[
+    (Method::GET, "/skills/{name}/erase", erasure::confirm),
+    (Method::POST, "/skills/{name}/erase", erasure::erase),
     (Method::GET, "/account", account::show),
     (Method::POST, "/account/tokens", account::issue_token),
     (Method::POST, "/account/tokens/{id}/revoke", account::revoke_token),

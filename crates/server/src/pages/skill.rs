@@ -205,7 +205,14 @@ fn actions(place: &SkillPlace, skill: &Skill) -> Markup {
     let history = html! { a.button href=(place.skill_link(skill, "/history")) { "History" } };
     if skill.is_archived() {
         let restore = html! { button.primary name="action" value="restore" { "Restore" } };
-        return html! { div.actions { (history) (change_form(place, skill, restore)) } };
+        let has_quota = place.visit.member().is_ok() && !place.is_instance();
+        return html! {
+            div.actions {
+                (history)
+                (change_form(place, skill, restore))
+                @if has_quota { a.button.danger href=(place.skill_link(skill, "/erase")) { "Erase" } }
+            }
+        };
     }
     let delete = html! { button.danger name="action" value="delete" title="It can be restored" { "Delete" } };
     html! {
