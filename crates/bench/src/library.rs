@@ -7,7 +7,7 @@ use wellworn_core::skill::SkillFile;
 use wellworn_testkit::Home;
 
 use crate::Bench;
-use crate::timing;
+use crate::timing::{self, TimedCommand};
 
 /// Writes the real skills as packages in `skills/`, `copies` times over, and returns their names and texts.
 pub fn write_skills(bench: &Bench, home: &Home, copies: usize) -> Result<Vec<(String, String)>> {
@@ -25,58 +25,72 @@ pub fn write_skills(bench: &Bench, home: &Home, copies: usize) -> Result<Vec<(St
 
 pub fn run(bench: &Bench) -> Result<()> {
     for copies in [1, 10] {
-        let home = bench.home();
-        let skills = write_skills(bench, &home, copies)?;
-        let import = timing::milliseconds(&mut home.command(&["import", "../skills"]))?;
-        let listed = home
-            .json(&["list"])
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter(|entry| entry["scope"] == "project")
-            .count();
-        println!("{import:9.1} ms  import of {} skills, of which {listed} load", skills.len());
-        if copies == 1 {
-            home.ok(&["export", "../exported"]);
-            let body = |text: &str| SkillFile::parse(text).ok().map(|file| file.body);
-            let exported = |name: &str| {
-                std::fs::read_to_string(
-                    home.path(&format!("exported/{}/SKILL.md", wellworn_core::text::slug(name))),
-                )
-                .ok()
-            };
-            println!(
-                "{} exported bodies are unchanged",
-                skills
-                    .iter()
-                    .filter(|(name, text)| exported(name).is_some_and(|copy| body(&copy) == body(text)))
-                    .count()
-            );
+        let homes = bench.homes();
+        let mut skills = Vec::new();
+        let mut imports = Vec::new();
+        for home in &homes {
+            skills = write_skills(bench, home, copies)?;
+            timing::flush_disks()?;
+            imports.push(timing::milliseconds(&mut home.command(&["import", "../skills"]))?);
         }
-        let round = Cell::new(0);
-        let name = || format!("bench-{}", round.get());
-        let file = |body: &str| {
-            home.write("input.md", format!("---\nname: {}\ndescription: A skill.\n---\n{body}\n", name()))
-        };
-        let new = || {
-            round.set(round.get() + 1);
-            home.command(&["new", &name(), "--file", &file("One.")])
-        };
-        timing::medians(
-            21,
-            &[
-                ("list --json", Box::new(|| home.command(&["list", "--json"]))),
-                ("list", Box::new(|| home.command(&["list"]))),
-                ("new", Box::new(new)),
-                ("read", Box::new(|| home.command(&["read", &name()]))),
-                ("edit", Box::new(|| home.command(&["edit", &name(), "--file", &file("Two.")]))),
-                ("undo", Box::new(|| home.command(&["undo", &name(), "--yes"]))),
-                ("set", Box::new(|| home.command(&["set", &name(), "--manual"]))),
-                ("promote", Box::new(|| home.command(&["promote", &name(), "--scope", "personal"]))),
-                ("delete", Box::new(|| home.command(&["delete", &name(), "--yes"]))),
-                ("restore", Box::new(|| home.command(&["restore", &name()]))),
-            ],
-        )?;
+        let listing = homes[0].json(&["list"]);
+        let loaded = listing.as_array().into_iter().flatten().filter(|entry| entry["scope"] == "project");
+        println!(
+            "{}  import of {} skills, of which {} load",
+            timing::side_by_side(&imports),
+            skills.len(),
+            loaded.count()
+        );
+        if copies == 1 {
+            println!("{} exported bodies are unchanged", count_unchanged_by_export(&homes[0], &skills));
+        }
+        timing::flush_disks()?;
+        timing::compare(21, homes.iter().map(listing_and_changing).collect())?;
     }
     Ok(())
+}
+
+fn count_unchanged_by_export(home: &Home, skills: &[(String, String)]) -> usize {
+    home.ok(&["export", "../exported"]);
+    let body = |text: &str| SkillFile::parse(text).ok().map(|file| file.body);
+    let mut unchanged = 0;
+    for (name, text) in skills {
+        let path = home.path(&format!("exported/{}/SKILL.md", wellworn_core::text::slug(name)));
+        if std::fs::read_to_string(path).is_ok_and(|exported| body(&exported) == body(text)) {
+            unchanged += 1;
+        }
+    }
+    unchanged
+}
+
+/// Each round makes a new skill, and takes it through every change.
+fn listing_and_changing(home: &Home) -> Vec<TimedCommand<'_>> {
+    const LINES: [&str; 10] = [
+        "list --json",
+        "list",
+        "new NAME --file ../new.md",
+        "read NAME",
+        "edit NAME --file ../edit.md",
+        "undo NAME --yes",
+        "set NAME --manual",
+        "promote NAME --scope personal",
+        "delete NAME --yes",
+        "restore NAME",
+    ];
+    let mut contenders: Vec<TimedCommand> = Vec::new();
+    for line in LINES {
+        let round = Cell::new(0);
+        let command = move || {
+            round.set(round.get() + 1);
+            let name = format!("bench-{}", round.get());
+            for (file, body) in [("new.md", "One."), ("edit.md", "Two.")] {
+                if line.ends_with(file) {
+                    home.write(file, format!("---\nname: {name}\ndescription: A skill.\n---\n{body}\n"));
+                }
+            }
+            home.command(&line.replace("NAME", &name).split(' ').collect::<Vec<_>>())
+        };
+        contenders.push((line, Box::new(command)));
+    }
+    contenders
 }

@@ -37,6 +37,9 @@ pub struct Bench {
     /// A folder in which `scripts/install-peers` has installed the peers
     #[arg(long)]
     peers: Option<PathBuf>,
+    /// Another `wellworn`, such as the last release, to time in turn with this one in `library`, `hooks` and `commands`
+    #[arg(long, value_name = "BINARY")]
+    beside: Option<PathBuf>,
     /// Time `reading` and `scale` on the Claude Code transcripts in this folder [default: DATA's]
     #[arg(long)]
     history: Option<PathBuf>,
@@ -107,6 +110,16 @@ impl Bench {
 
     pub fn home(&self) -> Home {
         Home::new(self.binary())
+    }
+
+    /// A home for this binary, and then one for the binary that it is timed beside. Each has a new copy, as
+    /// after installing, since how a file lies in the page cache moves the time of its start by a fifth.
+    pub fn homes(&self) -> Vec<Home> {
+        let mut homes = Vec::new();
+        for binary in [Some(self.binary()), self.beside.clone()].into_iter().flatten() {
+            homes.push(Home::new(binary).with_own_copy());
+        }
+        homes
     }
 
     pub fn json_lines(&self, file: &str) -> Result<Vec<serde_json::Value>> {

@@ -8,6 +8,9 @@ use wellworn_testkit::Home;
 
 pub type TimedCommand<'a> = (&'a str, Box<dyn Fn() -> Command + 'a>);
 
+/// A command's name, and its sorted times with each binary.
+pub type RaceResult<'a> = (&'a str, Vec<Vec<f64>>);
+
 pub fn milliseconds(command: &mut Command) -> Result<f64> {
     command.stdout(Stdio::null()).stderr(Stdio::null());
     let start = Instant::now();
@@ -39,6 +42,43 @@ pub fn medians(rounds: usize, contenders: &[TimedCommand]) -> Result<Vec<f64>> {
     let medians: Vec<f64> = race(rounds, contenders)?.iter().map(|times| percentile(times, 50)).collect();
     contenders.iter().zip(&medians).for_each(|((name, _), median)| println!("{median:9.1} ms  {name}"));
     Ok(medians)
+}
+
+/// Races the same list of commands for each binary.
+pub fn race_binaries(rounds: usize, binaries: Vec<Vec<TimedCommand<'_>>>) -> Result<Vec<RaceResult<'_>>> {
+    let mut results: Vec<RaceResult> = Vec::new();
+    for (name, _) in &binaries[0] {
+        results.push((name, Vec::new()));
+    }
+    let contenders: Vec<TimedCommand> = binaries.into_iter().flatten().collect();
+    let commands = results.len();
+    for (index, times) in race(rounds, &contenders)?.into_iter().enumerate() {
+        results[index % commands].1.push(times);
+    }
+    Ok(results)
+}
+
+/// Prints each command's median for each binary.
+pub fn compare(rounds: usize, binaries: Vec<Vec<TimedCommand>>) -> Result<()> {
+    for (name, times) in race_binaries(rounds, binaries)? {
+        let medians: Vec<f64> = times.iter().map(|times| percentile(times, 50)).collect();
+        println!("{}  {name}", side_by_side(&medians));
+    }
+    Ok(())
+}
+
+/// This binary's time, and if there is another, its time and the ratio of the two.
+pub fn side_by_side(times: &[f64]) -> String {
+    match times {
+        [own, other] => format!("{own:9.1} ms, beside {other:8.1} ({:5.2})", own / other),
+        _ => format!("{:9.1} ms", times[0]),
+    }
+}
+
+/// Writes back the files just made, which would otherwise be timed too.
+pub fn flush_disks() -> Result<()> {
+    Command::new("sync").status()?;
+    Ok(())
 }
 
 /// `command` under GNU time, for [`peak_megabytes`].

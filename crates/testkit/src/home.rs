@@ -67,6 +67,13 @@ impl Home {
         home
     }
 
+    /// Runs a copy of the binary that lies in the scratch folder.
+    pub fn with_own_copy(self) -> Home {
+        let copy = self.root.join(self.binary.file_name().unwrap());
+        fs::copy(&self.binary, &copy).unwrap();
+        Home { binary: copy, ..self }
+    }
+
     /// A path in the scratch folder. `home` is HOME, `data` is WELLWORN_HOME, and `shop` is the
     /// folder in which commands run.
     pub fn path(&self, relative: &str) -> PathBuf {
