@@ -15,6 +15,7 @@ mod mcp;
 mod output;
 mod reviewing;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -58,8 +59,7 @@ pub struct Options {
 #[cfg(test)]
 mod docs;
 
-/// The command line of a hook alone. Building the parser for every other command would be a good part of
-/// a hook's time.
+/// The command line of a hook alone, so that a mistake in it cannot end in the usual exit code.
 #[derive(Parser)]
 #[command(bin_name = "wellworn hook", about = "Answer an agent's hook. `setup` makes agents call this")]
 struct HookCli {
@@ -67,6 +67,19 @@ struct HookCli {
     args: commands::hook::Args,
     #[command(flatten)]
     options: Options,
+}
+
+impl HookCli {
+    /// Nearly every call is `hook HOST` and no more. Starting the parser would be a twentieth of its time.
+    fn of(words: &[OsString]) -> Result<HookCli, clap::Error> {
+        if let [_, name] = words
+            && let Some(host) = name.to_str().and_then(wellworn_hosts::host)
+        {
+            let args = commands::hook::Args { host, stream: false };
+            return Ok(HookCli { args, options: Options::default() });
+        }
+        HookCli::try_parse_from(words)
+    }
 }
 
 fn main() -> ExitCode {
@@ -84,7 +97,8 @@ fn main() -> ExitCode {
 
 /// An error here has nobody to go to.
 fn run_hook() {
-    match HookCli::try_parse_from(std::env::args_os().skip(1)) {
+    let words: Vec<OsString> = std::env::args_os().skip(1).collect();
+    match HookCli::of(&words) {
         Ok(cli) => {
             let _ = app::App::new(cli.options).and_then(|app| commands::hook::run(&app, cli.args));
         }

@@ -54,6 +54,7 @@ use crate::app::App;
 use crate::{background, browser, mcp, output};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum CliCommand {
     /// Connect your agents, so that they get skills and Wellworn keeps learning
     Setup(setup::Args),
@@ -235,8 +236,10 @@ pub fn run(app: &App, command: Option<CliCommand>) -> Result<()> {
 }
 
 pub fn host(name: &str) -> Result<&'static dyn wellworn_hosts::Host, String> {
-    let names: Vec<String> = wellworn_hosts::HOSTS.iter().map(|host| host.name().into()).collect();
-    wellworn_hosts::host(name).ok_or(format!("use {}", wellworn_core::text::list(&names, "or")))
+    wellworn_hosts::host(name).ok_or_else(|| {
+        let names: Vec<String> = wellworn_hosts::HOSTS.iter().map(|host| host.name().into()).collect();
+        format!("use {}", wellworn_core::text::list(&names, "or"))
+    })
 }
 
 /// Makes one change to a skill, and reports it.

@@ -32,10 +32,10 @@ const LOOKUP: Duration = Duration::from_millis(120);
 pub struct Args {
     /// The agent whose event is on standard input
     #[arg(value_parser = super::host)]
-    host: &'static dyn Host,
+    pub host: &'static dyn Host,
     /// Answer each line of the input with a line, so that a shim need start only one process
     #[arg(long)]
-    stream: bool,
+    pub stream: bool,
 }
 
 struct Hook<'a> {
