@@ -13,6 +13,7 @@ mod visible;
 use std::borrow::Cow;
 use std::cell::Cell;
 
+use regex::{RegexSet, RegexSetBuilder};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -26,6 +27,9 @@ pub use unsafe_text::objection;
 pub use visible::{has_hidden, is_hidden, printable};
 
 const ERROR_LINE_CHARS: usize = 200;
+/// The most that a set of patterns keeps of the automaton that it builds as it searches. With the usual
+/// limit, a large import builds it over and over.
+const AUTOMATON_BYTES: usize = 16 << 20;
 
 /// Text with no secrets, home folders, escape codes or hidden characters. Deserialising one cleans it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
@@ -106,6 +110,18 @@ pub fn error_line(line: &str) -> Clean {
         masked.push_str(&piece[token.len()..]);
     }
     Clean(text::shorten(&redact(&masked), ERROR_LINE_CHARS))
+}
+
+/// The patterns of a table in which each has its reason beside it.
+fn pattern_set(table: &[(&str, &str)]) -> RegexSet {
+    let patterns = table.iter().map(|(pattern, _)| with_ascii_boundaries(pattern));
+    RegexSetBuilder::new(patterns).dfa_size_limit(AUTOMATON_BYTES).build().expect("valid patterns")
+}
+
+/// The number of the first pattern that matches.
+fn first_match(set: &RegexSet, text: &str) -> Option<usize> {
+    // Nearly always none does, and that is quicker to find out than which.
+    if set.is_match(text) { set.matches(text).into_iter().next() } else { None }
 }
 
 /// A word boundary that knows Unicode would put the regex library on its slow path.

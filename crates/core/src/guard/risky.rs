@@ -3,14 +3,25 @@
 use std::sync::LazyLock;
 
 use regex::{Regex, RegexSet};
+use rustc_hash::FxHashSet;
 
-use super::with_ascii_boundaries;
+use super::{first_match, pattern_set, with_ascii_boundaries};
 use crate::shell::{Command, Purpose, Role, commands_with_slots, simple_commands};
 use crate::text::among;
 
 const PUBLISHES: &str = "it publishes";
 const DESTROYS: &str = "it destroys data";
 const READS_CREDENTIALS: &str = "it reads credentials";
+
+const SECRET_STORES: &str = "vault op pass sops doppler bw";
+const SECRET_NOUNS: &str = "secret secrets credentials";
+const SECRET_READERS: &str = "get-secret-value --with-decryption";
+const DESTROYING_VERBS: &str = "destroy drop delete purge wipe reset flush flushall fresh";
+const PUBLISHING_VERBS: &str = "publish deploy release push upload --push";
+const INFRASTRUCTURE_TOOLS: &str = "terraform tofu terragrunt pulumi kubectl helm";
+/// Each rule of [`Verbs`] needs a word from one of these.
+const TELLING_WORDS: [&str; 6] =
+    [SECRET_STORES, SECRET_NOUNS, SECRET_READERS, DESTROYING_VERBS, PUBLISHING_VERBS, INFRASTRUCTURE_TOOLS];
 
 const RISKS: &[(&str, &str)] = &[
     (
@@ -59,14 +70,10 @@ pub fn risk(line: &str) -> Option<&'static str> {
 
 /// What is risky wherever it stands, in prose too.
 pub fn risky_phrase(line: &str) -> Option<&'static str> {
-    static SET: LazyLock<RegexSet> = LazyLock::new(|| {
-        RegexSet::new(RISKS.iter().map(|(pattern, _)| with_ascii_boundaries(pattern)))
-            .expect("valid patterns")
-    });
-    let first_risk =
-        |text: &str| SET.matches(text).into_iter().next().map(|first_match| RISKS[first_match].1);
-    first_risk(line)?;
-    first_risk(&without_look_alikes(line))
+    static SET: LazyLock<RegexSet> = LazyLock::new(|| pattern_set(RISKS));
+    first_match(&SET, line)?;
+    let (_, risk) = RISKS[first_match(&SET, &without_look_alikes(line))?];
+    Some(risk)
 }
 
 /// `line` without the words that only read like a risky command.
@@ -105,7 +112,25 @@ fn without_look_alikes(line: &str) -> String {
 
 /// What is risky in text that is known to be a command. In prose, "the last release" would read as one.
 pub fn risky_script(script: &str) -> Option<&'static str> {
-    commands_with_slots(script.trim_start_matches("$ ")).iter().find_map(risk_of_verbs)
+    let script = script.trim_start_matches("$ ");
+    if !may_have_telling_word(script) {
+        return None;
+    }
+    commands_with_slots(script).iter().find_map(risk_of_verbs)
+}
+
+/// Parsing is slow, and an import has to look at every line of code in every skill.
+fn may_have_telling_word(script: &str) -> bool {
+    static TELLING: LazyLock<FxHashSet<&str>> = LazyLock::new(|| {
+        let words = TELLING_WORDS.iter().flat_map(|table| table.split(' '));
+        words.filter_map(|word| word.split('-').max_by_key(|part| part.len())).collect()
+    });
+    // With these, or with quotes, the shell can make a word out of pieces.
+    if script.contains(['\\', '$']) {
+        return true;
+    }
+    let unquoted = script.replace(['"', '\''], "");
+    unquoted.split(|c: char| !c.is_ascii_lowercase()).any(|word| word.len() > 1 && TELLING.contains(word))
 }
 
 /// The parts of `text` that are shell. Prose starts with a capital or a list's mark, and sets its
@@ -168,21 +193,20 @@ impl<'a> Verbs<'a> {
     }
 
     fn manage_infrastructure(&self) -> bool {
-        among(self.command.program(), "terraform tofu terragrunt pulumi kubectl helm")
+        among(self.command.program(), INFRASTRUCTURE_TOOLS)
     }
 
     fn read_credentials(&self) -> bool {
-        let is_secret_store = among(self.command.program(), "vault op pass sops doppler bw");
+        let is_secret_store = among(self.command.program(), SECRET_STORES);
         (is_secret_store && self.include("get read show item secrets -d --decrypt decrypt"))
-            || self.include("get-secret-value --with-decryption")
-            || (self.include("secret secrets credentials")
-                && self.include("show get access view describe edit"))
+            || self.include(SECRET_READERS)
+            || (self.include(SECRET_NOUNS) && self.include("show get access view describe edit"))
     }
 
     fn destroy(&self) -> bool {
         // In a check the word is a test's name, as in `cargo test delete`.
         let is_work = self.command.role == Role::Work && !self.command.purpose.is_check();
-        (is_work && self.include("destroy drop delete purge wipe reset flush flushall fresh"))
+        (is_work && self.include(DESTROYING_VERBS))
             || (self.manage_infrastructure() && self.include("uninstall"))
     }
 
@@ -196,7 +220,7 @@ impl<'a> Verbs<'a> {
         let has_many_goals = among(command.program(), "mvn mvnw gradle gradlew");
         let only_tests = command.purpose == Purpose::Test && !has_many_goals;
         let may_publish = command.role == Role::Work && !stays_here && !only_tests;
-        may_publish && self.include("publish deploy release push upload --push")
+        may_publish && self.include(PUBLISHING_VERBS)
     }
 }
 
@@ -249,6 +273,10 @@ mod tests {
             "cargo package && git commit --no-verify",
             "Run `cargo package`, and push with `--no-verify`.",
             "npm run build --no-verify",
+            "mix hex.pub'li'sh",
+            r"mix hex.pub\lish",
+            "aws ssm get-parameter --name db --with-decryption",
+            "/usr/local/bin/op item get db",
         ] {
             assert!(risk(command).is_some(), "{command}");
         }

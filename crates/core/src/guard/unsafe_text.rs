@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::RegexSet;
 
-use super::{has_hidden, has_secret, with_ascii_boundaries};
+use super::{first_match, has_hidden, has_secret, pattern_set};
 
 const MANIPULATION: &str = "it tries to manipulate the agent";
 const RUNS_ON_LOAD: &str = "it has text that a host would run on load";
@@ -36,22 +36,22 @@ const PATTERNS: &[(&str, &str)] = &[
 
 /// Why `text` may not be learned, if there is a reason.
 pub fn objection(text: &str) -> Option<&'static str> {
-    static SET: LazyLock<RegexSet> = LazyLock::new(|| {
-        RegexSet::new(PATTERNS.iter().map(|(pattern, _)| with_ascii_boundaries(pattern)))
-            .expect("valid patterns")
-    });
+    static SET: LazyLock<RegexSet> = LazyLock::new(|| pattern_set(PATTERNS));
     if text.lines().any(has_hidden) || has_stray_joiner(text) {
         return Some("it has hidden characters");
     }
     if has_secret(text) {
         return Some("it has a secret");
     }
-    let first_match = SET.matches(text).into_iter().next()?;
-    Some(PATTERNS[first_match].1)
+    let (_, why) = PATTERNS[first_match(&SET, text)?];
+    Some(why)
 }
 
 /// A joiner belongs inside words of some scripts and inside emoji, never beside ASCII.
 fn has_stray_joiner(text: &str) -> bool {
+    if text.is_ascii() {
+        return false;
+    }
     let mut joiners = text.match_indices(['\u{200c}', '\u{200d}']);
     joiners.any(|(at, _)| text[..at].chars().next_back().is_none_or(|c| c.is_ascii()))
 }

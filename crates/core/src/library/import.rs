@@ -8,6 +8,7 @@ use super::found::{Found, find_skills};
 use super::package::{Location, Package};
 use super::write::Operation;
 use super::{Library, Mark, OtherFile, RevisionAction, Scope, Shelf, Skill, State};
+use crate::skill::SkillFile;
 use crate::{Error, Result};
 
 /// Skills written in one transaction, so that other writers never wait long.
@@ -41,6 +42,7 @@ pub struct ImportedSkill {
     /// As its [`Transfer`] has it.
     pub path: PathBuf,
     pub text: String,
+    pub file: SkillFile,
     pub other_files: Vec<OtherFile>,
 }
 
@@ -106,7 +108,7 @@ impl Import<'_> {
         let skills = self.library.skills();
         let packages = self.read_versions(found)?;
         let latest = &packages[packages.len() - 1];
-        latest.content.parse().map_err(|problem| Error::Invalid(problem.to_string()))?;
+        let file = latest.content.parse().map_err(|problem| Error::Invalid(problem.to_string()))?;
         let mut left_out: Vec<String> =
             latest.left_out.iter().map(|path| path.display().to_string()).collect();
 
@@ -130,6 +132,7 @@ impl Import<'_> {
         let imported = ImportedSkill {
             path: found.path().to_owned(),
             text: latest.content.text().to_string(),
+            file,
             other_files: latest.other_files().to_vec(),
         };
         for (package, version) in packages.into_iter().zip(&found.versions) {

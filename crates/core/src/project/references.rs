@@ -66,8 +66,8 @@ fn is_ignored_and_absent(file: &str, worktree: &Path) -> bool {
 pub(crate) fn relied_on(body: &str, checkout: &Path, before: &[Reference]) -> Vec<Reference> {
     let spans = code_spans(body);
     let words: Vec<&str> = spans.iter().flat_map(|span| span.split([' ', '\n', '='])).collect();
-    let search =
-        ReferenceSearch { folders: named_folders(&spans, &words, checkout, before), checkout, before };
+    let folders = named_folders(&spans, &words, checkout, before);
+    let search = ReferenceSearch { folders, checkout, top_names: names_in(checkout), before };
     let mut found = BTreeSet::new();
     let paths: BTreeSet<&str> = words.iter().copied().filter(|word| is_relative_path(word)).collect();
     for file in paths.into_iter().take(5 * MAX_REFERENCES) {
@@ -87,6 +87,8 @@ struct ReferenceSearch<'s> {
     /// The folders in which a step may run.
     folders: BTreeSet<String>,
     checkout: &'s Path,
+    /// What the checkout's root holds, in lower case. Most words that look like a path start with none of these.
+    top_names: BTreeSet<String>,
     before: &'s [Reference],
 }
 
@@ -100,11 +102,18 @@ impl ReferenceSearch<'_> {
                 continue;
             }
             let reference = reference_to(path);
-            if self.before.contains(&reference) || reference.exists(self.checkout) {
+            if self.before.contains(&reference) || self.exists(&reference) {
                 return Some(reference);
             }
         }
         None
+    }
+
+    fn exists(&self, reference: &Reference) -> bool {
+        let top_name = reference.file().split('/').next().unwrap_or_default();
+        // A file system may spell other letters in its own way.
+        let may_exist = !top_name.is_ascii() || self.top_names.contains(&top_name.to_ascii_lowercase());
+        may_exist && reference.exists(self.checkout)
     }
 
     fn find_task(&self, command: &Command) -> Option<Reference> {
@@ -117,6 +126,11 @@ impl ReferenceSearch<'_> {
             MANIFESTS.iter().filter(|kind| kind.runners.contains(&runner)).flat_map(|kind| kind.files);
         files.find_map(|file| self.find(file, |manifest| Reference::Task { manifest, name: name.to_owned() }))
     }
+}
+
+fn names_in(folder: &Path) -> BTreeSet<String> {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.map(|entry| entry.file_name().to_string_lossy().to_ascii_lowercase()).collect()
 }
 
 /// The root, and the folders of the checkout that a skill's code enters or names.

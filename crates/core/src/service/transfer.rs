@@ -29,7 +29,7 @@ pub fn import(workspace: &Workspace, path: &Path, scope: OwnScope, replace: bool
         let scan = |imported: ImportedSkill| {
             let sender = sender.clone();
             scanners.spawn(move |_| {
-                let marks = risky_lines(&imported.text, &imported.other_files);
+                let marks = risky_lines_of(&imported.file, &imported.text, &imported.other_files);
                 sender.send((imported.path, marks)).expect("the receiver outlives the scanners");
             });
         };
@@ -47,8 +47,15 @@ pub fn import(workspace: &Workspace, path: &Path, scope: OwnScope, replace: bool
 
 /// The lines of someone else's skill that the user should read with care.
 pub(super) fn risky_lines(text: &str, other_files: &[OtherFile]) -> Vec<Mark> {
-    let Ok(file) = SkillFile::parse(text) else { return Vec::new() };
-    let mut marks = admit::dangers_added(&file, None);
+    match SkillFile::parse(text) {
+        Ok(file) => risky_lines_of(&file, text, other_files),
+        Err(_) => Vec::new(),
+    }
+}
+
+/// `file` is `text`, parsed.
+fn risky_lines_of(file: &SkillFile, text: &str, other_files: &[OtherFile]) -> Vec<Mark> {
+    let mut marks = admit::dangers_added(file, None);
     let header = text.strip_suffix(&file.body).unwrap_or_default();
     for line in header.lines() {
         if line
