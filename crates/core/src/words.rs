@@ -38,6 +38,29 @@ pub fn terms(text: &str) -> HashSet<String> {
 
 /// Hands on each word in lower case. In scripts without spaces, each character is a word.
 pub(crate) fn each_word(text: &str, mut each: impl FnMut(&str)) {
+    let mut lowered = String::new();
+    let mut start = 0;
+    // ASCII spaces and marks part words in every script, and nearly all that lies between them is one word.
+    for bytes in text.as_bytes().split(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric()) {
+        let range = start..start + bytes.len();
+        start = range.end + 1;
+        if bytes.is_empty() {
+            continue;
+        }
+        let piece = &text[range];
+        if bytes.iter().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit()) {
+            each(piece);
+        } else if piece.is_ascii() {
+            piece.clone_into(&mut lowered);
+            lowered.make_ascii_lowercase();
+            each(&lowered);
+        } else {
+            each_word_of_any_script(piece, &mut each);
+        }
+    }
+}
+
+fn each_word_of_any_script(text: &str, each: &mut dyn FnMut(&str)) {
     let mut word = String::new();
     for c in composed(text).chars().chain([' ']) {
         if c.is_ascii_alphanumeric() {
@@ -89,4 +112,16 @@ pub fn is_broad_trigger(trigger: &str) -> bool {
         && (trigger.starts_with('.') || trigger.ends_with(['+', '#']));
     // Two everyday words, as in "run the tests", are a request of their own.
     !is_symbolic && (terms.is_empty() || terms.len() == 1 && terms.iter().all(is_everyday))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn words_are_lower_case_and_composed_in_every_script() {
+        let mut words = Vec::new();
+        each_word("  Run `make_db2`—cafe\u{301}, ÜBER 部署it!", |word| words.push(word.to_owned()));
+        assert_eq!(words, ["run", "make", "db2", "café", "über", "部", "署", "it"]);
+    }
 }

@@ -3,13 +3,16 @@
 //! Indexing thousands of skills takes a moment, so a change rewrites only a small second segment.
 //! The two are merged after an import, or in the background.
 
-use std::collections::{HashMap, HashSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Actor, Content, Library, Owner, RevisionAction, Scope, Shelf, Skill, State, publish};
 use crate::search::segment::hash;
 use crate::search::{Card, Indexed, Segment, Symptom};
 use crate::skill::SkillFile;
+use crate::time::Millis;
 use crate::{Error, Result, files, parallel};
 
 /// Beside a shelf's `skills` folder: all its skills at some time, and what has changed since.
@@ -27,9 +30,20 @@ pub struct Indexer<'a> {
     pub(super) library: &'a Library<'a>,
 }
 
+/// The little of a skill that tells whether its row in the index is out of date. Each change reads it for
+/// every skill of the shelf.
+pub(super) struct IndexState {
+    pub id: String,
+    pub name: String,
+    pub generation: i64,
+    pub is_archived: bool,
+    pub published_stamp: String,
+    pub touched_at: Millis,
+}
+
 /// A skill's row in the index, before its text has been read.
 struct Unloaded {
-    skill: Skill,
+    id: String,
     /// From its proposals. Version 0.1.0 kept a skill's failures there, and not in its file.
     symptoms: Vec<Symptom>,
     row: Indexed,
@@ -62,7 +76,7 @@ impl Indexer<'_> {
     fn may_have_outdated_symptoms(self, shelf: &Shelf) -> Result<bool> {
         let Some(folder) = self.folder(shelf) else { return Ok(false) };
         let Some(base) = Segment::open(&folder.with_file_name(BASE_FILE)) else { return Ok(true) };
-        let current: HashSet<u64> = self.unloaded(shelf)?.iter().map(|skill| skill.row.version).collect();
+        let current: FxHashSet<u64> = self.unloaded(shelf)?.iter().map(|skill| skill.row.version).collect();
         let mut outdated =
             (0..base.rows.len()).filter(|number| !current.contains(&base.rows[*number].version));
         Ok(outdated.any(|number| base.card(number).is_none_or(|card| !card.symptoms.is_empty())))
@@ -77,14 +91,14 @@ impl Indexer<'_> {
                 segments.extend(Segment::open(&folder.with_file_name(file)));
             }
         }
-        let mut by_version = HashMap::new();
+        let mut by_version = FxHashMap::default();
         for segment in &segments {
             for (number, row) in segment.rows.iter().enumerate() {
                 by_version.insert(row.version, (segment, number));
             }
         }
         let card_of = |skill: &Skill| {
-            let (segment, number) = by_version.get(&row_version(skill, &[]))?;
+            let (segment, number) = by_version.get(&IndexState::of(skill).row_version(&[]))?;
             segment.card(*number)
         };
         skills.iter().map(card_of).collect()
@@ -147,7 +161,7 @@ impl Indexer<'_> {
         let skills = self.unloaded(shelf)?;
         let base_rows = Segment::open(&base_file).map(|base| base.rows).unwrap_or_default();
         // What is left of these after the loop has been removed from the shelf.
-        let mut removed: HashMap<u64, u64> = base_rows.iter().map(|row| (row.name, row.version)).collect();
+        let mut removed: FxHashMap<u64, u64> = base_rows.iter().map(|row| (row.name, row.version)).collect();
         let mut changed = Vec::new();
         for skill in &skills {
             if removed.remove(&skill.row.name) != Some(skill.row.version) {
@@ -178,18 +192,18 @@ impl Indexer<'_> {
     fn unloaded(self, shelf: &Shelf) -> Result<Vec<Unloaded>> {
         let mut failures = self.library.proposals().failures_by_skill(shelf)?;
         let mut rows = Vec::new();
-        for skill in self.library.skills().on_shelf(shelf)? {
+        for state in self.library.skills().index_states(shelf)? {
             let symptoms: Vec<Symptom> =
-                failures.remove(skill.id()).unwrap_or_default().iter().filter_map(Symptom::of).collect();
+                failures.remove(&state.id).unwrap_or_default().iter().filter_map(Symptom::of).collect();
             let row = Indexed {
-                name: hash(&skill.name),
+                name: hash(&state.name),
                 content: None,
-                version: row_version(&skill, &symptoms),
+                version: state.row_version(&symptoms),
                 // A file that comes back under an archived skill's name must never pass for indexed.
-                stamp: if skill.is_archived() { 0 } else { hash(&skill.published_stamp) },
-                touched: skill.touched_at,
+                stamp: if state.is_archived { 0 } else { hash(&state.published_stamp) },
+                touched: state.touched_at,
             };
-            rows.push(Unloaded { skill, symptoms, row });
+            rows.push(Unloaded { id: state.id, symptoms, row });
         }
         Ok(rows)
     }
@@ -197,12 +211,15 @@ impl Indexer<'_> {
     fn load<'u>(self, skills: impl IntoIterator<Item = &'u Unloaded>) -> Result<Vec<Indexed>> {
         let mut stored = Vec::new();
         for unloaded in skills {
-            stored.push((unloaded, self.library.skills().content(&unloaded.skill)?));
+            let Some(skill) = self.library.skills().with_id(&unloaded.id)? else { continue };
+            let content = self.library.skills().content(&skill)?;
+            stored.push((unloaded, skill, content));
         }
-        let files = parallel::map(&stored, |(unloaded, content)| read(&unloaded.skill, content));
+        let files = parallel::map(&stored, |(_, skill, content)| read(skill, content));
         let mut loaded = Vec::new();
-        for ((Unloaded { skill, symptoms, row }, _), file) in stored.into_iter().zip(files) {
-            loaded.push(Indexed { content: self.completed(skill, file, symptoms)?, ..*row });
+        for ((unloaded, skill, _), file) in stored.into_iter().zip(files) {
+            loaded
+                .push(Indexed { content: self.completed(&skill, file, &unloaded.symptoms)?, ..unloaded.row });
         }
         Ok(loaded)
     }
@@ -251,13 +268,25 @@ impl Indexer<'_> {
     }
 }
 
-/// Changes with all that goes into a skill's row.
-fn row_version(skill: &Skill, proposed_symptoms: &[Symptom]) -> u64 {
-    let Skill { version, published_stamp, touched_at, .. } = skill;
-    hash(&format!(
-        "{} {} {published_stamp} {touched_at} {proposed_symptoms:?}",
-        version.skill, version.generation
-    ))
+impl IndexState {
+    fn of(skill: &Skill) -> IndexState {
+        IndexState {
+            id: skill.id().to_owned(),
+            name: skill.name.clone(),
+            generation: skill.version.generation,
+            is_archived: skill.is_archived(),
+            published_stamp: skill.published_stamp.clone(),
+            touched_at: skill.touched_at,
+        }
+    }
+
+    /// Changes with all that goes into a skill's row.
+    fn row_version(&self, proposed_symptoms: &[Symptom]) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        (&self.id, self.generation, &self.published_stamp, self.touched_at, proposed_symptoms)
+            .hash(&mut hasher);
+        hasher.finish()
+    }
 }
 
 /// The part of indexing a skill that needs no database. `None` if it does not load.

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::indexer::IndexState;
 use super::package::Package;
 use super::publish::Publication;
 use super::{Content, OtherFile, Revision, Shelf, Skill, State, Version};
@@ -103,6 +104,21 @@ impl Skills<'_> {
                 is_archived: row.parsed::<State>()? == State::Archived,
                 is_behind: row.int()? != 0,
                 stamp: row.text()?,
+            })
+        })
+    }
+
+    pub(super) fn index_states(self, shelf: &Shelf) -> Result<Vec<IndexState>> {
+        let sql = "SELECT id, name, generation, state, published_stamp, touched_at FROM skills
+                   WHERE account_id = $1 AND scope = $2 AND project_id = $3 ORDER BY name";
+        self.0.store.all(sql, params![self.0.account, shelf.scope, &shelf.project], |row| {
+            Ok(IndexState {
+                id: row.text()?,
+                name: row.text()?,
+                generation: row.int()?,
+                is_archived: row.parsed::<State>()? == State::Archived,
+                published_stamp: row.text()?,
+                touched_at: row.int()?,
             })
         })
     }

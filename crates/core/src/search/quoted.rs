@@ -78,13 +78,15 @@ fn code_quotes(text: &str) -> Vec<CodeQuote<'_>> {
     let mut paragraph = 0;
     let mut lead_in = "";
     let mut is_in_block = false;
+    let mut block_shows_failure = false;
     for line in text.lines().map(str::trim) {
         if line.starts_with("```") {
             is_in_block = !is_in_block;
+            block_shows_failure = is_in_block && lead_in.ends_with(':') && has_word(lead_in, FAILURE_WORDS);
             continue;
         }
         if is_in_block {
-            if let Some(kind) = kind_in_block(line, lead_in) {
+            if let Some(kind) = kind_in_block(line, block_shows_failure) {
                 quotes.push(CodeQuote { text: line.trim_start_matches("$ "), kind, paragraph });
             }
             continue;
@@ -152,12 +154,12 @@ fn is_error(code: &str, clause: &str) -> bool {
     Cause::of(code) < Cause::Other || has_word(clause, FAILURE_WORDS) && !code.contains(['{', '=', ';'])
 }
 
-fn kind_in_block(line: &str, lead_in: &str) -> Option<QuoteKind> {
+fn kind_in_block(line: &str, block_shows_failure: bool) -> Option<QuoteKind> {
     if line.len() > MAX_QUOTE_BYTES {
         None
     } else if starts_with_program(line.trim_start_matches("$ ")) {
         Some(QuoteKind::Order)
-    } else if lead_in.ends_with(':') && has_word(lead_in, FAILURE_WORDS) && Cause::of(line) < Cause::Other {
+    } else if block_shows_failure && Cause::of(line) < Cause::Other {
         Some(QuoteKind::Error)
     } else {
         None

@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashMap;
 
 use super::Card;
-use super::segment::{WEIGHT_BITS, term};
+use super::segment::{WEIGHT_BITS, hash, term};
 use crate::text::looks_random;
 use crate::words::{each_word, stem, terms};
 
@@ -67,7 +67,8 @@ impl WordCount {
 /// Turns skills into postings, and remembers stems from one to the next.
 #[derive(Default)]
 pub(crate) struct Weigher {
-    stems: FxHashMap<Box<str>, Option<u32>>,
+    /// By each word's hash, which is quicker to compare than the word.
+    stems: FxHashMap<u64, Option<u32>>,
 }
 
 pub(crate) fn pair(first: u32, second: u32) -> u32 {
@@ -101,13 +102,10 @@ impl Weigher {
     fn terms(&mut self, text: &str) -> Vec<u32> {
         let mut terms = Vec::new();
         each_word(text, |word| {
-            if let Some(known) = self.stems.get(word) {
-                terms.extend(*known);
-                return;
+            let known = self.stems.entry(hash(word)).or_insert_with(|| stem(word).map(|stem| term(&stem)));
+            if let Some(term) = known {
+                terms.push(*term);
             }
-            let new = stem(word).map(|stem| term(&stem));
-            self.stems.insert(word.into(), new);
-            terms.extend(new);
         });
         terms
     }
@@ -141,7 +139,7 @@ impl Weigher {
             (&command_terms(card), 0.0, 0),
         ];
         let mut sums = FxHashMap::<u32, (f32, u64)>::default();
-        sums.reserve(prose.len() + code.len());
+        sums.reserve(prose.len() + code.len() + BODY_PAIR_WORDS);
         for (terms, weight, place) in fields {
             for term in terms {
                 let (sum, places) = sums.entry(*term).or_default();

@@ -25,7 +25,7 @@ const FORMAT: u64 = u64::from_le_bytes(*b"wwindex2");
 const HEADER_WORDS: usize = 6;
 const ROW_WORDS: usize = 5;
 const POSTINGS_A_BUCKET: usize = 64;
-/// Skills are weighed in groups of this many, each on a thread. For fewer, starting threads costs too much.
+/// A thread weighs at least this many skills. For fewer, starting it costs too much.
 const SKILLS_A_THREAD: usize = 256;
 /// A file up to this size is read whole, which is quicker than reading a piece for each word of a prompt.
 const SMALL_FILE_BYTES: u64 = 64 << 10;
@@ -97,7 +97,8 @@ impl Indexed {
 }
 
 impl SegmentRow {
-    fn read(&[name, version, stamp, touched, card_end_and_flags]: &[u64; ROW_WORDS]) -> SegmentRow {
+    fn read(words: &[[u8; 8]; ROW_WORDS]) -> SegmentRow {
+        let [name, version, stamp, touched, card_end_and_flags] = words.map(u64::from_le_bytes);
         SegmentRow {
             name,
             version,
@@ -141,9 +142,11 @@ impl Segment {
 
         let header =
             vec![FORMAT, folder, skills.len() as u64, triggers.len() as u64, buckets, postings.len() as u64];
-        let mut bytes = Vec::new();
-        for part in [header, rows, triggers, directory, postings] {
-            bytes.extend(part.into_iter().flat_map(u64::to_le_bytes));
+        let parts = [header, rows, triggers, directory, postings];
+        let word_count: usize = parts.iter().map(Vec::len).sum();
+        let mut bytes = Vec::with_capacity(word_count * 8 + cards.len());
+        for word in parts.iter().flatten() {
+            bytes.extend_from_slice(&word.to_le_bytes());
         }
         bytes.append(&mut cards);
         bytes
@@ -183,7 +186,8 @@ impl Segment {
             end += words * 8;
             end
         });
-        let row_words = segment.words(HEADER_WORDS as u64 * 8, skills * ROW_WORDS as u64);
+        let row_bytes = segment.bytes(HEADER_WORDS as u64 * 8, skills * ROW_WORDS as u64 * 8);
+        let (row_words, _) = row_bytes.as_chunks();
         segment.rows = row_words.as_chunks().0.iter().map(SegmentRow::read).collect();
         segment.folder = folder;
         let card_bytes = segment.rows.last().map_or(0, |row| row.card_end);
@@ -210,14 +214,13 @@ impl Segment {
 
     /// The skills that have a term, each with its weight's bits.
     pub(crate) fn postings(&self, term: u32) -> impl Iterator<Item = (usize, u64)> {
-        let mut found = Vec::new();
-        for posting in words(&self.bucket_with(term)) {
+        let bucket = self.bucket_with(term);
+        (0..bucket.len() / 8).filter_map(move |index| {
+            let posting = u64::from_le_bytes(bucket.as_chunks().0[index]);
             let number = (posting as u32 >> WEIGHT_BITS) as usize;
-            if (posting >> 32) as u32 == term && number < self.rows.len() {
-                found.push((number, posting & ((1 << WEIGHT_BITS) - 1)));
-            }
-        }
-        found.into_iter()
+            let is_wanted = (posting >> 32) as u32 == term && number < self.rows.len();
+            if is_wanted { Some((number, posting & ((1 << WEIGHT_BITS) - 1))) } else { None }
+        })
     }
 
     fn bucket_with(&self, term: u32) -> Cow<'_, [u8]> {
@@ -259,17 +262,21 @@ fn words(bytes: &[u8]) -> impl Iterator<Item = u64> {
 
 fn sorted_postings(skills: &[Indexed]) -> Vec<u64> {
     if skills.len() <= SKILLS_A_THREAD {
-        let mut postings = postings_of(skills, 0);
-        postings.sort_unstable();
-        return postings;
+        return postings_of(skills, 0);
     }
-    let groups = skills.par_chunks(SKILLS_A_THREAD).enumerate();
-    let mut postings: Vec<u64> =
-        groups.flat_map_iter(|(group, skills)| postings_of(skills, group * SKILLS_A_THREAD)).collect();
-    postings.par_sort_unstable();
+    // One group a thread, since each group has to stem its words anew.
+    let group_size = skills.len().div_ceil(rayon::current_num_threads()).max(SKILLS_A_THREAD);
+    let groups = skills.par_chunks(group_size).enumerate();
+    let sorted: Vec<Vec<u64>> =
+        groups.map(|(group, skills)| postings_of(skills, group * group_size)).collect();
+    let mut postings = sorted.concat();
+    drop(sorted);
+    // This sort finds the sorted runs, and only merges them.
+    postings.sort();
     postings
 }
 
+/// They are sorted.
 fn postings_of(skills: &[Indexed], first_number: usize) -> Vec<u64> {
     let mut weigher = rank::Weigher::default();
     let mut postings = Vec::new();
@@ -278,6 +285,7 @@ fn postings_of(skills: &[Indexed], first_number: usize) -> Vec<u64> {
             postings.extend(weigher.postings((first_number + offset) as u64, card, body));
         }
     }
+    postings.sort_unstable();
     postings
 }
 
