@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use console::{Term, style};
 use serde_json::Value;
-use wellworn_core::guard::printable;
+use wellworn_core::guard::{has_hidden, printable};
 use wellworn_core::text;
 
 const MAX_WARNINGS: usize = 20;
@@ -85,30 +85,49 @@ pub fn table<const N: usize>(
     rows: impl IntoIterator<Item = [String; N]>,
     last: Last,
 ) -> anyhow::Result<()> {
-    let one_line = |cell: String| printable(&cell).replace(['\n', '\t'], " ");
-    let rows: Vec<[String; N]> = [header.map(str::to_owned)]
-        .into_iter()
-        .chain(rows.into_iter().map(|row| row.map(one_line)))
-        .collect();
-    let widths: Vec<usize> = (0..N - 1)
-        .map(|column| {
-            rows.iter().map(|row| console::measure_text_width(&row[column]) + 2).max().unwrap_or_default()
-        })
-        .collect();
-    let room = Term::stdout()
-        .size_checked()
-        .filter(|_| last == Last::Cut)
-        .map(|(_, columns)| usize::from(columns).saturating_sub(widths.iter().sum()).max(20));
-    let mut lines = rows.iter().map(|row| {
-        let padded = row
-            .iter()
-            .zip(&widths)
-            .map(|(cell, width)| console::pad_str(cell, *width, console::Alignment::Left, None));
-        padded.collect::<String>()
-            + &room.map_or_else(|| row[N - 1].clone(), |room| text::shorten(&row[N - 1], room))
-    });
-    let header = style(lines.next().unwrap_or_default()).bold().to_string();
-    styled(&lines.fold(header, |table, line| table + "\n" + line.trim_end()))
+    let mut cells = vec![header.map(str::to_owned)];
+    for row in rows {
+        cells.push(row.map(printable_cell));
+    }
+    let mut widths = vec![0; N - 1];
+    for row in &cells {
+        for (width, cell) in widths.iter_mut().zip(row) {
+            *width = (*width).max(console::measure_text_width(cell) + 2);
+        }
+    }
+    let room = match Term::stdout().size_checked() {
+        Some((_, columns)) if last == Last::Cut => {
+            Some(usize::from(columns).saturating_sub(widths.iter().sum()).max(20))
+        }
+        _ => None,
+    };
+    let mut table = style(table_line(&cells[0], &widths, room)).bold().to_string();
+    for row in &cells[1..] {
+        table.push('\n');
+        table.push_str(table_line(row, &widths, room).trim_end());
+    }
+    styled(&table)
+}
+
+fn printable_cell(cell: String) -> String {
+    if has_hidden(&cell) || cell.contains('\n') || cell.contains('\t') {
+        printable(&cell).replace(['\n', '\t'], " ")
+    } else {
+        cell
+    }
+}
+
+/// `widths` are those of all columns but the last, which is cut to `room`.
+fn table_line(row: &[String], widths: &[usize], room: Option<usize>) -> String {
+    let mut line = String::new();
+    for (cell, width) in row.iter().zip(widths) {
+        line.push_str(&console::pad_str(cell, *width, console::Alignment::Left, None));
+    }
+    let last = &row[widths.len()];
+    match room {
+        Some(room) => line + &text::shorten(last, room),
+        None => line + last,
+    }
 }
 
 /// Asks for one of `keys` on the terminal. Escape gives `None`.

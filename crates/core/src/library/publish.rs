@@ -3,16 +3,18 @@
 //! Each skill remembers which revision is on disk. Files that match neither that revision nor a
 //! later one are a person's work, and become a revision before anything overwrites them.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+
+use rustc_hash::FxHashMap;
 
 use super::package::{Location, Package};
 use super::write::Operation;
 use super::{Content, Library, Revision, RevisionAction, Scope, Shelf, Skill, Skills, State};
 use crate::skill::{MAX_FILE_BYTES, SkillFile};
 use crate::time::Millis;
-use crate::{Error, Result, files};
+use crate::{Error, Result, files, parallel};
 
 /// The folder of a shelf's live or archived skills. The archive is beside the live ones, not
 /// among them, because some hosts search a skills folder to any depth.
@@ -101,17 +103,17 @@ impl<'a> Publisher<'a> {
             .flatten()
             .map(|entry| entry.file_name().into())
             .collect();
-        let mut by_name: HashMap<&str, Option<&Publication>> =
+        let mut by_name: FxHashMap<&str, Option<&Publication>> =
             entries.iter().filter_map(|entry| Some((skill_name(entry)?, None))).collect();
         by_name.extend(skills.iter().map(|skill| (skill.name.as_str(), Some(skill))));
-        by_name.retain(|name, skill| has_changed(&live, name, *skill));
-        if by_name.is_empty() {
+        let all: Vec<(&str, Option<&Publication>)> = by_name.into_iter().collect();
+        let mut changed = parallel::filter(&all, |(name, skill)| has_changed(&live, name, *skill));
+        if changed.is_empty() {
             return Ok(());
         }
-        let mut changed: Vec<&str> = by_name.into_keys().collect();
-        changed.sort_unstable();
+        changed.sort_unstable_by_key(|(name, _)| *name);
         self.library.write(|| {
-            for name in changed {
+            for (name, _) in changed {
                 self.record_file_changes(shelf, name)?;
             }
             self.library.indexer().refresh(shelf)
@@ -121,8 +123,8 @@ impl<'a> Publisher<'a> {
     pub fn sync_packages(self, shelf: &Shelf) -> Result<()> {
         self.sync_shelf(shelf)?;
         let with_attachments = self.skills().names_with_attachments(shelf)?;
-        let mut packages = files::entries(&folder(self.data, shelf, State::Active));
-        packages.retain(|entry| {
+        let entries = files::entries(&folder(self.data, shelf, State::Active));
+        let packages = parallel::filter(&entries, |entry| {
             let had_others = skill_name(entry).is_some_and(|name| with_attachments.contains(name));
             had_others || fs::read_dir(entry).is_ok_and(|files| files.count() > 1)
         });

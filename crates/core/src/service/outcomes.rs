@@ -47,7 +47,8 @@ pub fn record<'k>(
     }
     let is_from_an_agent = matches!(testimony, Testimony::Agent { .. });
     upkeep::record_testimony(&workspace.library, &skills::own(workspace, key)?, testimony)?;
-    let notices = run_upkeep(workspace)?;
+    // Only this skill's record has changed, and its files have just been looked at.
+    let notices = hold_and_retire(workspace)?;
     if is_from_an_agent {
         workspace.announce(notices.clone())?;
     }
@@ -68,9 +69,13 @@ fn instance_behind<'w>(workspace: &Workspace<'w>, key: SkillKey) -> Result<Optio
 /// Holds risky edits that an agent may have made, and retires skills that fail or go unused. It follows
 /// whatever may have changed a skill's record. Returns what the user should hear.
 pub(super) fn run_upkeep(workspace: &Workspace) -> Result<Vec<String>> {
+    workspace.library.sync_from_disk()?;
+    hold_and_retire(workspace)
+}
+
+fn hold_and_retire(workspace: &Workspace) -> Result<Vec<String>> {
     let mut notices = Vec::new();
     if workspace.machine().is_ok() {
-        workspace.library.sync_from_disk()?;
         notices = file_edits::check_recent(&workspace.library)?;
     }
     notices.extend(upkeep::retire(&workspace.library, &workspace.settings()?)?);

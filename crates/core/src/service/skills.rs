@@ -9,6 +9,7 @@ use crate::library::{
     Skill, SkillList, State,
 };
 use crate::search::Card;
+use crate::skill::SkillFile;
 use crate::time::{self, Millis};
 use crate::{Error, Result, skill};
 
@@ -161,7 +162,9 @@ pub(super) fn misfit(workspace: &Workspace, entry: &Entry) -> Result<Option<Stri
     let Ok(file) = skills.content(&skill)?.parse() else { return Ok(None) };
     let settings = workspace.settings()?;
     let audience = recalling::audience(None, checkout, &settings);
-    Ok(audience.misfit(&Card::of(&entry.name, entry.scope, &file)))
+    // Only the traits count here, and making a card of the body is slow.
+    let header = SkillFile { body: String::new(), ..file };
+    Ok(audience.misfit(&Card::of(&entry.name, entry.scope, &header)))
 }
 
 /// A skill of any scope.

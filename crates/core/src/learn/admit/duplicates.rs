@@ -154,8 +154,8 @@ impl Gist {
 
     fn shared_words(&self, other: &SkillFile) -> f64 {
         let mut theirs = HashSet::new();
-        for line in other.description.lines().chain(other.body.lines()) {
-            theirs.extend(words::terms(line));
+        for piece in other.description.split_whitespace().chain(other.body.split_whitespace()) {
+            words::each_word(piece, |word| theirs.extend(words::stem(word)));
             // Most skills are so much longer that they need not be read to the end.
             if theirs.len() as f64 * SOME_WORDS > self.terms.len() as f64 {
                 return 0.0;

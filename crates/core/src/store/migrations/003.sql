@@ -40,3 +40,6 @@ CREATE TABLE index_parts (
     generation BIGINT NOT NULL,
     part BYTEA NOT NULL
 );
+
+-- Upkeep looks at the learned skills after each use, and they may be few among thousands.
+CREATE INDEX learned_skills ON skills (account_id, scope, project_id, name) WHERE owner = 'agent' AND state = 'active';
