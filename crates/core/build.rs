@@ -44,11 +44,13 @@ fn main() -> Result<(), Box<dyn Error>> {
         tables.phrases.iter().map(|(kind, phrases)| format!("Phrase::{kind} => &{phrases:?},\n"));
     let code = format!(
         "static WORDS: &[(&str, List)] = &[{}];\nstatic PATTERNS: &[Pattern] = &[{}];\n\
-         impl Phrase {{ pub fn all(self) -> &'static [&'static str] {{ match self {{ {} }} }} }}\n\
+         impl Phrase {{ pub fn all(self) -> &'static [&'static str] {{ match self {{ {} }} }}\n\
+         fn with_initial(self, initial: u8) -> &'static [&'static str] {{ match (self, initial) {{ {} _ => &[] }} }} }}\n\
          pub(crate) static MANIFESTS: &[ManifestKind] = &[{}];\n",
         tables.words.join(",\n"),
         sorted(tables.patterns),
         phrase_arms.collect::<String>(),
+        arms_by_initial(&tables.phrases),
         tables.manifests.join(",\n"),
     );
     let folder = PathBuf::from(std::env::var("OUT_DIR")?);
@@ -120,6 +122,21 @@ impl Tables {
         }
         self.manifests.push(format!("ManifestKind {{ {fields} ..ManifestKind::EMPTY }}"));
     }
+}
+
+/// A `match` arm for each kind of phrase and each first byte, in lower case, that one of its phrases has.
+fn arms_by_initial(kinds: &BTreeMap<String, Vec<String>>) -> String {
+    let mut arms = String::new();
+    for (kind, phrases) in kinds {
+        let mut by_initial = BTreeMap::<u8, Vec<&str>>::new();
+        for phrase in phrases {
+            by_initial.entry(phrase.as_bytes()[0].to_ascii_lowercase()).or_default().push(phrase);
+        }
+        for (initial, phrases) in by_initial {
+            arms += &format!("(Phrase::{kind}, {initial}) => &{phrases:?},\n");
+        }
+    }
+    arms
 }
 
 fn table(item: &Item) -> &Table {

@@ -39,6 +39,8 @@ pub mod words;
 
 pub mod files;
 
+mod literals;
+
 mod parallel;
 
 pub mod text;

@@ -2,8 +2,7 @@
 
 use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
-
+use crate::literals::{LetterCase, LiteralFinder};
 use crate::shell::tools::Phrase;
 use crate::text;
 
@@ -36,7 +35,7 @@ static TELLING_PHRASES: &[(&str, Cause)] = include!(concat!(env!("OUT_DIR"), "/c
 
 struct PhraseFinder {
     /// Of the phrases in a line, the one that comes first here decides.
-    phrases: AhoCorasick,
+    phrases: LiteralFinder,
     /// For each phrase.
     causes: Vec<Cause>,
 }
@@ -50,8 +49,7 @@ static FINDER: LazyLock<PhraseFinder> = LazyLock::new(|| {
         .chain(all_as(Phrase::Trouble, Cause::Other))
         .chain(all_as(Phrase::Vague, Cause::Generic));
     let (phrases, causes): (Vec<&str>, Vec<Cause>) = ranked.unzip();
-    let phrases = AhoCorasick::builder().ascii_case_insensitive(true).build(phrases).expect("valid phrases");
-    PhraseFinder { phrases, causes }
+    PhraseFinder { phrases: LiteralFinder::new(phrases, LetterCase::Ignored), causes }
 });
 
 impl Cause {
@@ -60,7 +58,7 @@ impl Cause {
     }
 
     pub(super) fn named_in(line: &str) -> Option<Cause> {
-        let first = FINDER.phrases.find_overlapping_iter(line).map(|hit| hit.pattern()).min()?;
+        let first = FINDER.phrases.all(line).map(|hit| hit.literal).min()?;
         let cause = FINDER.causes[first];
         let is_tally =
             line.starts_with("Found ") || line.starts_with(|c: char| c.is_ascii_digit()) && line.len() < 30;

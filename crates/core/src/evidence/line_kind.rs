@@ -87,6 +87,9 @@ pub(super) fn is_finding(line: &str) -> bool {
     let Some((place, message)) = line.split_once(char::is_whitespace) else { return false };
     let numbers = place.trim_end_matches([':', ')']).rsplit([':', '(', ',']);
     let numbers = numbers.take_while(|part| part.parse::<u32>().is_ok()).count();
+    if numbers == 0 {
+        return false;
+    }
     let message = message.trim_start().trim_start_matches("- ");
     let has_file = place.contains('.') && place.contains(char::is_alphabetic);
     if starts_with(message, "error") {
@@ -119,10 +122,7 @@ fn is_search_hit(line: &str) -> bool {
 
 /// Reads tallies such as "3 failed, 8 passed", "Found 1 error.", "1 Erro(s)" and "Failures: 0".
 fn tally(line: &str) -> Option<LineKind> {
-    if line.len() > LONGEST_TALLY
-        || line.ends_with(" corrected")
-        || !line.contains(|c: char| c.is_ascii_digit())
-    {
+    if line.len() > LONGEST_TALLY || line.ends_with(" corrected") || !may_have_number(line) {
         return None;
     }
     let tokens: Vec<&str> = line.split_whitespace().collect();
@@ -158,6 +158,13 @@ fn tally(line: &str) -> Option<LineKind> {
         }
     }
     kind
+}
+
+/// Whether a word may end in a digit, or in one and a comma. Most digits are inside paths and names.
+fn may_have_number(line: &str) -> bool {
+    let ends_number =
+        |pair: &[u8]| pair[0].is_ascii_digit() && (pair[1] == b',' || !pair[1].is_ascii_graphic());
+    line.ends_with(|c: char| c.is_ascii_digit()) || line.as_bytes().windows(2).any(ends_number)
 }
 
 #[cfg(test)]

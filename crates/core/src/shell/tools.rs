@@ -229,10 +229,10 @@ impl Phrase {
         self.with_initial_of(line).any(starts_with)
     }
 
-    /// Comparing one byte first spares most phrases the whole comparison.
+    /// Every line of output is asked about, and its first byte rules out nearly all phrases.
     fn with_initial_of(self, line: &str) -> impl Iterator<Item = &'static str> {
         let initial = line.bytes().next().unwrap_or_default();
-        self.all().iter().copied().filter(move |phrase| phrase.as_bytes()[0].eq_ignore_ascii_case(&initial))
+        self.with_initial(initial.to_ascii_lowercase()).iter().copied()
     }
 
     pub fn is_in(self, line: &str) -> bool {

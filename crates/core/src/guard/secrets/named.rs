@@ -5,10 +5,9 @@
 
 use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, MatchKind};
-
 use super::assignment::{Assignment, is_plain_word, value_at};
 use super::value::Suspicion;
+use crate::literals::{LetterCase, LiteralFinder};
 use crate::text::among;
 
 /// What a word says of the value beside it.
@@ -68,7 +67,7 @@ const REACH_BYTES: usize = 400;
 const REACH_WORDS: usize = 6;
 
 struct Words {
-    searcher: AhoCorasick,
+    searcher: LiteralFinder,
     /// For each of the searcher's words.
     tellings: Vec<Telling>,
 }
@@ -87,9 +86,7 @@ static SEARCH: LazyLock<Words> = LazyLock::new(|| {
         }
         tellings.resize(spellings.len(), *telling);
     }
-    let mut builder = AhoCorasick::builder();
-    builder.ascii_case_insensitive(true).match_kind(MatchKind::LeftmostLongest);
-    Words { searcher: builder.build(spellings).expect("valid words"), tellings }
+    Words { searcher: LiteralFinder::new(spellings, LetterCase::Ignored), tellings }
 });
 
 /// A telling word in a text.
@@ -128,16 +125,16 @@ pub(super) fn is_label(text: &str) -> bool {
 fn mentions(text: &str) -> Vec<TellingWord<'_>> {
     let mut mentions = Vec::new();
     let mut starts = Vec::new();
-    for hit in SEARCH.searcher.find_iter(text) {
+    for hit in SEARCH.searcher.without_overlaps(text) {
         let mention = TellingWord {
-            telling: SEARCH.tellings[hit.pattern()],
-            before: &text[text.floor_char_boundary(hit.start().saturating_sub(REACH_BYTES / 2))..hit.start()],
-            word: &text[hit.range()],
-            after: &text[hit.end()..text.floor_char_boundary(hit.end() + REACH_BYTES)],
+            telling: SEARCH.tellings[hit.literal],
+            before: &text[text.floor_char_boundary(hit.start.saturating_sub(REACH_BYTES / 2))..hit.start],
+            word: &text[hit.start..hit.end],
+            after: &text[hit.end..text.floor_char_boundary(hit.end + REACH_BYTES)],
         };
         if matches!(mention.telling, Telling::Password | Telling::Settings) || mention.is_whole_word() {
             mentions.push(mention);
-            starts.push(hit.start());
+            starts.push(hit.start);
         }
     }
     // In a text made of telling words, each would otherwise read its whole reach again.

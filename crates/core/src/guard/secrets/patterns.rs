@@ -4,10 +4,10 @@
 
 use std::sync::{LazyLock, OnceLock};
 
-use aho_corasick::AhoCorasick;
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::value::Suspicion;
+use crate::literals::{LetterCase, LiteralFinder};
 
 /// A pattern whose last matching group is the secret, and the lower-case keywords that wake it.
 struct SecretPattern {
@@ -195,7 +195,7 @@ const RULES: &[SecretPattern] = &[
 ];
 
 struct Keywords {
-    searcher: AhoCorasick,
+    searcher: LiteralFinder,
     /// For each of the searcher's keywords, the index of the rule that it wakes.
     rules: Vec<usize>,
 }
@@ -209,15 +209,13 @@ static KEYWORDS: LazyLock<Keywords> = LazyLock::new(|| {
             rules.push(index);
         }
     }
-    let searcher =
-        AhoCorasick::builder().ascii_case_insensitive(true).build(keywords).expect("valid keywords");
-    Keywords { searcher, rules }
+    Keywords { searcher: LiteralFinder::new(keywords, LetterCase::Ignored), rules }
 });
 
 pub(super) fn find(text: &str) -> Vec<&str> {
     let mut is_awake = [false; RULES.len()];
-    for hit in KEYWORDS.searcher.find_overlapping_iter(text) {
-        is_awake[KEYWORDS.rules[hit.pattern()]] = true;
+    for hit in KEYWORDS.searcher.all(text) {
+        is_awake[KEYWORDS.rules[hit.literal]] = true;
     }
     let mut secrets = Vec::new();
     for index in (0..RULES.len()).filter(|index| is_awake[*index]) {

@@ -2,8 +2,7 @@
 
 use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
-
+use crate::literals::{LetterCase, LiteralFinder};
 use crate::text::looks_random;
 
 /// Groups of space-separated prefixes, each with the fewest characters that follow in a real token.
@@ -25,7 +24,7 @@ const PREFIXES: &[(&str, usize)] = &[
 ];
 
 struct Prefixes {
-    searcher: AhoCorasick,
+    searcher: LiteralFinder,
     /// For each of the searcher's prefixes.
     shortest_tails: Vec<usize>,
 }
@@ -39,24 +38,24 @@ static SEARCH: LazyLock<Prefixes> = LazyLock::new(|| {
             shortest_tails.push(*shortest_tail);
         }
     }
-    Prefixes { searcher: AhoCorasick::new(prefixes).expect("valid prefixes"), shortest_tails }
+    Prefixes { searcher: LiteralFinder::new(prefixes, LetterCase::Exact), shortest_tails }
 });
 
 pub(super) fn find(text: &str) -> Vec<&str> {
     let mut tokens = Vec::new();
     let mut scanned = 0;
-    for hit in SEARCH.searcher.find_iter(text) {
-        let before = &text[..hit.start()];
+    for hit in SEARCH.searcher.without_overlaps(text) {
+        let before = &text[..hit.start];
         let is_inside_word =
             before.ends_with(|c: char| c.is_ascii_alphanumeric()) && !before.ends_with("\\n");
-        if hit.start() < scanned || is_inside_word {
+        if hit.start < scanned || is_inside_word {
             continue;
         }
         let is_token_byte = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-.+=".contains(byte);
-        scanned = hit.end() + text[hit.end()..].bytes().take_while(is_token_byte).count();
-        let tail = text[hit.end()..scanned].trim_end_matches('.');
-        if tail.len() >= SEARCH.shortest_tails[hit.pattern()] && is_generated(tail) {
-            tokens.push(&text[hit.start()..hit.end() + tail.len()]);
+        scanned = hit.end + text[hit.end..].bytes().take_while(is_token_byte).count();
+        let tail = text[hit.end..scanned].trim_end_matches('.');
+        if tail.len() >= SEARCH.shortest_tails[hit.literal] && is_generated(tail) {
+            tokens.push(&text[hit.start..hit.end + tail.len()]);
         }
     }
     tokens
