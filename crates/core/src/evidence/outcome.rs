@@ -56,7 +56,10 @@ pub(super) fn run_through(shell: &Shell, status: Status, report: &Report, place:
 /// The commands between two headings that a script echoed, and their lines of output.
 struct Part {
     commands: Range<usize>,
+    /// Among the lines that the report has kept.
     lines: Range<usize>,
+    /// The same in the whole output.
+    positions: Range<usize>,
     /// Whether the exit code that the script echoed after these commands was zero.
     echoed_success: Option<bool>,
 }
@@ -65,9 +68,10 @@ fn split_into_parts(commands: &[Ran], lines: &[OutputLine]) -> Vec<Part> {
     let mut parts = Vec::new();
     let mut first_command = 0;
     let mut first_line = 0;
+    let mut first_position = 0;
     for (index, ran) in commands.iter().enumerate() {
         let Some(text) = ran.echoed_text().filter(|text| !text.is_empty()) else { continue };
-        let literal = PIPELINE_CODES.iter().fold(text.replace("$?", ""), |text, code| text.replace(code, ""));
+        let literal = without_exit_codes(&text);
         let key = line_key(&literal);
         let Some(offset) = lines[first_line..].iter().position(|line| line.key == key) else { continue };
         let heading = first_line + offset;
@@ -77,17 +81,30 @@ fn split_into_parts(commands: &[Ran], lines: &[OutputLine]) -> Vec<Part> {
         parts.push(Part {
             commands: first_command..index,
             lines: first_line..heading,
+            positions: first_position..lines[heading].position,
             echoed_success: lines[heading].ends_in_zero.filter(|_| tells_code && has_one_number),
         });
         first_command = index + 1;
         first_line = heading + 1;
+        first_position = lines[heading].position + 1;
     }
     parts.push(Part {
         commands: first_command..commands.len(),
         lines: first_line..lines.len(),
+        positions: first_position..usize::MAX,
         echoed_success: None,
     });
     parts
+}
+
+/// The [`line_key`] of each line that the script echoes.
+pub(super) fn heading_keys(shell: &Shell) -> Vec<u32> {
+    let commands = walk(&shell.script, shell.dialect, "", &Place::default());
+    commands.iter().filter_map(Ran::echoed_text).map(|text| line_key(&without_exit_codes(&text))).collect()
+}
+
+fn without_exit_codes(echoed: &str) -> String {
+    PIPELINE_CODES.iter().fold(echoed.replace("$?", ""), |text, code| text.replace(code, ""))
 }
 
 /// Marks the command that made the script fail.
@@ -203,7 +220,7 @@ fn read_part(commands: &mut [Ran], lines: &[OutputLine], part: &Part, report: &O
         return;
     }
     let errors: Vec<usize> = (0..report.error_positions.len())
-        .filter(|index| part.lines.contains(&report.error_positions[*index]))
+        .filter(|index| part.positions.contains(&report.error_positions[*index]))
         .collect();
     let error = errors.first().map_or("", |index| &report.errors[*index]);
     let is_last_to_run = commands[last + 1..].iter().all(Ran::is_filter);
@@ -222,7 +239,8 @@ fn read_part(commands: &mut [Ran], lines: &[OutputLine], part: &Part, report: &O
 
 /// `open` is how many of `commands` are in question.
 fn shows_failure(commands: &[Ran], lines: &[OutputLine], error: &str, open: usize) -> bool {
-    let last_pass = lines.iter().rposition(|line| line.kind == LineKind::Passed);
+    let last_pass = lines.iter().rfind(|line| line.kind == LineKind::Passed).map(|line| line.position);
+    let last_position = lines.last().map_or(0, |line| line.position);
     let looks = || commands.iter().filter(|ran| !is_active(ran) && !ran.is_filter());
     // A look may have shown an old log, or failed itself.
     let is_ours = commands.iter().any(|ran| is_active(ran) && is_named_in(error, ran));
@@ -230,9 +248,9 @@ fn shows_failure(commands: &[Ran], lines: &[OutputLine], error: &str, open: usiz
         !is_ours && looks().any(|ran| ran.command.role == Role::Look || is_named_in(error, ran));
     let is_cut_short = commands.iter().any(|ran| ran.exit == Exit::Shortened);
     let has_check = commands.iter().any(|ran| is_active(ran) && ran.command.purpose.is_check());
-    lines.iter().enumerate().any(|(position, line)| {
-        let is_near_end = position + LAST_LINES >= lines.len();
-        let is_overruled = last_pass > Some(position);
+    lines.iter().any(|line| {
+        let is_near_end = line.position + LAST_LINES > last_position;
+        let is_overruled = last_pass > Some(line.position);
         match line.kind {
             LineKind::Failed | LineKind::Finding if may_be_a_looks && !has_check => false,
             LineKind::Failed => is_near_end || !is_overruled || open > 1,
@@ -271,12 +289,16 @@ fn read_success(ran: &mut Ran, lines: &[OutputLine], is_alone: bool) {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::evidence::Action;
 
-    /// Each piece of work as "folder: command: outcome".
+    /// Each piece of work as "folder: command: outcome". Condensing the report must change none.
     fn run(script: &str, status: Status, output: &str) -> Vec<String> {
-        let shell = Shell { script: script.into(), ..Shell::default() };
-        let commands =
-            run_through(&shell, status, &Report::read(output, status), &Place::new("/srv/shop", "/srv/shop"));
+        let shell = || Shell { script: script.into(), ..Shell::default() };
+        let place = Place::new("/srv/shop", "/srv/shop");
+        let mut report = Report::read(output, status);
+        let commands = run_through(&shell(), status, &report, &place);
+        report.condense(&Action::Shell(shell()));
+        assert_eq!(format!("{:?}", run_through(&shell(), status, &report, &place)), format!("{commands:?}"));
         let work = commands.iter().filter(|ran| ran.command.role == Role::Work);
         work.map(|ran| {
             format!(
@@ -393,6 +415,18 @@ mod tests {
             run("rm -f test-*.db; make test", Status::Failed, "zsh:1: no matches found: test-*.db"),
             [": make test: Unknown"]
         );
+    }
+
+    #[test]
+    fn a_long_output_is_judged_the_same_from_a_few_of_its_lines() {
+        let script = "make site | tail -99; echo '== docs =='; make docs | tail -99";
+        let filler = |lines: usize| "copied a page\n".repeat(lines);
+        let output = format!("error: boom\n{}== docs ==\n{0}error: bang\n{}", filler(12), filler(11));
+        assert_eq!(run(script, Status::Ok, &output), [": make site: Unknown", ": make docs: Failed"]);
+
+        let mut report = Report::read(&output, Status::Ok);
+        report.condense(&Action::Shell(Shell { script: script.into(), ..Shell::default() }));
+        assert_eq!(report.bytes(), 5 * size_of::<OutputLine>());
     }
 
     #[test]

@@ -1,11 +1,11 @@
 //! Reduces a command's output to the little that is needed of it.
 
-use std::hash::Hasher;
+use std::hash::BuildHasher;
 use std::sync::OnceLock;
 
 use super::error_line;
 use super::line_kind::LineKind;
-use super::{Shell, Status};
+use super::{Action, Shell, Status, outcome};
 use crate::guard::{self, Clean};
 use crate::shell::Purpose;
 use crate::shell::tools::Phrase;
@@ -15,6 +15,8 @@ const FAILURE_BYTES: usize = 24_000;
 const SUCCESS_BYTES: usize = 4000;
 /// An echoed exit code is no further than this from the end of its line.
 const NUMBER_BYTES: usize = 24;
+/// So much of a line tells it from others.
+const KEY_BYTES: usize = 80;
 
 /// What an output says. Only the error lines are ever stored.
 ///
@@ -31,15 +33,17 @@ pub struct Report {
 pub(super) struct OutputReading {
     /// Up to three lines that tell what went wrong, the most telling first.
     pub errors: Vec<Clean>,
-    /// Where each of them is in `lines`.
+    /// The [`OutputLine::position`] of each of them.
     pub error_positions: Vec<usize>,
-    /// `None` if there is no output to read.
+    /// `None` if there is no output to read. [`Report::condense`] leaves only some.
     pub lines: Option<Vec<OutputLine>>,
 }
 
 /// A line of output without its text.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct OutputLine {
+    /// Among the lines that are not blank.
+    pub position: usize,
     pub kind: LineKind,
     /// The kind of check that prints such a summary or error.
     pub printed_by: Option<Purpose>,
@@ -77,6 +81,39 @@ impl Report {
         &self.reading().errors
     }
 
+    /// About how much memory it holds.
+    pub fn bytes(&self) -> usize {
+        let lines = self.reading.get().and_then(|reading| reading.lines.as_deref()).unwrap_or_default();
+        self.unread.as_ref().map_or(0, String::len) + size_of_val(lines)
+    }
+
+    /// Reads the output of `action` now, and keeps only the few lines on which an outcome can hang.
+    ///
+    /// Those are the headings that a script echoed, and between two of them the last line of each kind: the
+    /// rules ask only whether there is such a line, and how late it comes.
+    pub fn condense(&mut self, action: &Action) {
+        self.reading();
+        self.unread = None;
+        let Some(OutputReading { lines: Some(lines), .. }) = self.reading.get_mut() else { return };
+        let headings = match action {
+            Action::Shell(shell) => outcome::heading_keys(shell),
+            _ => Vec::new(),
+        };
+        let mut kept = Vec::new();
+        let mut later_kinds = Vec::new();
+        for line in lines.iter().rev() {
+            if headings.contains(&line.key) {
+                later_kinds.clear();
+                kept.push(*line);
+            } else if !later_kinds.contains(&(line.kind, line.printed_by)) {
+                later_kinds.push((line.kind, line.printed_by));
+                kept.push(*line);
+            }
+        }
+        kept.reverse();
+        *lines = kept;
+    }
+
     pub(super) fn reading(&self) -> &OutputReading {
         self.reading.get_or_init(|| match &self.unread {
             Some(output) => OutputReading::of(output, false),
@@ -89,7 +126,8 @@ impl OutputReading {
     fn of(output: &str, has_failed: bool) -> OutputReading {
         let text = guard::printable(output);
         let texts: Vec<&str> = text.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
-        let lines: Vec<OutputLine> = texts.iter().map(|line| OutputLine::of(line)).collect();
+        let lines: Vec<OutputLine> =
+            texts.iter().enumerate().map(|(position, line)| OutputLine::of(line, position)).collect();
         let mut reading = OutputReading::default();
         if has_failed || lines.iter().any(OutputLine::is_bad) {
             let kinds: Vec<LineKind> = lines.iter().map(|line| line.kind).collect();
@@ -104,7 +142,7 @@ impl OutputReading {
 }
 
 impl OutputLine {
-    fn of(line: &str) -> OutputLine {
+    fn of(line: &str, position: usize) -> OutputLine {
         let kind = LineKind::of(line);
         let printed_by = match kind {
             LineKind::Plain | LineKind::Doubtful | LineKind::Silent => None,
@@ -117,6 +155,7 @@ impl OutputLine {
         let end = &line[line.ceil_char_boundary(line.len().saturating_sub(NUMBER_BYTES))..];
         let last_number = end.rsplit(|c: char| !c.is_ascii_digit()).find(|number| !number.is_empty());
         OutputLine {
+            position,
             kind,
             printed_by,
             key: line_key(line),
@@ -131,11 +170,17 @@ impl OutputLine {
 
 /// Tells which line an `echo` of the script printed. Digits are left out, since `$?` becomes some.
 pub(super) fn line_key(line: &str) -> u32 {
-    let mut hasher = rustc_hash::FxHasher::default();
-    for byte in line.bytes().filter(|byte| !byte.is_ascii_digit() && !byte.is_ascii_whitespace()).take(80) {
-        hasher.write_u8(byte);
+    let mut kept = [0; KEY_BYTES];
+    let mut length = 0;
+    for byte in line.bytes() {
+        // Writing each byte, to be overwritten if it does not count, spares the processor a guess.
+        kept[length] = byte;
+        length += usize::from(!byte.is_ascii_digit() && !byte.is_ascii_whitespace());
+        if length == KEY_BYTES {
+            break;
+        }
     }
-    hasher.finish() as u32
+    rustc_hash::FxBuildHasher.hash_one(&kept[..length]) as u32
 }
 
 /// The whole lines at each end of `output`. Half a line could hold half a secret, which masking

@@ -20,6 +20,9 @@ use super::{Cursor, Depth, Json, LeadingLine, RecordPosition, TranscriptPiece};
 const EXCHANGES_TO_WAIT: usize = 5;
 /// Scripts fill in a template, so runs of one script agree only in how their prompts begin.
 const SCRIPT_KEY_WORDS: usize = 10;
+/// A report puts off reading its output, since most are never asked about. Once a session's reports hold this
+/// much, each further one is condensed at once, so that memory does not grow with the outputs.
+const REPORT_BYTES: usize = 8 << 20;
 
 /// Which record this is, and when it was written. `id` must be the same in every copy of it.
 #[derive(Clone, Copy)]
@@ -62,6 +65,7 @@ pub struct Recorder {
     leaves_cursor: bool,
     first_damage: Option<String>,
     damaged: usize,
+    report_bytes: usize,
 }
 
 impl Recorder {
@@ -80,6 +84,7 @@ impl Recorder {
             leaves_cursor: true,
             first_damage: None,
             damaged: 0,
+            report_bytes: 0,
         }
     }
 
@@ -203,6 +208,7 @@ impl Recorder {
     /// Gives a call its result. `output` is decoded only if it can add to the status.
     pub fn result<'t>(&mut self, call: CallRef, status: Status, output: impl FnOnce() -> Cow<'t, str>) {
         let reads_output = self.depth >= Depth::Actions;
+        let has_room = self.report_bytes < REPORT_BYTES;
         let call = self.at(call);
         call.status = status;
         let is_telling = match &call.action {
@@ -223,6 +229,11 @@ impl Recorder {
             call.status = Status::Ok;
         } else if is_telling {
             call.report = Report::read(&output, status);
+            if has_room {
+                self.report_bytes += call.report.bytes();
+            } else {
+                call.report.condense(&call.action);
+            }
         }
     }
 
