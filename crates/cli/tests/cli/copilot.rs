@@ -93,6 +93,48 @@ fn an_old_transcript_is_found_by_the_file_beside_it_and_copies_of_files_are_not_
     assert_eq!(home.json(&["sessions", "--all"]).as_array().unwrap().len(), 2);
 }
 
+/// A session as the first versions stored it, in which `npm test` fails until it gets a time zone.
+fn oldest_session(day: usize) -> Value {
+    let bash = |command: &str, log: &str| {
+        let arguments = json!({"command": command, "sessionId": "main"});
+        json!({"type": "tool_call_completed", "name": "bash", "arguments": arguments, "result": {"type": "success", "log": log}})
+    };
+    let mut timeline = [
+        json!({"type": "info", "text": "Logged in"}),
+        json!({"type": "user", "text": "Test the cart."}),
+        bash("npm test", "RangeError: Invalid time zone specified\n<exited with exit code 1>"),
+        json!({"type": "tool_call_completed", "name": "bash", "arguments": {"command": "rm -r dist"}, "result": {"type": "rejected"}}),
+        bash("TZ=UTC npm test", ""),
+        json!({"type": "tool_call_completed", "name": "read_bash", "arguments": {"sessionId": "main"},
+               "result": {"type": "success", "log": "4 passed\n<command with id: main exited with exit code 0>"}}),
+        json!({"type": "copilot", "text": "It passes."}),
+    ];
+    for (index, entry) in timeline.iter_mut().enumerate() {
+        entry["id"] = json!(format!("{day}-{index}"));
+        entry["callId"] = json!(format!("call-{day}-{index}"));
+        entry["timestamp"] = json!(format!("2026-01-0{day}T10:00:0{index}.000Z"));
+    }
+    json!({"sessionId": format!("day-{day}"), "startTime": timeline[0]["timestamp"], "chatMessages": [], "timeline": timeline})
+}
+
+#[test]
+fn the_oldest_transcripts_name_no_project_and_are_learned_from_when_the_user_names_them() {
+    let home = home();
+    let folder = "home/.copilot/history-session-state";
+    home.write(&format!("{folder}/session_1.json"), format!("{:#}", oldest_session(1)));
+    home.write(&format!("{folder}/session_2.json"), format!("{:#}", oldest_session(2)));
+    home.write(&format!("{folder}/session_3.json"), oldest_session(3).to_string());
+
+    let sessions = home.json(&["sessions", &home.arg(folder)]);
+    assert_eq!(sessions.as_array().unwrap().len(), 3);
+    for session in sessions.as_array().unwrap() {
+        assert_eq!(session["host"], "copilot-cli");
+        assert_eq!((&session["tool_calls"], &session["failed_tool_calls"]), (&json!(4), &json!(2)));
+    }
+    let learned = home.ok(&["learn", &home.arg(folder), "--reviewer", "none"]);
+    assert!(learned.contains("TZ=UTC npm test"), "{learned}");
+}
+
 #[test]
 fn whoever_runs_a_hook_is_answered_once_and_in_their_own_form() {
     let mut home = home();

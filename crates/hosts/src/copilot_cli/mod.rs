@@ -5,6 +5,7 @@ mod hooks;
 mod provider;
 mod review;
 mod route;
+mod timeline;
 mod tools;
 mod transcript;
 mod typed;
@@ -131,7 +132,8 @@ impl Host for CopilotCli {
         review::clean_up(call);
     }
 
-    /// A session's folder also holds copies of the user's files. Early versions had no folder.
+    /// A session's folder also holds copies of the user's files. Early versions had no folder. What the
+    /// very first kept in `history-session-state` shows no project, so it is read only when the user names it.
     fn history(&self, env: &Environment) -> Vec<PathBuf> {
         let mut transcripts = Vec::new();
         for entry in files::entries(&sessions_folder(env)) {
@@ -152,6 +154,9 @@ impl Host for CopilotCli {
     }
 
     fn reader(&self, record: &Probe, file: &File) -> Option<Box<dyn Reader>> {
+        if record.session_id.is_present() && record.chat_messages.is_present() {
+            return Some(Box::new(timeline::TimelineReader::default()));
+        }
         let (subject, _) = record.r#type.name().split_once('.')?;
         if !matches!(subject, "session" | "user" | "assistant" | "tool") || !record.data.is_present() {
             return None;

@@ -9,6 +9,9 @@ use serde_json::value::RawValue;
 
 use super::{Depth, File, OpenTranscript, recognise};
 
+/// The keys under which hosts keep a document's messages.
+pub(super) const LISTS: [&str; 2] = ["messages", "timeline"];
+
 #[derive(Default)]
 struct DocumentParts<'a> {
     header: BTreeMap<String, &'a RawValue>,
@@ -41,7 +44,7 @@ impl<'de> Visitor<'de> for &mut DocumentParts<'de> {
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
         while let Some(key) = map.next_key::<String>()? {
-            if key == "messages" {
+            if LISTS.contains(&key.as_str()) {
                 map.next_value_seed(&mut *self)?;
             } else {
                 self.header.insert(key, map.next_value()?);

@@ -96,7 +96,9 @@ pub struct Probe<'a> {
     pub timestamp: Json<'a>,
     pub instructions: Json<'a>,
     pub message: Json<'a>,
+    #[serde(alias = "timeline")]
     pub messages: Json<'a>,
+    pub chat_messages: Json<'a>,
     pub payload: Json<'a>,
     pub system_payload: Json<'a>,
     pub info: Json<'a>,
@@ -168,7 +170,8 @@ fn read_first_record(
             open.recorder.keep_line(LeadingLine::First);
             break open;
         }
-        let holds_messages = line.text.starts_with('{') && line.text.contains("\"messages\"");
+        let holds_messages = line.text.starts_with('{')
+            && document::LISTS.iter().any(|key| line.text.contains(&format!("\"{key}\"")));
         if line.text.trim() == "{" || (holds_messages && skipped.is_empty()) {
             let text = line.text.into_owned() + &lines.rest().map_err(unreadable)?;
             break document::read(&text, file, depth).ok_or_else(not_a_transcript)?;
