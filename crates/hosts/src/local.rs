@@ -1,6 +1,7 @@
 //! The agents on this machine, in the terms in which `core`'s service asks for them.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use wellworn_core::evidence::Session;
 use wellworn_core::learn::review::{Allowance, Custody, Mode, Origin, Reviewer};
@@ -12,7 +13,7 @@ use wellworn_core::settings::Settings;
 use wellworn_core::time::Millis;
 
 use crate::reviewer::{Choice, ChoiceError};
-use crate::route::{self, RouteLog};
+use crate::route::{FolderRoutes, RouteLog};
 use crate::{Cursor, Depth, Environment, HOSTS, ListedTranscript, Listing, Spool, Visit};
 
 #[derive(Clone, Copy)]
@@ -24,6 +25,8 @@ pub struct LocalAgents<'a> {
 pub struct LocalTranscript<'a> {
     pub transcript: ListedTranscript,
     agents: LocalAgents<'a>,
+    /// Shared by the transcripts that were listed together.
+    folder_routes: Arc<FolderRoutes>,
 }
 
 /// The reviewer that a setting or an option names, or why it names none.
@@ -34,7 +37,10 @@ pub struct ChosenReviewers<'a> {
 
 impl<'a> LocalAgents<'a> {
     pub fn sources(self, transcripts: Vec<ListedTranscript>) -> Vec<LocalTranscript<'a>> {
-        transcripts.into_iter().map(|transcript| LocalTranscript { transcript, agents: self }).collect()
+        let folder_routes = Arc::new(FolderRoutes::default());
+        let source =
+            |transcript| LocalTranscript { transcript, agents: self, folder_routes: folder_routes.clone() };
+        transcripts.into_iter().map(source).collect()
     }
 
     /// The transcript of the conversation that a hook of a connected host told of.
@@ -196,7 +202,7 @@ impl TranscriptSource for LocalTranscript<'_> {
         Custody {
             login: self.transcript.account.clone(),
             routes: RouteLog { data: self.agents.spool.data }.routes(session),
-            folder: route::folder_with_own_route(session, self.agents.env),
+            folder: self.folder_routes.folder_with_own_route(session, self.agents.env),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::path::{below, has_drive, is_absolute, join};
 use super::tools::List;
@@ -20,6 +20,11 @@ pub struct Place {
     known: RefCell<Vec<CheckoutLocation>>,
     /// What the disk has said of each folder.
     looked_up: RefCell<HashMap<String, Option<CheckoutLocation>>>,
+    /// Paths with their links followed, or `None` for those that do not exist. A session's files share most
+    /// of their folders, so the disk is asked about each only once.
+    resolved: RefCell<HashMap<PathBuf, Option<PathBuf>>>,
+    /// Likewise, whether each folder is a working tree.
+    working_trees: RefCell<HashMap<String, bool>>,
 }
 
 /// A place in a checkout.
@@ -161,16 +166,30 @@ impl Place {
     }
 
     fn find_on_disk(&self, absolute: &str) -> Option<CheckoutLocation> {
-        let real = real_path(absolute)?;
-        let own_root = self.real_root.get_or_init(|| real_path(&self.root)).as_ref()?;
+        let real = self.real_path(absolute)?;
+        let own_root = self.real_root.get_or_init(|| self.real_path(&self.root)).as_ref()?;
         for folder in Path::new(&real).ancestors() {
             let root = folder.to_str()?;
             // A project outside git has no `.git` to find.
             if root == own_root {
                 return Some(CheckoutLocation::new(&self.root, below(&real, root)?));
             }
-            if files::is_working_tree(folder) {
+            let mut working_trees = self.working_trees.borrow_mut();
+            if *working_trees.entry(root.to_owned()).or_insert_with(|| files::is_working_tree(folder)) {
                 return Some(CheckoutLocation::new(root, below(&real, root)?));
+            }
+        }
+        None
+    }
+
+    /// `absolute` with the links resolved in as much of it as exists.
+    fn real_path(&self, absolute: &str) -> Option<String> {
+        let path = Path::new(absolute);
+        let mut resolved = self.resolved.borrow_mut();
+        for part in path.ancestors() {
+            let resolve = || if part.exists() { dunce::canonicalize(part).ok() } else { None };
+            if let Some(real_part) = resolved.entry(part.to_owned()).or_insert_with(resolve) {
+                return Some(normal(real_part.join(path.strip_prefix(part).ok()?).to_str()?));
             }
         }
         None
@@ -200,14 +219,6 @@ fn normal(path: &str) -> String {
         normal[..1].make_ascii_uppercase();
     }
     normal
-}
-
-/// `absolute` with the links resolved in as much of it as exists.
-fn real_path(absolute: &str) -> Option<String> {
-    let path = Path::new(absolute);
-    let existing = path.ancestors().find(|folder| folder.exists())?;
-    let real = dunce::canonicalize(existing).ok()?.join(path.strip_prefix(existing).ok()?);
-    Some(normal(real.to_str()?))
 }
 
 /// The length of the `.worktrees/NAME` or `.TOOL/worktrees/NAME` that a path in a checkout starts with.

@@ -91,8 +91,19 @@ fn without_copy(row: &str) -> Option<String> {
     if ERROR.find(&row.as_bytes()[..start]).is_some() {
         return None;
     }
+    // Versions that describe the session before the message write nothing of use after the copy.
+    let (before_message, _) = row.split_once(r#","message":{"#)?;
+    if before_message.contains(r#""cwd":"#) && ends_with_id_and_time(&row[..start]) {
+        return Some([&row[..start], "}"].concat());
+    }
     let end = start + AFTER_COPY.rfind(&row.as_bytes()[start..])?;
     Some([&row[..start], &row[end..]].concat())
+}
+
+/// Whether the last fields of a row's start are its own id and time.
+fn ends_with_id_and_time(start: &str) -> bool {
+    let fields = memchr::memrchr(b'}', start.as_bytes()).map_or("", |message_end| &start[message_end..]);
+    fields.contains(r#""uuid":"#) && fields.contains(r#""timestamp":"#)
 }
 
 /// An answer up to the input of its only call, which starts at `call`, and then the row's own fields.
@@ -141,6 +152,17 @@ mod tests {
 
         let with_prompt = format!(r#"{USER}{RESULT}}},{{"type":"text","text":"Stop."}}{COPIED}"#);
         assert!(part_to_count(&with_prompt).unwrap().contains("Stop."));
+    }
+
+    #[test]
+    fn a_copy_that_comes_last_is_cut_only_if_all_that_is_needed_stands_before_it() {
+        let start =
+            |first: &str| format!(r#"{{{first},{}{RESULT}}}]}},"uuid":"u","timestamp":"t""#, &USER[1..]);
+        let complete = start(r#""cwd":"/shop""#);
+        assert_eq!(part_to_read(&format!(r#"{complete},"toolUseResult":{{}}}}"#)), complete + "}");
+
+        let folder_last = format!(r#"{},"toolUseResult":{{}},"cwd":"/shop"}}"#, start(r#""a":1"#));
+        assert_eq!(part_to_read(&folder_last), folder_last);
     }
 
     #[test]

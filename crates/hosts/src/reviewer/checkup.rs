@@ -37,7 +37,7 @@ impl<'a> Checkup<'a> {
             // One conversation that changed its route says nothing of the next.
             origin.route =
                 last_route.filter(|route| **route != RecordedRoute::Changed).cloned().unwrap_or_default();
-            origin.folder = route::folder_with_own_route(&session, agents.env);
+            origin.folder = route::FolderRoutes::default().folder_with_own_route(&session, agents.env);
             origin.provider = session.provider.unwrap_or_default();
             origin.model = session.model.unwrap_or_default();
         }

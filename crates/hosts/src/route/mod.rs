@@ -14,8 +14,9 @@
 pub(crate) mod env_file;
 mod log;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -180,12 +181,31 @@ pub(crate) fn empty_folder() -> PathBuf {
     std::env::temp_dir().join("wellworn-review")
 }
 
-/// The folder in which a session started, if its settings choose a route.
-pub fn folder_with_own_route(session: &Session, env: &Environment) -> Option<PathBuf> {
-    let host = crate::host(session.host)?;
-    let folder = PathBuf::from(session.folder.as_ref()?);
-    let provider = session.provider.as_deref().unwrap_or_default();
-    if folder.is_absolute() && has_own_route(host, env, &folder, provider) { Some(folder) } else { None }
+/// Remembers which folders choose a route of their own. Finding that out reads all of a host's settings twice,
+/// and many sessions start in one folder. Settings change, so keep it for one reading only.
+#[derive(Default)]
+pub struct FolderRoutes {
+    /// By host, folder and provider.
+    known: Mutex<HashMap<(&'static str, PathBuf, String), bool>>,
+}
+
+impl FolderRoutes {
+    /// The folder in which a session started, if its settings choose a route.
+    pub fn folder_with_own_route(&self, session: &Session, env: &Environment) -> Option<PathBuf> {
+        let host = crate::host(session.host)?;
+        let folder = PathBuf::from(session.folder.as_ref()?);
+        if !folder.is_absolute() {
+            return None;
+        }
+        let provider = session.provider.as_deref().unwrap_or_default();
+        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        let entry = known.entry((session.host, folder.clone(), provider.to_owned()));
+        if *entry.or_insert_with(|| has_own_route(host, env, &folder, provider)) {
+            Some(folder)
+        } else {
+            None
+        }
+    }
 }
 
 /// Whether the settings in or above `folder` send the host another way than it goes without them.

@@ -3,14 +3,12 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
-
 use super::TranscriptSource;
 use crate::evidence::{SessionStart, Transcripts};
 use crate::project::{Checkout, KnownProject, Project, normalised_remote};
 use crate::service::{Installation, Machine, Privacy, Workspace};
 use crate::time::Millis;
-use crate::{Result, digest};
+use crate::{Result, digest, parallel};
 
 /// Which transcripts to take, and for which project.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -142,14 +140,16 @@ impl Finder<'_> {
         let mut starts = transcripts.starts(&markers.iter().map(String::as_str).collect::<Vec<_>>())?;
         let mut folders: Vec<PathBuf> = self.known.iter().flat_map(KnownProject::folders).cloned().collect();
         folders.push(self.here.folder().to_owned());
-        let read_start = |(source, marker): (&T, &String)| {
+        let read_start = |&(source, marker): &(&T, &String)| {
             let header = source.header(&folders)?;
             let remote = header.remote.as_deref().map(normalised_remote);
             let branch = header.branch.filter(|_| remote.is_some());
             Some((marker.clone(), SessionStart { folder: header.folder?, remote, branch }))
         };
-        let unseen = sources.par_iter().zip(markers).filter(|(_, marker)| !starts.contains_key(*marker));
-        let found: Vec<(String, SessionStart)> = unseen.filter_map(read_start).collect();
+        let unseen: Vec<_> =
+            sources.iter().zip(markers).filter(|(_, marker)| !starts.contains_key(*marker)).collect();
+        let found: Vec<(String, SessionStart)> =
+            parallel::map(&unseen, read_start).into_iter().flatten().collect();
         let to_remember: Vec<_> =
             found.iter().filter(|(_, start)| !privacy.excludes(Path::new(&start.folder))).collect();
         if !to_remember.is_empty() {

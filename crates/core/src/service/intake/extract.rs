@@ -15,6 +15,7 @@ use crate::time::Millis;
 use crate::upkeep::{Activity, Offered, WorkPeriods};
 
 /// From which time on each part of a project's transcripts is kept. `None` keeps nothing.
+#[derive(Clone, Copy)]
 pub(super) struct Keep {
     /// Which skills were used, and how that went.
     pub uses_from: Millis,

@@ -6,25 +6,26 @@ mod extract;
 mod kept_out;
 mod storing;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 pub use assign::{Assigned, Selection, assign, session_root, without_excluded};
 use extract::{Extractor, Keep};
+use storing::ExtractStorer;
 
 use super::{ACCOUNT, Machine, Privacy, Workspace};
-use crate::Result;
 use crate::evidence::{Evidence, ReadingRecord, Session, Transcripts};
+use crate::learn::Switches;
 use crate::learn::review::{Custody, ReviewQueue};
-use crate::learn::{Switches, file_edits};
 use crate::project::Project;
 use crate::time::{DAY, Millis};
+use crate::{Result, parallel};
 
-/// Transcripts read between two writes. It bounds memory, and what an interruption loses.
-const BATCH: usize = 256;
+/// Transcripts that are stored together, while as many again are read. It bounds memory, and what an interruption
+/// loses.
+const BATCH: usize = 128;
 /// File systems round times down.
 pub const FILE_TIME_SLACK: Millis = 2000;
 
@@ -84,6 +85,7 @@ struct StoredBookmark {
 struct PendingRead<'a, T> {
     transcript: &'a Assigned<T>,
     from: Option<Bookmark>,
+    keep: Keep,
 }
 
 pub struct Unreadable {
@@ -128,13 +130,20 @@ pub struct Intake<'a> {
 impl Intake<'_> {
     /// Reads what is new or changed.
     pub fn read_new<T: TranscriptSource>(&self, assigned: &[Assigned<T>]) -> Result<Tally> {
-        let mut tally = Tally::default();
+        let mut projects = Vec::new();
         for transcripts in by_project(assigned.iter()) {
-            let workspace = self.machine.open_project(transcripts[0].project.clone())?;
-            let keep = self.keep_for(&workspace)?;
-            let pending = self.pending(&workspace, &transcripts, &keep, &mut tally)?;
-            self.read_all(&workspace, &pending, &keep, &mut tally)?;
+            projects.push((self.machine.open_project(transcripts[0].project.clone())?, transcripts));
         }
+        let mut tally = Tally::default();
+        let mut pending = Vec::new();
+        // The switches of each new project are noted, and one write waits for the disk only once.
+        self.machine.store()?.write(ACCOUNT, || {
+            for (workspace, transcripts) in &projects {
+                pending.extend(self.pending(workspace, transcripts, &mut tally)?);
+            }
+            Ok(())
+        })?;
+        self.read_all(&pending, &mut tally)?;
         // The worker does this once it has listed all of the history.
         if self.purpose != IntakePurpose::Background
             && let Some(since) = tally.kept_out_since
@@ -154,15 +163,15 @@ impl Intake<'_> {
                 !transcript.is_off_limits
                     && clock.at_file_time(transcript.source.changed_at()) + FILE_TIME_SLACK >= since
             };
-            let mut tally = Tally::default();
+            let mut pending = Vec::new();
             for transcripts in by_project(assigned.iter().filter(may_be_related)) {
-                let workspace = self.machine.open_project(transcripts[0].project.clone())?;
-                let pending: Vec<_> = transcripts
-                    .into_iter()
-                    .map(|transcript| PendingRead { transcript, from: None })
-                    .collect();
-                self.read_all(&workspace, &pending, &self.keep_for(&workspace)?, &mut tally)?;
+                let keep = self.keep_for(&self.machine.open_project(transcripts[0].project.clone())?)?;
+                for transcript in transcripts {
+                    pending.push(PendingRead { transcript, from: None, keep });
+                }
             }
+            let mut tally = Tally::default();
+            self.read_all(&pending, &mut tally)?;
             next = tally.kept_out_since;
         }
         Ok(())
@@ -172,9 +181,9 @@ impl Intake<'_> {
         &self,
         workspace: &Workspace,
         transcripts: &[&'t Assigned<T>],
-        keep: &Keep,
         tally: &mut Tally,
     ) -> Result<Vec<PendingRead<'t, T>>> {
+        let keep = self.keep_for(workspace)?;
         let markers: Vec<&str> = transcripts.iter().map(|transcript| transcript.marker.as_str()).collect();
         let readings = Transcripts(workspace.library.partition()).readings(&markers)?;
         let mut pending = Vec::new();
@@ -183,12 +192,12 @@ impl Intake<'_> {
                 _ if transcript.is_off_limits && self.purpose != IntakePurpose::Background => {
                     tally.switched_off += 1
                 }
-                Some(last) if !self.is_enough(last, transcript, keep) => {
-                    pending.push(PendingRead { transcript, from: self.bookmark_of(last) });
+                Some(last) if !self.is_enough(last, transcript, &keep) => {
+                    pending.push(PendingRead { transcript, from: self.bookmark_of(last), keep });
                 }
                 Some(last) if last.is_transcript => tally.unchanged += 1,
                 Some(_) if !transcript.source.is_named() => {}
-                _ => pending.push(PendingRead { transcript, from: None }),
+                _ => pending.push(PendingRead { transcript, from: None, keep }),
             }
         }
         Ok(pending)
@@ -250,53 +259,30 @@ impl Intake<'_> {
         last.stamp == stamp_of(&transcript.source) && is_complete
     }
 
-    fn read_all<T: TranscriptSource>(
-        &self,
-        workspace: &Workspace,
-        pending: &[PendingRead<T>],
-        keep: &Keep,
-        tally: &mut Tally,
-    ) -> Result<()> {
+    /// `pending` is in the order of its projects.
+    fn read_all<T: TranscriptSource>(&self, pending: &[PendingRead<T>], tally: &mut Tally) -> Result<()> {
         if pending.is_empty() {
             return Ok(());
         }
-        let extractor = Extractor {
-            installation: &self.machine.installation,
-            privacy: self.privacy,
-            known: &self.machine.projects()?.known()?,
-            keep,
-            selection: self.selection,
-            leaves_bookmarks: self.purpose == IntakePurpose::Background,
-        };
-        let progress = self.progress;
-        let mut storer =
-            storing::ExtractStorer { intake: self, workspace, keep, tally, others: HashMap::new() };
-        for batch in pending.chunks(BATCH) {
-            let extract = |read: &PendingRead<T>| {
-                let extract = extractor.extract(read.transcript, read.from.as_ref());
-                progress(pending.len());
-                extract
+        let known = self.machine.projects()?.known()?;
+        let Intake { privacy, selection, progress, .. } = *self;
+        let installation = &self.machine.installation;
+        let leaves_bookmarks = self.purpose == IntakePurpose::Background;
+        let extract = |read: &PendingRead<T>| {
+            let extractor = Extractor {
+                installation,
+                privacy,
+                known: &known,
+                keep: &read.keep,
+                selection,
+                leaves_bookmarks,
             };
-            let extracts: Vec<_> = batch.par_iter().with_max_len(1).map(extract).collect();
-            let mut writes = Vec::new();
-            workspace.library.write(|| {
-                for (read, extract) in batch.iter().zip(extracts) {
-                    match extract {
-                        Ok(mut extract) => {
-                            writes.append(&mut extract.activity.writes);
-                            storer.store(read.transcript, extract)?;
-                        }
-                        Err(unreadable) => storer.store_unreadable(read.transcript, unreadable)?,
-                    }
-                }
-                Ok(())
-            })?;
-            let mut seen = HashSet::new();
-            for write in writes.iter().filter(|write| seen.insert((&write.path, write.between))) {
-                workspace.announce(file_edits::check_write(&workspace.library, write)?)?;
-            }
-        }
-        Ok(())
+            let extract = extractor.extract(read.transcript, read.from.as_ref());
+            progress(pending.len());
+            extract
+        };
+        let mut storer = ExtractStorer { intake: self, tally, others: HashMap::new() };
+        parallel::in_batches(pending, BATCH, extract, |batch, extracts| storer.store_batch(batch, extracts))
     }
 }
 

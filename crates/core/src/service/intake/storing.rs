@@ -1,11 +1,12 @@
 //! Writes what was taken from a transcript to the projects that it belongs to.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
 use super::extract::{Extract, Keep, ProjectShare, ReadSpan};
-use super::{Assigned, Intake, Tally, TranscriptSource, Unreadable, stamp_of};
+use super::{Intake, PendingRead, Tally, TranscriptSource, Unreadable, stamp_of};
 use crate::evidence::{Evidence, ExchangeRecord, ReadingRecord, Transcripts};
+use crate::learn::file_edits;
 use crate::learn::review::ReviewQueue;
 use crate::project::Project;
 use crate::service::Workspace;
@@ -16,31 +17,65 @@ use crate::{Error, Result};
 
 pub(super) struct ExtractStorer<'a> {
     pub intake: &'a Intake<'a>,
-    /// The project in which the transcripts started.
-    pub workspace: &'a Workspace<'a>,
-    pub keep: &'a Keep,
     pub tally: &'a mut Tally,
     /// The projects that work in other checkouts belongs to, by their roots.
     pub others: HashMap<PathBuf, (Project, Keep)>,
 }
 
 impl ExtractStorer<'_> {
-    pub fn store<T: TranscriptSource>(&mut self, transcript: &Assigned<T>, extract: Extract) -> Result<()> {
-        let machine = self.intake.machine;
-        let home = self.workspace.project();
-        let partition = self.workspace.library.partition();
-        let marker = &transcript.marker;
-        upkeep::record_activity(&self.workspace.library, &extract.activity)?;
-        WorkPeriods(partition).add(&extract.work_periods)?;
-        self.withdraw(marker, &extract)?;
+    /// Stores each project's in one write, and then looks at the edits to skills that they show.
+    pub fn store_batch<T: TranscriptSource>(
+        &mut self,
+        batch: &[PendingRead<T>],
+        extracts: Vec<Result<Extract, Unreadable>>,
+    ) -> Result<()> {
+        let mut extracts = extracts.into_iter();
+        for reads in batch.chunk_by(|left, right| left.transcript.project.id == right.transcript.project.id) {
+            let workspace = self.intake.machine.open_project(reads[0].transcript.project.clone())?;
+            let mut writes = Vec::new();
+            workspace.library.write(|| {
+                for (read, extract) in reads.iter().zip(&mut extracts) {
+                    match extract {
+                        Ok(mut extract) => {
+                            writes.append(&mut extract.activity.writes);
+                            self.store(&workspace, read, extract)?;
+                        }
+                        Err(unreadable) => self.store_unreadable(&workspace, read, unreadable)?,
+                    }
+                }
+                Ok(())
+            })?;
+            let mut seen = HashSet::new();
+            for write in writes.iter().filter(|write| seen.insert((&write.path, write.between))) {
+                workspace.announce(file_edits::check_write(&workspace.library, write)?)?;
+            }
+        }
+        Ok(())
+    }
 
-        let mut record = self.keep.record(stamp_of(&transcript.source));
+    /// `workspace` is the project in which the transcript started.
+    fn store<T: TranscriptSource>(
+        &mut self,
+        workspace: &Workspace,
+        read: &PendingRead<T>,
+        extract: Extract,
+    ) -> Result<()> {
+        let PendingRead { transcript, keep, .. } = read;
+        let machine = self.intake.machine;
+        let home = workspace.project();
+        let partition = workspace.library.partition();
+        let marker = &transcript.marker;
+        upkeep::record_activity(&workspace.library, &extract.activity)?;
+        WorkPeriods(partition).add(&extract.work_periods)?;
+        self.withdraw(partition, marker, &extract)?;
+
+        let mut record = keep.record(stamp_of(&transcript.source));
         record.bookmark = extract.span.next.clone().map(|next| self.intake.stored_bookmark(next));
         if transcript.is_off_limits {
             record = ReadingRecord { evidence_from: None, turns_from: None, ..record };
         }
         match extract.own {
-            Some(share) => store_share(partition, marker, share, &extract.span, self.keep, &record)?,
+            Some(share) => store_share(partition, marker, share, &extract.span, keep, &record)?,
             None => Transcripts(partition).record(marker, &record, None)?,
         }
         for (root, share) in extract.elsewhere {
@@ -61,11 +96,13 @@ impl ExtractStorer<'_> {
         Ok(())
     }
 
-    pub fn store_unreadable<T: TranscriptSource>(
+    fn store_unreadable<T: TranscriptSource>(
         &mut self,
-        transcript: &Assigned<T>,
+        workspace: &Workspace,
+        read: &PendingRead<T>,
         unreadable: Unreadable,
     ) -> Result<()> {
+        let PendingRead { transcript, keep, .. } = read;
         if transcript.source.is_named() {
             return Err(Error::Invalid(unreadable.message));
         }
@@ -73,13 +110,12 @@ impl ExtractStorer<'_> {
             self.tally.warnings.push(unreadable.message);
             return Ok(());
         }
-        let record = ReadingRecord { is_transcript: false, ..self.keep.record(stamp_of(&transcript.source)) };
-        Transcripts(self.workspace.library.partition()).record(&transcript.marker, &record, None)
+        let record = ReadingRecord { is_transcript: false, ..keep.record(stamp_of(&transcript.source)) };
+        Transcripts(workspace.library.partition()).record(&transcript.marker, &record, None)
     }
 
     /// Removes what earlier readings kept of exchanges that are now private or taken back.
-    fn withdraw(&mut self, marker: &str, extract: &Extract) -> Result<()> {
-        let partition = self.workspace.library.partition();
+    fn withdraw(&mut self, partition: Partition, marker: &str, extract: &Extract) -> Result<()> {
         let keys = [&extract.private_keys[..], &extract.span.taken_back].concat();
         ReviewQueue(partition).withdraw(&keys)?;
         if extract.is_private {
