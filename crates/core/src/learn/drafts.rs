@@ -61,7 +61,6 @@ pub fn propose_mined(library: &Library, histories: &Histories, again: bool) -> R
     library.sync_from_disk()?;
     let whole = histories.whole(library)?;
     let topics = whole.topics.clone();
-    super::personal::remember(library, &topics)?;
     let mut mined = Mined {
         cost: Some(Repetition::of(&topics)),
         backtest: Some(Backtest::replay(&whole.history)),
@@ -70,6 +69,7 @@ pub fn propose_mined(library: &Library, histories: &Histories, again: bool) -> R
     let (decided, drafts) = drafts_of(topics, library)?;
     let mut notes = notes_for(&drafts, library)?;
     library.write(|| {
+        super::personal::remember(library, &whole.topics)?;
         let mut inbox = Inbox::read(library)?;
         inbox.refresh(&decided, &drafts)?;
         // One from an earlier version has other keys, and is known by what it says.

@@ -5,12 +5,14 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::rc::Rc;
 
 use super::topics::{self, CheckoutFacts, History, HistoryBuilder, Topic};
 use crate::Result;
 use crate::evidence::{Origin, StartedBy, Transcripts};
 use crate::library::Library;
+use crate::store::Partition;
 use crate::time::Millis;
 
 /// What has been loaded of one project. It does not notice new evidence, so keep it for one task only.
@@ -49,9 +51,14 @@ impl Histories {
                 return Ok(loaded.clone());
             }
         }
-        let history = Rc::new(RouteHistory::load(library, may_see)?);
+        let history = Rc::new(RouteHistory::load(library.partition(), library.checkout(), may_see)?);
         self.loaded.borrow_mut().push(history.clone());
         Ok(history)
+    }
+
+    /// Takes a history that another thread has loaded.
+    pub fn add(&self, history: RouteHistory) {
+        self.loaded.borrow_mut().push(Rc::new(history));
     }
 
     /// Frees the memory.
@@ -61,11 +68,16 @@ impl Histories {
 }
 
 impl RouteHistory {
-    fn load(library: &Library, may_see: impl Fn(&Origin) -> bool) -> Result<RouteHistory> {
+    /// `root` is the project's checkout, if it is on this machine.
+    pub(crate) fn load(
+        partition: Partition,
+        root: Option<&Path>,
+        may_see: impl Fn(&Origin) -> bool,
+    ) -> Result<RouteHistory> {
         let mut builder = HistoryBuilder::default();
         let mut origins = BTreeMap::<Origin, Holding>::new();
         let mut left_out = BTreeSet::new();
-        Transcripts(library.partition()).each_evidence(|mut evidence| {
+        Transcripts(partition).each_evidence(|mut evidence| {
             for exchange in std::mem::take(&mut evidence.exchanges) {
                 let origin = evidence.origin_of(&exchange);
                 let at = exchange.at;
@@ -83,7 +95,7 @@ impl RouteHistory {
             builder.add(evidence);
         })?;
         let history = builder.finish();
-        let checkout = CheckoutFacts::of(library.checkout(), &history);
+        let checkout = CheckoutFacts::of(root, &history);
         let topics = topics::find(&history, &checkout);
         Ok(RouteHistory { history, checkout, topics, origins, left_out })
     }

@@ -13,7 +13,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::count::{Chances, group, is_spread_out, last_time, sessions};
 use super::cues::CUES;
@@ -239,7 +239,10 @@ fn tokens_of(runs: &[&Attempt], kept: &str) -> Vec<Vec<Token>> {
     let mut all = Vec::new();
     for run in runs {
         all.push(
-            known.entry(Rc::as_ptr(&run.spelling)).or_insert_with(|| tokens::of(&run.spelling, kept)).clone(),
+            known
+                .entry(Arc::as_ptr(&run.spelling))
+                .or_insert_with(|| tokens::of(&run.spelling, kept))
+                .clone(),
         );
     }
     all
@@ -317,7 +320,7 @@ impl Family<'_> {
     /// Most runs are piped, so their outcome is unknown. They show a habit, but one must be seen to work:
     /// a script may print its complaint in words that we do not know.
     fn is_known_to_work(&self) -> bool {
-        self.runs.iter().any(|run| run.spelling.has_succeeded.get() || run.is_followed_by_probe)
+        self.runs.iter().any(|run| run.spelling.has_succeeded() || run.is_followed_by_probe)
     }
 
     /// What nearly all sessions wrote at a position, as with a port, so that it needs no slot.
@@ -353,7 +356,7 @@ impl Family<'_> {
                 .filter(|(token, usual)| Some(&*token.written) == **usual);
             let attempt = self.runs[*run];
             let oddness = query_length(attempt).abs_diff(usual_length);
-            let has_succeeded = attempt.spelling.has_succeeded.get();
+            let has_succeeded = attempt.spelling.has_succeeded();
             (has_succeeded, attempt.went_through(), Reverse(oddness), same.count(), Reverse(*run))
         };
         let example = (0..self.runs.len()).max_by_key(merit).unwrap_or_default();

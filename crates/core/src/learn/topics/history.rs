@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::count::{Happening, Sets, group};
 use super::neighbours::Outing;
@@ -68,13 +68,13 @@ pub(super) struct Attempt {
     pub key: u64,
     /// Its call's position in the transcript.
     pub call: usize,
-    pub spelling: Rc<Spelling>,
+    pub spelling: Arc<Spelling>,
     pub outcome: Outcome,
     pub seems_fine: bool,
     /// A local address answered straight after it.
     pub is_followed_by_probe: bool,
     /// The most telling first.
-    pub errors: Vec<Rc<ErrorLine>>,
+    pub errors: Vec<Arc<ErrorLine>>,
     pub sandbox: Sandbox,
     pub intent: Clean,
     /// How many of the history's edits come before it.
@@ -218,7 +218,7 @@ impl Happening for EditMade {
 pub struct HistoryBuilder {
     history: History,
     spellings: Spellings,
-    errors: HashMap<Clean, Rc<ErrorLine>>,
+    errors: HashMap<Clean, Arc<ErrorLine>>,
     /// Threads that count as one session.
     families: Sets,
     /// The first thread that had each family marker, and each call.
@@ -343,7 +343,7 @@ impl HistoryBuilder {
         let Some(spelling) = self.spellings.of(&run) else { return };
         let changes_files = spelling.changes_files;
         if run.outcome == Outcome::Succeeded {
-            spelling.has_succeeded.set(true);
+            spelling.note_success();
         }
         if spelling.command.role != Role::Edit || run.outcome == Outcome::Failed {
             let errors = run.errors.into_iter().map(|line| self.error_line(line)).collect();
@@ -372,7 +372,7 @@ impl HistoryBuilder {
         self.history.edits.push(EditMade { moment, path, is_new, is_deletion: kind == ChangeKind::Deleted });
     }
 
-    fn error_line(&mut self, line: Clean) -> Rc<ErrorLine> {
-        self.errors.entry(line).or_insert_with_key(|text| Rc::new(ErrorLine::of(text))).clone()
+    fn error_line(&mut self, line: Clean) -> Arc<ErrorLine> {
+        self.errors.entry(line).or_insert_with_key(|text| Arc::new(ErrorLine::of(text))).clone()
     }
 }

@@ -3,7 +3,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::count::{group, last_time, sessions};
 use super::history::Attempt;
@@ -148,7 +148,7 @@ impl History {
     /// Each distinct command line that succeeded, or that seemed to in several sessions.
     pub fn commands_that_worked(&self) -> Vec<String> {
         let went_through = self.attempts.iter().filter(|attempt| attempt.went_through());
-        let mut by_spelling = group(went_through, |attempt| Rc::as_ptr(&attempt.spelling));
+        let mut by_spelling = group(went_through, |attempt| Arc::as_ptr(&attempt.spelling));
         by_spelling.retain(|_, runs| runs.iter().any(|run| run.succeeded()) || sessions(&*runs) > 1);
         by_spelling.into_values().map(|runs| runs[0].spelling.run.line()).collect()
     }

@@ -9,7 +9,7 @@
 //! - Nothing made it or used it afterwards.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -161,7 +161,7 @@ impl Suspects {
         let mut known = HashMap::new();
         for attempt in history.attempts.iter().filter(|attempt| !attempt.failed()) {
             let effects = known
-                .entry(Rc::as_ptr(&attempt.spelling))
+                .entry(Arc::as_ptr(&attempt.spelling))
                 .or_insert_with(|| PathEffects::of(&attempt.spelling));
             for path in &effects.present {
                 self.each_holding(path, |suspect| {

@@ -1,8 +1,8 @@
 //! One way in which a command was written, taken apart for comparing it with others.
 
-use std::cell::Cell;
 use std::collections::HashMap;
-use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::cues::CUES;
 use super::graphql;
@@ -28,8 +28,7 @@ pub(super) struct Spelling {
     pub targets: Vec<String>,
     /// It changes files in a way that might be the real fix of a failure.
     pub changes_files: bool,
-    /// Some run of it succeeded.
-    pub has_succeeded: Cell<bool>,
+    has_succeeded: AtomicBool,
     /// It asks an address on this machine, as `curl localhost:3000/health` does.
     pub is_probe: bool,
     /// What its GraphQL query does.
@@ -39,13 +38,13 @@ pub(super) struct Spelling {
 #[derive(Default)]
 pub(super) struct Spellings {
     /// By folder and line. `None` stands for looking around.
-    known: HashMap<(String, String), Option<Rc<Spelling>>>,
+    known: HashMap<(String, String), Option<Arc<Spelling>>>,
 }
 
 impl Spellings {
-    pub fn of(&mut self, run: &CommandRun) -> Option<Rc<Spelling>> {
+    pub fn of(&mut self, run: &CommandRun) -> Option<Arc<Spelling>> {
         let key = (run.folder.to_string(), run.line());
-        self.known.entry(key).or_insert_with(|| Spelling::of(run).map(Rc::new)).clone()
+        self.known.entry(key).or_insert_with(|| Spelling::of(run).map(Arc::new)).clone()
     }
 }
 
@@ -74,7 +73,7 @@ impl Spelling {
             changes_files: run.changes_files() || CUES.tree_movers.contains(command.task()),
             variables: command.env.iter().filter_map(|assignment| variable(assignment)).collect(),
             run: CommandRun { errors: Vec::new(), ..run.clone() },
-            has_succeeded: Cell::new(false),
+            has_succeeded: AtomicBool::new(false),
             is_probe: local_address.is_some(),
             operation,
             task,
@@ -82,6 +81,15 @@ impl Spelling {
             targets,
             command,
         })
+    }
+
+    /// Whether some run of it succeeded.
+    pub fn has_succeeded(&self) -> bool {
+        self.has_succeeded.load(Ordering::Relaxed)
+    }
+
+    pub fn note_success(&self) {
+        self.has_succeeded.store(true, Ordering::Relaxed);
     }
 
     pub fn is_tool(&self) -> bool {

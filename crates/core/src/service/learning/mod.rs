@@ -1,6 +1,7 @@
 //! `learn` and `review`: reading history because the user asked, and getting their consent to review it.
 
 mod history_plan;
+mod loading;
 mod plan;
 
 use std::collections::HashSet;
@@ -190,7 +191,7 @@ impl<'a, T: TranscriptSource> Learning<'a, T> {
     fn read_and_draft(&mut self) -> Result<()> {
         let Goal::History { mines_again, .. } = self.goal else { return Ok(()) };
         self.read(IntakePurpose::Mining, true)?;
-        for open in &self.projects {
+        loading::with_histories(self.here.machine()?, &self.projects, mines_again, |open| {
             let workspace = &open.workspace;
             let mined = open.mine(mines_again)?;
             if self.reviewers.is_none() {
@@ -204,8 +205,8 @@ impl<'a, T: TranscriptSource> Learning<'a, T> {
                 mined,
                 new_proposals,
             });
-        }
-        Ok(())
+            Ok(())
+        })
     }
 
     /// Shows the plan, asks if it must, and runs the reviews.
