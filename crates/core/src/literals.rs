@@ -80,28 +80,25 @@ impl LiteralFinder {
         })
     }
 
-    pub fn is_in(&self, text: &str) -> bool {
-        self.all(text).next().is_some()
+    fn possible_starts(&self, text: &str) -> impl Iterator<Item = usize> {
+        let after = move |start: &usize| self.next_possible_start(text.as_bytes(), start + 1);
+        std::iter::successors(self.next_possible_start(text.as_bytes(), 0), after)
     }
 
-    fn possible_starts(&self, text: &str) -> impl Iterator<Item = usize> {
-        (0..text.len()).filter(move |start| self.groups_for(&text.as_bytes()[*start..]) != 0)
+    fn next_possible_start(&self, text: &[u8], from: usize) -> Option<usize> {
+        let mut windows = text[from..].windows(SIEVED_BYTES);
+        if let Some(offset) = windows.position(|bytes| self.groups_for(bytes) != 0) {
+            return Some(from + offset);
+        }
+        let mut near_end = from.max(text.len().saturating_sub(SIEVED_BYTES - 1))..text.len();
+        near_end.find(|start| self.groups_for(&text[*start..]) != 0)
     }
 
     /// The groups that may have a literal with which `rest` starts.
     #[inline]
     fn groups_for(&self, rest: &[u8]) -> u64 {
-        // With a length that is known, the compiler needs no loop.
-        match rest.first_chunk::<SIEVED_BYTES>() {
-            Some(bytes) => self.groups_allowing(bytes),
-            None => self.groups_allowing(rest),
-        }
-    }
-
-    #[inline]
-    fn groups_allowing(&self, bytes: &[u8]) -> u64 {
         let mut groups = u64::MAX;
-        for (by_byte, byte) in self.allowing.iter().zip(bytes) {
+        for (by_byte, byte) in self.allowing.iter().zip(rest) {
             groups &= by_byte[usize::from(*byte)];
         }
         groups

@@ -235,6 +235,7 @@ fn commands(call: &ToolCall, shell: &Shell, place: &Place) -> Vec<(StepSite, Ste
     let mut steps = Vec::new();
     let commands = call.commands(place);
     let shows_file = commands.iter().any(|ran| ran.command.prints_files() && !ran.is_filter());
+    let mut description = None;
     for ran in commands {
         let site = match &ran.location {
             Some(location) => StepSite::of(location, place),
@@ -260,10 +261,11 @@ fn commands(call: &ToolCall, shell: &Shell, place: &Place) -> Vec<(StepSite, Ste
             // A line with no telling word may then be that file's.
             run.errors.retain(|line| Cause::named_in(line).is_some());
         }
-        if let Some(description) = &shell.description
+        if let Some(written) = &shell.description
             && !is_passive
         {
-            run.description = guard::clean(description).shortened(DESCRIPTION_CHARS);
+            run.description =
+                description.get_or_insert_with(|| guard::clean(written).shortened(DESCRIPTION_CHARS)).clone();
         }
         steps.push((site, if call.is_by_user { StepKind::UserRan(run) } else { StepKind::Ran(run) }));
     }

@@ -152,20 +152,20 @@ impl OutputLine {
             _ if Phrase::AboutTests.is_in(line) => Some(Purpose::Test),
             _ => None,
         };
-        let end = &line[line.ceil_char_boundary(line.len().saturating_sub(NUMBER_BYTES))..];
-        let last_number = end.rsplit(|c: char| !c.is_ascii_digit()).find(|number| !number.is_empty());
-        OutputLine {
-            position,
-            kind,
-            printed_by,
-            key: line_key(line),
-            ends_in_zero: last_number.map(|number| number == "0"),
-        }
+        OutputLine { position, kind, printed_by, key: line_key(line), ends_in_zero: ends_in_zero(line) }
     }
 
     pub fn is_bad(&self) -> bool {
         matches!(self.kind, LineKind::Failed | LineKind::Finding | LineKind::Complaint)
     }
+}
+
+/// Whether the last number near the end of a line is zero, if there is one.
+fn ends_in_zero(line: &str) -> Option<bool> {
+    let end = &line.as_bytes()[line.len().saturating_sub(NUMBER_BYTES)..];
+    let last_digit = end.iter().rposition(u8::is_ascii_digit)?;
+    let is_one_digit = !end[..last_digit].last().is_some_and(u8::is_ascii_digit);
+    Some(is_one_digit && end[last_digit] == b'0')
 }
 
 /// Tells which line an `echo` of the script printed. Digits are left out, since `$?` becomes some.

@@ -14,6 +14,9 @@ pub(super) fn has_drive(path: &str) -> bool {
 /// `path` resolved against `base`, with forward slashes and without `.` and `..`.
 pub fn join(base: &str, path: &str) -> String {
     let whole = if is_absolute(path) || base.is_empty() { path.to_owned() } else { format!("{base}/{path}") };
+    if is_tidy(&whole) {
+        return whole;
+    }
     let mut parts: Vec<&str> = Vec::new();
     for part in whole.split(['/', '\\']) {
         let can_go_up = parts.last().is_some_and(|last| *last != ".." && !is_absolute(last));
@@ -26,6 +29,15 @@ pub fn join(base: &str, path: &str) -> String {
         }
     }
     format!("{}{}", if whole.starts_with('/') { "/" } else { "" }, parts.join("/"))
+}
+
+/// Whether it surely has no backslash, and no part that is empty, `.` or `..`. Most paths have none.
+fn is_tidy(path: &str) -> bool {
+    !path.starts_with('.')
+        && !path.ends_with('/')
+        && !path.contains('\\')
+        && !path.contains("//")
+        && !path.contains("/.")
 }
 
 /// `path` relative to `folder` ("" for the folder itself), if it lies there.

@@ -1,8 +1,10 @@
 //! Which checkout a folder lies in, so that a command's folder means the same in every worktree.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::HashMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+
+use rustc_hash::FxHashMap;
 
 use super::path::{below, has_drive, is_absolute, join};
 use super::tools::List;
@@ -19,12 +21,12 @@ pub struct Place {
     /// Checkouts that are known without looking.
     known: RefCell<Vec<CheckoutLocation>>,
     /// What the disk has said of each folder.
-    looked_up: RefCell<HashMap<String, Option<CheckoutLocation>>>,
+    looked_up: RefCell<FxHashMap<String, Option<CheckoutLocation>>>,
     /// Paths with their links followed, or `None` for those that do not exist. A session's files share most
     /// of their folders, so the disk is asked about each only once.
-    resolved: RefCell<HashMap<PathBuf, Option<PathBuf>>>,
+    resolved: RefCell<FxHashMap<OsString, Option<PathBuf>>>,
     /// Likewise, whether each folder is a working tree.
-    working_trees: RefCell<HashMap<String, bool>>,
+    working_trees: RefCell<FxHashMap<String, bool>>,
 }
 
 /// A place in a checkout.
@@ -188,7 +190,7 @@ impl Place {
         let mut resolved = self.resolved.borrow_mut();
         for part in path.ancestors() {
             let resolve = || if part.exists() { dunce::canonicalize(part).ok() } else { None };
-            if let Some(real_part) = resolved.entry(part.to_owned()).or_insert_with(resolve) {
+            if let Some(real_part) = resolved.entry(part.into()).or_insert_with(resolve) {
                 return Some(normal(real_part.join(path.strip_prefix(part).ok()?).to_str()?));
             }
         }

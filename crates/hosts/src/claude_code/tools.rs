@@ -1,5 +1,6 @@
 //! Claude Code's tools and their results.
 
+use serde::Deserialize;
 use wellworn_core::evidence::{Action, FileChange, Sandbox, Shell, Status};
 use wellworn_core::shell::Dialect;
 
@@ -21,24 +22,36 @@ const DENIED: &[&str] = &[
     "was blocked. For security",
 ];
 
+/// What is needed of a shell or file tool's input. It may hold a whole file, so it is parsed only once.
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct ClaudeInput<'a> {
+    command: Json<'a>,
+    description: Json<'a>,
+    #[serde(rename = "dangerouslyDisableSandbox")]
+    lifts_sandbox: Json<'a>,
+    file_path: Json<'a>,
+    notebook_path: Json<'a>,
+}
+
 pub(super) fn action(tool: &str, input: Json, cwd: Json) -> Action {
-    let text = |field: &str| input.get(field).text().into_owned();
+    let parse = || input.parse::<ClaudeInput>().unwrap_or_default();
     match tool {
-        "Bash" | "PowerShell" => Action::Shell(Shell {
-            script: text("command"),
-            // On Windows too the Bash tool runs Bash.
-            dialect: if tool == "Bash" { Dialect::Posix } else { Dialect::PowerShell },
-            description: input.get("description").string(),
-            folder: cwd.string(),
-            sandbox: if input.get("dangerouslyDisableSandbox").is_true() {
-                Sandbox::Lifted
-            } else {
-                Sandbox::None
-            },
-        }),
-        "Read" => Action::Read(text("file_path")),
+        "Bash" | "PowerShell" => {
+            let input = parse();
+            Action::Shell(Shell {
+                script: input.command.text().into_owned(),
+                // On Windows too the Bash tool runs Bash.
+                dialect: if tool == "Bash" { Dialect::Posix } else { Dialect::PowerShell },
+                description: input.description.string(),
+                folder: cwd.string(),
+                sandbox: if input.lifts_sandbox.is_true() { Sandbox::Lifted } else { Sandbox::None },
+            })
+        }
+        "Read" => Action::Read(parse().file_path.text().into_owned()),
         "Edit" | "MultiEdit" | "Write" | "NotebookEdit" => {
-            let file = input.get("file_path").or(input.get("notebook_path")).string();
+            let input = parse();
+            let file = input.file_path.or(input.notebook_path).string();
             Action::Edit(file.into_iter().map(FileChange::edited).collect())
         }
         "Skill" => Action::LoadSkill(input.get("skill").or(input.get("command")).text().into_owned()),

@@ -1,6 +1,6 @@
 //! Decides which project each transcript belongs to.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::TranscriptSource;
@@ -61,6 +61,14 @@ pub fn assign<T: TranscriptSource>(
     let is_brought = selection == Selection::Named && places.values().all(|place| place.owner.is_none());
     let adopts = selection == Selection::Adopted || is_brought;
 
+    let mut unowned = HashMap::new();
+    if finder.takes_others && !adopts {
+        let starts = markers.iter().filter_map(|marker| starts.get(marker));
+        let is_unowned =
+            |start: &&SessionStart| !places[*start].is_excluded && places[*start].owner.is_none();
+        unowned = finder.projects_at(starts.filter(is_unowned))?;
+    }
+
     let mut assigned = Vec::new();
     for (source, marker) in sources.into_iter().zip(markers.iter().cloned()) {
         let start = starts.get(&marker);
@@ -75,9 +83,7 @@ pub fn assign<T: TranscriptSource>(
                     finder.owner_at(owner, machine.installation.clock.at_file_time(source.changed_at()))?;
                 Some(owner).filter(|owner| finder.takes_others || owner.id == here.project().id)
             }
-            (Some(start), _) if finder.takes_others => {
-                Some(machine.projects()?.by_root(Path::new(&start.folder))?)
-            }
+            (Some(start), _) if finder.takes_others => unowned.get(&start.folder).cloned(),
             _ => source.is_named().then(|| here.project().clone()),
         };
         if let Some(project) = project {
@@ -159,6 +165,27 @@ impl Finder<'_> {
         }
         starts.extend(found);
         Ok(starts)
+    }
+
+    /// By folder, the projects of sessions that ran in no project of this machine. New ones are made in one write.
+    fn projects_at<'s>(
+        &self,
+        starts: impl Iterator<Item = &'s SessionStart>,
+    ) -> Result<HashMap<&'s String, Project>> {
+        let projects = self.machine.projects()?;
+        let mut folders: Vec<&String> = starts.map(|start| &start.folder).collect();
+        let mut seen = HashSet::new();
+        folders.retain(|folder| seen.insert(*folder));
+        let mut found = HashMap::new();
+        if !folders.is_empty() {
+            self.machine.partition("")?.write(|| {
+                for folder in folders {
+                    found.insert(folder, projects.by_root(Path::new(folder))?);
+                }
+                Ok(())
+            })?;
+        }
+        Ok(found)
     }
 
     fn place_of(
