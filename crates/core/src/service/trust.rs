@@ -85,7 +85,7 @@ pub fn detach(workspace: &Workspace, name: &str) -> Result<OpenSkill> {
 
 /// How many of the repository's skills wait to be trusted.
 pub fn count_waiting(workspace: &Workspace) -> Result<usize> {
-    match workspace.library.repository() {
+    match workspace.library.repository().filter(|repository| repository.may_have_skills()) {
         Some(repository) => Ok(repository.skills()?.iter().filter(|skill| is_waiting(skill.status)).count()),
         None => Ok(0),
     }
