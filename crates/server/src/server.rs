@@ -64,13 +64,7 @@ pub fn serve(
         None => None,
     };
     let clock = store.clock();
-    // Otherwise the first requests would each wait for one to be opened.
-    let mut connections = vec![store];
-    while connections.len() < FIRST_CONNECTIONS {
-        // The database may allow no more just now. A request that needs one tries again.
-        let Ok(connection) = (config.open_store)() else { break };
-        connections.push(connection);
-    }
+    let connections = first_connections(store, &config)?;
     let server = Arc::new_cyclic(|server| Server {
         site: Arc::new(Website { public_url: config.public_url.clone(), ..Website::default() }),
         config,
@@ -89,6 +83,20 @@ pub fn serve(
         server.dispatcher.stop();
         Ok(served?)
     })
+}
+
+/// Otherwise the first requests would each wait for one to be opened.
+fn first_connections(first: Store, config: &Config) -> wellworn_core::Result<Vec<Store>> {
+    let mut connections = vec![first];
+    while connections.len() < FIRST_CONNECTIONS {
+        // The database may allow no more just now. A request that needs one tries again.
+        let Ok(connection) = (config.open_store)() else { break };
+        connections.push(connection);
+    }
+    for store in &connections {
+        Instance { store }.warm_up()?;
+    }
+    Ok(connections)
 }
 
 fn probes(server: &Arc<Server>) -> Router {

@@ -114,8 +114,9 @@ impl Credentials<'_> {
 
     pub fn authenticate(self, kind: Credential, secret: &str) -> Result<Option<Account>> {
         let sql = select_accounts!(
-            "JOIN credentials ON credentials.account_id = accounts.id
-             WHERE digest = $1 AND kind = $2 AND expires_at > $3 AND is_disabled = 0"
+            "WHERE is_disabled = 0 AND account_id = (
+                 SELECT account_id FROM credentials WHERE digest = $1 AND kind = $2 AND expires_at > $3
+             )"
         );
         self.store.first(sql, params![digest::sha256(secret), kind, self.store.now()], read_account)
     }

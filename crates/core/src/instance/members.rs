@@ -11,13 +11,15 @@ use crate::{Error, Result, digest};
 const MAX_NAME_CHARS: usize = 100;
 const FIRST_ADMINISTRATOR: &str = "admin";
 
-/// A whole statement that selects accounts as [`read_account`] takes them.
+/// A whole statement that selects accounts as [`read_account`] takes them. Each request runs one, and PostgreSQL
+/// takes longer to plan a join than to run all of this.
 macro_rules! select_accounts {
     ($rest:literal) => {
         concat!(
-            "SELECT accounts.id, name, is_admin, is_disabled, learning, password, changes,
+            "SELECT account_id, name, is_admin, is_disabled, learning, password,
+                    (SELECT changes FROM accounts WHERE id = members.account_id),
                     (SELECT changes FROM accounts WHERE id = 'instance')
-             FROM members JOIN accounts ON accounts.id = members.account_id ",
+             FROM members ",
             $rest
         )
     };

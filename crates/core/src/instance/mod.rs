@@ -18,9 +18,11 @@ pub use members::{Account, AccountChange, Members};
 pub use oversight::{Charged, ReviewLine};
 pub use schedule::{Hold, RENEW_HOLDS_EVERY, Schedule};
 
+use std::path::Path;
+
 use crate::Result;
-use crate::library::{Library, Surroundings};
-use crate::project::Project;
+use crate::library::{IndexParts, Library, Surroundings};
+use crate::project::{Project, Projects};
 use crate::store::{Accounts, Notes, Partition, Store};
 
 /// The account that holds the instance's own settings and skills. Its lock guards the list of accounts.
@@ -36,6 +38,15 @@ impl<'s> Instance<'s> {
     pub fn prepare(store: &'s Store) -> Result<Instance<'s>> {
         Accounts::of(store).ensure(INSTANCE)?;
         Ok(Instance { store })
+    }
+
+    /// Runs a first recall's queries for nobody. A new connection is several times slower at each, since the
+    /// database has yet to read how its tables are laid out.
+    pub fn warm_up(self) -> Result<()> {
+        self.credentials().authenticate(Credential::Token, "")?;
+        Projects { store: self.store, account: INSTANCE }.find(Path::new(INSTANCE))?;
+        IndexParts::of(&self.library()).by_skill()?;
+        Ok(())
     }
 
     pub fn members(self) -> Members<'s> {

@@ -29,7 +29,9 @@ impl Instance<'_> {
         if !skill::is_valid_name(host) || names.len() > MAX_PLUGIN_NAMES {
             return Err(Error::Invalid("a host is named like a skill, and has at most 2,000 names".into()));
         }
-        names.iter().try_for_each(|name| skill::check_name(name))?;
+        for name in names {
+            skill::check_name(name)?;
+        }
         Notes(Partition::of_account(self.store, &account.id)).set_plugin_names(host, names)
     }
 
