@@ -9,12 +9,6 @@ from deployment import Deployment
 from library import furnish
 from test_pages import PASSWORD
 
-PAUSE_ANIMATIONS = """
-    const sheet = new CSSStyleSheet();
-    sheet.replaceSync("* { animation-play-state: paused !important; }");
-    document.adoptedStyleSheets = [sheet];
-"""
-
 
 class Deployed(Deployment, test_pages.Served):
     """It also runs every test of `Served`."""
@@ -57,13 +51,11 @@ class Deployed(Deployment, test_pages.Served):
         furnish(self)
         self.follow("Proposals")
         approve = self.page.get_by_role("button", name="Approve").first
-        approve.hover()
-        # Time stands still on the next page, so that the test does not race the half second.
-        self.page.add_init_script(PAUSE_ANIMATIONS)
-        approve.click()
-        expect(self.page.get_by_role("status")).to_be_visible()
-        self.proxy.forms_sent = 0
-        approve.click(force=True)
+        with self.next_page_kept_new():
+            approve.click()
+            expect(self.page.get_by_role("status")).to_be_visible()
+            self.proxy.forms_sent = 0
+            approve.click(force=True)
         self.page.reload()
         self.assertEqual((self.proxy.forms_sent, len(self.api("GET", "/v1/proposals"))), (0, 1))
 

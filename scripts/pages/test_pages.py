@@ -1,7 +1,8 @@
 """The pages, as a person uses them."""
 
 import shutil
-from typing import Literal
+from contextlib import contextmanager
+from typing import Iterator, Literal
 
 from playwright.sync_api import Locator, expect, sync_playwright
 
@@ -15,6 +16,16 @@ VIEWS: list[tuple[str, int, Literal["light", "dark"]]] = [
     ("dark", 1100, "dark"),
     ("phone", 360, "light"),
 ]
+PAUSE_ANIMATIONS = """
+    if (sessionStorage.paused) {
+        const sheet = new CSSStyleSheet();
+        sheet.replaceSync("* { animation-play-state: paused !important; }");
+        document.adoptedStyleSheets = [sheet];
+    }
+"""
+
+# A busy machine may be slow to show what is expected.
+expect.set_options(timeout=30_000)
 
 
 class Browser(Harness):
@@ -34,6 +45,14 @@ class Browser(Harness):
 
     def tearDown(self) -> None:
         self.assertEqual(self.complaints, [])
+
+    @contextmanager
+    def next_page_kept_new(self) -> Iterator[None]:
+        """A page's buttons are deaf for its first half second. Here that lasts, so that no test races it."""
+        self.page.add_init_script(PAUSE_ANIMATIONS)
+        self.page.evaluate("sessionStorage.paused = 'yes'")
+        yield
+        self.page.evaluate("sessionStorage.clear(); document.adoptedStyleSheets = []")
 
     def press(self, button: str) -> None:
         self.page.get_by_role("button", name=button, exact=True).click()

@@ -18,18 +18,16 @@ CUT_OFF = """buttons => buttons
 def double_click(test: test_pages.Browser, button: Locator) -> None:
     """The second click comes once the next page is there, as it does on a quick server."""
     button.click(trial=True)
+    # Waiting for the button may have scrolled the page, and the next one opens at its top.
+    test.page.evaluate("scrollTo(0, 0)")
     box = button.bounding_box()
     assert box
     x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-    # Time stands still on the next page, so that a busy machine cannot make the second click late.
-    animations = test.page.context.new_cdp_session(test.page)
-    animations.send("Animation.enable")
-    animations.send("Animation.setPlaybackRate", {"playbackRate": 0})
-    with test.page.expect_navigation():
+    with test.next_page_kept_new():
+        with test.page.expect_navigation():
+            test.page.mouse.click(x, y)
         test.page.mouse.click(x, y)
-    test.page.mouse.click(x, y)
-    test.page.wait_for_load_state("networkidle")
-    animations.send("Animation.setPlaybackRate", {"playbackRate": 1})
+        test.page.wait_for_load_state("networkidle")
 
 
 def check_layout(test: test_pages.Browser, name: str) -> None:
