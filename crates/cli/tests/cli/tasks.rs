@@ -108,7 +108,9 @@ fn the_chore_before_a_launch_is_offered_and_not_ordered() {
     }));
     let body = only_body(&home);
     assert!(
-        body.contains("1. Only if the work calls for it, as it did in 3 sessions: `rm -f shop.sqlite`."),
+        body.contains(
+            "1. Skip this unless the work needs it (3 of 3 sessions did). Run `rm -f shop.sqlite`."
+        ),
         "{body}"
     );
 }
@@ -141,6 +143,14 @@ fn accepting_snapshots_is_neither_a_check_nor_a_cure() {
         failed.ok("cargo insta accept").ok("cargo test").ok("cargo clippy")
     }));
     assert!(!only_body(&home).contains("accept"), "{:?}", bodies(&home));
+}
+
+#[test]
+fn a_command_that_is_all_slots_teaches_nothing() {
+    let home = learned((1..=4).map(|day| {
+        session(day).prompt("Go on.").ok(&format!("./scripts/land --task t{day}x --note 'note {day} here'"))
+    }));
+    assert_eq!(bodies(&home), [""; 0]);
 }
 
 #[test]

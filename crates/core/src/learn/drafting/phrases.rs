@@ -29,13 +29,6 @@ pub(super) fn step(step: &TaskStep) -> String {
         _ if !step.after_changing.is_empty() => {
             format!("After changing {}, run {}", code_list(&step.after_changing, "or"), command(usual))
         }
-        _ if usual.is_chore => {
-            format!(
-                "Only if the work calls for it, as it did in {}: {}",
-                text::count(step.sessions, "session"),
-                command(usual)
-            )
-        }
         _ if restored_file(usual).is_some() => {
             format!("If you did not mean to change the file, run {}", command(usual))
         }

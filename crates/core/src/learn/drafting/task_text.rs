@@ -22,7 +22,8 @@ pub(super) fn write(outline: &Outline) -> SkillText {
     let fullest = if topic.shape.is_review_replies() { &topic.steps } else { fullest };
     let is_needed =
         |step: &&TaskStep| step.forms[0].is_particular || topic.steps.iter().any(|own| own.task == step.task);
-    let mut steps: Vec<String> = fullest.iter().filter(is_needed).map(phrases::step).collect();
+    let mut steps: Vec<String> =
+        fullest.iter().filter(is_needed).map(|step| step_of(step, fullest, topic)).collect();
     if let TaskShape::ReviewReplies { is_mended: true } = topic.shape {
         let fetches = topic.steps.iter().take_while(|step| step.forms[0].only_looks).count();
         steps.insert(
@@ -69,6 +70,23 @@ pub(super) fn write(outline: &Outline) -> SkillText {
         title,
         body,
     }
+}
+
+/// A step that many sessions did without says so, since the history does not show when it is due.
+fn step_of(step: &TaskStep, all: &[TaskStep], topic: &Topic) -> String {
+    let most = all.iter().map(|step| step.sessions).max().unwrap_or_default();
+    let form = &step.forms[0];
+    // What a stock command or a query does, the other sessions may have done by other means.
+    let is_own_work = form.is_particular && !form.only_looks && form.operation.is_none();
+    let is_rare = is_own_work && step.sessions * 4 < most * 3 && !topic.shape.is_review_replies();
+    if form.is_chore || is_rare {
+        return format!(
+            "Skip this unless the work needs it ({} of {most} sessions did). {}",
+            step.sessions,
+            phrases::step(step)
+        );
+    }
+    phrases::step(step)
 }
 
 /// As `cargo fmt --check` is by `cargo fmt`, which the list of checks has already.

@@ -420,7 +420,7 @@ fn query_length(run: &Attempt) -> usize {
     if run.spelling.operation.is_some() { run.spelling.run.text.len() } else { 0 }
 }
 
-fn is_own_flag(word: &str) -> bool {
+pub(super) fn is_own_flag(word: &str) -> bool {
     word.starts_with('-') && !CUES.plain_flags.contains(word.split('=').next().unwrap_or_default())
 }
 

@@ -8,7 +8,7 @@ use super::cues::CUES;
 use super::history::{Attempt, History};
 use super::rules::Ban;
 use super::spelling::{Spelling, is_scratch};
-use super::{CheckoutFacts, CommandForm, Doubt, TaskStep, difference, forms};
+use super::{CheckoutFacts, CommandForm, Doubt, TaskStep, difference, forms, review_replies};
 use crate::evidence::Cause;
 use crate::shell::words::unquote;
 use crate::shell::{Purpose, Role, is_known_program, path};
@@ -126,7 +126,9 @@ fn cuts_corners(spelling: &Spelling) -> bool {
 }
 
 fn habit<'h>(mut runs: Vec<&'h Attempt>, checkout: &CheckoutFacts) -> Option<Habit<'h>> {
-    if sessions(&runs) < FEWEST_SESSIONS {
+    // An answer to a review is never a skill by itself, only the end of one.
+    let needed = if review_replies::is_answer(&runs.first()?.spelling) { 2 } else { FEWEST_SESSIONS };
+    if sessions(&runs) < needed {
         return None;
     }
     let mut step = match forms::step(&runs, checkout) {
@@ -142,10 +144,11 @@ fn habit<'h>(mut runs: Vec<&'h Attempt>, checkout: &CheckoutFacts) -> Option<Hab
             step.sessions = sessions(&runs);
         }
     }
-    if step.sessions < FEWEST_SESSIONS {
+    if step.sessions < needed {
         return None;
     }
-    let doubt = (!is_spread_out(&runs) && !runs[0].spelling.is_check()).then_some(Doubt::OneOff);
+    let may_be_one_off = !runs[0].spelling.is_check() && needed == FEWEST_SESSIONS;
+    let doubt = if may_be_one_off && !is_spread_out(&runs) { Some(Doubt::OneOff) } else { None };
     Some(Habit { runs, step, doubt })
 }
 

@@ -7,24 +7,27 @@
 use super::asking::Requests;
 use super::count::{moments, sessions};
 use super::cues::CUES;
-use super::habits::Habit;
+use super::habits::{FEWEST_SESSIONS, Habit};
 use super::history::{Attempt, History};
 use super::sentences::Sentence;
+use super::spelling::Spelling;
 use super::{CheckoutFacts, Doubt, TaskShape, TaskStep, Topic, TopicKind, forms};
+use crate::shell::Role;
 
 /// To fetch the comments is little to teach, unless much of the work starts that way.
-const FEWEST_SESSIONS_THAT_ONLY_FETCH: usize = 5;
+const FEWEST_SESSIONS_THAT_ONLY_FETCH: usize = 2 * FEWEST_SESSIONS;
 
 pub(super) fn is_step(habit: &Habit) -> bool {
-    is_fetch(habit) || is_answer(habit)
+    is_fetch(habit) || is_answer(habit.spelling())
 }
 
 fn is_fetch(habit: &Habit) -> bool {
     habit.step.forms[0].only_looks && CUES.review_fetches.contains(call_name(&habit.step))
 }
 
-fn is_answer(habit: &Habit) -> bool {
-    !habit.step.forms[0].only_looks && CUES.review_answers.contains(call_name(&habit.step))
+pub(super) fn is_answer(spelling: &Spelling) -> bool {
+    let name = spelling.operation.as_ref().unwrap_or(&spelling.task);
+    spelling.command.role != Role::Look && CUES.review_answers.contains(name)
 }
 
 /// A GraphQL call is known by its operation, and any other by its task.
@@ -43,7 +46,7 @@ pub(super) fn topic(
     let mut fetches = Vec::new();
     let mut answers: Vec<&Habit> = Vec::new();
     for habit in habits {
-        if is_answer(habit) {
+        if is_answer(habit.spelling()) {
             answers.push(habit);
         } else if fetches.is_empty() || habit.step.sessions * 3 >= main.step.sessions {
             fetches.push(habit);
@@ -76,7 +79,9 @@ pub(super) fn topic(
     topic.shape = TaskShape::ReviewReplies { is_mended: mended_in * 3 >= sessions(&fetch_runs).max(1) };
     topic.wordings = Requests::of(sentences, history).leading_to(&fetch_runs);
     topic.steps = steps;
-    if answers.is_empty() && topic.sessions < FEWEST_SESSIONS_THAT_ONLY_FETCH {
+    if topic.sessions < FEWEST_SESSIONS {
+        topic.doubt = Some(Doubt::TooFewSessions);
+    } else if answers.is_empty() && topic.sessions < FEWEST_SESSIONS_THAT_ONLY_FETCH {
         topic.doubt = Some(Doubt::Ordinary);
     }
     Some(topic.ranked())

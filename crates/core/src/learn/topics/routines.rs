@@ -262,6 +262,16 @@ fn is_worth_a_skill(topic: &Topic, main: &Habit) -> bool {
         return false;
     }
     let has_occasion = !topic.files.is_empty() || topic.comes_before.is_some();
+    let says_nothing = form.own_values.is_empty() && form.operation.is_none() && !has_own_switch(&form.text);
+    let is_made_of_slots = form.text.contains('<') && says_nothing;
+    if is_made_of_slots
+        && !has_occasion
+        && !is_remote
+        && main.step.purpose == Purpose::Other
+        && !main.step.serves
+    {
+        return false;
+    }
     let has_usual_value = !form.own_values.is_empty() && main.step.sessions > FEWEST_SESSIONS;
     let has_setting = has_usual_value || form.text.matches(" -").count() > 1;
     let is_git = main.spelling().command.program() == "git";
@@ -274,6 +284,15 @@ fn is_worth_a_skill(topic: &Topic, main: &Habit) -> bool {
         || is_sequence
         || regenerates
         || matches!(main.step.purpose, Purpose::Release | Purpose::Migrate)
+}
+
+/// Whether a command has a flag of its own that takes no slot, as `--auto` in `gh pr merge <number> --auto`.
+fn has_own_switch(command: &str) -> bool {
+    let words: Vec<&str> = command.split(' ').collect();
+    (0..words.len()).any(|position| {
+        let takes_slot = words[position..].iter().take(2).any(|word| word.contains('<'));
+        forms::is_own_flag(words[position]) && !takes_slot
+    })
 }
 
 /// The positions of these tasks' runs, sorted by how many of the other tasks usually came first in an exchange.
