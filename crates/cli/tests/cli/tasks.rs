@@ -107,12 +107,7 @@ fn the_chore_before_a_launch_is_offered_and_not_ordered() {
             .ok("curl localhost:3000/health")
     }));
     let body = only_body(&home);
-    assert!(
-        body.contains(
-            "1. Skip this unless the work needs it (3 of 3 sessions did). Run `rm -f shop.sqlite`."
-        ),
-        "{body}"
-    );
+    assert!(body.contains("1. Optional (3 of 3 sessions did this). Run `rm -f shop.sqlite`."), "{body}");
 }
 
 #[test]
@@ -148,7 +143,7 @@ fn accepting_snapshots_is_neither_a_check_nor_a_cure() {
 #[test]
 fn a_command_that_is_all_slots_teaches_nothing() {
     let home = learned((1..=4).map(|day| {
-        session(day).prompt("Go on.").ok(&format!("./scripts/land --task t{day}x --note 'note {day} here'"))
+        session(day).prompt("Go on.").ok(&format!("./scripts/land --task t{day}x --note n{day}x"))
     }));
     assert_eq!(bodies(&home), [""; 0]);
 }

@@ -80,11 +80,7 @@ fn step_of(step: &TaskStep, all: &[TaskStep], topic: &Topic) -> String {
     let is_own_work = form.is_particular && !form.only_looks && form.operation.is_none();
     let is_rare = is_own_work && step.sessions * 4 < most * 3 && !topic.shape.is_review_replies();
     if form.is_chore || is_rare {
-        return format!(
-            "Skip this unless the work needs it ({} of {most} sessions did). {}",
-            step.sessions,
-            phrases::step(step)
-        );
+        return format!("Optional ({} of {most} sessions did this). {}", step.sessions, phrases::step(step));
     }
     phrases::step(step)
 }
