@@ -170,7 +170,8 @@ impl Dialogue for Terminal<'_> {
         }
         let Usage { input, output, usd, .. } = estimate.usage;
         let cost = usd.map_or("an unknown price".to_owned(), |usd| format!("about ${usd:.2} at list prices"));
-        let (calls, reviewers) = (count(estimate.calls, "call"), text::list(&estimate.reviewers, "and"));
+        let calls = count(estimate.calls, "call");
+        let reviewers = text::list(&estimate.reviewers, "and");
         let line =
             format!("Expect {calls} to {reviewers}: about {input} tokens in and {output} out, for {cost}.");
         if self.is_json || self.args.show_prompt {

@@ -106,7 +106,8 @@ fn answer_files_are_scored_and_admitted_only_against_a_priced_baseline() {
 #[test]
 fn an_invalid_answer_file_gets_one_repair_and_a_missing_one_is_no_answer() {
     let home = home_with_good_answers();
-    let (invalid, missing) = (file("none-undecided"), file("none-hypothetical"));
+    let invalid = file("none-undecided");
+    let missing = file("none-hypothetical");
     home.write(&format!("{invalid}.json"), "Nothing to keep.");
     std::fs::remove_file(home.path(&format!("{missing}.json"))).unwrap();
     let score = ["eval", "score", &home.arg("asked"), "--json"];

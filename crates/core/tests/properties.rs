@@ -100,7 +100,8 @@ fn a_written_skill_reads_back_the_same_and_an_edit_changes_one_part() {
         };
         let text = file.render();
         assert_eq!(SkillFile::parse(&text).as_ref(), Ok(&file), "{text}");
-        let (description, body) = (line(random), line(random) + "\n");
+        let description = line(random);
+        let body = line(random) + "\n";
         let edited =
             edit::with_body(&edit::with_field(&text, "description", Some(&description)).unwrap(), &body)
                 .unwrap();
@@ -125,7 +126,8 @@ fn redaction_removes_a_token_wherever_it_stands() {
 #[test]
 fn no_text_crashes_a_parser_or_leaves_its_wrapper() {
     check(|random| {
-        let (text, other) = (random.text(PIECES, 30), random.text(PIECES, 6));
+        let text = random.text(PIECES, 30);
+        let other = random.text(PIECES, 6);
         let skill = format!("---\ndescription: d\n{text}\n---\n{other}");
         if let (Ok(before), Ok(standard)) = (SkillFile::parse(&skill), standardised(&skill, "a-skill")) {
             assert_eq!(SkillFile::parse(&standard).map(|file| file.body), Ok(before.body), "{skill:?}");

@@ -261,7 +261,8 @@ impl Random {
     /// The shape filled in, and the values that fill it.
     fn fill(&mut self, shape: &str) -> (String, Vec<String>) {
         const ALPHANUMERIC: &str = "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789abcdefghijklmnopqrstuvwxyz";
-        let (mut text, mut values) = (shape.to_owned(), Vec::new());
+        let mut text = shape.to_owned();
+        let mut values = Vec::new();
         while let Some(start) =
             ["{A", "{H", "{U", "{B", "{P", "{N", "{W"].iter().find_map(|open| text.find(open))
         {

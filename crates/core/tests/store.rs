@@ -27,7 +27,8 @@ fn project() -> Project {
 
 fn with_library(test: impl FnOnce(&Library, &Home)) {
     let home = Home::new("");
-    let (store, data) = (open(&home).unwrap(), home.path("data"));
+    let store = open(&home).unwrap();
+    let data = home.path("data");
     test(&Library::new(&store, "ana", project(), Surroundings::data_folder(&data)), &home);
 }
 

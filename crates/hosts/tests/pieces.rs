@@ -68,7 +68,8 @@ impl RandomRows {
     }
 
     fn claude_code(&mut self) {
-        let (id, earlier) = (self.id(), self.earlier_id());
+        let id = self.id();
+        let earlier = self.earlier_id();
         let mut parent = format!("r{}", self.rows.len().saturating_sub(1));
         let result = |text: String| json!([{"type": "tool_result", "tool_use_id": earlier, "content": text}]);
         let (kind, content) = match self.random.below(14) {
@@ -103,7 +104,8 @@ impl RandomRows {
     }
 
     fn codex(&mut self) {
-        let (id, earlier) = (self.id(), self.earlier_id());
+        let id = self.id();
+        let earlier = self.earlier_id();
         let call = |name: &str, arguments: Value| json!({"type": "function_call", "call_id": id, "name": name, "arguments": arguments.to_string()});
         let output = |text: &str| json!({"type": "function_call_output", "call_id": earlier, "output": text});
         let (kind, payload) = match self.random.below(16) {
@@ -132,7 +134,8 @@ impl RandomRows {
     }
 
     fn pi(&mut self) {
-        let (id, earlier) = (self.id(), self.earlier_id());
+        let id = self.id();
+        let earlier = self.earlier_id();
         let mut parent = format!("r{}", self.rows.len().saturating_sub(1));
         let message = match self.random.below(8) {
             _ if self.rows.is_empty() => {
@@ -153,7 +156,8 @@ impl RandomRows {
     }
 
     fn copilot_cli(&mut self) {
-        let (id, earlier) = (self.id(), self.earlier_id());
+        let id = self.id();
+        let earlier = self.earlier_id();
         let call = |tool: &str, arguments: Value| json!({"toolCallId": id, "toolName": tool, "arguments": arguments});
         let result =
             |text: &str| json!({"toolCallId": earlier, "success": true, "result": {"content": text}});
@@ -182,7 +186,8 @@ impl RandomRows {
     }
 
     fn gemini_cli(&mut self) {
-        let (id, earlier) = (self.id(), self.earlier_id());
+        let id = self.id();
+        let earlier = self.earlier_id();
         let call =
             json!({"id": id, "name": "run_shell_command", "args": {"command": "make"}, "status": "success"});
         let row = match self.random.below(20) {

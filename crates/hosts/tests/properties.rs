@@ -40,8 +40,9 @@ fn read(bytes: &[u8]) -> Option<Session> {
 fn every_format_gives_the_same_counts_and_damage_never_crashes_a_reader() {
     let rounds: u64 = std::env::var("WELLWORN_FUZZ_ROUNDS").map_or(1500, |rounds| rounds.parse().unwrap());
     for seed in 0..rounds / 15 {
-        let (mut random, mut transcript, mut counts) =
-            (Random(seed), Transcript::new(1, "/srv/shop"), (0, 0, 0));
+        let mut random = Random(seed);
+        let mut transcript = Transcript::new(1, "/srv/shop");
+        let mut counts = (0, 0, 0);
         for _ in 0..=random.below(3) {
             transcript = transcript.prompt(&format!("Do {}", random.text(PIECES, 5)));
             for _ in 0..random.below(4) {

@@ -151,7 +151,8 @@ fn answer_one(
 }
 
 fn read(stream: &mut impl Read) -> Option<ModelRequest> {
-    let (mut bytes, mut chunk) = (Vec::new(), [0; 65536]);
+    let mut bytes = Vec::new();
+    let mut chunk = [0; 65536];
     loop {
         let count = stream.read(&mut chunk).ok().filter(|count| *count > 0)?;
         bytes.extend(&chunk[..count]);

@@ -35,7 +35,8 @@ fn with_library(test: impl FnOnce(&Workspace, &Library)) {
         ..Support::default()
     };
     for name in ["seed", "ship"] {
-        let (text, reason) = (text(name, &format!("1. Run `make {name}`.")), guard::clean("It recurs."));
+        let text = text(name, &format!("1. Run `make {name}`."));
+        let reason = guard::clean("It recurs.");
         let draft = Draft::new(Change::Create, text, reason, support.clone(), Source::Miner);
         library.proposals().open(name, &draft).unwrap();
     }

@@ -72,7 +72,8 @@ fn tabs(names: &[impl AsRef<str>], chosen: usize) -> Line<'static> {
 }
 
 fn draw_list(frame: &mut Frame, browser: &Browser, area: Rect) {
-    let (items, rows) = (browser.matches(browser.list), usize::from(area.height.saturating_sub(2)).max(1));
+    let items = browser.matches(browser.list);
+    let rows = usize::from(area.height.saturating_sub(2)).max(1);
     let first = browser.selected / rows * rows;
     let lines = items.iter().skip(first).take(rows).map(|item| {
         let room = usize::from(area.width).saturating_sub(5 + item.note.len());

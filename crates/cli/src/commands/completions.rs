@@ -17,7 +17,8 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 pub fn man() -> Result<()> {
-    let (mut command, mut out) = (crate::Cli::command().disable_help_subcommand(true), std::io::stdout());
+    let mut command = crate::Cli::command().disable_help_subcommand(true);
+    let mut out = std::io::stdout();
     command.build();
     clap_mangen::Man::new(command.clone()).render(&mut out)?;
     for subcommand in command.get_subcommands().filter(|subcommand| !subcommand.is_hide_set()) {

@@ -128,8 +128,8 @@ pub fn run(app: &App, command: EvalCommand) -> Result<()> {
         }
         EvalCommand::Score { folder, baseline, prices } => {
             let contender = |folder, price| {
-                Folder(folder).opened(&corpus).map(|it| Contender {
-                    respondent: Box::new(it),
+                Folder(folder).opened(&corpus).map(|answers| Contender {
+                    respondent: Box::new(answers),
                     doctrine: None,
                     price,
                 })
@@ -206,7 +206,7 @@ fn compare(
     let report = wellworn_eval::evaluate(corpus, baseline, candidate, budget, &|| progress.inc(1));
     progress.finish_and_clear();
     let report = report?;
-    if let Some(why) = report.budget.as_ref().and_then(|it| it.stopped.as_ref()) {
+    if let Some(why) = report.budget.as_ref().and_then(|budget| budget.stopped.as_ref()) {
         output::tell("warning", &format!("the run stopped early: {why}"));
     }
     if app.options.json { output::json(&report) } else { print(&report) }?;
@@ -216,26 +216,31 @@ fn compare(
 fn print(report: &EvalReport) -> Result<()> {
     let baseline = report.baseline.as_ref().map(figures);
     let rows = figures(&report.candidate).into_iter().enumerate().map(|(index, (label, figure))| {
-        [label, baseline.as_ref().map_or("-".into(), |it| it[index].1.clone()), figure]
+        [label, baseline.as_ref().map_or("-".into(), |rows| rows[index].1.clone()), figure]
     });
     output::table(["", "BASELINE", "CANDIDATE"], rows, Last::Whole)?;
     output::line(" ")?;
-    let gates = report.gates.iter().map(|it| {
+    let gates = report.gates.iter().map(|result| {
         let value =
-            it.value.map_or("unknown".into(), |value| ((value * 1000.0).round() / 1000.0).to_string());
-        [it.gate.to_string(), if it.holds { "holds" } else { "FAILS" }.into(), value, it.needs.clone()]
+            result.value.map_or("unknown".into(), |value| ((value * 1000.0).round() / 1000.0).to_string());
+        [
+            result.gate.to_string(),
+            if result.holds { "holds" } else { "FAILS" }.into(),
+            value,
+            result.needs.clone(),
+        ]
     });
     output::table(["GATE", "", "MEASURED", "NEEDS"], gates, Last::Whole)?;
     output::line(" ")?;
     for (role, summary) in
-        report.baseline.iter().map(|it| ("Baseline", it)).chain([("Candidate", &report.candidate)])
+        report.baseline.iter().map(|summary| ("Baseline", summary)).chain([("Candidate", &report.candidate)])
     {
         // A wrong action fails every scorer for the same reason.
         for misses in summary.misses.chunk_by(|a, b| (&a.case, &a.why) == (&b.case, &b.why)) {
             output::line(format!("{role} on {}, {}: {}", misses[0].case, misses[0].scorer, misses[0].why))?;
         }
     }
-    if let Some(Charge { calls, tokens, usd }) = report.budget.as_ref().map(|it| it.charged) {
+    if let Some(Charge { calls, tokens, usd }) = report.budget.as_ref().map(|budget| budget.charged) {
         output::line(format!(
             "Charged to the limits: {}, {tokens} tokens, ${usd:.2}.",
             text::count(calls as usize, "call")

@@ -27,7 +27,8 @@ pub fn run(app: &App, args: Args) -> Result<()> {
             "this is plain HTTP beyond loopback: put a TLS proxy in front, and pass its address as --public-url",
         );
     }
-    let (env, installation) = (app.env.clone(), app.installation().clone());
+    let env = app.env.clone();
+    let installation = app.installation().clone();
     let config = Config {
         public_url: args.public_url,
         open_store: Box::new(move || installation.connect()),

@@ -80,7 +80,8 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     } else {
         transcripts = without_excluded(app, transcripts)?;
     }
-    let (mut rows, mut warnings) = (Vec::new(), Vec::new());
+    let mut rows = Vec::new();
+    let mut warnings = Vec::new();
     for (transcript, row) in
         transcripts.iter().zip(transcripts.par_iter().with_max_len(1).map(count).collect::<Vec<_>>())
     {

@@ -87,7 +87,8 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         "found none of {} on the PATH; name one to set it up anyway",
         wellworn_hosts::titles("and")
     );
-    let (setup, settings) = (installation(app)?, app.workspace()?.settings()?);
+    let setup = installation(app)?;
+    let settings = app.workspace()?.settings()?;
     let plans: Vec<(&dyn Host, Vec<SetupEntry>)> =
         hosts.iter().map(|host| (*host, host.entries(&setup))).collect();
     for (host, entries) in &plans {

@@ -58,7 +58,8 @@ fn each_hosts_history_is_found_for_this_project_only() {
     home.git("shop", &["worktree", "add", "-q", "../branch"]);
     home.write("shop/web/index.html", "");
     home.repository("blog");
-    let (shop, blog) = (home.arg("shop"), home.arg("blog"));
+    let shop = home.arg("shop");
+    let blog = home.arg("blog");
     home.write("home/.claude/projects/a/1.jsonl", lesson(1, &home.arg("shop/web")).claude_code());
     home.write("home/.claude/projects/b/2.jsonl", lesson(2, &blog).claude_code());
     home.write("home/.codex/archived_sessions/rollout-3.jsonl", lesson(3, &home.arg("branch")).codex());

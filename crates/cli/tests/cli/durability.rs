@@ -27,13 +27,16 @@ fn assert_files_agree(home: &Home) {
 
 #[test]
 fn five_hundred_kills_lose_no_acknowledged_change() {
-    let (mut random, mut kills) = (Random(7), 0);
+    let mut random = Random(7);
+    let mut kills = 0;
     let mut durations = BTreeMap::new();
     while kills < 500 {
-        let (home, mut acknowledged) = (reviewer::home(), BTreeMap::new());
+        let home = reviewer::home();
+        let mut acknowledged = BTreeMap::new();
         reviewer::answer(&home, &[reviewer::create(json!({}))]);
         for round in 0..30 {
-            let (name, body) = (format!("s{}", round / 6), format!("Version {round}."));
+            let name = format!("s{}", round / 6);
+            let body = format!("Version {round}.");
             let file = home.write(&format!("in/{name}/SKILL.md"), skill(&name, &body));
             reviewer::add(&home, &lesson(round % 2 + 1, &home.arg("shop")));
             // The first round also creates the database.
@@ -45,10 +48,9 @@ fn five_hundred_kills_lose_no_acknowledged_change() {
                 4 => &["review"],
                 _ => &["edit", &name, "--file", &file],
             };
-            let (start, mut child) = (
-                Instant::now(),
-                home.command(arguments).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap(),
-            );
+            let start = Instant::now();
+            let mut child =
+                home.command(arguments).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
             if let Some(usual) = durations.get(&round) {
                 std::thread::sleep(*usual * random.below(110) as u32 / 100);
                 child.kill().unwrap();
@@ -150,10 +152,13 @@ fn repair_sets_a_damaged_database_aside_and_keeps_every_published_skill() {
 
 #[test]
 fn the_library_behaves_like_a_map_of_names_to_bodies() {
-    let (home, mut random) = (home(), Random(11));
-    let (mut live, mut archived) = (BTreeMap::new(), BTreeMap::new());
+    let home = home();
+    let mut random = Random(11);
+    let mut live = BTreeMap::new();
+    let mut archived = BTreeMap::new();
     for step in 0..150 {
-        let (name, body) = (format!("s{}", random.below(4)), format!("Body {step}."));
+        let name = format!("s{}", random.below(4));
+        let body = format!("Body {step}.");
         let file = home.write("input.md", skill(&name, &body));
         let is_done = |arguments: &[&str]| home.run(arguments).code == Some(0);
         let was_live = live.contains_key(&name);

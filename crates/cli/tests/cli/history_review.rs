@@ -77,7 +77,8 @@ fn a_history_stays_within_its_size_and_max_reviews_goes_deeper() {
     home.ok(&["learn"]);
     let sizes: Vec<usize> = prompts(&home).iter().map(|prompt| prompt.chars().count()).collect();
     assert!(matches!(sizes[..], [100_000..=120_001]), "{sizes:?}");
-    let (expected, sent) = (plan["estimate"]["input"].as_f64().unwrap(), sizes[0] as f64 / 4.0);
+    let expected = plan["estimate"]["input"].as_f64().unwrap();
+    let sent = sizes[0] as f64 / 4.0;
     assert!((expected / sent - 1.0).abs() < 0.2, "{expected} against {sent}");
 
     home.ok(&["learn", "--max-reviews", "1"]);

@@ -9,7 +9,8 @@ use crate::{home, hooks};
 /// Calls a tool. With an `answer`, the client can ask its user, who gives that one.
 fn call(home: &Home, tool: &str, arguments: Value, answer: Option<Value>) -> (bool, String) {
     let mut server = home.command(&["mcp"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let (mut input, output) = (server.stdin.take().unwrap(), BufReader::new(server.stdout.take().unwrap()));
+    let mut input = server.stdin.take().unwrap();
+    let output = BufReader::new(server.stdout.take().unwrap());
     let capabilities = if answer.is_some() { json!({"elicitation": {}}) } else { json!({}) };
     let start =
         json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {"capabilities": capabilities}});

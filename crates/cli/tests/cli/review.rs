@@ -253,7 +253,8 @@ fn a_reviewers_own_run_is_never_learned_from() {
 
 #[test]
 fn a_key_in_the_environment_is_not_consent() {
-    let (mut home, model) = (crate::home(), Model::start(|_| Answer::Status(500)));
+    let mut home = crate::home();
+    let model = Model::start(|_| Answer::Status(500));
     home.set("ANTHROPIC_API_KEY", "dummy");
     home.set("ANTHROPIC_BASE_URL", &model.url);
     add(&home, &lesson(1, &home.arg("shop")));

@@ -319,8 +319,8 @@ fn no_key_or_address_is_stored_and_a_plan_shows_no_key() {
 fn a_history_review_gives_each_route_only_its_own_conversations() {
     let home = home_with_hosts();
     for day in 1..=40 {
-        let (folder, rule) =
-            (home.arg("shop"), if day % 2 == 0 { "Never use yarn here." } else { "Always add a changeset." });
+        let folder = home.arg("shop");
+        let rule = if day % 2 == 0 { "Never use yarn here." } else { "Always add a changeset." };
         let session = lesson(day, &folder).prompt(rule).ok("git status").answer("Noted.");
         if day % 2 == 0 {
             home.write(&format!("home/.claude/projects/shop/{day}.jsonl"), session.claude_code());

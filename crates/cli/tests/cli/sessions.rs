@@ -13,7 +13,8 @@ fn counts(rows: &Value) -> Vec<Value> {
 
 #[test]
 fn each_host_is_recognised_by_content() {
-    let (home, session) = (home(), lesson(1, "/srv/shop"));
+    let home = home();
+    let session = lesson(1, "/srv/shop");
     home.write("history/a.txt", session.claude_code());
     home.write("history/b", zstd::encode_all(session.codex().as_bytes(), 0).unwrap());
     home.write("history/c.json", session.gemini_cli(&sha256("/srv/shop")));
@@ -29,7 +30,8 @@ fn each_host_is_recognised_by_content() {
 
 #[test]
 fn files_as_people_save_them_count_the_same() {
-    let (home, session) = (home(), lesson(1, "/srv/shop"));
+    let home = home();
+    let session = lesson(1, "/srv/shop");
     for clean in [session.pi(), format!("{:#}", session.opencode()), session.opencode().to_string()] {
         let utf16: Vec<u8> = format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
         let saved = [
@@ -48,8 +50,10 @@ fn files_as_people_save_them_count_the_same() {
 
 #[test]
 fn damage_costs_only_the_damaged_part() {
-    let (home, session) = (home(), lesson(1, "/srv/shop"));
-    let (log, document) = (session.claude_code(), format!("{:#}", session.opencode()));
+    let home = home();
+    let session = lesson(1, "/srv/shop");
+    let log = session.claude_code();
+    let document = format!("{:#}", session.opencode());
     let compressed = zstd::encode_all(session.codex().as_bytes(), 0).unwrap();
     let bad_byte: Vec<u8> = log.bytes().map(|byte| if byte == b'G' { 0xff } else { byte }).collect();
     for (content, warning) in [

@@ -61,7 +61,8 @@ fn setup_offers_trust_and_says_what_it_risks() {
         let mut script = home.program("/usr/bin/script");
         script.args(["-qec", &format!("'{}' setup pi", crate::BINARY), "/dev/null"]);
         let mut terminal = script.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let (mut keys, mut screen) = (terminal.stdin.take().unwrap(), terminal.stdout.take().unwrap());
+        let mut keys = terminal.stdin.take().unwrap();
+        let mut screen = terminal.stdout.take().unwrap();
         let mut shown = Vec::new();
         for (question, reply) in
             [("switch learning on? [y/n]", "y\n"), ("without seeing them? [y/n]", answer)]

@@ -32,7 +32,8 @@ pub fn machine(model: &Model, hosts: &[&str]) -> Home {
     hosts.iter().for_each(|host| link(variable("WELLWORN_TEST_HOSTS").join(program(host)), program(host)));
     ["shop", "blog"].iter().for_each(|folder| home.repository(folder));
 
-    let (url, key) = (&model.url, "dummy");
+    let url = &model.url;
+    let key = "dummy";
     let pi = json!({"providers": {"mock": {"baseUrl": url, "api": "anthropic-messages", "apiKey": key, "models": [{"id": "mock-1", "reasoning": true}]}}});
     home.write("home/.pi/agent/models.json", pi.to_string());
     home.write(

@@ -110,7 +110,8 @@ fn is_subagents(request: &ModelRequest) -> bool {
 }
 
 fn reaches_subagents(host: &str) {
-    let (parent_step, own_host) = (AtomicUsize::new(0), host.to_owned());
+    let parent_step = AtomicUsize::new(0);
+    let own_host = host.to_owned();
     let model = Model::start(move |request| {
         if is_subagents(request) {
             return match ship(request) {

@@ -61,7 +61,8 @@ fn a_repeated_success_is_no_error_and_keeps_the_invitation() {
     let link = secret_on(&first.text);
     assert_eq!(secret_on(&repeat.text), link);
 
-    let (stranger, welcome) = (fixture.server.client(), path_of(&link));
+    let stranger = fixture.server.client();
+    let welcome = path_of(&link);
     let once = attributes(&stranger.send(&format!("GET {welcome}"), "").text, r#"name="once" value=""#);
     let form = format!("once={}&password={PASSWORD}", once[0]);
     for reply in at_once([&stranger, &stranger], &format!("POST {welcome}"), &form) {
@@ -116,7 +117,8 @@ fn a_failed_form_comes_back_on_its_page_and_can_be_sent_again() {
 fn every_failure_is_a_page_unless_a_program_asked() {
     let fixture = Fixture::start();
     fixture.token("ana");
-    let (browser, stranger) = (fixture.browser("ana"), fixture.server.client());
+    let browser = fixture.browser("ana");
+    let stranger = fixture.server.client();
     for (client, route, status, has_menu) in [
         (&browser, "GET /nothing", 404, true),
         (&browser, "GET /skills/nothing", 404, true),

@@ -35,7 +35,8 @@ fn a_personal_skill_is_not_taken_for_the_projects() {
 #[test]
 fn an_open_editor_saves_into_its_own_skill() {
     let fixture = Fixture::start();
-    let (client, browser) = (&fixture.admin, fixture.browser("admin"));
+    let client = &fixture.admin;
+    let browser = fixture.browser("admin");
     let personal = client.ok(
         "POST /v1/skills",
         json!({"name": "release", "scope": "personal", "file": file("release", "Old.")}),
@@ -71,7 +72,8 @@ fn an_id_outlasts_a_rename_and_reaches_no_other_account_or_project() {
 #[test]
 fn a_skill_moves_to_all_projects_and_back_with_its_evidence() {
     let fixture = Fixture::start();
-    let (client, browser) = (learning(fixture.admin.clone()), fixture.browser("admin"));
+    let client = learning(fixture.admin.clone());
+    let browser = fixture.browser("admin");
     client.ok("POST /v1/exchanges", lesson("1"));
     reviewed(&client, 1);
 

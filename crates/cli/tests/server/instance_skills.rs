@@ -32,7 +32,8 @@ fn the_second_of_two_editors_is_told_and_loses_nothing() {
 #[test]
 fn a_rename_leaves_no_old_skill_and_a_deletion_can_be_taken_back() {
     let fixture = with_instance_skill("Be brief.");
-    let (member, browser) = (fixture.account("one"), fixture.browser("admin"));
+    let member = fixture.account("one");
+    let browser = fixture.browser("admin");
     let editor = Tab::open(&browser, "/admin/skills/style/edit");
     let renamed = editor.fill_and_press(&[("name", "house-style")], "Save");
     assert_eq!(names(&member.get("/v1/skills")), ["house-style"]);

@@ -58,12 +58,12 @@ fn body(schema: &str) -> Value {
 #[test]
 fn no_api_route_reaches_another_account() {
     let fixture = Fixture::start();
-    let (ticket, other, browser) = (furnish(&fixture), fixture.account("other"), fixture.browser("admin"));
+    let ticket = furnish(&fixture);
+    let other = fixture.account("other");
+    let browser = fixture.browser("admin");
     let before = belongings(&fixture);
-    let (proposal, token) = (
-        text(&fixture.admin.get("/v1/proposals")[0]["id"]),
-        text(&fixture.admin.get("/v1/account/tokens")[1]["id"]),
-    );
+    let proposal = text(&fixture.admin.get("/v1/proposals")[0]["id"]);
+    let token = text(&fixture.admin.get("/v1/account/tokens")[1]["id"]);
     let document = other.get("/openapi.json");
     for (template, operations) in document["paths"].as_object().unwrap() {
         let name = if template.contains("proposals") { &proposal } else { SKILL };
@@ -102,7 +102,8 @@ fn no_api_route_reaches_another_account() {
 
 /// Every page that links lead to from the first, and the forms on them.
 fn crawl(browser: &HttpClient) -> BTreeSet<String> {
-    let (mut routes, mut unseen) = (BTreeSet::new(), vec!["/".to_owned()]);
+    let mut routes = BTreeSet::new();
+    let mut unseen = vec!["/".to_owned()];
     while let Some(path) = unseen.pop() {
         if path.starts_with('/') && routes.insert(format!("GET {path}")) {
             let page = browser.send(&format!("GET {path}"), "");
@@ -127,8 +128,10 @@ fn no_page_reaches_another_account_and_no_form_works_without_its_token() {
     let fixture = Fixture::start();
     furnish(&fixture);
     fixture.token("other");
-    let (owner, other) = (fixture.browser("admin"), fixture.browser("other"));
-    let (before, mut routes) = (belongings(&fixture), crawl(&owner));
+    let owner = fixture.browser("admin");
+    let other = fixture.browser("other");
+    let before = belongings(&fixture);
+    let mut routes = crawl(&owner);
     assert!(routes.len() >= 32, "{routes:#?}");
     let fields = "on=false&action=delete&name=own&label=x&current=x&password=x&file=---%0Adescription:%20Mine.%0A---%0AMine.";
     let signed = format!("{}&{fields}", csrf(&other));

@@ -79,7 +79,8 @@ fn recall_sends_whole_bodies_or_pointers() {
     new_skill(&client, "long", &"Step. ".repeat(3000));
     let recall =
         |max_bytes: usize| client.ok("POST /v1/recall", json!({"prompt": "/long", "max_bytes": max_bytes}));
-    let (small, large) = (recall(5000), recall(50_000));
+    let small = recall(5000);
+    let large = recall(50_000);
     assert_eq!((&small["triggered"], &small["suggested"]), (&json!(["style"]), &json!(["long"])));
     assert!(text(&small["text"]).contains("Be brief.") && text(&small["text"]).len() <= 5000);
     assert_eq!(text(&large["text"]).matches("Step.").count(), 3000);

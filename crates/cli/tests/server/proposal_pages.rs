@@ -14,7 +14,8 @@ fn offer(client: &HttpClient, project: &str, name: &str) {
 #[test]
 fn the_pages_open_on_all_projects() {
     let fixture = Fixture::start();
-    let (client, browser) = (&fixture.admin, fixture.browser("admin"));
+    let client = &fixture.admin;
+    let browser = fixture.browser("admin");
     for (project, name) in [("shop", "lint"), ("shop", "seed"), ("blog", "publish")] {
         offer(client, project, name);
     }
@@ -32,7 +33,8 @@ fn the_pages_open_on_all_projects() {
 #[test]
 fn a_decision_from_a_second_window_changes_nothing_and_says_what_is_so() {
     let fixture = Fixture::start();
-    let (client, browser) = (&fixture.admin, fixture.browser("admin"));
+    let client = &fixture.admin;
+    let browser = fixture.browser("admin");
     offer(client, "default", "lint");
     offer(client, "default", "seed");
     let [first, second] = [(); 2].map(|()| Tab::open(&browser, "/proposals"));
@@ -45,7 +47,8 @@ fn a_decision_from_a_second_window_changes_nothing_and_says_what_is_so() {
 #[test]
 fn a_stale_patch_offers_no_approval_and_dismissing_it_is_no_rejection() {
     let fixture = Fixture::start();
-    let (client, browser) = (&fixture.admin, fixture.browser("admin"));
+    let client = &fixture.admin;
+    let browser = fixture.browser("admin");
     offer(client, "default", "lint");
     client.ok("POST /v1/proposals/lint/approve", "");
     let patch = json!({"name": "lint", "description": "Use for lint.", "body": "Run `make lint FIX=1`."});
@@ -66,7 +69,8 @@ fn a_stale_patch_offers_no_approval_and_dismissing_it_is_no_rejection() {
 #[test]
 fn a_rejection_is_listed_and_can_be_taken_back() {
     let fixture = Fixture::start();
-    let (client, browser) = (&fixture.admin, fixture.browser("admin"));
+    let client = &fixture.admin;
+    let browser = fixture.browser("admin");
     offer(client, "default", "lint");
     Tab::open(&browser, "/proposals").press("Reject lint").says("Rejected lint.");
     assert_eq!(names(&client.get("/v1/rejections")), ["lint"]);

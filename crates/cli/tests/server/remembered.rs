@@ -28,7 +28,8 @@ fn each_kind_of_change_at_one_replica_reaches_the_next_recall_at_another() {
     let fixture = Fixture::start();
     let second = serve(&fixture.home);
     let token = fixture.token("ana");
-    let (here, there) = (fixture.server.client().with_token(&token), second.client().with_token(&token));
+    let here = fixture.server.client().with_token(&token);
+    let there = second.client().with_token(&token);
     assert_eq!(catalogue(&there), "");
 
     new_skill(&here, "release", "First.");

@@ -19,8 +19,10 @@ fn replica(fixture: &Fixture) -> Served {
 #[test]
 fn a_change_at_one_replica_is_seen_by_the_next_recall_at_another() {
     let fixture = Fixture::start();
-    let (second, token) = (replica(&fixture), fixture.token("one"));
-    let (here, there) = (fixture.server.client().with_token(&token), second.client().with_token(&token));
+    let second = replica(&fixture);
+    let token = fixture.token("one");
+    let here = fixture.server.client().with_token(&token);
+    let there = second.client().with_token(&token);
     let recalled = || text(&there.ok("POST /v1/recall", json!({"prompt": "/release"}))["text"]);
     new_skill(&here, "release", "First.");
     assert!(recalled().contains("First."));
@@ -39,7 +41,8 @@ fn a_replica_killed_in_mid_review_loses_nothing_and_repeats_nothing() {
     let survivor = second.client().with_token(&token);
 
     // The kill also lands in a stream of reports, each of which is sent again if it got no answer.
-    let (exchanges, sent) = (60, AtomicUsize::new(0));
+    let exchanges = 60;
+    let sent = AtomicUsize::new(0);
     let exchange = |number: usize| routine(&number.to_string(), 1).to_string();
     let acknowledged: HashSet<usize> = std::thread::scope(|scope| {
         let stream = scope.spawn(|| {

@@ -19,7 +19,8 @@ fn nothing_is_kept_until_the_owner_switches_learning_on() {
 #[test]
 fn a_review_uses_the_conversations_model_and_is_charged_to_its_account() {
     let fixture = Fixture::start();
-    let (client, other) = (fixture.learner("one"), fixture.learner("two"));
+    let client = fixture.learner("one");
+    let other = fixture.learner("two");
     let secret = format!("ghp_{}", "a1B2c3".repeat(6));
     client.ok("POST /v1/exchanges", with(lesson("1"), json!({"prompt": format!("{QUOTE} Use {secret}.")})));
     assert!(reviewed(&client, 1).starts_with("saved"));
@@ -139,7 +140,8 @@ fn a_failed_review_keeps_its_evidence() {
 fn reviews_wait_for_capacity() {
     let fixture = Fixture::start();
     fixture.set(json!({"server.review_capacity": 1}));
-    let (first, second) = (fixture.learner("one"), fixture.learner("two"));
+    let first = fixture.learner("one");
+    let second = fixture.learner("two");
     fixture.start_review(&first);
     second.ok("POST /v1/exchanges", lesson("1"));
     std::thread::sleep(std::time::Duration::from_millis(1500));

@@ -12,8 +12,8 @@ use crate::fixture::*;
 fn the_first_run_leads_to_an_administrator_with_no_default_password() {
     let home = home();
     let server = serve(&home);
-    let (client, welcome) =
-        (server.client(), format!("POST {}", path_of(&text(&server.announced["invitation"]))));
+    let client = server.client();
+    let welcome = format!("POST {}", path_of(&text(&server.announced["invitation"])));
     for password in ["", "admin"] {
         assert_eq!(client.send("POST /sign-in", format!("name=admin&password={password}")).status, 401);
     }
@@ -64,7 +64,8 @@ fn a_session_ends_on_signing_out_a_new_password_or_expiry() {
 fn tokens_are_hashed_and_can_be_revoked() {
     let fixture = Fixture::start();
     let made = fixture.home.json(&["admin", "token", "admin", "--label", "agent"]);
-    let (token, id) = (text(&made["token"]), text(&made["id"]));
+    let token = text(&made["token"]);
+    let id = text(&made["id"]);
     assert!(
         !fixture.home.sql("SELECT digest || id || label FROM credentials").concat().contains(&token[3..])
     );

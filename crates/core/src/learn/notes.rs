@@ -66,7 +66,10 @@ pub(crate) fn read_inside(root: &Path, name: &str) -> Option<String> {
         .canonicalize()
         .ok()
         .filter(|path| root.canonicalize().is_ok_and(|root| path.starts_with(root)))?;
-    path.metadata().ok().filter(|it| it.is_file() && it.len() <= MAX_NOTE_BYTES)?;
+    let metadata = path.metadata().ok()?;
+    if !metadata.is_file() || metadata.len() > MAX_NOTE_BYTES {
+        return None;
+    }
     files::read_text(&path).ok()
 }
 

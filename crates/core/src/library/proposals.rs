@@ -278,7 +278,10 @@ impl Proposals<'_> {
 }
 
 fn read_proposal(row: &mut Row) -> Result<StoredProposal, DriverError> {
-    let (id, name, status, created_at) = (row.text()?, row.text()?, row.parsed()?, row.int()?);
+    let id = row.text()?;
+    let name = row.text()?;
+    let status = row.parsed()?;
+    let created_at = row.int()?;
     let draft = match row.versioned::<Draft>() {
         Ok(draft) => draft,
         Err(DriverError::Damaged(_)) => return Ok(StoredProposal::Unreadable { id, name }),

@@ -117,7 +117,8 @@ pub(super) fn stats_with_effects(workspace: &Workspace, skills: Vec<Skill>) -> R
 
 /// The figures for each entry of a list; `None` for a skill that is not stored here.
 pub fn stats_of_entries(workspace: &Workspace, entries: &[&Entry]) -> Result<Vec<Option<SkillStats>>> {
-    let (library, settings) = (&workspace.library, workspace.settings()?);
+    let library = &workspace.library;
+    let settings = workspace.settings()?;
     let mut figures = Vec::new();
     for entry in entries {
         let skill = match &entry.id {

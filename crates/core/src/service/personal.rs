@@ -19,7 +19,8 @@ pub(super) fn propose(here: &Workspace) -> Result<Vec<String>> {
             .remotes
             .iter()
             .any(|theirs| own.remotes.iter().any(|ours| is_same_repository_path(ours, theirs)));
-        let (theirs, ours) = (&other.project.root, &own.project.root);
+        let theirs = &other.project.root;
+        let ours = &own.project.root;
         let is_nested = theirs.starts_with(ours) || ours.starts_with(theirs);
         let is_private = privacy.is_off_limits(theirs) || privacy.is_off_limits(ours);
         if other.linked_to.is_none() && !is_clone && !is_nested && !is_private {

@@ -107,7 +107,8 @@ pub fn link(here: &Workspace, target: &Project) -> Result<Project> {
     else {
         return Err(Error::Invalid(format!("this folder already is {}", target.name)));
     };
-    let (from, to) = (machine.open_project(own.project.clone())?, machine.open_project(target.clone())?);
+    let from = machine.open_project(own.project.clone())?;
+    let to = machine.open_project(target.clone())?;
     let linked = from.library.write(|| {
         // The miner drafts its own again from the evidence. Any other proposal would be left behind.
         if from.library.proposals().pending()?.iter().any(|proposal| proposal.draft.source != Source::Miner) {

@@ -36,7 +36,8 @@ impl<'a> Recalling<'a> {
 
     /// For a command, which can afford to take in edits and other tools' skills first.
     pub fn thorough(workspace: &'a Workspace, host: Option<&'a str>) -> Result<Recalling<'a>> {
-        let (library, now) = (&workspace.library, workspace.now());
+        let library = &workspace.library;
+        let now = workspace.now();
         let data = &workspace.machine()?.installation.data;
         let checkout =
             workspace.checkout().ok_or_else(|| Error::Invalid("the project has no folder here".into()))?;

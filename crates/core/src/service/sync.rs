@@ -320,7 +320,8 @@ impl SyncReport {
     }
 
     fn leave_behind(&mut self, known: &KnownProject, why: WhyLeft, candidates: Vec<String>) {
-        let (project, folder) = (known.project.id.clone(), known.project.root.clone());
+        let project = known.project.id.clone();
+        let folder = known.project.root.clone();
         self.left_behind.push(LeftBehind { project, folder, why, candidates });
     }
 }

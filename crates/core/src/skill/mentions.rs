@@ -25,7 +25,8 @@ pub struct Mention {
 
 pub fn mentions(markdown: &str) -> Vec<Mention> {
     let mut mentions = Vec::new();
-    let (mut is_in_warnings, mut block) = (false, None);
+    let mut is_in_warnings = false;
+    let mut block = None;
     for (event, range) in Parser::new(markdown).into_offset_iter() {
         let line_start = markdown[..range.start].rfind('\n').map_or(0, |newline| newline + 1);
         let line = markdown[line_start..].lines().next().unwrap_or_default().trim();

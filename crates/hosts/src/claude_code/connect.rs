@@ -14,8 +14,8 @@ use crate::{Environment, Host, Spool};
 const PLUGIN_FOLDERS: &str = "CLAUDE_CODE_PLUGIN_DIRS";
 
 pub(super) fn entries(setup: &Setup) -> Vec<SetupEntry> {
-    let (settings, plugin) =
-        (config_folder(setup.env).join("settings.json"), setup.data.join("setup/claude-code"));
+    let settings = config_folder(setup.env).join("settings.json");
+    let plugin = setup.data.join("setup/claude-code");
     let events = [
         ("SessionStart", ""),
         ("UserPromptSubmit", ""),

@@ -15,8 +15,8 @@ prompt = "/wellworn {{args}}"
 "#;
 
 pub(super) fn entries(setup: &Setup) -> Vec<SetupEntry> {
-    let (settings, mut server) =
-        (config_folder(setup.env).join("settings.json"), setup.mcp_server(&GeminiCli));
+    let settings = config_folder(setup.env).join("settings.json");
+    let mut server = setup.mcp_server(&GeminiCli);
     let events = [
         ("SessionStart", ""),
         ("BeforeAgent", ""),

@@ -54,7 +54,9 @@ pub fn run(command: &mut Command, input: &str, deadline: Duration) -> Result<Fin
 
 /// Nameless files stand in for pipes: nothing can block on them, whatever the process leaves behind.
 pub fn try_run(command: &mut Command, input: &str, deadline: Duration) -> io::Result<Finished> {
-    let (mut stdin, stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?);
+    let mut stdin = tempfile::tempfile()?;
+    let stdout = tempfile::tempfile()?;
+    let stderr = tempfile::tempfile()?;
     stdin.write_all(input.as_bytes())?;
     stdin.rewind()?;
     command.env(REVIEWER_VARIABLE, "1").stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);

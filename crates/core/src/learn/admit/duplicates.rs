@@ -56,7 +56,8 @@ pub(super) fn find(library: &Library, candidate: &Candidate, file: &SkillFile) -
 }
 
 fn repeats_proposal(candidate: &Candidate, file: &SkillFile, gist: &Gist, other: &Proposal) -> bool {
-    let (draft, has_same_name) = (&candidate.draft, other.name == candidate.name);
+    let draft = &candidate.draft;
+    let has_same_name = other.name == candidate.name;
     // Drafts that need no model are worded alike, and have been told apart by their topics' keys.
     let are_both_mined = draft.source == Source::Miner && other.draft.source == Source::Miner;
     if draft.change != other.draft.change || draft.scope != other.draft.scope || are_both_mined {

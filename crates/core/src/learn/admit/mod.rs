@@ -92,7 +92,8 @@ pub(crate) enum Grounds<'a> {
 
 /// Decides on one change. Needs the write lock.
 pub(crate) fn admit(library: &Library, mut candidate: Candidate, grounds: Grounds) -> Result<Admission> {
-    let (action, name) = (candidate.draft.change, candidate.name.clone());
+    let action = candidate.draft.change;
+    let name = candidate.name.clone();
     let file = match examine(&mut candidate, grounds) {
         Ok(file) => file,
         Err(why) => return Ok(Admission::dropped(action, &name, &why)),

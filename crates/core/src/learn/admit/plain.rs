@@ -194,7 +194,8 @@ impl Vouchers {
             return true;
         }
         let tells_of_failure = whole.iter().any(|word| is_failure_word(word));
-        let (mut has_code, mut has_failure) = (false, false);
+        let mut has_code = false;
+        let mut has_failure = false;
         let prose = QUOTED.replace_all(&sentence.text, |found: &regex::Captures| {
             let quoted =
                 &found[0][found[0].ceil_char_boundary(1)..found[0].floor_char_boundary(found[0].len() - 1)];

@@ -132,7 +132,11 @@ impl Proposed {
             {
                 "the patch changes nothing"
             }
-            _ if self.description.as_ref().is_some_and(|it| it.chars().count() > MAX_DESCRIPTION_CHARS) => {
+            _ if self
+                .description
+                .as_ref()
+                .is_some_and(|text| text.chars().count() > MAX_DESCRIPTION_CHARS) =>
+            {
                 "the description is over 500 characters"
             }
             _ if self.evidence.is_empty() => "it has no evidence",
@@ -198,7 +202,7 @@ impl Packet {
             let line = fact.line();
             *fact.subject == *quote
                 || line == quote
-                || line.lines().any(|it| it.trim() == quote)
+                || line.lines().any(|part| part.trim() == quote)
                 || fact.error.as_deref() == Some(quote)
         };
         self.facts()

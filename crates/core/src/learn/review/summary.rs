@@ -162,7 +162,8 @@ fn heading(topic: &Topic, stale: Option<&Doubt>) -> Clean {
         TopicKind::Task => "task",
         TopicKind::Checks => "usual checks",
     };
-    let (first, last) = (time::date(topic.first_seen), time::date(topic.last_seen));
+    let first = time::date(topic.first_seen);
+    let last = time::date(topic.last_seen);
     let dates = if first == last { last } else { format!("{first} to {last}") };
     let warning =
         stale.map(|why| format!(", OUT OF DATE: {}", text::shorten(&why.to_string(), 2 * TITLE_CHARS)));
@@ -238,7 +239,8 @@ impl SummaryWriter<'_> {
             Difference::Edit(_) => "after an edit",
             Difference::Retry => "unchanged",
         };
-        let (sessions, calls) = (count(cure.sessions, "session"), count(calls_spent, "call"));
+        let sessions = count(cure.sessions, "session");
+        let calls = count(calls_spent, "call");
         self.finding(format!("It then worked {how}, in {sessions}, at a cost of {calls}:"));
         if let Difference::Edit(file) = &cure.difference {
             self.files("Edited", &[guard::clean(file)]);

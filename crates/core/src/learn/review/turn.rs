@@ -196,8 +196,10 @@ fn show_named_looks(items: &mut [Item]) {
 /// Drops repeats and, from the middle outwards, whatever is past the turn's limits.
 fn bounded(items: Vec<Item>) -> Vec<Item> {
     let mut kept: Vec<Item> = Vec::new();
-    let (mut files, mut looks) = (HashSet::new(), HashSet::new());
-    let (mut reads, mut is_after_failure) = (HashSet::new(), false);
+    let mut files = HashSet::new();
+    let mut looks = HashSet::new();
+    let mut reads = HashSet::new();
+    let mut is_after_failure = false;
     let mut explanations = HashSet::new();
     for item in items {
         let is_new = match &item {
@@ -217,14 +219,20 @@ fn bounded(items: Vec<Item>) -> Vec<Item> {
                 kept.last() != Some(&item)
             }
             Item::Said(text) => {
-                explanations.extend(std::mem::take(&mut is_after_failure).then(|| text.clone()));
+                if is_after_failure {
+                    explanations.insert(text.clone());
+                }
+                is_after_failure = false;
                 true
             }
         };
-        kept.extend(is_new.then_some(item));
+        if is_new {
+            kept.push(item);
+        }
     }
     let answer = kept.iter().rposition(|item| matches!(item, Item::Said(_)));
-    let (mut remark_room, mut fact_room) = (REMARK_CHARS, FACT_CHARS);
+    let mut remark_room = REMARK_CHARS;
+    let mut fact_room = FACT_CHARS;
     let mut order: Vec<usize> = (0..kept.len()).collect();
     let explains = |index: usize| matches!(&kept[index], Item::Said(text) if explanations.contains(text));
     order.sort_by_key(|index| (!explains(*index), (*index).min(kept.len() - index)));

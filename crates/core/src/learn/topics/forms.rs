@@ -19,13 +19,13 @@ use super::count::{Chances, group, is_spread_out, last_time, sessions};
 use super::cues::CUES;
 use super::habits::FEWEST_SESSIONS;
 use super::history::Attempt;
-use super::spelling::{Spelling, is_scratch};
+use super::particulars::{convention, is_own_flag, is_particular, is_setting, own_values};
 use super::tokens::{self, Token, is_private, without_ids};
 use super::{CheckoutFacts, CommandForm, TaskStep};
 use crate::evidence::CommandRun;
 use crate::guard::{self, Clean};
 use crate::shell::words::{assigned_name, unquote, variables_read};
-use crate::shell::{Purpose, Role, is_known_program};
+use crate::shell::{Purpose, Role};
 use crate::text;
 
 const MOST_FORMS: usize = 4;
@@ -125,12 +125,6 @@ pub(super) fn step(runs: &[&Attempt], checkout: &CheckoutFacts) -> Option<TaskSt
         serves: serves(runs),
         forms,
     })
-}
-
-/// As `PLATFORM=web` and `-p:Platform=web` are. No agent would guess one, so it is worth showing though it is rare.
-fn is_setting(word: &str) -> bool {
-    word.split_once('=')
-        .is_some_and(|(name, value)| name.contains(char::is_uppercase) && !value.contains('<'))
 }
 
 /// Whether these are runs of a server, or of the call that asks whether it is up.
@@ -397,54 +391,6 @@ impl Family<'_> {
     }
 }
 
-/// The names and values in a form that an agent would not think of.
-fn own_values(tokens: &[Token], words: &[String]) -> Vec<Clean> {
-    let mut values = Vec::new();
-    let mut before = "";
-    for (token, word) in tokens.iter().zip(words) {
-        let value = unquote(word.rsplit('=').next().unwrap_or_default());
-        let is_own = token.slot.is_some() && value.contains(char::is_alphabetic) && !value.contains('<');
-        if is_own
-            && !CUES.plain_values.contains(&value)
-            && !CUES.output_flags.contains(before)
-            && !is_scratch(&value)
-        {
-            values.push(guard::clean(&value));
-        }
-        before = word;
-    }
-    values
-}
-
 fn query_length(run: &Attempt) -> usize {
     if run.spelling.operation.is_some() { run.spelling.run.text.len() } else { 0 }
-}
-
-pub(super) fn is_own_flag(word: &str) -> bool {
-    word.starts_with('-') && !CUES.plain_flags.contains(word.split('=').next().unwrap_or_default())
-}
-
-fn convention(spelling: &Spelling, words: &[String]) -> Option<Clean> {
-    let mut flags = words.iter().filter_map(|word| word.split('=').next());
-    flags.find(|flag| CUES.conventions.contains(&format!("{} {flag}", spelling.task))).map(guard::clean)
-}
-
-/// Whether an agent would not write this form without knowing the project.
-fn is_particular(spelling: &Spelling, words: &[String], own_values: &[Clean]) -> bool {
-    let command = &spelling.command;
-    let own_flags = words.iter().filter(|word| is_own_flag(word)).count();
-    let is_unknown = command.is_project_task() || !is_known_program(command.program());
-    match command.role {
-        _ if spelling.is_tool() || CUES.plain_tasks.contains(command.task()) => false,
-        _ if spelling.operation.is_some() => true,
-        _ if CUES.api_clients.contains(command.task()) => {
-            own_values.iter().any(|value| value.contains(['-', '{']) && !value.contains('/'))
-        }
-        Role::Work if command.purpose == Purpose::Dependencies => false,
-        _ if spelling.server().is_some() => true,
-        Role::Work => is_unknown || !own_values.is_empty() || own_flags > 0,
-        Role::StockGit if command.program() == "git" => own_values.iter().any(|value| value.contains('.')),
-        Role::StockGit => !own_values.is_empty() || own_flags > 0,
-        Role::Look | Role::Query | Role::Chore | Role::Edit | Role::Plumbing => false,
-    }
 }

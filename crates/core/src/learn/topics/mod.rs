@@ -59,6 +59,7 @@ mod habits;
 mod history;
 mod leftovers;
 mod neighbours;
+mod particulars;
 mod pitfall;
 mod recovery;
 mod recurrence;

@@ -7,6 +7,7 @@ use super::company::Company;
 use super::count::{Sets, commonest, group, moments, sessions};
 use super::habits::{FEWEST_SESSIONS, Habit, next_hook, sessions_together};
 use super::history::{Attempt, History};
+use super::particulars::has_own_switch;
 use super::spelling::is_scratch;
 use super::{CheckoutFacts, Doubt, TaskStep, Topic, TopicKind, checks, forms, graphql};
 use crate::guard::{self, Clean};
@@ -284,15 +285,6 @@ fn is_worth_a_skill(topic: &Topic, main: &Habit) -> bool {
         || is_sequence
         || regenerates
         || matches!(main.step.purpose, Purpose::Release | Purpose::Migrate)
-}
-
-/// Whether a command has a flag of its own that takes no slot, as `--auto` in `gh pr merge <number> --auto`.
-fn has_own_switch(command: &str) -> bool {
-    let words: Vec<&str> = command.split(' ').collect();
-    (0..words.len()).any(|position| {
-        let takes_slot = words[position..].iter().take(2).any(|word| word.contains('<'));
-        forms::is_own_flag(words[position]) && !takes_slot
-    })
 }
 
 /// The positions of these tasks' runs, sorted by how many of the other tasks usually came first in an exchange.
