@@ -40,6 +40,26 @@ fn the_log_has_each_draft_that_waits() {
 }
 
 #[test]
+fn the_log_has_what_the_user_decided() {
+    let home = home_with_draft();
+    home.ok(&["reject", LESSON]);
+    let approving = home_with_draft();
+    approving.ok(&["approve", LESSON]);
+    assert!(home.ok(&["log"]).contains(&format!("rejected {LESSON}: create")));
+    assert!(approving.ok(&["log"]).contains(&format!("approved {LESSON}: create")));
+
+    home.ok(&["import", &home.write("elsewhere/ship/SKILL.md", skill("ship", "First way."))]);
+    home.ok(&["export", "--repo"]);
+    home.write("shop/.agents/skills/ship/SKILL.md", skill("ship", "Second way."));
+    home.ok(&["trust", "--yes"]);
+    home.ok(&["trust", "--detach", "ship"]);
+    let log = home.ok(&["log"]);
+    for line in ["imported ship: from", "exported ship: to", "trusted ship: as .agents", "detached ship"] {
+        assert!(log.contains(line), "{log}");
+    }
+}
+
+#[test]
 fn status_says_what_blocks_the_next_review_and_how_much_waits() {
     let home = home();
     home.set_day(0);

@@ -5,6 +5,7 @@ use super::{
     Actor, Change, Closing, Content, Draft, Library, Owner, Proposal, ProposalStatus, RevisionAction, Scope,
     Skill, Source, State,
 };
+use crate::store::LogKind;
 use crate::{Error, Result};
 
 impl Library<'_> {
@@ -29,6 +30,9 @@ impl Library<'_> {
             let operation = self.operation_for(&proposal)?;
             let skill = self.apply(Operation { actor, ..operation })?;
             self.proposals().set_status(&proposal.id, ProposalStatus::Approved)?;
+            if actor != Actor::System {
+                self.log().add(LogKind::Approved, &proposal.name, &proposal.draft.change.to_string())?;
+            }
             Ok(Some(skill))
         })?;
         applied.ok_or(Error::Conflict(proposal.name))

@@ -161,6 +161,7 @@ impl Proposals<'_> {
         self.0.write(|| {
             let proposal = self.pending_named(name)?;
             self.set_status(&proposal.id, ProposalStatus::Rejected)?;
+            Log(self.0).add(LogKind::Rejected, &proposal.name, &proposal.draft.change.to_string())?;
             Ok(Proposal { status: ProposalStatus::Rejected, ..proposal })
         })
     }
@@ -171,6 +172,7 @@ impl Proposals<'_> {
             let Some(proposal) = self.find(ProposalStatus::Rejected, name)? else { return Ok(None) };
             self.check_none_waits(&proposal.name)?;
             self.set_status(&proposal.id, ProposalStatus::Open)?;
+            Log(self.0).add(LogKind::Reopened, &proposal.name, "its rejection was taken back")?;
             Ok(Some(Proposal { status: ProposalStatus::Open, ..proposal }))
         })
     }

@@ -22,6 +22,7 @@ use super::{
     Actor, Content, Library, OtherFile, Owner, RevisionAction, Scope, Shelf, Skill, State, Surroundings,
     shareable,
 };
+use crate::store::LogKind;
 use crate::{Error, Result, files, skill};
 
 /// For each of a project's skills that follows a file, that file's path in the checkout.
@@ -271,7 +272,13 @@ impl Repository<'_> {
                     "trusted, as the repository has it",
                 )
             };
-            self.apply_and_follow(operation, &file)
+            let skill = self.apply_and_follow(operation, &file)?;
+            self.library.log().add(
+                LogKind::Trusted,
+                &name,
+                &format!("as {} has it", self.path_within(&file)?),
+            )?;
+            Ok(skill)
         })
     }
 
@@ -295,6 +302,7 @@ impl Repository<'_> {
             let detached =
                 self.library.apply(Operation { owner: skill.owner, state: skill.state, ..operation })?;
             self.followed().set(&skill.name, None)?;
+            self.library.log().add(LogKind::Detached, &skill.name, "it no longer follows the repository")?;
             Ok(detached)
         })
     }

@@ -12,10 +12,12 @@ use super::Workspace;
 use super::skills::{self, OwnScope};
 use crate::learn::admit;
 use crate::library::import::ImportedSkill;
-use crate::library::{self, Mark, OtherFile, Scope, Skill, Transfer, find_skills};
+use crate::library::{self, Mark, OtherFile, Scope, Skill, Transfer, Transferred, find_skills};
 use crate::skill::{self, Finding, Level, SkillFile};
+use crate::store::LogKind;
 use crate::{Error, Result, guard, text};
 
+const MOST_NAMES_LOGGED: usize = 10;
 /// Fields with which a host gives a skill powers, or runs commands for it.
 const POWERFUL_FIELDS: [&str; 2] = ["allowed-tools", "hooks"];
 
@@ -42,6 +44,7 @@ pub fn import(workspace: &Workspace, path: &Path, scope: OwnScope, replace: bool
     for transfer in &mut transfers {
         transfer.marks = marks_by_path.remove(&transfer.path).unwrap_or_default();
     }
+    log(workspace, &transfers)?;
     Ok(transfers)
 }
 
@@ -99,17 +102,39 @@ pub fn export(
     replace: bool,
 ) -> Result<Vec<Transfer>> {
     let library = &workspace.library;
-    match destination {
+    let transfers = match destination {
         Destination::Folder(folder) => {
             let skills = chosen(workspace, names, Scope::Personal)?;
-            library::export::export(library, &skills, &folder, replace)
+            library::export::export(library, &skills, &folder, replace)?
         }
         Destination::Repository { agreed_quotes } => {
             let skills = chosen_for_team(workspace, names)?;
             let home = &workspace.machine()?.installation.home;
-            library::export::export_for_team(library, &skills, home, &agreed_quotes, replace)
+            library::export::export_for_team(library, &skills, home, &agreed_quotes, replace)?
         }
+    };
+    log(workspace, &transfers)?;
+    Ok(transfers)
+}
+
+/// Writes one line for all the skills that were imported or exported, since there may be thousands.
+fn log(workspace: &Workspace, transfers: &[Transfer]) -> Result<()> {
+    for (result, kind, direction) in
+        [(Transferred::Imported, LogKind::Imported, "from"), (Transferred::Exported, LogKind::Exported, "to")]
+    {
+        let done: Vec<&Transfer> = transfers.iter().filter(|transfer| transfer.result == result).collect();
+        let Some(first) = done.first() else { continue };
+        let holds_all = |folder: &&Path| done.iter().all(|transfer| transfer.path.starts_with(folder));
+        let place = first.path.ancestors().find(holds_all).unwrap_or(&first.path);
+        let names: Vec<&str> = done.iter().map(|transfer| transfer.name.as_str()).collect();
+        let subject = if names.len() <= MOST_NAMES_LOGGED {
+            names.join(", ")
+        } else {
+            text::count(names.len(), "skill")
+        };
+        workspace.library.log().add(kind, &subject, &format!("{direction} {}", place.display()))?;
     }
+    Ok(())
 }
 
 /// What the user must see before these skills go into the repository.

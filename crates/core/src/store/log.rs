@@ -1,4 +1,4 @@
-//! The `log` table: the reasons behind what Wellworn skipped, dropped or withdrew.
+//! The `log` table: what Wellworn did and why, and what the user decided.
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -34,6 +34,16 @@ pub enum LogKind {
     Learned,
     /// A proposal began to wait for the user.
     Waiting,
+    /// The user's decisions on a proposal.
+    Approved,
+    Rejected,
+    Reopened,
+    /// The user trusted a text of the repository's.
+    Trusted,
+    /// A skill no longer follows the repository.
+    Detached,
+    Imported,
+    Exported,
     /// A skill was sent to an agent.
     Sent,
     /// A command was held until a skill had been read.
