@@ -28,7 +28,7 @@ fn outcomes(home: &Home) -> Vec<(Value, String)> {
 #[test]
 fn a_use_fails_only_by_its_own_failure_or_the_users_rejection() {
     type Turn = fn(Transcript) -> Transcript;
-    let cases: [(Turn, Option<bool>, &str); 8] = [
+    let cases: [(Turn, Option<bool>, &str); 9] = [
         (
             |turn| turn.fail("npm test", "AssertionError: expected 3 to equal 4").answer("A bug."),
             Some(true),
@@ -42,6 +42,11 @@ fn a_use_fails_only_by_its_own_failure_or_the_users_rejection() {
             "ended well",
         ),
         (|turn| turn.ok("npm test").answer("Done.").prompt("No, that's wrong."), Some(false), "corrected"),
+        (
+            |turn| turn.answer("Done.").prompt("And the cart?").answer("You're right, I missed it."),
+            Some(false),
+            "corrected",
+        ),
         (|turn| turn.ok("npm test").prompt("Also fix the docs.").answer("Done."), None, "did not reach"),
         (
             |turn| turn.fail("npm run codegen", "error: no space left").answer("Stuck."),
@@ -89,6 +94,14 @@ fn a_skill_that_was_sent_is_judged_once_in_the_turn_that_follows_it() {
     });
     let judged: Vec<Value> = outcomes(&home).into_iter().map(|(succeeded, _)| succeeded).collect();
     assert_eq!(judged, [Value::Null, json!(true)]);
+}
+
+#[test]
+fn what_was_run_before_a_skill_was_loaded_did_not_follow_it() {
+    let home = learned();
+    let read = format!("cat {}", field(&home, LESSON, "path"));
+    session(&home, 101, |turn| turn.ok("npm run codegen").ok(&read).answer("Done."));
+    assert_eq!(outcomes(&home)[0].0, Value::Null);
 }
 
 #[test]

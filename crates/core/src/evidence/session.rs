@@ -241,7 +241,7 @@ impl ToolCall {
         self.is_by_model() && failed.contains(&self.status)
     }
 
-    pub(super) fn skills_read(&self) -> Vec<String> {
+    pub(crate) fn skills_read(&self) -> Vec<String> {
         match &self.action {
             Action::LoadSkill(name) => vec![name.clone()],
             Action::Read(file) => path::skill_name(file).into_iter().collect(),

@@ -71,6 +71,34 @@ const REPROACHES: &[&str] = &[
     "not what i",
     "got it wrong",
 ];
+/// These hold the turn against what was agreed or expected, wherever they stand in a message's opening.
+const DISAPPOINTMENTS: &[&str] = &[
+    "told you",
+    "i asked you",
+    "i already said",
+    "supposed to",
+    "should have been",
+    "shouldn t have been",
+    "why aren",
+    "why are you",
+    "why did you",
+    "why didn t you",
+    "why haven t you",
+];
+/// How an agent's answer starts when it has been shown to be wrong.
+const ADMISSIONS: &[&str] = &[
+    "you re right",
+    "you are right",
+    "you re absolutely right",
+    "sorry",
+    "apologies",
+    "i apologize",
+    "my mistake",
+    "my bad",
+    "i missed",
+    "i should have",
+    "i was wrong",
+];
 /// A message that opens with one of these takes up the agent's offer.
 const AGREEMENTS: &str = "yes yeah yep y ok okay sure nice good great perfect thanks";
 const NO_CONTRAST_AFTER_NOT: &str = "sure too yet only now really necessarily urgent";
@@ -131,7 +159,13 @@ pub(crate) fn finds_fault(prompt: &str) -> bool {
     let is_contrast = first_sentence.split_once(", not ").is_some_and(|(_, rest)| {
         text::words(rest).next().is_some_and(|next| !text::among(next, NO_CONTRAST_AFTER_NOT))
     });
-    is_correction(prompt) || !agrees && (is_contrast || has(&words, REPROACHES))
+    let is_disappointed = has(&spaced(&opening), DISAPPOINTMENTS) || opening.contains("???");
+    is_correction(prompt) || !agrees && (is_contrast || is_disappointed || has(&words, REPROACHES))
+}
+
+/// Whether an agent opens its answer by owning up to a mistake.
+pub(crate) fn admits_fault(answer: &str) -> bool {
+    has(&spaced(&text::shorten(answer.trim(), 80)), ADMISSIONS)
 }
 
 pub(crate) fn asks_to_remember(prompt: &str) -> bool {
@@ -180,7 +214,11 @@ mod tests {
 
     #[test]
     fn a_complaint_may_be_worded_as_a_request() {
-        for prompt in ["The config belongs in lib, not in app", "Hm, you didn't update the docs"] {
+        for prompt in [
+            "The config belongs in lib, not in app",
+            "Hm, you didn't update the docs",
+            "See the log. Wasn't that supposed to go in the worker?",
+        ] {
             assert!(super::finds_fault(prompt), "{prompt}");
         }
         for prompt in

@@ -11,6 +11,7 @@
 //! Labels are never stored and never change a command, so a better `tools.toml` improves old evidence
 //! too. A command that the file does not describe is work.
 
+pub(crate) mod api;
 mod command;
 mod dialect;
 mod launcher;

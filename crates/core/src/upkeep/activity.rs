@@ -2,7 +2,7 @@
 
 use super::{Arrival, SkillTurn};
 use crate::digest;
-use crate::evidence::{Action, Ending, Exchange, Session, StartedBy, Status, ToolCall};
+use crate::evidence::{Action, Ending, Event, Exchange, Session, StartedBy, Status, ToolCall};
 use crate::recall::{Conversation, Sent};
 use crate::shell::{Place, Role, path};
 use crate::time::Millis;
@@ -102,9 +102,9 @@ fn loads(
     for name in exchange.skills_loaded() {
         if !edits_skill(exchange, &name, place) {
             loads.push(SkillLoad {
+                since: loaded_at(exchange, &name),
                 name,
                 arrival: Arrival::Chosen,
-                since: Millis::MIN,
                 is_from_earlier: false,
             });
         }
@@ -126,6 +126,20 @@ fn loads(
         });
     }
     loads
+}
+
+/// What the agent did before it loaded a skill did not follow it. One that the user started is there all along.
+fn loaded_at(exchange: &Exchange, name: &str) -> Millis {
+    // Hosts put a plugin's name in front of its skills.
+    let is_it = |loaded: &String| loaded.rsplit(':').next() == Some(name);
+    for event in &exchange.events {
+        match event {
+            Event::SkillInvoked(started) if is_it(started) => break,
+            Event::Call(call) if call.skills_read().iter().any(is_it) => return call.at,
+            _ => {}
+        }
+    }
+    Millis::MIN
 }
 
 /// An agent that reads a skill in order to change it is not using it.

@@ -14,9 +14,9 @@
 
 use std::collections::HashSet;
 
-use super::teaching::{TaughtStep, Teaching};
-use crate::evidence::signs::finds_fault;
-use crate::evidence::{Cause, CommandRun, Ending, Exchange, StepKind};
+use super::teaching::{MCP_PREFIX, TaughtStep, Teaching};
+use crate::evidence::signs::{admits_fault, finds_fault};
+use crate::evidence::{Action, Cause, CommandRun, Ending, Event, Exchange, StepKind};
 use crate::search::Symptom;
 use crate::shell::{Command, Outcome, Place, simple_commands};
 use crate::time::Millis;
@@ -37,6 +37,11 @@ pub enum Arrival {
 pub struct SkillTurn {
     /// When each of the agent's calls was made.
     call_times: Vec<Millis>,
+    /// When the agent last did anything but read a skill, and when it last called an MCP tool.
+    last_work_at: Option<Millis>,
+    last_mcp_call_at: Option<Millis>,
+    /// The user started a skill by name.
+    starts_a_skill: bool,
     runs: Vec<TimedRun>,
     /// The commands that the user did not allow.
     refused: Vec<(Millis, Command)>,
@@ -85,14 +90,23 @@ impl SkillTurn {
     pub fn of(exchange: &Exchange, next: Option<&Exchange>, place: &Place) -> SkillTurn {
         let mut turn = SkillTurn {
             call_times: Vec::new(),
+            last_work_at: None,
+            last_mcp_call_at: None,
+            starts_a_skill: exchange.events.iter().any(|event| matches!(event, Event::SkillInvoked(_))),
             runs: Vec::new(),
             refused: Vec::new(),
             ending: exchange.ending,
             is_taken_back: exchange.is_taken_back,
-            is_corrected: next.and_then(|next| next.prompt.as_deref()).is_some_and(finds_fault),
+            is_corrected: next.is_some_and(is_complaint),
         };
         for call in exchange.calls().filter(|call| !call.is_by_user) {
             turn.call_times.push(call.at);
+            if call.skills_read().is_empty() {
+                turn.last_work_at = Some(call.at);
+            }
+            if matches!(&call.action, Action::Tool(name) if name.starts_with(MCP_PREFIX)) {
+                turn.last_mcp_call_at = Some(call.at);
+            }
             for step in call.steps(place) {
                 match step {
                     StepKind::Ran(run) => {
@@ -113,6 +127,16 @@ impl SkillTurn {
     pub(super) fn last_call_at(&self) -> Option<Millis> {
         self.call_times.iter().copied().max()
     }
+}
+
+/// Users complain in countless ways, and agents own up in a few. So the answer is heard as well as the message.
+fn is_complaint(exchange: &Exchange) -> bool {
+    let Some(prompt) = &exchange.prompt else { return false };
+    let first_words = exchange.events.iter().find_map(|event| match event {
+        Event::Said(words) => Some(words.as_str()),
+        _ => None,
+    });
+    finds_fault(prompt) || first_words.is_some_and(admits_fault)
 }
 
 impl Judgement {
@@ -144,7 +168,11 @@ impl Rubric {
         let was_refused = turn.refused.iter().any(|(at, command)| *at >= since && self.is_following(command));
         if !was_refused && !runs.iter().any(|run| self.is_following(&run.command)) {
             match arrival {
-                Arrival::Chosen if !self.teaching.is_mostly_commands => {}
+                Arrival::Chosen if !self.teaching.is_mostly_commands => {
+                    if !self.has_worked_from_prose(turn, since) {
+                        return Judgement::FollowingUnknown;
+                    }
+                }
                 Arrival::Sent if self.teaching.steps.is_empty() => return Judgement::FollowingUnknown,
                 _ => return Judgement::NotFollowed,
             }
@@ -164,6 +192,14 @@ impl Rubric {
         } else {
             self.by_last_runs(&runs)
         }
+    }
+
+    /// Nothing shows that prose was heeded. The most that can be asked is that the agent went on to work, with the
+    /// skill's tools if it names some. A skill that the user started may ask for no more than an answer.
+    fn has_worked_from_prose(&self, turn: &SkillTurn, since: Millis) -> bool {
+        let last_sign =
+            if self.teaching.names_mcp_tools() { turn.last_mcp_call_at } else { turn.last_work_at };
+        turn.starts_a_skill || last_sign.is_some_and(|at| at >= since)
     }
 
     /// In "run this fix, then the failing command again", running only the second is not following.

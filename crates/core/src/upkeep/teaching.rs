@@ -9,15 +9,19 @@
 //! ```
 //!
 //! the point is `TZ=UTC` and `--runInBand`. `TZ=UTC npm test -- cart --runInBand | tail` follows the step, and
-//! `npm test` does not.
+//! `npm test` does not. A call of an API follows a step only if the skill names the path or the operation that it
+//! is after.
 
-use crate::shell::{Command, Role, commands_with_slots};
+use crate::shell::{Command, Purpose, Role, api, commands_with_slots};
 use crate::skill::mentions::{advised_commands, code_spans, mentions};
+
+pub(super) const MCP_PREFIX: &str = "mcp__";
 
 pub(super) struct Teaching {
     pub steps: Vec<TaughtStep>,
     /// Commands make up much of it, so it cannot be followed without running one.
     pub is_mostly_commands: bool,
+    body: String,
 }
 
 pub(super) struct TaughtStep {
@@ -40,24 +44,64 @@ impl Teaching {
         for mention in mentions.iter().filter(|mention| mention.is_warning) {
             warned_against.extend(commands_with_slots(&mention.script));
         }
-        let mut advised = advised_commands(body);
-        advised.retain(|command| !matches!(command.role, Role::Look | Role::Plumbing));
-        // A block with no language may hold a drawing, such as a tree of folders.
-        advised.retain(|command| command.program().contains(char::is_alphanumeric));
         let spans = code_spans(body);
+        let advised = taught_commands(body, &spans);
+        // One word is not taken for a command, unless the skill teaches that command in a longer form.
+        for command in &advised {
+            if body.contains(&format!("`{}` fails", command.task())) {
+                warned_against.extend(Command::parse(command.task()));
+            }
+        }
         let lone_flags: Vec<&str> = spans.iter().filter_map(|span| flag_name(span)).collect();
         let mut steps = Vec::new();
         for command in &advised {
             steps.push(TaughtStep::of(command, &advised, &warned_against, &lone_flags));
         }
         let length = body.lines().filter(|line| !line.trim().is_empty()).count();
-        Teaching { is_mostly_commands: steps.len() * 4 >= length.max(1), steps }
+        Teaching { is_mostly_commands: steps.len() * 4 >= length.max(1), steps, body: body.to_owned() }
     }
 
     /// The first step that `ran` follows, preferring one with a point.
     pub fn step_followed_by(&self, ran: &Command) -> Option<&TaughtStep> {
-        self.steps.iter().filter(|step| step.is_followed_by(ran)).min_by_key(|step| !step.has_point())
+        let step =
+            self.steps.iter().filter(|step| step.is_followed_by(ran)).min_by_key(|step| !step.has_point())?;
+        let is_for_any_call = !step.command.text().contains(['/', '{']);
+        match api::target(ran) {
+            Some(target) if !is_for_any_call && !self.body.contains(&target) => None,
+            _ => Some(step),
+        }
     }
+
+    /// Whether its work is done with an MCP server's tools.
+    pub fn names_mcp_tools(&self) -> bool {
+        self.body.contains(MCP_PREFIX)
+    }
+}
+
+/// `spans` is all that `body` sets as code.
+fn taught_commands(body: &str, spans: &[String]) -> Vec<Command> {
+    let mut commands = advised_commands(body);
+    // A query runs over several lines, none of which is a command by itself.
+    for block in spans.iter().filter(|span| span.trim().contains('\n') && span.contains("query=")) {
+        commands.extend(commands_with_slots(block).into_iter().filter(api::is_call));
+    }
+    // A block with no language may hold a drawing, such as a tree of folders.
+    commands.retain(|command| command.program().contains(char::is_alphanumeric));
+    commands.retain(|command| command.role != Role::Plumbing);
+    // Any work looks around, so that shows something only for a skill that teaches nothing else.
+    if commands.iter().any(|command| command.role != Role::Look) {
+        commands.retain(|command| command.role != Role::Look);
+    }
+    commands
+}
+
+/// The word that tells a project's task what to do, as `migrate` in `npm run db migrate`.
+fn verb(command: &Command) -> Option<String> {
+    let first = command.arguments().into_iter().next()?;
+    let is_verb = command.is_project_task()
+        && command.purpose != Purpose::Test
+        && first.chars().all(|character| character.is_ascii_lowercase());
+    is_verb.then_some(first)
 }
 
 impl TaughtStep {
@@ -99,6 +143,11 @@ impl TaughtStep {
 
     fn is_followed_by(&self, ran: &Command) -> bool {
         if ran.task() != self.command.task() {
+            return false;
+        }
+        if let (Some(taught), Some(own)) = (verb(&self.command), verb(ran))
+            && taught != own
+        {
             return false;
         }
         let is_set_otherwise = |taught: &String| is_fixed_value(taught) && !has_assignment(ran, taught);
@@ -151,6 +200,9 @@ mod tests {
         let in_band = "Run `TZ=UTC npm test -- --runInBand --silent`. Without `--runInBand` it hangs.";
         let launcher = "Run `uv run pytest`. Plain `pytest tests` fails.";
         let no_flag = "Run `cargo insta accept`. `cargo insta accept -p web` fails.";
+        let by_path = "Run `gh api repos/a/b/pulls/<number>/comments`.";
+        let by_query =
+            "```sh\ngh api graphql -f query='\nmutation {\n  closeIssue(input: <id>) { id }\n}'\n```";
         for (body, ran, is_followed) in [
             (in_band, "TZ='UTC' npm test -- cart --runInBand", true),
             (in_band, "TZ=CET npm test -- --runInBand", false),
@@ -165,6 +217,14 @@ mod tests {
                 false,
             ),
             ("Run `make seed`.", "make test", false),
+            ("Run `uv run pytest`.\n\n`pytest` fails with `bad interpreter`.", "pytest -q", false),
+            ("Run `npm run db migrate`.", "npm run db dump", false),
+            ("Run `gh auth status`.", "gh auth status", true),
+            ("Run `git status`, then run `make seed`.", "git status", false),
+            (by_path, "gh api --paginate repos/a/b/pulls/7/comments?page=2", true),
+            (by_path, "gh api repos/a/b/actions/runs/7", false),
+            (by_query, "gh api graphql -f query='mutation { closeIssue(input: $x) { id } }'", true),
+            (by_query, "gh api graphql -f query='mutation { addStar(input: $x) { id } }'", false),
         ] {
             let teaching = Teaching::of(body);
             let step = teaching.step_followed_by(&Command::parse(ran).unwrap());
