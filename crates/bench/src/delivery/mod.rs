@@ -20,7 +20,7 @@ use wellworn_hosts::{Depth, Listing};
 use wellworn_testkit::Home;
 
 use crate::Bench;
-use need::{Need, Yardstick};
+use need::{Need, NeedTest, Yardstick};
 
 /// One thing that happened in a session, and that a hook hears of.
 enum HookMoment<'s> {
@@ -33,6 +33,8 @@ struct DeliveryTally {
     /// Pairs of a skill and a session that ran a command for which it was needed.
     needs: usize,
     in_time: usize,
+    /// Needs, with or without a command to time them by, for which nothing was ever sent.
+    never_sent: usize,
     bodies: usize,
     unneeded: usize,
     /// Bodies that teach no command and match no label. Nothing in a transcript says whether they were needed.
@@ -43,8 +45,15 @@ struct DeliveryTally {
 struct DeliveryScore {
     sessions: usize,
     holds: usize,
+    by_labels: DeliveryTallies,
+    amended: DeliveryTallies,
+}
+
+#[derive(Default)]
+struct DeliveryTallies {
     all: DeliveryTally,
     labelled: DeliveryTally,
+    rules: DeliveryTally,
     not_always_on: DeliveryTally,
 }
 
@@ -62,26 +71,50 @@ pub fn run(bench: &Bench, histories: &Path) -> Result<()> {
         }
     }
     println!("\n{} sessions, {} holds", score.sessions, score.holds);
-    for (what, tally) in [
-        ("all skills", &score.all),
-        ("skills that match a label", &score.labelled),
-        ("skills that are not always on", &score.not_always_on),
-    ] {
-        let per_five = |count: usize| 5.0 * count as f64 / score.sessions as f64;
-        println!(
-            "{what}: in time for {} of {} needs ({:.1}%); {} bodies, {} unneeded ({:.2} in five sessions), \
-             {} not judged ({:.2} with those)",
-            tally.in_time,
-            tally.needs,
-            100.0 * tally.in_time as f64 / tally.needs as f64,
-            tally.bodies,
-            tally.unneeded,
-            per_five(tally.unneeded),
-            tally.unjudged,
-            per_five(tally.unneeded + tally.unjudged),
-        );
-    }
+    println!("By the labels' patterns alone:");
+    score.by_labels.print(score.sessions);
+    println!("By the amended test of need:");
+    score.amended.print(score.sessions);
     Ok(())
+}
+
+impl DeliveryTallies {
+    fn add(&mut self, yardstick: &Yardstick, draft: &Value, need: Need, arrival: Option<usize>) {
+        self.all.add(need, arrival);
+        if yardstick.is_labelled() {
+            self.labelled.add(need, arrival);
+        }
+        if yardstick.is_labelled_rule() {
+            self.rules.add(need, arrival);
+        }
+        if draft["always_on"] != true {
+            self.not_always_on.add(need, arrival);
+        }
+    }
+
+    fn print(&self, sessions: usize) {
+        let per_five = |count: usize| 5.0 * count as f64 / sessions as f64;
+        for (what, tally) in [
+            ("all skills", &self.all),
+            ("skills that match a label", &self.labelled),
+            ("skills that match a labelled rule", &self.rules),
+            ("skills that are not always on", &self.not_always_on),
+        ] {
+            println!(
+                "  {what}: in time for {} of {} needs ({:.1}%), {} never sent; {} bodies, {} unneeded \
+                 ({:.2} in five sessions), {} not judged ({:.2} with those)",
+                tally.in_time,
+                tally.needs,
+                100.0 * tally.in_time as f64 / tally.needs as f64,
+                tally.never_sent,
+                tally.bodies,
+                tally.unneeded,
+                per_five(tally.unneeded),
+                tally.unjudged,
+                per_five(tally.unneeded + tally.unjudged),
+            );
+        }
+    }
 }
 
 fn score_project(bench: &Bench, folder: &Path, labels: &Value, score: &mut DeliveryScore) -> Result<()> {
@@ -112,27 +145,22 @@ fn score_project(bench: &Bench, folder: &Path, labels: &Value, score: &mut Deliv
             if !yardstick.is_for_host(session.host) {
                 continue;
             }
-            let need = yardstick.need(&happenings);
             let arrival = arrivals.get(&yardstick.name).copied();
+            score.by_labels.add(yardstick, draft, yardstick.need(&happenings, NeedTest::Labels), arrival);
+            let need = yardstick.need(&happenings, NeedTest::Amended);
+            score.amended.add(yardstick, draft, need, arrival);
+            own.add(need, arrival);
             if bench.tuning {
                 show_if_late(&yardstick.name, need, arrival, &happenings);
-            }
-            own.add(need, arrival);
-            score.all.add(need, arrival);
-            if yardstick.is_labelled() {
-                score.labelled.add(need, arrival);
-            }
-            if draft["always_on"] != true {
-                score.not_always_on.add(need, arrival);
             }
         }
     }
     if bench.tuning {
         for ((yardstick, draft), own) in yardsticks.iter().zip(&drafts).zip(&by_skill) {
-            let DeliveryTally { needs, in_time, bodies, unneeded, unjudged } = own;
+            let DeliveryTally { needs, in_time, never_sent, bodies, unneeded, unjudged } = own;
             let label = if yardstick.is_labelled() { " (labelled)" } else { "" };
             println!(
-                "  {in_time}/{needs} in time, {bodies} sent, {unneeded} unneeded, {unjudged} not judged: {}{label}",
+                "  {in_time}/{needs} in time, {never_sent} never sent, {bodies} sent, {unneeded} unneeded, {unjudged} not judged: {}{label}",
                 yardstick.name
             );
             for field in ["always_on", "before", "triggers"] {
@@ -166,6 +194,8 @@ impl DeliveryTally {
             self.bodies += 1;
             self.unneeded += usize::from(need == Need::None);
             self.unjudged += usize::from(need == Need::Unknown);
+        } else if matches!(need, Need::AtCommand(_) | Need::Somewhere) {
+            self.never_sent += 1;
         }
     }
 }

@@ -8,6 +8,11 @@
 //! | Is a routine | At the first command that runs one of its steps, in a session that runs at least half of them. A command that only looks, such as `gh pr view`, is a step only if all are such |
 //! | Is a list of checks | At the first of them that is run, or at the first commit |
 //! | Teaches no command, and matches no label | There is no telling |
+//!
+//! The labels' patterns were written to find a procedure in a skill, and misjudge a session in two ways. So there is
+//! also an amended test. In it, a labelled rule about pull requests is needed by every session that opens one:
+//! "no draft pull requests" is not unneeded because a session never says "draft". And a script that only looks, as
+//! `rg codex-review` does, shows the session's subject but is not the moment at which a skill is due.
 
 use anyhow::Result;
 use regex::{Regex, RegexBuilder};
@@ -31,6 +36,12 @@ pub(super) enum Need {
     Unknown,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum NeedTest {
+    Labels,
+    Amended,
+}
+
 /// What tells that a skill is needed.
 pub(super) struct Yardstick {
     pub name: String,
@@ -41,11 +52,13 @@ pub(super) struct Yardstick {
     steps: Vec<RoutineStep>,
     /// So many of its steps must be run.
     fewest_steps: usize,
+    is_about_pull_requests: bool,
 }
 
 struct ProcedureLabel {
     patterns: Vec<Regex>,
     error: Option<Regex>,
+    is_rule: bool,
 }
 
 /// A command is this step if it has the same task, and at least half of these words.
@@ -59,12 +72,16 @@ struct RoutineStep {
 impl Yardstick {
     pub fn of(draft: &Value, project_labels: &Value) -> Result<Yardstick> {
         let text = format!("{}\n{}", string(&draft["description"]), string(&draft["body"]));
+        let pull_request = pattern(&Value::from(r"\b(prs?|pull requests?)\b"))?;
+        let mut is_about_pull_requests = false;
         let mut labels = Vec::new();
         for label in items(project_labels) {
             let patterns: Vec<Regex> = items(&label["must"]).map(pattern).collect::<Result<_>>()?;
             if patterns.iter().all(|pattern| pattern.is_match(&text)) {
                 let error = if label["error"].is_string() { Some(pattern(&label["error"])?) } else { None };
-                labels.push(ProcedureLabel { patterns, error });
+                is_about_pull_requests |=
+                    label["kind"] == "rule" && pull_request.is_match(string(&label["name"]));
+                labels.push(ProcedureLabel { patterns, error, is_rule: label["kind"] == "rule" });
             }
         }
         let evidence = &draft["evidence"];
@@ -92,6 +109,7 @@ impl Yardstick {
             errors: items(&evidence["failures"]).map(fixed_parts).collect(),
             steps,
             fewest_steps,
+            is_about_pull_requests,
         })
     }
 
@@ -99,11 +117,15 @@ impl Yardstick {
         !self.labels.is_empty()
     }
 
+    pub fn is_labelled_rule(&self) -> bool {
+        self.labels.iter().any(|label| label.is_rule)
+    }
+
     pub fn is_for_host(&self, host: &str) -> bool {
         self.hosts.is_empty() || self.hosts.iter().any(|own| own == host)
     }
 
-    pub fn need(&self, happenings: &[HookMoment]) -> Need {
+    pub fn need(&self, happenings: &[HookMoment], test: NeedTest) -> Need {
         let mut calls = Vec::new();
         for (position, happening) in happenings.iter().enumerate() {
             if let HookMoment::Call(call) = happening
@@ -112,10 +134,21 @@ impl Yardstick {
                 calls.push((position, *call, &shell.script, shell.dialect));
             }
         }
-        let is_relevant = |call: &ToolCall, script: &str| {
-            self.has_own_error(call) || self.labels.iter().any(|label| label.is_shown_by(call, script))
-        };
-        let by_call = calls.iter().find(|(_, call, script, _)| is_relevant(call, script)).map(|call| call.0);
+        let mut by_call = None;
+        for (position, call, script, dialect) in &calls {
+            let is_shown = |label: &ProcedureLabel| {
+                label.is_shown_by(call, script)
+                    && (test == NeedTest::Labels || label.error.is_some() || !only_looks(script, *dialect))
+            };
+            if self.has_own_error(call) || self.labels.iter().any(is_shown) {
+                by_call = Some(*position);
+                break;
+            }
+        }
+        let mut by_pull_request = None;
+        if test == NeedTest::Amended && self.is_about_pull_requests {
+            by_pull_request = happenings.iter().position(opens_pull_request);
+        }
 
         let mut first_runs = Vec::new();
         for step in &self.steps {
@@ -124,7 +157,7 @@ impl Yardstick {
         }
         let by_routine = first_runs.iter().copied().min().filter(|_| first_runs.len() >= self.fewest_steps);
 
-        if let Some(position) = by_call.into_iter().chain(by_routine).min() {
+        if let Some(position) = by_call.into_iter().chain(by_routine).chain(by_pull_request).min() {
             Need::AtCommand(position)
         } else if self.labels.iter().any(|label| label.is_subject_of(happenings)) {
             Need::Somewhere
@@ -191,6 +224,23 @@ impl RoutineStep {
         // Parsing is slow, and most scripts lack a word of the task.
         self.task.split(' ').all(|word| script.contains(word))
             && commands_within(script, dialect).iter().any(is_this)
+    }
+}
+
+fn only_looks(script: &str, dialect: Dialect) -> bool {
+    commands_within(script, dialect).iter().all(|command| matches!(command.role, Role::Look | Role::Plumbing))
+}
+
+fn opens_pull_request(happening: &HookMoment) -> bool {
+    let HookMoment::Call(call) = happening else { return false };
+    match &call.action {
+        Action::Shell(shell) if shell.script.contains("pr create") => {
+            commands_within(&shell.script, shell.dialect)
+                .iter()
+                .any(|command| command.task() == "gh pr create")
+        }
+        Action::Tool(name) => name.ends_with("create_pull_request"),
+        _ => false,
     }
 }
 

@@ -21,6 +21,7 @@
 mod catalogue;
 mod commands;
 mod conversation;
+mod files;
 mod fit;
 mod index;
 mod layers;
@@ -34,6 +35,7 @@ mod view;
 
 pub use catalogue::Catalogue;
 pub use conversation::{Conversation, Sent};
+pub use files::files_named_in;
 pub use fit::Audience;
 pub use index::SearchIndex;
 pub use layers::{Layer, layers_in_checkout, published_layers};

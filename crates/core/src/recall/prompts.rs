@@ -53,6 +53,7 @@ impl Recall<'_, '_> {
         let scores = self.index.scores(&query);
         let mut wanted = self.named(&query);
         wanted.extend(self.always_on());
+        wanted.extend(self.due_at_files(file.as_slice(), conversation));
         wanted.extend(self.triggered(&query, &scores));
 
         let mut selection = PromptSelection::default();

@@ -2,6 +2,7 @@
 
 mod card;
 mod failure;
+mod files;
 mod pattern;
 pub(crate) mod query;
 mod quoted;

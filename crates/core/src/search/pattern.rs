@@ -9,14 +9,17 @@
 //! | `git commit after api/**/*.ts` | `git commit`, once such a file has been edited | |
 //! | `npm test without TZ=UTC` | `npm test` | `TZ=UTC npm test` |
 //! | `npm test without npx prisma generate` | `npm test` | `npx prisma generate && npm test` |
+//! | `working on tests or *.snap` | No command, but the agent's first touch of such a file | |
 
 use serde::{Deserialize, Serialize};
 
+use super::files;
 use crate::shell::words::{assigned_name, unquote};
 use crate::shell::{Command, Dialect, commands_within};
 
 const WITHOUT: &str = " without ";
 const AFTER: &str = " after ";
+const FILES_ONLY: &str = "working on ";
 const OR: &str = " or ";
 /// Takes the place of a slot such as `<file>`, which a shell would read as a redirection.
 const SLOT: &str = "__slot__";
@@ -33,13 +36,25 @@ pub struct CommandPattern {
 }
 
 impl CommandPattern {
+    /// The task of a pattern that is about files, and matches no command.
+    pub const WORKING_ON: &str = "working-on";
+
     pub fn parse(text: &str) -> Option<CommandPattern> {
+        if let Some(files) = text.strip_prefix(FILES_ONLY) {
+            let task = CommandPattern::WORKING_ON.to_owned();
+            return Some(CommandPattern {
+                task,
+                arguments: Vec::new(),
+                fix: None,
+                files: alternatives(files),
+            });
+        }
         let (command, fix) = match text.split_once(WITHOUT) {
             Some((command, fix)) => (command, Some(fix.trim().to_owned())),
             None => (text, None),
         };
         let (command, files) = match command.split_once(AFTER) {
-            Some((command, files)) => (command, files.split(OR).map(|file| file.trim().to_owned()).collect()),
+            Some((command, files)) => (command, alternatives(files)),
             None => (command, Vec::new()),
         };
         let command = last_command(command)?;
@@ -51,14 +66,27 @@ impl CommandPattern {
         format!("{command}{AFTER}{}", files.join(OR))
     }
 
+    /// The text of the pattern for any work on one of `files`.
+    pub fn text_working_on(files: &[String]) -> String {
+        format!("{FILES_ONLY}{}", files.join(OR))
+    }
+
+    /// The files that `text` is about, if it is a pattern for files and not for a command.
+    pub fn files_in(text: &str) -> Option<&str> {
+        text.strip_prefix(FILES_ONLY)
+    }
+
     /// Whether it counts, now that these files have been edited.
     pub fn is_due<'f>(&self, mut edited: impl Iterator<Item = &'f str>) -> bool {
-        let is_listed = |path: &str| {
-            let path = format!("/{}", path.replace('\\', "/"));
-            let mut patterns = self.files.iter().map(|file| format!("*/{}", file.replace("**/", "")));
-            patterns.any(|pattern| fits(&path, &pattern.replace('*', SLOT)))
-        };
-        self.files.is_empty() || edited.any(is_listed)
+        self.files.is_empty() || edited.any(|path| self.lists(path))
+    }
+
+    pub fn is_for_working_on(&self, path: &str) -> bool {
+        self.task == CommandPattern::WORKING_ON && self.lists(path)
+    }
+
+    fn lists(&self, path: &str) -> bool {
+        self.files.iter().any(|pattern| files::is_among(path, pattern))
     }
 
     /// The text of the pattern for `command` when it lacks `fix`.
@@ -94,6 +122,10 @@ impl CommandPattern {
         let mut earlier = script.iter().take_while(|earlier| *earlier != command);
         earlier.any(|earlier| earlier.task() == taught.task() && has_all_of(earlier, &taught))
     }
+}
+
+fn alternatives(text: &str) -> Vec<String> {
+    text.split(OR).map(|file| file.trim().to_owned()).collect()
 }
 
 /// The last, so that `cd web && npm test` means the tests.
@@ -137,17 +169,17 @@ fn has_arguments(command: &Command, wanted: &[String]) -> bool {
     let arguments = command.arguments();
     let own: Vec<&str> = arguments.iter().flat_map(|argument| argument.split('=')).collect();
     let mut wanted = wanted.iter().flat_map(|argument| argument.split('=')).map(unquote);
-    wanted.all(|part| part == SLOT || own.iter().any(|own| fits(own, &part)))
+    wanted.all(|part| part == SLOT || own.iter().any(|own| fits(own, &part, SLOT)))
 }
 
-/// Whether `text` is `pattern`, with anything in the place of each slot.
-fn fits(text: &str, pattern: &str) -> bool {
-    let Some((start, rest)) = pattern.split_once(SLOT) else { return text == pattern };
-    let (middle, end) = rest.rsplit_once(SLOT).unwrap_or(("", rest));
+/// Whether `text` is `pattern`, with anything in the place of each `slot`.
+pub(super) fn fits(text: &str, pattern: &str, slot: &str) -> bool {
+    let Some((start, rest)) = pattern.split_once(slot) else { return text == pattern };
+    let (middle, end) = rest.rsplit_once(slot).unwrap_or(("", rest));
     let Some(mut inner) = text.strip_prefix(start).and_then(|text| text.strip_suffix(end)) else {
         return false;
     };
-    for part in middle.split(SLOT) {
+    for part in middle.split(slot) {
         match inner.split_once(part) {
             Some((_, after)) => inner = after,
             None => return false,

@@ -9,6 +9,7 @@ use crate::learn::Survey;
 use crate::learn::admit::{self, Offer};
 use crate::learn::review::{Receipt, Receipts};
 use crate::library::{Change, Mark, OpenSkill, Proposal, ProposalStatus, Skill, Source, Support};
+use crate::search::CommandPattern;
 use crate::time::{self, Millis};
 use crate::{Error, Result};
 
@@ -102,6 +103,7 @@ impl ProposalCard {
             ("Triggers", self.triggers.join(", ")),
             ("Sent", if self.always_on { "at the start of every conversation" } else { "" }.to_owned()),
             ("Holds", self.holds()),
+            ("Sent with", self.files()),
             ("Sent on", self.on_failure.join("\n")),
             ("Only for", self.hosts.join(", ")),
         ];
@@ -110,10 +112,21 @@ impl ProposalCard {
     }
 
     fn holds(&self) -> String {
-        if self.before.is_empty() {
+        let mut commands = self.before.clone();
+        commands.retain(|entry| CommandPattern::files_in(entry).is_none());
+        if commands.is_empty() {
             return String::new();
         }
-        format!("{} (once a conversation, until the agent has read this)", self.before.join(", "))
+        format!("{} (once a conversation, until the agent has read this)", commands.join(", "))
+    }
+
+    fn files(&self) -> String {
+        let files: Vec<&str> =
+            self.before.iter().filter_map(|entry| CommandPattern::files_in(entry)).collect();
+        if files.is_empty() {
+            return String::new();
+        }
+        format!("{} (the first such file that the agent works on)", files.join(" or "))
     }
 }
 

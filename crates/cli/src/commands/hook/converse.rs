@@ -1,7 +1,9 @@
 //! The events that put skills into a conversation, or that tell what is in it already.
 
 use wellworn_core::evidence::{self, Shell, Status};
-use wellworn_core::recall::{Catalogue, Conversation, Message, PromptSelection, Recall, Sent, is_hold};
+use wellworn_core::recall::{
+    Catalogue, Conversation, Message, PromptSelection, Recall, Sent, files_named_in, is_hold,
+};
 use wellworn_core::service::deliveries::{self, Deliveries};
 use wellworn_core::service::hook_notes::Noted;
 use wellworn_core::shell::{commands_within, path};
@@ -43,10 +45,10 @@ pub(super) fn answer(hook: &Hook, event: HookEvent, kept_out: Option<String>) ->
         HookEvent::SubagentStart => turn.start_subagent(),
         HookEvent::SubagentReturned => turn.conversation.entries.push(Sent::SubagentReturned),
         HookEvent::Compacted => turn.conversation.entries.push(Sent::Compacted),
-        HookEvent::Touched(file) => turn.touched(file),
+        HookEvent::Touched(file) => turn.touched(&[file]),
         HookEvent::Edited(files) => {
+            turn.touched(&files);
             for file in files {
-                turn.touched(file);
                 turn.conversation.note_edit(file);
             }
         }
@@ -171,15 +173,25 @@ impl HookTurn<'_> {
         }
         let overdue = recall.with_result(&commands, &mut self.conversation, &mut self.message);
         self.report(&Deliveries::sent(&overdue));
+        let at_files =
+            recall.for_files(&files_named_in(&shell.script), &mut self.conversation, &mut self.message);
+        self.report(&Deliveries::sent(&at_files));
     }
 
-    fn touched(&mut self, file: &str) {
-        if let Some(name) = path::skill_name(file) {
-            self.conversation.note_seen(&name);
+    fn touched(&mut self, files: &[&str]) {
+        for file in files {
+            if let Some(name) = path::skill_name(file) {
+                self.conversation.note_seen(&name);
+            }
+            if self.conversation.active_file() != Some(file) {
+                self.conversation.entries.push(Sent::File((*file).to_owned()));
+            }
         }
-        if self.conversation.active_file() != Some(file) {
-            self.conversation.entries.push(Sent::File(file.to_owned()));
-        }
+        let selection = self
+            .hook
+            .recalling()
+            .with(|recall| recall.for_files(files, &mut self.conversation, &mut self.message));
+        self.report(&Deliveries::sent(&selection));
     }
 
     fn launch(mut self, task: &str, inherits_history: bool) -> Option<HookAnswer> {

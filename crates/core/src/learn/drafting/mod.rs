@@ -10,6 +10,7 @@ pub(super) mod moments;
 mod phrases;
 mod pitfall_text;
 mod rule_text;
+mod subjects;
 mod task_text;
 
 use std::collections::{BTreeSet, HashSet};
@@ -289,6 +290,7 @@ impl<'t> Outline<'t> {
         };
         let only_host = self.main.pitfall.as_ref().and_then(|pitfall| pitfall.sandbox_of.clone());
         let mut triggers = text.triggers;
+        triggers.extend(moments::triggers(self.main));
         triggers
             .retain(|trigger| !crate::words::is_broad_trigger(trigger) && !trigger.contains([',', '~', '<']));
         triggers.dedup();

@@ -5,6 +5,7 @@
 
 use std::cmp::Reverse;
 
+use super::subjects::RuleMoments;
 use crate::evidence::Cause;
 use crate::learn::topics::cues::CUES;
 use crate::learn::topics::{CommandForm, Difference, Pitfall, TaskShape, TaskStep, Topic, TopicKind};
@@ -12,26 +13,45 @@ use crate::search::CommandPattern;
 use crate::shell::{Command, Role};
 use crate::skill::OnFailure;
 use crate::text;
-use crate::words::stem;
 
 const MOST_FAILURES: usize = 12;
 const MOST_COMMANDS: usize = 10;
 /// Every conversation pays for an always-on skill, so it may take only a few hundred tokens.
 const MOST_ALWAYS_ON_BYTES: usize = 1500;
-const MOST_WORDS_BEFORE_A_VERB: usize = 3;
 const OPEN_PULL_REQUEST: [&str; 2] = ["gh pr create", "glab mr create"];
 const PUSH_NEW_BRANCH: [&str; 2] = ["git push -u", "git push --set-upstream"];
+const PULL_REQUEST_TEMPLATE: &str = "pull_request_template*";
 const PUSH: &str = "git push";
 const COMMIT: &str = "git commit";
+/// An agent that lacks the routine reaches a review's comments in its own way, not by the routine's steps.
+const TURNING_TO_A_REVIEW: [&str; 4] = [
+    "gh pr comment",
+    "gh pr view --comments",
+    "gh api <repo>/pulls/<number>/comments",
+    "gh api <text>reviewThreads<text>",
+];
+const ASKING_TO_ANSWER_A_REVIEW: [&str; 5] =
+    ["review comment", "review thread", "review feedback", "pr comment", "pr feedback"];
 /// A shorter word of a query is in many other queries too.
 const SHORTEST_TELLING_WORD: usize = 10;
 
-/// Whether a skill is there from the start of each conversation. That is for a short rule that speaks of no
-/// command, such as "ask before adding a dependency": nothing that the agent runs would tell that it is due.
+/// Whether a skill is there from the start of each conversation. That is for a short rule that bears on any
+/// session, such as "ask before adding a dependency": no command, file or prompt would tell that it is due.
 pub(in crate::learn) fn is_always_on(topic: &Topic, body: &str) -> bool {
     topic.kind == TopicKind::Rule
         && body.len() <= MOST_ALWAYS_ON_BYTES
-        && commands_spoken_of(topic).is_empty()
+        && RuleMoments::of(topic).is_any_session()
+}
+
+/// The words by which a prompt turns to a topic's subject.
+pub(super) fn triggers(topic: &Topic) -> Vec<String> {
+    if topic.kind == TopicKind::Rule {
+        RuleMoments::of(topic).triggers
+    } else if topic.shape.is_review_replies() {
+        ASKING_TO_ANSWER_A_REVIEW.map(str::to_owned).to_vec()
+    } else {
+        Vec::new()
+    }
 }
 
 /// The errors that these topics' cures answer.
@@ -49,7 +69,7 @@ pub(in crate::learn) fn on_failure(topics: &[&Topic]) -> Vec<OnFailure> {
     failures
 }
 
-/// The commands that a skill about `topic` must be read before. Of the steps of that and of its
+/// The commands and files that a skill about `topic` must be read before. Of the steps of that and of its
 /// `other_topics`, only those count that its `body` teaches.
 pub(in crate::learn) fn before(topic: &Topic, other_topics: &[&Topic], body: &str) -> Vec<String> {
     if is_always_on(topic, body) {
@@ -62,7 +82,11 @@ pub(in crate::learn) fn before(topic: &Topic, other_topics: &[&Topic], body: &st
     // The most important come first, since the list is cut.
     let mut commands = Vec::new();
     match topic.kind {
-        TopicKind::Rule => commands.extend(commands_spoken_of(topic)),
+        TopicKind::Rule => {
+            let moments = RuleMoments::of(topic);
+            commands.extend(moments.files_entry());
+            commands.extend(moments.commands);
+        }
         TopicKind::Task => commands.extend(closing_command(topic)),
         TopicKind::Checks => commands.push(COMMIT.to_owned()),
         TopicKind::Failure => commands.extend(topic.pitfall.as_ref().and_then(costly_command)),
@@ -75,6 +99,9 @@ pub(in crate::learn) fn before(topic: &Topic, other_topics: &[&Topic], body: &st
             TopicKind::Failure | TopicKind::Episode => {}
         }
     }
+    if topic.shape.is_review_replies() {
+        commands.extend(TURNING_TO_A_REVIEW.map(str::to_owned));
+    }
     if commands.is_empty() && matches!(topic.kind, TopicKind::Task | TopicKind::Request) {
         commands.extend(first_own_step(&steps));
     }
@@ -82,6 +109,9 @@ pub(in crate::learn) fn before(topic: &Topic, other_topics: &[&Topic], body: &st
     let opens_pull_request = commands.iter().any(|command| OPEN_PULL_REQUEST.contains(&command.as_str()));
     if opens_pull_request && !commands.iter().any(|command| command == PUSH) {
         commands.extend(PUSH_NEW_BRANCH.map(str::to_owned));
+    }
+    if opens_pull_request && body.contains("template") {
+        commands.push(CommandPattern::text_working_on(&[PULL_REQUEST_TEMPLATE.to_owned()]));
     }
     let mut distinct = Vec::new();
     for command in commands {
@@ -148,47 +178,6 @@ fn costly_command(pitfall: &Pitfall) -> Option<String> {
     }
     let hangs = Cause::of(&pitfall.errors.first()?.line) == Cause::Hang;
     hangs.then(|| lacking_its_fix(task, pitfall))
-}
-
-/// The commands that at least half of a rule's wordings speak of, as "never commit to main" does.
-fn commands_spoken_of(topic: &Topic) -> Vec<String> {
-    if let Some(command) = &topic.forbidden {
-        return vec![command.to_string()];
-    }
-    let mut commands = Vec::new();
-    for occasion in CUES.spoken_commands.iter() {
-        let Some((command, names)) = occasion.split_once(": ") else { continue };
-        let naming = topic.wordings.iter().filter(|wording| speaks_of(&wording.text, command, names)).count();
-        if naming > 0 && naming * 2 >= topic.wordings.len() {
-            commands.push(command.to_owned());
-        }
-    }
-    commands.sort();
-    commands
-}
-
-/// Whether `wording` has one of the `names` of `command`. The "push" of "never use prisma db push" is
-/// another program's.
-fn speaks_of(wording: &str, command: &str, names: &str) -> bool {
-    let wording = wording.to_lowercase();
-    let words: Vec<&str> = text::words(&wording).collect();
-    for (position, word) in words.iter().enumerate().filter(|(_, word)| text::among(word, names)) {
-        // The words before it, the nearest first, as far as they could belong to one command.
-        let mut phrase = words[..position].iter().rev().take(MOST_WORDS_BEFORE_A_VERB);
-        let mut is_another_programs = false;
-        let mut length = 0;
-        while let Some(earlier) = phrase.next().filter(|earlier| !text::among(earlier, command)) {
-            is_another_programs |= length > 0 && text::among(earlier, "use using run running");
-            if stem(earlier).is_none() {
-                break;
-            }
-            length += 1;
-        }
-        if !(is_another_programs && text::among(word, command)) {
-            return true;
-        }
-    }
-    false
 }
 
 /// A step as a pattern, if running it means that the routine is under way.
