@@ -159,7 +159,7 @@ fn the_backtest_learns_only_from_earlier_sessions_and_writes_nothing() {
         json!({"failures": 5, "answered": 3, "confirmed": 2, "lessons": 1, "calls_spent": 2})
     );
     assert!(!home.path("data").exists());
-    assert!(mine(&home).contains("This history has 5 failed tool calls"));
+    assert!(mine(&home).contains("In 2 cases, an agent had to work out a fix"));
 }
 
 #[test]
