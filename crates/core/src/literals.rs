@@ -4,14 +4,16 @@
 //! a few milliseconds. An automaton is either slow to build or slow to run, so this is a sieve instead.
 //!
 //! The literals are dealt into 64 groups, and a set of groups is a `u64`. One table says, for each byte,
-//! which groups have a literal that starts with it. A second says the same of the second byte, and so on up
-//! to four. At `make`, the sets for `m`, `a`, `k` and `e` are intersected. Mostly no group is left. Only the
-//! literals of those that are left are compared with the text.
+//! which groups have a literal that starts with it. A second says the same of the second byte, and so on.
+//! At `make`, the sets for `m`, `a`, `k` and `e` are intersected. Mostly no group is left. If one is, the next
+//! bytes are tried too, and only the literals of the groups that pass all tables are compared with the text.
 
 use std::cmp::Reverse;
 
 const GROUPS: usize = u64::BITS as usize;
-const SIEVED_BYTES: usize = 4;
+const SIEVED_BYTES: usize = 10;
+/// So many of them are tried at every position.
+const QUICK_BYTES: usize = 4;
 
 pub struct LiteralFinder {
     /// Each group's literals, with their positions in the list that was given.
@@ -82,15 +84,16 @@ impl LiteralFinder {
 
     fn possible_starts(&self, text: &str) -> impl Iterator<Item = usize> {
         let after = move |start: &usize| self.next_possible_start(text.as_bytes(), start + 1);
-        std::iter::successors(self.next_possible_start(text.as_bytes(), 0), after)
+        let starts = std::iter::successors(self.next_possible_start(text.as_bytes(), 0), after);
+        starts.filter(move |start| self.groups_for(&text.as_bytes()[*start..]) != 0)
     }
 
     fn next_possible_start(&self, text: &[u8], from: usize) -> Option<usize> {
-        let mut windows = text[from..].windows(SIEVED_BYTES);
+        let mut windows = text[from..].windows(QUICK_BYTES);
         if let Some(offset) = windows.position(|bytes| self.groups_for(bytes) != 0) {
             return Some(from + offset);
         }
-        let mut near_end = from.max(text.len().saturating_sub(SIEVED_BYTES - 1))..text.len();
+        let mut near_end = from.max(text.len().saturating_sub(QUICK_BYTES - 1))..text.len();
         near_end.find(|start| self.groups_for(&text[*start..]) != 0)
     }
 
@@ -148,7 +151,7 @@ mod tests {
 
     #[test]
     fn it_finds_what_comparing_at_every_byte_finds() {
-        // More literals than groups, both shorter and longer than what is sieved.
+        // More literals than groups, both shorter and longer than what is tried first.
         let literals: Vec<String> = texts(5).into_iter().skip(1).step_by(11).collect();
         assert!(literals.len() > GROUPS);
         for case in [LetterCase::Exact, LetterCase::Ignored] {

@@ -33,7 +33,7 @@ pub(super) fn pick(framed: &[&str], kinds: &[LineKind]) -> Vec<PickedLine> {
     for (position, line) in lines.iter().enumerate() {
         let follows_heading = position > 0 && Phrase::Headings.is_in(lines[position - 1]);
         // Most lines of a long output are known to say nothing, and need not be searched again.
-        let is_plain = kinds[position] == LineKind::Plain && *line == framed[position];
+        let is_plain = kinds[position] == LineKind::Plain && line.len() == framed[position].len();
         if is_plain && !follows_heading && lines.len() > SHORT_OUTPUT {
             continue;
         }

@@ -60,13 +60,16 @@ impl LineKind {
 
 /// As in `error: ...`, `FATAL ...` or `json.decoder.JSONDecodeError: ...`.
 pub(super) fn is_error_message(line: &str) -> bool {
-    // Not `errors.push(...)`, `error_count = 0` or "Errors are logged".
-    let first_word = line.split([' ', '\t', ':', '[']).next().unwrap_or_default();
-    let is_longer_word =
-        first_word.len() > 5 && (starts_with(first_word, "error") || starts_with(first_word, "fatal"));
     let is_exception =
         speaker(line).is_some_and(|name| name.ends_with("Error") || name.ends_with("Exception"));
-    (is_exception || Phrase::ErrorStarts.starts_in_any_case(line) && !is_longer_word) && !is_source_code(line)
+    let has_error_start = Phrase::ErrorStarts.starts_in_any_case(line) && !starts_with_longer_word(line);
+    (is_exception || has_error_start) && !is_source_code(line)
+}
+
+/// As `errors.push(...)`, `error_count = 0` and "Errors are logged" do.
+fn starts_with_longer_word(line: &str) -> bool {
+    let first_word = line.split([' ', '\t', ':', '[']).next().unwrap_or_default();
+    first_word.len() > 5 && (starts_with(first_word, "error") || starts_with(first_word, "fatal"))
 }
 
 fn starts_with(word: &str, start: &str) -> bool {
@@ -85,11 +88,11 @@ pub(super) fn is_finding(line: &str) -> bool {
     // Task runners put a label such as `[lint]` in front.
     let line = line.strip_prefix('[').and_then(|rest| rest.split_once("] ")).map_or(line, |(_, rest)| rest);
     let Some((place, message)) = line.split_once(char::is_whitespace) else { return false };
-    let numbers = place.trim_end_matches([':', ')']).rsplit([':', '(', ',']);
-    let numbers = numbers.take_while(|part| part.parse::<u32>().is_ok()).count();
-    if numbers == 0 {
+    if !place.bytes().any(|byte| byte.is_ascii_digit()) {
         return false;
     }
+    let numbers = place.trim_end_matches([':', ')']).rsplit([':', '(', ',']);
+    let numbers = numbers.take_while(|part| part.parse::<u32>().is_ok()).count();
     let message = message.trim_start().trim_start_matches("- ");
     let has_file = place.contains('.') && place.contains(char::is_alphabetic);
     if starts_with(message, "error") {

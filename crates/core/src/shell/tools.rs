@@ -1,10 +1,12 @@
 //! Looks things up in `tools.toml`, which the build script has turned into the tables below.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use strum::EnumCount;
 
 use super::slots::is_version;
+use crate::literals::{LetterCase, LiteralFinder};
 
 /// The keys of a `words` section.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -131,7 +133,7 @@ pub(crate) enum Rule {
 }
 
 /// The keys of a `phrases` section.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumCount)]
 pub(crate) enum Phrase {
     /// Anywhere in a line, in any case: something went wrong, of no known cause.
     Trouble,
@@ -236,7 +238,10 @@ impl Phrase {
     }
 
     pub fn is_in(self, line: &str) -> bool {
-        self.all().iter().any(|phrase| line.contains(phrase))
+        static FINDERS: [OnceLock<LiteralFinder>; Phrase::COUNT] = [const { OnceLock::new() }; Phrase::COUNT];
+        let finder = FINDERS[self as usize]
+            .get_or_init(|| LiteralFinder::new(self.all().iter().copied(), LetterCase::Exact));
+        finder.all(line).next().is_some()
     }
 }
 
