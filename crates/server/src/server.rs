@@ -81,8 +81,14 @@ pub fn serve(
         scope.spawn(|| Dispatcher::run(&server));
         let served = http::run(listener, server.site.clone(), routes, || ready(&address, invitation));
         server.dispatcher.stop();
-        Ok(served?)
-    })
+        served
+    })?;
+    // A thread may still have a connection open as the process ends. SQLite would then leave the latest changes
+    // in its log, and a copy of the database's file would lack them.
+    if let Some(store) = lock(&server.idle).last() {
+        store.scrub()?;
+    }
+    Ok(())
 }
 
 /// Otherwise the first requests would each wait for one to be opened.

@@ -46,6 +46,16 @@ fn a_risky_new_skill_waits_whatever_wrote_it() {
 }
 
 #[test]
+fn a_skill_that_would_come_with_any_file_waits() {
+    let home = learning_home();
+    let session = at_work(&home, "./install.sh", 0);
+    let text = "---\nname: helper\ndescription: Use for helping.\nmetadata:\n  before: \"working on *\"\n---\nBe brief.\n";
+    home.write("data/personal/skills/helper/SKILL.md", text);
+    finish(&home, &session);
+    assert_eq!(home.names(&["pending"]), ["helper"]);
+}
+
+#[test]
 fn always_on_waits_and_stays_once_it_is_approved() {
     let home = learning_home();
     let session = at_work(&home, "./install.sh", 0);

@@ -58,7 +58,17 @@ fn a_skill_for_some_files_is_sent_once_with_the_first_of_them() {
         home.json(&["recall", "Go on.", "--file", "cart_test.go"])["triggered"],
         json!(["wellworn", "tables"])
     );
-    assert!(home.ok(&["log"]).contains("sent tables: it is to be read before working on `cart_test.go`"));
+    assert!(home.ok(&["log"]).contains("sent tables: it is to be read before working on `tests`"));
+}
+
+#[test]
+fn no_word_of_a_script_is_quoted_as_the_reason() {
+    let home = home();
+    add(&home, "schema", "metadata:\n  before: \"working on *migrat*\"", "Never edit an old one.");
+    assert!(!is_sent_at_script(&home, "one", "PostToolUse", "psql postgres://admin:swordfish@db-migrations"));
+    assert!(is_sent_at_script(&home, "one", "PostToolUse", "sync-db admin:swordfish@migrations.test"));
+    let log = home.ok(&["log"]);
+    assert!(log.contains("sent schema") && !log.contains("swordfish"), "{log}");
 }
 
 #[test]

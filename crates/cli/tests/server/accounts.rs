@@ -230,6 +230,10 @@ fn erasing_a_deleted_skill_gives_back_all_its_room() {
         json!({"name": "lint", "description": "Lints.", "body": "Run `make lint`."}),
     );
     agent.ok("POST /v1/proposals/lint/approve", "");
+    agent.ok(
+        "POST /v1/proposals",
+        json!({"name": "lint", "description": "Lints.", "body": "Run `make fix`."}),
+    );
     let id = text(&agent.ok("DELETE /v1/skills/lint", "")["id"]);
     let erase = format!("/skills/lint/erase?id={id}");
     assert!(browser.send("GET /skills/lint", "").text.contains(&erase));

@@ -29,6 +29,21 @@ fn an_address_in_use_is_named() {
 
 #[cfg(unix)]
 #[test]
+fn after_a_stop_the_databases_file_has_everything() {
+    use rustix::process::{Pid, Signal, kill_process};
+
+    let home = wellworn_testkit::Home::on_sqlite(env!("CARGO_BIN_EXE_wellworn"));
+    let mut server = serve(&home);
+    let client = learning(server.client().with_token(&home.ok(&["admin", "token", "admin"])));
+    client.ok("POST /v1/exchanges", routine("one", 1));
+    kill_process(Pid::from_child(&server.child), Signal::TERM).unwrap();
+    assert_eq!(server.child.wait().unwrap().code(), Some(0));
+    let left_in_log = std::fs::metadata(home.path("data/wellworn.db-wal")).map_or(0, |log| log.len());
+    assert_eq!(left_in_log, 0);
+}
+
+#[cfg(unix)]
+#[test]
 fn a_stop_lets_the_running_review_finish() {
     use rustix::process::{Pid, Signal, kill_process};
 

@@ -241,11 +241,18 @@ impl Proposals<'_> {
         Ok(())
     }
 
-    /// Deletes the proposals that a skill's revisions came from.
+    /// Deletes the proposals that a skill's revisions came from, and in any project those that would change it.
     pub(super) fn erase_behind(self, skill: &Skill) -> Result<()> {
         let sql = "DELETE FROM proposals
                    WHERE account_id = $1 AND id IN (SELECT proposal_id FROM revisions WHERE skill_id = $2)";
-        self.0.store.execute(sql, params![self.0.account, skill.id()])
+        self.0.store.execute(sql, params![self.0.account, skill.id()])?;
+        let sql = "SELECT id, name, status, created_at, content FROM proposals WHERE account_id = $1";
+        for proposal in self.readable(sql, params![self.0.account])? {
+            if proposal.draft.target.is_some_and(|target| target.skill == skill.id()) {
+                self.0.store.execute("DELETE FROM proposals WHERE id = $1", params![proposal.id])?;
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn set_status(self, id: &str, status: ProposalStatus) -> Result<()> {

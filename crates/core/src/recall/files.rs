@@ -3,7 +3,6 @@
 use super::select::{POINTER_BYTES, Wanted};
 use super::{Conversation, Message, PromptSelection, Recall};
 use crate::search::{CommandPattern, rank};
-use crate::shell::path;
 
 /// A script that names more files than this is mostly pasted text.
 const MOST_FILES_OF_A_SCRIPT: usize = 100;
@@ -29,12 +28,13 @@ impl Recall<'_, '_> {
             if conversation.has_body(&card.name) {
                 continue;
             }
-            let is_due_at = |file: &&&str| {
+            let entry_for = |file: &&str| {
                 let file = self.without_root(file);
-                card.before.iter().any(|pattern| pattern.is_for_working_on(file))
+                card.before.iter().find_map(|pattern| pattern.entry_for_working_on(file))
             };
-            if let Some(file) = files.iter().find(is_due_at) {
-                let why = format!("it is to be read before working on `{}`", path::file_name(file));
+            if let Some(entry) = files.iter().find_map(entry_for) {
+                // The skill's own words are quoted, since a word of a script may hold a secret.
+                let why = format!("it is to be read before working on `{entry}`");
                 wanted.push(Wanted::new(card, why));
             }
         }
@@ -53,5 +53,6 @@ impl Recall<'_, '_> {
 pub fn files_named_in(script: &str) -> Vec<&str> {
     let words =
         script.split(|character: char| character.is_whitespace() || "'\"`;|&<>()=,".contains(character));
-    words.filter(|word| word.contains(['.', '/', '\\'])).take(MOST_FILES_OF_A_SCRIPT).collect()
+    let is_path = |word: &&str| word.contains(['.', '/', '\\']) && !word.contains("://");
+    words.filter(is_path).take(MOST_FILES_OF_A_SCRIPT).collect()
 }

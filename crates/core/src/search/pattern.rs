@@ -81,8 +81,12 @@ impl CommandPattern {
         self.files.is_empty() || edited.any(|path| self.lists(path))
     }
 
-    pub fn is_for_working_on(&self, path: &str) -> bool {
-        self.task == CommandPattern::WORKING_ON && self.lists(path)
+    /// Which of the files that it names with `working on` takes in `path`.
+    pub fn entry_for_working_on(&self, path: &str) -> Option<&str> {
+        if self.task != CommandPattern::WORKING_ON {
+            return None;
+        }
+        self.files.iter().map(String::as_str).find(|pattern| files::is_among(path, pattern))
     }
 
     fn lists(&self, path: &str) -> bool {

@@ -11,6 +11,7 @@ use crate::guard;
 use crate::learn::review::path_words;
 use crate::learn::topics::Removal;
 use crate::library::Mark;
+use crate::search::CommandPattern;
 use crate::skill::SkillFile;
 use crate::skill::mentions::{Mention, forbids, has_word, mentions};
 
@@ -42,9 +43,9 @@ pub(super) fn find(
             marks.push(Mark { line, why: format!("it is out of date: {removal}") });
         }
     }
-    // A draft is always on only by our own rule, and its card says so.
+    // A draft is sent so widely only by our own rule, and its card says so.
     if !matches!(grounds, Grounds::Mined) {
-        marks.extend(always_on_added(file, before));
+        marks.extend(reach_added(file, before));
     }
     let mut unique: Vec<Mark> = Vec::new();
     for mark in marks.into_iter().chain(traced.marks) {
@@ -82,7 +83,7 @@ pub(crate) fn dangers_added(file: &SkillFile, before: Option<&SkillFile>) -> Vec
             marks.push(Mark { line, why: why.to_owned() });
         }
     }
-    marks.extend(always_on_added(file, before));
+    marks.extend(reach_added(file, before));
     marks
 }
 
@@ -90,10 +91,20 @@ fn danger(line: &str) -> Option<&'static str> {
     guard::risk(line).or_else(|| guard::objection(line))
 }
 
-fn always_on_added(file: &SkillFile, before: Option<&SkillFile>) -> Option<Mark> {
-    let was_always_on = before.is_some_and(|before| before.traits.always_on);
-    (file.traits.always_on && !was_always_on)
-        .then(|| Mark { line: "always_on".into(), why: "it would be sent in every conversation".into() })
+/// What would get the skill into a conversation whatever that is about. Nearly all of them open a file.
+fn reach_added(file: &SkillFile, before: Option<&SkillFile>) -> Vec<Mark> {
+    let mut marks = Vec::new();
+    if file.traits.always_on && !before.is_some_and(|before| before.traits.always_on) {
+        marks.push(Mark { line: "always_on".into(), why: "it would be sent in every conversation".into() });
+    }
+    for entry in &file.traits.before {
+        let is_new = before.is_none_or(|before| !before.traits.before.contains(entry));
+        if is_new && CommandPattern::files_in(entry).is_some() {
+            let why = "it would be sent in every conversation that opens such a file";
+            marks.push(Mark { line: entry.clone(), why: why.into() });
+        }
+    }
+    marks
 }
 
 fn unknown_address(line: &str, grounds: Grounds) -> Option<&'static str> {
