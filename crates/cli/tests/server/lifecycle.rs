@@ -35,7 +35,7 @@ fn after_a_stop_the_databases_file_has_everything() {
     let home = wellworn_testkit::Home::on_sqlite(env!("CARGO_BIN_EXE_wellworn"));
     let mut server = serve(&home);
     let client = learning(server.client().with_token(&home.ok(&["admin", "token", "admin"])));
-    client.ok("POST /v1/exchanges", routine("one", 1));
+    client.ok("POST /v1/exchanges", with(lesson("1"), serde_json::json!({"provider": null})));
     kill_process(Pid::from_child(&server.child), Signal::TERM).unwrap();
     assert_eq!(server.child.wait().unwrap().code(), Some(0));
     let left_in_log = std::fs::metadata(home.path("data/wellworn.db-wal")).map_or(0, |log| log.len());
