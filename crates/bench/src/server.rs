@@ -34,6 +34,10 @@ pub fn run(bench: &Bench) -> Result<()> {
     let queries = bench.json_lines("recall/queries.jsonl")?;
     let round = |number: usize| number / accounts.len();
     let prompt = |number: usize| &queries[(number + round(number)) % queries.len()]["query"];
+    if home.database_url.is_none() {
+        // Seeding takes so long that the system may have dropped the first accounts from its cache.
+        std::io::copy(&mut std::fs::File::open(home.path("data/wellworn.db"))?, &mut std::io::sink())?;
+    }
     let server = Served::start(home.command(&["serve", "--listen", "127.0.0.1:0"]));
 
     // With no `state`, each answer also carries the whole catalogue, which is the most that a recall does.

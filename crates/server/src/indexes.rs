@@ -5,6 +5,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use tokio::runtime::Handle;
+use tokio::sync::Semaphore;
 use wellworn_core::instance::{Account, Index, Instance};
 use wellworn_core::recall::SearchIndex;
 use wellworn_core::settings::Settings;
@@ -26,8 +28,10 @@ const LIFE_SECONDS: u64 = 3600;
 /// By their skill's name.
 pub type Bodies = HashMap<String, Arc<str>>;
 
-#[derive(Default)]
 pub struct Indexes {
+    /// One for each processor. If more indexes were loaded at once, each would take as much longer, and a large
+    /// one would wait for all the small ones that came after it.
+    turns_to_load: Semaphore,
     shared: Mutex<Option<Arc<Shared>>>,
     /// By account id and project name.
     own: Mutex<HashMap<(String, String), Kept>>,
@@ -83,6 +87,13 @@ impl ProjectIndex {
     }
 }
 
+impl Default for Indexes {
+    fn default() -> Indexes {
+        let processors = std::thread::available_parallelism().map_or(1, usize::from);
+        Indexes { turns_to_load: Semaphore::new(processors), shared: Mutex::default(), own: Mutex::default() }
+    }
+}
+
 impl Indexes {
     pub fn shared(&self, instance: Instance, account: &Account) -> Result<Arc<Shared>> {
         let changes = account.instance_changes;
@@ -115,7 +126,7 @@ impl Indexes {
         Some(kept.index.clone())
     }
 
-    /// A project's index, with whatever is out of date read again.
+    /// A project's index, with whatever is out of date read again. Only for a handler's thread.
     pub fn of_project(
         &self,
         instance: Instance,
@@ -128,6 +139,7 @@ impl Indexes {
             _ => {
                 // Spread out, so that indexes that were built together after a start are not rebuilt together.
                 let life = LIFE_SECONDS + digest::key(&[&account.id, project]) % LIFE_SECONDS;
+                let _turn = Handle::current().block_on(self.turns_to_load.acquire());
                 let own = Index::of_project(instance, account, project)?;
                 (Arc::new(own), Instant::now() + Duration::from_secs(life))
             }
