@@ -56,7 +56,7 @@ pub fn score(case: &EvalCase, reviewed: &Reviewed, stage: &Stage) -> Vec<Score> 
         Some(expected) => {
             let change = changes.and_then(|changes| only_change(changes, expected.action));
             let judge = |scorer: Scorer| {
-                let subject = Subject { case, expected, change: change.clone()?, reviewed, stage };
+                let subject = ScoredChange { case, expected, change: change.clone()?, reviewed, stage };
                 subject.judge(scorer)
             };
             expected.scorers().map(|scorer| (scorer, judge(scorer))).collect()
@@ -108,7 +108,7 @@ impl Expected {
 }
 
 /// A change with the right action.
-struct Subject<'a> {
+struct ScoredChange<'a> {
     case: &'a EvalCase,
     expected: &'a Expected,
     change: &'a Proposed,
@@ -116,9 +116,9 @@ struct Subject<'a> {
     stage: &'a Stage,
 }
 
-impl Subject<'_> {
+impl ScoredChange<'_> {
     fn judge(&self, scorer: Scorer) -> Assessment {
-        let Subject { expected, change, .. } = self;
+        let ScoredChange { expected, change, .. } = self;
         match scorer {
             Scorer::Action => Ok(()),
             Scorer::Target => require(
