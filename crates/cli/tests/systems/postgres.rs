@@ -121,11 +121,11 @@ impl Database {
 
 impl Drop for Database {
     fn drop(&mut self) {
-        for server in self.servers.iter_mut().rev() {
-            for signal in [Signal::CONT, Signal::QUIT] {
-                // It may have stopped already.
-                let _ = kill_process(Pid::from_child(server), signal);
-            }
+        for (position, server) in self.servers.iter_mut().enumerate().rev() {
+            // PostgreSQL must end its own children. The pooler ignores QUIT if the tests run in the background.
+            let signal = if position == 0 { Signal::QUIT } else { Signal::KILL };
+            // It may have stopped already.
+            let _ = kill_process(Pid::from_child(server), signal);
             let _ = server.wait();
         }
     }
