@@ -52,7 +52,9 @@ class Deployed(Deployment, test_pages.Served):
         self.follow("Proposals")
         approve = self.page.get_by_role("button", name="Approve").first
         with self.next_page_kept_new():
-            approve.click()
+            # A forced click does not wait for the style sheet, without which a browser draws nothing to click on.
+            with self.page.expect_navigation(wait_until="load"):
+                approve.click()
             expect(self.page.get_by_role("status")).to_be_visible()
             self.proxy.forms_sent = 0
             approve.click(force=True)
