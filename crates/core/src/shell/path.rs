@@ -41,7 +41,7 @@ fn is_tidy(path: &str) -> bool {
 }
 
 /// `path` relative to `folder` ("" for the folder itself), if it lies there.
-pub(super) fn below<'p>(path: &'p str, folder: &str) -> Option<&'p str> {
+pub(crate) fn below<'p>(path: &'p str, folder: &str) -> Option<&'p str> {
     match path.strip_prefix(folder)? {
         "" => Some(""),
         rest => rest.strip_prefix('/'),

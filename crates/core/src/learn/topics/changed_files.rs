@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::company::{Company, file_kinds};
+use super::company::{Company, MOST_FILES_AN_EXCHANGE, file_kinds};
 use super::count::{group, is_spread_out, moments, sessions};
 use super::cues::CUES;
 use super::habits::FEWEST_SESSIONS;
@@ -20,8 +20,6 @@ use crate::text;
 const FEWEST_SESSIONS_TO_CREATE: usize = 2 * FEWEST_SESSIONS;
 const FEWEST_SESSIONS_FOR_A_PAIR: usize = 4;
 const FEWEST_SESSIONS_FOR_A_DOCUMENT: usize = 5;
-/// An exchange that edits more than this says little about what goes with what.
-const MOST_FILES_AN_EXCHANGE: usize = 40;
 
 /// The files that one exchange changed.
 struct ChangeSet<'h> {

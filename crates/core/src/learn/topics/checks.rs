@@ -44,8 +44,11 @@ pub(super) fn is_check(habit: &Habit, history: &History) -> bool {
         && !approves
         && !habit.is_stock()
         && matches!(habit.step.purpose, Purpose::Other | Purpose::Dependencies);
-    if habit.spelling().is_check() || !may_be_check {
-        return habit.spelling().is_check();
+    if habit.spelling().is_check() {
+        return true;
+    }
+    if !may_be_check {
+        return false;
     }
     // A tool that is run all day long comes beside a check now and then in every session.
     let among_checks: Vec<_> = habit.runs.iter().filter(is_among_checks).collect();

@@ -17,7 +17,7 @@ const MOST_STEPS: usize = 6;
 const MOST_FILES: usize = 3;
 const LATEST_EDITS: usize = 8;
 /// An exchange that edits more than this says little about what goes with what.
-const MOST_FILES_AN_EXCHANGE: usize = 40;
+pub(super) const MOST_FILES_AN_EXCHANGE: usize = 40;
 
 pub(super) struct Company<'h> {
     history: &'h History,

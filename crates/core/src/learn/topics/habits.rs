@@ -127,7 +127,8 @@ fn cuts_corners(spelling: &Spelling) -> bool {
 
 fn habit<'h>(mut runs: Vec<&'h Attempt>, checkout: &CheckoutFacts) -> Option<Habit<'h>> {
     // An answer to a review is never a skill by itself, only the end of one.
-    let needed = if review_replies::is_answer(&runs.first()?.spelling) { 2 } else { FEWEST_SESSIONS };
+    let answers_review = review_replies::is_answer(&runs.first()?.spelling);
+    let needed = if answers_review { 2 } else { FEWEST_SESSIONS };
     if sessions(&runs) < needed {
         return None;
     }
@@ -147,7 +148,7 @@ fn habit<'h>(mut runs: Vec<&'h Attempt>, checkout: &CheckoutFacts) -> Option<Hab
     if step.sessions < needed {
         return None;
     }
-    let may_be_one_off = !runs[0].spelling.is_check() && needed == FEWEST_SESSIONS;
+    let may_be_one_off = !runs[0].spelling.is_check() && !answers_review;
     let doubt = if may_be_one_off && !is_spread_out(&runs) { Some(Doubt::OneOff) } else { None };
     Some(Habit { runs, step, doubt })
 }

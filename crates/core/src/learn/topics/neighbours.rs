@@ -90,7 +90,7 @@ pub(super) fn find(history: &History) -> Option<Topic> {
     for roots in repositories(history).into_values() {
         let mut visits = Vec::new();
         for outing in &history.outings {
-            if let Some(inside) = roots.iter().find_map(|root| below(&outing.path, root.path.as_str())) {
+            if let Some(inside) = roots.iter().find_map(|root| path::below(&outing.path, &root.path)) {
                 visits.push((outing, inside));
             }
         }
@@ -129,12 +129,6 @@ fn repositories(history: &History) -> BTreeMap<&str, Vec<&Outing>> {
     let paths: HashSet<&str> = roots.iter().map(|root| root.path.as_str()).collect();
     roots.retain(|root| !root.path.match_indices('/').any(|(end, _)| paths.contains(&root.path[..end])));
     group(roots, |root| path::file_name(&root.path))
-}
-
-/// The rest of `path`, if it is `root` or lies in it.
-fn below<'p>(path: &'p str, root: &str) -> Option<&'p str> {
-    let rest = path.strip_prefix(root)?;
-    if rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
 }
 
 /// `origin/main` and `v1.2..HEAD` look like paths, and are none.
