@@ -49,6 +49,9 @@ pub struct Bench {
     /// Score only the tuning half of the labels, and show what is missed; in `delivery`, show each skill
     #[arg(long)]
     tuning: bool,
+    /// Write each session that `delivery` plays to this file, with the skills and when they came
+    #[arg(long, value_name = "FILE")]
+    record: Option<PathBuf>,
     /// How many accounts `server` has. It sends 30 recalls and 15 exchanges for each
     #[arg(long, default_value_t = 1000)]
     accounts: usize,

@@ -5,6 +5,7 @@
 //! needed a skill.
 
 mod need;
+mod record;
 
 use std::collections::{HashMap, HashSet};
 use std::io::{BufRead, BufReader, Write};
@@ -45,6 +46,8 @@ struct DeliveryTally {
 struct DeliveryScore {
     sessions: usize,
     holds: usize,
+    /// The lines for `--record`.
+    record: String,
     by_labels: DeliveryTallies,
     amended: DeliveryTallies,
 }
@@ -75,6 +78,9 @@ pub fn run(bench: &Bench, histories: &Path) -> Result<()> {
     score.by_labels.print(score.sessions);
     println!("By the amended test of need:");
     score.amended.print(score.sessions);
+    if let Some(file) = &bench.record {
+        std::fs::write(file, score.record)?;
+    }
     Ok(())
 }
 
@@ -141,18 +147,26 @@ fn score_project(bench: &Bench, folder: &Path, labels: &Value, score: &mut Deliv
         score.sessions += 1;
         score.holds += hook.holds;
         let arrivals = hook.finish()?;
+        let mut recorded_skills = Vec::new();
         for ((yardstick, draft), own) in yardsticks.iter().zip(&drafts).zip(&mut by_skill) {
             if !yardstick.is_for_host(session.host) {
                 continue;
             }
             let arrival = arrivals.get(&yardstick.name).copied();
-            score.by_labels.add(yardstick, draft, yardstick.need(&happenings, NeedTest::Labels), arrival);
+            let need = yardstick.need(&happenings, NeedTest::Labels);
+            score.by_labels.add(yardstick, draft, need, arrival);
+            recorded_skills.push(record::skill(draft, need, arrival));
             let need = yardstick.need(&happenings, NeedTest::Amended);
             score.amended.add(yardstick, draft, need, arrival);
             own.add(need, arrival);
             if bench.tuning {
                 show_if_late(&yardstick.name, need, arrival, &happenings);
             }
+        }
+        if bench.record.is_some() {
+            let project = folder.file_name().unwrap_or_default().to_string_lossy();
+            let line = record::session(&project, session.host, &happenings, &recorded_skills);
+            score.record += &format!("{line}\n");
         }
     }
     if bench.tuning {

@@ -26,7 +26,7 @@ use super::HookMoment;
 /// How a draft's evidence marks the command of a lesson that did not work.
 const FAILED: &str = " (failed)";
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Need {
     /// The position of the first command to which it was relevant.
     AtCommand(usize),
