@@ -35,7 +35,12 @@ pub fn run(bench: &Bench) -> Result<()> {
 fn fill_library(bench: &Bench, home: &Home, copies: usize) -> Result<usize> {
     let skills = library::write_skills(bench, home, copies)?;
     home.ok(if copies > 0 { &["import", "../skills"] } else { &["list"] });
-    for (name, before) in [("commit-style", "git commit"), ("open-a-pr", "git push, gh pr create")] {
+    let moments = [
+        ("commit-style", "git commit"),
+        ("open-a-pr", "git push, gh pr create"),
+        ("test-style", "working on tests or *.snap"),
+    ];
+    for (name, before) in moments {
         let text = format!("---\nname: {name}\ndescription: Rules.\nbefore: {before}\n---\nFollow them.\n");
         home.ok(&["new", name, "--file", &home.write("input.md", text)]);
     }
@@ -75,10 +80,14 @@ fn contenders<'a>(home: &'a Home, prompts: &'a [&str]) -> Vec<TimedCommand<'a>> 
     let shell = |script: &str| json!({"tool_name": "Bash", "tool_input": {"command": script}});
     let mut failure = shell("npm test");
     failure["error"] = "Exit code 1\nError: Cannot find module 'x'".into();
+    let on_file = |tool: &str, file: &str| json!({"tool_name": tool, "tool_input": {"file_path": home.arg(&format!("shop/{file}"))}});
     let events = [
         ("20 KB prompt", "UserPromptSubmit", json!({"prompt": long})),
         ("before a command", "PreToolUse", shell("cd web && git status --short && npm test 2>&1 | tail -5")),
         ("before a command that is held", "PreToolUse", shell("git add -A && git commit -m 'Fix it'")),
+        ("after a read", "PostToolUse", on_file("Read", "src/cart.py")),
+        ("after an edit", "PostToolUse", on_file("Edit", "src/cart.py")),
+        ("after a read that brings a skill", "PostToolUse", on_file("Read", "tests/cart.py")),
         ("start", "SessionStart", json!({"source": "startup"})),
         ("failed command", "PostToolUseFailure", failure),
         ("end of a run", "Stop", json!({})),

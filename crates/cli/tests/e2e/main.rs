@@ -12,6 +12,7 @@ macro_rules! in_hosts {
     };
 }
 
+mod files;
 mod hosts;
 mod in_agent;
 mod keep_out;

@@ -36,7 +36,7 @@ fn text_of(request: &ModelRequest) -> String {
     request.body.to_string()
 }
 
-fn has_tools(request: &ModelRequest) -> bool {
+pub fn has_tools(request: &ModelRequest) -> bool {
     request.text.contains(r#""tools":"#) || request.text.contains("additional_tools")
 }
 

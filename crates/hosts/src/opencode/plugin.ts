@@ -114,7 +114,7 @@ export const Wellworn: Plugin = async ({ directory, client }) => {
 
     "tool.execute.after": async ({ tool, sessionID, args }, result) => {
       if (typeof args?.filePath === "string") activeFiles.set(sessionID, args.filePath);
-      if (!["bash", "edit", "write", "apply_patch"].includes(tool) && !tool.endsWith("skill")) return;
+      if (!["bash", "read", "edit", "write", "apply_patch"].includes(tool) && !tool.endsWith("skill")) return;
       const event = result.metadata?.exit ? "PostToolUseFailure" : "PostToolUse";
       const text = hook(event, sessionID, { tool_name: tool, tool_input: args, tool_response: result.output }).hookSpecificOutput?.additionalContext;
       if (text) result.output += `\n\n${text}`;

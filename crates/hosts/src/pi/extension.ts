@@ -207,8 +207,7 @@ export default async function (pi: ExtensionAPI) {
   });
   pi.on("tool_result", async ({ toolName, input, content, isError }, ctx) => {
     if (typeof input.path === "string") activeFile = input.path;
-    const mayBeSkill = toolName === "load_skill" || String(input.path).endsWith("SKILL.md");
-    if (!mayBeSkill && ![...SHELLS, "edit", "write"].includes(toolName)) return;
+    if (![...SHELLS, "read", "edit", "write", "load_skill"].includes(toolName)) return;
     const result = { tool_name: toolName, tool_input: input, tool_response: content };
     const answer = await hooks.ask(ctx, isError ? "PostToolUseFailure" : "PostToolUse", result);
     if (answer.systemMessage) ctx.ui.notify(answer.systemMessage, "info");
