@@ -21,7 +21,7 @@ use wellworn_hosts::{Depth, Listing};
 use wellworn_testkit::Home;
 
 use crate::Bench;
-use need::{Need, NeedTest, Yardstick};
+use need::{Need, Yardstick};
 
 /// One thing that happened in a session, and that a hook hears of.
 enum HookMoment<'s> {
@@ -48,8 +48,7 @@ struct DeliveryScore {
     holds: usize,
     /// The lines for `--record`.
     record: String,
-    by_labels: DeliveryTallies,
-    amended: DeliveryTallies,
+    tallies: DeliveryTallies,
 }
 
 #[derive(Default)]
@@ -74,10 +73,7 @@ pub fn run(bench: &Bench, histories: &Path) -> Result<()> {
         }
     }
     println!("\n{} sessions, {} holds", score.sessions, score.holds);
-    println!("By the labels' patterns alone:");
-    score.by_labels.print(score.sessions);
-    println!("By the amended test of need:");
-    score.amended.print(score.sessions);
+    score.tallies.print(score.sessions);
     if let Some(file) = &bench.record {
         std::fs::write(file, score.record)?;
     }
@@ -153,11 +149,9 @@ fn score_project(bench: &Bench, folder: &Path, labels: &Value, score: &mut Deliv
                 continue;
             }
             let arrival = arrivals.get(&yardstick.name).copied();
-            let need = yardstick.need(&happenings, NeedTest::Labels);
-            score.by_labels.add(yardstick, draft, need, arrival);
+            let need = yardstick.need(&happenings);
+            score.tallies.add(yardstick, draft, need, arrival);
             recorded_skills.push(record::skill(draft, need, arrival));
-            let need = yardstick.need(&happenings, NeedTest::Amended);
-            score.amended.add(yardstick, draft, need, arrival);
             own.add(need, arrival);
             if bench.tuning {
                 show_if_late(&yardstick.name, need, arrival, &happenings);

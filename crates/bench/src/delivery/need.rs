@@ -9,10 +9,8 @@
 //! | Is a list of checks | At the first of them that is run, or at the first commit |
 //! | Teaches no command, and matches no label | There is no telling |
 //!
-//! The labels' patterns were written to find a procedure in a skill, and misjudge a session in two ways. So there is
-//! also an amended test. In it, a labelled rule about pull requests is needed by every session that opens one:
-//! "no draft pull requests" is not unneeded because a session never says "draft". And a script that only looks, as
-//! `rg codex-review` does, shows the session's subject but is not the moment at which a skill is due.
+//! The labels' patterns were written to find a procedure in a skill, so they misjudge some sessions: "no draft pull
+//! requests" counts as unneeded in one that opens a pull request and never says "draft".
 
 use anyhow::Result;
 use regex::{Regex, RegexBuilder};
@@ -36,12 +34,6 @@ pub(super) enum Need {
     Unknown,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum NeedTest {
-    Labels,
-    Amended,
-}
-
 /// What tells that a skill is needed.
 pub(super) struct Yardstick {
     pub name: String,
@@ -52,7 +44,6 @@ pub(super) struct Yardstick {
     steps: Vec<RoutineStep>,
     /// So many of its steps must be run.
     fewest_steps: usize,
-    is_about_pull_requests: bool,
 }
 
 struct ProcedureLabel {
@@ -72,15 +63,11 @@ struct RoutineStep {
 impl Yardstick {
     pub fn of(draft: &Value, project_labels: &Value) -> Result<Yardstick> {
         let text = format!("{}\n{}", string(&draft["description"]), string(&draft["body"]));
-        let pull_request = pattern(&Value::from(r"\b(prs?|pull requests?)\b"))?;
-        let mut is_about_pull_requests = false;
         let mut labels = Vec::new();
         for label in items(project_labels) {
             let patterns: Vec<Regex> = items(&label["must"]).map(pattern).collect::<Result<_>>()?;
             if patterns.iter().all(|pattern| pattern.is_match(&text)) {
                 let error = if label["error"].is_string() { Some(pattern(&label["error"])?) } else { None };
-                is_about_pull_requests |=
-                    label["kind"] == "rule" && pull_request.is_match(string(&label["name"]));
                 labels.push(ProcedureLabel { patterns, error, is_rule: label["kind"] == "rule" });
             }
         }
@@ -109,7 +96,6 @@ impl Yardstick {
             errors: items(&evidence["failures"]).map(fixed_parts).collect(),
             steps,
             fewest_steps,
-            is_about_pull_requests,
         })
     }
 
@@ -125,7 +111,7 @@ impl Yardstick {
         self.hosts.is_empty() || self.hosts.iter().any(|own| own == host)
     }
 
-    pub fn need(&self, happenings: &[HookMoment], test: NeedTest) -> Need {
+    pub fn need(&self, happenings: &[HookMoment]) -> Need {
         let mut calls = Vec::new();
         for (position, happening) in happenings.iter().enumerate() {
             if let HookMoment::Call(call) = happening
@@ -135,19 +121,11 @@ impl Yardstick {
             }
         }
         let mut by_call = None;
-        for (position, call, script, dialect) in &calls {
-            let is_shown = |label: &ProcedureLabel| {
-                label.is_shown_by(call, script)
-                    && (test == NeedTest::Labels || label.error.is_some() || !only_looks(script, *dialect))
-            };
-            if self.has_own_error(call) || self.labels.iter().any(is_shown) {
+        for (position, call, script, _) in &calls {
+            if self.has_own_error(call) || self.labels.iter().any(|label| label.is_shown_by(call, script)) {
                 by_call = Some(*position);
                 break;
             }
-        }
-        let mut by_pull_request = None;
-        if test == NeedTest::Amended && self.is_about_pull_requests {
-            by_pull_request = happenings.iter().position(opens_pull_request);
         }
 
         let mut first_runs = Vec::new();
@@ -157,7 +135,7 @@ impl Yardstick {
         }
         let by_routine = first_runs.iter().copied().min().filter(|_| first_runs.len() >= self.fewest_steps);
 
-        if let Some(position) = by_call.into_iter().chain(by_routine).chain(by_pull_request).min() {
+        if let Some(position) = by_call.into_iter().chain(by_routine).min() {
             Need::AtCommand(position)
         } else if self.labels.iter().any(|label| label.is_subject_of(happenings)) {
             Need::Somewhere
@@ -224,23 +202,6 @@ impl RoutineStep {
         // Parsing is slow, and most scripts lack a word of the task.
         self.task.split(' ').all(|word| script.contains(word))
             && commands_within(script, dialect).iter().any(is_this)
-    }
-}
-
-fn only_looks(script: &str, dialect: Dialect) -> bool {
-    commands_within(script, dialect).iter().all(|command| matches!(command.role, Role::Look | Role::Plumbing))
-}
-
-fn opens_pull_request(happening: &HookMoment) -> bool {
-    let HookMoment::Call(call) = happening else { return false };
-    match &call.action {
-        Action::Shell(shell) if shell.script.contains("pr create") => {
-            commands_within(&shell.script, shell.dialect)
-                .iter()
-                .any(|command| command.task() == "gh pr create")
-        }
-        Action::Tool(name) => name.ends_with("create_pull_request"),
-        _ => false,
     }
 }
 
