@@ -32,6 +32,7 @@ mod removed_paths;
 mod review;
 mod reviewer;
 mod routes;
+mod routine_moments;
 mod rule_moments;
 mod schedule;
 mod sessions;

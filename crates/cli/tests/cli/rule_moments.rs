@@ -39,7 +39,7 @@ fn is_sent_with_file(home: &Home, session: &str, tool: &str, file: &str) -> bool
     has_body(&hook(home, "claude-code", "PostToolUse", call))
 }
 
-fn is_sent_at_script(home: &Home, session: &str, event: &str, script: &str) -> bool {
+pub fn is_sent_at_script(home: &Home, session: &str, event: &str, script: &str) -> bool {
     let call = json!({"session_id": session, "tool_name": "Bash", "tool_input": {"command": script}});
     has_body(&hook(home, "claude-code", event, call))
 }
@@ -107,4 +107,26 @@ fn a_prompt_about_its_subject_brings_a_rule() {
     let home = with_rule("From now on, never edit old migrations.");
     let prompt = json!({"prompt": "Give the orders a migration."});
     assert!(has_body(&hook(&home, "claude-code", "UserPromptSubmit", prompt)));
+}
+
+#[test]
+fn a_rule_about_what_a_commit_says_does_not_wait_for_the_pull_request() {
+    let home = with_rule("From now on, always name me as co-author in PRs.");
+    assert!(is_sent_at_script(&home, "one", "PreToolUse", "git commit -m x"));
+}
+
+#[test]
+fn a_rule_about_planning_does_not_wait_for_the_command_that_ends_the_work() {
+    let home =
+        with_draft("From now on, never plan deeply, just write the simplest thing that works and open a PR.");
+    let draft = &home.json(&["pending"])[0];
+    assert_eq!(draft["always_on"], true, "{draft}");
+}
+
+#[test]
+fn a_rule_that_has_a_command_is_not_brought_by_a_common_word() {
+    let home = with_rule("From now on, always request review on PRs.");
+    let prompt = json!({"prompt": "Review this function for me."});
+    assert!(!has_body(&hook(&home, "claude-code", "UserPromptSubmit", prompt)));
+    assert!(is_sent_at_script(&home, "one", "PreToolUse", "gh pr create --fill"));
 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::admit::{self, Admission, Grounds, Verdict};
 use super::drafting::{self, Objection, SkillDraft};
-use super::topics::{Backtest, Topic, TopicKind};
+use super::topics::{Backtest, History, Topic, TopicKind};
 use super::{AgentNotes, Histories};
 use crate::guard::{self, Clean};
 use crate::library::{Change, Closing, Draft, Library, Proposal, ProposalStatus, Scope, Source};
@@ -66,7 +66,7 @@ pub fn propose_mined(library: &Library, histories: &Histories, again: bool) -> R
         backtest: Some(Backtest::replay(&whole.history)),
         ..Mined::default()
     };
-    let (decided, drafts) = drafts_of(topics, library)?;
+    let (decided, drafts) = drafts_of(topics, &whole.history, library)?;
     let mut notes = notes_for(&drafts, library)?;
     library.write(|| {
         super::personal::remember(library, &whole.topics)?;
@@ -92,7 +92,8 @@ pub fn propose_mined(library: &Library, histories: &Histories, again: bool) -> R
 /// proposal's name.
 pub fn propose_left_out(library: &Library, name: &str) -> Result<String> {
     library.sync_from_disk()?;
-    let (_, drafts) = drafts_of(Histories::default().whole(library)?.topics.clone(), library)?;
+    let whole = Histories::default().whole(library)?;
+    let (_, drafts) = drafts_of(whole.topics.clone(), &whole.history, library)?;
     let Some(draft) = drafts.iter().find(|draft| draft.file.name == name || handle_of(draft) == name) else {
         return Err(Error::Invalid(format!(
             "nothing named {} was left out; `wellworn learn --explain` lists what was",
@@ -114,7 +115,11 @@ pub fn propose_left_out(library: &Library, name: &str) -> Result<String> {
 
 /// The drafts of the topics that the user has decided on, and of the others. They are written apart, so
 /// that a new failure of a command is offered even though a skill for its old one was approved or rejected.
-pub(super) fn drafts_of(topics: Vec<Topic>, library: &Library) -> Result<(Vec<SkillDraft>, Vec<SkillDraft>)> {
+pub(super) fn drafts_of(
+    topics: Vec<Topic>,
+    history: &History,
+    library: &Library,
+) -> Result<(Vec<SkillDraft>, Vec<SkillDraft>)> {
     let mut decided_keys = HashSet::new();
     for proposal in library.proposals().all()? {
         // A topic that a reviewer or the user has written up is as good as decided.
@@ -129,7 +134,7 @@ pub(super) fn drafts_of(topics: Vec<Topic>, library: &Library) -> Result<(Vec<Sk
         other_keys.chain([&topic.key]).any(|key| decided_keys.contains(key))
     };
     let (decided, open): (Vec<Topic>, Vec<Topic>) = topics.into_iter().partition(is_decided);
-    Ok((drafting::write(&decided), drafting::write(&open)))
+    Ok((drafting::write(&decided, history), drafting::write(&open, history)))
 }
 
 /// The texts that agents read already, or that a reviewer has proposed.

@@ -42,9 +42,10 @@ pub enum TopicFate {
 
 pub fn survey(library: &Library) -> Result<Survey> {
     library.sync_from_disk()?;
-    let topics = Histories::default().whole(library)?.topics.clone();
+    let whole = Histories::default().whole(library)?;
+    let topics = whole.topics.clone();
     let cost = Repetition::of(&topics);
-    let (decided, open) = drafts::drafts_of(topics, library)?;
+    let (decided, open) = drafts::drafts_of(topics, &whole.history, library)?;
     let notes = drafts::notes_for(&open, library)?;
     let mut proposals = library.proposals().all()?;
     proposals.retain(|proposal| proposal.status != ProposalStatus::Withdrawn);

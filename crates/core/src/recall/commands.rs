@@ -2,9 +2,15 @@
 
 use super::select::{POINTER_BYTES, Wanted};
 use super::{Conversation, Message, PromptSelection, Recall, Sent};
-use crate::search::{Card, rank};
+use crate::search::{Card, CommandPattern, rank};
 use crate::shell::{Command, Role};
 use crate::skill::State;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    AboutToRun,
+    HasRun,
+}
 
 impl Recall<'_, '_> {
     /// Whether any skill must be read before some command. Without one, a script need not be parsed.
@@ -20,7 +26,7 @@ impl Recall<'_, '_> {
         conversation: &mut Conversation,
         message: &mut Message,
     ) -> PromptSelection {
-        let mut wanted = self.due_before(commands, conversation);
+        let mut wanted = self.due_at(commands, Stage::AboutToRun, conversation);
         wanted.retain(|wanted| wanted.card.is_accepted && self.settings.recall_hold);
         for wanted in &mut wanted {
             // A pointer that was sent earlier, and ignored, does not stand in for a body that is too large.
@@ -33,14 +39,14 @@ impl Recall<'_, '_> {
         selection
     }
 
-    /// Sends with a result the skills that were due before these commands, and could not hold them.
+    /// Sends with a result the skills that wait for it, and those that could not hold these commands.
     pub fn with_result(
         &self,
         commands: &[Command],
         conversation: &mut Conversation,
         message: &mut Message,
     ) -> PromptSelection {
-        self.send(self.due_before(commands, conversation), POINTER_BYTES, conversation, message)
+        self.send(self.due_at(commands, Stage::HasRun, conversation), POINTER_BYTES, conversation, message)
     }
 
     /// Sends the skills that answer this failure, unless the script has their fix already.
@@ -87,7 +93,7 @@ impl Recall<'_, '_> {
         retired
     }
 
-    fn due_before(&self, commands: &[Command], conversation: &Conversation) -> Vec<Wanted> {
+    fn due_at(&self, commands: &[Command], stage: Stage, conversation: &Conversation) -> Vec<Wanted> {
         let mut wanted = Vec::new();
         for command in commands.iter().filter(|command| !asks_for_help(command)) {
             for position in self.index.having(rank::before_term(command.program())) {
@@ -95,11 +101,15 @@ impl Recall<'_, '_> {
                 if conversation.has_held(&card.name) || conversation.has_body(&card.name) {
                     continue;
                 }
-                let mut matching = card.before.iter().filter(|pattern| pattern.matches(command, commands));
-                if let Some(pattern) = matching.find(|pattern| pattern.is_due(conversation.edited_files())) {
-                    let why = format!("it is to be read before `{}`", pattern.task);
-                    wanted.push(Wanted::new(card, why));
-                }
+                let edited: Vec<&str> = conversation.edited_files().collect();
+                let is_due = |pattern: &&CommandPattern| {
+                    let is_its_stage = stage == Stage::HasRun || !pattern.waits_for_result;
+                    is_its_stage && pattern.matches(command, commands) && pattern.is_due(commands, &edited)
+                };
+                let Some(pattern) = card.before.iter().find(is_due) else { continue };
+                let when = if pattern.waits_for_result { "after" } else { "before" };
+                let why = format!("it is to be read {when} `{}`", pattern.task);
+                wanted.push(Wanted::new(card, why));
             }
         }
         wanted

@@ -10,7 +10,7 @@ const DOCS_ENDINGS: &str = "adoc md mdx rst tex";
 const TEST_WORDS: &str = "test tests spec specs e2e conftest";
 
 /// Whether `path` fits `pattern`, from any folder on. A `*` may span folders, and case does not count.
-pub(super) fn is_among(path: &str, pattern: &str) -> bool {
+pub(crate) fn is_among(path: &str, pattern: &str) -> bool {
     let ending = path.rsplit_once('.').map(|(_, ending)| ending.to_lowercase()).unwrap_or_default();
     match pattern {
         "code" => text::among(&ending, CODE_ENDINGS),

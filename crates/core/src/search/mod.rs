@@ -12,6 +12,7 @@ mod triggers;
 
 pub use card::{Card, ExternalPlace};
 pub use failure::{ANY_WORD, Failure, Symptom};
+pub(crate) use files::is_among;
 pub use pattern::CommandPattern;
 pub use rank::word_counts;
 pub use segment::{Indexed, Segment};

@@ -7,6 +7,8 @@
 //! | `pytest` | `uv run pytest -x` | |
 //! | `gh api <repo>/reactions` | `gh api repos/a/b/issues/7/reactions` | `gh api user` |
 //! | `git commit after api/**/*.ts` | `git commit`, once such a file has been edited | |
+//! | `git commit unless only docs` | `git commit -a` | `git add README.md && git commit`, if no code was edited |
+//! | `what follows npm test` | `npm test`, once it has run | |
 //! | `npm test without TZ=UTC` | `npm test` | `TZ=UTC npm test` |
 //! | `npm test without npx prisma generate` | `npm test` | `npx prisma generate && npm test` |
 //! | `working on tests or *.snap` | No command, but the agent's first touch of such a file | |
@@ -19,12 +21,14 @@ use crate::shell::{Command, Dialect, commands_within};
 
 const WITHOUT: &str = " without ";
 const AFTER: &str = " after ";
+const UNLESS_ONLY: &str = " unless only ";
+const WITH_RESULT: &str = "what follows ";
 const FILES_ONLY: &str = "working on ";
 const OR: &str = " or ";
 /// Takes the place of a slot such as `<file>`, which a shell would read as a redirection.
 const SLOT: &str = "__slot__";
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct CommandPattern {
     /// As [`Command::task`] names it.
     pub task: String,
@@ -33,6 +37,12 @@ pub struct CommandPattern {
     fix: Option<String>,
     /// It counts only once one of these files has been edited. Empty if it always counts.
     files: Vec<String>,
+    /// It does not count for a script that stages only such files, if no others have been edited.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    exempt_files: Vec<String>,
+    /// The skill has nothing to change about the command, so it comes with the result and holds nothing.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub waits_for_result: bool,
 }
 
 impl CommandPattern {
@@ -42,23 +52,36 @@ impl CommandPattern {
     pub fn parse(text: &str) -> Option<CommandPattern> {
         if let Some(files) = text.strip_prefix(FILES_ONLY) {
             let task = CommandPattern::WORKING_ON.to_owned();
-            return Some(CommandPattern {
-                task,
-                arguments: Vec::new(),
-                fix: None,
-                files: alternatives(files),
-            });
+            return Some(CommandPattern { task, files: alternatives(files), ..CommandPattern::default() });
         }
-        let (command, fix) = match text.split_once(WITHOUT) {
-            Some((command, fix)) => (command, Some(fix.trim().to_owned())),
-            None => (text, None),
-        };
-        let (command, files) = match command.split_once(AFTER) {
-            Some((command, files)) => (command, alternatives(files)),
-            None => (command, Vec::new()),
-        };
+        let run_first = CommandPattern::command_run_first(text);
+        let (command, fix) = split_off(run_first.unwrap_or(text), WITHOUT);
+        let (command, exempt_files) = split_off(command, UNLESS_ONLY);
+        let (command, files) = split_off(command, AFTER);
         let command = last_command(command)?;
-        Some(CommandPattern { task: command.task().to_owned(), arguments: command.arguments(), fix, files })
+        Some(CommandPattern {
+            task: command.task().to_owned(),
+            arguments: command.arguments(),
+            fix: fix.map(str::to_owned),
+            files: files.map(alternatives).unwrap_or_default(),
+            exempt_files: exempt_files.map(alternatives).unwrap_or_default(),
+            waits_for_result: run_first.is_some(),
+        })
+    }
+
+    /// The text of the pattern for `command`, except where it commits nothing but `files`.
+    pub fn text_unless_only(command: &str, files: &str) -> String {
+        format!("{command}{UNLESS_ONLY}{files}")
+    }
+
+    /// The text of the pattern for the result of `command`.
+    pub fn text_with_result(command: &str) -> String {
+        format!("{WITH_RESULT}{command}")
+    }
+
+    /// The command that `text` is about, if it is a pattern for a command's result.
+    pub fn command_run_first(text: &str) -> Option<&str> {
+        text.strip_prefix(WITH_RESULT)
     }
 
     /// The text of the pattern for `command` once one of `files` has been edited.
@@ -76,9 +99,29 @@ impl CommandPattern {
         text.strip_prefix(FILES_ONLY)
     }
 
-    /// Whether it counts, now that these files have been edited.
-    pub fn is_due<'f>(&self, mut edited: impl Iterator<Item = &'f str>) -> bool {
-        self.files.is_empty() || edited.any(|path| self.lists(path))
+    /// Whether it counts in `script`, now that these files have been edited.
+    pub fn is_due(&self, script: &[Command], edited: &[&str]) -> bool {
+        let has_its_edit = !self.waits_for_edits() || edited.iter().any(|path| self.lists(path));
+        has_its_edit && !self.is_exempt(script, edited)
+    }
+
+    pub fn names_a_fix(&self) -> bool {
+        self.fix.is_some()
+    }
+
+    pub fn waits_for_edits(&self) -> bool {
+        !self.files.is_empty()
+    }
+
+    /// Edits by a subagent, a script or the user are not among `edited`, so the script must name what it commits.
+    fn is_exempt(&self, script: &[Command], edited: &[&str]) -> bool {
+        if self.exempt_files.is_empty() {
+            return false;
+        }
+        let is_exempt_file =
+            |path: &str| self.exempt_files.iter().any(|pattern| files::is_among(path, pattern));
+        let Some(staged) = staged_by(script) else { return false };
+        staged.iter().all(|path| is_exempt_file(path)) && edited.iter().all(|path| is_exempt_file(path))
     }
 
     /// Which of the files that it names with `working on` takes in `path`.
@@ -89,7 +132,8 @@ impl CommandPattern {
         self.files.iter().map(String::as_str).find(|pattern| files::is_among(path, pattern))
     }
 
-    fn lists(&self, path: &str) -> bool {
+    /// Whether `path` is among the files that it names with `after` or `working on`.
+    pub fn lists(&self, path: &str) -> bool {
         self.files.iter().any(|pattern| files::is_among(path, pattern))
     }
 
@@ -126,6 +170,31 @@ impl CommandPattern {
         let mut earlier = script.iter().take_while(|earlier| *earlier != command);
         earlier.any(|earlier| earlier.task() == taught.task() && has_all_of(earlier, &taught))
     }
+}
+
+/// The text before `keyword`, and what comes after it if it is there.
+fn split_off<'t>(text: &'t str, keyword: &str) -> (&'t str, Option<&'t str>) {
+    match text.split_once(keyword) {
+        Some((start, rest)) => (start, Some(rest.trim())),
+        None => (text, None),
+    }
+}
+
+/// The arguments of a script's `git add`. `None` if it has none, or commits more than it adds.
+fn staged_by(script: &[Command]) -> Option<Vec<String>> {
+    let takes_all = |flag: &String| {
+        let is_short = flag.starts_with('-') && flag[1..].chars().all(|letter| letter.is_ascii_alphabetic());
+        flag == "--all" || is_short && flag.contains('a')
+    };
+    let mut staged = Vec::new();
+    for command in script {
+        match command.task() {
+            "git add" | "git rm" | "git mv" => staged.extend(command.arguments()),
+            "git commit" if command.arguments().iter().any(takes_all) => return None,
+            _ => {}
+        }
+    }
+    if staged.is_empty() { None } else { Some(staged) }
 }
 
 fn alternatives(text: &str) -> Vec<String> {
@@ -246,7 +315,23 @@ mod tests {
             ("/srv/shop/openapi/list.ts", false),
             ("/srv/shop/api/list.tsx", false),
         ] {
-            assert_eq!(pattern.is_due([path].into_iter()), expected, "{path}");
+            assert_eq!(pattern.is_due(&[], &[path]), expected, "{path}");
+        }
+    }
+
+    #[test]
+    fn a_commit_is_exempt_only_if_all_that_is_known_of_it_is() {
+        let pattern = CommandPattern::parse("git commit unless only docs").unwrap();
+        for (script, edited, expected) in [
+            ("git add README.md docs/a.md && git commit -m 'Add a page'", "README.md", false),
+            ("git add README.md && git commit -m x", "cart.py", true),
+            ("git add README.md cart.py && git commit -m x", "README.md", true),
+            ("git add -A && git commit -m x", "README.md", true),
+            ("git add README.md && git commit -am x", "README.md", true),
+            ("git commit -m x", "README.md", true),
+        ] {
+            let commands = commands_within(script, Dialect::Posix);
+            assert_eq!(pattern.is_due(&commands, &[edited]), expected, "{script} after {edited}");
         }
     }
 }

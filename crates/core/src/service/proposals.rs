@@ -104,6 +104,7 @@ impl ProposalCard {
             ("Sent", if self.always_on { "at the start of every conversation" } else { "" }.to_owned()),
             ("Holds", self.holds()),
             ("Sent with", self.files()),
+            ("Sent after", self.commands_run_first()),
             ("Sent on", self.on_failure.join("\n")),
             ("Only for", self.hosts.join(", ")),
         ];
@@ -114,10 +115,17 @@ impl ProposalCard {
     fn holds(&self) -> String {
         let mut commands = self.before.clone();
         commands.retain(|entry| CommandPattern::files_in(entry).is_none());
+        commands.retain(|entry| CommandPattern::command_run_first(entry).is_none());
         if commands.is_empty() {
             return String::new();
         }
         format!("{} (once a conversation, until the agent has read this)", commands.join(", "))
+    }
+
+    fn commands_run_first(&self) -> String {
+        let commands: Vec<&str> =
+            self.before.iter().filter_map(|entry| CommandPattern::command_run_first(entry)).collect();
+        commands.join(", ")
     }
 
     fn files(&self) -> String {

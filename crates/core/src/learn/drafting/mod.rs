@@ -15,7 +15,7 @@ mod task_text;
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::topics::{Difference, Doubt, Pitfall, TaskShape, TaskStep, Topic, TopicKind};
+use super::topics::{Difference, Doubt, History, Pitfall, TaskShape, TaskStep, Topic, TopicKind};
 use crate::guard::{self, Clean};
 use crate::library::{Failure, Support};
 use crate::skill::{SkillFile, Traits};
@@ -74,12 +74,14 @@ struct SkillText {
 }
 
 /// A draft for each of `topics`, which are in order of rank. Those without an objection come first.
-pub(super) fn write(topics: &[Topic]) -> Vec<SkillDraft> {
+pub(super) fn write(topics: &[Topic], history: &History) -> Vec<SkillDraft> {
     let (sound, doubted): (Vec<&Topic>, Vec<&Topic>) = topics.iter().partition(|topic| topic.doubt.is_none());
     let mut drafts = Vec::new();
     let mut left_out = Vec::new();
     for outline in outlines(&sound) {
-        let draft = outline.draft();
+        let mut draft = outline.draft();
+        let own_topics: Vec<&Topic> = outline.topics().collect();
+        moments::drop_misleading(&mut draft.file.traits.before, &own_topics, history);
         for part in outline.routines.iter().chain(&outline.requests) {
             let objection = Some(Objection::Covered(draft.file.name.clone()));
             left_out.push(SkillDraft { objection, ..Outline::of(part).draft() });
@@ -302,7 +304,11 @@ impl<'t> Outline<'t> {
                 hosts: only_host.into_iter().collect(),
                 triggers,
                 always_on: moments::is_always_on(self.main, &text.body),
-                before: moments::before(self.main, &self.requests, &text.body),
+                before: moments::before(
+                    self.main,
+                    &[&self.requests[..], &self.pitfalls].concat(),
+                    &text.body,
+                ),
                 on_failure: moments::on_failure(&self.pitfalls),
                 ..Traits::default()
             },

@@ -1,14 +1,17 @@
 //! When a skill is to be sent: the `always_on`, `before` and `on_failure` of its file.
 //!
 //! A hold costs the agent one call and some room, in every conversation that reaches the command. So a
-//! command is listed only if reaching it means that the skill is due.
+//! command is listed only if reaching it means that the skill is due, and held only if the skill may change
+//! it or put something before it.
 
 use std::cmp::Reverse;
 
-use super::subjects::RuleMoments;
+use super::subjects::{RuleMoments, deadlines_in};
 use crate::evidence::Cause;
 use crate::learn::topics::cues::CUES;
-use crate::learn::topics::{CommandForm, Difference, Pitfall, TaskShape, TaskStep, Topic, TopicKind};
+use crate::learn::topics::{
+    CommandForm, Difference, History, Pitfall, TaskShape, TaskStep, Topic, TopicKind,
+};
 use crate::search::CommandPattern;
 use crate::shell::{Command, Role};
 use crate::skill::OnFailure;
@@ -34,6 +37,9 @@ const ASKING_TO_ANSWER_A_REVIEW: [&str; 5] =
     ["review comment", "review thread", "review feedback", "pr comment", "pr feedback"];
 /// A shorter word of a query is in many other queries too.
 const SHORTEST_TELLING_WORD: usize = 10;
+/// A moment that fewer sessions came to has not shown what it is worth.
+const FEWEST_SESSIONS_TO_JUDGE: usize = 3;
+const DOCS: &str = "docs";
 
 /// Whether a skill is there from the start of each conversation. That is for a short rule that bears on any
 /// session, such as "ask before adding a dependency": no command, file or prompt would tell that it is due.
@@ -79,6 +85,9 @@ pub(in crate::learn) fn before(topic: &Topic, other_topics: &[&Topic], body: &st
         |step: &&TaskStep| step.forms[0].text.lines().next().is_some_and(|line| body.contains(line));
     let other_steps = other_topics.iter().flat_map(|other| &other.steps);
     let steps: Vec<&TaskStep> = topic.steps.iter().chain(other_steps).filter(is_taught).collect();
+    if let Some(command) = lacking_its_custom(topic, &steps) {
+        return vec![command];
+    }
     // The most important come first, since the list is cut.
     let mut commands = Vec::new();
     match topic.kind {
@@ -88,9 +97,10 @@ pub(in crate::learn) fn before(topic: &Topic, other_topics: &[&Topic], body: &st
             commands.extend(moments.commands);
         }
         TopicKind::Task => commands.extend(closing_command(topic)),
-        TopicKind::Checks => commands.push(COMMIT.to_owned()),
+        TopicKind::Checks => commands.push(commit_to_check(&steps)),
         TopicKind::Failure => commands.extend(topic.pitfall.as_ref().and_then(costly_command)),
-        TopicKind::Request | TopicKind::Episode => {}
+        TopicKind::Request => commands.extend(deadlines_in(&topic.title)),
+        TopicKind::Episode => {}
     }
     for step in &steps {
         match topic.kind {
@@ -114,12 +124,82 @@ pub(in crate::learn) fn before(topic: &Topic, other_topics: &[&Topic], body: &st
         commands.push(CommandPattern::text_working_on(&[PULL_REQUEST_TEMPLATE.to_owned()]));
     }
     let mut distinct = Vec::new();
-    for command in commands {
+    for mut command in commands {
+        if goes_unheld(&command, topic, other_topics, &steps) {
+            command = CommandPattern::text_with_result(&command);
+        }
         if !distinct.contains(&command) && !command.starts_with("mcp__") && distinct.len() < MOST_COMMANDS {
             distinct.push(command);
         }
     }
     distinct
+}
+
+/// Takes out of a routine's `before` each moment at which, in the history that it was learned from, fewer than a third
+/// of the sessions did the routine. Some of the others will have forgotten it, which is what the skill is for.
+///
+/// The main one of its `topics` comes first. What the user asked for keeps all its moments.
+pub(super) fn drop_misleading(before: &mut Vec<String>, topics: &[&Topic], history: &History) {
+    let is_users_wish = topics.iter().any(|topic| matches!(topic.kind, TopicKind::Rule | TopicKind::Request));
+    if topics[0].kind != TopicKind::Task || is_users_wish {
+        return;
+    }
+    before.retain(|entry| {
+        let Some(moment) = CommandPattern::parse(entry) else { return true };
+        // Such a command is the very one that the routine is to change.
+        if moment.names_a_fix() {
+            return true;
+        }
+        let reached = history.reached(&moment, topics);
+        reached.sessions < FEWEST_SESSIONS_TO_JUDGE || reached.with_topic * 3 >= reached.sessions
+    });
+}
+
+/// A routine that is only a custom, as `git commit --signoff` is, has nothing to say to a command that follows it.
+fn lacking_its_custom(topic: &Topic, steps: &[&TaskStep]) -> Option<String> {
+    let [only_step] = steps else { return None };
+    let flag = only_step.forms[0].convention.as_ref()?;
+    if topic.kind == TopicKind::Task {
+        Some(CommandPattern::text_without(&only_step.task, flag))
+    } else {
+        None
+    }
+}
+
+/// A commit of prose alone calls for no checks, unless one of them is about prose.
+fn commit_to_check(checks: &[&TaskStep]) -> String {
+    let is_prose = |path: &str| crate::search::is_among(path, DOCS);
+    let checks_prose = |check: &&TaskStep| {
+        let mut words = check.forms.iter().flat_map(|form| form.text.split([' ', '"', '\'']));
+        check.after_changing.iter().any(|files| is_prose(files)) || words.any(is_prose)
+    };
+    if checks.iter().any(checks_prose) {
+        COMMIT.to_owned()
+    } else {
+        CommandPattern::text_unless_only(COMMIT, DOCS)
+    }
+}
+
+/// Whether an agent that comes to `command` is already doing what the skill would tell it: the step can be
+/// written in only one way, and nothing is to come before it.
+fn goes_unheld(command: &str, topic: &Topic, other_topics: &[&Topic], steps: &[&TaskStep]) -> bool {
+    let free_steps = match topic.kind {
+        TopicKind::Checks => steps,
+        TopicKind::Task if other_topics.is_empty() => &steps[..steps.len().min(1)],
+        _ => return false,
+    };
+    let is_bare = |form: &CommandForm| {
+        let Some(parsed) = Command::parse(&form.head) else { return false };
+        let Some(arguments) = form.text.strip_prefix(&*form.head) else { return false };
+        // `uv run pytest` has a launcher to forget, and `npm run lint` has not.
+        let has_launcher = parsed.launcher() != [parsed.program()];
+        let has_only_slots = arguments.split_whitespace().all(|word| word.starts_with('<'));
+        !has_launcher && has_only_slots && form.folder.is_empty()
+    };
+    let is_this_step = |step: &&TaskStep| &*step.task == command && is_bare(&step.forms[0]);
+    let mut pitfalls = other_topics.iter().filter_map(|other| other.pitfall.as_ref());
+    let has_pitfall = pitfalls.any(|pitfall| &*pitfall.failing.task == command);
+    !has_pitfall && free_steps.iter().any(is_this_step)
 }
 
 /// Where a routine with no telling step starts: at the first that not all work has.

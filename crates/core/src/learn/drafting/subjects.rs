@@ -6,6 +6,7 @@
 //! | "Use table-driven tests" | When the agent opens a test |
 //! | "Always add a test" | When it opens any code, since an agent that forgets the rule opens no test |
 //! | "Never commit docs/plans" | When it touches `docs`. Other commits cannot break the rule |
+//! | "Name me as co-author in PRs" | Before `gh pr create`, and before `git commit`, where that is written |
 //! | "Ask before you delete anything" | In any session |
 //!
 //! A rule that never arrives is worse than one that arrives needlessly, so in doubt it has the wider moment.
@@ -22,6 +23,10 @@ const CODE: &str = "code";
 /// A rule with one of these words is about how the agent goes about things, which no file or prompt foretells.
 const CONDUCT: &str = "ask asking plan planning worktree worktrees subagent subagents parallel delegate \
     run running answer reply tell explain";
+/// These are settled as the work begins, long before any command that the same sentence names.
+const SETTING_OUT: &str = "plan planning subagent subagents delegate";
+/// These are written into a commit, though the user may speak of them with the pull request.
+const TRAILERS: &str = "author coauthor trailer trailers signoff";
 /// A rule with one of these may be broken by leaving its subject alone.
 const UPKEEP: &str = "add adding write writing update updating create forget missing without first";
 
@@ -50,7 +55,7 @@ const SUBJECTS: [Subject; 9] = [
     Subject {
         words: "snapshot snapshots",
         files: &["*snapshot*", "*.snap"],
-        commands: &["cargo insta accept", "jest -u", "vitest -u"],
+        commands: &["cargo insta accept", "cargo insta test --accept", "jest -u", "vitest -u"],
         triggers: &["snapshot"],
     },
     Subject { words: "migration migrations", files: &["*migrat*"], triggers: &["migration"], ..NOTHING },
@@ -91,6 +96,12 @@ impl RuleMoments {
         if rule.forbidden.is_some() || !has_a_command && speaks_of(rule, CONDUCT) {
             return moments;
         }
+        if has_word(&rule.title, SETTING_OUT) && commands_named_in(&rule.title).is_empty() {
+            return RuleMoments::default();
+        }
+        if has_a_command && speaks_of(rule, TRAILERS) {
+            moments.commands.push("git commit".to_owned());
+        }
         let Some(clearest) = rule.wordings.first() else { return moments };
         let asks_for_upkeep = speaks_of(rule, UPKEEP);
         let paths = paths_named_in(&clearest.text);
@@ -113,6 +124,8 @@ impl RuleMoments {
         if has_a_command {
             // The comments of a pull request and the type of a commit are not code.
             moments.files.retain(|files| files != CODE);
+            // A word such as "review" is in many prompts that never lead to the command.
+            moments.triggers.clear();
         } else if asks_for_upkeep
             && !moments.files.is_empty()
             && !moments.files.iter().any(|files| files == CODE)
@@ -134,6 +147,24 @@ impl RuleMoments {
     pub fn files_entry(&self) -> Option<String> {
         if self.files.is_empty() { None } else { Some(CommandPattern::text_working_on(&self.files)) }
     }
+}
+
+/// The commands by which something is asked to be done, as `git push` is in "bump the version before you push".
+pub(super) fn deadlines_in(request: &str) -> Vec<String> {
+    match request.to_lowercase().split_once(" before ") {
+        Some((_, deadline)) => commands_named_in(deadline),
+        None => Vec::new(),
+    }
+}
+
+fn commands_named_in(words: &str) -> Vec<String> {
+    let mut commands = Vec::new();
+    for (command, names) in CUES.spoken_commands.iter().filter_map(|entry| entry.split_once(": ")) {
+        if names_command(words, command, names) {
+            commands.push(command.to_owned());
+        }
+    }
+    commands
 }
 
 /// Whether the title, or most of the wordings, have one of `words`.

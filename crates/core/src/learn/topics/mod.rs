@@ -61,6 +61,7 @@ mod leftovers;
 mod neighbours;
 mod particulars;
 mod pitfall;
+mod reaching;
 mod recovery;
 mod recurrence;
 mod removals;
