@@ -10,6 +10,7 @@ mod doctor;
 mod durability;
 mod file_edits;
 mod forgetting;
+mod forms;
 mod history_review;
 mod hooks;
 mod intake;

@@ -18,7 +18,7 @@ fn remark(day: i64, before: &str, words: &str, after: &str) -> Transcript {
     start.answer("Done.").prompt(words).ok(after).answer("Done.")
 }
 
-fn add(home: &Home, sessions: impl IntoIterator<Item = Transcript>) {
+pub fn add(home: &Home, sessions: impl IntoIterator<Item = Transcript>) {
     for session in sessions {
         home.write(&format!("history/{}.jsonl", session.id()), session.claude_code());
     }
@@ -43,7 +43,7 @@ pub fn only_body(home: &Home) -> String {
     bodies.remove(0)
 }
 
-fn explained(home: &Home) -> String {
+pub fn explained(home: &Home) -> String {
     home.ok(&["learn", &home.arg("history"), "--project", ".", "--reviewer", "none", "--explain"])
 }
 

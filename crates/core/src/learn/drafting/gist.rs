@@ -1,10 +1,11 @@
 //! What a text must hold to make a draft needless.
 
+use super::task_text::is_cured_by_itself;
 use crate::evidence::Cause;
 use crate::learn::notes::Document;
 use crate::learn::topics::{Difference, Pitfall, TaskShape, TaskStep, Topic, TopicKind};
 use crate::shell::path::file_name;
-use crate::shell::{Command, is_known_program};
+use crate::shell::{Command, Purpose, Role, is_known_program};
 use crate::time::Millis;
 use crate::words::terms;
 
@@ -16,6 +17,8 @@ enum Point {
     Phrase(String),
     /// This name of a file or a folder, even as a part of a path.
     Name(String),
+    /// Two thirds of such names.
+    MostNames(Vec<String>),
     /// A warning against this word.
     Warning(String),
     /// Most of this sentence's terms, in one paragraph.
@@ -44,6 +47,9 @@ impl Gist {
             TopicKind::Rule | TopicKind::Request => {
                 points.extend(main.wordings.first().map(|quote| Point::Sentence(quote.text.to_string())));
             }
+            TopicKind::Task if matches!(main.shape, TaskShape::Neighbours(_)) => {
+                points.push(Point::MostNames(names_in(main)));
+            }
             TopicKind::Task if main.steps.is_empty() => {
                 points.extend(names_in(main).into_iter().map(Point::Name))
             }
@@ -52,17 +58,27 @@ impl Gist {
                 let own = main.steps.iter().filter(|step| is_own_check(step));
                 points.push(Point::MostOf(own.map(|step| step.task.to_string()).collect()));
             }
-            TopicKind::Task | TopicKind::Checks => {
-                let usual = main.steps.iter().filter(|step| step.sessions * 2 >= main.sessions);
-                points.extend(usual.map(|step| Point::Phrase(step.task.to_string())));
+            TopicKind::Checks => {
+                points.push(Point::MostOf(
+                    usual_steps(main).iter().map(|step| step.task.to_string()).collect(),
+                ));
+            }
+            TopicKind::Task => {
+                let mut usual = usual_steps(main);
+                // No note spells out `gh pr create`.
+                if usual.iter().any(|step| step.forms[0].is_particular) {
+                    usual.retain(|step| step.forms[0].is_particular);
+                }
+                points.extend(usual.into_iter().map(step_point));
             }
             TopicKind::Failure | TopicKind::Episode => {}
         }
-        for pitfall in pitfalls.iter().filter_map(|topic| topic.pitfall.as_ref()) {
+        for failure in pitfalls {
+            let pitfall = super::pitfall(failure);
             // Running the formatter cures a complaint about format, and needs no explaining.
             let is_format =
                 pitfall.errors.first().is_some_and(|error| Cause::of(&error.line) == Cause::Style);
-            if is_format && main.kind == TopicKind::Checks {
+            if (is_format || is_cured_by_itself(failure)) && main.kind == TopicKind::Checks {
                 continue;
             }
             points.extend(cure_points(pitfall));
@@ -77,6 +93,9 @@ impl Gist {
         let is_made = |point: &Point| match point {
             Point::Phrase(phrase) => document.has_phrase(phrase),
             Point::Name(name) => document.text.contains(name),
+            Point::MostNames(names) => {
+                names.iter().filter(|name| document.text.contains(*name)).count() * 3 >= names.len() * 2
+            }
             Point::Warning(word) => document.warns_of(word),
             Point::Sentence(sentence) => document.has_most_of(&terms(sentence)),
             Point::Rule { title, sentence, last_said } => {
@@ -84,11 +103,26 @@ impl Gist {
                 document.has_most_of(&terms(sentence)) || is_newer && document.states(title)
             }
             Point::MostOf(phrases) => {
-                phrases.iter().filter(|phrase| document.has_phrase(phrase)).count() * 3 >= phrases.len() * 2
+                !phrases.is_empty()
+                    && phrases.iter().filter(|phrase| document.has_phrase(phrase)).count() * 3
+                        >= phrases.len() * 2
             }
             Point::Error(line) => document.is_skill || document.has_most_of(&terms(line)),
         };
         !self.0.is_empty() && self.0.iter().all(is_made)
+    }
+}
+
+fn usual_steps(topic: &Topic) -> Vec<&TaskStep> {
+    topic.steps.iter().filter(|step| step.sessions * 2 >= topic.sessions).collect()
+}
+
+/// A stock command such as `gh pr comment` is known by the value that it is given here.
+fn step_point(step: &TaskStep) -> Point {
+    let is_stock = Command::parse(&step.task).is_some_and(|command| command.role == Role::StockGit);
+    match step.forms[0].own_values.last() {
+        Some(value) if is_stock => Point::Name(value.to_string()),
+        _ => Point::Phrase(step.task.to_string()),
     }
 }
 
@@ -110,7 +144,7 @@ fn names_in(topic: &Topic) -> Vec<String> {
 
 fn is_own_check(step: &TaskStep) -> bool {
     let Some(command) = Command::parse(&step.task) else { return false };
-    command.is_project_task() || !is_known_program(command.program())
+    command.is_project_task() || !is_known_program(command.program()) || step.purpose == Purpose::Other
 }
 
 fn cure_points(pitfall: &Pitfall) -> Vec<Point> {

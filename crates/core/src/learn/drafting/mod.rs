@@ -9,6 +9,7 @@ mod gist;
 pub(super) mod moments;
 mod phrases;
 mod pitfall_text;
+mod review_text;
 mod rule_text;
 mod subjects;
 mod task_text;
@@ -202,11 +203,14 @@ fn belongs_in(failure: &Topic, routine: &Topic) -> bool {
     let has = |task: &Clean| routine.steps.iter().any(|step| step.task == *task);
     let has_more = routine.steps.iter().any(|step| !own_tasks.contains(&&step.task));
     let is_much_commoner = routine.sessions > 2 * pitfall.failed_in;
-    if pitfall.sandbox_of.is_some() {
+    if pitfall.sandbox_of.is_some() || matches!(routine.shape, TaskShape::Trial) {
         false
     } else if routine.kind == TopicKind::Checks {
-        // A check with a trap in it deserves its own skill. Running the formatter first does not.
-        own_tasks.len() > 1 && own_tasks.iter().all(|task| has(task)) && has_more
+        // A check with a trap in it deserves its own skill. Running the formatter first does not, and nor
+        // does a folder that the list of checks names anyway.
+        let is_folder =
+            pitfall.cure.as_ref().is_some_and(|cure| matches!(cure.difference, Difference::Folder(_)));
+        (own_tasks.len() > 1 || is_folder) && own_tasks.iter().all(|task| has(task)) && has_more
     } else {
         own_tasks.iter().any(|task| has(task)) && (has_more || is_much_commoner && own_tasks.len() > 1)
     }
@@ -285,9 +289,11 @@ impl<'t> Outline<'t> {
                     file_text::document(self.main, *sessions_with_code)
                 }
                 TaskShape::Neighbours(neighbours) => file_text::neighbours(self.main, neighbours),
-                TaskShape::Commands | TaskShape::ReviewReplies { .. } | TaskShape::NewFile => {
-                    task_text::write(self)
+                TaskShape::ReviewReplies { is_mended, is_pushed } => {
+                    review_text::write(self, *is_mended, *is_pushed)
                 }
+                TaskShape::Trial => task_text::trial(self),
+                TaskShape::Commands | TaskShape::NewFile => task_text::write(self),
             },
         };
         let only_host = self.main.pitfall.as_ref().and_then(|pitfall| pitfall.sandbox_of.clone());

@@ -258,6 +258,15 @@ pub(super) fn list(failures: &[&Topic]) -> String {
                 text += " First make sure that the code is right.";
             }
             text += &format!(" {}", way_past(cure));
+            if !topic.wordings.is_empty() {
+                let said: Vec<String> = topic.wordings.iter().take(2).map(quoted).collect();
+                text += &format!(
+                    " If one more try fails too, stop and ask the user, and do not work round it: in {} it passed \
+                     once they had stepped in ({}).",
+                    count(topic.wordings.len(), "session"),
+                    said.join(", ")
+                );
+            }
         }
         text.push('\n');
         if pitfall.cure.as_ref().is_some_and(|cure| matches!(cure.difference, Difference::Edit(_))) {
@@ -286,7 +295,11 @@ fn way_past(cure: &Cure) -> String {
         Difference::Edit(file) => format!("It passed once {} was corrected.", code(file)),
         Difference::Retry => "The command was not at fault: it passed unchanged on a later try.".to_owned(),
         Difference::Program(program) => format!("Write {} in its place.", code(program)),
-        Difference::Instead(_) | Difference::Launcher(_) | Difference::Folder(_) => {
+        Difference::Folder(folder) if folder.is_empty() => {
+            format!("Run {first}{working} in the repository root.")
+        }
+        Difference::Folder(_) => format!("Run {first}{working}."),
+        Difference::Instead(_) | Difference::Launcher(_) => {
             format!("Run {first}{working} instead.")
         }
     }

@@ -45,6 +45,8 @@ pub(super) fn write(outline: &Outline) -> SkillText {
             .is_some_and(|(_, verbs)| terms(verbs).iter().any(|term| term.len() > 2 && said.contains(term)));
         let is_new = !outline.taught_elsewhere.contains(&*step.task);
         match topic.kind {
+            // One query out of a longer exchange with a forge makes no sense alone.
+            TopicKind::Rule if step.forms[0].operation.is_some() => false,
             TopicKind::Rule => step.forms[0].is_particular && (is_named || is_new),
             _ => is_named || is_new,
         }

@@ -2,7 +2,7 @@
 
 use super::phrases::{self, capitalised, code_list, numbered, quoted, task_words};
 use super::{Outline, SkillText, pitfall_text};
-use crate::learn::topics::{Quote, TaskShape, TaskStep, Topic, TopicKind};
+use crate::learn::topics::{Quote, TaskStep, Topic, TopicKind};
 use crate::shell::Purpose;
 use crate::shell::tools::List;
 use crate::text::{self, code, count};
@@ -12,25 +12,18 @@ const MOST_WORDS_OF_A_REQUEST: usize = 12;
 
 pub(super) fn write(outline: &Outline) -> SkillText {
     let topic = outline.main;
-    let title = title(outline);
     let mut body = String::new();
     // What a request leads to may include looking things up, which no routine has.
     let asked_steps = outline.requests.iter().map(|request| &request.steps);
     let has_all =
         |steps: &&Vec<TaskStep>| topic.steps.iter().all(|own| steps.iter().any(|step| step.task == own.task));
-    let fullest = asked_steps.filter(has_all).find(|_| topic.files.is_empty()).unwrap_or(&topic.steps);
-    let fullest = if topic.shape.is_review_replies() { &topic.steps } else { fullest };
+    let may_lack_steps = topic.files.is_empty() && !is_local_run(topic);
+    let fullest = asked_steps.filter(has_all).find(|_| may_lack_steps).unwrap_or(&topic.steps);
     let is_needed =
         |step: &&TaskStep| step.forms[0].is_particular || topic.steps.iter().any(|own| own.task == step.task);
     let mut steps: Vec<String> =
-        fullest.iter().filter(is_needed).map(|step| step_of(step, fullest, topic)).collect();
-    if let TaskShape::ReviewReplies { is_mended: true } = topic.shape {
-        let fetches = topic.steps.iter().take_while(|step| step.forms[0].only_looks).count();
-        steps.insert(
-            fetches,
-            "Check each comment against the code, and fix what it is right about.".to_owned(),
-        );
-    } else if let [created, others @ ..] = &topic.files[..]
+        fullest.iter().filter(is_needed).map(|step| step_of(step, fullest)).collect();
+    if let [created, others @ ..] = &topic.files[..]
         && topic.steps.is_empty()
     {
         steps.push(format!("Create the file as {}, like those beside it.", code(created)));
@@ -50,6 +43,26 @@ pub(super) fn write(outline: &Outline) -> SkillText {
     } else {
         body += &numbered(&steps);
     }
+    finish(outline, title(outline), &when(outline), body)
+}
+
+/// A build, and then the ways in which sessions tried what it made.
+pub(super) fn trial(outline: &Outline) -> SkillText {
+    let (build, uses) = outline.main.steps.split_first().expect("a trial starts with a build");
+    let mut steps = vec![format!("Build to a scratch path: {}.", phrases::command(&build.forms[0]))];
+    let mut trying =
+        "Run it, and check that its output shows the change. These forms have worked:".to_owned();
+    for form in uses.iter().flat_map(|step| &step.forms) {
+        trying += &format!("\n   - {}", code(&form.text));
+    }
+    steps.push(trying);
+    let when = "when a change or a bug must be seen in the program's real output, and not only in tests";
+    finish(outline, "Try a change in a scratch build".to_owned(), when, numbered(&steps))
+}
+
+/// Adds to a routine's steps how the user asks for it, and its pitfalls. `when` completes "use ...".
+pub(super) fn finish(outline: &Outline, title: String, when: &str, mut body: String) -> SkillText {
+    let topic = outline.main;
     let wordings = wordings(outline);
     if !wordings.is_empty() {
         body += "\n## How the user asks for it\n\n";
@@ -63,7 +76,7 @@ pub(super) fn write(outline: &Outline) -> SkillText {
         body += &format!("\n## Pitfalls\n\n{}", pitfall_text::list(&pitfalls));
     }
     SkillText {
-        description: format!("{title}: use {}.", when(outline)).replace(".”.", ".”"),
+        description: format!("{title}: use {when}.").replace(".”.", ".”"),
         reason: format!("Agents did this in {}.", count(topic.sessions, "session")),
         triggers: outline.requests.iter().map(|request| request.title.to_string()).collect(),
         commands: topic.steps.iter().map(|step| step.forms[0].text.to_string()).collect(),
@@ -73,12 +86,12 @@ pub(super) fn write(outline: &Outline) -> SkillText {
 }
 
 /// A step that many sessions did without says so, since the history does not show when it is due.
-fn step_of(step: &TaskStep, all: &[TaskStep], topic: &Topic) -> String {
+fn step_of(step: &TaskStep, all: &[TaskStep]) -> String {
     let most = all.iter().map(|step| step.sessions).max().unwrap_or_default();
     let form = &step.forms[0];
     // What a stock command or a query does, the other sessions may have done by other means.
     let is_own_work = form.is_particular && !form.only_looks && form.operation.is_none();
-    let is_rare = is_own_work && step.sessions * 4 < most * 3 && !topic.shape.is_review_replies();
+    let is_rare = is_own_work && step.sessions * 4 < most * 3;
     if form.is_chore || is_rare {
         return format!("Optional ({} of {most} sessions did this). {}", step.sessions, phrases::step(step));
     }
@@ -86,7 +99,7 @@ fn step_of(step: &TaskStep, all: &[TaskStep], topic: &Topic) -> String {
 }
 
 /// As `cargo fmt --check` is by `cargo fmt`, which the list of checks has already.
-fn is_cured_by_itself(failure: &Topic) -> bool {
+pub(super) fn is_cured_by_itself(failure: &Topic) -> bool {
     let pitfall = super::pitfall(failure);
     let mut steps = pitfall.cure.iter().flat_map(|cure| &cure.steps);
     steps.any(|step| step.purpose == Purpose::Fix && step.task == pitfall.failing.task)
@@ -113,7 +126,7 @@ fn checks(steps: &[TaskStep]) -> String {
 }
 
 /// How the user asks for it: by the requests that lead to it, or else by the words that came before it.
-fn wordings<'t>(outline: &Outline<'t>) -> Vec<&'t Quote> {
+pub(super) fn wordings<'t>(outline: &Outline<'t>) -> Vec<&'t Quote> {
     let mut wordings = Vec::new();
     for request in &outline.requests {
         let is_brief = |wording: &&Quote| wording.text.split(' ').count() <= MOST_WORDS_OF_A_REQUEST;
@@ -147,9 +160,6 @@ fn title(outline: &Outline) -> String {
         |word| topic.steps.iter().flat_map(|step| text::words(&step.task)).any(|own| text::among(own, word));
     if topic.kind == TopicKind::Checks {
         return "Verify changes".to_owned();
-    }
-    if topic.shape.is_review_replies() {
-        return "Address review comments".to_owned();
     }
     let Some(main) = main_step(topic) else {
         let folder = topic.title.split("/*").next().unwrap_or_default();
@@ -250,9 +260,6 @@ fn when(outline: &Outline) -> String {
     }
     if topic.steps.iter().any(|step| step.task.ends_with("r create")) {
         return "when work is ready for a pull request".to_owned();
-    }
-    if topic.shape.is_review_replies() {
-        occasions.push("when a pull request has review comments to work through".to_owned());
     }
     match &topic.files[..] {
         [] => {}

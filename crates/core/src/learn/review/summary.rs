@@ -120,9 +120,7 @@ impl TopicSummary {
         for quote in topic.explanations.iter().take(EXPLANATIONS).filter(|_| stale.is_none()) {
             writer.lines.push(SummaryLine::Agent { text: on_one_line(&quote.text), at: quote.occurrence.at });
         }
-        if let Some(doubt @ (Doubt::OutcomeHidden | Doubt::CameBack | Doubt::BetterCure | Doubt::NoCure)) =
-            &topic.doubt
-        {
+        if let Some(doubt) = topic.doubt.as_ref().filter(|doubt| is_worth_telling(doubt)) {
             writer.finding(format!("Doubt: {doubt}."));
         }
         Some(TopicSummary {
@@ -150,6 +148,14 @@ impl TopicSummary {
     pub(super) fn size(&self) -> usize {
         self.heading.chars().count() + self.text().chars().count() + 8
     }
+}
+
+/// Other doubts only say that the counts were too low for a draft, which a reviewer can see and judge.
+fn is_worth_telling(doubt: &Doubt) -> bool {
+    matches!(
+        doubt,
+        Doubt::OutcomeHidden | Doubt::CameBack | Doubt::BetterCure | Doubt::NoCure | Doubt::HasSkill(_)
+    )
 }
 
 /// The title is left out: the lines below say the same, without the words that a reviewer may not see.

@@ -9,7 +9,7 @@ use super::{Doubt, History};
 use crate::guard;
 use crate::project::Reference;
 use crate::shell::tools::{List, MANIFESTS};
-use crate::shell::{Role, path};
+use crate::shell::{Purpose, Role, path};
 
 /// With no checkout, as on a server, only what the history shows being removed counts as gone.
 #[derive(Clone, Debug, Default)]
@@ -39,6 +39,7 @@ impl CheckoutFacts {
             if spelling.run.is_in_checkout() && spelling.run.through.is_empty() {
                 paths.insert(spelling.run.folder.to_string());
                 paths.extend(script_of(spelling));
+                paths.extend(project_file_of(spelling));
                 if is_declared_task(spelling) {
                     tasks.insert((&*spelling.run.folder, &*spelling.task));
                 }
@@ -106,7 +107,8 @@ impl CheckoutFacts {
         let gone = if self.gone_tasks.contains(&(folder.clone(), spelling.task.clone())) {
             Some(spelling.task.clone())
         } else {
-            script_of(spelling).into_iter().chain([folder]).find(|path| self.gone_paths.contains(path))
+            let mut needed = script_of(spelling).into_iter().chain(project_file_of(spelling)).chain([folder]);
+            needed.find(|path| self.gone_paths.contains(path))
         };
         gone.map(|gone| Doubt::Gone(guard::clean(&gone)))
     }
@@ -118,6 +120,20 @@ fn script_of(spelling: &Spelling) -> Option<String> {
     let is_file =
         program.contains(['/', '.']) && !path::is_absolute(program) && !program.contains(['$', '~']);
     (spelling.command.is_project_task() && is_file).then(|| path::join(&spelling.run.folder, program))
+}
+
+/// The file that a build is pointed at, as in `dotnet build app/app.csproj`.
+fn project_file_of(spelling: &Spelling) -> Option<String> {
+    let operand = spelling.command.arguments().into_iter().next()?;
+    let has_ending = Path::new(&operand).extension().is_some();
+    let is_plain =
+        !operand.starts_with(['-', '.']) && !operand.contains(['$', '~', '*', '=', ':', '@', '\\']);
+    let is_build = spelling.command.purpose == Purpose::Build && spelling.run.through.is_empty();
+    if is_build && has_ending && is_plain && !path::is_absolute(&operand) {
+        Some(path::join(&spelling.run.folder, &operand))
+    } else {
+        None
+    }
 }
 
 /// Whether it surely runs a task of the nearest manifest. `pnpm tsc` may run a dependency's program.

@@ -38,7 +38,12 @@ pub(super) fn is_check(habit: &Habit, history: &History) -> bool {
         around.iter().any(|other| other.spelling.is_check() && other.moment.exchange == run.moment.exchange)
             || next_hook(run, history).is_some()
     };
-    let is_short = habit.step.forms.iter().all(|form| form.text.split(' ').count() <= MOST_WORDS);
+    // So does one that is given a document to send.
+    let is_short = habit
+        .step
+        .forms
+        .iter()
+        .all(|form| form.text.split(' ').count() <= MOST_WORDS && !form.text.contains("'{"));
     let approves = habit.spelling().approves_output();
     let may_be_check = is_short
         && !approves

@@ -3,13 +3,14 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::count::{commonest, group, last_time, moments, sessions};
+use super::count::{Chances, commonest, group, last_time, moments, sessions};
 use super::difference::{self, Difference, is_named_by_error, step_name};
 use super::history::{Attempt, History};
 use super::recovery::{Recovery, is_retry, is_worth_following};
 use super::{CheckoutFacts, CommandForm, Doubt, Topic, TopicKind, pitfall};
 use crate::evidence::{Cause, Sandbox};
 use crate::shell::{Purpose, Role};
+use crate::time::Millis;
 
 /// The recoveries that one difference explains.
 pub(super) struct Case<'r, 'h> {
@@ -78,6 +79,7 @@ pub(super) fn find(history: &History, recoveries: &[Recovery], checkout: &Checko
                 history,
             ),
             pitfall: Some(pitfall),
+            wordings: pitfall::words_before_retry(&case, history),
             doubt,
             ..topic
         };
@@ -292,6 +294,9 @@ impl<'r, 'h> Case<'r, 'h> {
                 return Some(Doubt::Ordinary);
             }
         }
+        if let Some(last_built) = self.dropped_target(runs) {
+            return Some(Doubt::Replaced(last_built));
+        }
         let last_failure = last_time(&self.failures);
         // What fails in one host's sandbox may well work in another host.
         let is_same_setting = |run: &Attempt| {
@@ -310,6 +315,18 @@ impl<'r, 'h> Case<'r, 'h> {
         needless
             .filter(|_| self.difference.is_in_command_line())
             .map(|run| Doubt::NoLongerNeeded(run.moment.at))
+    }
+
+    /// When the one thing whose build failed was last built, if the many builds since were all of other things.
+    fn dropped_target(&self, runs: &[&Attempt]) -> Option<Millis> {
+        let failing = &self.best().failure.spelling;
+        let target = failing.targets.first().filter(|_| failing.command.purpose == Purpose::Build)?;
+        let has_target = |run: &&Attempt| run.spelling.targets.contains(target);
+        let users: Vec<&Attempt> = runs.iter().copied().filter(has_target).collect();
+        let last_built = last_time(&users);
+        let is_dropped = Chances::of(runs).have_dropped(sessions(&users), last_built);
+        let is_its_own = self.recoveries.iter().all(|recovery| has_target(&recovery.failure));
+        if is_dropped && is_its_own { Some(last_built) } else { None }
     }
 
     /// Whether the cure had been applied when `failure` happened.

@@ -21,12 +21,11 @@ use super::habits::FEWEST_SESSIONS;
 use super::history::Attempt;
 use super::particulars::{convention, is_own_flag, is_particular, is_setting, own_values};
 use super::tokens::{self, Token, is_private, without_ids};
-use super::{CheckoutFacts, CommandForm, TaskStep};
+use super::{CheckoutFacts, CommandForm, TaskStep, intents};
 use crate::evidence::CommandRun;
-use crate::guard::{self, Clean};
+use crate::guard;
 use crate::shell::words::{assigned_name, unquote, variables_read};
 use crate::shell::{Purpose, Role};
-use crate::text;
 
 const MOST_FORMS: usize = 4;
 /// A word is kept, and a further form is shown for it, if one in this many of the sessions use it.
@@ -101,7 +100,8 @@ pub(super) fn step(runs: &[&Attempt], checkout: &CheckoutFacts) -> Option<TaskSt
         };
         if forms.is_empty() || family.marks().any(is_news) {
             let form = family.form();
-            if forms.is_empty() || form.is_particular {
+            let is_check = form.purpose.is_check();
+            if forms.is_empty() || form.is_particular && (!is_check || adds_to_check(&form, family, &forms)) {
                 shown.extend(family.marks());
                 forms.push(form);
             }
@@ -115,16 +115,25 @@ pub(super) fn step(runs: &[&Attempt], checkout: &CheckoutFacts) -> Option<TaskSt
         };
         forms.extend(families.iter().find(is_near_usual).map(Family::form));
     }
-    let first = forms.first()?;
-    Some(TaskStep {
-        task: first.task.clone(),
-        purpose: first.purpose,
-        sessions: total,
-        after_changing: Vec::new(),
-        is_gate: false,
-        serves: serves(runs),
-        forms,
-    })
+    if forms.is_empty() {
+        return None;
+    }
+    Some(TaskStep { serves: serves(runs), ..TaskStep::of(forms, total) })
+}
+
+/// Whether a further form of a check is one that no agent would get by varying those `shown`. A setting or
+/// a package is. Another folder or operand must be usual in its own right, and other options never are.
+fn adds_to_check(form: &CommandForm, family: &Family, shown: &[CommandForm]) -> bool {
+    let is_new = |word: &str| shown.iter().all(|other| !other.text.contains(word));
+    let has_new_setting = form.text.split(' ').any(|word| is_setting(word) && is_new(word));
+    let mut packages = family.runs[0].spelling.command.packages();
+    let has_new_package = packages.any(|name| form.text.contains(name) && is_new(name));
+    let is_usual = form.sessions >= FEWEST_SESSIONS && form.sessions * 3 >= shown[0].sessions;
+    let has_new_place = shown.iter().all(|other| other.folder != form.folder);
+    // With a slot after it, a new word may be a subcommand that checks nothing.
+    let is_mode = |value: &str| form.text.contains(&format!(" {value} --")) || !form.text.contains('<');
+    let has_new_operand = form.own_values.iter().any(|value| is_new(value) && is_mode(value));
+    has_new_setting || has_new_package || is_usual && (has_new_place || has_new_operand)
 }
 
 /// Whether these are runs of a server, or of the call that asks whether it is up.
@@ -138,32 +147,6 @@ fn serves(runs: &[&Attempt]) -> bool {
         Purpose::Other => is_local_work && is_mostly_probed,
         _ => false,
     }
-}
-
-/// The description of these calls whose words most sessions used. A description is of a whole script, so
-/// it must have a word of the command in it.
-fn intent(runs: &[&Attempt], command: &str) -> Option<Clean> {
-    let described = || runs.iter().filter(|run| !run.intent.is_empty());
-    let mut users = HashMap::<String, HashSet<usize>>::new();
-    for run in described() {
-        for word in text::words(&run.intent.to_lowercase()) {
-            users.entry(word.to_owned()).or_default().insert(run.moment.session);
-        }
-    }
-    let total = sessions(described()) as i64;
-    let command = command.to_lowercase();
-    let typicality = |intent: &str| {
-        let intent = intent.to_lowercase();
-        let counts: Vec<i64> = text::words(&intent).map(|word| users[word].len() as i64).collect();
-        let is_shared = counts.len() > 1 && counts.iter().all(|count| *count > 1 && count * 5 >= total);
-        let is_about_it = text::words(&intent).any(|word| word.len() > 2 && command.contains(word));
-        let is_list = intent.contains([',', '+'])
-            || text::words(&intent).any(|word| word == "and" || word.parse::<u32>().is_ok());
-        (is_shared && is_about_it && !is_list)
-            .then(|| counts.iter().map(|count| 3 * count - total).sum::<i64>())
-    };
-    let scored = described().filter_map(|run| Some((typicality(&run.intent)?, &run.intent)));
-    scored.max().map(|(_, intent)| intent.clone())
 }
 
 /// The families of `runs`, the most usual first.
@@ -274,7 +257,8 @@ fn written(run: &CommandRun, tokens: &[Token], words: &[String]) -> String {
         // `OUT=<path>` says nothing once a slot stands where it was read.
         let name = assigned_name(export).unwrap_or_default();
         let is_read_in = |line: &str| variables_read(line).any(|read| read == name);
-        if !export.contains('<') || !is_read_in(&run.text) || is_read_in(&text) {
+        let was_read = tokens.iter().any(|token| is_read_in(&token.written));
+        if !export.contains('<') || !was_read || words.iter().any(|word| is_read_in(word)) {
             needed.push(guard::clean(export));
         }
     }
@@ -312,9 +296,13 @@ impl Family<'_> {
     }
 
     /// Most runs are piped, so their outcome is unknown. They show a habit, but one must be seen to work:
-    /// a script may print its complaint in words that we do not know.
+    /// a script may print its complaint in words that we do not know. A server never ends, so for one it is
+    /// enough that many sessions saw nothing wrong.
     fn is_known_to_work(&self) -> bool {
+        let is_quiet_server =
+            |run: &&&Attempt| run.spelling.command.purpose == Purpose::Serve && run.errors.is_empty();
         self.runs.iter().any(|run| run.spelling.has_succeeded() || run.is_followed_by_probe)
+            || sessions(self.runs.iter().filter(is_quiet_server)) >= FEWEST_SESSIONS
     }
 
     /// What nearly all sessions wrote at a position, as with a port, so that it needs no slot.
@@ -369,7 +357,7 @@ impl Family<'_> {
         let text = guard::clean(&written(&spelling.run, tokens, &words));
         let convention = convention(spelling, &words);
         CommandForm {
-            intent: intent(&self.runs, &text),
+            intent: intents::usual(&self.runs, &text),
             text,
             head: guard::clean(&without_ids(&head)),
             task: guard::clean(&spelling.task),

@@ -10,6 +10,7 @@ use super::rules::Ban;
 use super::spelling::{Spelling, is_scratch};
 use super::{CheckoutFacts, CommandForm, Doubt, TaskStep, difference, forms, review_replies};
 use crate::evidence::Cause;
+use crate::guard::Clean;
 use crate::shell::words::unquote;
 use crate::shell::{Purpose, Role, is_known_program, path};
 use crate::text;
@@ -84,12 +85,15 @@ pub(super) fn find<'h>(history: &'h History, checkout: &CheckoutFacts, bans: &[B
     habits
 }
 
-/// `cargo fmt` and `cargo fmt --check` are two habits. All that is done on one server is one.
-fn habit_key(spelling: &Spelling) -> (&str, Purpose, bool) {
-    match spelling.server() {
-        Some(server) => (server, Purpose::Other, true),
-        None => (&spelling.task, spelling.command.purpose, spelling.command.role == Role::Work),
+/// `cargo fmt` and `cargo fmt --check` are two habits, and so are the servers of two packages. All that is done
+/// on another machine is one.
+fn habit_key(spelling: &Spelling) -> (&str, Purpose, bool, Option<&str>) {
+    let command = &spelling.command;
+    if let Some(server) = spelling.server() {
+        return (server, Purpose::Other, true, None);
     }
+    let served = command.packages().next().filter(|_| command.purpose == Purpose::Serve);
+    (&spelling.task, command.purpose, command.role == Role::Work, served)
 }
 
 /// Whether a skill could tell an agent to run it.
@@ -116,7 +120,7 @@ pub(super) fn is_experiment(spelling: &Spelling) -> bool {
 }
 
 /// Whether it goes round a hook or a branch's protection, skips tests or rewrites their expectations.
-fn cuts_corners(spelling: &Spelling) -> bool {
+pub(super) fn cuts_corners(spelling: &Spelling) -> bool {
     let is_guarded = spelling.command.role == Role::StockGit || spelling.command.purpose == Purpose::Generate;
     let skips = |flag: &String| spelling.is_check() && flag.to_lowercase().contains("skip");
     let flags =
@@ -173,15 +177,10 @@ fn samples_of_server(runs: &[&Attempt], checkout: &CheckoutFacts) -> Option<Task
     }
     let forms: Vec<CommandForm> =
         samples.iter().map(|sample| forms::usual(&[sample], "", checkout)).collect();
-    Some(TaskStep {
-        task: forms.first()?.task.clone(),
-        purpose: Purpose::Other,
-        sessions: sessions(runs),
-        after_changing: Vec::new(),
-        is_gate: false,
-        serves: false,
-        forms,
-    })
+    if forms.is_empty() {
+        return None;
+    }
+    Some(TaskStep { purpose: Purpose::Other, ..TaskStep::of(forms, sessions(runs)) })
 }
 
 /// Whether the last attempt at its task, from its usual folder, found no such program or script.
@@ -192,12 +191,21 @@ fn was_not_found(habit: &Habit, attempts: &[&Attempt]) -> bool {
     })
 }
 
-/// Of two stock ways of doing the same to one file or label, only the commoner is kept.
+/// Of two stock ways of doing the same to one file, label or id, only the commoner is kept.
 fn drop_alternatives(habits: &mut Vec<Habit>) {
     let mut values = HashSet::new();
+    let mut ids: Vec<Clean> = Vec::new();
     habits.retain(|habit| {
-        let value =
-            habit.step.forms[0].own_values.last().filter(|_| habit.is_stock() && habit.is_particular());
+        let form = &habit.step.forms[0];
+        let sets_known_id = |run: &&&Attempt| ids.iter().any(|id| run.spelling.run.text.contains(&**id));
+        let is_mutation = form.operation.is_some() && !form.only_looks;
+        if is_mutation && habit.runs.iter().filter(sets_known_id).count() * 2 > habit.runs.len() {
+            return false;
+        }
+        if !form.only_looks {
+            ids.extend(form.own_values.iter().filter(|value| text::looks_random(value)).cloned());
+        }
+        let value = form.own_values.last().filter(|_| habit.is_stock() && habit.is_particular());
         value.is_none_or(|value| values.insert(value.trim_matches(['"', '\'']).to_owned()))
     });
 }

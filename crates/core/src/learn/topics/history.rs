@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::count::{Happening, Sets, group};
 use super::neighbours::Outing;
+use super::own_skills::OpenedSkill;
 use super::spelling::{Spelling, Spellings};
 use super::{Occurrence, surroundings};
 use crate::evidence::{
@@ -28,6 +29,7 @@ pub struct History {
     pub(super) edits: Vec<EditMade>,
     pub(super) remarks: Vec<Remark>,
     pub(super) outings: Vec<Outing>,
+    pub(super) opened_skills: Vec<OpenedSkill>,
     /// As `wellworn sessions` counts them.
     pub(super) failed_calls: usize,
 }
@@ -268,7 +270,8 @@ impl HistoryBuilder {
             .chain(history.attempts.iter_mut().map(|attempt| &mut attempt.moment))
             .chain(history.edits.iter_mut().map(|edit| &mut edit.moment))
             .chain(history.remarks.iter_mut().map(|remark| &mut remark.moment))
-            .chain(history.outings.iter_mut().map(|outing| &mut outing.moment));
+            .chain(history.outings.iter_mut().map(|outing| &mut outing.moment))
+            .chain(history.opened_skills.iter_mut().map(|load| &mut load.moment));
         for moment in moments {
             moment.session = self.families.lowest(moment.thread);
         }
@@ -306,7 +309,8 @@ impl HistoryBuilder {
                     let attempts_before = self.history.attempts.len();
                     self.history.remarks.push(Remark { moment, text, attempts_before });
                 }
-                StepKind::Read(_) | StepKind::Skill(_) | StepKind::Refused(_) | StepKind::Denied(_) => {}
+                StepKind::Skill(name) => self.history.opened_skills.push(OpenedSkill { moment, name }),
+                StepKind::Read(_) | StepKind::Refused(_) | StepKind::Denied(_) => {}
             }
         }
         self.history.exchanges.push(ExchangeSpan {

@@ -57,8 +57,10 @@ mod forms;
 mod graphql;
 mod habits;
 mod history;
+mod intents;
 mod leftovers;
 mod neighbours;
+mod own_skills;
 mod particulars;
 mod pitfall;
 mod reaching;
@@ -75,6 +77,7 @@ mod themes;
 mod titles;
 mod tokens;
 mod topic;
+mod trials;
 
 pub use backtest::Backtest;
 pub use checkout::CheckoutFacts;
@@ -106,6 +109,8 @@ pub fn find(history: &History, checkout: &CheckoutFacts) -> Vec<Topic> {
     topics.extend(routines::find(habits, history, &company, checkout));
     topics.extend(changed_files::find(history, &company, checkout));
     topics.extend(neighbours::find(history));
+    topics.extend(trials::find(history, checkout));
+    own_skills::mark_covered(&mut topics, history);
     failures::drop_failing_forms(&mut topics);
     topics.sort_by(|a, b| b.rank.total_cmp(&a.rank).then_with(|| a.key.cmp(&b.key)));
     topics

@@ -13,6 +13,8 @@ use crate::guard;
 use crate::search::ANY_WORD;
 
 const MOST_ERRORS: usize = 8;
+/// A longer message is a new request.
+const MOST_WORDS_OF_HELP: usize = 12;
 const MOST_EXPLANATIONS: usize = 4;
 /// Only the latest are read for their wording.
 const MOST_FAILURES_READ: usize = 40;
@@ -93,6 +95,26 @@ pub(super) fn uncured(failures: &[&Attempt], checkout: &CheckoutFacts) -> Pitfal
         calls_spent: failures.len(),
         sandbox_of: None,
     }
+}
+
+/// If it passed unchanged, but in several sessions only once the user had stepped in: what they said then.
+pub(super) fn words_before_retry(case: &Case, history: &History) -> Vec<Quote> {
+    let mut helped = Vec::new();
+    for recovery in case.recoveries.iter().filter(|_| *case.difference == Difference::Retry) {
+        let exchange = &history.exchanges[recovery.success.moment.exchange];
+        let is_answer = recovery.success.moment.exchange == recovery.failure.moment.exchange + 1;
+        if let Some(message) = exchange.message.as_ref().filter(|_| is_answer)
+            && message.split(' ').count() <= MOST_WORDS_OF_HELP
+        {
+            helped.push((exchange.moment, message));
+        }
+    }
+    let mut quotes = Vec::new();
+    for in_session in group(helped, |(moment, _)| moment.session).into_values() {
+        let (moment, message) = in_session[0];
+        quotes.push(Quote { text: message.clone(), occurrence: history.occurrence(moment) });
+    }
+    if quotes.len() > 1 { quotes } else { Vec::new() }
 }
 
 /// The one host whose sandbox is the cause, if that is so.

@@ -6,7 +6,7 @@ use super::company::file_kinds;
 use super::count::Happening;
 use super::cues::CUES;
 use super::difference::{self, Difference, is_named_by_error, step_name};
-use super::habits::is_experiment;
+use super::habits::{cuts_corners, is_experiment};
 use super::history::{Attempt, History, Moment};
 use super::spelling::Spelling;
 use crate::evidence::{Cause, Sandbox};
@@ -147,8 +147,8 @@ impl<'h> Recovery<'h> {
             differences = difference::in_command(failure, passed);
         }
         let skips_hooks = passed.spelling.flags.iter().any(|flag| flag == "--no-verify");
-        let cannot_be_taught =
-            passed.spelling.command.role == Role::Work && success.spelling.run.has_inline_input;
+        let cannot_be_taught = passed.spelling.command.role == Role::Work
+            && (success.spelling.run.has_inline_input || cuts_corners(&success.spelling));
         if skips_hooks
             || cannot_be_taught
             || fetches_missing_program(failure, passed)

@@ -7,11 +7,11 @@
 use super::asking::Requests;
 use super::count::{moments, sessions};
 use super::cues::CUES;
-use super::habits::{FEWEST_SESSIONS, Habit};
+use super::habits::{FEWEST_SESSIONS, Habit, is_teachable};
 use super::history::{Attempt, History};
 use super::sentences::Sentence;
 use super::spelling::Spelling;
-use super::{CheckoutFacts, Doubt, TaskShape, TaskStep, Topic, TopicKind, forms};
+use super::{CheckoutFacts, Doubt, TaskShape, TaskStep, Topic, TopicKind, forms, graphql};
 use crate::shell::Role;
 
 /// To fetch the comments is little to teach, unless much of the work starts that way.
@@ -55,15 +55,16 @@ pub(super) fn topic(
     // A thread is answered before it is closed.
     answers.sort_by_key(|habit| call_name(&habit.step).contains("resolve"));
 
-    let mut steps: Vec<TaskStep> = Vec::new();
-    for fetch in &fetches {
-        steps.push(form_that_led_on(fetch, &answers, checkout).unwrap_or_else(|| fetch.step.clone()));
-    }
+    let mut steps: Vec<TaskStep> = fetches.iter().map(|fetch| fetch.step.clone()).collect();
     for answer in &answers {
+        if let Some(lookup) = lookup_for(answer, history, checkout) {
+            steps.retain(|step| step.task != lookup.task);
+            steps.insert(0, lookup);
+        }
         // One mutation may do the work of two.
         let is_done = steps.iter().any(|step| step.forms[0].text.contains(call_name(&answer.step)));
         if !is_done {
-            steps.push(answer.step.clone());
+            steps.push(for_one_thread(answer, checkout));
         }
     }
     for step in &mut steps {
@@ -76,7 +77,16 @@ pub(super) fn topic(
     let key = format!("task:{}", main.step.task);
     let mut topic = Topic::new(TopicKind::Task, key, &main.step.task, &all_moments, history);
     topic.other_keys = habits[1..].iter().map(|habit| format!("task:{}", habit.step.task)).collect();
-    topic.shape = TaskShape::ReviewReplies { is_mended: mended_in * 3 >= sessions(&fetch_runs).max(1) };
+    let is_pushed = |run: &&&Attempt| {
+        let mut later = history.after(run).take_while(|later| later.moment.exchange == run.moment.exchange);
+        later.any(|later| later.task() == "git push")
+    };
+    let pushed_in = sessions(fetch_runs.iter().filter(is_pushed));
+    let fetched_in = sessions(&fetch_runs).max(1);
+    topic.shape = TaskShape::ReviewReplies {
+        is_mended: mended_in * 3 >= fetched_in,
+        is_pushed: pushed_in * 2 > fetched_in,
+    };
     topic.wordings = Requests::of(sentences, history).leading_to(&fetch_runs);
     topic.steps = steps;
     if topic.sessions < FEWEST_SESSIONS {
@@ -87,31 +97,48 @@ pub(super) fn topic(
     Some(topic.ranked())
 }
 
-/// The fetch as it was written just before an answer, where it gives the ids that the answer needs. A short
-/// one there gives only those, and not the comments.
-fn form_that_led_on(fetch: &Habit, answers: &[&Habit], checkout: &CheckoutFacts) -> Option<TaskStep> {
+/// The query that gives the ids which `answer` needs, however few sessions ran it. One that gives the comments
+/// too is preferred.
+fn lookup_for(answer: &Habit, history: &History, checkout: &CheckoutFacts) -> Option<TaskStep> {
+    let changing = answer.spelling().operation.as_ref()?;
     let mut runs: Vec<&Attempt> = Vec::new();
-    for answer in answers.iter().flat_map(|habit| &habit.runs) {
-        let earlier = fetch
-            .runs
-            .iter()
-            .filter(|run| run.moment.exchange == answer.moment.exchange && run.index < answer.index);
-        runs.extend(earlier.max_by_key(|run| run.index));
+    for run in history.attempts.iter().filter(|run| is_teachable(run)) {
+        if let Some(operation) = &run.spelling.operation
+            && CUES.review_fetches.contains(operation)
+            && graphql::works_on(changing, operation)
+            && graphql::selects_ids(&run.spelling.run.text, operation)
+        {
+            runs.push(run);
+        }
     }
-    let mut lengths: Vec<usize> = fetch.runs.iter().map(|run| words_in(run)).collect();
-    lengths.sort_unstable();
-    runs.retain(|run| words_in(run) >= lengths[lengths.len() / 2]);
-    runs.sort_by_key(|run| run.index);
-    runs.dedup_by_key(|run| run.index);
+    prefer(&mut runs, |run| run.went_through());
+    prefer(&mut runs, |run| run.spelling.run.text.contains("body"));
+    // A script's variables would hide the repository's name.
+    prefer(&mut runs, |run| run.spelling.run.exports.is_empty() && !run.spelling.run.text.contains("=\"$"));
+    step_of(&runs, checkout)
+}
+
+/// A session may answer all its threads in one call. The reader has another number of them.
+fn for_one_thread(answer: &Habit, checkout: &CheckoutFacts) -> TaskStep {
+    let mut runs = answer.runs.clone();
+    prefer(&mut runs, |run| run.went_through());
+    prefer(&mut runs, |run| run.spelling.run.text.matches(call_name(&answer.step)).count() <= 1);
+    step_of(&runs, checkout).unwrap_or_else(|| answer.step.clone())
+}
+
+/// Keeps only the better `runs`, unless there are none.
+fn prefer(runs: &mut Vec<&Attempt>, is_better: impl Fn(&Attempt) -> bool) {
+    if runs.iter().any(|run| is_better(run)) {
+        runs.retain(|run| is_better(run));
+    }
+}
+
+fn step_of(runs: &[&Attempt], checkout: &CheckoutFacts) -> Option<TaskStep> {
     if runs.is_empty() {
         return None;
     }
-    let step = forms::step(&runs, checkout)?;
-    Some(TaskStep { sessions: fetch.step.sessions, ..step })
-}
-
-fn words_in(run: &Attempt) -> usize {
-    crate::text::words(&run.spelling.run.text).count()
+    let agreed = forms::step(runs, checkout);
+    agreed.or_else(|| Some(TaskStep::of(vec![forms::usual(runs, "", checkout)], sessions(runs))))
 }
 
 fn is_followed_by_edit(run: &Attempt, history: &History) -> bool {

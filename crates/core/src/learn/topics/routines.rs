@@ -108,7 +108,13 @@ fn are_of_one_family(one: &Habit, other: &Habit) -> bool {
 fn belong_together(one: &Habit, other: &Habit, together: usize) -> bool {
     let tool = |habit: &Habit| habit.step.task.rsplit_once(' ').map(|(tool, _)| tool.to_owned());
     let is_one_tool = tool(one).is_some() && tool(one) == tool(other);
-    let is_part = |habit: &Habit| habit.is_step() || is_one_tool && habit.step.task.ends_with(" create");
+    // `gh project item-list` gives the id that `gh project item-edit` needs.
+    let needs_id = [one, other].iter().any(|habit| habit.step.forms[0].text.contains("<id>"));
+    let is_one_noun = one.step.task.split('-').next() == other.step.task.split('-').next();
+    let gives_id = |habit: &Habit| needs_id && is_one_noun && habit.step.forms[0].only_looks;
+    let is_part = |habit: &Habit| {
+        habit.is_step() || is_one_tool && (habit.step.task.ends_with(" create") || gives_id(habit))
+    };
     let rarer = one.step.sessions.min(other.step.sessions);
     let commoner = one.step.sessions.max(other.step.sessions);
     let needed = if is_one_tool {
@@ -252,14 +258,16 @@ fn is_worth_a_skill(topic: &Topic, main: &Habit) -> bool {
         return true;
     }
     // Any agent looks a thing up, and starts the one server that the README names.
-    let changing_steps = topic.steps.iter().filter(|step| !step.forms[0].only_looks);
-    let changing_forms = changing_steps.flat_map(|step| &step.forms).count();
-    let is_plain_server = changing_forms == 1 && main.step.serves && form.own_values.is_empty();
+    let changing_steps = topic.steps.iter().filter(|step| is_remote || !step.forms[0].only_looks);
+    let changing_forms = changing_steps.flat_map(|step| &step.forms).filter(|form| !form.only_looks).count();
+    let is_package = |value: &Clean| main.spelling().command.packages().any(|name| name == &**value);
+    let is_plain_server = changing_forms == 1 && main.step.serves && form.own_values.iter().all(is_package);
     if changing_forms == 0 || is_plain_server {
         return false;
     }
     // A few sessions may label their issues alike without that being the project's way.
-    if main.is_stock() && !is_remote && main.step.sessions <= FEWEST_SESSIONS {
+    let is_one_of_many = topic.steps.len() == 1 && main.step.forms.len() > 1 && topic.comes_before.is_none();
+    if main.is_stock() && !is_remote && (main.step.sessions <= FEWEST_SESSIONS || is_one_of_many) {
         return false;
     }
     let has_occasion = !topic.files.is_empty() || topic.comes_before.is_some();

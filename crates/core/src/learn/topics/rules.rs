@@ -16,6 +16,7 @@ use super::history::History;
 use super::sentences::{self, Sentence, Tone};
 use super::themes::{self, Theme};
 use super::{Doubt, Quote, TaskStep, Topic, TopicKind, titles};
+use crate::guard::Clean;
 use crate::time::Millis;
 use crate::{guard, text};
 
@@ -297,14 +298,19 @@ impl<'s> Judged<'_, 's> {
     fn leads_somewhere(&self, topic: &Topic) -> bool {
         let theme = &self.theme;
         let is_telling = |step: &TaskStep| {
-            step.forms[0].is_particular && !step.purpose.is_check() && step.sessions >= FEWEST_SESSIONS
+            let form = &step.forms[0];
+            form.is_particular
+                && !form.only_looks
+                && !step.purpose.is_check()
+                && step.sessions >= FEWEST_SESSIONS
         };
         // Commands that every agent knows are news as a sequence that the user calls for by a few words.
         let is_move = |step: &&TaskStep| !step.forms[0].only_looks && step.sessions >= FEWEST_SESSIONS;
         let is_shorthand = self.sessions > FEWEST_SESSIONS && topic.steps.iter().filter(is_move).count() > 1;
-        let has_way = topic.files.iter().any(|file| self.is_news(file))
-            || topic.steps.iter().any(is_telling)
-            || is_shorthand;
+        // After "carry on", any file may happen to be edited.
+        let is_its_file = |file: &Clean| self.is_news(file) && (file.contains('*') || self.is_about_work());
+        let has_way =
+            topic.files.iter().any(is_its_file) || topic.steps.iter().any(is_telling) || is_shorthand;
         let is_request = match theme.terms[..] {
             [_] => {
                 theme.sessions_where(|sentence| sentence.terms.len() <= 2 && theme.is_asked_in(sentence)) * 2

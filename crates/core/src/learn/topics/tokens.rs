@@ -3,6 +3,7 @@
 use super::cues::CUES;
 use super::graphql;
 use super::spelling::Spelling;
+use super::trials;
 use crate::guard::REDACTED;
 use crate::shell::words::{self, CUT, assigned_name, unquote};
 use crate::shell::{self, Purpose, Role};
@@ -24,7 +25,15 @@ pub(super) struct Token {
     pub is_export: bool,
 }
 
+/// Stands for a program that the project's build had just made.
+pub(super) const BUILT_PROGRAM: &str = "<binary>";
+
 impl Token {
+    /// One that never becomes a slot, and is the same as any other with this `key`.
+    fn fixed(word: &str, general: String, key: String, is_export: bool) -> Token {
+        Token { written: word.to_owned(), general, key, slot: None, is_export }
+    }
+
     /// Whether it may be shown as written when sessions agree on it.
     pub fn can_be_shown(&self) -> bool {
         !is_private(&self.written) && !self.written.contains('$') && !NEVER_SHARED.contains(&&*self.general)
@@ -42,14 +51,13 @@ pub(super) fn of(spelling: &Spelling, kept: &str) -> Vec<Token> {
     }
     let words = words::split(&run.text, run.dialect);
     let prefix_length = (exports.len() + words.len()).saturating_sub(spelling.command.words.len());
-    let words = words.into_iter().map(|word| (word, false));
+    let words = without_trimming(words, spelling).into_iter().map(|word| (word, false));
     let mut tokens = Vec::new();
     let mut before = "";
     for (word, is_export) in exports.into_iter().chain(words) {
-        if let Some(operation) = graphql::operation(word).filter(|_| !is_private(word)) {
-            let general = general_query(word);
-            let key = format!("query={operation}");
-            tokens.push(Token { written: word.to_owned(), general, key, slot: None, is_export });
+        let is_program = tokens.len() == prefix_length;
+        if let Some((general, key)) = fixed_form(word, before, is_program, spelling) {
+            tokens.push(Token::fixed(word, general, key, is_export));
             before = word;
             continue;
         }
@@ -61,9 +69,6 @@ pub(super) fn of(spelling: &Spelling, kept: &str) -> Vec<Token> {
         let (general, slot) =
             if is_private(word) || !is_fixed && NEVER_SHARED.iter().any(|kind| slot.contains(kind)) {
                 (slot.clone(), Some(slot))
-            } else if is_prefix && word.parse::<u32>().is_ok() {
-                // Each agent picks its own time limit.
-                ("<number>".to_owned(), None)
             } else if is_bare_flag(word) {
                 (word.to_owned(), None)
             } else if is_fixed || is_kept(word, kept) {
@@ -83,6 +88,64 @@ pub(super) fn of(spelling: &Spelling, kept: &str) -> Vec<Token> {
     tokens
 }
 
+/// How a word is shown and what it is compared by, if it needs no vote of the sessions.
+fn fixed_form(word: &str, before: &str, is_program: bool, spelling: &Spelling) -> Option<(String, String)> {
+    if is_program && trials::may_be_built(spelling) {
+        return Some((BUILT_PROGRAM.to_owned(), BUILT_PROGRAM.to_owned()));
+    }
+    if is_private(word) {
+        return None;
+    }
+    if let Some(operation) = graphql::operation(word) {
+        return Some((general_query(word), format!("query={operation}")));
+    }
+    if let Some(outline) = json_outline(word) {
+        return Some((outline.clone(), outline));
+    }
+    if word.contains(['$', '<']) {
+        return None;
+    }
+    if !word.starts_with('-') && CUES.sample_flags.contains(before) {
+        return Some((word.to_owned(), "<sample>".to_owned()));
+    }
+    let (name, _) = word.split_once('=')?;
+    let names_repository = spelling.operation.is_some() && CUES.repository_fields.contains(name);
+    if names_repository || CUES.sample_flags.contains(name) {
+        return Some((word.to_owned(), format!("{name}=<value>")));
+    }
+    None
+}
+
+/// `words` without a flag such as `--jq`, and its value.
+fn without_trimming<'w>(words: Vec<&'w str>, spelling: &Spelling) -> Vec<&'w str> {
+    let is_api_call = CUES.api_clients.contains(spelling.command.task());
+    let mut kept = Vec::new();
+    let mut words = words.into_iter();
+    while let Some(word) = words.next() {
+        if CUES.trimming_flags.contains(word) || is_api_call && word == "-q" {
+            words.next();
+        } else {
+            kept.push(word);
+        }
+    }
+    kept
+}
+
+/// `'{"to":"<to>","text":"<text>"}'` for `'{"to":"ops","text":"hi"}'`. The fields are what a reader cannot guess.
+fn json_outline(word: &str) -> Option<String> {
+    let object = word.strip_prefix('\'')?.strip_suffix('\'').filter(|text| text.starts_with('{'))?;
+    let fields: serde_json::Map<String, serde_json::Value> = serde_json::from_str(object).ok()?;
+    let mut parts = Vec::new();
+    for (name, value) in &fields {
+        if !name.chars().all(|character| character.is_alphanumeric() || "_-".contains(character)) {
+            return None;
+        }
+        let quote = if value.is_string() { "\"" } else { "" };
+        parts.push(format!("\"{name}\":{quote}<{name}>{quote}"));
+    }
+    Some(format!("'{{{}}}'", parts.join(",")))
+}
+
 /// Whether `export` only makes a value for `line`, as `msg=$(mktemp)` does. A slot will stand for that value.
 fn is_scripts_own(export: &str, line: &str) -> bool {
     let Some(name) = assigned_name(export) else { return false };
@@ -100,12 +163,26 @@ fn general_query(word: &str) -> String {
     for (position, part) in word.split('"').enumerate() {
         let is_string = position % 2 == 1;
         parts.push(match part {
-            _ if !is_string => with_slots(part, |piece| is_number(piece).then_some("<number>")),
+            _ if !is_string => with_number_slots(part),
             _ if part.contains(' ') => "<text>".to_owned(),
             _ => without_ids(part),
         });
     }
     parts.join("\"")
+}
+
+/// The size of a page, as in `first: 100`, is as good for the next reader.
+fn with_number_slots(query: &str) -> String {
+    let mut general = String::new();
+    for argument in query.split_inclusive(['(', ',', ')']) {
+        let name = argument.trim_start().split(':').next().unwrap_or_default();
+        if name == "first" || name == "last" {
+            general += argument;
+        } else {
+            general += &with_slots(argument, |piece| is_number(piece).then_some("<number>"));
+        }
+    }
+    general
 }
 
 fn is_number(part: &str) -> bool {

@@ -35,7 +35,7 @@ pub struct Topic {
     pub comes_before: Option<Clean>,
     /// Set for a failure and for an episode.
     pub pitfall: Option<Pitfall>,
-    /// What the user said, the clearest wording first.
+    /// What the user said, the clearest wording first. For a failure, what they said before it passed.
     pub wordings: Vec<Quote>,
     /// The kinds of work that the wordings are about, as in "writing or running tests".
     pub occasions: Vec<String>,
@@ -70,7 +70,9 @@ pub enum TaskShape {
     /// Its steps.
     Commands,
     /// Its steps fetch a review's comments, and may then answer them.
-    ReviewReplies { is_mended: bool },
+    ReviewReplies { is_mended: bool, is_pushed: bool },
+    /// Its first step builds a program, and each of the others is a way to try it.
+    Trial,
     /// The first of its files is created, and the others then change too.
     NewFile,
     /// Its two files change together.
@@ -126,6 +128,21 @@ pub struct TaskStep {
     pub serves: bool,
     /// The usual one first. There is at least one.
     pub forms: Vec<CommandForm>,
+}
+
+impl TaskStep {
+    /// A step with no occasion of its own. `forms` must not be empty.
+    pub(super) fn of(forms: Vec<CommandForm>, sessions: usize) -> TaskStep {
+        TaskStep {
+            task: forms[0].task.clone(),
+            purpose: forms[0].purpose,
+            sessions,
+            after_changing: Vec::new(),
+            is_gate: false,
+            serves: false,
+            forms,
+        }
+    }
 }
 
 /// One command that was run, with slots such as `<file>` where sessions differed.
@@ -218,6 +235,8 @@ pub enum Doubt {
     BetterCure,
     #[error("any agent would do this unaided")]
     Ordinary,
+    #[error("agents use the skill {0} for it")]
+    HasSkill(Clean),
     #[error("it seems to be about one piece of work, not about how to work")]
     OneOff,
     #[error("the fix did not help in a later session, on {}", time::date(*.0))]
