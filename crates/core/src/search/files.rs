@@ -5,7 +5,7 @@ use crate::text;
 const CODE_ENDINGS: &str = "astro bash c cc cjs clj cpp cs css cxx dart elm erl ex exs fs gd go groovy h hpp hs html \
     ipynb java jl js jsx kt kts lua m mjs ml mm mts nim nix php pl proto ps1 py r rb rs scala scss sh sql svelte \
     swift tf ts tsx vb vue zig zsh";
-const DOCS_ENDINGS: &str = "adoc md mdx rst tex";
+const DOCS_ENDINGS: &str = "adoc md mdx org rst tex";
 /// A file of code is a test if its name or one of its folders has such a word.
 const TEST_WORDS: &str = "test tests spec specs e2e conftest";
 

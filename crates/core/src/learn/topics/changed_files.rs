@@ -179,7 +179,7 @@ fn ending(path: &str) -> &str {
 }
 
 fn is_document(path: &str) -> bool {
-    CUES.document_endings.contains(ending(path))
+    crate::search::is_among(path, "docs")
 }
 
 /// What lies in a hidden folder is mostly some tool's own, and any agent sees to the tests.
