@@ -39,6 +39,35 @@ fn no_byte_of_a_conversation_stays_in_the_data_folder() {
 }
 
 #[test]
+fn text_that_was_rewritten_or_has_expired_leaves_no_byte_either() {
+    let home = learning_home();
+    home.repository("blog");
+    hold_reviews(&home);
+    let mut sessions = Vec::new();
+    for number in 0..24 {
+        let (folder, word) = if number % 3 == 0 { ("shop", PRIVATE) } else { ("blog", PUBLIC) };
+        sessions.push((talk(&home, number, folder, word), word));
+    }
+    // The two projects' rows share pages, and grow with each round.
+    for round in 0..4 {
+        let mut longer = Vec::new();
+        for (session, word) in sessions {
+            add(&home, &session);
+            longer.push((with_turn(session, word), word));
+        }
+        sessions = longer;
+        home.ok(&["worker"]);
+        if round == 1 {
+            home.set_time(home.now() + 15 * 24 * 3_600_000);
+        }
+    }
+    assert!(home.ok(&["log"]).contains("expired"));
+    assert!(is_stored(&home, PRIVATE));
+    home.ok(&["forget", "--yes"]);
+    assert!(is_stored(&home, PUBLIC) && !is_stored(&home, PRIVATE));
+}
+
+#[test]
 fn the_next_turn_brings_nothing_back_and_a_typed_learn_does() {
     let home = learning_home();
     home.repository("blog");

@@ -49,10 +49,26 @@ struct Unloaded {
     row: Indexed,
 }
 
+/// What has to be written to bring a shelf's index up to date.
+struct IndexUpdate {
+    folder: PathBuf,
+    folder_stamp: u64,
+    /// Whether `skills` are all of them, for a new base. Otherwise they are those that differ from the base.
+    is_merge: bool,
+    skills: Vec<Unloaded>,
+    /// The hashed names of the base's skills that have left the shelf.
+    removed: Vec<u64>,
+}
+
 impl Indexer<'_> {
-    /// Merges the indexes that are due.
+    /// Merges the indexes that are due. If none is, it waits for no other writer.
     pub fn merge_due(self) -> Result<()> {
-        self.write_all(MERGE_SOON)
+        for scope in Scope::STORED {
+            if self.update_for(&self.library.shelf(scope), MERGE_SOON)?.is_some() {
+                return self.write_all(MERGE_SOON);
+            }
+        }
+        Ok(())
     }
 
     /// Writes the indexes anew, which mends any damage to them.
@@ -63,27 +79,24 @@ impl Indexer<'_> {
     /// Leaves no error line in an index that the store no longer has. An index keeps a changed skill's old
     /// card until it is merged.
     pub(crate) fn erase_outdated_symptoms(self) -> Result<()> {
-        self.library.partition().write(|| {
-            for scope in Scope::STORED {
-                let shelf = self.library.shelf(scope);
-                let merge_past = if self.may_have_outdated_symptoms(&shelf)? { 0 } else { MERGE_NOW };
-                self.write_shelf(&shelf, merge_past)?;
+        for scope in Scope::STORED {
+            let shelf = self.library.shelf(scope);
+            let Some(folder) = self.folder(&shelf) else { continue };
+            let current = self.unloaded(&shelf)?;
+            let versions: FxHashSet<u64> = current.iter().map(|skill| skill.row.version).collect();
+            let in_base = may_have_outdated_symptoms(&folder.with_file_name(BASE_FILE), &versions);
+            if in_base || may_have_outdated_symptoms(&folder.with_file_name(CHANGES_FILE), &versions) {
+                // An index says that it knows its folder as it was when the index was written.
+                self.library.sync_scope(scope)?;
+                let merge_past = if in_base { 0 } else { MERGE_NOW };
+                self.library.partition().write(|| self.write_shelf(&shelf, merge_past))?;
             }
-            Ok(())
-        })
-    }
-
-    fn may_have_outdated_symptoms(self, shelf: &Shelf) -> Result<bool> {
-        let Some(folder) = self.folder(shelf) else { return Ok(false) };
-        let Some(base) = Segment::open(&folder.with_file_name(BASE_FILE)) else { return Ok(true) };
-        let current: FxHashSet<u64> = self.unloaded(shelf)?.iter().map(|skill| skill.row.version).collect();
-        let mut outdated =
-            (0..base.rows.len()).filter(|number| !current.contains(&base.rows[*number].version));
-        Ok(outdated.any(|number| base.card(number).is_none_or(|card| !card.symptoms.is_empty())))
+        }
+        Ok(())
     }
 
     /// Each skill's card, where an index has it as the skill now is, with nothing from a proposal in it.
-    /// That is far quicker than reading the skill.
+    /// For many skills, that is far quicker than reading them.
     pub(crate) fn indexed_cards(self, skills: &[Skill]) -> Vec<Option<Card>> {
         let mut segments = Vec::new();
         for folder in Scope::STORED.into_iter().filter_map(|scope| self.folder(&self.library.shelf(scope))) {
@@ -152,41 +165,61 @@ impl Indexer<'_> {
     }
 
     fn write_shelf(self, shelf: &Shelf, merge_past: usize) -> Result<()> {
-        let Some(folder) = self.folder(shelf) else { return Ok(()) };
-        let Ok(metadata) = folder.metadata() else { return Ok(()) };
-        let folder_stamp = hash(&files::stamp(&metadata));
-        let base_file = folder.with_file_name(BASE_FILE);
-        let changes_file = folder.with_file_name(CHANGES_FILE);
+        let Some(update) = self.update_for(shelf, merge_past)? else { return Ok(()) };
+        let mut rows = self.load(&update.skills)?;
+        let changes_file = update.folder.with_file_name(CHANGES_FILE);
+        if update.is_merge {
+            write_segment(&update.folder.with_file_name(BASE_FILE), &rows, update.folder_stamp)?;
+            return write_segment(&changes_file, &[], update.folder_stamp);
+        }
+        rows.extend(update.removed.into_iter().map(Indexed::removed));
+        write_segment(&changes_file, &rows, update.folder_stamp)
+    }
 
-        let skills = self.unloaded(shelf)?;
-        let base_rows = Segment::open(&base_file).map(|base| base.rows).unwrap_or_default();
+    /// `None` if the shelf's index is as it should be.
+    fn update_for(self, shelf: &Shelf, merge_past: usize) -> Result<Option<IndexUpdate>> {
+        let Some(folder) = self.folder(shelf) else { return Ok(None) };
+        let Ok(metadata) = folder.metadata() else { return Ok(None) };
+        let folder_stamp = hash(&files::stamp(&metadata));
+
+        let mut skills = self.unloaded(shelf)?;
+        let base = Segment::open(&folder.with_file_name(BASE_FILE));
+        let base_rows = base.map(|base| base.rows).unwrap_or_default();
         // What is left of these after the loop has been removed from the shelf.
         let mut removed: FxHashMap<u64, u64> = base_rows.iter().map(|row| (row.name, row.version)).collect();
-        let mut changed = Vec::new();
+        let mut changed = FxHashSet::default();
         for skill in &skills {
             if removed.remove(&skill.row.name) != Some(skill.row.version) {
-                changed.push(skill);
+                changed.insert(skill.row.name);
             }
         }
 
         let differences = changed.len() + removed.len();
         if merge_past == 0 || differences > merge_past {
-            write_segment(&base_file, &self.load(&skills)?, folder_stamp)?;
-            return write_segment(&changes_file, &[], folder_stamp);
+            return Ok(Some(IndexUpdate {
+                folder,
+                folder_stamp,
+                is_merge: true,
+                skills,
+                removed: Vec::new(),
+            }));
         }
         if differences > MERGE_SOON {
             self.library.needs_merge.set(true);
         }
+        skills.retain(|skill| changed.contains(&skill.row.name));
+        let mut removed: Vec<u64> = removed.into_keys().collect();
+        removed.sort_unstable();
+        let mut wanted: Vec<(u64, u64)> = Vec::new();
+        wanted.extend(skills.iter().map(|skill| (skill.row.name, skill.row.version)));
+        wanted.extend(removed.iter().map(|name| (*name, Indexed::removed(*name).version)));
         let has_these_changes = |old: Segment| {
-            let old_versions = old.rows.iter().map(|row| row.version);
-            old.folder == folder_stamp && old_versions.eq(changed.iter().map(|skill| skill.row.version))
+            old.folder == folder_stamp && old.rows.iter().map(|row| (row.name, row.version)).eq(wanted)
         };
-        if removed.is_empty() && Segment::open(&changes_file).is_some_and(has_these_changes) {
-            return Ok(());
+        if Segment::open(&folder.with_file_name(CHANGES_FILE)).is_some_and(has_these_changes) {
+            return Ok(None);
         }
-        let mut changes = self.load(changed)?;
-        changes.extend(removed.into_keys().map(Indexed::removed));
-        write_segment(&changes_file, &changes, folder_stamp)
+        Ok(Some(IndexUpdate { folder, folder_stamp, is_merge: false, skills, removed }))
     }
 
     fn unloaded(self, shelf: &Shelf) -> Result<Vec<Unloaded>> {
@@ -208,7 +241,7 @@ impl Indexer<'_> {
         Ok(rows)
     }
 
-    fn load<'u>(self, skills: impl IntoIterator<Item = &'u Unloaded>) -> Result<Vec<Indexed>> {
+    fn load(self, skills: &[Unloaded]) -> Result<Vec<Indexed>> {
         let mut stored = Vec::new();
         for unloaded in skills {
             let Some(skill) = self.library.skills().with_id(&unloaded.id)? else { continue };
@@ -296,6 +329,14 @@ fn read(skill: &Skill, content: &Content) -> Option<(Card, SkillFile)> {
     card.state = skill.state;
     card.generation = skill.version.generation;
     Some((card, file))
+}
+
+/// Whether an index file may have error lines in a row that is none of the `current` versions.
+fn may_have_outdated_symptoms(file: &Path, current: &FxHashSet<u64>) -> bool {
+    let Some(segment) = Segment::open(file) else { return file.exists() };
+    let mut outdated =
+        (0..segment.rows.len()).filter(|number| !current.contains(&segment.rows[*number].version));
+    outdated.any(|number| segment.card(number).is_none_or(|card| !card.symptoms.is_empty()))
 }
 
 fn write_segment(path: &Path, skills: &[Indexed], folder_stamp: u64) -> Result<()> {

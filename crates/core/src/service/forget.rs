@@ -37,7 +37,6 @@ pub fn forget_rows(workspace: &Workspace) -> Result<u64> {
     })?;
     if let Ok(machine) = workspace.machine() {
         // The index has the error lines that the erased evidence gave it.
-        library.sync_from_disk()?;
         library.indexer().erase_outdated_symptoms()?;
         let conversations = Conversation::folder(&machine.installation.data);
         remove_all(sessions.iter().map(|marker| conversations.join(marker)))?;
@@ -85,9 +84,12 @@ pub fn forget_projects(machine: &Machine, projects: Vec<Project>) -> Result<u64>
             transcripts += forget_rows(&machine.open_project(known.project)?)?;
         }
     }
-    remove_all(old_copies(&machine.installation))?;
-    let data = &machine.installation.data;
-    files::flush_folder(data).map_err(Error::file(data))?;
+    let copies = old_copies(&machine.installation);
+    if !copies.is_empty() {
+        remove_all(copies)?;
+        let data = &machine.installation.data;
+        files::flush_folder(data).map_err(Error::file(data))?;
+    }
     machine.store()?.purge()?;
     Ok(transcripts)
 }

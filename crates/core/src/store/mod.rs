@@ -305,8 +305,8 @@ impl Store {
         self.located(self.driver.empty_log())
     }
 
-    /// As [`Store::scrub`], but sure: it rewrites an embedded database, so that no page keeps a scrap of what
-    /// was erased, and waits for readers.
+    /// As [`Store::scrub`], but sure: it waits for readers, and no file of an embedded database keeps a scrap of
+    /// what was erased.
     pub fn purge(&self) -> Result<()> {
         let _turn = self.wait_for_turn();
         self.located(self.driver.purge())

@@ -1,4 +1,9 @@
 //! Embedded SQLite.
+//!
+//! Erased text must leave the file. With `secure_delete`, SQLite zeroes a deleted cell, a freed page, and the
+//! place that a cell leaves when pages are balanced. Older versions missed the last, so a test holds it. All that
+//! remains is the write-ahead log. A database without one is rewritten whole instead: a rollback journal does not
+//! restore free pages, so they keep what a transaction wrote before it was taken back.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -31,10 +36,11 @@ impl Sqlite {
     pub fn open(path: &Path) -> Result<Sqlite, DriverError> {
         let connection = Connection::open(path)?;
         connection.busy_timeout(LOCK_WAIT)?;
+        let sqlite = Sqlite::using(connection, path)?;
         // A write-ahead log needs shared memory, which two machines do not have.
         let is_shared = path.parent().is_some_and(is_on_network);
-        set_journal_mode(&connection, path, if is_shared { "delete" } else { "wal" })?;
-        Sqlite::using(connection, path)
+        set_journal_mode(&sqlite.connection, path, if is_shared { "delete" } else { "wal" })?;
+        Ok(sqlite)
     }
 
     pub fn copy_of(path: &Path) -> Result<Sqlite, DriverError> {
@@ -63,14 +69,26 @@ impl Sqlite {
     }
 }
 
+fn journal_mode(connection: &Connection) -> rusqlite::Result<String> {
+    connection.pragma_query_value(None, "journal_mode", |row| row.get(0))
+}
+
+fn number(connection: &Connection, pragma: &str) -> rusqlite::Result<i64> {
+    connection.pragma_query_value(None, pragma, |row| row.get(0))
+}
+
 fn set_journal_mode(connection: &Connection, path: &Path, mode: &str) -> Result<(), DriverError> {
-    if connection.pragma_query_value(None, "journal_mode", |row| row.get::<_, String>(0))? == mode {
+    if journal_mode(connection)? == mode {
         return Ok(());
     }
     // Switching does not wait for other connections, so first runs take turns.
     let disk_error = |error: std::io::Error| DriverError::Disk(error.to_string());
     let turn = File::create(path.with_extension("lock")).map_err(disk_error)?;
     turn.lock().map_err(disk_error)?;
+    // It has come from a network folder, or another program has restored it, so it may hold scraps.
+    if journal_mode(connection)? != "wal" && number(connection, "page_count")? > 1 {
+        connection.execute_batch("VACUUM")?;
+    }
     let start = Instant::now();
     while let Err(error) = connection.pragma_update(None, "journal_mode", mode) {
         if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) || start.elapsed() > LOCK_WAIT {
@@ -171,7 +189,12 @@ impl Driver for Sqlite {
     }
 
     fn purge(&self) -> Result<(), DriverError> {
-        self.batch("VACUUM")?;
+        // Giving the space back then costs less than erasing it did.
+        let is_mostly_free =
+            2 * number(&self.connection, "freelist_count")? > number(&self.connection, "page_count")?;
+        if is_mostly_free || journal_mode(&self.connection)? != "wal" {
+            self.batch("VACUUM")?;
+        }
         let is_busy: bool =
             self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
         if is_busy {
@@ -219,13 +242,82 @@ impl From<rusqlite::Error> for DriverError {
 mod tests {
     use super::*;
 
+    const ERASED: &str = "zebrafish";
+
+    fn has_scraps(folder: &Path) -> bool {
+        let has_word = |file: &PathBuf| crate::files::read_text(file).unwrap().contains(ERASED);
+        crate::files::entries(folder).iter().any(has_word)
+    }
+
     #[test]
     fn every_commit_is_flushed_to_the_disk() {
         const FULL: i64 = 2;
         let folder = tempfile::tempdir().unwrap();
-        let Ok(sqlite) = Sqlite::open(&folder.path().join("a.db")) else { panic!("it does not open") };
-        let value = |pragma| sqlite.connection.pragma_query_value(None, pragma, |row| row.get::<_, i64>(0));
-        assert_eq!(value("synchronous").unwrap(), FULL);
-        assert_eq!(value("fullfsync").unwrap(), 1);
+        let sqlite = Sqlite::open(&folder.path().join("a.db")).unwrap();
+        assert_eq!(number(&sqlite.connection, "synchronous").unwrap(), FULL);
+        assert_eq!(number(&sqlite.connection, "fullfsync").unwrap(), 1);
+    }
+
+    /// SQLite 3.40 fails this.
+    #[test]
+    fn rows_that_grew_shrank_and_moved_between_pages_leave_no_scrap() {
+        let folder = tempfile::tempdir().unwrap();
+        let sqlite = Sqlite::open(&folder.path().join("a.db")).unwrap();
+        sqlite
+            .batch("CREATE TABLE t (id INTEGER PRIMARY KEY, text TEXT); CREATE INDEX i ON t (text)")
+            .unwrap();
+        sqlite.batch("BEGIN").unwrap();
+        for step in 0..20_000_i64 {
+            let id = step * step % 1999;
+            let word = if id % 4 == 0 { ERASED } else { "marigold" };
+            let text = word.repeat((step * 7919 % if step % 50 == 0 { 900 } else { 40 }) as usize);
+            sqlite.connection.execute("REPLACE INTO t VALUES (?1, ?2)", (id, text)).unwrap();
+        }
+        sqlite.batch("COMMIT").unwrap();
+        assert!(has_scraps(folder.path()));
+
+        sqlite.batch("UPDATE t SET text = NULL WHERE id % 8 = 0; DELETE FROM t WHERE id % 8 = 4").unwrap();
+        let pages = number(&sqlite.connection, "page_count").unwrap();
+        sqlite.purge().unwrap();
+        assert!(!has_scraps(folder.path()));
+        assert_eq!(number(&sqlite.connection, "page_count").unwrap(), pages, "it was rewritten");
+
+        sqlite.batch("DELETE FROM t").unwrap();
+        sqlite.purge().unwrap();
+        assert!(number(&sqlite.connection, "page_count").unwrap() < 10);
+    }
+
+    /// Takes back a write that is larger than the cache, in a database that has free pages.
+    fn roll_back_large_write(path: &Path, mode: &str) -> Sqlite {
+        let sqlite = Sqlite::open(path).unwrap();
+        set_journal_mode(&sqlite.connection, path, mode).unwrap();
+        let steps = format!(
+            "CREATE TABLE t (text); INSERT INTO t VALUES (zeroblob(900000)), (zeroblob(300000));
+             DELETE FROM t WHERE rowid = 2; PRAGMA cache_size = 5;
+             BEGIN; INSERT INTO t VALUES ('{}'); ROLLBACK",
+            ERASED.repeat(30_000)
+        );
+        sqlite.batch(&steps).unwrap();
+        sqlite
+    }
+
+    #[test]
+    fn a_write_that_was_taken_back_leaves_no_scrap() {
+        for mode in ["wal", "delete"] {
+            let folder = tempfile::tempdir().unwrap();
+            let sqlite = roll_back_large_write(&folder.path().join("a.db"), mode);
+            assert!(has_scraps(folder.path()), "{mode}");
+            sqlite.purge().unwrap();
+            assert!(!has_scraps(folder.path()), "{mode}");
+        }
+    }
+
+    #[test]
+    fn nor_does_it_after_a_move_from_a_network_folder() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a.db");
+        drop(roll_back_large_write(&path, "delete"));
+        Sqlite::open(&path).unwrap().purge().unwrap();
+        assert!(!has_scraps(folder.path()));
     }
 }

@@ -186,8 +186,8 @@ impl Uses<'_> {
 
     /// Erases why the project's skills succeeded or failed, since a host's reason may quote an error.
     pub(crate) fn forget_reasons(self) -> Result<()> {
-        let sql = "UPDATE uses SET why = 'the reason was forgotten'
-                   WHERE skill_id IN (SELECT id FROM skills WHERE account_id = $1 AND project_id = $2)";
+        let sql = "UPDATE uses SET why = 'the reason was forgotten' FROM skills
+                   WHERE skills.id = skill_id AND account_id = $1 AND project_id = $2";
         self.0.store.execute(sql, params![self.0.account, self.0.project])
     }
 
