@@ -13,6 +13,7 @@ mod forgetting;
 mod forms;
 mod history_review;
 mod hooks;
+mod idle_rounds;
 mod intake;
 mod learn;
 mod library;

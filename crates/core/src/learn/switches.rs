@@ -25,6 +25,34 @@ impl Switches<'_> {
     /// Notes any switch that has moved since the last call, and erases what waited if nothing will review it
     /// now. The user may have edited the settings file, so this comes before each use.
     pub fn record(self, settings: &Settings) -> Result<()> {
+        if self.have_moved(settings)? {
+            self.0.write(|| self.record_moves(settings))?;
+        }
+        Ok(())
+    }
+
+    /// Whether [`Switches::record`] has anything to write.
+    pub fn have_moved(self, settings: &Settings) -> Result<bool> {
+        let general = Switches(self.0.all_projects());
+        for (switches, note, is_on) in [
+            (general, Note::LearningSince, settings.learning_everywhere),
+            (self, Note::LearningSince, settings.is_learning()),
+            (general, Note::ReviewingSince, settings.reviewer_everywhere),
+            (self, Note::ReviewingSince, settings.has_reviewer()),
+        ] {
+            let has_moved = match switches.position(note)? {
+                SwitchPosition::Unrecorded => true,
+                SwitchPosition::Off => is_on,
+                SwitchPosition::OnSince(_) => !is_on,
+            };
+            if has_moved {
+                return Ok(true);
+            }
+        }
+        Ok(Notes(self.0).get(Note::Strict)?.is_some() != settings.strict)
+    }
+
+    fn record_moves(self, settings: &Settings) -> Result<()> {
         let now = self.0.store.now();
         let general = Switches(self.0.all_projects());
         if self.is_going_off(Note::LearningSince, settings.is_learning())?

@@ -11,7 +11,7 @@ use crate::{Result, guard, text};
 
 /// Applies the rules of retirement, and returns what the user should hear.
 pub fn retire(library: &Library, settings: &Settings) -> Result<Vec<String>> {
-    if library.skills().learned()?.is_empty() {
+    if !may_have_work(library, settings)? {
         return Ok(Vec::new());
     }
     library.write(|| {
@@ -30,6 +30,24 @@ pub fn retire(library: &Library, settings: &Settings) -> Result<Vec<String>> {
         }
         Ok(notices)
     })
+}
+
+/// Most rounds change nothing, and so need not wait for the write lock.
+fn may_have_work(library: &Library, settings: &Settings) -> Result<bool> {
+    for skill in library.skills().learned()?.into_iter().filter(Skill::is_live) {
+        if TrackRecord::of(library, &skill)?.is_failing(settings) {
+            return Ok(true);
+        }
+        let is_idle = is_too_idle(idle_sessions(library, &skill)?, settings);
+        let needs_change = match library.proposals().find(ProposalStatus::Open, &skill.name)? {
+            Some(waiting) => waiting.draft.source == Source::Retention && !is_idle,
+            None => is_idle,
+        };
+        if needs_change {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Whether one of these skills would be put to sleep. That is much quicker to find out than to [`retire`].

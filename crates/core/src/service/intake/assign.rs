@@ -177,9 +177,17 @@ impl Finder<'_> {
         let mut seen = HashSet::new();
         folders.retain(|folder| seen.insert(*folder));
         let mut found = HashMap::new();
-        if !folders.is_empty() {
+        let mut unknown = Vec::new();
+        for folder in folders {
+            if let Some(project) = projects.find(Path::new(folder))? {
+                found.insert(folder, project);
+            } else {
+                unknown.push(folder);
+            }
+        }
+        if !unknown.is_empty() {
             self.machine.partition("")?.write(|| {
-                for folder in folders {
+                for folder in unknown {
                     found.insert(folder, projects.by_root(Path::new(folder))?);
                 }
                 Ok(())

@@ -134,15 +134,12 @@ impl Intake<'_> {
         for transcripts in by_project(assigned.iter()) {
             projects.push((self.machine.open_project(transcripts[0].project.clone())?, transcripts));
         }
+        self.note_switches(projects.iter().map(|(workspace, _)| workspace))?;
         let mut tally = Tally::default();
         let mut pending = Vec::new();
-        // The switches of each new project are noted, and one write waits for the disk only once.
-        self.machine.store()?.write(ACCOUNT, || {
-            for (workspace, transcripts) in &projects {
-                pending.extend(self.pending(workspace, transcripts, &mut tally)?);
-            }
-            Ok(())
-        })?;
+        for (workspace, transcripts) in &projects {
+            pending.extend(self.pending(workspace, transcripts, &mut tally)?);
+        }
         self.read_all(&pending, &mut tally)?;
         // The worker does this once it has listed all of the history.
         if self.purpose != IntakePurpose::Background
@@ -175,6 +172,20 @@ impl Intake<'_> {
             next = tally.kept_out_since;
         }
         Ok(())
+    }
+
+    /// One write for all of the projects waits for the disk only once. With nothing to note, it takes no lock.
+    fn note_switches<'w>(&self, workspaces: impl Iterator<Item = &'w Workspace<'w>>) -> Result<()> {
+        let mut moved = Vec::new();
+        for workspace in workspaces {
+            if Switches(workspace.library.partition()).have_moved(&workspace.settings()?)? {
+                moved.push(workspace);
+            }
+        }
+        if moved.is_empty() {
+            return Ok(());
+        }
+        self.machine.store()?.write(ACCOUNT, || moved.into_iter().try_for_each(Workspace::note_switches))
     }
 
     fn pending<'t, T: TranscriptSource>(
