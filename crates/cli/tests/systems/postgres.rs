@@ -239,6 +239,37 @@ fn it_works_behind_a_pooler_in_transaction_mode() {
 }
 
 #[test]
+fn statements_stay_prepared_only_on_a_direct_connection() {
+    let mut database = Database::start();
+    let pooled =
+        format!("postgres://ana@127.0.0.1:{}/postgres?application_name=ours", database.start_pooler());
+    let direct = format!("postgres://plain@127.0.0.1:{}/postgres?application_name=ours", database.port);
+    let switched_off = format!("{direct}&prepared_statements=off");
+    let first = home_on(&direct);
+    first.ok(&["admin", "add-account", "ana"]);
+    // Each token is labelled with what the connection that made it could see of itself.
+    let trigger = "CREATE FUNCTION describe() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+            NEW.label = current_setting('application_name') || ' prepared=' || EXISTS (SELECT FROM pg_prepared_statements);
+            RETURN NEW;
+        END $$;
+        CREATE TRIGGER describe BEFORE INSERT ON credentials FOR EACH ROW EXECUTE FUNCTION describe()";
+    succeed(database.command(&postgres_program("psql")).args([&direct, "-c", trigger]));
+    let token = first.ok(&["admin", "token", "ana"]);
+
+    for (url, is_prepared) in [(&pooled, false), (&switched_off, false), (&direct, true)] {
+        let home = home_on(url);
+        let server = Served::start(home.command(&["serve", "--listen", "127.0.0.1:0"]));
+        let client = server.client().with_token(&token);
+        for _ in 0..5 {
+            client.get("/v1/account");
+        }
+        client.ok("POST /v1/account/tokens", "{}");
+        let tokens = first.ok(&["admin", "tokens", "ana"]);
+        assert!(tokens.trim_end().ends_with(&format!("ours prepared={is_prepared}")), "{url}: {tokens}");
+    }
+}
+
+#[test]
 fn the_health_check_answers_while_the_database_is_frozen() {
     let mut database = Database::start();
     let home = home_on(&format!("postgres://ana@127.0.0.1:{}/postgres", database.start_pooler()));

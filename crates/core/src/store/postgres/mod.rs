@@ -1,40 +1,86 @@
-//! PostgreSQL. Nothing outlives a transaction on the server's side, neither a prepared statement nor a
-//! lock, so a pooler may give each transaction another connection.
+//! PostgreSQL. No lock outlives a transaction, so a pooler may give each transaction another connection.
+//!
+//! Planning a statement costs more than running it. So statements are kept prepared, but only on a connection
+//! that has shown itself to be direct: behind a pooler they would be lost, or be taken for another client's.
 
 mod parameters;
 mod tls;
 
 use std::cell::RefCell;
+use std::collections::HashMap;
 use std::error::Error;
 use std::path::Path;
 
 use postgres::config::SslMode;
 use postgres::fallible_iterator::FallibleIterator;
 use postgres::types::{IsNull, ToSql, Type, to_sql_checked};
-use postgres::{Client, Config, NoTls};
+use postgres::{Client, Config, NoTls, Statement};
 
 use super::{Driver, DriverError, Row, Value};
 use parameters::ConnectionParameters;
 pub use parameters::{POSTGRES_VARIABLES, with_postgres_defaults};
 use tls::TlsSettings;
 
+const APPLICATION_NAME: &str = "wellworn";
 const CONNECT_SECONDS: &str = "5";
 /// Where builds of libpq look for a local server.
 const SOCKET_FOLDERS: &str = if cfg!(unix) { "/var/run/postgresql,/tmp" } else { "localhost" };
 
 pub(super) struct Postgres {
     client: RefCell<Client>,
+    keeps_statements: bool,
+    /// By their SQL and their parameters' types. `None` for one that has run only once.
+    statements: RefCell<HashMap<(String, Vec<Type>), Option<Statement>>>,
 }
 
 impl Postgres {
     pub fn connect(address: &str) -> Result<Postgres, DriverError> {
-        let client = connect(address).map_err(|error| unavailable(&*error))?;
-        Ok(Postgres { client: RefCell::new(client) })
+        Postgres::try_connect(address).map_err(|error| unavailable(&*error))
+    }
+
+    fn try_connect(address: &str) -> Result<Postgres, Box<dyn Error>> {
+        let mut parameters = ConnectionParameters::parse(address)?;
+        let may_prepare = match parameters.take("prepared_statements").as_deref() {
+            None | Some("auto") => true,
+            Some("off") => false,
+            Some(_) => return Err("`prepared_statements` must be auto or off".into()),
+        };
+        // PostgreSQL remembers the name that a connection was opened under. A pooler opens its own connections,
+        // and only sets its clients' names on them. So a name made up just now tells the two apart.
+        let lasting_name = parameters.take("application_name").unwrap_or(APPLICATION_NAME.to_owned());
+        let opening_name = format!("{APPLICATION_NAME}-{}", crate::digest::random_id(8));
+        parameters.set("application_name", &opening_name);
+        let mut client = connect(parameters)?;
+        // Setting it to NULL goes back to the name at the opening, and returns that.
+        let sql =
+            "SELECT set_config('application_name', NULL, false), set_config('application_name', $1, false)";
+        let names = client.query_typed_one(sql, &[(&lasting_name, Type::TEXT)])?;
+        let is_direct = names.try_get::<_, &str>(0)? == opening_name;
+        Ok(Postgres {
+            client: RefCell::new(client),
+            keeps_statements: may_prepare && is_direct,
+            statements: RefCell::default(),
+        })
+    }
+
+    /// Preparing takes a round trip of its own, so it waits for a statement's second use.
+    fn prepared(&self, sql: &str, params: &[Value]) -> Result<Option<Statement>, DriverError> {
+        if !self.keeps_statements {
+            return Ok(None);
+        }
+        let key = (sql.to_owned(), params.iter().map(type_of).collect::<Vec<_>>());
+        let mut statements = self.statements.borrow_mut();
+        let statement = match statements.get(&key) {
+            Some(Some(statement)) => return Ok(Some(statement.clone())),
+            Some(None) => Some(self.client.borrow_mut().prepare_typed(sql, &key.1)?),
+            None => None,
+        };
+        statements.insert(key, statement.clone());
+        Ok(statement)
     }
 }
 
-fn connect(address: &str) -> Result<Client, Box<dyn Error>> {
-    let mut parameters = ConnectionParameters::parse(address)?;
+fn connect(mut parameters: ConnectionParameters) -> Result<Client, Box<dyn Error>> {
     parameters.set_default("connect_timeout", CONNECT_SECONDS);
     if parameters.get("hostaddr").is_none() {
         parameters.set_default("host", SOCKET_FOLDERS);
@@ -85,8 +131,12 @@ impl Driver for Postgres {
         params: &[Value],
         each: &mut dyn FnMut(Row) -> Result<(), DriverError>,
     ) -> Result<u64, DriverError> {
+        let statement = self.prepared(sql, params)?;
         let mut client = self.client.borrow_mut();
-        let mut rows = client.query_typed_raw(sql, params.iter().map(|value| (value, type_of(value))))?;
+        let mut rows = match &statement {
+            Some(statement) => client.query_raw(statement, params)?,
+            None => client.query_typed_raw(sql, params.iter().map(|value| (value, type_of(value))))?,
+        };
         while let Some(row) = rows.next()? {
             let mut values = Vec::new();
             for (index, column) in row.columns().iter().enumerate() {
