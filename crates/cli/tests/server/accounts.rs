@@ -149,11 +149,19 @@ fn settings_with_which_no_review_could_work_are_refused() {
     assert_eq!(fixture.admin.get("/v1/admin/settings"), before);
     assert!(fixture.home.fails(&["config", "set", "deadline_seconds", "0"]).contains("1 or more"));
 
-    // A shell sets one field at a time, so there the address may come later.
+    // A slip in a provider's name must not pass for a change of its key.
+    let refusal = fixture.home.fails(&["admin", "set", "providers.taem.api_key_env", "NEW_KEY"]);
+    assert!(refusal.contains("without an address"), "{refusal}");
+    assert_eq!(fixture.admin.get("/v1/admin/settings"), before);
+
+    // A shell sets one field at a time, so there the format may come first. Until the address, nothing is taken.
     let first_field =
         fixture.home.command(&["admin", "set", "providers.own.api", "openai"]).output().unwrap();
     assert!(first_field.status.success());
     assert!(String::from_utf8_lossy(&first_field.stderr).contains("without an address"));
+    let exchange = json!({"conversation": "a", "id": "1", "provider": "own", "model": "large", "events": []});
+    let refusal = fixture.admin.send("POST /v1/exchanges", exchange);
+    assert!(refusal.status == 400 && refusal.text.contains("providers.own.base_url"), "{}", refusal.text);
     fixture.home.ok(&["admin", "set", "providers.own.base_url", "https://models.example.com"]);
     let refusal = fixture.home.fails(&["admin", "unset", "providers.own.base_url"]);
     assert!(refusal.contains("without an address"), "{refusal}");

@@ -51,18 +51,23 @@ impl Instance<'_> {
         })
     }
 
-    /// Sets one key, from a shell. There a new provider is set up a field at a time, so its address may be yet
-    /// to come: that is returned as a warning. One that has an address cannot be left without.
+    /// Sets one key, from a shell, which takes a field at a time. There a new provider's `api` may come before its
+    /// address: it alone sends nothing anywhere. The step that is left is returned.
     pub fn change_setting(self, key: &str, value: Option<String>) -> Result<Option<String>> {
         self.store.write(INSTANCE, || {
-            let before = self.settings()?;
+            let name = provider_name(key).unwrap_or_default();
+            let was_usable =
+                self.settings()?.providers.get(name).is_some_and(|known| known.has_address(name));
+            let is_removal = value.is_none();
             self.save_settings(&[(key.to_owned(), value)])?;
             let Some(problem) = lacking_address(&self.settings()?, key) else { return Ok(None) };
-            let name = provider_name(key).unwrap_or_default();
-            if before.providers.get(name).is_some_and(|provider| provider.has_address(name)) {
+            if was_usable {
                 return Err(Error::Invalid(format!("{problem}, or unset its other fields first")));
             }
-            Ok(Some(problem))
+            if is_removal || key.ends_with(".api") {
+                return Ok(Some(problem));
+            }
+            Err(Error::Invalid(format!("{problem} first")))
         })
     }
 
