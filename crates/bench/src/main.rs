@@ -37,7 +37,7 @@ pub struct Bench {
     /// A folder in which `scripts/install-peers` has installed the peers
     #[arg(long)]
     peers: Option<PathBuf>,
-    /// Another `wellworn`, such as the last release, to time in turn with this one in `library`, `hooks` and `commands`
+    /// Another `wellworn`, such as the last release, to time in turn with this one in `library`, `hooks`, `commands` and `limits`
     #[arg(long, value_name = "BINARY")]
     beside: Option<PathBuf>,
     /// Time `reading` and `scale` on the Claude Code transcripts in this folder [default: DATA's]

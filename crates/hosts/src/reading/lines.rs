@@ -7,7 +7,9 @@ use std::path::Path;
 
 use super::{Depth, RecordPosition};
 
-const MAX_LINE_BYTES: usize = 128 << 20;
+const MAX_LINE_BYTES: u64 = 128 << 20;
+/// In a file that can be read twice, a line longer than this is measured before the rest of it is kept.
+const UNMEASURED_BYTES: u64 = 4 << 20;
 /// A transcript that is one JSON document has to be held whole.
 const MAX_DOCUMENT_BYTES: u64 = 1 << 30;
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
@@ -103,7 +105,7 @@ impl Lines {
                 return Ok(None);
             }
             self.position.line += 1;
-            if self.long_line.len() > MAX_LINE_BYTES {
+            if self.position.offset - position.offset > MAX_LINE_BYTES {
                 let limit = MAX_LINE_BYTES >> 20;
                 self.damage.push(format!("line {} is over the limit of {limit} MB", position.line));
             } else if !self.bytes().iter().all(u8::is_ascii_whitespace) {
@@ -126,6 +128,8 @@ impl Lines {
     fn advance(&mut self) -> io::Result<bool> {
         self.source.consume(std::mem::take(&mut self.lent));
         self.long_line.clear();
+        let start = self.position.offset;
+        let most_kept = if self.can_seek() { UNMEASURED_BYTES } else { MAX_LINE_BYTES };
         loop {
             let buffer = self.source.fill_buf()?;
             let newline = memchr::memchr(b'\n', buffer);
@@ -135,14 +139,30 @@ impl Lines {
                 self.lent = taken;
                 return Ok(true);
             }
-            if self.long_line.len() <= MAX_LINE_BYTES {
+            if self.long_line.len() as u64 <= most_kept {
                 self.long_line.extend_from_slice(&buffer[..taken]);
             }
             self.source.consume(taken);
             if newline.is_some() || taken == 0 {
-                return Ok(!self.long_line.is_empty());
+                break;
             }
         }
+        let length = self.position.offset - start;
+        let passed_over = length - self.long_line.len() as u64;
+        if passed_over > 0 && length <= MAX_LINE_BYTES {
+            self.keep_last(passed_over)?;
+        }
+        Ok(length > 0)
+    }
+
+    /// Goes back for the end of a long line.
+    fn keep_last(&mut self, bytes: u64) -> io::Result<()> {
+        let end = self.position;
+        self.seek(RecordPosition { offset: end.offset - bytes, ..end })?;
+        self.long_line.reserve_exact(bytes as usize);
+        self.source.by_ref().take(bytes).read_to_end(&mut self.long_line)?;
+        self.position = end;
+        Ok(())
     }
 
     /// All that follows the last line, for a file that turns out to be one document.
@@ -163,5 +183,26 @@ impl Lines {
             self.damage.push("some bytes are not UTF-8".to_owned());
         }
         Ok(text.into_owned())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_that_was_measured_first_comes_whole_and_so_does_the_next() {
+        let long = "0123456789".repeat(UNMEASURED_BYTES as usize / 8);
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, format!("a\n{long}\nb\n{long}")).unwrap();
+        let mut lines = Lines::open(file.path(), Depth::Actions).unwrap();
+        let mut offset = 0;
+        for expected in ["a\n", &format!("{long}\n"), "b\n", &long] {
+            let line = lines.next().unwrap().unwrap();
+            assert!(line.text == expected, "line {}", line.position.line);
+            assert_eq!(line.position.offset, offset);
+            offset += expected.len() as u64;
+        }
+        assert!(lines.next().unwrap().is_none());
     }
 }
