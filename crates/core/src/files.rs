@@ -1,5 +1,6 @@
 //! Reading and writing files the same way everywhere.
 
+use std::collections::BTreeSet;
 use std::fs::{self, Metadata};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -107,11 +108,14 @@ pub fn flush_all(folder: &Path, written: &[PathBuf]) -> io::Result<()> {
         }
         return flush_folder(folder);
     }
+    let mut parents = BTreeSet::new();
     for path in written {
         fs::OpenOptions::new().read(true).write(cfg!(windows)).open(path)?.sync_all()?;
-        for parent in path.ancestors().skip(1).take(2).filter(|parent| parent.starts_with(folder)) {
-            flush_folder(parent)?;
-        }
+        parents.extend(path.ancestors().skip(1).take(2).filter(|parent| parent.starts_with(folder)));
+    }
+    // Inner folders first.
+    for parent in parents.into_iter().rev() {
+        flush_folder(parent)?;
     }
     Ok(())
 }

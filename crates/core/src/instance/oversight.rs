@@ -49,7 +49,7 @@ impl Instance<'_> {
         let deadline = 1000 * limits.deadline_seconds as Millis;
         let mut usage = Receipts::usage_by_account(self.store, now - USAGE_PERIOD, now - deadline)?;
         let quota_bytes = limits.quota_bytes();
-        let stored = Accounts::of(self.store).stored_bytes_of_all()?;
+        let stored = Accounts::of(self.store).stored_bytes_of_members()?;
         let mut charged = Vec::new();
         for account in self.members().all()? {
             let usage = usage.remove(&account.id).unwrap_or_default();

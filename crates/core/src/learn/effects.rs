@@ -23,7 +23,9 @@ struct Motive {
 /// The effect of each of `skills`; `None` for one that answers neither a failure nor a correction.
 pub(crate) fn of(library: &Library, skills: &[Skill]) -> Result<Vec<Option<Effect>>> {
     let mut motives = Vec::new();
-    for (skill, card) in skills.iter().zip(library.indexer().indexed_cards(skills)) {
+    // One skill is read sooner than an index.
+    let cards = if skills.len() == 1 { vec![None] } else { library.indexer().indexed_cards(skills) };
+    for (skill, card) in skills.iter().zip(cards) {
         motives.push(Motive::of(library, skill, card)?);
     }
     if motives.iter().all(Option::is_none) {

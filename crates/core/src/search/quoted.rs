@@ -120,10 +120,12 @@ fn is_list_item(line: &str) -> bool {
 fn code_spans(line: &str) -> Vec<(&str, &str)> {
     let mut spans = Vec::new();
     let mut rest = line;
-    while let Some(start) = rest.find('`') {
+    while let Some(start) = memchr::memchr(b'`', rest.as_bytes()) {
         let opened = rest[start..].trim_start_matches('`');
         let ticks = &rest[start..rest.len() - opened.len()];
-        let Some((code, after)) = opened.split_once(ticks) else { break };
+        // A character is found far sooner than a text.
+        let closed = if ticks.len() == 1 { opened.split_once('`') } else { opened.split_once(ticks) };
+        let Some((code, after)) = closed else { break };
         spans.push((&rest[..start], code.trim()));
         rest = after;
     }

@@ -19,6 +19,7 @@ use crate::words::{each_word, stem, terms};
 /// first line has the number of skills. `wellworn-bench` makes it: see docs/benchmarks.md.
 const WORD_COUNTS: &str = include_str!("word_counts.txt");
 const RAREST_COUNTED: u32 = 3;
+const FENCE: &str = "```";
 
 const SATURATION: f32 = 1.1;
 const NAME: FieldWeight = FieldWeight { weight: 2.0, length_discount: 0.5, usual_length: 2.4 };
@@ -116,7 +117,11 @@ impl Weigher {
         let description = self.terms(&format!("{claimed} {}", card.traits.triggers.join(" ")));
         let mut prose = Vec::new();
         let mut code = Vec::new();
-        for (index, part) in body.split("```").enumerate() {
+        let mut start = 0;
+        for (index, end) in memchr::memmem::find_iter(body.as_bytes(), FENCE).chain([body.len()]).enumerate()
+        {
+            let part = &body[start..end];
+            start = end + FENCE.len();
             if index % 2 == 0 {
                 prose.extend(self.terms(part));
             } else {

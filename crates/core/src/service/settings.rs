@@ -74,13 +74,16 @@ impl Machine {
             if is_a_switch && installation.saved_settings("").is_ok() {
                 self.record_switches()?;
             }
-            let mut text = installation.config_text()?;
+            let before = installation.config_text()?;
+            let mut text = before.clone();
             if only_here && key == "learning" && value != Some("false") {
                 text = self.without_switches_for(workspace, text)?;
             }
             let text = settings::changed(&text, only_here.then_some(&project.id), key, value)
                 .map_err(|problem| installation.in_config(problem))?;
-            installation.save_config(&text)?;
+            if text != before {
+                installation.save_config(&text)?;
+            }
             self.describe_switches()?;
             if is_a_switch {
                 self.record_switches()?;

@@ -65,9 +65,11 @@ impl<'a> Accounts<'a> {
         Ok(self.store.first(&sql, params![id], |row| row.int())?.unwrap_or_default() as u64)
     }
 
-    /// The same for every account, by its id.
-    pub(crate) fn stored_bytes_of_all(self) -> Result<HashMap<String, u64>> {
-        let sql = format!("SELECT id, {STORED_BYTES} FROM accounts");
+    /// The same for each of a server's members, by its id. No other account has a quota.
+    pub(crate) fn stored_bytes_of_members(self) -> Result<HashMap<String, u64>> {
+        let sql = format!(
+            "SELECT id, {STORED_BYTES} FROM accounts JOIN members ON members.account_id = accounts.id"
+        );
         Ok(self.store.all(&sql, &[], |row| Ok((row.text()?, row.int()? as u64)))?.into_iter().collect())
     }
 

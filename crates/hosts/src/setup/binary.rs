@@ -50,6 +50,7 @@ pub fn lasting_path(
 
 fn is_link_to(candidate: &Path, real: &Path) -> bool {
     candidate.is_absolute()
+        && candidate.exists()
         && candidate.ancestors().any(Path::is_symlink)
         && dunce::canonicalize(candidate).is_ok_and(|target| target == real)
 }

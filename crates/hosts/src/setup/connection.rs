@@ -167,8 +167,11 @@ impl Connection {
     }
 
     fn save(&self) -> Result<()> {
-        files::replace(&self.record, json!(self.touched).to_string().as_bytes())
-            .map_err(Error::file(&self.record))
+        let record = json!(self.touched).to_string();
+        if std::fs::read(&self.record).is_ok_and(|saved| saved == record.as_bytes()) {
+            return Ok(());
+        }
+        files::replace(&self.record, record.as_bytes()).map_err(Error::file(&self.record))
     }
 }
 
