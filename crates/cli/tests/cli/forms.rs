@@ -53,7 +53,7 @@ fn a_review_is_fetched_with_the_ids_that_resolving_needs() {
     let body = only_body(&learned((1..=4).map(|day| answering_review(day, "git status"))));
     let lookup = ["-f owner=acme -f name=shop", "number: <number>", "(first: 50) { nodes { id comments"];
     assert_says(&body, &lookup);
-    assert_says(&body, &["pulls/<number>/comments`", "fix what", "push them", "resolveReviewThread"]);
+    assert_says(&body, &["pulls/<number>/comments`", "fix what", "fixes are pushed", "resolveReviewThread"]);
     assert_eq!(body.matches("resolveReviewThread").count(), 1, "{body}");
 }
 
@@ -168,4 +168,32 @@ fn a_note_need_not_spell_out_the_stock_steps_of_a_routine() {
     home.write("shop/AGENTS.md", "Give each pull request the label needs-design.");
     add(&home, sessions());
     assert_says(&explained(&home), &["open-a-pull-request: AGENTS.md says it already"]);
+}
+
+#[test]
+fn a_hosts_folder_of_rules_counts_as_notes() {
+    for file in [".claude/rules/go/checks.md", ".cursor/rules/checks.mdc", ".github/copilot-instructions.md"]
+    {
+        let home = crate::home();
+        home.write(&format!("shop/{file}"), "Run `make lint` before you commit.");
+        add(&home, (1..=3).map(|day| working(day).ok("make lint").ok("make e2e")));
+        assert_says(&explained(&home), &[&format!("verify-changes: {file} says it already")]);
+    }
+}
+
+#[test]
+fn a_note_that_tells_how_to_answer_a_request_outranks_the_history() {
+    let sessions = || {
+        let asking =
+            ["bump the version before you push", "please bump the version", "bump version, then docs"];
+        let asked = (1..).zip(asking).map(|(day, words)| session(day).prompt(words).edit("package.json"));
+        let others = (4..=6).map(|day| working(day).edit(&format!("src/{day}.ts")));
+        asked.chain(others)
+    };
+    assert_says(&only_body(&learned(sessions())), &["package.json"]);
+    let home = crate::home();
+    home.write("shop/AGENTS.md", "On each version bump, run `make stamp`.");
+    add(&home, sessions());
+    assert_says(&explained(&home), &["AGENTS.md says it already"]);
+    assert_eq!(bodies(&home), [""; 0]);
 }

@@ -64,6 +64,8 @@ fn a_second_learn_pays_only_for_what_is_new_and_a_failure_settles_nothing() {
 #[test]
 fn a_history_stays_within_its_size_and_max_reviews_goes_deeper() {
     let home = home();
+    let notes: String = (0..2000).map(|line| format!("Run `make step{line}`.\n")).collect();
+    home.write("shop/AGENTS.md", notes);
     for day in 1..=40 {
         let mut session = Transcript::new(day, &home.arg("shop"));
         for number in 0..12 {
@@ -77,6 +79,8 @@ fn a_history_stays_within_its_size_and_max_reviews_goes_deeper() {
     home.ok(&["learn"]);
     let sizes: Vec<usize> = prompts(&home).iter().map(|prompt| prompt.chars().count()).collect();
     assert!(matches!(sizes[..], [100_000..=120_001]), "{sizes:?}");
+    // So many topics come with far more of the notes than a review of recent work gets, but not with all.
+    assert!(prompts(&home)[0].contains("`make step500`") && !prompts(&home)[0].contains("`make step1999`"));
     let expected = plan["estimate"]["input"].as_f64().unwrap();
     let sent = sizes[0] as f64 / 4.0;
     assert!((expected / sent - 1.0).abs() < 0.2, "{expected} against {sent}");

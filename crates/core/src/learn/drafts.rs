@@ -146,6 +146,7 @@ pub(super) fn notes_for(drafts: &[SkillDraft], library: &Library) -> Result<Agen
     }
     if let Some(root) = library.checkout() {
         notes.read_folder(root, "");
+        notes.read_rules(root);
         for folder in sound.iter().flat_map(|draft| &draft.folders) {
             notes.read_folder(root, folder);
         }

@@ -4,11 +4,17 @@ use std::cell::OnceCell;
 use std::collections::HashSet;
 use std::path::Path;
 
+use walkdir::WalkDir;
+
 use super::topics::{has_negation, meaningful_terms};
 use crate::time::Millis;
 use crate::{files, text, words};
 
 const NOTE_FILES: &str = "AGENTS.md AGENTS.override.md CLAUDE.md CLAUDE.local.md GEMINI.md .claude/CLAUDE.md";
+/// Where else hosts look for the project's rules: Copilot CLI, Claude Code and Cursor.
+const RULE_FILES: [&str; 2] = [".github/copilot-instructions.md", ".cursorrules"];
+const RULE_FOLDERS: [&str; 3] = [".github/instructions", ".claude/rules", ".cursor/rules"];
+const MOST_RULE_FILES: usize = 200;
 const MAX_NOTE_BYTES: u64 = 1 << 20;
 
 #[derive(Debug, Default)]
@@ -31,8 +37,29 @@ pub(crate) struct Document {
 impl AgentNotes {
     /// The agent notes in `folder` of the checkout at `root`, with the files that they import.
     pub fn read_folder(&mut self, root: &Path, folder: &str) {
-        let mut names: Vec<String> =
-            NOTE_FILES.split(' ').map(|name| crate::shell::path::join(folder, name)).collect();
+        let names = NOTE_FILES.split(' ').map(|name| crate::shell::path::join(folder, name));
+        self.read_files(root, names.collect());
+    }
+
+    /// The rules that the checkout at `root` keeps apart from its notes, one to a file.
+    pub fn read_rules(&mut self, root: &Path) {
+        let mut names: Vec<String> = RULE_FILES.map(str::to_owned).to_vec();
+        for folder in RULE_FOLDERS {
+            let entries = WalkDir::new(root.join(folder)).sort_by_file_name().into_iter().flatten();
+            for entry in entries.take(MOST_RULE_FILES) {
+                let is_markdown =
+                    entry.path().extension().is_some_and(|ending| ending == "md" || ending == "mdc");
+                if let Ok(name) = entry.path().strip_prefix(root)
+                    && is_markdown
+                {
+                    names.push(name.to_string_lossy().replace('\\', "/"));
+                }
+            }
+        }
+        self.read_files(root, names);
+    }
+
+    fn read_files(&mut self, root: &Path, mut names: Vec<String>) {
         while let Some(name) = names.pop() {
             let is_known = self.documents.iter().any(|document| document.source == name);
             let Some(text) = read_inside(root, &name).filter(|_| !is_known) else { continue };
@@ -82,6 +109,12 @@ impl Document {
             found.count() * 4 >= terms.len() * 3
         };
         !terms.is_empty() && lines.windows(2).any(has_most)
+    }
+
+    /// Whether a line has all of these terms, and a command or a file to go with them.
+    pub fn tells_how(&self, terms: &HashSet<String>) -> bool {
+        let mut lines = self.text.lines().filter(|line| line.contains('`'));
+        terms.len() > 1 && lines.any(|line| terms.is_subset(&words::terms(line)))
     }
 
     /// Whether one sentence has all the terms of `rule`, and forbids if the rule does.

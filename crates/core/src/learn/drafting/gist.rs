@@ -1,9 +1,11 @@
 //! What a text must hold to make a draft needless.
 
+use std::collections::HashSet;
+
 use super::task_text::is_cured_by_itself;
 use crate::evidence::Cause;
 use crate::learn::notes::Document;
-use crate::learn::topics::{Difference, Pitfall, TaskShape, TaskStep, Topic, TopicKind};
+use crate::learn::topics::{Difference, Pitfall, Quote, TaskShape, TaskStep, Topic, TopicKind};
 use crate::shell::path::file_name;
 use crate::shell::{Command, Purpose, Role, is_known_program};
 use crate::time::Millis;
@@ -26,8 +28,11 @@ enum Point {
     /// The user's sentence, or just the rule's few words in a note. If the user had to say it again after the
     /// note was written, a few words there did not do the job.
     Rule { title: String, sentence: String, last_said: Millis },
-    /// Two thirds of these phrases.
-    MostOf(Vec<String>),
+    /// The user's sentence, or a line that says how to do what all its wordings name. The note may well know a
+    /// newer way than the history does.
+    Request { sentence: String, shared_terms: HashSet<String> },
+    /// Half of these phrases. A note that lists the checks is newer than any history of them.
+    HalfOf(Vec<String>),
     /// The error that calls for a fix. A note that only lists the fix did not keep the failure from
     /// recurring, so it does not say it already.
     Error(String),
@@ -44,6 +49,10 @@ impl Gist {
                     last_said: main.last_seen,
                 });
             }
+            TopicKind::Request if !main.wordings.is_empty() => {
+                let sentence = main.wordings[0].text.to_string();
+                points.push(Point::Request { sentence, shared_terms: terms_of_all(&main.wordings) });
+            }
             TopicKind::Rule | TopicKind::Request => {
                 points.extend(main.wordings.first().map(|quote| Point::Sentence(quote.text.to_string())));
             }
@@ -56,10 +65,10 @@ impl Gist {
             // Notes seldom bother with `cargo test`. What counts is the checks that are the project's own.
             TopicKind::Checks if main.steps.iter().any(is_own_check) => {
                 let own = main.steps.iter().filter(|step| is_own_check(step));
-                points.push(Point::MostOf(own.map(|step| step.task.to_string()).collect()));
+                points.push(Point::HalfOf(own.map(|step| step.task.to_string()).collect()));
             }
             TopicKind::Checks => {
-                points.push(Point::MostOf(
+                points.push(Point::HalfOf(
                     usual_steps(main).iter().map(|step| step.task.to_string()).collect(),
                 ));
             }
@@ -102,15 +111,26 @@ impl Gist {
                 let is_newer = document.changed_at.is_some_and(|changed_at| changed_at >= *last_said);
                 document.has_most_of(&terms(sentence)) || is_newer && document.states(title)
             }
-            Point::MostOf(phrases) => {
+            Point::Request { sentence, shared_terms } => {
+                document.has_most_of(&terms(sentence)) || document.tells_how(shared_terms)
+            }
+            Point::HalfOf(phrases) => {
                 !phrases.is_empty()
-                    && phrases.iter().filter(|phrase| document.has_phrase(phrase)).count() * 3
-                        >= phrases.len() * 2
+                    && phrases.iter().filter(|phrase| document.has_phrase(phrase)).count() * 2
+                        >= phrases.len()
             }
             Point::Error(line) => document.is_skill || document.has_most_of(&terms(line)),
         };
         !self.0.is_empty() && self.0.iter().all(is_made)
     }
+}
+
+fn terms_of_all(wordings: &[Quote]) -> HashSet<String> {
+    let mut shared = terms(&wordings[0].text);
+    for wording in &wordings[1..] {
+        shared = &shared & &terms(&wording.text);
+    }
+    shared
 }
 
 fn usual_steps(topic: &Topic) -> Vec<&TaskStep> {

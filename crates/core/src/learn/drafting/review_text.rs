@@ -11,8 +11,9 @@ pub(super) fn write(outline: &Outline, is_mended: bool, is_pushed: bool) -> Skil
     if is_mended {
         steps.push("Check each comment against the code, and fix what it is right about.".to_owned());
     }
-    if is_pushed {
-        steps.push("Commit the fixes, and push them to the same branch.".to_owned());
+    // Whether to push unasked is the user's to say, so the step only gives the order.
+    if is_pushed && !answers.is_empty() {
+        steps.push("Go on only once the fixes are pushed.".to_owned());
     }
     steps.extend(answers.iter().map(phrases::step));
 

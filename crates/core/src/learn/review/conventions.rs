@@ -12,6 +12,8 @@ use crate::shell::tools::{MANIFESTS, ManifestKind};
 
 const MAX_COMMANDS: usize = 40;
 const NOTES_CHARS: usize = 2400;
+/// A reviewer of many topics must see more of the notes, or it repeats them and teaches what they have replaced.
+const TOPIC_CHARS_A_NOTES_CHAR: usize = 6;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Conventions {
@@ -31,17 +33,19 @@ pub struct Manifest {
 }
 
 impl Conventions {
-    pub fn read(checkout: &Path) -> Conventions {
+    /// `topic_chars` is the size of the topics in a review of history, and 0 for any other.
+    pub fn read(checkout: &Path, topic_chars: usize) -> Conventions {
         let mut notes = AgentNotes::default();
         notes.read_folder(checkout, "");
         let notes: Vec<&str> = notes.documents.iter().rev().map(|document| document.text.as_str()).collect();
-        Conventions::of(&|name| read_inside(checkout, name), &notes.join("\n"))
+        let room = NOTES_CHARS.max(topic_chars / TOPIC_CHARS_A_NOTES_CHAR);
+        Conventions::of(&|name| read_inside(checkout, name), &notes.join("\n"), room)
     }
 
     /// `file` gives the text of a file at the project's root.
-    pub fn of(file: &dyn Fn(&str) -> Option<String>, notes: &str) -> Conventions {
+    fn of(file: &dyn Fn(&str) -> Option<String>, notes: &str, room: usize) -> Conventions {
         let manifests = MANIFESTS.iter().filter_map(|kind| Manifest::of(kind, file));
-        Conventions { manifests: manifests.collect(), beliefs: excerpt(notes) }
+        Conventions { manifests: manifests.collect(), beliefs: excerpt(notes, room) }
     }
 }
 
@@ -76,7 +80,7 @@ fn is_plain_name(task: &str) -> bool {
 }
 
 /// The notes, or if they are long, the lines that name commands before the others.
-fn excerpt(notes: &str) -> Clean {
+fn excerpt(notes: &str, mut room: usize) -> Clean {
     let notes = guard::clean(notes);
     let mut code_lines = Vec::new();
     let mut prose_lines = Vec::new();
@@ -91,7 +95,6 @@ fn excerpt(notes: &str) -> Clean {
         }
     }
     let mut kept = Vec::new();
-    let mut room = NOTES_CHARS;
     for (number, line) in code_lines.into_iter().chain(prose_lines) {
         let length = line.chars().count() + 1;
         if !line.is_empty() && length <= room {

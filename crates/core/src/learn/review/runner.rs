@@ -148,8 +148,11 @@ impl<'a> ReviewRunner<'a> {
                 (history.related_to(&batch.exchange_keys(), checkout, settings.strict), history.is_whole())
             }
         };
-        let conventions =
-            self.conventions.get_or_init(|| checkout.map(Conventions::read).unwrap_or_default());
+        let conventions = match (checkout, &batch.history) {
+            (None, _) => Conventions::default(),
+            (Some(checkout), Some(_)) => Conventions::read(checkout, sheet.size()),
+            (Some(checkout), None) => self.conventions.get_or_init(|| Conventions::read(checkout, 0)).clone(),
+        };
         self.library.sync_from_disk()?;
         Ok(Packet {
             library: Snapshot::take(self.library, &turns, &sheet, may_see_drafts && !settings.strict)?,
@@ -157,7 +160,7 @@ impl<'a> ReviewRunner<'a> {
             sheet,
             is_history: batch.history.is_some(),
             recurrence,
-            conventions: conventions.clone(),
+            conventions,
             max_changes: batch.max_changes.unwrap_or(settings.max_changes),
             is_replay: self.is_replay,
         })
