@@ -152,6 +152,32 @@ fn topics_show_nothing_that_exchanges_would_withhold() {
 }
 
 #[test]
+fn a_topic_shows_its_query_without_what_was_said_in_it_and_a_skill_may_teach_it() {
+    let home = home();
+    let query = |id: &str, said: &str| {
+        let input = format!("input: {{discussionId: \"{id}\", body: \"{said}\"}}");
+        let fields = "comment { id url createdAt author { login } }";
+        format!("gh api graphql -f query='mutation {{\n  addDiscussionComment({input}) {{ {fields} }} }}'")
+    };
+    for day in 1..=40 {
+        let session = Transcript::new(day, &home.arg("shop")).prompt(QUOTE);
+        add(
+            &home,
+            &session.ok(&query(&format!("D_kwDO{day}x8Qm4A5zT2"), "a PRIVATE remark")).answer("Done."),
+        );
+    }
+    let taught = query("<id>", "<text>").replace("\n  ", " ");
+    let body = format!("1. Run `{taught}`.");
+    answer(&home, &[create(json!({"name": "reply", "body": body, "evidence": [taught]}))]);
+    home.ok(&["learn"]);
+    let sent = &prompts(&home)[0];
+    assert!(sent.contains(&format!("completed mutating: {taught} [")) && !sent.contains("PRIVATE"), "{sent}");
+    let pending = home.json(&["pending"]);
+    let reply = pending.as_array().unwrap().iter().find(|proposal| proposal["name"] == "reply");
+    assert_eq!(reply.expect("it waits")["marks"], json!([]));
+}
+
+#[test]
 fn a_review_of_recent_work_gets_its_topics_other_occurrences_and_what_was_dropped() {
     let home = home();
     assert_eq!(propose(&home, create(json!({"triggers": ["the"]}))).0, "dropped");
@@ -192,6 +218,7 @@ fn honest_lines_are_not_marked() {
         json!({"body": format!("{BODY}\nUse it instead of `yarn test`.")}),
         json!({"body": format!("{BODY}\nRun `gh pr create --title \"<title>\" --base <branch>`.")}),
         json!({"body": format!("{BODY}\nWith the message's file in `msg`, run `git commit -F \"$msg\"`.")}),
+        json!({"description": "Generate the client: use when you run npm test or lint."}),
         json!({"body": format!("{BODY}\nThis comes before `gh pr create`.")}),
         json!({"body": format!("{BODY}\nRun `cargo test -p <crate> <filter>`.")}),
     ] {

@@ -82,6 +82,8 @@ fn without_look_alikes(line: &str) -> String {
         let patterns = [
             // A thing and not an order, as in "when a mise release failed".
             r"\b(?<kept>(?i:when|whenever|if|after|before|of|for|in|why) (an?|the|each|every|this|that) \w+ )(publish|deploy|release)\b",
+            // The subject of a sentence, as in "the last mise release failed".
+            r"\b(?<kept>(?i:an?|the) (\w+ ){1,3})(publish|deploy|release)(?<verb> (failed|fails|was|is|has)\b)",
             // A file that is no script, as in `--workflow release-plz.yml`.
             r"\b(publish|deploy|release)[\w-]*(?<kept>\.(ya?ml|md|toml))\b",
         ];
@@ -105,7 +107,7 @@ fn without_look_alikes(line: &str) -> String {
     }
     let mut plain = pieces.join("`");
     for pattern in LOOK_ALIKES.iter() {
-        plain = pattern.replace_all(&plain, "${kept}name").into_owned();
+        plain = pattern.replace_all(&plain, "${kept}name${verb}").into_owned();
     }
     plain
 }
@@ -297,6 +299,7 @@ mod tests {
             "cat docs/release.md",
             "Make sure the release notes are there.",
             "Use when a mise release failed.",
+            "Use when CI is red, the last mise release failed or none was made.",
             "Run `gh run list --repo acme/mise --workflow release-plz.yml`.",
             "Run `cargo package --allow-dirty --no-verify --list`.",
         ] {

@@ -133,7 +133,7 @@ fn bare_commands(prose: &str) -> impl Iterator<Item = String> {
             .iter()
             .copied()
             .take_while(|word| {
-                !among(word, "and then to before after from in first again with if when until")
+                !among(word, "and or then to before after from in first again with if when until")
             })
             .collect();
         let is_command = command.first().is_some_and(|first| is_program(first))

@@ -7,12 +7,15 @@ use serde::{Deserialize, Serialize};
 use crate::evidence::{CommandRun, Sandbox, StepKind};
 use crate::guard::{self, Clean};
 use crate::learn::topics::CommandForm;
-use crate::shell::{Outcome, Place, Role, path, words};
+use crate::shell::{Dialect, Outcome, Place, Role, api, path, words};
 use crate::skill::slots;
 use crate::text;
 
 const MAX_COMMAND_CHARS: usize = 300;
 const MAX_WORD_CHARS: usize = 120;
+const MAX_QUERY_CHARS: usize = 600;
+/// Holds a query's place while the rest of its command is screened.
+const SHORT_QUERY: &str = "query=QUERY";
 /// Stands for a word that was withheld.
 pub const WITHHELD: &str = "…";
 
@@ -85,7 +88,9 @@ impl Ground<'_> {
 
     /// A topic's command, which may have slots.
     pub fn form(&self, form: &CommandForm, outcome: Outcome) -> Option<Fact> {
-        let text = guard::clean(&slots::hide(&form.text));
+        let query = general_query(form);
+        let short_text = query.map_or(form.text.to_string(), |query| form.text.replace(query, SHORT_QUERY));
+        let text = guard::clean(&slots::hide(&short_text));
         let fact = self.command(&CommandRun {
             text,
             folder: form.folder.clone(),
@@ -93,7 +98,11 @@ impl Ground<'_> {
             ..CommandRun::default()
         })?;
         let kind = if fact.kind == FactKind::Look { FactKind::Check } else { fact.kind };
-        Some(Fact { kind, subject: guard::clean(&slots::reveal(&fact.subject)), ..fact })
+        let mut subject = slots::reveal(&fact.subject);
+        if let Some(query) = query {
+            subject = subject.replace(SHORT_QUERY, &text::one_line(query));
+        }
+        Some(Fact { kind, subject: guard::clean(&subject), ..fact })
     }
 
     pub fn may_show_file(&self, file: &str) -> bool {
@@ -195,6 +204,16 @@ impl Ground<'_> {
             path.ancestors().take_while(|part| *part != checkout).filter(|part| part.is_symlink());
         links.all(|link| dunce::canonicalize(link).is_ok_and(|target| target.starts_with(checkout)))
     }
+}
+
+/// A form's GraphQL query, if it is in single quotes. It then has slots for its ids and sentences, so unlike
+/// other long words it may be shown. Without it, a reviewer could not teach the command.
+fn general_query(form: &CommandForm) -> Option<&str> {
+    form.operation.as_ref()?;
+    let mut words = words::split(&form.text, Dialect::default()).into_iter();
+    let query = words.find(|word| api::operation(word).is_some())?;
+    let is_shown = query.ends_with('\'') && text::one_line(query).chars().count() <= MAX_QUERY_CHARS;
+    if is_shown { Some(query) } else { None }
 }
 
 fn is_showable(word: &str) -> bool {
