@@ -7,7 +7,7 @@ use crate::shell::{Command, Role};
 use crate::skill::State;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Stage {
+enum CallPhase {
     AboutToRun,
     HasRun,
 }
@@ -26,7 +26,7 @@ impl Recall<'_, '_> {
         conversation: &mut Conversation,
         message: &mut Message,
     ) -> PromptSelection {
-        let mut wanted = self.due_at(commands, Stage::AboutToRun, conversation);
+        let mut wanted = self.due_at(commands, CallPhase::AboutToRun, conversation);
         wanted.retain(|wanted| wanted.card.is_accepted && self.settings.recall_hold);
         for wanted in &mut wanted {
             // A pointer that was sent earlier, and ignored, does not stand in for a body that is too large.
@@ -46,7 +46,12 @@ impl Recall<'_, '_> {
         conversation: &mut Conversation,
         message: &mut Message,
     ) -> PromptSelection {
-        self.send(self.due_at(commands, Stage::HasRun, conversation), POINTER_BYTES, conversation, message)
+        self.send(
+            self.due_at(commands, CallPhase::HasRun, conversation),
+            POINTER_BYTES,
+            conversation,
+            message,
+        )
     }
 
     /// Sends the skills that answer this failure, unless the script has their fix already.
@@ -93,7 +98,7 @@ impl Recall<'_, '_> {
         retired
     }
 
-    fn due_at(&self, commands: &[Command], stage: Stage, conversation: &Conversation) -> Vec<Wanted> {
+    fn due_at(&self, commands: &[Command], phase: CallPhase, conversation: &Conversation) -> Vec<Wanted> {
         let mut wanted = Vec::new();
         for command in commands.iter().filter(|command| !asks_for_help(command)) {
             for position in self.index.having(rank::before_term(command.program())) {
@@ -103,8 +108,8 @@ impl Recall<'_, '_> {
                 }
                 let edited: Vec<&str> = conversation.edited_files().collect();
                 let is_due = |pattern: &&CommandPattern| {
-                    let is_its_stage = stage == Stage::HasRun || !pattern.waits_for_result;
-                    is_its_stage && pattern.matches(command, commands) && pattern.is_due(commands, &edited)
+                    let is_its_phase = phase == CallPhase::HasRun || !pattern.waits_for_result;
+                    is_its_phase && pattern.matches(command, commands) && pattern.is_due(commands, &edited)
                 };
                 let Some(pattern) = card.before.iter().find(is_due) else { continue };
                 let when = if pattern.waits_for_result { "after" } else { "before" };
