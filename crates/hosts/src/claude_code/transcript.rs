@@ -9,7 +9,7 @@ use wellworn_core::shell::path;
 use super::{tools, trimming, typed};
 use crate::reading::{
     Branches, CallRef, Depth, Json, LeadingLine, MessageContent, Reader, RecordId, Recorder, element,
-    nullable, unknown_record,
+    nullable, parse_record, unknown_record,
 };
 
 /// How the name of a Bedrock profile begins.
@@ -100,9 +100,9 @@ impl Reader for ClaudeReader {
             let Some(counted) = trimming::part_to_count(record) else { return Ok(()) };
             counted
         } else {
-            trimming::part_to_read(record)
+            record.into()
         };
-        let row: ClaudeRow = serde_json::from_str(&part).or_else(|_| serde_json::from_str(record))?;
+        let row: ClaudeRow = parse_record(&part).or_else(|_| parse_record(record))?;
         if out.session.folder.is_none() && row.cwd.is_present() {
             describe_session(&row, out);
         }
@@ -320,7 +320,7 @@ impl ClaudeReader {
         } else {
             Status::Ok
         };
-        out.result(call, status, || tools::printed(&block.content.text()).to_owned().into());
+        out.result(call, status, || tools::printed(block.content.text()));
         if status == Status::Detached
             && let Some(task) = tools::background_task(start)
         {

@@ -11,12 +11,13 @@
 
 use rustc_hash::FxHashMap;
 
+use super::recorder::id_key;
 use super::{Depth, Json, Recorder};
 
 #[derive(Default)]
 pub struct Branches {
-    /// By id, the exchange that each row ends or belongs to.
-    rows: FxHashMap<String, Branch>,
+    /// By the [`id_key`] of its id, the exchange that each row ends or belongs to.
+    rows: FxHashMap<u64, Branch>,
     /// For each exchange, the one that it follows.
     follows: Vec<Branch>,
     /// Some row has named a parent. Older formats name none.
@@ -44,7 +45,7 @@ impl Branches {
         let mut branch = if is_work { latest } else { self.branch_of(parent, latest, out) };
         if self.follows.len() < out.session.exchanges.len() {
             if self.follows.is_empty() {
-                self.rows.insert(parent.name().to_owned(), Branch::Root);
+                self.rows.insert(id_key(parent.name()), Branch::Root);
                 branch = Branch::Root;
             }
             if branch == Branch::Unread {
@@ -54,7 +55,7 @@ impl Branches {
             branch = Branch::Exchange(self.follows.len() - 1);
         }
         if id.is_present() {
-            self.rows.entry(id.name().to_owned()).or_insert(branch);
+            self.rows.entry(id_key(id.name())).or_insert(branch);
         }
     }
 
@@ -66,7 +67,7 @@ impl Branches {
         if !self.has_links || parent.raw().is_empty() {
             return latest;
         }
-        match self.rows.get(parent.name()) {
+        match self.rows.get(&id_key(parent.name())) {
             Some(branch) => *branch,
             None if out.is_piece() => Branch::Unread,
             None if parent.is_present() => latest,

@@ -52,7 +52,8 @@ pub struct Recorder {
     pub depth: Depth,
     /// How many prompts the transcript has had, counting those before the cursor.
     pub prompts: usize,
-    calls: FxHashMap<String, KnownCall>,
+    /// By the [`id_key`] of their ids.
+    calls: FxHashMap<u64, KnownCall>,
     /// The exchange at the last fresh start. Calls before it get no more results.
     fresh_start: usize,
     position: RecordPosition,
@@ -150,9 +151,9 @@ impl Recorder {
 
     /// Records a call that the model made, unless it is a repeat. `action` is made only if it is wanted.
     pub fn call(&mut self, record: RecordId, id: &str, action: impl FnOnce() -> Action) -> CallRef {
-        let record_hash = FxBuildHasher.hash_one(record.id);
-        let time_hash = FxBuildHasher.hash_one(record.time.raw());
-        if let Some(known) = self.calls.get(id)
+        let record_hash = id_key(record.id);
+        let time_hash = id_key(record.time.raw());
+        if let Some(known) = self.calls.get(&id_key(id))
             && known.record == record_hash
             && (known.time == time_hash || (!record.time_is_kept && self.is_open(known.call)))
         {
@@ -165,9 +166,9 @@ impl Recorder {
             earlier.exchange == call.exchange && self.at(earlier).status == Status::Pending
         });
         if is_ambiguous {
-            self.calls.remove(id);
+            self.calls.remove(&id_key(id));
         } else {
-            self.calls.insert(id.to_owned(), KnownCall { call, record: record_hash, time: time_hash });
+            self.calls.insert(id_key(id), KnownCall { call, record: record_hash, time: time_hash });
         }
         call
     }
@@ -189,7 +190,7 @@ impl Recorder {
 
     /// The call with this id, if it can still get a result.
     pub fn find(&self, id: &str) -> Option<CallRef> {
-        let known = self.calls.get(id)?;
+        let known = self.calls.get(&id_key(id))?;
         self.is_open(known.call).then_some(known.call)
     }
 
@@ -405,6 +406,11 @@ impl Recorder {
             file_digest: String::new(),
         });
     }
+}
+
+/// Stands for the id of a row or a call. A transcript can have a million, and copies of them would add up.
+pub(super) fn id_key(id: &str) -> u64 {
+    FxBuildHasher.hash_one(id)
 }
 
 /// "Check build 812 for new warnings" and "Check build 813 for new warnings" get one key.
