@@ -2,6 +2,8 @@
 
 /// What the guard leaves in place of a secret.
 pub const REDACTED: &str = "[REDACTED]";
+/// As long as a commit's short hash.
+const SHORTEST_ID: usize = 7;
 
 /// `text` cut to at most `limit` characters, with an ellipsis where it was cut.
 pub fn shorten(text: &str, limit: usize) -> String {
@@ -87,14 +89,14 @@ pub fn diff(before: &str, after: &str) -> String {
 
 /// Whether `token` reads as a hash, id or key rather than as words.
 pub fn looks_random(token: &str) -> bool {
-    is_hexadecimal_id(token) || token.split(['-', '_']).any(is_random_run)
+    token.len() >= SHORTEST_ID && (is_hexadecimal_id(token) || token.split(['-', '_']).any(is_random_run))
 }
 
 fn is_hexadecimal_id(token: &str) -> bool {
     let is_hexadecimal = token.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
     let digits = token.bytes().filter(u8::is_ascii_digit).count();
     let may_be_a_date = token.matches('-').count() == 2;
-    is_hexadecimal && token.len() >= 7 && digits >= 2 && !may_be_a_date
+    is_hexadecimal && digits >= 2 && !may_be_a_date
 }
 
 fn is_random_run(run: &str) -> bool {

@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::literals::{LetterCase, LiteralFinder};
+
 /// Where systems keep home folders, with any drive or mount in front.
 const HOMES: &str = concat!(
     r"(?:/var|/usr|/export|/data|/mnt|\\\\wsl[\w.$]*\\[\w.-]+)?(?:\\*/|\\+)home",
@@ -34,13 +36,29 @@ static FLATTENED_PATH: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&pattern).expect("valid pattern")
 });
 
+/// A text that either pattern matches has one of its hints.
+const PATH_HINTS: [&str; 8] =
+    ["/home", r"\home", "Users", r"\users", ":/users", "USERS", "and Settings", "/root"];
+const FLATTENED_HINTS: [&str; 5] = ["-Users-", "-home-", "Users%", "home%", "pytest-of-"];
+
+static HINTS: LazyLock<LiteralFinder> =
+    LazyLock::new(|| LiteralFinder::new(PATH_HINTS.into_iter().chain(FLATTENED_HINTS), LetterCase::Exact));
+
 pub fn mask(text: &str) -> Cow<'_, str> {
-    let has_any = |hints: &[&str]| hints.iter().any(|hint| text.contains(hint));
+    let mut may_have_path = false;
+    let mut may_have_flattened_path = false;
+    for hit in HINTS.all(text) {
+        if hit.literal < PATH_HINTS.len() {
+            may_have_path = true;
+        } else {
+            may_have_flattened_path = true;
+        }
+    }
     let mut masked = Cow::Borrowed(text);
-    if has_any(&["/home", r"\home", "Users", r"\users", ":/users", "USERS", "and Settings", "/root"]) {
+    if may_have_path {
         masked = PATH.replace_all(text, "$1~$2");
     }
-    if has_any(&["-Users-", "-home-", "Users%", "home%", "pytest-of-"]) {
+    if may_have_flattened_path {
         masked = FLATTENED_PATH.replace_all(&masked, "$1$2$3[FOLDER]").into_owned().into();
     }
     masked

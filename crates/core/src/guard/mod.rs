@@ -34,7 +34,7 @@ const AUTOMATON_BYTES: usize = 16 << 20;
 /// Text with no secrets, home folders, escape codes or hidden characters. Deserialising one cleans it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
 #[serde(transparent)]
-pub struct Clean(String);
+pub struct Clean(Box<str>);
 
 impl Clean {
     /// At most `limit` characters of it. A cut can make a secret of what was none, so it is masked again.
@@ -65,7 +65,7 @@ thread_local! {
 impl<'de> Deserialize<'de> for Clean {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Clean, D::Error> {
         let text = String::deserialize(deserializer)?;
-        Ok(if IS_READING_STORE.get() { Clean(text) } else { clean(&text) })
+        Ok(if IS_READING_STORE.get() { Clean(text.into()) } else { clean(&text) })
     }
 }
 
@@ -86,10 +86,13 @@ pub(crate) fn from_stored_json<T: DeserializeOwned>(json: &str) -> serde_json::R
 }
 
 pub fn clean(text: &str) -> Clean {
-    Clean(masked_with(redact, text))
+    Clean(masked_with(redact, text).into())
 }
 
 fn masked_with(redact: fn(&str) -> Cow<'_, str>, text: &str) -> String {
+    if !has_hidden(text) {
+        return home::mask(&redact(text)).into_owned();
+    }
     // An escape sequence that is cut short would take the first letter of a token with it.
     let text = if text.contains('\u{1b}') { redact(text) } else { Cow::Borrowed(text) };
     // Hidden characters go next: one inside a token would hide it from redaction.
@@ -109,7 +112,7 @@ pub fn error_line(line: &str) -> Clean {
         masked.push_str(if looks_random(token) { "<id>" } else { token });
         masked.push_str(&piece[token.len()..]);
     }
-    Clean(text::shorten(&redact(&masked), ERROR_LINE_CHARS))
+    Clean(text::shorten(&redact(&masked), ERROR_LINE_CHARS).into())
 }
 
 /// The patterns of a table in which each has its reason beside it.

@@ -9,9 +9,10 @@
 //! | `random` | Its looks alone | 32 random letters and digits |
 //!
 //! The surer a place is, the less the value has to look like a secret: `value` weighs the two. Each way
-//! takes linear time.
+//! takes linear time, and the first three share one search for their fixed strings: `clues`.
 
 mod assignment;
+mod clues;
 mod named;
 mod patterns;
 mod prefixes;
@@ -23,6 +24,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 pub use crate::text::REDACTED;
+use clues::SecretClues;
 
 const SHORTEST_BARE_KEY: usize = 32;
 
@@ -64,7 +66,12 @@ pub fn has_secret(text: &str) -> bool {
 }
 
 fn find_by_context(text: &str) -> Vec<&str> {
-    [prefixes::find(text), named::find(text), patterns::find(text), tables::find(text)].concat()
+    let clues = SecretClues::of(text);
+    let mut secrets = prefixes::find(text, clues.prefixes);
+    secrets.extend(named::find(text, clues.words));
+    secrets.extend(patterns::find(text, &clues.keywords));
+    secrets.extend(tables::find(text));
+    secrets
 }
 
 /// Where `part`, which was sliced from `text`, lies in it.

@@ -6,8 +6,9 @@
 use std::sync::LazyLock;
 
 use super::assignment::{Assignment, is_plain_word, value_at};
+use super::clues::SecretClues;
 use super::value::Suspicion;
-use crate::literals::{LetterCase, LiteralFinder};
+use crate::literals::{LiteralHit, without_overlaps};
 use crate::text::among;
 
 /// What a word says of the value beside it.
@@ -66,28 +67,25 @@ const COPULAS: &str = "is was ist lautet es est é è är er jest je это là 
 const REACH_BYTES: usize = 400;
 const REACH_WORDS: usize = 6;
 
-struct Words {
-    searcher: LiteralFinder,
-    /// For each of the searcher's words.
-    tellings: Vec<Telling>,
-}
-
-static SEARCH: LazyLock<Words> = LazyLock::new(|| {
+static SPELLINGS: LazyLock<Vec<(String, Telling)>> = LazyLock::new(|| {
     let mut spellings = Vec::new();
-    let mut tellings = Vec::new();
     for (telling, words) in WORDS {
         for word in words.split(',') {
-            spellings.push(word.to_owned());
-            // The searcher ignores case only in ASCII.
+            spellings.push((word.to_owned(), *telling));
+            // The search ignores case only in ASCII.
             if !word.is_ascii() {
                 let (first, rest) = word.split_at(word.ceil_char_boundary(1));
-                spellings.extend([word.to_uppercase(), first.to_uppercase() + rest]);
+                spellings.push((word.to_uppercase(), *telling));
+                spellings.push((first.to_uppercase() + rest, *telling));
             }
         }
-        tellings.resize(spellings.len(), *telling);
     }
-    Words { searcher: LiteralFinder::new(spellings, LetterCase::Ignored), tellings }
+    spellings
 });
+
+pub(super) fn all() -> impl Iterator<Item = &'static str> {
+    SPELLINGS.iter().map(|(spelling, _)| spelling.as_str())
+}
 
 /// A telling word in a text.
 struct TellingWord<'a> {
@@ -97,9 +95,10 @@ struct TellingWord<'a> {
     after: &'a str,
 }
 
-pub(super) fn find(text: &str) -> Vec<&str> {
+/// `hits` are those of [`all`].
+pub(super) fn find(text: &str, hits: Vec<LiteralHit>) -> Vec<&str> {
     let mut secrets = Vec::new();
-    for mention in mentions(text) {
+    for mention in mentions(text, hits) {
         if mention.telling == Telling::Settings {
             secrets.extend(mention.settings());
         } else {
@@ -119,15 +118,15 @@ pub(super) fn is_label(text: &str) -> bool {
             && mention.after.is_empty()
             && !mention.word.eq_ignore_ascii_case("auth")
     };
-    text.len() <= 40 && mentions(text).into_iter().any(names_secret)
+    text.len() <= 40 && mentions(text, SecretClues::of(text).words).into_iter().any(names_secret)
 }
 
-fn mentions(text: &str) -> Vec<TellingWord<'_>> {
+fn mentions(text: &str, hits: Vec<LiteralHit>) -> Vec<TellingWord<'_>> {
     let mut mentions = Vec::new();
     let mut starts = Vec::new();
-    for hit in SEARCH.searcher.without_overlaps(text) {
+    for hit in without_overlaps(hits) {
         let mention = TellingWord {
-            telling: SEARCH.tellings[hit.literal],
+            telling: SPELLINGS[hit.literal].1,
             before: &text[text.floor_char_boundary(hit.start.saturating_sub(REACH_BYTES / 2))..hit.start],
             word: &text[hit.start..hit.end],
             after: &text[hit.end..text.floor_char_boundary(hit.end + REACH_BYTES)],

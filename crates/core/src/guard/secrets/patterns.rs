@@ -1,13 +1,12 @@
 //! Secrets that are known by their place in a command or a format.
 //!
-//! One pass over the text looks for keywords. A pattern is compiled and run only when its keyword is there.
+//! A pattern is compiled and run only when one of its keywords is in the text.
 
 use std::sync::{LazyLock, OnceLock};
 
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::value::Suspicion;
-use crate::literals::{LetterCase, LiteralFinder};
 
 /// A pattern whose last matching group is the secret, and the lower-case keywords that wake it.
 struct SecretPattern {
@@ -194,31 +193,27 @@ const RULES: &[SecretPattern] = &[
     SecretPattern { keywords: "-p -w", pattern: r"\s-[pPw] VALUE", place: Suspicion::Possible },
 ];
 
-struct Keywords {
-    searcher: LiteralFinder,
-    /// For each of the searcher's keywords, the index of the rule that it wakes.
-    rules: Vec<usize>,
-}
-
-static KEYWORDS: LazyLock<Keywords> = LazyLock::new(|| {
+/// Each keyword with the index of the rule that it wakes.
+static KEYWORDS: LazyLock<Vec<(&str, usize)>> = LazyLock::new(|| {
     let mut keywords = Vec::new();
-    let mut rules = Vec::new();
     for (index, rule) in RULES.iter().enumerate() {
-        for keyword in rule.keywords.split(' ') {
-            keywords.push(keyword);
-            rules.push(index);
-        }
+        keywords.extend(rule.keywords.split(' ').map(|keyword| (keyword, index)));
     }
-    Keywords { searcher: LiteralFinder::new(keywords, LetterCase::Ignored), rules }
+    keywords
 });
 
-pub(super) fn find(text: &str) -> Vec<&str> {
-    let mut is_awake = [false; RULES.len()];
-    for hit in KEYWORDS.searcher.all(text) {
-        is_awake[KEYWORDS.rules[hit.literal]] = true;
-    }
+pub(super) fn keywords() -> impl Iterator<Item = &'static str> {
+    KEYWORDS.iter().map(|(keyword, _)| *keyword)
+}
+
+/// `present` has the positions, among [`keywords`], of those that are in `text`.
+pub(super) fn find<'t>(text: &'t str, present: &[usize]) -> Vec<&'t str> {
+    let mut awake: Vec<usize> = present.iter().map(|keyword| KEYWORDS[*keyword].1).collect();
+    awake.sort();
+    awake.dedup();
     let mut secrets = Vec::new();
-    for index in (0..RULES.len()).filter(|index| is_awake[*index]) {
+    // Nearly always nothing matches, and that is quicker to find out without the groups.
+    for index in awake.into_iter().filter(|index| compiled(*index).is_match(text.as_bytes())) {
         for captures in compiled(index).captures_iter(text.as_bytes()) {
             let found = captures.iter().flatten().last().expect("a match has a group");
             let value = &text[text.floor_char_boundary(found.start())..text.ceil_char_boundary(found.end())];

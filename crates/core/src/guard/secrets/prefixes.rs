@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use crate::literals::{LetterCase, LiteralFinder};
+use crate::literals::{LiteralHit, without_overlaps};
 use crate::text::looks_random;
 
 /// Groups of space-separated prefixes, each with the fewest characters that follow in a real token.
@@ -23,28 +23,25 @@ const PREFIXES: &[(&str, usize)] = &[
     ("sbp_ sb_secret_ pscale_tkn_ pscale_pw_ napi_ AVNS_ phx_", 16),
 ];
 
-struct Prefixes {
-    searcher: LiteralFinder,
-    /// For each of the searcher's prefixes.
-    shortest_tails: Vec<usize>,
-}
-
-static SEARCH: LazyLock<Prefixes> = LazyLock::new(|| {
-    let mut prefixes = Vec::new();
-    let mut shortest_tails = Vec::new();
+/// Each prefix with its shortest tail.
+static LISTED: LazyLock<Vec<(&str, usize)>> = LazyLock::new(|| {
+    let mut listed = Vec::new();
     for (group, shortest_tail) in PREFIXES {
-        for prefix in group.split(' ') {
-            prefixes.push(prefix);
-            shortest_tails.push(*shortest_tail);
-        }
+        listed.extend(group.split(' ').map(|prefix| (prefix, *shortest_tail)));
     }
-    Prefixes { searcher: LiteralFinder::new(prefixes, LetterCase::Exact), shortest_tails }
+    listed
 });
 
-pub(super) fn find(text: &str) -> Vec<&str> {
+pub(super) fn all() -> impl Iterator<Item = &'static str> {
+    LISTED.iter().map(|(prefix, _)| *prefix)
+}
+
+/// `hits` are those of [`all`], in any case.
+pub(super) fn find(text: &str, mut hits: Vec<LiteralHit>) -> Vec<&str> {
+    hits.retain(|hit| text[hit.start..hit.end] == *LISTED[hit.literal].0);
     let mut tokens = Vec::new();
     let mut scanned = 0;
-    for hit in SEARCH.searcher.without_overlaps(text) {
+    for hit in without_overlaps(hits) {
         let before = &text[..hit.start];
         let is_inside_word =
             before.ends_with(|c: char| c.is_ascii_alphanumeric()) && !before.ends_with("\\n");
@@ -54,7 +51,8 @@ pub(super) fn find(text: &str) -> Vec<&str> {
         let is_token_byte = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-.+=".contains(byte);
         scanned = hit.end + text[hit.end..].bytes().take_while(is_token_byte).count();
         let tail = text[hit.end..scanned].trim_end_matches('.');
-        if tail.len() >= SEARCH.shortest_tails[hit.literal] && is_generated(tail) {
+        let (_, shortest_tail) = LISTED[hit.literal];
+        if tail.len() >= shortest_tail && is_generated(tail) {
             tokens.push(&text[hit.start..hit.end + tail.len()]);
         }
     }

@@ -7,6 +7,8 @@
 //! Some random words are no secrets, and commands need them: a file's name, a commit, a UUID, and what is
 //! labelled as an id or a checksum.
 
+use std::ops::Range;
+
 use super::span_of;
 use crate::text::among;
 
@@ -75,34 +77,33 @@ pub(super) fn find(text: &str) -> Vec<&str> {
 }
 
 /// The runs of letters, digits and [`SEPARATORS`] in which some piece is long enough to judge.
-/// All text passes through here, so it is one loop over the bytes.
 fn candidates(text: &str) -> Vec<&str> {
+    let bytes = text.as_bytes();
+    let is_in_token = |byte: &&u8| byte.is_ascii_alphanumeric() || SEPARATORS.contains(&char::from(**byte));
     let mut tokens = Vec::new();
-    let mut token_start = 0;
-    let mut piece_start = 0;
-    let mut is_plain_piece = true;
-    let mut is_candidate = false;
-    for (index, byte) in text.bytes().chain([b' ']).enumerate() {
-        match byte {
-            b'a'..=b'z' => continue,
-            b'A'..=b'Z' | b'0'..=b'9' => {
-                is_plain_piece = false;
-                continue;
-            }
-            _ => {}
-        }
-        is_candidate |= index - piece_start >= if is_plain_piece { LONG } else { SHORTEST_PIECE };
-        is_plain_piece = true;
-        piece_start = index + 1;
-        if !matches!(byte, b'+' | b'/' | b'_' | b'-') {
-            if is_candidate {
-                tokens.push(&text[token_start..index]);
-            }
-            is_candidate = false;
-            token_start = index + 1;
+    let mut position = 0;
+    while let Some(piece) = next_long_piece(bytes, position) {
+        position = piece.end;
+        if piece.len() >= LONG || !bytes[piece.clone()].iter().all(u8::is_ascii_lowercase) {
+            let start = piece.start - bytes[..piece.start].iter().rev().take_while(is_in_token).count();
+            position += bytes[position..].iter().take_while(is_in_token).count();
+            tokens.push(&text[start..position]);
         }
     }
     tokens
+}
+
+/// The next run of at least [`SHORTEST_PIECE`] letters and digits. All text passes through here, so it looks
+/// first at where such a run would end: if that is no letter, none of the bytes before it need be read.
+fn next_long_piece(bytes: &[u8], mut start: usize) -> Option<Range<usize>> {
+    loop {
+        let shortest = bytes.get(start..start + SHORTEST_PIECE)?;
+        match shortest.iter().rposition(|byte| !byte.is_ascii_alphanumeric()) {
+            Some(gap) => start += gap + 1,
+            None => break,
+        }
+    }
+    Some(start..start + bytes[start..].iter().take_while(|byte| byte.is_ascii_alphanumeric()).count())
 }
 
 /// Words such as `Winter2031!`. Of the symbols that people add to a password, only this one is rare
@@ -110,7 +111,7 @@ fn candidates(text: &str) -> Vec<&str> {
 fn exclaimed_words(text: &str) -> Vec<&str> {
     let mut passwords = Vec::new();
     let mut scanned = 0;
-    for (mark, _) in text.match_indices('!') {
+    for mark in memchr::memchr_iter(b'!', text.as_bytes()) {
         if mark < scanned {
             continue;
         }

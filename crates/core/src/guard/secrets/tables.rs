@@ -5,6 +5,9 @@ use super::value::Suspicion;
 
 pub(super) fn find(text: &str) -> Vec<&str> {
     let mut secrets = Vec::new();
+    if !text.contains('|') {
+        return secrets;
+    }
     let mut labelled_column = None;
     for line in text.lines() {
         let Some(row) = line.trim_start().strip_prefix('|') else {
