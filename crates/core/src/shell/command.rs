@@ -4,7 +4,7 @@ use super::launcher::neutral_length;
 use super::role::{Purpose, Role, Shape};
 use super::slots;
 use super::task::{Task, without_module};
-use super::tools::{List, Rule};
+use super::tools::{List, ProgramFacts, Rule};
 use super::words::{assigned_name, unquote, values};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,18 +22,7 @@ pub struct Command {
 impl Command {
     /// `env` is what was exported earlier, and `words` is the whole command.
     pub(crate) fn new(mut env: Vec<String>, mut words: Vec<String>) -> Command {
-        let mut start = 0;
-        while let Some(word) = words.get(start) {
-            if assigned_name(word).is_some() {
-                env.push(word.clone());
-                start += 1;
-            } else if let Some(length) = neutral_length(&words[start..]) {
-                start += length;
-            } else {
-                break;
-            }
-        }
-        words.drain(..start);
+        words.drain(..prefix_length(&words, &mut env));
         let values = values(&words, unquote);
         let task = Task::of(&values);
         let shape = Shape::of(&task, &values);
@@ -121,7 +110,9 @@ impl Command {
     /// The parts of a workspace that it is limited to.
     pub fn packages(&self) -> impl Iterator<Item = &str> {
         let flagged = self.words.windows(2).filter(|pair| {
-            [self.program(), &self.words[0]].iter().any(|tool| Rule::PackageFlags.lists(tool, &pair[0]))
+            [self.program(), &self.words[0]]
+                .iter()
+                .any(|tool| ProgramFacts::of(tool).lists(Rule::PackageFlags, &pair[0]))
         });
         let modules = self.words.iter().filter_map(|word| Some(word.strip_prefix(':')?.rsplit_once(':')?.0));
         flagged.map(|pair| pair[1].as_str()).chain(modules)
@@ -142,16 +133,6 @@ impl Command {
         List::Printers.has(&self.program().to_ascii_lowercase())
     }
 
-    /// Whether, as a filter, it lets the end of its input through.
-    pub(super) fn keeps_end(&self) -> bool {
-        List::EndKeepers.has(&self.program().to_ascii_lowercase()) || self.fits(Rule::KeepsEnd)
-    }
-
-    /// Whether, as a filter, it lets the start of its input through.
-    pub(super) fn keeps_start(&self) -> bool {
-        List::StartKeepers.has(self.program()) || self.fits(Rule::KeepsStart)
-    }
-
     fn fits(&self, rule: Rule) -> bool {
         Shape::of(&self.task, &values(&self.words, unquote)).fits(rule)
     }
@@ -163,6 +144,22 @@ impl Command {
     fn is_quiet_flag(&self, flag: &str) -> bool {
         // `-j1` is kept, since running one job at a time can be a fix.
         let jobs = flag.strip_prefix("-j").and_then(|jobs| jobs.parse::<u8>().ok());
-        jobs > Some(1) || Rule::Quiet.lists(self.program(), flag)
+        jobs > Some(1) || ProgramFacts::of(self.program()).lists(Rule::Quiet, flag)
     }
+}
+
+/// How many words at the start are variables, which are added to `env`, or change nothing about the command.
+pub(super) fn prefix_length(words: &[String], env: &mut Vec<String>) -> usize {
+    let mut length = 0;
+    while let Some(word) = words.get(length) {
+        if assigned_name(word).is_some() {
+            env.push(word.clone());
+            length += 1;
+        } else if let Some(neutral) = neutral_length(&words[length..]) {
+            length += neutral;
+        } else {
+            break;
+        }
+    }
+    length
 }

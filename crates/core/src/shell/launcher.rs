@@ -2,7 +2,7 @@
 
 use super::Dialect;
 use super::task::Program;
-use super::tools::{List, Pattern, Rule, fits};
+use super::tools::{List, ListSet, Pattern, ProgramFacts, Rule, fits};
 use super::words::assigned_name;
 
 /// How many of `values`, a command's unquoted words, come before the program that does the work.
@@ -16,8 +16,8 @@ pub(super) fn program_index(values: &[String]) -> usize {
 
 /// How many words at the start change nothing about the command, as `timeout 60` does not.
 pub(super) fn neutral_length(words: &[String]) -> Option<usize> {
-    let program = words.first()?;
-    let length = 1 + Rule::Neutral.patterns(program).next()?.parts.len();
+    let facts = ProgramFacts::of(words.first()?);
+    let length = 1 + facts.patterns(Rule::Neutral).next()?.parts.len();
     let has_flag = words.get(1..=length)?.iter().any(|word| word.starts_with('-'));
     if has_flag { None } else { Some(length) }
 }
@@ -38,10 +38,12 @@ pub(super) fn inner_script(values: &[String]) -> Option<InnerScript> {
     let mut is_remote = false;
     loop {
         let rest = &values[index..];
-        let program = Program::named(rest.first()?, false).name.to_ascii_lowercase();
-        is_remote |= List::RemoteLaunchers.has(&program);
-        let dialect = Dialect::of_shell(&program);
-        if let Some(length) = longest_match(Rule::ScriptLaunchers, &program, rest) {
+        let program = Program::named(rest.first()?, false);
+        let lower_case = program.name.to_ascii_lowercase();
+        let facts = if lower_case == program.name { program.facts } else { ProgramFacts::of(&lower_case) };
+        is_remote |= facts.is_in(List::RemoteLaunchers);
+        if let Some(length) = longest_match(Rule::ScriptLaunchers, &facts, rest) {
+            let dialect = Dialect::of_shell(&lower_case);
             // `ssh box make test` is an ordinary command behind a launcher.
             let is_script = rest[length].contains(char::is_whitespace) || dialect.is_some();
             if is_script {
@@ -61,43 +63,46 @@ pub(super) fn inner_script(values: &[String]) -> Option<InnerScript> {
 /// The length of the launcher that `values` starts with, if a command follows it.
 fn launcher_length(values: &[String]) -> Option<usize> {
     let program = Program::named(values.first()?, false);
-    if let Some(length) = longest_match(Rule::Launchers, &program.name, values) {
+    let facts = &program.facts;
+    if let Some(length) = longest_match(Rule::Launchers, facts, values) {
         // A quoted script is no program. It stays an argument of its launcher.
-        let is_script = values[length].contains(char::is_whitespace)
-            && Rule::ScriptLaunchers.patterns(&program.name).next().is_some();
+        let is_script =
+            values[length].contains(char::is_whitespace) && facts.has_patterns(Rule::ScriptLaunchers);
         return if is_script { None } else { Some(length) };
     }
-    if List::Interpreters.has(&program.name) {
-        return script_file_index(&program.name, values);
+    if facts.is_in(List::Interpreters) {
+        return script_file_index(facts, values);
     }
     // A program that we do not know, in front of a tool with subcommands that we do, is a launcher.
-    let is_unknown = !program.is_script && !super::is_known_program(&program.name);
-    let has_tool_behind = values.len() > 2
-        && [List::Tools, List::DeepTools, List::Runners].iter().any(|list| list.has(&values[1]));
-    if is_unknown && has_tool_behind { Some(1) } else { None }
+    if program.is_script || facts.is_known() || values.len() <= 2 {
+        return None;
+    }
+    let behind = ListSet::of(&values[1]);
+    let has_tool_behind = behind.has(List::Tools) || behind.has(List::DeepTools) || behind.has(List::Runners);
+    if has_tool_behind { Some(1) } else { None }
 }
 
 /// Where the file is in `python -u tools/seed.py`.
-fn script_file_index(interpreter: &str, values: &[String]) -> Option<usize> {
+fn script_file_index(interpreter: &ProgramFacts, values: &[String]) -> Option<usize> {
     let mut index = 1;
     loop {
         let value = values.get(index)?;
-        if Rule::InlineScript.lists(interpreter, value) || Rule::FlagVerbs.lists(interpreter, value) {
+        if interpreter.lists(Rule::InlineScript, value) || interpreter.lists(Rule::FlagVerbs, value) {
             return None;
         }
         if !value.starts_with('-') {
             return if value.contains(char::is_whitespace) { None } else { Some(index) };
         }
-        index += if Rule::TakesValue.lists(interpreter, value) { 2 } else { 1 };
+        index += if interpreter.lists(Rule::TakesValue, value) { 2 } else { 1 };
     }
 }
 
-fn longest_match(rule: Rule, program: &str, values: &[String]) -> Option<usize> {
-    rule.patterns(program).filter_map(|pattern| matched_length(pattern, program, values)).max()
+fn longest_match(rule: Rule, program: &ProgramFacts, values: &[String]) -> Option<usize> {
+    program.patterns(rule).filter_map(|pattern| matched_length(pattern, program, values)).max()
 }
 
 /// How many words `pattern` covers, with the flags among and after them, if any word is left over.
-fn matched_length(pattern: &Pattern, program: &str, values: &[String]) -> Option<usize> {
+fn matched_length(pattern: &Pattern, program: &ProgramFacts, values: &[String]) -> Option<usize> {
     let mut index = 1;
     let mut may_skip = false;
     for part in pattern.parts {
@@ -112,7 +117,7 @@ fn matched_length(pattern: &Pattern, program: &str, values: &[String]) -> Option
                 break;
             }
             // In `bash build.sh -c x` the flag is the file's, and not the shell's.
-            let ends_options = List::Interpreters.has(program) || !may_skip;
+            let ends_options = program.is_in(List::Interpreters) || !may_skip;
             if !is_flag && ends_options {
                 return None;
             }
@@ -132,10 +137,10 @@ fn matched_length(pattern: &Pattern, program: &str, values: &[String]) -> Option
 }
 
 /// A flag's length in words, with its value.
-fn flag_length(program: &str, flag: &str) -> usize {
+fn flag_length(program: &ProgramFacts, flag: &str) -> usize {
     // A launcher whose own flags we know has no others that take a value.
-    let has_own_flags = Rule::TakesValue.patterns(program).next().is_some();
-    let takes_value = Rule::TakesValue.lists(program, flag)
+    let has_own_flags = program.has_patterns(Rule::TakesValue);
+    let takes_value = program.lists(Rule::TakesValue, flag)
         || List::LauncherValueFlags.has(flag) && (!has_own_flags || flag.starts_with("--"));
     if takes_value { 2 } else { 1 }
 }

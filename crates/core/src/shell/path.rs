@@ -33,11 +33,13 @@ pub fn join(base: &str, path: &str) -> String {
 
 /// Whether it surely has no backslash, and no part that is empty, `.` or `..`. Most paths have none.
 fn is_tidy(path: &str) -> bool {
-    !path.starts_with('.')
-        && !path.ends_with('/')
-        && !path.contains('\\')
-        && !path.contains("//")
-        && !path.contains("/.")
+    let bytes = path.as_bytes();
+    // With no early exit, the compiler checks many bytes at a time.
+    let mut has_odd_part = false;
+    for (byte, next) in bytes.iter().zip(bytes.get(1..).unwrap_or_default()) {
+        has_odd_part |= (*byte == b'/') & matches!(next, b'/' | b'.');
+    }
+    !has_odd_part && !path.starts_with('.') && !path.ends_with('/') && memchr::memchr(b'\\', bytes).is_none()
 }
 
 /// `path` relative to `folder` ("" for the folder itself), if it lies there.

@@ -1,8 +1,8 @@
 //! Which checkout a folder lies in, so that a command's folder means the same in every worktree.
 
 use std::cell::{OnceCell, RefCell};
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
@@ -17,16 +17,39 @@ pub struct Place {
     start: String,
     looks_on_disk: bool,
     /// `root` with its links followed.
-    real_root: OnceCell<Option<String>>,
+    real_root: OnceCell<Option<RealPath>>,
     /// Checkouts that are known without looking.
     known: RefCell<Vec<CheckoutLocation>>,
-    /// What the disk has said of each folder.
-    looked_up: RefCell<FxHashMap<String, Option<CheckoutLocation>>>,
-    /// Paths with their links followed, or `None` for those that do not exist. A session's files share most
-    /// of their folders, so the disk is asked about each only once.
-    resolved: RefCell<FxHashMap<OsString, Option<PathBuf>>>,
-    /// Likewise, whether each folder is a working tree.
-    working_trees: RefCell<FxHashMap<String, bool>>,
+    /// What [`Place::locate`] has answered. Nearly all of a session's commands run in a few folders.
+    located: Remembered<Option<Rc<CheckoutLocation>>>,
+    /// A session's files share most of their folders, so the disk is asked about each only once: whether it
+    /// exists, where its links lead and whether it is a working tree.
+    existing: Remembered<bool>,
+    resolved: Remembered<Option<PathBuf>>,
+    working_trees: Remembered<bool>,
+}
+
+/// The answers to one question, by path.
+#[derive(Debug, Default)]
+struct Remembered<T>(RefCell<FxHashMap<String, T>>);
+
+impl<T: Clone> Remembered<T> {
+    fn or_ask(&self, path: &str, ask: impl FnOnce() -> T) -> T {
+        if let Some(answer) = self.0.borrow().get(path) {
+            return answer.clone();
+        }
+        let answer = ask();
+        self.0.borrow_mut().insert(path.to_owned(), answer.clone());
+        answer
+    }
+}
+
+/// A path with the links resolved in as much of it as exists.
+#[derive(Debug)]
+struct RealPath {
+    path: String,
+    /// No longer part of `path` exists.
+    existing_length: usize,
 }
 
 /// A place in a checkout.
@@ -68,9 +91,9 @@ impl Place {
     /// Notes that a command in `folder` made a worktree at `root`.
     pub(super) fn add_worktree(&self, root: &str, folder: &str) {
         if let Some(from) = self.locate(folder) {
-            self.known
-                .borrow_mut()
-                .push(CheckoutLocation { repository: from.repository, ..CheckoutLocation::new(root, "") });
+            let repository = from.repository.clone();
+            self.known.borrow_mut().push(CheckoutLocation { repository, ..CheckoutLocation::new(root, "") });
+            self.located.0.borrow_mut().clear();
         }
     }
 
@@ -125,17 +148,21 @@ impl Place {
 
     /// An absolute path relative to the session's checkout or one of its worktrees, or `None` elsewhere.
     pub fn relative(&self, absolute: &str) -> Option<String> {
-        self.locate(absolute).filter(|location| self.is_own(location)).map(|location| location.path)
+        self.locate(absolute).filter(|location| self.is_own(location)).map(|location| location.path.clone())
     }
 
     /// The innermost checkout that holds an absolute path.
-    pub fn locate(&self, absolute: &str) -> Option<CheckoutLocation> {
+    pub fn locate(&self, absolute: &str) -> Option<Rc<CheckoutLocation>> {
+        self.located.or_ask(absolute, || self.innermost_checkout(absolute).map(Rc::new))
+    }
+
+    fn innermost_checkout(&self, absolute: &str) -> Option<CheckoutLocation> {
         if self.root.is_empty() {
             let is_inside = !is_absolute(absolute) && !absolute.starts_with("..");
             return if is_inside { Some(CheckoutLocation::new("", absolute)) } else { None };
         }
         let mut candidates = Vec::new();
-        candidates.extend(self.look_up(absolute));
+        candidates.extend(self.find_on_disk(absolute));
         if let Some(path) = below(absolute, &self.root) {
             candidates.push(CheckoutLocation::new(&self.root, path));
         }
@@ -154,53 +181,48 @@ impl Place {
         Some(location)
     }
 
-    fn look_up(&self, absolute: &str) -> Option<CheckoutLocation> {
+    fn find_on_disk(&self, absolute: &str) -> Option<CheckoutLocation> {
         // `//host/share` would be a call over the network.
         if !self.looks_on_disk || !Path::new(absolute).is_absolute() || absolute.starts_with("//") {
             return None;
         }
-        if let Some(known) = self.looked_up.borrow().get(absolute) {
-            return known.clone();
-        }
-        let found = self.find_on_disk(absolute);
-        self.looked_up.borrow_mut().insert(absolute.to_owned(), found.clone());
-        found
-    }
-
-    fn find_on_disk(&self, absolute: &str) -> Option<CheckoutLocation> {
         let real = self.real_path(absolute)?;
         let own_root = self.real_root.get_or_init(|| self.real_path(&self.root)).as_ref()?;
-        for folder in Path::new(&real).ancestors() {
-            let root = folder.to_str()?;
+        for folder in Path::new(&real.path).ancestors() {
+            let root = folder.as_os_str();
             // A project outside git has no `.git` to find.
-            if root == own_root {
-                return Some(CheckoutLocation::new(&self.root, below(&real, root)?));
+            if root == own_root.path.as_str() {
+                return Some(CheckoutLocation::new(&self.root, below(&real.path, &own_root.path)?));
             }
-            let mut working_trees = self.working_trees.borrow_mut();
-            if *working_trees.entry(root.to_owned()).or_insert_with(|| files::is_working_tree(folder)) {
-                return Some(CheckoutLocation::new(root, below(&real, root)?));
+            if root.len() <= real.existing_length
+                && let Some(root) = root.to_str()
+                && self.working_trees.or_ask(root, || files::is_working_tree(folder))
+            {
+                return Some(CheckoutLocation::new(root, below(&real.path, root)?));
             }
         }
         None
     }
 
-    /// `absolute` with the links resolved in as much of it as exists.
-    fn real_path(&self, absolute: &str) -> Option<String> {
-        let path = Path::new(absolute);
-        let mut resolved = self.resolved.borrow_mut();
-        for part in path.ancestors() {
-            let resolve = || if part.exists() { dunce::canonicalize(part).ok() } else { None };
-            if let Some(real_part) = resolved.entry(part.into()).or_insert_with(resolve) {
-                return Some(normal(real_part.join(path.strip_prefix(part).ok()?).to_str()?));
+    /// It goes down from the top, since nothing need be asked about what lies in a folder that is gone.
+    fn real_path(&self, absolute: &str) -> Option<RealPath> {
+        let mut existing = "";
+        for part in absolute.split_inclusive('/') {
+            let longer = &absolute[..existing.len() + part.len()];
+            if !self.existing.or_ask(longer, || Path::new(longer).exists()) {
+                break;
             }
+            existing = longer;
         }
-        None
+        let real = self.resolved.or_ask(existing, || dunce::canonicalize(existing).ok())?;
+        let path = normal(real.join(&absolute[existing.len()..]).to_str()?);
+        Some(RealPath { path, existing_length: real.as_os_str().len() })
     }
 
     /// `word` with absolute paths into the checkout of `location` rewritten as seen from there.
     pub fn localise(&self, word: &str, location: &CheckoutLocation) -> String {
         let root = &location.root;
-        if root.len() < 2 || !word.contains(['/', '\\']) || !word.contains(super::path::file_name(root)) {
+        if root.len() < 2 || word.len() < root.len() || !word.contains(super::path::file_name(root)) {
             return word.to_owned();
         }
         let mut localised = with_relative_paths(word, root, &location.path, '/');

@@ -1,7 +1,7 @@
 //! Tells work from looking around, and what a piece of work is for.
 
 use super::task::Task;
-use super::tools::{List, Pattern, Rule, patterns_for};
+use super::tools::{List, ListSet, Pattern, ProgramFacts, Rule};
 use crate::text::words;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,6 +48,7 @@ impl Purpose {
 /// A command in the shape that patterns are matched against.
 pub(super) struct Shape<'c> {
     task: &'c Task,
+    facts: ProgramFacts,
     /// Its subcommands, and then its arguments that are not flags.
     operands: Vec<&'c str>,
     flags: Vec<&'c str>,
@@ -56,7 +57,9 @@ pub(super) struct Shape<'c> {
 impl<'c> Shape<'c> {
     /// `values` are the command's words, unquoted.
     pub fn of(task: &'c Task, values: &'c [String]) -> Shape<'c> {
-        let mut shape = Shape { task, operands: task.verbs().collect(), flags: Vec::new() };
+        let facts = ProgramFacts::of(task.program());
+        let mut shape = Shape { task, facts, operands: Vec::with_capacity(values.len()), flags: Vec::new() };
+        shape.operands.extend(task.verbs());
         for index in &task.arguments {
             let value = values[*index].as_str();
             if value.starts_with('-') {
@@ -69,8 +72,7 @@ impl<'c> Shape<'c> {
     }
 
     pub fn role(&self) -> Role {
-        let program = self.task.program();
-        if program.is_empty() {
+        if self.task.program().is_empty() {
             return Role::Plumbing;
         }
         if self.asks_about_program() {
@@ -79,7 +81,7 @@ impl<'c> Shape<'c> {
         if let Some(role) = self.best_match(role_of) {
             return role;
         }
-        let reads_script = List::Interpreters.has(program) && self.operands.is_empty();
+        let reads_script = self.facts.is_in(List::Interpreters) && self.operands.is_empty();
         if reads_script || self.fits(Rule::InlineScript) { Role::Edit } else { Role::Work }
     }
 
@@ -89,15 +91,16 @@ impl<'c> Shape<'c> {
     }
 
     pub fn fits(&self, rule: Rule) -> bool {
-        rule.patterns(self.task.program()).any(|pattern| pattern.matches(&self.operands, &self.flags))
+        self.facts.patterns(rule).any(|pattern| pattern.matches(&self.operands, &self.flags))
     }
 
     /// The label of the pattern that fits best, among those to whose rule `label_of` gives one.
     fn best_match<Label>(&self, label_of: fn(Rule) -> Option<Label>) -> Option<Label> {
         let mut best: Option<&Pattern> = None;
-        for pattern in patterns_for(self.task.program()) {
-            let is_better = best.is_none_or(|best| pattern.weight() > best.weight());
-            if is_better && label_of(pattern.rule).is_some() && pattern.matches(&self.operands, &self.flags) {
+        for pattern in self.facts.all_patterns().filter(|pattern| label_of(pattern.rule).is_some()) {
+            if pattern.matches(&self.operands, &self.flags)
+                && best.is_none_or(|best| pattern.weight() > best.weight())
+            {
                 best = Some(pattern);
             }
         }
@@ -111,9 +114,9 @@ impl<'c> Shape<'c> {
     /// Tasks are named alike in all ecosystems: `test:unit`, `testDebugUnitTest`, `scripts/run_tests.sh`.
     fn purpose_by_name(&self) -> Purpose {
         let name = spaced(super::path::file_name(&self.task.name));
-        let name_words: Vec<&str> = words(&name).collect();
-        let says = |list: List| name_words.iter().any(|word| list.has(word));
-        let has_word = |wanted: &str| name_words.contains(&wanted);
+        let lists = ListSet::of_any(words(&name));
+        let says = |list: List| lists.has(list);
+        let has_word = |wanted: &str| words(&name).any(|word| word == wanted);
         let has_flag = |list: List| self.flags.iter().any(|flag| list.has(flag));
         let is_projects = self.task.is_defined_by_project;
         let formats = says(List::NamesFormat);
@@ -122,7 +125,7 @@ impl<'c> Shape<'c> {
         let is_told_to_fix = (formats || lints) && has_flag(List::FixingFlags);
         if says(List::NamesFix) || is_told_to_fix || formats && !only_checks() {
             Purpose::Fix
-        } else if says(List::NamesTypes) && !says(List::NamesGenerate) || has_word("type") && lints {
+        } else if says(List::NamesTypes) && !says(List::NamesGenerate) || lints && has_word("type") {
             Purpose::Types
         } else if says(List::NamesMigrate) {
             Purpose::Migrate

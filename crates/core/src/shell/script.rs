@@ -1,12 +1,15 @@
 //! Walks through a script as a shell would, and notes each simple command with its surroundings.
 
 use std::collections::HashSet;
+use std::rc::Rc;
 
-use super::command::Command;
+use super::command::{Command, prefix_length};
 use super::launcher::{self, InnerScript};
 use super::place::{CheckoutLocation, Place};
+use super::role::Shape;
 use super::syntax::{Pipeline, PipelineStage, Simple, Statement};
-use super::tools::List;
+use super::task::Task;
+use super::tools::{List, ListSet, Rule};
 use super::words::{self, assigned_name, unquote_in};
 use super::{Dialect, Outcome, Role, path, posix, windows};
 
@@ -27,7 +30,7 @@ pub struct Ran {
     pub dialect: Dialect,
     pub absolute_folder: String,
     /// `None` if it ran in no checkout.
-    pub location: Option<CheckoutLocation>,
+    pub location: Option<Rc<CheckoutLocation>>,
     pub redirections: String,
     pub piped_from: String,
     pub piped_to: String,
@@ -336,15 +339,16 @@ impl<'p> Walk<'p> {
     /// Does what a command does to the shell that runs it.
     fn follow(&mut self, ran: &Ran, words: &[String], values: &[String]) {
         let program = values[0].to_ascii_lowercase();
+        let lists = ListSet::of(&program);
         // cmd's `/d` also changes the drive.
         let is_flag =
             |value: &str| value.len() > 1 && value.starts_with('-') || value.eq_ignore_ascii_case("/d");
         let operand = values[1..].iter().find(|value| !is_flag(value)).map(String::as_str);
-        if List::PopdCommands.has(&program) || List::CdCommands.has(&program) && operand == Some("-") {
+        if lists.has(List::PopdCommands) || lists.has(List::CdCommands) && operand == Some("-") {
             if let Some(folder) = self.state.earlier_folders.pop() {
                 self.state.folder = folder;
             }
-        } else if List::CdCommands.has(&program) || List::PushdCommands.has(&program) {
+        } else if lists.has(List::CdCommands) || lists.has(List::PushdCommands) {
             self.change_folder(operand.unwrap_or("~"));
         } else if program == "export" {
             for word in words {
@@ -391,7 +395,7 @@ impl<'p> Walk<'p> {
         let name = words::variables_read(start).next().unwrap_or_default();
         let mut assignments = self.state.variables.iter().chain(&self.state.exports);
         let value = if start.contains(ASKS_FOR_ROOT) || name.ends_with("_PROJECT_DIR") {
-            self.place.locate(&self.state.folder).map(|location| location.root)
+            self.place.locate(&self.state.folder).map(|location| location.root.clone())
         } else if name == "PWD" || start == "$(pwd)" {
             Some(self.state.folder.clone())
         } else if start.starts_with('$') {
@@ -445,10 +449,13 @@ fn set(assignments: &mut Vec<String>, assignment: &str) {
 /// What is left of an exit code when the output goes through this stage.
 fn exit_behind_filter(stage: &PipelineStage) -> Exit {
     let PipelineStage::Simple(simple) = stage else { return Exit::Filtered };
-    let filter = Command::new(Vec::new(), simple.words.clone());
-    if filter.keeps_end() {
+    let words = &simple.words[prefix_length(&simple.words, &mut Vec::new())..];
+    let values = words::values(words, words::unquote);
+    let task = Task::of(&values);
+    let fits = |rule: Rule| Shape::of(&task, &values).fits(rule);
+    if List::EndKeepers.has(&task.program().to_ascii_lowercase()) || fits(Rule::KeepsEnd) {
         Exit::Hidden
-    } else if filter.keeps_start() {
+    } else if List::StartKeepers.has(task.program()) || fits(Rule::KeepsStart) {
         Exit::Shortened
     } else {
         Exit::Filtered

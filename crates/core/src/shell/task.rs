@@ -1,8 +1,10 @@
 //! Finds the task in a command line: the program behind any launchers, and its subcommands.
 
+use std::borrow::Cow;
+
 use super::launcher;
 use super::path::{file_name, is_absolute};
-use super::tools::{List, Rule};
+use super::tools::{List, ProgramFacts, Rule};
 use crate::text::looks_random;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,34 +24,35 @@ impl Task {
     pub fn of(values: &[String]) -> Task {
         let program_index = launcher::program_index(values);
         let program = Program::named(values.get(program_index).map_or("", String::as_str), program_index > 0);
-        let name = program.name.as_str();
+        let name = &*program.name;
+        let facts = &program.facts;
         let mut task = Task {
             name: name.to_owned(),
             program_length: name.len(),
             program_index,
-            arguments: Vec::new(),
+            arguments: Vec::with_capacity(values.len()),
             is_defined_by_project: program.is_script,
         };
-        let is_runner = List::Runners.has(name);
-        let knows_flags = is_runner || List::Tools.has(name) || List::DeepTools.has(name);
+        let is_runner = facts.is_in(List::Runners);
+        let knows_flags = is_runner || facts.is_in(List::Tools) || facts.is_in(List::DeepTools);
         // How many more subcommands may come.
         let mut levels = program.levels();
         let mut index = program_index + 1;
         while let Some(value) = values.get(index) {
-            let is_first = task.name == name;
+            let is_first = task.name.len() == name.len();
             let next = values.get(index + 1).map(String::as_str);
-            if is_first && Rule::FlagVerbs.lists(name, value) {
+            if is_first && facts.lists(Rule::FlagVerbs, value) {
                 task.add_verb(value);
             } else if levels == 0 {
                 task.arguments.push(index);
-            } else if is_first && next.is_some() && Rule::RunVerbs.lists(name, value) {
+            } else if is_first && next.is_some() && facts.lists(Rule::RunVerbs, value) {
                 task.is_defined_by_project = true;
-            } else if value == "clean" && next.is_some() && List::GoalChains.has(name) {
+            } else if value == "clean" && next.is_some() && facts.is_in(List::GoalChains) {
                 task.arguments.push(index);
-            } else if is_subcommand(value, name, is_first) {
+            } else if is_subcommand(value, facts, is_first) {
                 task.add_verb(if value == "g" && is_first { "generate" } else { without_module(value) });
-                task.is_defined_by_project |= is_runner && is_first && !Rule::OwnVerbs.lists(name, value);
-                if is_first && has_own_verbs(name, value, next) {
+                task.is_defined_by_project |= is_runner && is_first && !facts.lists(Rule::OwnVerbs, value);
+                if is_first && has_own_verbs(facts, value, next) {
                     levels = 1;
                 } else if value.contains(':') || List::CreatingVerbs.has(value) {
                     levels = 0;
@@ -58,7 +61,7 @@ impl Task {
                 }
             } else {
                 task.arguments.push(index);
-                let takes_value = List::ValueFlags.has(value) || Rule::TakesValue.lists(name, value);
+                let takes_value = List::ValueFlags.has(value) || facts.lists(Rule::TakesValue, value);
                 if knows_flags && takes_value && next.is_some() {
                     index += 1;
                     task.arguments.push(index);
@@ -85,19 +88,20 @@ impl Task {
     }
 }
 
-pub(super) struct Program {
+pub(super) struct Program<'w> {
     /// Without its install path, scope or version. A project's script keeps its path.
-    pub name: String,
+    pub name: Cow<'w, str>,
     /// It is a file of the project.
     pub is_script: bool,
+    pub facts: ProgramFacts,
 }
 
-impl Program {
+impl<'w> Program<'w> {
     /// Behind a launcher such as `python`, a plain `seed.py` is a file too.
-    pub fn named(word: &str, is_launched: bool) -> Program {
+    pub fn named(word: &'w str, is_launched: bool) -> Program<'w> {
         // Most programs are one plain word.
         if word.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') {
-            return Program { name: word.to_owned(), is_script: false };
+            return Program::new(word.into(), false);
         }
         let word = word.replace('\\', "/").replace(' ', "_");
         let is_installed =
@@ -110,22 +114,26 @@ impl Program {
             // A project's own copy of a tool, such as `./gradlew`, is that tool.
             let tool = path.trim_end_matches(".bat").trim_end_matches(".cmd");
             if List::Tools.has(tool) {
-                return Program { name: tool.to_owned(), is_script: false };
+                return Program::new(tool.to_owned().into(), false);
             }
-            return Program { name: path.to_owned(), is_script: true };
+            return Program::new(path.to_owned().into(), true);
         }
         let name = file_name(&word).split('@').next().unwrap_or_default();
         let name = name.trim_end_matches(".exe").trim_end_matches(".cmd").trim_end_matches(".bat");
         let name = if name.starts_with("python3.") { "python3" } else { name };
-        Program { name: name.to_owned(), is_script: false }
+        Program::new(name.to_owned().into(), false)
+    }
+
+    fn new(name: Cow<'w, str>, is_script: bool) -> Program<'w> {
+        Program { facts: ProgramFacts::of(&name), name, is_script }
     }
 
     /// How many subcommands deep its tasks go.
     fn levels(&self) -> usize {
         let is_cmdlet = self.name.starts_with(char::is_uppercase) && self.name.contains('-');
-        if is_cmdlet || List::Programs.has(&self.name) || List::Interpreters.has(&self.name) {
+        if is_cmdlet || self.facts.is_in(List::Programs) || self.facts.is_in(List::Interpreters) {
             0
-        } else if self.is_script || List::Runners.has(&self.name) || List::Tools.has(&self.name) {
+        } else if self.is_script || self.facts.is_in(List::Runners) || self.facts.is_in(List::Tools) {
             1
         } else {
             2
@@ -134,9 +142,7 @@ impl Program {
 }
 
 pub fn is_known_program(word: &str) -> bool {
-    [List::Programs, List::Tools, List::DeepTools, List::Runners, List::Interpreters]
-        .iter()
-        .any(|list| list.has(word))
+    ProgramFacts::of(word).is_known()
 }
 
 /// Gradle's `:app:test` is the task `test`.
@@ -145,16 +151,16 @@ pub(super) fn without_module(word: &str) -> &str {
 }
 
 /// Whether `verb`, a program's first subcommand, takes another, as `go mod` takes `tidy`.
-fn has_own_verbs(program: &str, verb: &str, next: Option<&str>) -> bool {
-    if List::Runners.has(program) {
+fn has_own_verbs(facts: &ProgramFacts, verb: &str, next: Option<&str>) -> bool {
+    if facts.is_in(List::Runners) {
         return next.is_some_and(|next| List::ToolVerbs.has(next));
     }
-    let is_plugin = Rule::OwnVerbs.patterns(program).next().is_some() && !Rule::OwnVerbs.lists(program, verb);
-    is_plugin || Rule::Groups.lists(program, verb)
+    let is_plugin = facts.has_patterns(Rule::OwnVerbs) && !facts.lists(Rule::OwnVerbs, verb);
+    is_plugin || facts.lists(Rule::Groups, verb)
 }
 
-fn is_subcommand(word: &str, program: &str, is_first: bool) -> bool {
-    let marks = if List::FreeVerbs.has(program) {
+fn is_subcommand(word: &str, facts: &ProgramFacts, is_first: bool) -> bool {
+    let marks = if facts.is_in(List::FreeVerbs) {
         ":-_./"
     } else if is_first {
         ":-_"

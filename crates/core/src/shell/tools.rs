@@ -2,14 +2,14 @@
 
 use std::sync::{LazyLock, OnceLock};
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use strum::EnumCount;
 
 use super::slots::is_version;
 use crate::literals::{LetterCase, LiteralFinder};
 
 /// The keys of a `words` section.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumCount)]
 pub(crate) enum List {
     /// Programs with no subcommands.
     Programs,
@@ -87,7 +87,7 @@ pub(crate) enum List {
 }
 
 /// The keys of a `patterns` section.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumCount)]
 pub(crate) enum Rule {
     /// Words in front of a command that change nothing about it, such as `time`.
     Neutral,
@@ -213,10 +213,38 @@ impl ManifestKind {
 
 include!(concat!(env!("OUT_DIR"), "/tools.rs"));
 
+// A set of lists or of rules has a bit for each.
+const _: () = assert!(List::COUNT <= 64 && Rule::COUNT <= 64);
+
+/// The lists that have a word.
+#[derive(Clone, Copy, Default)]
+pub(super) struct ListSet(u64);
+
+impl ListSet {
+    pub fn of(word: &str) -> ListSet {
+        static LISTED: LazyLock<FxHashMap<&str, ListSet>> = LazyLock::new(|| {
+            let mut listed = FxHashMap::with_capacity_and_hasher(WORDS.len(), Default::default());
+            for (word, list) in WORDS {
+                listed.entry(*word).or_insert(ListSet(0)).0 |= 1 << *list as u64;
+            }
+            listed
+        });
+        LISTED.get(word).copied().unwrap_or_default()
+    }
+
+    /// The lists that have any of `words`.
+    pub fn of_any<'w>(words: impl IntoIterator<Item = &'w str>) -> ListSet {
+        ListSet(words.into_iter().fold(0, |lists, word| lists | ListSet::of(word).0))
+    }
+
+    pub fn has(self, list: List) -> bool {
+        self.0 & (1 << list as u64) != 0
+    }
+}
+
 impl List {
     pub fn has(self, word: &str) -> bool {
-        static LISTED: LazyLock<FxHashSet<(&str, List)>> = LazyLock::new(|| WORDS.iter().copied().collect());
-        LISTED.contains(&(word, self))
+        ListSet::of(word).has(self)
     }
 }
 
@@ -245,41 +273,80 @@ impl Phrase {
     }
 }
 
-impl Rule {
-    /// This rule's patterns for `program`.
-    pub(super) fn patterns(self, program: &str) -> impl Iterator<Item = &'static Pattern> {
-        patterns_for(program).filter(move |pattern| pattern.rule == self)
-    }
-
-    /// Whether this rule has a pattern of `program` followed by `word`.
-    pub(super) fn lists(self, program: &str, word: &str) -> bool {
-        self.patterns(program).any(|pattern| pattern.parts.first().is_some_and(|part| fits(part, word)))
-    }
+/// All that the tables say of one program. A command asks dozens of questions, so it is looked up once.
+#[derive(Clone, Copy)]
+pub(super) struct ProgramFacts {
+    lists: ListSet,
+    /// Those for the program, for its family (`Get-*`) and for any program.
+    groups: [PatternGroup; 3],
 }
 
-/// The patterns for a program, for its family (`Get-*`) and for any program.
-pub(super) fn patterns_for(program: &str) -> impl Iterator<Item = &'static Pattern> + use<> {
-    // A PowerShell verb names a family. The capital tells `Test-Path` from a script called `test-all`.
-    let family = match program.split_once('-') {
-        Some((verb, noun)) if noun.starts_with(char::is_uppercase) => {
-            patterns_named(&format!("{}-*", verb.to_ascii_lowercase()))
+/// The patterns that are written for one name.
+#[derive(Clone, Copy, Default)]
+struct PatternGroup {
+    patterns: &'static [Pattern],
+    /// The set of their rules.
+    rules: u64,
+}
+
+impl ProgramFacts {
+    pub fn of(program: &str) -> ProgramFacts {
+        static FOR_ANY: LazyLock<PatternGroup> = LazyLock::new(|| PatternGroup::named("*"));
+        let lists = ListSet::of(program);
+        let mut family = PatternGroup::default();
+        if program.is_ascii() && !program.bytes().any(|byte| byte.is_ascii_uppercase()) {
+            return ProgramFacts { lists, groups: [PatternGroup::named(program), family, *FOR_ANY] };
         }
-        _ => &[],
-    };
-    let own = if program.bytes().any(|byte| byte.is_ascii_uppercase()) {
-        patterns_named(&program.to_ascii_lowercase())
-    } else {
-        patterns_named(program)
-    };
-    own.iter().chain(family).chain(patterns_named("*"))
+        // A PowerShell verb names a family. The capital tells `Test-Path` from a script called `test-all`.
+        if let Some((verb, noun)) = program.split_once('-')
+            && noun.starts_with(char::is_uppercase)
+        {
+            family = PatternGroup::named(&format!("{}-*", verb.to_ascii_lowercase()));
+        }
+        ProgramFacts { lists, groups: [PatternGroup::named(&program.to_ascii_lowercase()), family, *FOR_ANY] }
+    }
+
+    pub fn is_in(&self, list: List) -> bool {
+        self.lists.has(list)
+    }
+
+    /// Whether it is in any list of programs.
+    pub fn is_known(&self) -> bool {
+        let lists = [List::Programs, List::Tools, List::DeepTools, List::Runners, List::Interpreters];
+        lists.iter().any(|list| self.is_in(*list))
+    }
+
+    pub fn all_patterns(&self) -> impl Iterator<Item = &'static Pattern> {
+        self.groups.iter().flat_map(|group| group.patterns)
+    }
+
+    pub fn has_patterns(&self, rule: Rule) -> bool {
+        self.groups.iter().any(|group| group.rules & (1 << rule as u64) != 0)
+    }
+
+    pub fn patterns(&self, rule: Rule) -> impl Iterator<Item = &'static Pattern> {
+        let groups = if self.has_patterns(rule) { &self.groups[..] } else { &[] };
+        groups.iter().flat_map(|group| group.patterns).filter(move |pattern| pattern.rule == rule)
+    }
+
+    /// Whether `rule` has a pattern of this program followed by `word`.
+    pub fn lists(&self, rule: Rule, word: &str) -> bool {
+        self.patterns(rule).any(|pattern| pattern.parts.first().is_some_and(|part| fits(part, word)))
+    }
 }
 
-fn patterns_named(program: &str) -> &'static [Pattern] {
-    static BY_PROGRAM: LazyLock<FxHashMap<&str, &[Pattern]>> = LazyLock::new(|| {
-        let groups = PATTERNS.chunk_by(|left, right| left.program == right.program);
-        groups.map(|patterns| (patterns[0].program, patterns)).collect()
-    });
-    BY_PROGRAM.get(program).copied().unwrap_or_default()
+impl PatternGroup {
+    fn named(name: &str) -> PatternGroup {
+        static BY_NAME: LazyLock<FxHashMap<&str, PatternGroup>> = LazyLock::new(|| {
+            let mut groups = FxHashMap::default();
+            for patterns in PATTERNS.chunk_by(|left, right| left.program == right.program) {
+                let rules = patterns.iter().fold(0, |rules, pattern| rules | 1 << pattern.rule as u64);
+                groups.insert(patterns[0].program, PatternGroup { patterns, rules });
+            }
+            groups
+        });
+        BY_NAME.get(name).copied().unwrap_or_default()
+    }
 }
 
 impl Pattern {

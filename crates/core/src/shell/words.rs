@@ -13,11 +13,20 @@ pub(crate) fn split(text: &str, dialect: Dialect) -> Vec<&str> {
     let mut words = Vec::new();
     let mut rest = text.trim_start();
     while !rest.is_empty() {
-        let length = length_until(rest, dialect, |rest| rest.starts_with(char::is_whitespace));
+        let plain = plain_length(rest.as_bytes());
+        let length =
+            plain + length_until(&rest[plain..], dialect, |rest| rest.starts_with(char::is_whitespace));
         words.push(&rest[..length]);
         rest = rest[length..].trim_start();
     }
     words
+}
+
+/// How many bytes at the start are of the common kinds that mean nothing to any shell. Most words have no others.
+pub(super) fn plain_length(text: &[u8]) -> usize {
+    text.iter()
+        .take_while(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'/' | b'_'))
+        .count()
 }
 
 /// How many bytes come before the first place, outside quotes and brackets, at which `ends` is true
@@ -88,7 +97,20 @@ pub(crate) fn unquote(word: &str) -> String {
     if is_windows_path {
         return word.trim_matches(['"', '\'']).to_owned();
     }
-    shlex::split(word).map_or_else(|| word.to_owned(), |parts| parts.join(" "))
+    posix_value(word).unwrap_or_else(|| word.to_owned())
+}
+
+/// `None` if a quote is left open.
+fn posix_value(word: &str) -> Option<String> {
+    // Mostly there is one pair of quotes and no escape, and often a long message between them.
+    if let Some(inside) = between(word, '\'').filter(|inside| !inside.contains('\'')) {
+        return Some(inside.to_owned());
+    }
+    let is_plain = |inside: &&str| memchr::memchr2(b'"', b'\\', inside.as_bytes()).is_none();
+    if let Some(inside) = between(word, '"').filter(is_plain) {
+        return Some(inside.to_owned());
+    }
+    Some(shlex::split(word)?.join(" "))
 }
 
 /// The value of each word by `unquote`. Most commands have nothing to unquote.
@@ -108,9 +130,9 @@ fn has_quoting(word: &str) -> bool {
 pub(crate) fn unquote_in(word: &str, dialect: Dialect) -> String {
     if dialect == Dialect::Posix {
         if word.starts_with(['"', '\''])
-            && let Some(parts) = shlex::split(word)
+            && let Some(value) = posix_value(word)
         {
-            return parts.join(" ");
+            return value;
         }
         return unquote(word);
     }
@@ -140,8 +162,8 @@ pub(crate) fn quote(script: &str) -> String {
 
 /// The name in a `NAME=value` word.
 pub(crate) fn assigned_name(word: &str) -> Option<&str> {
-    let (name, _) = word.split_once('=')?;
-    is_name(name).then_some(name)
+    let length = word.bytes().position(|byte| !is_name_character(byte.into()))?;
+    if length > 0 && word.as_bytes()[length] == b'=' { Some(&word[..length]) } else { None }
 }
 
 pub(super) fn is_name(text: &str) -> bool {

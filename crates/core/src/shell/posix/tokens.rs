@@ -4,7 +4,10 @@
 //! ends: in `git commit -m "$(cat <<EOF … EOF)"` that is after a here-document that may hold any quote.
 
 use super::MAX_NESTING;
+use crate::shell::words::plain_length;
 
+/// Most scripts have fewer.
+const USUAL_TOKENS: usize = 32;
 /// An operator stands before any shorter one that it starts with.
 const OPERATORS: [&str; 24] = [
     "\n", "&&", "||", "|&", "|", ";;&", ";;", ";&", ";", ">&", ">>", ">|", ">", "&>>", "&>", "&", "(", ")",
@@ -27,7 +30,7 @@ pub(super) enum ShellToken {
 /// `None` if a quote, a bracket or a here-document is left open. The last token is [`ShellToken::End`].
 pub(super) fn tokens(script: &str) -> Option<Vec<ShellToken>> {
     let mut scanner = Scanner { script, ..Scanner::default() };
-    let mut tokens = Vec::new();
+    let mut tokens = Vec::with_capacity(USUAL_TOKENS);
     while tokens.last() != Some(&ShellToken::End) {
         tokens.push(scanner.token()?);
     }
@@ -66,7 +69,9 @@ impl Scanner<'_> {
             self.position += length;
             return Some(ShellToken::Arithmetic);
         }
-        let operator = OPERATORS.into_iter().find(|operator| self.rest().starts_with(operator.as_bytes()))?;
+        let operator = *OPERATORS.iter().find(|operator| {
+            operator.as_bytes()[0] == first && self.rest().starts_with(operator.as_bytes())
+        })?;
         self.position += operator.len();
         if operator == "<<" || operator == "<<-" {
             self.open_here_document(operator == "<<-")?;
@@ -103,6 +108,7 @@ impl Scanner<'_> {
         let mut start = self.position;
         let earlier_continuations = self.continuations.len();
         loop {
+            self.position += plain_length(self.rest());
             match self.rest() {
                 // A pattern such as `!(a|b)`.
                 [b'@' | b'!' | b'?' | b'+' | b'*', b'(', ..] => {
@@ -114,7 +120,7 @@ impl Scanner<'_> {
                 _ => break,
             }
         }
-        let mut word = String::new();
+        let mut word = String::with_capacity(self.position - start);
         for &backslash in &self.continuations[earlier_continuations..] {
             word += &self.script[start..backslash];
             start = backslash + 2;
@@ -132,7 +138,12 @@ impl Scanner<'_> {
             }
             [b'"', ..] => {
                 self.position += 1;
-                while self.peek()? != b'"' {
+                loop {
+                    self.position +=
+                        self.rest().iter().position(|byte| matches!(byte, b'"' | b'\\' | b'`' | b'$'))?;
+                    if self.peek()? == b'"' {
+                        break;
+                    }
                     self.skip_quoted_piece()?;
                 }
                 self.position += 1;
