@@ -23,10 +23,11 @@ pub fn map<T: Sync, U: Send>(items: &[T], work: impl Fn(&T) -> U + Sync + Send) 
 }
 
 /// Hands `take` one batch of items after another, with the results of `work` on them. `take` runs on this
-/// thread, so it may use the store, and meanwhile other threads work on the next batch.
+/// thread, so it may use the store, and meanwhile other threads work on up to `ahead` further items.
 pub fn in_batches<T: Sync, U: Send, E>(
     items: &[T],
     batch_size: usize,
+    ahead: usize,
     work: impl Fn(&T) -> U + Sync,
     mut take: impl FnMut(&[T], Vec<U>) -> Result<(), E>,
 ) -> Result<(), E> {
@@ -40,7 +41,7 @@ pub fn in_batches<T: Sync, U: Send, E>(
         let mut promised = Vec::new();
         let mut unstarted = items.iter();
         for batch in items.chunks(batch_size) {
-            for item in unstarted.by_ref().take(2 * batch_size - promised.len()) {
+            for item in unstarted.by_ref().take(batch_size + ahead - promised.len()) {
                 let (sender, receiver) = mpsc::sync_channel(1);
                 scope.spawn_fifo(move |_| {
                     // Nobody waits for it if `take` has failed.
@@ -72,12 +73,12 @@ mod tests {
             taken.push((batch[0], doubled));
             Ok::<(), ()>(())
         };
-        in_batches(&items, 4, |item| item * 2, keep).unwrap();
+        in_batches(&items, 4, 4, |item| item * 2, keep).unwrap();
         assert_eq!(taken, [(0, vec![0, 2, 4, 6]), (4, vec![8, 10, 12, 14]), (8, vec![16, 18])]);
 
         let worked = AtomicUsize::new(0);
         let count = |_: &usize| worked.fetch_add(1, Ordering::Relaxed);
-        assert_eq!(in_batches(&items, 2, count, |_, _| Err("full")), Err("full"));
+        assert_eq!(in_batches(&items, 2, 2, count, |_, _| Err("full")), Err("full"));
         assert_eq!(worked.into_inner(), 4);
     }
 }

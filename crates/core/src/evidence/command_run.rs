@@ -136,8 +136,8 @@ impl CommandRun {
     }
 
     /// Whether it may have changed the project's files in a way that its line does not explain.
-    pub fn changes_files(&self) -> bool {
-        let command = self.command();
+    /// `command` is its [`CommandRun::command`].
+    pub fn changes_files(&self, command: &Command) -> bool {
         let writes = self.lasting_redirections().any(|redirection| redirection.is_output());
         let is_explained = command.purpose == Purpose::Generate || command.purpose.is_check();
         self.through.is_empty() && (command.role == Role::Edit || writes && !is_explained)

@@ -1,5 +1,6 @@
 //! Picks the few lines of output that best explain a failure.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use super::line_kind::{LineKind, is_error_message, is_excerpt, is_finding, is_source_code, speaker};
@@ -26,12 +27,13 @@ pub(super) struct PickedLine {
     pub text: Clean,
 }
 
-/// The most telling first. `lines` are trimmed, and none is empty. `kinds` has the kind of each.
-pub(super) fn pick(framed: &[&str], kinds: &[LineKind]) -> Vec<PickedLine> {
-    let lines: Vec<&str> = unframed(framed);
+/// The most telling first. `framed` has the lines of `output`, trimmed, and none is empty. `kinds` has the kind of each.
+pub(super) fn pick(output: &str, framed: &[&str], kinds: &[LineKind]) -> Vec<PickedLine> {
+    let lines = unframed(output, framed);
+    let has_heading = Phrase::Headings.all().iter().any(|heading| output.contains(heading));
     let mut ranked: Vec<(usize, u8)> = Vec::new();
     for (position, line) in lines.iter().enumerate() {
-        let follows_heading = position > 0 && Phrase::Headings.is_in(lines[position - 1]);
+        let follows_heading = has_heading && position > 0 && Phrase::Headings.is_in(lines[position - 1]);
         // Most lines of a long output are known to say nothing, and need not be searched again.
         let is_plain = kinds[position] == LineKind::Plain && line.len() == framed[position].len();
         if is_plain && !follows_heading && lines.len() > SHORT_OUTPUT {
@@ -107,8 +109,8 @@ fn is_prose(line: &str) -> bool {
 }
 
 /// Terraform draws a box around its errors, Gradle quotes its causes and PowerShell sets a bar before its own.
-fn unframed<'l>(lines: &[&'l str]) -> Vec<&'l str> {
-    let has_line = |start: &str| lines.iter().any(|line| line.starts_with(start));
+fn unframed<'l>(output: &str, lines: &'l [&'l str]) -> Cow<'l, [&'l str]> {
+    let has_line = |start: &str| output.contains(start) && lines.iter().any(|line| line.starts_with(start));
     let frame = if has_line("╷") {
         "│ "
     } else if has_line("* What went wrong") {
@@ -116,7 +118,7 @@ fn unframed<'l>(lines: &[&'l str]) -> Vec<&'l str> {
     } else if has_line("Line |") {
         "| "
     } else {
-        ""
+        return Cow::Borrowed(lines);
     };
     lines.iter().map(|line| line.strip_prefix(frame).unwrap_or(line).trim_start()).collect()
 }
@@ -137,7 +139,7 @@ mod tests {
     fn picked(output: &str) -> Vec<String> {
         let lines: Vec<&str> = output.lines().map(str::trim).collect();
         let kinds: Vec<LineKind> = lines.iter().map(|line| LineKind::of(line)).collect();
-        pick(&lines, &kinds).iter().map(|line| line.text.to_string()).collect()
+        pick(output, &lines, &kinds).iter().map(|line| line.text.to_string()).collect()
     }
 
     #[test]

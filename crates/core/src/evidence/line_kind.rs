@@ -34,11 +34,16 @@ impl LineKind {
         if line == "FAIL" || Phrase::Failed.starts(line) {
             return LineKind::Failed;
         }
-        if is_finding(line) {
+        // Findings and tallies have numbers. With no early exit, the compiler checks many bytes at a time.
+        let has_digit = line.bytes().fold(false, |so_far, byte| so_far | byte.is_ascii_digit());
+        if has_digit && is_finding(line) {
             return LineKind::Finding;
         }
         let is_passing_test = Phrase::Noise.starts(line);
-        if !is_passing_test && let Some(kind) = tally(line) {
+        if has_digit
+            && !is_passing_test
+            && let Some(kind) = tally(line)
+        {
             return kind;
         }
         if line == "OK" || line == "PASS" || Phrase::Passed.starts(line) {
@@ -78,7 +83,7 @@ fn starts_with(word: &str, start: &str) -> bool {
 
 /// The one word before the first colon, by which programs and exceptions name themselves.
 pub(super) fn speaker(line: &str) -> Option<&str> {
-    let (first_word, _) = line.split_once(' ')?;
+    let first_word = &line[..line.bytes().position(|byte| byte == b' ')?];
     let name = first_word.strip_suffix(':')?;
     if name.is_empty() || name.contains(['"', '\t']) { None } else { Some(name) }
 }

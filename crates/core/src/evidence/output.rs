@@ -26,7 +26,8 @@ const KEY_BYTES: usize = 80;
 pub struct Report {
     /// Both ends of an output that has not been read at once.
     unread: Option<String>,
-    reading: OnceLock<OutputReading>,
+    /// Boxed, since most calls have none.
+    reading: OnceLock<Box<OutputReading>>,
 }
 
 #[derive(Debug, Default)]
@@ -73,7 +74,7 @@ impl Report {
             Status::Failed => OutputReading::of(&both_ends(output, FAILURE_BYTES), true),
             _ => return Report { unread: Some(both_ends(output, SUCCESS_BYTES)), reading: OnceLock::new() },
         };
-        Report { unread: None, reading: reading.into() }
+        Report { unread: None, reading: Box::new(reading).into() }
     }
 
     /// Up to three lines that tell what went wrong, the most telling first.
@@ -94,7 +95,7 @@ impl Report {
     pub fn condense(&mut self, action: &Action) {
         self.reading();
         self.unread = None;
-        let Some(OutputReading { lines: Some(lines), .. }) = self.reading.get_mut() else { return };
+        let Some(lines) = self.reading.get_mut().and_then(|reading| reading.lines.as_mut()) else { return };
         let headings = match action {
             Action::Shell(shell) => outcome::heading_keys(shell),
             _ => Vec::new(),
@@ -116,8 +117,8 @@ impl Report {
 
     pub(super) fn reading(&self) -> &OutputReading {
         self.reading.get_or_init(|| match &self.unread {
-            Some(output) => OutputReading::of(output, false),
-            None => OutputReading::default(),
+            Some(output) => Box::new(OutputReading::of(output, false)),
+            None => Box::default(),
         })
     }
 }
@@ -125,13 +126,13 @@ impl Report {
 impl OutputReading {
     fn of(output: &str, has_failed: bool) -> OutputReading {
         let text = guard::printable(output);
-        let texts: Vec<&str> = text.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+        let texts: Vec<&str> = trimmed_lines(&text);
         let lines: Vec<OutputLine> =
             texts.iter().enumerate().map(|(position, line)| OutputLine::of(line, position)).collect();
         let mut reading = OutputReading::default();
         if has_failed || lines.iter().any(OutputLine::is_bad) {
             let kinds: Vec<LineKind> = lines.iter().map(|line| line.kind).collect();
-            for line in error_line::pick(&texts, &kinds) {
+            for line in error_line::pick(&text, &texts, &kinds) {
                 reading.errors.push(line.text);
                 reading.error_positions.push(line.position);
             }
@@ -158,6 +159,20 @@ impl OutputLine {
     pub fn is_bad(&self) -> bool {
         matches!(self.kind, LineKind::Failed | LineKind::Finding | LineKind::Complaint)
     }
+}
+
+/// Those that are not blank.
+fn trimmed_lines(text: &str) -> Vec<&str> {
+    let mut lines = Vec::new();
+    let mut start = 0;
+    for end in memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]) {
+        let line = text[start..end].trim();
+        if !line.is_empty() {
+            lines.push(line);
+        }
+        start = end + 1;
+    }
+    lines
 }
 
 /// Whether the last number near the end of a line is zero, if there is one.

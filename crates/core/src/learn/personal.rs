@@ -7,6 +7,7 @@
 //! The skill is written only from what *both* notes have. So nothing that is particular to either project can
 //! get in, and we need no list of what might be.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashSet};
 
 use serde::{Deserialize, Serialize};
@@ -41,7 +42,26 @@ struct PortableTopic {
 #[derive(Serialize, Deserialize)]
 enum Portable {
     Lesson { program: String, advice: String, error: Clean, only_host: Option<String> },
-    Rule { wordings: Vec<Clean> },
+    Rule { wordings: Vec<RuleWording> },
+}
+
+/// It is compared with each wording of every other project, so its terms are worked out only once.
+#[derive(Serialize, Deserialize)]
+#[serde(transparent)]
+struct RuleWording {
+    text: Clean,
+    #[serde(skip)]
+    terms: OnceCell<HashSet<String>>,
+}
+
+impl RuleWording {
+    fn of(text: &Clean) -> RuleWording {
+        RuleWording { text: text.clone(), terms: OnceCell::new() }
+    }
+
+    fn terms(&self) -> &HashSet<String> {
+        self.terms.get_or_init(|| words::terms(&self.text))
+    }
 }
 
 /// What two projects have in common.
@@ -62,7 +82,7 @@ pub(super) fn remember(library: &Library, topics: &[Topic]) -> Result<()> {
             (TopicKind::Rule, None | Some(Doubt::TooFewSessions | Doubt::OneOff)) => {
                 let lasting = topic.wordings.iter().filter(|quote| !topics::is_for_now(&quote.text));
                 Some(Portable::Rule {
-                    wordings: lasting.take(MOST_WORDINGS).map(|quote| quote.text.clone()).collect(),
+                    wordings: lasting.take(MOST_WORDINGS).map(|quote| RuleWording::of(&quote.text)).collect(),
                 })
             }
             _ => None,
@@ -214,10 +234,10 @@ fn in_common(ours: &Portable, theirs: &Portable) -> Option<CommonTopic> {
         }
         (Portable::Rule { wordings }, Portable::Rule { wordings: their_wordings }) => {
             // Sorted, so that both projects come to the same one.
-            let mut said_in_both: Vec<&Clean> =
+            let mut said_in_both: Vec<&RuleWording> =
                 wordings.iter().filter(|said| is_among(said, their_wordings)).collect();
             said_in_both.extend(their_wordings.iter().filter(|said| is_among(said, wordings)));
-            Some(shared_rule(said_in_both.into_iter().min()?))
+            Some(shared_rule(said_in_both.into_iter().map(|said| &said.text).min()?))
         }
         _ => None,
     }
@@ -235,13 +255,13 @@ fn common_error(ours: &str, theirs: &str) -> Option<String> {
 }
 
 /// Whether the other project was told the same, with every meaningful word that `said` has.
-fn is_among(said: &str, others: &[Clean]) -> bool {
-    let terms = words::terms(said);
-    let says_the_same = |other: &Clean| {
-        let other_terms = words::terms(other);
-        terms.is_subset(&other_terms)
+fn is_among(said: &RuleWording, others: &[RuleWording]) -> bool {
+    let terms = said.terms();
+    let says_the_same = |other: &RuleWording| {
+        let other_terms = other.terms();
+        terms.is_subset(other_terms)
             && terms.len() as f64 >= SAME_RULE * other_terms.len() as f64
-            && topics::has_negation(said) == topics::has_negation(other)
+            && topics::has_negation(&said.text) == topics::has_negation(&other.text)
     };
     terms.len() > 1 && others.iter().any(says_the_same)
 }

@@ -154,6 +154,14 @@ impl Skills<'_> {
         self.0.store.first(sql, params![self.0.account, self.0.project], read_skill)
     }
 
+    /// When the account got its first skill, in any project.
+    pub(crate) fn first_added_at(self) -> Result<Option<Millis>> {
+        let sql =
+            "SELECT min(revisions.created_at) FROM revisions JOIN skills ON skills.id = revisions.skill_id
+                   WHERE skills.account_id = $1";
+        Ok(self.0.store.first(sql, params![self.0.account], |row| row.optional_int())?.flatten())
+    }
+
     /// The account's skills whose files are behind their last revision.
     pub(super) fn unpublished(self) -> Result<Vec<Skill>> {
         self.0.store.all(

@@ -139,5 +139,5 @@ fn offered(triggered: Vec<String>, exchange: &Exchange) -> Offered {
             is_named: false,
         });
     }
-    Offered { since: Some(0), conversation }
+    Offered { since: Some(0), conversation, skills_since: Millis::MIN }
 }

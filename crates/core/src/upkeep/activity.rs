@@ -27,6 +27,8 @@ pub struct Offered {
     /// Since when the host has been connected, if it is.
     pub since: Option<Millis>,
     pub conversation: Conversation,
+    /// No skill of the library is older, so none was used before.
+    pub skills_since: Millis,
 }
 
 /// An exchange in which the agent had the text of some skills.
@@ -69,6 +71,9 @@ impl Activity {
         let exchanges = &session.exchanges;
         let mut with_skills = Vec::new();
         for (index, exchange) in exchanges.iter().enumerate() {
+            if exchange.calls().map(|call| call.at).fold(exchange.at, Millis::max) < offered.skills_since {
+                continue;
+            }
             let next = exchanges.get(index + 1);
             let loads = loads(exchange, next, &offered.conversation, &place);
             if !loads.is_empty() {

@@ -1,8 +1,8 @@
 //! The word lists of `cues.toml`.
 
-use std::collections::HashSet;
 use std::sync::LazyLock;
 
+use rustc_hash::FxHashSet;
 use toml_edit::{DocumentMut, Item};
 
 pub(in crate::learn) static CUES: LazyLock<Cues> = LazyLock::new(Cues::read);
@@ -62,7 +62,11 @@ pub(in crate::learn) struct Cues {
     pub dodge_parts: CueList,
 }
 
-pub(in crate::learn) struct CueList(HashSet<String>);
+pub(in crate::learn) struct CueList {
+    entries: FxHashSet<String>,
+    /// The first word of each entry. Most words start none.
+    first_words: FxHashSet<String>,
+}
 
 impl Cues {
     /// Whether `term` is a means of working, as against what is being built.
@@ -137,23 +141,32 @@ impl CueList {
 
     fn of(item: &Item) -> CueList {
         let entries = item.as_str().expect("each list is text").split([',', '\n']).map(str::trim);
-        CueList(entries.filter(|entry| !entry.is_empty()).map(str::to_owned).collect())
+        CueList::new(entries.filter(|entry| !entry.is_empty()).map(str::to_owned).collect())
+    }
+
+    fn new(entries: FxHashSet<String>) -> CueList {
+        let first_words =
+            entries.iter().filter_map(|entry| entry.split(' ').next()).map(str::to_owned).collect();
+        CueList { entries, first_words }
     }
 
     fn as_terms(&self) -> CueList {
-        CueList(self.iter().flat_map(crate::words::terms).collect())
+        CueList::new(self.iter().flat_map(crate::words::terms).collect())
     }
 
     pub fn contains(&self, entry: &str) -> bool {
-        self.0.contains(entry)
+        self.entries.contains(entry)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(String::as_str)
+        self.entries.iter().map(String::as_str)
     }
 
     /// The number of words in the longest entry that `words` start with.
     pub fn length_at(&self, words: &[String]) -> Option<usize> {
+        if !self.first_words.contains(words.first()?) {
+            return None;
+        }
         (1..=words.len().min(CueList::LONGEST))
             .rev()
             .find(|length| self.contains(&words[..*length].join(" ")))

@@ -1,8 +1,10 @@
 //! A project's evidence laid out for counting, with each distinct command and error read once.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
 
 use super::count::{Happening, Sets, group};
 use super::neighbours::Outing;
@@ -220,11 +222,11 @@ impl Happening for EditMade {
 pub struct HistoryBuilder {
     history: History,
     spellings: Spellings,
-    errors: HashMap<Clean, Arc<ErrorLine>>,
+    errors: FxHashMap<Clean, Arc<ErrorLine>>,
     /// Threads that count as one session.
     families: Sets,
     /// The first thread that had each family marker, and each call.
-    first_with: HashMap<u64, usize>,
+    first_with: FxHashMap<u64, usize>,
     /// The letters of each thread's first prompt, its time and the thread.
     openings: Vec<(String, Millis, usize)>,
 }

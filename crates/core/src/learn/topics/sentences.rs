@@ -80,9 +80,9 @@ fn split(line: &str) -> Vec<&str> {
     for (index, character) in line.char_indices() {
         let end = index + character.len_utf8();
         let is_abbreviation =
-            ["e.g.", "i.e.", "etc.", " vs."].iter().any(|short| line[..end].ends_with(short));
-        let ends = ".!?".contains(character) && line[end..].starts_with(' ') && !is_abbreviation;
-        if ends || "。！？".contains(character) {
+            || ["e.g.", "i.e.", "etc.", " vs."].iter().any(|short| line[..end].ends_with(short));
+        let ends = matches!(character, '.' | '!' | '?') && line[end..].starts_with(' ') && !is_abbreviation();
+        if ends || matches!(character, '。' | '！' | '？') {
             sentences.push(line[start..end].trim());
             start = end;
         }

@@ -1,8 +1,9 @@
 //! One way in which a command was written, taken apart for comparing it with others.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+
+use rustc_hash::FxHashMap;
 
 use super::cues::CUES;
 use super::graphql;
@@ -38,7 +39,7 @@ pub(super) struct Spelling {
 #[derive(Default)]
 pub(super) struct Spellings {
     /// By folder and line. `None` stands for looking around.
-    known: HashMap<(String, String), Option<Arc<Spelling>>>,
+    known: FxHashMap<(String, String), Option<Arc<Spelling>>>,
 }
 
 impl Spellings {
@@ -55,8 +56,9 @@ impl Spelling {
         let local_address = local_address(&command).filter(|_| run.through.is_empty());
         let asks_service =
             command.task().contains(' ') && command.program() != "git" || local_address.is_some();
-        let asks_for_help = command.words.iter().any(|word| among(word, "--help --version -h"));
-        if command.role == Role::Plumbing || command.role == Role::Look && (!asks_service || asks_for_help) {
+        let asks_for_help = || command.words.iter().any(|word| among(word, "--help --version -h"));
+        if command.role == Role::Plumbing || command.role == Role::Look && (!asks_service || asks_for_help())
+        {
             return None;
         }
         let operation = command.words.iter().find_map(|word| graphql::operation(word)).map(str::to_owned);
@@ -70,7 +72,7 @@ impl Spelling {
         };
         let (flags, targets) = split_arguments(&command);
         Some(Spelling {
-            changes_files: run.changes_files() || CUES.tree_movers.contains(command.task()),
+            changes_files: run.changes_files(&command) || CUES.tree_movers.contains(command.task()),
             variables: command.env.iter().filter_map(|assignment| variable(assignment)).collect(),
             run: CommandRun { errors: Vec::new(), ..run.clone() },
             has_succeeded: AtomicBool::new(false),

@@ -104,6 +104,8 @@ pub(super) struct Extractor<'a> {
     pub selection: Selection,
     /// Whether to say where the next reading can start.
     pub leaves_bookmarks: bool,
+    /// See [`Offered::skills_since`].
+    pub skills_since: Millis,
 }
 
 impl Extractor<'_> {
@@ -155,8 +157,8 @@ impl Extractor<'_> {
             }
         }
         session.exchanges.retain(|exchange| exchange.at >= self.keep.uses_from && !transcript.is_from_above);
-        let activity =
-            Activity::of(&session, &root, &offered(&session, spool)).with_writes_of(&private, &root);
+        let activity = Activity::of(&session, &root, &offered(&session, spool, self.skills_since))
+            .with_writes_of(&private, &root);
         Ok(Extract {
             own,
             elsewhere,
@@ -270,9 +272,9 @@ fn place_in_session(turns: &mut Turns, exchanges_before: usize, starts_with_firs
     }
 }
 
-fn offered(session: &Session, spool: Spool) -> Offered {
+fn offered(session: &Session, spool: Spool, skills_since: Millis) -> Offered {
     let since = spool.connected_since(session.host);
     let conversation =
         since.map(|_| Conversation::open(spool.data, session.host, &session.id)).unwrap_or_default();
-    Offered { since, conversation }
+    Offered { since, conversation, skills_since }
 }

@@ -19,13 +19,15 @@ use super::{ACCOUNT, Machine, Privacy, Workspace};
 use crate::evidence::{Evidence, ReadingRecord, Session, Transcripts};
 use crate::learn::Switches;
 use crate::learn::review::{Custody, ReviewQueue};
+use crate::library::Skills;
 use crate::project::Project;
 use crate::time::{DAY, Millis};
 use crate::{Result, parallel};
 
-/// Transcripts that are stored together, while as many again are read. It bounds memory, and what an interruption
-/// loses.
-const BATCH: usize = 128;
+/// Transcripts that are stored together. Only one core works while the last of them are stored.
+const BATCH: usize = 32;
+/// How many more are read meanwhile. It bounds memory, and what an interruption loses.
+const READ_AHEAD: usize = 224;
 /// File systems round times down.
 pub const FILE_TIME_SLACK: Millis = 2000;
 
@@ -279,6 +281,11 @@ impl Intake<'_> {
         let Intake { privacy, selection, progress, .. } = *self;
         let installation = &self.machine.installation;
         let leaves_bookmarks = self.purpose == IntakePurpose::Background;
+        let skills_since = match self.purpose {
+            // The worker reads only new turns.
+            IntakePurpose::Background => Millis::MIN,
+            _ => Skills(self.machine.partition("")?).first_added_at()?.unwrap_or(Millis::MIN),
+        };
         let extract = |read: &PendingRead<T>| {
             let extractor = Extractor {
                 installation,
@@ -287,13 +294,16 @@ impl Intake<'_> {
                 keep: &read.keep,
                 selection,
                 leaves_bookmarks,
+                skills_since,
             };
             let extract = extractor.extract(read.transcript, read.from.as_ref());
             progress(pending.len());
             extract
         };
         let mut storer = ExtractStorer { intake: self, tally, others: HashMap::new() };
-        parallel::in_batches(pending, BATCH, extract, |batch, extracts| storer.store_batch(batch, extracts))
+        parallel::in_batches(pending, BATCH, READ_AHEAD, extract, |batch, extracts| {
+            storer.store_batch(batch, extracts)
+        })
     }
 }
 

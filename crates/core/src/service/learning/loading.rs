@@ -3,6 +3,7 @@
 
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::{Mutex, PoisonError};
 
 use super::OpenProject;
 use crate::learn::RouteHistory;
@@ -10,8 +11,8 @@ use crate::service::{ACCOUNT, Machine};
 use crate::store::{Note, Notes, Partition};
 use crate::{Result, parallel};
 
-/// Up to twice as many projects' histories are in memory at a time.
-const PROJECTS_AT_ONCE: usize = 4;
+/// How many projects' histories may be in memory beside the one that is being drafted from.
+const PROJECTS_AHEAD: usize = 7;
 
 /// What another thread needs to load a project's history.
 struct HistoryOrder {
@@ -39,14 +40,22 @@ pub(super) fn with_histories(
         orders.push(if loads_ahead && is_needed { Some(order) } else { None });
     }
     let installation = &machine.installation;
+    let idle_connections = Mutex::new(Vec::new());
+    let idle = || idle_connections.lock().unwrap_or_else(PoisonError::into_inner);
     let load = |order: &Option<HistoryOrder>| -> Result<Option<RouteHistory>> {
         let Some(HistoryOrder { project, checkout }) = order else { return Ok(None) };
-        let store = installation.connect()?;
+        let reused = idle().pop();
+        let store = match reused {
+            Some(store) => store,
+            None => installation.connect()?,
+        };
         let partition = Partition { store: &store, account: ACCOUNT, project };
-        RouteHistory::load(partition, checkout.as_deref(), |_| true).map(Some)
+        let history = RouteHistory::load(partition, checkout.as_deref(), |_| true)?;
+        idle().push(store);
+        Ok(Some(history))
     };
     let mut projects = projects.iter();
-    parallel::in_batches(&orders, PROJECTS_AT_ONCE, load, |_, histories| {
+    parallel::in_batches(&orders, 1, PROJECTS_AHEAD, load, |_, histories| {
         for (history, open) in histories.into_iter().zip(&mut projects) {
             if let Some(history) = history? {
                 open.histories.add(history);
