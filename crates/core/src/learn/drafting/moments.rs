@@ -38,7 +38,7 @@ const ASKING_TO_ANSWER_A_REVIEW: [&str; 5] =
 /// A shorter word of a query is in many other queries too.
 const SHORTEST_TELLING_WORD: usize = 10;
 /// A moment that fewer sessions came to has not shown what it is worth.
-const FEWEST_SESSIONS_TO_JUDGE: usize = 3;
+const FEWEST_SESSIONS_TO_JUDGE: usize = 2;
 const DOCS: &str = "docs";
 
 /// Whether a skill is there from the start of each conversation. That is for a short rule that bears on any
@@ -135,8 +135,8 @@ pub(in crate::learn) fn before(topic: &Topic, other_topics: &[&Topic], body: &st
     distinct
 }
 
-/// Takes out of a routine's `before` each moment at which, in the history that it was learned from, fewer than a third
-/// of the sessions did the routine. Some of the others will have forgotten it, which is what the skill is for.
+/// Takes out of a routine's `before` each moment at which, in the history that it was learned from, most sessions
+/// did without the routine.
 ///
 /// The main one of its `topics` comes first. What the user asked for keeps all its moments.
 pub(super) fn drop_misleading(before: &mut Vec<String>, topics: &[&Topic], history: &History) {
@@ -151,7 +151,7 @@ pub(super) fn drop_misleading(before: &mut Vec<String>, topics: &[&Topic], histo
             return true;
         }
         let reached = history.reached(&moment, topics);
-        reached.sessions < FEWEST_SESSIONS_TO_JUDGE || reached.with_topic * 3 >= reached.sessions
+        reached.sessions < FEWEST_SESSIONS_TO_JUDGE || reached.with_topic * 2 >= reached.sessions
     });
 }
 
