@@ -28,12 +28,12 @@ pub fn mentions(markdown: &str) -> Vec<Mention> {
     let mut is_in_warnings = false;
     let mut block = None;
     for (event, range) in Parser::new(markdown).into_offset_iter() {
-        let line_start = markdown[..range.start].rfind('\n').map_or(0, |newline| newline + 1);
-        let line = markdown[line_start..].lines().next().unwrap_or_default().trim();
-        let before = &markdown[line_start..range.start];
+        // Most events are plain prose, for which their line is never needed.
+        let line_start = || markdown[..range.start].rfind('\n').map_or(0, |newline| newline + 1);
+        let line = || markdown[line_start()..].lines().next().unwrap_or_default().trim();
         match event {
             Event::Start(Tag::Heading { .. }) => {
-                is_in_warnings = has_word(line, "avoid pitfall pitfalls don never prevents")
+                is_in_warnings = has_word(line(), "avoid pitfall pitfalls don never prevents")
             }
             Event::Start(Tag::CodeBlock(kind)) => {
                 let language = if let CodeBlockKind::Fenced(info) = &kind {
@@ -41,7 +41,7 @@ pub fn mentions(markdown: &str) -> Vec<Mention> {
                 } else {
                     ""
                 };
-                let lead_in = markdown[..line_start].trim_end().lines().next_back().unwrap_or_default();
+                let lead_in = markdown[..line_start()].trim_end().lines().next_back().unwrap_or_default();
                 block =
                     Some((!language.is_empty() && !List::ShellLanguages.has(language), warns(lead_in, "")));
             }
@@ -66,14 +66,15 @@ pub fn mentions(markdown: &str) -> Vec<Mention> {
                 }));
             }
             Event::Code(code) => {
+                let before = &markdown[line_start()..range.start];
                 let is_instruction = ends_with_word(before, "run execute rerun invoke call");
-                let is_warning = forbids(before)
-                    || warns(before, &markdown[range.end..])
-                    || is_in_warnings && !is_instruction && !ends_with_word(before, "use");
                 if is_instruction && !code.starts_with('-') || looks_like_command(&code) {
+                    let is_warning = forbids(before)
+                        || warns(before, &markdown[range.end..])
+                        || is_in_warnings && !is_instruction && !ends_with_word(before, "use");
                     mentions.push(Mention {
                         script: code.trim_start_matches("$ ").into(),
-                        line: line.into(),
+                        line: line().into(),
                         is_instruction,
                         is_forbidden: forbids(before),
                         is_warning,
@@ -83,7 +84,7 @@ pub fn mentions(markdown: &str) -> Vec<Mention> {
             Event::Text(prose) | Event::Html(prose) | Event::InlineHtml(prose) => {
                 mentions.extend(bare_commands(&prose).map(|script| Mention {
                     script,
-                    line: line.into(),
+                    line: line().into(),
                     is_instruction: false,
                     is_warning: false,
                     is_forbidden: false,
@@ -125,13 +126,13 @@ pub(crate) fn looks_like_command(code: &str) -> bool {
 
 /// Commands written without backticks: what follows "run", if it starts with a program or has a flag.
 fn bare_commands(prose: &str) -> impl Iterator<Item = String> {
+    // Splitting all prose into clauses would be most of the time that a skill takes to read.
+    let lowered = prose.to_ascii_lowercase();
+    let prose = if lowered.contains("run") || lowered.contains("execute") { prose } else { "" };
     prose.split(". ").flat_map(|sentence| sentence.split([',', ';'])).filter_map(|clause| {
-        let words: Vec<&str> = clause.split_whitespace().collect();
-        let start =
-            words.iter().position(|word| among(&word.to_lowercase(), "run execute run: execute:"))? + 1;
-        let command: Vec<&str> = words[start..]
-            .iter()
-            .copied()
+        let mut words = clause.split_whitespace();
+        words.find(|word| among(&word.to_lowercase(), "run execute run: execute:"))?;
+        let command: Vec<&str> = words
             .take_while(|word| {
                 !among(word, "and or then to before after from in first again with if when until")
             })
