@@ -29,8 +29,14 @@ const SOCKET_FOLDERS: &str = if cfg!(unix) { "/var/run/postgresql,/tmp" } else {
 pub(super) struct Postgres {
     client: RefCell<Client>,
     keeps_statements: bool,
-    /// By their SQL and their parameters' types. `None` for one that has run only once.
-    statements: RefCell<HashMap<(String, Vec<Type>), Option<Statement>>>,
+    /// `None` for one that has run only once.
+    statements: RefCell<HashMap<StatementKey, Option<Statement>>>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct StatementKey {
+    sql: String,
+    parameter_types: Vec<Type>,
 }
 
 impl Postgres {
@@ -68,11 +74,11 @@ impl Postgres {
         if !self.keeps_statements {
             return Ok(None);
         }
-        let key = (sql.to_owned(), params.iter().map(type_of).collect::<Vec<_>>());
+        let key = StatementKey { sql: sql.to_owned(), parameter_types: params.iter().map(type_of).collect() };
         let mut statements = self.statements.borrow_mut();
         let statement = match statements.get(&key) {
             Some(Some(statement)) => return Ok(Some(statement.clone())),
-            Some(None) => Some(self.client.borrow_mut().prepare_typed(sql, &key.1)?),
+            Some(None) => Some(self.client.borrow_mut().prepare_typed(sql, &key.parameter_types)?),
             None => None,
         };
         statements.insert(key, statement.clone());
