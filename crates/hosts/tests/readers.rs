@@ -31,6 +31,9 @@ fn read(rows: &[Value]) -> Vec<String> {
             _ => None,
         }));
         lines.extend(exchange.skills_loaded().iter().map(|name| format!("skill {name}")));
+        if exchange.proposes_plan {
+            lines.push("plan".to_owned());
+        }
         lines.push(format!("{:?}", exchange.ending));
     }
     lines
@@ -148,6 +151,37 @@ fn codex_paginated() {
         "ProviderError",
     ];
     assert_eq!(read(&rows), expected);
+}
+
+#[test]
+fn a_codex_turn_ends_with_its_final_answer() {
+    let prompt = |text: &str| codex("event_msg", json!({"type": "user_message", "message": text}));
+    let said = |phase: &str, text: &str| {
+        codex(
+            "response_item",
+            json!({"type": "message", "role": "assistant", "phase": phase, "content": [{"text": text}]}),
+        )
+    };
+    let rows = [
+        codex("session_meta", json!({"id": "s", "cwd": "/srv/shop"})),
+        codex("event_msg", json!({"type": "task_started"})),
+        prompt("Add a cart."),
+        said("commentary", "Looking."),
+        prompt("Only plan it."),
+        codex("event_msg", json!({"type": "item_completed", "item": {"type": "Plan", "text": "Steps."}})),
+        said("final_answer", "Steps."),
+    ];
+    let expected =
+        ["> Add a cart.", "said Looking.", "Open", "> Only plan it.", "said Steps.", "plan", "Finished"];
+    assert_eq!(read(&rows), expected);
+}
+
+#[test]
+fn claude_code_proposes_a_plan_with_a_tool() {
+    let row = |role: &str, content: Value| json!({"type": role, "uuid": role, "sessionId": "s", "cwd": "/srv/shop", "message": {"role": role, "content": content}});
+    let call = json!([{"type": "tool_use", "id": "a", "name": "ExitPlanMode", "input": {}}]);
+    let rows = [row("user", json!("Plan a cart.")), row("assistant", call)];
+    assert_eq!(read(&rows), ["> Plan a cart.", "plan", "Open"]);
 }
 
 #[test]

@@ -54,6 +54,8 @@ pub struct Exchange {
     pub ending: Ending,
     /// The user rewound it, reverted it or left its branch. It is no evidence.
     pub is_taken_back: bool,
+    /// The agent put up a plan for approval, in a mode that its host has for that.
+    pub proposes_plan: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

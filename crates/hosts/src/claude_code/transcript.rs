@@ -297,6 +297,9 @@ impl ClaudeReader {
                 "tool_use" => {
                     let action = || tools::action(block.name.name(), block.input, row.cwd);
                     self.queued.push(out.call(row.id(), block.id.name(), action));
+                    if block.name.name() == "ExitPlanMode" {
+                        out.plan_proposed();
+                    }
                 }
                 _ => {}
             }

@@ -59,6 +59,7 @@ pub(super) struct CodexItem<'a> {
     item: Option<Box<CodexItem<'a>>>,
     timestamp: Json<'a>,
     role: Json<'a>,
+    phase: Json<'a>,
     content: Json<'a>,
     message: Json<'a>,
     model: Json<'a>,
@@ -184,7 +185,8 @@ impl Rollout {
             self.confirm_prompt(out);
             out.said(|| item.content.text());
             out.heard_at(time);
-            if !self.has_prompt_events {
+            // The line that closes a turn is written after its hooks have run, so a hook may not see it.
+            if !self.has_prompt_events || item.phase.name() == "final_answer" {
                 out.end(Ending::Finished);
             }
         } else if kind.ends_with("_output") {
@@ -284,6 +286,7 @@ impl Rollout {
             "task_complete" if event.error.is_present() => out.end(Ending::ProviderError),
             "task_complete" => out.end(Ending::Finished),
             "agent_message" if !self.has_turn_events => out.end(Ending::Finished),
+            "Plan" => out.plan_proposed(),
             "turn_aborted" => out.end(Ending::Aborted),
             "error" => out.end(Ending::ProviderError),
             "thread_rolled_back" => roll_back(event.num_turns.int().unwrap_or(0), out),

@@ -262,6 +262,12 @@ impl Recorder {
         }
     }
 
+    pub fn plan_proposed(&mut self) {
+        if let Some(exchange) = self.session.exchanges.last_mut() {
+            exchange.proposes_plan = true;
+        }
+    }
+
     /// The user took back the exchange at this index, and all after it.
     pub fn take_back_from(&mut self, first: usize) {
         for exchange in self.session.exchanges.iter_mut().skip(first) {
