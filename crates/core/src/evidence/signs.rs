@@ -84,6 +84,24 @@ const DISAPPOINTMENTS: &[&str] = &[
     "why did you",
     "why didn t you",
     "why haven t you",
+    "fuck",
+    "fucks",
+    "ffs",
+    "wtf",
+];
+/// The user has tried the agent's work, and it is not right.
+const DEFECTS: &[&str] = &[
+    "still happening",
+    "still happens",
+    "still exists",
+    "still not",
+    "still doesn t",
+    "is broken",
+    "are broken",
+    "not working",
+    "does not work",
+    "same error",
+    "same problem",
 ];
 /// How an agent's answer starts when it has been shown to be wrong.
 const ADMISSIONS: &[&str] = &[
@@ -101,7 +119,7 @@ const ADMISSIONS: &[&str] = &[
 ];
 /// A message that opens with one of these takes up the agent's offer.
 const AGREEMENTS: &str = "yes yeah yep y ok okay sure nice good great perfect thanks";
-const NO_CONTRAST_AFTER_NOT: &str = "sure too yet only now really necessarily urgent";
+const NO_CONTRAST_AFTER_NOT: &str = "sure too yet only now really necessarily urgent bad needed";
 const REQUESTS: &[&str] = &[
     "remember this",
     "remember that",
@@ -156,16 +174,45 @@ pub(crate) fn finds_fault(prompt: &str) -> bool {
     let first_sentence = opening.lines().next().unwrap_or_default().split(". ").next().unwrap_or_default();
     let words = spaced(first_sentence);
     let agrees = words.split_whitespace().next().is_some_and(|first| text::among(first, AGREEMENTS));
-    let is_contrast = first_sentence.split_once(", not ").is_some_and(|(_, rest)| {
+    let negated =
+        first_sentence.strip_prefix("not ").or(first_sentence.split_once(", not ").map(|(_, rest)| rest));
+    let is_contrast = negated.is_some_and(|rest| {
         text::words(rest).next().is_some_and(|next| !text::among(next, NO_CONTRAST_AFTER_NOT))
     });
     let is_disappointed = has(&spaced(&opening), DISAPPOINTMENTS) || opening.contains("???");
-    is_correction(prompt) || !agrees && (is_contrast || is_disappointed || has(&words, REPROACHES))
+    let forbids = words.starts_with(" never ") && !words.starts_with(" never mind ");
+    let objects = is_contrast || is_disappointed || forbids || has(&words, REPROACHES);
+    is_correction(prompt) || !agrees && (objects || reports_defect(&opening))
+}
+
+/// As "The bug still exists" does, and "The box appears but the text doesn't".
+fn reports_defect(opening: &str) -> bool {
+    let words = spaced(opening);
+    let lacks_something = words.split(" but ").skip(1).any(|rest| {
+        let start: Vec<&str> = rest.split(' ').take(4).collect();
+        // "But I don't mind" is about a person.
+        let is_about_work = text::among(start[0], "the it there its");
+        is_about_work && start.iter().any(|word| text::among(word, "no doesn doesnt isn isnt didn won"))
+    });
+    lacks_something && !opening.contains('?') || has(&words, DEFECTS)
+}
+
+/// A message without its opening "No,", which after a question is only the answer to it.
+pub(crate) fn without_bare_no(prompt: &str) -> &str {
+    match prompt.trim_start().split_once([',', '.', ' ']) {
+        Some((first, rest)) if text::among(&first.to_lowercase(), "no nope") => rest,
+        None if text::among(&prompt.trim().to_lowercase(), "no nope") => "",
+        _ => prompt,
+    }
 }
 
 /// Whether an agent opens its answer by owning up to a mistake.
 pub(crate) fn admits_fault(answer: &str) -> bool {
-    has(&spaced(&text::shorten(answer.trim(), 80)), ADMISSIONS)
+    let opening = spaced(&text::shorten(answer.trim(), 80));
+    let concedes = opening.starts_with(" fair ") && !opening.starts_with(" fair question ");
+    // "You're right to ask" and "You're right, and it goes further" take up an idea.
+    let only_agrees = has(&opening, &["right to", "right and"]);
+    concedes || has(&opening, ADMISSIONS) && !only_agrees
 }
 
 pub(crate) fn asks_to_remember(prompt: &str) -> bool {
@@ -218,13 +265,25 @@ mod tests {
             "The config belongs in lib, not in app",
             "Hm, you didn't update the docs",
             "See the log. Wasn't that supposed to go in the worker?",
+            "Not the README, take it from the issue",
+            "Never push to main",
+            "I tried again and the crash still happens",
+            "The list loads but the image doesn't",
         ] {
             assert!(super::finds_fault(prompt), "{prompt}");
         }
-        for prompt in
-            ["Yes, the first, not the second", "Add a retry, not too eager", "Push. To dev, not main"]
-        {
+        for prompt in [
+            "Yes, the first, not the second",
+            "Add a retry, not too eager",
+            "Push. To dev, not main",
+            "Never mind",
+            "Not bad. Commit it",
+            "Add a cache, but I don't need it today",
+        ] {
             assert!(!super::finds_fault(prompt), "{prompt}");
         }
+        assert!(super::admits_fault("Fair point. I'll amend it."));
+        assert!(!super::admits_fault("You're right to ask. Let me look."));
+        assert!(!super::admits_fault("Fair question. Let me look."));
     }
 }

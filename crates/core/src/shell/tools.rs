@@ -62,8 +62,10 @@ pub(crate) enum List {
     BareCommands,
     /// Words that start a line of source code.
     SourceKeywords,
-    /// Languages of code blocks that hold no commands.
+    /// Languages of code blocks that hold commands.
     ShellLanguages,
+    /// Languages of code blocks that hold text or a drawing.
+    ProseLanguages,
     /// What comes before the slash in a branch's name, and so in its worktree's.
     BranchPrefixes,
     /// Folders that a build makes.

@@ -14,11 +14,12 @@
 
 use std::collections::HashSet;
 
-use super::teaching::{MCP_PREFIX, TaughtStep, Teaching};
-use crate::evidence::signs::{admits_fault, finds_fault};
-use crate::evidence::{Action, Cause, CommandRun, Ending, Event, Exchange, StepKind};
+use super::pointers::Pointers;
+use super::teaching::{Medium, TaughtStep, Teaching};
+use super::turn::{SkillTurn, TimedRun};
+use crate::evidence::{Cause, Ending, signature};
 use crate::search::Symptom;
-use crate::shell::{Command, Outcome, Place, simple_commands};
+use crate::shell::{Command, Outcome};
 use crate::time::Millis;
 
 /// With this many tasks a skill is a routine, and running any of them is following it.
@@ -31,29 +32,6 @@ pub enum Arrival {
     Chosen,
     /// A hook sent it unasked.
     Sent,
-}
-
-/// What happened in one exchange.
-pub struct SkillTurn {
-    /// When each of the agent's calls was made.
-    call_times: Vec<Millis>,
-    /// When the agent last did anything but read a skill, and when it last called an MCP tool.
-    last_work_at: Option<Millis>,
-    last_mcp_call_at: Option<Millis>,
-    /// The user started a skill by name.
-    starts_a_skill: bool,
-    runs: Vec<TimedRun>,
-    /// The commands that the user did not allow.
-    refused: Vec<(Millis, Command)>,
-    ending: Ending,
-    is_taken_back: bool,
-    is_corrected: bool,
-}
-
-struct TimedRun {
-    at: Millis,
-    command: Command,
-    run: CommandRun,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
@@ -83,60 +61,8 @@ pub enum Judgement {
 /// What a skill's uses are judged by.
 pub struct Rubric {
     teaching: Teaching,
+    pointers: Pointers,
     symptoms: Vec<Symptom>,
-}
-
-impl SkillTurn {
-    pub fn of(exchange: &Exchange, next: Option<&Exchange>, place: &Place) -> SkillTurn {
-        let mut turn = SkillTurn {
-            call_times: Vec::new(),
-            last_work_at: None,
-            last_mcp_call_at: None,
-            starts_a_skill: exchange.events.iter().any(|event| matches!(event, Event::SkillInvoked(_))),
-            runs: Vec::new(),
-            refused: Vec::new(),
-            ending: exchange.ending,
-            is_taken_back: exchange.is_taken_back,
-            is_corrected: next.is_some_and(is_complaint),
-        };
-        for call in exchange.calls().filter(|call| !call.is_by_user) {
-            turn.call_times.push(call.at);
-            if call.skills_read().is_empty() {
-                turn.last_work_at = Some(call.at);
-            }
-            if matches!(&call.action, Action::Tool(name) if name.starts_with(MCP_PREFIX)) {
-                turn.last_mcp_call_at = Some(call.at);
-            }
-            for step in call.steps(place) {
-                match step {
-                    StepKind::Ran(run) => {
-                        turn.runs.push(TimedRun { at: call.at, command: run.command(), run })
-                    }
-                    StepKind::Refused(script) => {
-                        for command in simple_commands(&script).unwrap_or_default() {
-                            turn.refused.push((call.at, command));
-                        }
-                    }
-                    _ => {}
-                }
-            }
-        }
-        turn
-    }
-
-    pub(super) fn last_call_at(&self) -> Option<Millis> {
-        self.call_times.iter().copied().max()
-    }
-}
-
-/// Users complain in countless ways, and agents own up in a few. So the answer is heard as well as the message.
-fn is_complaint(exchange: &Exchange) -> bool {
-    let Some(prompt) = &exchange.prompt else { return false };
-    let first_words = exchange.events.iter().find_map(|event| match event {
-        Event::Said(words) => Some(words.as_str()),
-        _ => None,
-    });
-    finds_fault(prompt) || first_words.is_some_and(admits_fault)
 }
 
 impl Judgement {
@@ -159,21 +85,31 @@ impl Judgement {
 impl Rubric {
     /// `symptoms` are the failures that the skill answers.
     pub fn new(body: &str, symptoms: Vec<Symptom>) -> Rubric {
-        Rubric { teaching: Teaching::of(body), symptoms }
+        let teaching = Teaching::of(body);
+        let pointers = if teaching.steps.is_empty() { Pointers::of(body) } else { Pointers::default() };
+        Rubric { teaching, pointers, symptoms }
     }
 
     /// Judges what was done in `turn` from the time `since` on, at which the skill arrived.
     pub fn judge(&self, turn: &SkillTurn, arrival: Arrival, since: Millis) -> Judgement {
         let runs: Vec<&TimedRun> = turn.runs.iter().filter(|run| run.at >= since).collect();
         let was_refused = turn.refused.iter().any(|(at, command)| *at >= since && self.is_following(command));
-        if !was_refused && !runs.iter().any(|run| self.is_following(&run.command)) {
+        let is_seen_to_follow = was_refused
+            || runs.iter().any(|run| self.is_following(&run.command))
+            || turn
+                .paths_and_scripts
+                .iter()
+                .any(|(at, text)| *at >= since && self.pointers.has_path_in(text));
+        if !is_seen_to_follow {
             match arrival {
-                Arrival::Chosen if !self.teaching.is_mostly_commands => {
-                    if !self.has_worked_from_prose(turn, since) {
+                Arrival::Chosen if self.teaching.medium != Medium::Commands => {
+                    if !self.has_gone_on_to_its_work(turn, since) {
                         return Judgement::FollowingUnknown;
                     }
                 }
-                Arrival::Sent if self.teaching.steps.is_empty() => return Judgement::FollowingUnknown,
+                Arrival::Sent if self.teaching.steps.is_empty() && self.pointers.is_empty() => {
+                    return Judgement::FollowingUnknown;
+                }
                 _ => return Judgement::NotFollowed,
             }
         }
@@ -194,17 +130,28 @@ impl Rubric {
         }
     }
 
-    /// Nothing shows that prose was heeded. The most that can be asked is that the agent went on to work, with the
-    /// skill's tools if it names some. A skill that the user started may ask for no more than an answer.
-    fn has_worked_from_prose(&self, turn: &SkillTurn, since: Millis) -> bool {
-        let last_sign =
-            if self.teaching.names_mcp_tools() { turn.last_mcp_call_at } else { turn.last_work_at };
-        turn.starts_a_skill || last_sign.is_some_and(|at| at >= since)
+    /// For a skill that was loaded on purpose, and none of whose commands ran. Nothing shows that it was heeded,
+    /// so the most that can be asked is that the agent went on to the kind of work that it teaches.
+    fn has_gone_on_to_its_work(&self, turn: &SkillTurn, since: Millis) -> bool {
+        let came_after = |last: Option<Millis>| last.is_some_and(|at| at >= since);
+        match self.teaching.medium {
+            Medium::Commands => false,
+            Medium::McpTools => came_after(turn.last_mcp_call_at),
+            Medium::SourceCode => came_after(turn.last_edit_at),
+            // An agent that plans reads ahead, in the skills that it will need to carry the plan out.
+            Medium::Prose if turn.proposes_plan && self.teaching.has_work_to_run() => {
+                came_after(turn.last_edit_at)
+            }
+            // It may ask for no more than an answer.
+            Medium::Prose => came_after(turn.last_work_at) || turn.ending == Ending::Finished,
+        }
     }
 
     /// In "run this fix, then the failing command again", running only the second is not following.
     fn is_following(&self, command: &Command) -> bool {
-        let Some(step) = self.teaching.step_followed_by(command) else { return false };
+        let Some(step) = self.teaching.step_followed_by(command) else {
+            return self.pointers.has_program_of(command);
+        };
         let tasks: HashSet<&str> = self.teaching.steps.iter().map(|step| step.command.task()).collect();
         let mut earlier_steps =
             self.teaching.steps.iter().take_while(|earlier| earlier.command != step.command);
@@ -251,7 +198,8 @@ impl Rubric {
             let cause = run.run.errors.iter().map(|line| Cause::of(line)).min().unwrap_or(Cause::Generic);
             // The agent's own additions are not the skill's fault.
             let is_as_taught = run.command.normal_form() == step.command.normal_form();
-            if is_as_taught && matches!(cause, Cause::Usage | Cause::NotFound) {
+            let lacks_program = run.command.launcher() == step.command.launcher() && is_program_missing(run);
+            if lacks_program || is_as_taught && matches!(cause, Cause::Usage | Cause::NotFound) {
                 return Judgement::CommandBroken;
             }
             // A check that finds a fault in the code has done its job.
@@ -261,5 +209,113 @@ impl Rubric {
             }
         }
         judgement
+    }
+}
+
+/// Whether the shell said that there is no such program, whatever its arguments were.
+fn is_program_missing(run: &TimedRun) -> bool {
+    let missing = signature(&format!("{}: command not found", run.command.program()));
+    run.run.errors.iter().any(|line| signature(line) == missing)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::evidence::{Action, Event, Exchange, FileChange, Report, Shell, Status, ToolCall};
+    use crate::shell::Place;
+
+    fn call(action: Action) -> Event {
+        Event::Call(ToolCall { action, status: Status::Ok, ..ToolCall::default() })
+    }
+
+    fn shell(script: &str, status: Status, output: &str) -> Event {
+        let action = Action::Shell(Shell { script: script.into(), ..Shell::default() });
+        Event::Call(ToolCall { action, status, report: Report::read(output, status), ..ToolCall::default() })
+    }
+
+    fn ran(script: &str) -> Exchange {
+        finished(shell(script, Status::Ok, ""))
+    }
+
+    fn finished(event: Event) -> Exchange {
+        Exchange { events: vec![event], ending: Ending::Finished, ..Exchange::default() }
+    }
+
+    fn judge(body: &str, arrival: Arrival, exchange: &Exchange, next_message: Option<&str>) -> Judgement {
+        let next = Exchange { prompt: next_message.map(str::to_owned), ..Exchange::default() };
+        let turn = SkillTurn::of(exchange, Some(&next), &Place::new("/srv/shop", "/srv/shop"));
+        Rubric::new(body, Vec::new()).judge(&turn, arrival, 0)
+    }
+
+    #[test]
+    fn a_loaded_skill_is_followed_by_the_kind_of_work_that_it_teaches() {
+        let reference = "# Signals\nMake one so:\n```rust\nlet count = signal(0);\ncount.set(1);\n```";
+        let notes = "Keep notes with `mcp__notes__add`.";
+        let audit =
+            "Reread the diff.\nCompare it with the spec.\nList the gaps.\nMend them.\nRun `cargo test`.";
+        let advice = "Ask one question at a time.";
+        let edited = || finished(call(Action::Edit(vec![FileChange::edited("/srv/shop/src/cart.rs")])));
+        let planned = || Exchange { proposes_plan: true, ..ran("ls") };
+        for (body, exchange, expected) in [
+            (reference, edited(), Judgement::Succeeded),
+            (reference, ran("ls"), Judgement::FollowingUnknown),
+            (notes, finished(call(Action::Tool("mcp__notes__add".into()))), Judgement::Succeeded),
+            (notes, finished(Event::SkillInvoked("notes".into())), Judgement::FollowingUnknown),
+            (audit, ran("ls"), Judgement::Succeeded),
+            (audit, planned(), Judgement::FollowingUnknown),
+            (advice, planned(), Judgement::Succeeded),
+            (advice, finished(Event::Said("Who is it for?".into())), Judgement::Succeeded),
+        ] {
+            assert_eq!(judge(body, Arrival::Chosen, &exchange, None), expected, "{body}: {exchange:?}");
+        }
+    }
+
+    #[test]
+    fn a_sent_skill_with_no_commands_is_followed_by_using_what_it_points_to() {
+        let checkout = "The client is in `~/src/client`. Never touch `~/src/vault`.";
+        let program =
+            "The program is `python3`.\n\n## Avoid\n\n`python` fails with `command not found: python`.";
+        let read = finished(call(Action::Read("/home/ada/src/client/api.ts".into())));
+        for (body, exchange, expected) in [
+            (checkout, read, Judgement::Succeeded),
+            (checkout, ran("git -C ../client log"), Judgement::Succeeded),
+            (checkout, ran("ls ~/src/client-docs ~/src/vault"), Judgement::NotFollowed),
+            (program, ran("python3 tools/seed.py"), Judgement::Succeeded),
+            (program, ran("python tools/seed.py"), Judgement::NotFollowed),
+            ("Keep the `git` history tidy.", ran("git commit"), Judgement::FollowingUnknown),
+        ] {
+            assert_eq!(judge(body, Arrival::Sent, &exchange, None), expected, "{body}: {exchange:?}");
+        }
+    }
+
+    #[test]
+    fn a_command_is_broken_only_by_an_error_of_its_own() {
+        let startup = "/home/ada/.claude/shell-snapshots/snapshot-bash-1.sh: line 9: alias: --: not found";
+        let piped = finished(shell("yarn test 2>&1 | tail -5", Status::Ok, startup));
+        assert_eq!(judge("Run `yarn test`.", Arrival::Sent, &piped, None), Judgement::Succeeded);
+
+        let output = format!("{startup}\n/bin/bash: line 1: seek: command not found");
+        let missing = finished(shell("seek --deep 'the cart' src", Status::Failed, &output));
+        assert_eq!(
+            judge("Run `seek --deep <words>`.", Arrival::Sent, &missing, None),
+            Judgement::CommandBroken
+        );
+    }
+
+    #[test]
+    fn a_no_that_answers_a_question_is_no_rejection() {
+        for (answer, message, expected) in [
+            ("Is there a staging server?", "No, there is none.", Judgement::Succeeded),
+            ("Shall I commit?", "No, you forgot the docs.", Judgement::Corrected),
+            ("It is on the staging server.", "No, there is none.", Judgement::Corrected),
+        ] {
+            let mut exchange = ran("make seed");
+            exchange.events.push(Event::Said(answer.into()));
+            assert_eq!(
+                judge("Run `make seed`.", Arrival::Sent, &exchange, Some(message)),
+                expected,
+                "{answer}"
+            );
+        }
     }
 }

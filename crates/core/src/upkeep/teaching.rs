@@ -12,20 +12,36 @@
 //! `npm test` does not. A call of an API follows a step only if the skill names the path or the operation that it
 //! is after.
 
-use crate::shell::{Command, Purpose, Role, api, commands_with_slots};
+use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
+
+use crate::shell::tools::List;
+use crate::shell::{Command, Purpose, Role, api, commands_with_slots, is_known_program, path};
 use crate::skill::mentions::{advised_commands, code_spans, mentions};
 
 pub(super) const MCP_PREFIX: &str = "mcp__";
 
 pub(super) struct Teaching {
     pub steps: Vec<TaughtStep>,
-    /// Commands make up much of it, so it cannot be followed without running one.
-    pub is_mostly_commands: bool,
+    pub medium: Medium,
     body: String,
+}
+
+/// What a skill mainly teaches with, which says what following it takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Medium {
+    /// It cannot be followed without running one.
+    Commands,
+    /// It cannot be followed without calling one.
+    McpTools,
+    /// As a library's reference does. It cannot be followed without writing some.
+    SourceCode,
+    Prose,
 }
 
 pub(super) struct TaughtStep {
     pub command: Command,
+    /// The word after its task that tells the task what to do, as `migrate` in `npm run db migrate`.
+    verb: Option<String>,
     /// The variables, flags and launcher words that it must be run with.
     needed: Vec<String>,
     /// The flags that it must be run without.
@@ -34,10 +50,10 @@ pub(super) struct TaughtStep {
 
 impl Teaching {
     pub fn of(body: &str) -> Teaching {
-        // A title such as "Run cargo test with --locked" names a step, and is not one.
-        let body = match body.split_once('\n') {
-            Some((title, rest)) if title.starts_with("# ") => rest,
-            _ => body,
+        // A title such as "Run cargo test with --locked" stresses a word, and is no step.
+        let (title, body) = match body.split_once('\n') {
+            Some((title, rest)) if title.starts_with("# ") => (title, rest),
+            _ => ("", body),
         };
         let mentions = mentions(body);
         let mut warned_against = Vec::new();
@@ -52,13 +68,12 @@ impl Teaching {
                 warned_against.extend(Command::parse(command.task()));
             }
         }
-        let lone_flags: Vec<&str> = spans.iter().filter_map(|span| flag_name(span)).collect();
+        let stressed = stressed_words(title, &spans);
         let mut steps = Vec::new();
         for command in &advised {
-            steps.push(TaughtStep::of(command, &advised, &warned_against, &lone_flags));
+            steps.push(TaughtStep::of(command, &advised, &warned_against, &stressed));
         }
-        let length = body.lines().filter(|line| !line.trim().is_empty()).count();
-        Teaching { is_mostly_commands: steps.len() * 4 >= length.max(1), steps, body: body.to_owned() }
+        Teaching { medium: Medium::of(body, steps.len()), steps, body: body.to_owned() }
     }
 
     /// The first step that `ran` follows, preferring one with a point.
@@ -72,10 +87,52 @@ impl Teaching {
         }
     }
 
-    /// Whether its work is done with an MCP server's tools.
-    pub fn names_mcp_tools(&self) -> bool {
-        self.body.contains(MCP_PREFIX)
+    /// Whether it has the agent run more than git and commands that only look around.
+    pub fn has_work_to_run(&self) -> bool {
+        // A block with no language may hold sentences, which pass for commands of unknown programs.
+        self.steps
+            .iter()
+            .any(|step| step.command.role == Role::Work && is_known_program(step.command.program()))
     }
+}
+
+impl Medium {
+    fn of(body: &str, steps: usize) -> Medium {
+        let much = filled_lines(body).div_ceil(4).max(1);
+        if steps >= much {
+            Medium::Commands
+        } else if body.contains(MCP_PREFIX) {
+            Medium::McpTools
+        } else if source_lines(body) >= much {
+            Medium::SourceCode
+        } else {
+            Medium::Prose
+        }
+    }
+}
+
+fn filled_lines(text: &str) -> usize {
+    text.lines().filter(|line| !line.trim().is_empty()).count()
+}
+
+/// How many lines stand in blocks of a programming language.
+fn source_lines(body: &str) -> usize {
+    let mut lines = 0;
+    let mut is_in_source = false;
+    for event in Parser::new(body) {
+        match event {
+            Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(info))) => {
+                let language = info.split([' ', ',']).next().unwrap_or_default();
+                is_in_source = !language.is_empty()
+                    && !List::ShellLanguages.has(language)
+                    && !List::ProseLanguages.has(language);
+            }
+            Event::End(TagEnd::CodeBlock) => is_in_source = false,
+            Event::Text(code) if is_in_source => lines += filled_lines(&code),
+            _ => {}
+        }
+    }
+    lines
 }
 
 /// `spans` is all that `body` sets as code.
@@ -89,19 +146,28 @@ fn taught_commands(body: &str, spans: &[String]) -> Vec<Command> {
     commands.retain(|command| command.program().contains(char::is_alphanumeric));
     commands.retain(|command| command.role != Role::Plumbing);
     // Any work looks around, so that shows something only for a skill that teaches nothing else.
+    // A call of an API is the exception, since it is known by what it is after.
     if commands.iter().any(|command| command.role != Role::Look) {
-        commands.retain(|command| command.role != Role::Look);
+        commands.retain(|command| command.role != Role::Look || api::target(command).is_some());
     }
     commands
 }
 
-/// The word that tells a project's task what to do, as `migrate` in `npm run db migrate`.
-fn verb(command: &Command) -> Option<String> {
+/// The first argument, if it is a plain word.
+fn first_word(command: &Command) -> Option<String> {
     let first = command.arguments().into_iter().next()?;
-    let is_verb = command.is_project_task()
-        && command.purpose != Purpose::Test
-        && first.chars().all(|character| character.is_ascii_lowercase());
-    is_verb.then_some(first)
+    let is_plain =
+        first.split('-').all(|part| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_lowercase()));
+    is_plain.then_some(first)
+}
+
+/// A test's first word is more often a filter. Where the skill gives a task several, they are its subcommands.
+fn verb(command: &Command, advised: &[Command]) -> Option<String> {
+    let word = first_word(command)?;
+    let mut same_task = advised.iter().filter(|other| other.task() == command.task());
+    let is_one_of_several = same_task.any(|other| first_word(other).is_some_and(|other| other != word));
+    let is_verb = is_one_of_several || command.is_project_task() && command.purpose != Purpose::Test;
+    is_verb.then_some(word)
 }
 
 impl TaughtStep {
@@ -109,7 +175,7 @@ impl TaughtStep {
         command: &Command,
         advised: &[Command],
         warned_against: &[Command],
-        lone_flags: &[&str],
+        stressed: &[String],
     ) -> TaughtStep {
         let is_same_task = |other: &&Command| other.task() == command.task();
         let own = manner(command);
@@ -118,12 +184,14 @@ impl TaughtStep {
 
         let mut needed = Vec::new();
         for word in &own {
-            let is_variable = word.ends_with('=');
+            // A variable whose value the skill leaves open was often only the earlier agent's own habit.
+            let is_given_variable = word.ends_with('=')
+                && command.env.iter().any(|set| set.starts_with(word) && !has_open_value(set));
             // "Without it, `npm test` fails" shows no flags at all, and so singles out none of them.
             let is_lacking_in = |wrong: &Vec<String>| {
                 !wrong.contains(word) && (!word.starts_with('-') || own.len() == wrong.len() + 1)
             };
-            if is_variable || lone_flags.contains(&word.as_str()) || wrong_ways.iter().any(is_lacking_in) {
+            if is_given_variable || stressed.contains(word) || wrong_ways.iter().any(is_lacking_in) {
                 needed.push(word.clone());
             }
         }
@@ -133,7 +201,7 @@ impl TaughtStep {
                 banned.push(word.clone());
             }
         }
-        TaughtStep { command: command.clone(), needed, banned }
+        TaughtStep { command: command.clone(), verb: verb(command, advised), needed, banned }
     }
 
     /// Whether it teaches more than which task to run.
@@ -145,8 +213,12 @@ impl TaughtStep {
         if ran.task() != self.command.task() {
             return false;
         }
-        if let (Some(taught), Some(own)) = (verb(&self.command), verb(ran))
-            && taught != own
+        // As with `--help`, it only asked about the task.
+        if ran.role == Role::Look && self.command.role != Role::Look {
+            return false;
+        }
+        if let (Some(taught), Some(own)) = (&self.verb, first_word(ran))
+            && *taught != own
         {
             return false;
         }
@@ -160,20 +232,45 @@ impl TaughtStep {
     }
 }
 
-/// How a command is run, apart from what it is run on: `NAME=` for each variable, the words of its launcher,
+/// How a command is run, apart from what it is run on: `NAME=` for each variable, the name of its launcher,
 /// and its flags.
 fn manner(command: &Command) -> Vec<String> {
     let mut words = Vec::new();
     for assignment in &command.env {
         words.extend(assignment.split_inclusive('=').next().map(str::to_owned));
     }
-    if let [launcher @ .., _program] = command.launcher() {
-        words.extend(launcher.iter().filter(|word| word.chars().all(char::is_alphabetic)).cloned());
+    // What follows a launcher's name can be spelled in several ways, as in `mise x` and `mise exec`.
+    if let [name, _, ..] = command.launcher()
+        && name.chars().all(char::is_alphabetic)
+    {
+        words.push(name.clone());
+    }
+    // In `.venv/bin/pytest`, the folder says which copy of the program runs.
+    if let Some((folder, _)) = command.words.first().and_then(|first| first.rsplit_once("/bin/")) {
+        words.push(format!("{}/bin", path::file_name(folder)));
     }
     for argument in command.arguments() {
         words.extend(flag_name(&argument).map(str::to_owned));
     }
     words
+}
+
+/// The flags and variables that stand in the title or by themselves, as [`manner`] writes them.
+fn stressed_words(title: &str, spans: &[String]) -> Vec<String> {
+    let mut words = Vec::new();
+    for text in title.split(' ').chain(spans.iter().map(String::as_str)) {
+        match flag_name(text) {
+            Some(flag) => words.push(flag.to_owned()),
+            None => words.push(format!("{text}=")),
+        }
+    }
+    words
+}
+
+/// Whether an assignment's value is a slot, which is read as `_path_`.
+fn has_open_value(assignment: &str) -> bool {
+    let value = assignment.split_once('=').unwrap_or_default().1.trim_matches(['"', '\'']);
+    value.starts_with('_') && value.ends_with('_')
 }
 
 /// Whether an assignment gives a plain word, as `TZ=UTC` does. A path or a slot differs from run to run.
@@ -201,6 +298,10 @@ mod tests {
         let launcher = "Run `uv run pytest`. Plain `pytest tests` fails.";
         let no_flag = "Run `cargo insta accept`. `cargo insta accept -p web` fails.";
         let by_path = "Run `gh api repos/a/b/pulls/<number>/comments`.";
+        let by_verb = "Run `cargo xtask docs build`, then run `cargo xtask docs check-links`.";
+        let own_copy = "`python -m pytest` fails. Run `.venv/bin/pytest <path>` instead.";
+        let read_then_write =
+            "Run `gh api repos/a/b/pulls/<number>/comments`, then run `gh pr comment <number>`.";
         let by_query =
             "```sh\ngh api graphql -f query='\nmutation {\n  closeIssue(input: <id>) { id }\n}'\n```";
         for (body, ran, is_followed) in [
@@ -219,6 +320,18 @@ mod tests {
             ("Run `make seed`.", "make test", false),
             ("Run `uv run pytest`.\n\n`pytest` fails with `bad interpreter`.", "pytest -q", false),
             ("Run `npm run db migrate`.", "npm run db dump", false),
+            (by_verb, "cargo xtask docs check-links --all", true),
+            (by_verb, "cargo xtask docs search cart", false),
+            ("Run `npm test cart`.", "npm test search", true),
+            (own_copy, "../.venv/bin/pytest -x", true),
+            (own_copy, "uv run pytest -x", false),
+            (read_then_write, "gh api repos/a/b/pulls/7/comments", true),
+            (read_then_write, "gh api repos/a/b/pulls/7/files", false),
+            ("Run `make seed`.", "make seed --help", false),
+            ("Run `OUT=<path> make demo`.", "make demo", true),
+            ("Run `OUT=<path> make demo`. It needs `OUT`.", "make demo", false),
+            ("# Commit with --signoff\nRun `git commit --signoff`.", "git commit -m x", false),
+            ("Run `mise x node -- npm test`. Plain `npm test` fails.", "mise exec -- npm test", true),
             ("Run `gh auth status`.", "gh auth status", true),
             ("Run `git status`, then run `make seed`.", "git status", false),
             (by_path, "gh api --paginate repos/a/b/pulls/7/comments?page=2", true),
