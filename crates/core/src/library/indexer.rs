@@ -346,9 +346,37 @@ fn write_segment(path: &Path, skills: &[Indexed], folder_stamp: u64) -> Result<(
 #[cfg(test)]
 mod tests {
     use crate::guard;
-    use crate::library::{Change, Draft, Library, Source, Support, Surroundings};
+    use crate::library::{Change, Draft, Failure, Library, Source, Support, Surroundings};
     use crate::project::Project;
     use crate::store::{Accounts, Store};
+
+    #[test]
+    fn a_forgotten_error_line_leaves_either_file_of_an_index() {
+        for file in [super::BASE_FILE, super::CHANGES_FILE] {
+            let folder = tempfile::tempdir().unwrap();
+            let store = Store::open_file(&folder.path().join("a.db")).unwrap();
+            Accounts::of(&store).ensure("ana").unwrap();
+            let project = Project { id: "shop".into(), name: "shop".into(), root: "/srv/shop".into() };
+            let library = Library::new(&store, "ana", project, Surroundings::data_folder(folder.path()));
+            let error = guard::clean("Error: cannot find module zebrafish");
+            let failures = vec![Failure { command: guard::clean("npm test"), error }];
+            let support = Support { failures, ..Support::default() };
+            let text = "---\nname: ship\ndescription: Ships.\n---\nTag it.\n".to_owned();
+            let draft = Draft::new(Change::Create, text, guard::clean("why"), support, Source::Reviewer);
+            library.proposals().open("ship", &draft).unwrap();
+            library.approve("ship").unwrap();
+            if file == super::BASE_FILE {
+                library.indexer().rebuild().unwrap();
+            }
+            let path = folder.path().join("projects/shop").join(file);
+            let has_line = || crate::files::read_text(&path).unwrap().contains("zebrafish");
+            assert!(has_line(), "{file}");
+
+            library.proposals().forget_evidence().unwrap();
+            library.indexer().erase_outdated_symptoms().unwrap();
+            assert!(!has_line(), "{file}");
+        }
+    }
 
     #[test]
     fn only_commands_that_a_person_approved_may_be_held() {
