@@ -180,6 +180,24 @@ fn a_lesson_is_not_sent_to_a_command_that_has_its_fix() {
 }
 
 #[test]
+fn a_lesson_about_one_tasks_arguments_is_not_sent_for_anothers() {
+    let home = home();
+    add(
+        &home,
+        "docs",
+        "on_failure: \"cargo doc => error: unexpected argument <name> found\"",
+        "Name no file.",
+    );
+    let is_sent_for = |script: &str| {
+        let error = "Exit code 1\nerror: unexpected argument 'cart' found";
+        let call = json!({"tool_name": "Bash", "tool_input": {"command": script}, "error": error});
+        hook(&home, "claude-code", "PostToolUseFailure", call).to_string().contains("Name no file.")
+    };
+    assert!(!is_sent_for("cargo test total cart"));
+    assert!(is_sent_for("cargo doc cart"));
+}
+
+#[test]
 fn an_archived_skill_is_offered_back_once_when_its_failure_returns() {
     let (home, name) = with_lesson();
     home.ok(&["delete", &name, "--yes"]);

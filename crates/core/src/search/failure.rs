@@ -70,9 +70,11 @@ impl Symptom {
             return None;
         }
         let literals = line.split(' ').filter(|word| is_telling_value(word, line, cause));
+        // Every task of a program refuses a wrong argument in the same words, so only that argument could link them.
+        let refuses_any_word = cause == Cause::Usage && line.contains(ANY_WORD);
         Some(Symptom {
             command: CommandPattern::parse(&failure.command)?,
-            is_for_any_task: cause.is_environmental() && cause != Cause::Hang,
+            is_for_any_task: cause.is_environmental() && cause != Cause::Hang && !refuses_any_word,
             literals: literals.map(str::to_owned).collect(),
             phrases,
         })
