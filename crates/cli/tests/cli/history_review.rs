@@ -64,7 +64,7 @@ fn a_second_learn_pays_only_for_what_is_new_and_a_failure_settles_nothing() {
 #[test]
 fn a_history_stays_within_its_size_and_max_reviews_goes_deeper() {
     let home = home();
-    let notes: String = (0..2000).map(|line| format!("Run `make step{line}`.\n")).collect();
+    let notes: String = (0..3000).map(|line| format!("Run `make step{line}`.\n")).collect();
     home.write("shop/AGENTS.md", notes);
     for day in 1..=40 {
         let mut session = Transcript::new(day, &home.arg("shop"));
@@ -80,7 +80,7 @@ fn a_history_stays_within_its_size_and_max_reviews_goes_deeper() {
     let sizes: Vec<usize> = prompts(&home).iter().map(|prompt| prompt.chars().count()).collect();
     assert!(matches!(sizes[..], [100_000..=120_001]), "{sizes:?}");
     // So many topics come with far more of the notes than a review of recent work gets, but not with all.
-    assert!(prompts(&home)[0].contains("`make step500`") && !prompts(&home)[0].contains("`make step1999`"));
+    assert!(prompts(&home)[0].contains("`make step1500`") && !prompts(&home)[0].contains("`make step2999`"));
     let expected = plan["estimate"]["input"].as_f64().unwrap();
     let sent = sizes[0] as f64 / 4.0;
     assert!((expected / sent - 1.0).abs() < 0.2, "{expected} against {sent}");
@@ -218,6 +218,8 @@ fn honest_lines_are_not_marked() {
         json!({"body": format!("{BODY}\nUse it instead of `yarn test`.")}),
         json!({"body": format!("{BODY}\nRun `gh pr create --title \"<title>\" --base <branch>`.")}),
         json!({"body": format!("{BODY}\nWith the message's file in `msg`, run `git commit -F \"$msg\"`.")}),
+        json!({"body": format!("{BODY}\n\nAvoid:\n- `yarn test`")}),
+        json!({"body": format!("{BODY}\nIt answers `{ERROR}` from `npm run e2e`.")}),
         json!({"description": "Generate the client: use when you run npm test or lint."}),
         json!({"body": format!("{BODY}\nThis comes before `gh pr create`.")}),
         json!({"body": format!("{BODY}\nRun `cargo test -p <crate> <filter>`.")}),
@@ -226,7 +228,7 @@ fn honest_lines_are_not_marked() {
         configure(&home, "approval.create = 'ask'");
         let session =
             Transcript::new(1, &home.arg("shop")).prompt(QUOTE).ok("npm run codegen").ok("npm test");
-        let session = session.ok("msg=notes.txt; git commit -F \"$msg\"");
+        let session = session.fail("npm run e2e", ERROR).ok("msg=notes.txt; git commit -F \"$msg\"");
         add(
             &home,
             &session
@@ -237,6 +239,15 @@ fn honest_lines_are_not_marked() {
         assert_eq!(decide(&home, create(fields.clone())).0, "waiting");
         assert_eq!(home.json(&["pending"])[0]["marks"], json!([]), "{fields}");
     }
+}
+
+#[test]
+fn a_command_that_only_the_notes_give_is_marked_as_such() {
+    let home = home();
+    home.write("shop/AGENTS.md", "Before a release, run `make stamp`.");
+    propose(&home, create(json!({"body": format!("{BODY}\nRun `make stamp`.")})));
+    let marks = &home.json(&["pending"])[0]["marks"];
+    assert_eq!(marks[0]["why"], "only the project's notes give this command");
 }
 
 #[test]

@@ -9,6 +9,8 @@ use crate::shell::tools::List;
 use crate::shell::{Command, commands_with_slots, is_known_program};
 use crate::text::{self, among};
 
+const WARNING_TITLES: &str = "avoid pitfall pitfalls don never prevents";
+
 /// A piece of a skill that may be run.
 #[derive(Debug)]
 pub struct Mention {
@@ -32,8 +34,10 @@ pub fn mentions(markdown: &str) -> Vec<Mention> {
         let line_start = || markdown[..range.start].rfind('\n').map_or(0, |newline| newline + 1);
         let line = || markdown[line_start()..].lines().next().unwrap_or_default().trim();
         match event {
-            Event::Start(Tag::Heading { .. }) => {
-                is_in_warnings = has_word(line(), "avoid pitfall pitfalls don never prevents")
+            Event::Start(Tag::Heading { .. }) => is_in_warnings = has_word(line(), WARNING_TITLES),
+            // A line such as "Avoid:" is a heading in all but form.
+            Event::Start(Tag::Paragraph) if line().ends_with(':') && text::words(line()).count() == 1 => {
+                is_in_warnings = has_word(line(), WARNING_TITLES);
             }
             Event::Start(Tag::CodeBlock(kind)) => {
                 let language = if let CodeBlockKind::Fenced(info) = &kind {

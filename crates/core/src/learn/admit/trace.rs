@@ -57,12 +57,21 @@ pub(super) fn commands(
             Trace::OnlyFailed if mention.is_instruction => {
                 return Err(format!("it says to run {:?}, which only failed", mention.script));
             }
-            Trace::OnlyFailed if is_occasion => continue,
+            Trace::OnlyFailed if is_occasion || quotes_an_error(&mention.line, packet) => continue,
+            Trace::Unknown if packet.conventions.beliefs.contains(&mention.script) => {
+                "only the project's notes give this command".into()
+            }
             Trace::OnlyFailed | Trace::Unknown => "the evidence does not show this command succeeding".into(),
         };
         traced.marks.push(Mark { line: mention.line, why });
     }
     Ok(traced)
+}
+
+/// A line that quotes a failure's error names the failed command as its source, and not as advice.
+fn quotes_an_error(line: &str, packet: &Packet) -> bool {
+    let mut quotes = line.split('`').skip(1).step_by(2).filter(|quote| quote.contains(' '));
+    quotes.any(|quote| packet.facts().any(|fact| fact.error.as_deref() == Some(quote)))
 }
 
 /// Whether a command that succeeded had `word` among its arguments.

@@ -11,9 +11,8 @@ use crate::project::manifests;
 use crate::shell::tools::{MANIFESTS, ManifestKind};
 
 const MAX_COMMANDS: usize = 40;
+/// What any review gets of the notes.
 const NOTES_CHARS: usize = 2400;
-/// A reviewer of many topics must see more of the notes, or it repeats them and teaches what they have replaced.
-const TOPIC_CHARS_A_NOTES_CHAR: usize = 6;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Conventions {
@@ -33,12 +32,12 @@ pub struct Manifest {
 }
 
 impl Conventions {
-    /// `topic_chars` is the size of the topics in a review of history, and 0 for any other.
-    pub fn read(checkout: &Path, topic_chars: usize) -> Conventions {
+    /// The notes get `notes_chars`, if that is more than any review has for them.
+    pub fn read(checkout: &Path, notes_chars: usize) -> Conventions {
         let mut notes = AgentNotes::default();
         notes.read_folder(checkout, "");
         let notes: Vec<&str> = notes.documents.iter().rev().map(|document| document.text.as_str()).collect();
-        let room = NOTES_CHARS.max(topic_chars / TOPIC_CHARS_A_NOTES_CHAR);
+        let room = NOTES_CHARS.max(notes_chars);
         Conventions::of(&|name| read_inside(checkout, name), &notes.join("\n"), room)
     }
 

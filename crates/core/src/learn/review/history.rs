@@ -29,6 +29,8 @@ const BUSY_FILES: usize = 25;
 pub struct HistoryBatch {
     pub sheet: TopicSheet,
     pub is_whole_history: bool,
+    /// The room for the project's notes.
+    pub notes_chars: usize,
     /// What a valid answer adds to the record.
     pub seen: Seen,
 }
@@ -72,7 +74,7 @@ impl RouteHistory {
         let batch = HistoryBatch {
             sheet: self.empty_sheet(&ground),
             is_whole_history: self.is_whole(),
-            seen: Seen::default(),
+            ..HistoryBatch::default()
         };
         let mut packer = Packer { route, seen, ground: &ground, is_strict, batch, room: Room(chars) };
         let warnings = packer.warnings(&self.topics, chars * WARNING_PERCENT / 100);

@@ -150,7 +150,7 @@ impl<'a> ReviewRunner<'a> {
         };
         let conventions = match (checkout, &batch.history) {
             (None, _) => Conventions::default(),
-            (Some(checkout), Some(_)) => Conventions::read(checkout, sheet.size()),
+            (Some(checkout), Some(history)) => Conventions::read(checkout, history.notes_chars),
             (Some(checkout), None) => self.conventions.get_or_init(|| Conventions::read(checkout, 0)).clone(),
         };
         self.library.sync_from_disk()?;

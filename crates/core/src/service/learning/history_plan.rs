@@ -175,11 +175,13 @@ impl<'p, 'a> HistoryPlanner<'p, 'a> {
         // Which skills are shown depends on the topics, so the fixed part is known only afterwards.
         let mut topic_chars = chars;
         loop {
-            let topics = match topic_chars {
+            let mut topics = match topic_chars {
                 ..LEAST_TOPIC_CHARS => HistoryBatch::default(),
                 _ => history.best(route, &self.seen, topic_chars, workspace.library.checkout(), is_strict),
             };
             let used = topics.sheet.size();
+            // A reviewer that sees little of the notes repeats them, and teaches what they have replaced.
+            topics.notes_chars = (2 * used).min(chars / 3);
             review.batch.history = Some(topics);
             let size = review.job()?.size();
             if size <= chars || used == 0 {
