@@ -14,6 +14,8 @@ pub(super) enum LineKind {
     Passed,
     /// A summary such as "1 failed, 7 passed".
     Failed,
+    /// A test runner found nothing to run, and may well exit 0.
+    NoTests,
     /// A compiler's or a linter's error, with its place in a file.
     Finding,
     /// An error message, though a test that passes may log one on purpose.
@@ -33,6 +35,9 @@ impl LineKind {
         }
         if line == "FAIL" || Phrase::Failed.starts(line) {
             return LineKind::Failed;
+        }
+        if Phrase::NoTests.starts(line) {
+            return LineKind::NoTests;
         }
         // Findings and tallies have numbers. With no early exit, the compiler checks many bytes at a time.
         let has_digit = line.bytes().fold(false, |so_far, byte| so_far | byte.is_ascii_digit());

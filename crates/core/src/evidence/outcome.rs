@@ -32,6 +32,7 @@ pub(super) fn run_through(shell: &Shell, status: Status, report: &Report, place:
         Status::Failed | Status::TimedOut => {}
         _ => return commands,
     }
+    doubt_empty_test_runs(&mut commands, report);
     let has_failed = matches!(status, Status::Failed | Status::TimedOut);
     if !has_failed && !commands.iter().any(is_open) {
         return commands;
@@ -51,6 +52,19 @@ pub(super) fn run_through(shell: &Shell, status: Status, report: &Report, place:
         }
     }
     commands
+}
+
+/// A run that found no tests shows nothing of whether its command works, whatever its exit code.
+fn doubt_empty_test_runs(commands: &mut [Ran], report: &Report) {
+    for ran in commands {
+        if ran.outcome == Outcome::Succeeded && ran.command.purpose == Purpose::Test {
+            let lines = report.reading().lines.as_deref().unwrap_or_default();
+            let has = |kind: LineKind| lines.iter().any(|line| line.kind == kind);
+            if has(LineKind::NoTests) && !has(LineKind::Passed) {
+                ran.outcome = Outcome::Unknown;
+            }
+        }
+    }
 }
 
 /// The commands between two headings that a script echoed, and their lines of output.
@@ -309,6 +323,15 @@ mod tests {
             )
         })
         .collect()
+    }
+
+    #[test]
+    fn a_run_of_no_tests_is_no_success() {
+        let none = "No tests found, exiting with code 0";
+        assert_eq!(run("npm test -- cart", Status::Ok, none), [": npm test -- cart: Unknown"]);
+        assert_eq!(run("npm test | tail", Status::Ok, none), [": npm test: Unknown"]);
+        let some = format!("{none}\nTests: 8 passed, 8 total");
+        assert_eq!(run("pnpm -r test", Status::Ok, &some), [": pnpm -r test: Succeeded"]);
     }
 
     #[test]

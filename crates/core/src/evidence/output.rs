@@ -63,7 +63,8 @@ impl Report {
     /// Whether the output can add anything to the status, and so is worth decoding.
     pub fn is_needed(shell: &Shell, status: Status) -> bool {
         matches!(status, Status::Failed | Status::TimedOut | Status::Unreported)
-            || status == Status::Ok && may_hide_failure(&shell.script)
+            // A run of tests can exit 0 without having run any.
+            || status == Status::Ok && (may_hide_failure(&shell.script) || shell.script.contains("test"))
     }
 
     pub fn read(output: &str, status: Status) -> Report {

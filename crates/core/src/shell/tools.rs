@@ -156,6 +156,7 @@ pub(crate) enum Phrase {
     // At the start of a line: a tool's summary.
     Failed,
     Passed,
+    NoTests,
     // Anywhere in a summary or an error: which kind of check printed it.
     AboutTypes,
     AboutLint,
