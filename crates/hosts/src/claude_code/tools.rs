@@ -1,7 +1,5 @@
 //! Claude Code's tools and their results.
 
-use std::borrow::Cow;
-
 use serde::Deserialize;
 use wellworn_core::evidence::{Action, FileChange, Sandbox, Shell, Status};
 use wellworn_core::shell::Dialect;
@@ -93,10 +91,10 @@ pub(super) fn background_task(start: &str) -> Option<&str> {
 }
 
 /// What a command printed, without the host's first line.
-pub(super) fn printed(result: Cow<'_, str>) -> Cow<'_, str> {
-    match result.strip_prefix("Exit code ").and_then(|rest| rest.split_once('\n')) {
-        Some((_, printed)) => Cow::Owned(printed.to_owned()),
-        None => result,
+pub(super) fn printed(result: &str) -> &str {
+    match result.split_once('\n') {
+        Some((first, rest)) if first.starts_with("Exit code ") => rest,
+        _ => result,
     }
 }
 

@@ -9,7 +9,7 @@ use wellworn_core::shell::path;
 use super::{tools, trimming, typed};
 use crate::reading::{
     Branches, CallRef, Depth, Json, LeadingLine, MessageContent, Reader, RecordId, Recorder, element,
-    nullable, parse_record, unknown_record,
+    nullable, unknown_record,
 };
 
 /// How the name of a Bedrock profile begins.
@@ -100,9 +100,9 @@ impl Reader for ClaudeReader {
             let Some(counted) = trimming::part_to_count(record) else { return Ok(()) };
             counted
         } else {
-            record.into()
+            trimming::part_to_read(record)
         };
-        let row: ClaudeRow = parse_record(&part).or_else(|_| parse_record(record))?;
+        let row: ClaudeRow = serde_json::from_str(&part).or_else(|_| serde_json::from_str(record))?;
         if out.session.folder.is_none() && row.cwd.is_present() {
             describe_session(&row, out);
         }
@@ -323,7 +323,7 @@ impl ClaudeReader {
         } else {
             Status::Ok
         };
-        out.result(call, status, || tools::printed(block.content.text()));
+        out.result(call, status, || tools::printed(&block.content.text()).to_owned().into());
         if status == Status::Detached
             && let Some(task) = tools::background_task(start)
         {

@@ -1,5 +1,5 @@
-//! Cuts out of a row what counting its turns and calls will not look at. Searching for a key is far quicker
-//! than parsing.
+//! Cuts out of a row what will not be looked at. Searching for a key is far quicker than parsing, and a
+//! third of a transcript is second copies of results. Counting turns and calls needs still less.
 //!
 //! It relies on the compact form in which Claude Code writes. A row in any other form is parsed whole.
 //! Quotes inside a JSON string are escaped, so no text in a row can pass for a key.
@@ -20,6 +20,8 @@ static OUTPUT: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""type":"tool_r
 static ERROR: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""is_error":true"#));
 static NEXT_BLOCK: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#"},{""#));
 static RESULTS_END: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#"]},"uuid":""#));
+static COPY: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#","toolUseResult":"#));
+static AFTER_COPY: LazyLock<FinderRev> = LazyLock::new(|| FinderRev::new(r#","sourceToolAssistantUUID":"#));
 
 enum RowShape {
     Bookkeeping,
@@ -60,6 +62,14 @@ impl RowShape {
     }
 }
 
+/// The part of a row that tells what was done.
+pub(super) fn part_to_read(row: &str) -> Cow<'_, str> {
+    match RowShape::of(row) {
+        RowShape::Results => without_copy(row).map_or(Cow::Borrowed(row), Cow::Owned),
+        _ => Cow::Borrowed(row),
+    }
+}
+
 /// `None` if the row has no prompt, call or result.
 pub(super) fn part_to_count(row: &str) -> Option<Cow<'_, str>> {
     let trimmed = match RowShape::of(row) {
@@ -73,6 +83,27 @@ pub(super) fn part_to_count(row: &str) -> Option<Cow<'_, str>> {
         RowShape::Other => None,
     };
     Some(trimmed.map_or(Cow::Borrowed(row), Cow::Owned))
+}
+
+/// Beside the second copy of a result that is an error stands why the call was denied.
+fn without_copy(row: &str) -> Option<String> {
+    let start = COPY.find(row.as_bytes())?;
+    if ERROR.find(&row.as_bytes()[..start]).is_some() {
+        return None;
+    }
+    // Versions that describe the session before the message write nothing of use after the copy.
+    let (before_message, _) = row.split_once(r#","message":{"#)?;
+    if before_message.contains(r#""cwd":"#) && ends_with_id_and_time(&row[..start]) {
+        return Some([&row[..start], "}"].concat());
+    }
+    let end = start + AFTER_COPY.rfind(&row.as_bytes()[start..])?;
+    Some([&row[..start], &row[end..]].concat())
+}
+
+/// Whether the last fields of a row's start are its own id and time.
+fn ends_with_id_and_time(start: &str) -> bool {
+    let fields = memchr::memrchr(b'}', start.as_bytes()).map_or("", |message_end| &start[message_end..]);
+    fields.contains(r#""uuid":"#) && fields.contains(r#""timestamp":"#)
 }
 
 /// An answer up to the input of its only call, which starts at `call`, and then the row's own fields.
@@ -109,16 +140,29 @@ mod tests {
     const COPIED: &str = r#"]},"uuid":"u","toolUseResult":{"stdout":"x"},"sourceToolAssistantUUID":"s"}"#;
 
     #[test]
-    fn only_a_success_loses_its_output() {
+    fn only_a_success_loses_its_copy_and_its_output() {
         let success = format!("{USER}{RESULT}}}{COPIED}");
+        assert_eq!(part_to_read(&success), success.replace(r#""toolUseResult":{"stdout":"x"},"#, ""));
         let only_id = r#"{"tool_use_id":"a","type":"tool_result"}]}}"#;
         assert_eq!(part_to_count(&success).unwrap(), format!("{USER}{only_id}"));
 
         let failure = format!(r#"{USER}{RESULT},"is_error":true}}{COPIED}"#);
+        assert_eq!(part_to_read(&failure), failure);
         assert!(part_to_count(&failure).unwrap().contains("said"));
 
         let with_prompt = format!(r#"{USER}{RESULT}}},{{"type":"text","text":"Stop."}}{COPIED}"#);
         assert!(part_to_count(&with_prompt).unwrap().contains("Stop."));
+    }
+
+    #[test]
+    fn a_copy_that_comes_last_is_cut_only_if_all_that_is_needed_stands_before_it() {
+        let start =
+            |first: &str| format!(r#"{{{first},{}{RESULT}}}]}},"uuid":"u","timestamp":"t""#, &USER[1..]);
+        let complete = start(r#""cwd":"/shop""#);
+        assert_eq!(part_to_read(&format!(r#"{complete},"toolUseResult":{{}}}}"#)), complete + "}");
+
+        let folder_last = format!(r#"{},"toolUseResult":{{}},"cwd":"/shop"}}"#, start(r#""a":1"#));
+        assert_eq!(part_to_read(&folder_last), folder_last);
     }
 
     #[test]

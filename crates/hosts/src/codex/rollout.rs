@@ -9,8 +9,7 @@ use super::output::{ProcessState, without_header};
 use super::tools::{GivenCommand, TurnSettings};
 use super::typed::typed;
 use crate::reading::{
-    Depth, Json, LeadingLine, Reader, RecordId, Recorder, Typed, element, nullable, parse_record,
-    unknown_record,
+    Depth, Json, LeadingLine, Reader, RecordId, Recorder, Typed, element, nullable, unknown_record,
 };
 
 /// Common or long lines that say nothing of use, by what follows their time.
@@ -98,7 +97,7 @@ struct UnconfirmedPrompt {
 impl Reader for Rollout {
     fn record(&mut self, record: &str, out: &mut Recorder) -> serde_json::Result<()> {
         if self.is_first_layout {
-            let item: CodexItem = parse_record(record)?;
+            let item: CodexItem = serde_json::from_str(record)?;
             if item.timestamp.is_present() && !item.r#type.is_present() {
                 self.header(&item, out);
             } else {
@@ -109,7 +108,7 @@ impl Reader for Rollout {
         if is_unread(record) {
             return Ok(());
         }
-        let CodexLine { r#type, timestamp, payload } = parse_record(record)?;
+        let CodexLine { r#type, timestamp, payload } = serde_json::from_str(record)?;
         match r#type.name() {
             "session_meta" => self.header(&payload, out),
             "turn_context" => self.turn_context(&payload, out),

@@ -7,7 +7,7 @@ use wellworn_core::evidence::{Ending, Status};
 
 use super::tools::{self, ShellResult};
 use super::typed::typed;
-use crate::reading::{CallRef, Json, Reader, RecordId, Recorder, Typed, parse_record, unknown_record};
+use crate::reading::{CallRef, Json, Reader, RecordId, Recorder, Typed, unknown_record};
 
 /// The document's header, or an entry of its timeline.
 #[derive(Default, Deserialize)]
@@ -39,7 +39,7 @@ pub(super) struct TimelineReader {
 
 impl Reader for TimelineReader {
     fn record(&mut self, record: &str, out: &mut Recorder) -> serde_json::Result<()> {
-        let entry: TimelineEntry = parse_record(record)?;
+        let entry: TimelineEntry = serde_json::from_str(record)?;
         match entry.r#type.name() {
             "" if entry.session_id.is_present() => out.session.id = entry.session_id.name().to_owned(),
             "" => return Err(unknown_record()),

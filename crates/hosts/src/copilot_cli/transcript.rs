@@ -9,8 +9,7 @@ use super::provider::CopilotProvider;
 use super::tools::{self, ShellResult};
 use super::typed::{invoked_skill, typed};
 use crate::reading::{
-    CallRef, Depth, Json, LeadingLine, Reader, RecordId, Recorder, Typed, nullable, parse_record,
-    unknown_record,
+    CallRef, Depth, Json, LeadingLine, Reader, RecordId, Recorder, Typed, nullable, unknown_record,
 };
 
 /// Only its system prompt tells a run of `copilot -p`, within so many bytes of its start.
@@ -92,7 +91,7 @@ pub(super) struct CopilotReader {
 
 impl Reader for CopilotReader {
     fn record(&mut self, record: &str, out: &mut Recorder) -> serde_json::Result<()> {
-        let event: CopilotEvent = parse_record(record)?;
+        let event: CopilotEvent = serde_json::from_str(record)?;
         if out.session.folder.is_none() {
             out.session.folder = self.launch_folder.take();
         }

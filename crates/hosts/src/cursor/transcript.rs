@@ -16,7 +16,7 @@ use super::typed::{prompt_in, typed};
 use super::workspace;
 use crate::reading::{
     Depth, Json, MessageContent, Reader, RecordId, Recorder, Typed, element, nullable, other_tool,
-    parse_record, patched_files, unknown_record, usual_dialect,
+    patched_files, unknown_record, usual_dialect,
 };
 
 const FOLLOW_UP_BYTES: usize = 200;
@@ -70,7 +70,7 @@ pub(super) struct CursorReader {
 
 impl Reader for CursorReader {
     fn record(&mut self, record: &str, out: &mut Recorder) -> serde_json::Result<()> {
-        let line: CursorLine = parse_record(record)?;
+        let line: CursorLine = serde_json::from_str(record)?;
         if out.session.id.is_empty() {
             self.describe(out);
         }

@@ -8,9 +8,7 @@ use serde::Deserialize;
 use wellworn_core::evidence::{Action, Ending, FileChange, Shell, StartedBy, Status};
 
 use super::typed::{USER_COMMAND, typed};
-use crate::reading::{
-    Depth, Json, Reader, RecordId, Recorder, other_tool, parse_record, unknown_record, usual_dialect,
-};
+use crate::reading::{Depth, Json, Reader, RecordId, Recorder, other_tool, unknown_record, usual_dialect};
 
 const SHELL_TOOL: &str = "run_shell_command";
 
@@ -57,7 +55,7 @@ pub(super) struct GeminiReader {
 
 impl Reader for GeminiReader {
     fn record(&mut self, record: &str, out: &mut Recorder) -> serde_json::Result<()> {
-        let line: GeminiLine = parse_record(record)?;
+        let line: GeminiLine = serde_json::from_str(record)?;
         if out.session.folder.is_none() {
             out.session.folder = self.folder.take();
         }

@@ -7,7 +7,7 @@ use wellworn_core::shell::Dialect;
 use super::typed::typed;
 use crate::reading::{
     Branches, Depth, Json, MessageContent, Reader, RecordId, Recorder, Typed, nullable, other_tool,
-    parse_record, unknown_record,
+    unknown_record,
 };
 
 /// Our extension adds this entry to a run with no interface. Nothing that Pi writes tells one.
@@ -79,7 +79,7 @@ pub(super) struct PiReader {
 
 impl Reader for PiReader {
     fn record(&mut self, record: &str, out: &mut Recorder) -> serde_json::Result<()> {
-        let row: PiRow = parse_record(record)?;
+        let row: PiRow = serde_json::from_str(record)?;
         let record = RecordId { id: row.id.name(), time: row.timestamp, time_is_kept: true };
         let role = row.message.role.name();
         match (row.r#type.name(), role) {

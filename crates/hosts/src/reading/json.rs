@@ -5,12 +5,10 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
 
-use serde::de::{SeqAccess, Visitor};
+use serde::de::{MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 use wellworn_core::time::Millis;
-
-use super::skim;
 
 /// Any JSON value, or none. Asking for the wrong type gives an empty answer.
 #[derive(Clone, Copy, Debug, Default)]
@@ -18,26 +16,6 @@ pub struct Json<'a>(&'a str);
 
 impl<'de: 'a, 'a> Deserialize<'de> for Json<'a> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_newtype_struct(skim::UNDECODED, UndecodedVisitor)
-    }
-}
-
-struct UndecodedVisitor;
-
-impl<'de> Visitor<'de> for UndecodedVisitor {
-    type Value = Json<'de>;
-
-    fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        formatter.write_str("any value")
-    }
-
-    /// From the skimmer.
-    fn visit_borrowed_str<E>(self, written: &'de str) -> Result<Json<'de>, E> {
-        Ok(Json(written))
-    }
-
-    /// From `serde_json`.
-    fn visit_newtype_struct<D: Deserializer<'de>>(self, deserializer: D) -> Result<Json<'de>, D::Error> {
         <&RawValue>::deserialize(deserializer).map(|raw| Json(raw.get()))
     }
 }
@@ -70,8 +48,7 @@ impl<'a> Json<'a> {
     }
 
     pub fn int(self) -> Option<i64> {
-        let number = self.0.trim_matches('"');
-        number.strip_suffix(".0").unwrap_or(number).parse().ok()
+        self.0.trim_matches('"').trim_end_matches(".0").parse().ok()
     }
 
     /// A time in milliseconds or in ISO 8601, or else 0.
@@ -88,7 +65,7 @@ impl<'a> Json<'a> {
     /// A string, or the texts of a list of content blocks, a line each.
     pub fn text(self) -> Cow<'a, str> {
         match self.0.as_bytes().first() {
-            Some(b'"') if memchr::memchr(b'\\', self.0.as_bytes()).is_none() => Cow::Borrowed(self.name()),
+            Some(b'"') if !self.0.contains('\\') => Cow::Borrowed(self.name()),
             Some(b'"') => {
                 let content: MessageContent<Json> = serde_json::from_str(self.0).unwrap_or_default();
                 Cow::Owned(content.text)
@@ -110,7 +87,7 @@ impl<'a> Json<'a> {
         if !self.is_present() {
             return None;
         }
-        skim::parse_record(self.0).ok()
+        serde_json::from_str(self.0).ok()
     }
 
     /// One field of an object. Each call scans the object: for several fields, parse a struct.
@@ -118,10 +95,7 @@ impl<'a> Json<'a> {
         if !self.0.starts_with('{') {
             return Json::default();
         }
-        match skim::field(self.0, key) {
-            Some(value) => Json(value),
-            None => self.fields().remove(key).unwrap_or_default(),
-        }
+        serde_json::Deserializer::from_str(self.0).deserialize_map(Field(key)).unwrap_or_default()
     }
 
     pub fn fields(self) -> BTreeMap<String, Json<'a>> {
@@ -130,6 +104,26 @@ impl<'a> Json<'a> {
 
     pub fn field_names(self) -> Vec<String> {
         self.fields().into_keys().collect()
+    }
+}
+
+struct Field<'k>(&'k str);
+
+impl<'de> Visitor<'de> for Field<'_> {
+    type Value = Json<'de>;
+
+    fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Json<'de>, A::Error> {
+        let mut found = Json::default();
+        while let Some((key, value)) = map.next_entry::<Json, Json>()? {
+            if key.name() == self.0 {
+                found = value;
+            }
+        }
+        Ok(found)
     }
 }
 

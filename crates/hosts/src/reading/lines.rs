@@ -47,11 +47,15 @@ impl Read for LineSource {
 }
 
 impl LineSource {
-    /// `file` is compressed, in another encoding, or a pipe.
-    fn decoding(mut file: impl Read + 'static) -> io::Result<LineSource> {
+    fn of(mut file: File) -> io::Result<LineSource> {
         let mut start = Vec::new();
         (&mut file).take(ZSTD_MAGIC.len() as u64).read_to_end(&mut start)?;
         let is_compressed = start == ZSTD_MAGIC;
+        let is_plain = !is_compressed && encoding_rs::Encoding::for_bom(&start).is_none();
+        // A pipe cannot rewind.
+        if is_plain && file.rewind().is_ok() {
+            return Ok(LineSource::Plain(file));
+        }
         let whole = io::Cursor::new(start).chain(file);
         let bytes: Box<dyn Read> =
             if is_compressed { Box::new(zstd::Decoder::new(whole)?) } else { Box::new(whole) };
@@ -64,20 +68,14 @@ impl LineSource {
 impl Lines {
     pub fn open(path: &Path, depth: Depth) -> io::Result<Lines> {
         let file = File::open(path)?;
-        let metadata = file.metadata()?;
+        let file_bytes = file.metadata()?.len();
         let capacity = if depth == Depth::Header { 4 << 10 } else { 64 << 10 };
-        let mut source = BufReader::with_capacity(capacity, LineSource::Plain(file));
-        let start = source.fill_buf()?;
-        let is_plain = !start.starts_with(&ZSTD_MAGIC) && encoding_rs::Encoding::for_bom(start).is_none();
-        if !is_plain || !metadata.is_file() {
-            source = BufReader::with_capacity(capacity, LineSource::decoding(source)?);
-        }
         Ok(Lines {
-            source,
+            source: BufReader::with_capacity(capacity, LineSource::of(file)?),
             long_line: Vec::new(),
             lent: 0,
             position: RecordPosition { offset: 0, line: 1 },
-            file_bytes: metadata.len(),
+            file_bytes,
             is_document: false,
             damage: Vec::new(),
         })

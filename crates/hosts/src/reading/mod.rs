@@ -11,7 +11,6 @@ mod json;
 mod lines;
 mod other_agents;
 mod recorder;
-mod skim;
 mod typed;
 
 use std::path::{Path, PathBuf};
@@ -26,7 +25,6 @@ pub use cursor::{Cursor, LeadingLine, RecordPosition};
 pub use json::{Json, MessageContent, nullable};
 use lines::Lines;
 pub use recorder::{CallRef, RecordId, Recorder};
-pub use skim::parse_record;
 pub use typed::{Typed, element, without_machine_text};
 
 /// A file with no record of any host among this many lines is not a transcript.
@@ -193,7 +191,7 @@ fn recognise_line(line: &str, file: &File, depth: Depth) -> Result<Option<OpenTr
     if !line.trim_start().starts_with('{') {
         return Ok(None);
     }
-    let Ok(probe) = parse_record::<Probe>(line) else { return Ok(None) };
+    let Ok(probe) = serde_json::from_str::<Probe>(line) else { return Ok(None) };
     if probe.messages.is_present() {
         return Ok(None);
     }
