@@ -405,3 +405,12 @@ fn a_rule_against_a_command_holds_that_command() {
     assert_eq!(draft["before"], serde_json::json!(["prisma db push"]), "{draft}");
     assert!(draft["description"].as_str().unwrap().contains("about to run `prisma db push`"));
 }
+
+#[test]
+fn a_pasted_list_of_checks_is_no_rule() {
+    let pasted =
+        "pending checks\nDocker build / api\nRequired\nDocker build / worker\nRequired\nLint\nRequired";
+    let sessions = (1..=4).map(|day| remark(day, "git push", pasted, "docker build ."));
+    let left_out = explained(&learned(sessions));
+    assert!(!left_out.to_lowercase().contains("docker"), "{left_out}");
+}

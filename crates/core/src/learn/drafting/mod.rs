@@ -267,7 +267,10 @@ impl<'t> Outline<'t> {
             let mut own_forms = routine.steps.iter().flat_map(|own| &own.forms);
             let usual = &step.forms[0];
             if routine.shape.is_review_replies() {
-                return routine.steps.iter().any(|own| own.task == step.task);
+                // One of its mutations may do the work of two.
+                let has_operation = |name: &Clean| own_forms.any(|form| form.text.contains(&**name));
+                return routine.steps.iter().any(|own| own.task == step.task)
+                    || usual.operation.as_ref().is_some_and(has_operation);
             }
             is_main_use
                 && own_forms.any(|form| {

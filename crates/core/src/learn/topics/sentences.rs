@@ -9,6 +9,8 @@ use crate::words::{each_word, stem};
 
 /// A longer sentence is pasted text, or a description of one piece of work.
 const MOST_WORDS: usize = 70;
+/// In a message of more lines, one that gives no order and has no full stop was copied from a log or a page.
+const MOST_TYPED_LINES: usize = 5;
 
 pub(super) struct Sentence {
     pub moment: Moment,
@@ -58,10 +60,18 @@ pub(super) fn all(history: &History) -> Vec<Sentence> {
         else {
             continue;
         };
-        let prose = message.split("```").step_by(2).flat_map(str::lines);
-        for line in prose {
+        let mut prose: Vec<&str> = message.split("```").step_by(2).flat_map(str::lines).collect();
+        prose.retain(|line| !line.trim().is_empty());
+        for (position, line) in prose.iter().enumerate() {
             let mut own: Vec<Sentence> =
                 split(line).into_iter().filter_map(|text| Sentence::of(text, exchange.moment)).collect();
+            let is_inside_paste =
+                prose.len() > MOST_TYPED_LINES && position > 0 && position + 1 < prose.len();
+            if is_inside_paste {
+                own.retain(|sentence| {
+                    sentence.tone() > Tone::Plain || sentence.text.ends_with(['.', '!', '?'])
+                });
+            }
             for index in 1..own.len() {
                 let next = &own[index];
                 if !next.is_dated && next.terms.iter().any(|term| own[index - 1].terms.contains(term)) {
