@@ -62,9 +62,10 @@ pub fn may_hide_failure(script: &str) -> bool {
 impl Report {
     /// Whether the output can add anything to the status, and so is worth decoding.
     pub fn is_needed(shell: &Shell, status: Status) -> bool {
+        // A run of tests can exit 0 without having run any.
+        let may_test = || shell.script.contains("test") || shell.script.contains("Test");
         matches!(status, Status::Failed | Status::TimedOut | Status::Unreported)
-            // A run of tests can exit 0 without having run any.
-            || status == Status::Ok && (may_hide_failure(&shell.script) || shell.script.contains("test"))
+            || status == Status::Ok && (may_hide_failure(&shell.script) || may_test())
     }
 
     pub fn read(output: &str, status: Status) -> Report {

@@ -90,19 +90,10 @@ const DISAPPOINTMENTS: &[&str] = &[
     "wtf",
 ];
 /// The user has tried the agent's work, and it is not right.
-const DEFECTS: &[&str] = &[
-    "still happening",
-    "still happens",
-    "still exists",
-    "still not",
-    "still doesn t",
-    "is broken",
-    "are broken",
-    "not working",
-    "does not work",
-    "same error",
-    "same problem",
-];
+const DEFECTS: &[&str] = &["still happening", "still happens", "still exists", "still not", "still doesn t"];
+/// These may as well open the next piece of work, unless the message points back to the last.
+const TROUBLES: &[&str] =
+    &["is broken", "are broken", "not working", "does not work", "same error", "same problem"];
 /// How an agent's answer starts when it has been shown to be wrong.
 const ADMISSIONS: &[&str] = &[
     "you re right",
@@ -194,7 +185,9 @@ fn reports_defect(opening: &str) -> bool {
         let is_about_work = text::among(start[0], "the it there its");
         is_about_work && start.iter().any(|word| text::among(word, "no doesn doesnt isn isnt didn won"))
     });
-    lacks_something && !opening.contains('?') || has(&words, DEFECTS)
+    let first = words.split_whitespace().next().unwrap_or_default();
+    let points_back = text::among(first, "it its that thats this same") || has(&words, &["still", "again"]);
+    lacks_something && !opening.contains('?') || has(&words, DEFECTS) || points_back && has(&words, TROUBLES)
 }
 
 /// A message without its opening "No,", which after a question is only the answer to it.
@@ -269,6 +262,8 @@ mod tests {
             "Never push to main",
             "I tried again and the crash still happens",
             "The list loads but the image doesn't",
+            "It does not work",
+            "I get the same error again",
         ] {
             assert!(super::finds_fault(prompt), "{prompt}");
         }
@@ -278,6 +273,9 @@ mod tests {
             "Push. To dev, not main",
             "Never mind",
             "Not bad. Commit it",
+            "Next task: the login page is broken",
+            "Now the export button, it is not working",
+            "Use the same error type in the parser",
             "Add a cache, but I don't need it today",
         ] {
             assert!(!super::finds_fault(prompt), "{prompt}");

@@ -96,10 +96,7 @@ impl Rubric {
         let was_refused = turn.refused.iter().any(|(at, command)| *at >= since && self.is_following(command));
         let is_seen_to_follow = was_refused
             || runs.iter().any(|run| self.is_following(&run.command))
-            || turn
-                .paths_and_scripts
-                .iter()
-                .any(|(at, text)| *at >= since && self.pointers.has_path_in(text));
+            || turn.outside_paths.iter().any(|(at, path)| *at >= since && self.pointers.has_path_in(path));
         if !is_seen_to_follow {
             match arrival {
                 Arrival::Chosen if self.teaching.medium != Medium::Commands => {
@@ -280,6 +277,9 @@ mod tests {
             (checkout, read, Judgement::Succeeded),
             (checkout, ran("git -C ../client log"), Judgement::Succeeded),
             (checkout, ran("ls ~/src/client-docs ~/src/vault"), Judgement::NotFollowed),
+            (checkout, ran("ls web/src/client /srv/shop/src/client"), Judgement::NotFollowed),
+            ("The wiki is in `../docs`.", ran("cat /srv/shop/docs/a.md"), Judgement::NotFollowed),
+            ("The wiki is in `../docs`.", ran("cat /srv/docs/a.md"), Judgement::Succeeded),
             (program, ran("python3 tools/seed.py"), Judgement::Succeeded),
             (program, ran("python tools/seed.py"), Judgement::NotFollowed),
             ("Keep the `git` history tidy.", ran("git commit"), Judgement::FollowingUnknown),

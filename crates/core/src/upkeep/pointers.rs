@@ -40,7 +40,7 @@ impl Pointers {
         command.programs().any(|program| self.programs.iter().any(|taught| taught == program))
     }
 
-    /// `text` is a script or a path. It may give `~/src/client` in full, or as `../client`.
+    /// `text` is a path outside the project. It may give `~/src/client` in full, or as `../client`.
     pub fn has_path_in(&self, text: &str) -> bool {
         self.paths.iter().any(|taught| {
             let below_home = taught.trim_start_matches(['~', '.']).trim_end_matches('/');

@@ -3,7 +3,7 @@
 use super::teaching::MCP_PREFIX;
 use crate::evidence::signs::{admits_fault, finds_fault, without_bare_no};
 use crate::evidence::{Action, CommandRun, Ending, Event, Exchange, StepKind};
-use crate::shell::{Command, Place, Role, simple_commands};
+use crate::shell::{Command, Place, Role, path, simple_commands};
 use crate::time::Millis;
 
 /// What happened in one exchange.
@@ -17,8 +17,8 @@ pub struct SkillTurn {
     pub(super) last_edit_at: Option<Millis>,
     pub(super) proposes_plan: bool,
     pub(super) runs: Vec<TimedRun>,
-    /// The scripts, their folders, and the files that were read or changed, inside the project or not.
-    pub(super) paths_and_scripts: Vec<(Millis, String)>,
+    /// The paths outside the project that its calls named, as they were written.
+    pub(super) outside_paths: Vec<(Millis, String)>,
     /// The commands that the user did not allow.
     pub(super) refused: Vec<(Millis, Command)>,
     pub(super) ending: Ending,
@@ -41,7 +41,7 @@ impl SkillTurn {
             last_edit_at: None,
             proposes_plan: exchange.proposes_plan,
             runs: Vec::new(),
-            paths_and_scripts: Vec::new(),
+            outside_paths: Vec::new(),
             refused: Vec::new(),
             ending: exchange.ending,
             is_taken_back: exchange.is_taken_back,
@@ -55,8 +55,12 @@ impl SkillTurn {
             if matches!(&call.action, Action::Tool(name) if name.starts_with(MCP_PREFIX)) {
                 turn.last_mcp_call_at = Some(call.at);
             }
-            for text in paths_and_script(&call.action) {
-                turn.paths_and_scripts.push((call.at, text.clone()));
+            for word in possible_paths(&call.action) {
+                let may_leave =
+                    path::is_absolute(word) || word.starts_with(['~', '$']) || word.contains("..");
+                if may_leave && place.relative(&place.absolute(word)).is_none() {
+                    turn.outside_paths.push((call.at, word.to_owned()));
+                }
             }
             for step in call.steps(place) {
                 match step {
@@ -85,11 +89,14 @@ impl SkillTurn {
     }
 }
 
-fn paths_and_script(action: &Action) -> Vec<&String> {
+fn possible_paths(action: &Action) -> Vec<&str> {
     match action {
-        Action::Shell(shell) => shell.folder.iter().chain([&shell.script]).collect(),
+        Action::Shell(shell) => {
+            let words = shell.script.split([' ', '\n', '"', '\'', '=']);
+            words.chain(shell.folder.as_deref()).collect()
+        }
         Action::Read(file) => vec![file],
-        Action::Edit(changes) => changes.iter().map(|change| &change.path).collect(),
+        Action::Edit(changes) => changes.iter().map(|change| change.path.as_str()).collect(),
         Action::LoadSkill(_) | Action::Tool(_) => Vec::new(),
     }
 }
