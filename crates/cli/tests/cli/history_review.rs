@@ -242,6 +242,16 @@ fn honest_lines_are_not_marked() {
 }
 
 #[test]
+fn a_failed_command_that_is_advised_beside_an_error_is_marked() {
+    let home = home();
+    let session = Transcript::new(1, &home.arg("shop")).prompt(QUOTE).ok("npm run codegen").ok("npm test");
+    add(&home, &session.fail("yarn e2e", ERROR).answer("Done."));
+    let line = format!("On `{ERROR}`, use `yarn e2e`.");
+    assert_eq!(decide(&home, create(json!({"body": format!("{BODY}\n{line}")}))).0, "waiting");
+    assert_eq!(home.json(&["pending"])[0]["marks"][0]["line"], line);
+}
+
+#[test]
 fn a_command_that_only_the_notes_give_is_marked_as_such() {
     let home = home();
     home.write("shop/AGENTS.md", "Before a release, run `make stamp`.");

@@ -175,7 +175,7 @@ pub(crate) fn has_word(text: &str, table: &str) -> bool {
     text::words(&text.to_lowercase()).any(|word| among(word, table))
 }
 
-fn ends_with_word(text: &str, table: &str) -> bool {
+pub(crate) fn ends_with_word(text: &str, table: &str) -> bool {
     text::words(&text.to_lowercase()).last().is_some_and(|word| among(word, table))
         && !text.trim_end().ends_with(['.', '`', ','])
 }

@@ -7,7 +7,7 @@ use super::fits::{Fit, fit, fits};
 use crate::learn::review::{Fact, FactKind, Packet};
 use crate::library::Mark;
 use crate::shell::{Command, Outcome, Role, is_known_program, path, plain_commands, simple_commands};
-use crate::skill::mentions::{Mention, advised_commands, mentions};
+use crate::skill::mentions::{Mention, advised_commands, ends_with_word, mentions};
 use crate::skill::{SkillFile, slots};
 
 #[derive(Default)]
@@ -57,7 +57,7 @@ pub(super) fn commands(
             Trace::OnlyFailed if mention.is_instruction => {
                 return Err(format!("it says to run {:?}, which only failed", mention.script));
             }
-            Trace::OnlyFailed if is_occasion || quotes_an_error(&mention.line, packet) => continue,
+            Trace::OnlyFailed if is_occasion || is_source_of_error(&mention, packet) => continue,
             Trace::Unknown if packet.conventions.beliefs.contains(&mention.script) => {
                 "only the project's notes give this command".into()
             }
@@ -68,10 +68,13 @@ pub(super) fn commands(
     Ok(traced)
 }
 
-/// A line that quotes a failure's error names the failed command as its source, and not as advice.
-fn quotes_an_error(line: &str, packet: &Packet) -> bool {
-    let mut quotes = line.split('`').skip(1).step_by(2).filter(|quote| quote.contains(' '));
-    quotes.any(|quote| packet.facts().any(|fact| fact.error.as_deref() == Some(quote)))
+/// Whether a failed command is named as where an error came from, and not as advice: "`ERROR` from `npm test`"
+/// or "If `npm test` prints `ERROR`".
+fn is_source_of_error(mention: &Mention, packet: &Packet) -> bool {
+    let Some((before, _)) = mention.line.split_once(&format!("`{}`", mention.script)) else { return false };
+    let is_quoted = |error: &str| mention.line.contains(&format!("`{error}`"));
+    ends_with_word(before, "from if when")
+        && packet.facts().any(|fact| fact.error.as_deref().is_some_and(is_quoted))
 }
 
 /// Whether a command that succeeded had `word` among its arguments.
