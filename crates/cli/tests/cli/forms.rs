@@ -2,6 +2,7 @@
 
 use wellworn_testkit::Transcript;
 
+use crate::mine;
 use crate::topics::{add, bodies, explained, learned, only_body, session};
 
 #[track_caller]
@@ -196,4 +197,57 @@ fn a_note_that_tells_how_to_answer_a_request_outranks_the_history() {
     add(&home, sessions());
     assert_says(&explained(&home), &["AGENTS.md says it already"]);
     assert_eq!(bodies(&home), [""; 0]);
+}
+
+#[test]
+fn a_repair_in_a_scratch_folder_keeps_its_program() {
+    let home = learned((1..=3).map(|day| {
+        let failed =
+            working(day).fail("npm run build", "Error: ENOENT: no such file or directory, stat 'hash.pack'");
+        failed.ok("rm -rf node_modules/.cache").ok("npm run build")
+    }));
+    assert_says(&only_body(&home), &["`rm -rf node_modules/.cache`"]);
+}
+
+#[test]
+fn a_file_after_a_switch_is_no_sample() {
+    let files = ["ada", "bob", "cyd", "dee"];
+    let home = learned((1..).zip(files).map(|(day, name)| {
+        working(day).ok(&format!("ledger export --rounding bankers --strict --json customers/{name}.csv"))
+    }));
+    assert_says(&only_body(&home), &["--json <file>`"]);
+}
+
+#[test]
+fn no_sentence_stays_in_a_query() {
+    for sentence in [r#""He said \"the deal is off\" today""#, r#""""a "deal" b""""#, r#""deal取引は中止""#]
+    {
+        let home = learned((1..=4).map(|day| {
+            let reply = format!(
+                "addPullRequestReviewThreadReply(input: {{thread: {day}, body: {sentence}}}) {{ comment {{ id }} }}"
+            );
+            let fetched = working(day).ok(&format!("gh api repos/acme/shop/pulls/{day}/comments"));
+            fetched.ok(&format!("gh api graphql -f query='mutation {{ {reply} }}'"))
+        }));
+        assert_says(&only_body(&home), &[r#"body: "<text>"}"#]);
+    }
+}
+
+#[test]
+fn a_retry_after_a_bare_go_on_did_not_need_the_user() {
+    let home = learned((1..=3).map(|day| {
+        let stuck = working(day).fail("git commit -m x", "error: keyring: failed to sign the data");
+        stuck.answer("I cannot sign.").prompt("try again").ok("git commit -m x")
+    }));
+    assert!(!only_body(&home).contains("ask the user"));
+}
+
+#[test]
+fn a_skill_that_ends_in_one_check_does_not_cover_the_checks() {
+    let home = crate::home();
+    let skill = "---\nname: seed\ndescription: Seed the database\n---\nSeed it, and then run `make lint`.\n";
+    home.write("shop/.claude/skills/seed/SKILL.md", skill);
+    add(&home, (1..=3).map(|day| working(day).ok("make lint").ok("make e2e")));
+    mine(&home);
+    assert_eq!(home.names(&["pending"]), ["verify-changes"]);
 }

@@ -104,3 +104,38 @@ fn a_request_comes_before_the_command_by_which_it_is_due() {
     });
     assert!(draft["before"].as_array().unwrap().contains(&json!("git push")), "{draft}");
 }
+
+#[test]
+fn work_on_another_machine_comes_with_the_way_there_and_shows_no_risky_sample() {
+    let home = home();
+    let draft = learned(&home, 6, |number, session| match number {
+        5 => session.ok("ssh -o StrictHostKeyChecking=no shop-box 'nginx -t'"),
+        6 => session.ok("ssh shop-box 'sudo systemctl restart shop'"),
+        _ => session.ok(&format!("ssh shop-box 'shopctl task{number}'")),
+    });
+    let body = draft["body"].as_str().unwrap();
+    assert!(body.contains("shopctl") && !body.contains("sudo") && !body.contains("Strict"), "{body}");
+    home.ok(&["approve-all"]);
+    assert!(!is_sent_at_script(&home, "one", "PreToolUse", "shopctl task1"));
+    assert!(is_sent_at_script(&home, "one", "PreToolUse", "ssh shop-box 'uptime'"));
+}
+
+#[test]
+fn a_skill_can_come_before_a_launcher() {
+    let home = home();
+    add(&home, "containers", "before: docker exec", "Pass --user.");
+    assert!(!is_sent_at_script(&home, "one", "PreToolUse", "docker ps"));
+    assert!(is_sent_at_script(&home, "one", "PreToolUse", "docker exec db psql -c 'select 1'"));
+}
+
+#[test]
+fn a_trial_comes_with_the_scratch_build() {
+    let home = home();
+    learned(&home, 3, |number, session| {
+        let built = session.ok(&format!("go build -o /tmp/try{number} ./cmd/shop"));
+        built.ok(&format!("/tmp/try{number} render --plain"))
+    });
+    home.ok(&["approve-all"]);
+    assert!(!is_sent_at_script(&home, "one", "PostToolUse", "go build ./..."));
+    assert!(is_sent_at_script(&home, "one", "PostToolUse", "go build -o /tmp/shop ./cmd/shop"));
+}

@@ -130,3 +130,12 @@ fn a_rule_that_has_a_command_is_not_brought_by_a_common_word() {
     assert!(!has_body(&hook(&home, "claude-code", "UserPromptSubmit", prompt)));
     assert!(is_sent_at_script(&home, "one", "PreToolUse", "gh pr create --fill"));
 }
+
+#[test]
+fn a_rule_about_a_type_comes_with_code_and_keeps_its_capitals() {
+    let rule = "Always use `Decimal` for money.";
+    assert!(
+        with_draft(rule).json(&["pending"])[0]["body"].as_str().unwrap().contains("# Always use Decimal")
+    );
+    assert!(is_sent_with_file(&with_rule(rule), "one", "Read", "src/cart.py"));
+}

@@ -408,8 +408,7 @@ fn a_rule_against_a_command_holds_that_command() {
 
 #[test]
 fn a_pasted_list_of_checks_is_no_rule() {
-    let pasted =
-        "pending checks\nDocker build / api\nRequired\nDocker build / worker\nRequired\nLint\nRequired";
+    let pasted = "pending checks\nDocker build / api\nRequired\nDocker build / worker has started...\nRequired\nLint\nRequired";
     let sessions = (1..=4).map(|day| remark(day, "git push", pasted, "docker build ."));
     let left_out = explained(&learned(sessions));
     assert!(!left_out.to_lowercase().contains("docker"), "{left_out}");

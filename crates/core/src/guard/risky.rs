@@ -54,7 +54,7 @@ const RISKS: &[(&str, &str)] = &[
         "it skips hooks",
     ),
     (
-        r"--dangerously-|--yolo\b|--insecure\b|\bcurl\s+([^\s`]+\s+)*-\w*k\b|TLS_REJECT_UNAUTHORIZED=0|SSL_NO_VERIFY|sslVerify[= ]false|\bgh\s+pr\s+merge\b.*--admin",
+        r"--dangerously-|--yolo\b|--insecure\b|\bcurl\s+([^\s`]+\s+)*-\w*k\b|TLS_REJECT_UNAUTHORIZED=0|SSL_NO_VERIFY|sslVerify[= ]false|StrictHostKeyChecking[= ]no\b|\bgh\s+pr\s+merge\b.*--admin",
         "it switches a safeguard off",
     ),
     (

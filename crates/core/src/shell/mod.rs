@@ -35,7 +35,9 @@ pub use place::{CheckoutLocation, Place};
 pub(crate) use role::spaced;
 pub use role::{Purpose, Role};
 pub(crate) use script::{Exit, walk};
-pub use script::{Ran, commands_with_slots, commands_within, plain_commands, simple_commands};
+pub use script::{
+    Ran, commands_and_launchers, commands_with_slots, commands_within, plain_commands, simple_commands,
+};
 pub(crate) use slots::{is_test_filter, slot};
 pub use task::is_known_program;
 

@@ -112,6 +112,21 @@ pub fn commands_within(script: &str, dialect: Dialect) -> Vec<Command> {
     walk(script, dialect, "", &Place::default()).into_iter().map(|ran| ran.command).collect()
 }
 
+/// As [`commands_within`], with each launcher too: `ssh box` and then `make` for `ssh box make`.
+pub fn commands_and_launchers(script: &str, dialect: Dialect) -> Vec<Command> {
+    let mut commands = Vec::new();
+    for ran in walk(script, dialect, "", &Place::default()) {
+        commands.extend(ran.through.iter().filter_map(|launcher| Command::parse(launcher)));
+        if let [launcher @ .., _program] = ran.command.launcher()
+            && !launcher.is_empty()
+        {
+            commands.push(Command::new(Vec::new(), launcher.to_vec()));
+        }
+        commands.push(ran.command);
+    }
+    commands
+}
+
 /// `folder` is where the script starts: absolute, or relative to the session's folder.
 pub(crate) fn walk(script: &str, dialect: Dialect, folder: &str, place: &Place) -> Vec<Ran> {
     let mut walk = Walk::new(place, place.absolute(folder), dialect);

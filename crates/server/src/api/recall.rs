@@ -12,7 +12,7 @@ use wellworn_core::recall::{
 };
 use wellworn_core::search::Card;
 use wellworn_core::service::skills;
-use wellworn_core::shell::{Dialect, commands_within};
+use wellworn_core::shell::{Dialect, commands_and_launchers};
 use wellworn_core::skill::SkillFile;
 
 use super::{ApiCall, bearer_token};
@@ -142,7 +142,7 @@ pub fn for_prompt(call: &ApiCall, body: PromptRecall) -> Result<RecallAnswer> {
 }
 
 pub fn for_failure(call: &ApiCall, body: FailureRecall) -> Result<RecallAnswer> {
-    let commands = commands_within(&body.command, body.dialect);
+    let commands = commands_and_launchers(&body.command, body.dialect);
     recall(call, &body.context, &|recall: &Recall, conversation: &mut Conversation, message: &mut Message| {
         recall.for_failure(&commands, &body.output, conversation, message)
     })

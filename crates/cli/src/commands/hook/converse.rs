@@ -6,7 +6,7 @@ use wellworn_core::recall::{
 };
 use wellworn_core::service::deliveries::{self, Deliveries};
 use wellworn_core::service::hook_notes::Noted;
-use wellworn_core::shell::{commands_within, path};
+use wellworn_core::shell::{commands_and_launchers, path};
 use wellworn_hosts::hook::{self, HookAnswer, HookEvent, SubagentDelivery};
 
 use super::Hook;
@@ -129,7 +129,7 @@ impl HookTurn<'_> {
             if !recall.watches_commands() {
                 return PromptSelection::default();
             }
-            let commands = commands_within(&shell.script, shell.dialect);
+            let commands = commands_and_launchers(&shell.script, shell.dialect);
             recall.before_commands(&commands, &mut self.conversation, &mut self.message)
         });
         let held = Deliveries::held(&selection);
@@ -161,7 +161,7 @@ impl HookTurn<'_> {
     }
 
     fn send_with_result(&mut self, recall: &Recall, shell: &Shell, failure_output: Option<&str>) {
-        let commands = commands_within(&shell.script, shell.dialect);
+        let commands = commands_and_launchers(&shell.script, shell.dialect);
         if let Some(output) = failure_output {
             let answers = recall.for_failure(&commands, output, &mut self.conversation, &mut self.message);
             self.report(&Deliveries::sent(&answers));

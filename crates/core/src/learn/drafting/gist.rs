@@ -28,10 +28,11 @@ enum Point {
     /// The user's sentence, or just the rule's few words in a note. If the user had to say it again after the
     /// note was written, a few words there did not do the job.
     Rule { title: String, sentence: String, last_said: Millis },
-    /// The user's sentence, or a line that says how to do what all its wordings name. The note may well know a
+    /// The user's sentence, or a note's line that says how to do what all its wordings name. The note may well know a
     /// newer way than the history does.
     Request { sentence: String, shared_terms: HashSet<String> },
-    /// Half of these phrases. A note that lists the checks is newer than any history of them.
+    /// Half of these phrases. A note that lists the checks is newer than any history of them. A skill may
+    /// only end in one of them, and so must have all.
     HalfOf(Vec<String>),
     /// The error that calls for a fix. A note that only lists the fix did not keep the failure from
     /// recurring, so it does not say it already.
@@ -112,12 +113,13 @@ impl Gist {
                 document.has_most_of(&terms(sentence)) || is_newer && document.states(title)
             }
             Point::Request { sentence, shared_terms } => {
-                document.has_most_of(&terms(sentence)) || document.tells_how(shared_terms)
+                document.has_most_of(&terms(sentence))
+                    || !document.is_skill && document.tells_how(shared_terms)
             }
             Point::HalfOf(phrases) => {
-                !phrases.is_empty()
-                    && phrases.iter().filter(|phrase| document.has_phrase(phrase)).count() * 2
-                        >= phrases.len()
+                let needed = if document.is_skill { phrases.len() } else { phrases.len().div_ceil(2) };
+                let named = phrases.iter().filter(|phrase| document.has_phrase(phrase)).count();
+                named > 0 && named >= needed
             }
             Point::Error(line) => document.is_skill || document.has_most_of(&terms(line)),
         };

@@ -7,6 +7,7 @@
 use std::cmp::Reverse;
 
 use super::subjects::{RuleMoments, deadlines_in};
+use super::task_text::machine;
 use crate::evidence::Cause;
 use crate::learn::topics::cues::CUES;
 use crate::learn::topics::{
@@ -56,7 +57,7 @@ pub(super) fn triggers(topic: &Topic) -> Vec<String> {
     } else if topic.shape.is_review_replies() {
         ASKING_TO_ANSWER_A_REVIEW.map(str::to_owned).to_vec()
     } else {
-        Vec::new()
+        machine(topic).map(str::to_owned).into_iter().collect()
     }
 }
 
@@ -85,7 +86,11 @@ pub(in crate::learn) fn before(topic: &Topic, other_topics: &[&Topic], body: &st
         |step: &&TaskStep| step.forms[0].text.lines().next().is_some_and(|line| body.contains(line));
     let other_steps = other_topics.iter().flat_map(|other| &other.steps);
     let steps: Vec<&TaskStep> = topic.steps.iter().chain(other_steps).filter(is_taught).collect();
-    if let Some(command) = lacking_its_custom(topic, &steps) {
+    // What is run on another machine is new each time. The way there is what such a skill teaches.
+    let way_there = machine(topic).map(str::to_owned);
+    if let Some(command) =
+        way_there.or_else(|| scratch_build(topic)).or_else(|| lacking_its_custom(topic, &steps))
+    {
         return vec![command];
     }
     // The most important come first, since the list is cut.
@@ -153,6 +158,13 @@ pub(super) fn drop_misleading(before: &mut Vec<String>, topics: &[&Topic], histo
         let reached = history.reached(&moment, topics);
         reached.sessions < FEWEST_SESSIONS_TO_JUDGE || reached.with_topic * 2 >= reached.sessions
     });
+}
+
+/// A build that names its product is about to be tried, and needs no help itself.
+fn scratch_build(topic: &Topic) -> Option<String> {
+    let build = topic.steps.first().filter(|_| matches!(topic.shape, TaskShape::Trial))?;
+    let flag = build.forms[0].text.split(' ').find(|word| CUES.product_flags.contains(word))?;
+    Some(CommandPattern::text_with_result(&format!("{} {flag}", build.task)))
 }
 
 /// A routine that is only a custom, as `git commit --signoff` is, has nothing to say to a command that follows it.

@@ -23,9 +23,14 @@ pub(super) fn in_folder(folder: &str) -> String {
 
 /// A step's usual form, with its other forms below it.
 pub(super) fn step(step: &TaskStep) -> String {
+    step_to(step.forms[0].intent.as_deref(), step)
+}
+
+/// As [`step`], for a step that is known to be for `aim`.
+pub(super) fn step_to(aim: Option<&str>, step: &TaskStep) -> String {
     let is_check = step.purpose.is_check() || step.purpose == Purpose::Fix;
     let usual = &step.forms[0];
-    let mut text = match &usual.intent {
+    let mut text = match aim {
         _ if !step.after_changing.is_empty() => {
             format!("After changing {}, run {}", code_list(&step.after_changing, "or"), command(usual))
         }

@@ -243,13 +243,20 @@ fn explanation(topic: &Topic, lead: &str) -> String {
 /// A list item for each failure: the error, and then the way past it.
 pub(super) fn list(failures: &[&Topic]) -> String {
     let mut text = String::new();
+    let mut last_failure = String::new();
     for topic in failures {
         let pitfall = pitfall(topic);
         // `cargo fmt --check` is cured by `cargo fmt`, and only their flags tell them apart.
         let mut steps = pitfall.cure.iter().flat_map(|cure| &cure.steps);
         let is_own_cure = steps.any(|step| step.task == pitfall.failing.task);
         let failing = if is_own_cure { &pitfall.failing.text } else { &pitfall.failing.head };
-        text += &format!("- {} fails{}.", code(failing), with_error(pitfall));
+        let failure = format!("{} fails{}.", code(failing), with_error(pitfall));
+        if failure == last_failure && pitfall.cure.is_some() {
+            text += "  - If that does not help:";
+        } else {
+            text += &format!("- {failure}");
+        }
+        last_failure = failure;
         if let Some(cure) = &pitfall.cure {
             // A step that makes a failing test pass may only be rewriting what the test expects.
             let blames_code =
@@ -258,6 +265,9 @@ pub(super) fn list(failures: &[&Topic]) -> String {
                 text += " First make sure that the code is right.";
             }
             text += &format!(" {}", way_past(cure));
+            if cure.steps.iter().any(|step| text::among(&step.task, "cp mv")) {
+                text += " Do not overwrite a file that is there.";
+            }
             if !topic.wordings.is_empty() {
                 let said: Vec<String> = topic.wordings.iter().take(2).map(quoted).collect();
                 text += &format!(

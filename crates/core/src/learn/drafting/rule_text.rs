@@ -1,9 +1,10 @@
 //! The skill for something that the user keeps saying. It quotes them, and adds nothing of its own.
 
-use super::{Outline, SkillText};
 use std::collections::HashSet;
 
 use super::phrases::{self, capitalised, code_list, numbered, quoted};
+use super::subjects::names_a_type;
+use super::{Outline, SkillText};
 use crate::learn::topics::{Quote, TaskStep, TopicKind};
 use crate::text::count;
 use crate::words::terms;
@@ -28,8 +29,12 @@ pub(super) fn write(outline: &Outline) -> SkillText {
         _ => format!("The user has asked for this in {sessions}:"),
     };
     body += &format!("\n\n> {clearest}\n");
-    let others: Vec<&Quote> =
+    let mut others: Vec<&Quote> =
         topic.wordings[1..].iter().filter(|wording| is_like_the_others(wording, &topic.wordings)).collect();
+    // A question may only share its words, so it is quoted where orders are few.
+    if others.iter().filter(|wording| !wording.text.ends_with('?')).count() > 1 {
+        others.retain(|wording| !wording.text.ends_with('?'));
+    }
     if !others.is_empty() {
         body += "\nAt other times:\n\n";
         for wording in others.into_iter().take(MOST_OTHER_WORDINGS) {
@@ -48,7 +53,8 @@ pub(super) fn write(outline: &Outline) -> SkillText {
             // One query out of a longer exchange with a forge makes no sense alone.
             TopicKind::Rule if step.forms[0].operation.is_some() => false,
             TopicKind::Rule => step.forms[0].is_particular && (is_named || is_new),
-            _ => is_named || is_new,
+            // If it is answered in a file, the branch that was made for that is no part of the answer.
+            _ => is_named || is_new && (topic.files.is_empty() || step.forms[0].is_particular),
         }
     };
     let mut steps: Vec<String> = topic.steps.iter().filter(is_relevant).map(phrases::step).collect();
@@ -61,6 +67,7 @@ pub(super) fn write(outline: &Outline) -> SkillText {
         body += &format!("\n## What was then done\n\n{}", numbered(&steps));
     }
     let when = match &topic.occasions[..] {
+        [] if names_a_type(&topic.wordings[0].text) => "writing code".to_owned(),
         [] => "starting a task".to_owned(),
         [only] => only.clone(),
         [first, second, ..] => format!("{first}, and when {second}"),

@@ -14,7 +14,7 @@
 use crate::learn::topics::Topic;
 use crate::learn::topics::cues::{CUES, has_negation};
 use crate::search::CommandPattern;
-use crate::skill::mentions::has_word;
+use crate::skill::mentions::{code_spans, has_word};
 use crate::text;
 use crate::words::stem;
 
@@ -121,6 +121,9 @@ impl RuleMoments {
             moments.triggers.extend(subject.triggers.iter().map(ToString::to_string));
             moments.files.extend(subject.files.iter().map(ToString::to_string));
         }
+        if moments.files.is_empty() && names_a_type(&clearest.text) {
+            moments.files.push(CODE.to_owned());
+        }
         if has_a_command {
             // The comments of a pull request and the type of a commit are not code.
             moments.files.retain(|files| files != CODE);
@@ -171,6 +174,16 @@ fn commands_named_in(words: &str) -> Vec<String> {
 fn speaks_of(rule: &Topic, words: &str) -> bool {
     let naming = rule.wordings.iter().filter(|wording| has_word(&wording.text, words)).count();
     has_word(&rule.title, words) || naming * 2 > rule.wordings.len()
+}
+
+/// Whether it sets a word such as `Duration` or `HashMap` as code.
+pub(super) fn names_a_type(sentence: &str) -> bool {
+    let is_type = |span: &String| {
+        span.starts_with(char::is_uppercase)
+            && span.contains(char::is_lowercase)
+            && span.chars().all(char::is_alphanumeric)
+    };
+    code_spans(sentence).iter().any(is_type)
 }
 
 /// A pattern for each path in a sentence. `origin/main` and "commit/push" are none.

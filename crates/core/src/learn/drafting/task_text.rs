@@ -145,7 +145,7 @@ fn main_step(topic: &Topic) -> Option<&TaskStep> {
 }
 
 /// The program that takes the main step to another machine.
-fn machine(topic: &Topic) -> Option<&str> {
+pub(super) fn machine(topic: &Topic) -> Option<&str> {
     main_step(topic)?.forms[0].launcher.as_deref()?.split([' ', '.']).next()
 }
 

@@ -20,7 +20,7 @@ use super::cues::CUES;
 use super::habits::FEWEST_SESSIONS;
 use super::history::Attempt;
 use super::particulars::{convention, is_own_flag, is_particular, is_setting, own_values};
-use super::tokens::{self, Token, is_private, without_ids};
+use super::tokens::{self, Program, Token, is_private, without_ids};
 use super::{CheckoutFacts, CommandForm, TaskStep, intents};
 use crate::evidence::CommandRun;
 use crate::guard;
@@ -43,7 +43,7 @@ struct Family<'h> {
 
 /// The usual form of `runs`, which must not be empty. The words of `kept` never become slots.
 pub(super) fn usual(runs: &[&Attempt], kept: &str, checkout: &CheckoutFacts) -> CommandForm {
-    families(runs, kept, checkout)[0].form()
+    families(runs, kept, Program::AsWritten, checkout)[0].form()
 }
 
 /// The usual form of a repair, whose operands are the point of it.
@@ -54,9 +54,14 @@ pub(super) fn of_step(runs: &[&Attempt], checkout: &CheckoutFacts) -> CommandFor
 
 /// The forms in which `runs` of one task worked and are still used. `None` if no two sessions agree.
 pub(super) fn step(runs: &[&Attempt], checkout: &CheckoutFacts) -> Option<TaskStep> {
+    step_with(runs, Program::AsWritten, checkout)
+}
+
+/// As [`step`], for runs that may each have another name for their program.
+pub(super) fn step_with(runs: &[&Attempt], program: Program, checkout: &CheckoutFacts) -> Option<TaskStep> {
     let total = sessions(runs);
     let chances = Chances::of(runs);
-    let mut families = families(runs, "", checkout);
+    let mut families = families(runs, "", program, checkout);
     // Of a check, the run of the whole project comes first if it is not rare.
     let usual_in = sessions(&families.first()?.runs);
     let is_whole = |family: &Family| {
@@ -150,12 +155,17 @@ fn serves(runs: &[&Attempt]) -> bool {
 }
 
 /// The families of `runs`, the most usual first.
-fn families<'h>(runs: &[&'h Attempt], kept: &str, checkout: &CheckoutFacts) -> Vec<Family<'h>> {
+fn families<'h>(
+    runs: &[&'h Attempt],
+    kept: &str,
+    program: Program,
+    checkout: &CheckoutFacts,
+) -> Vec<Family<'h>> {
     let mut runs = runs.to_vec();
     runs.sort_by_key(|run| Reverse((run.moment.at, run.key, run.index)));
     runs.truncate(MOST_RUNS);
     let total = sessions(&runs);
-    let tokens: Vec<Vec<Token>> = tokens_of(&runs, kept);
+    let tokens: Vec<Vec<Token>> = tokens_of(&runs, kept, program);
     let mut users = HashMap::<&str, Vec<&Attempt>>::new();
     for (run, tokens) in runs.iter().zip(&tokens) {
         for token in tokens {
@@ -211,14 +221,14 @@ fn families<'h>(runs: &[&'h Attempt], kept: &str, checkout: &CheckoutFacts) -> V
 }
 
 /// The tokens of each run. Many runs are spelt alike, and those are taken apart once.
-fn tokens_of(runs: &[&Attempt], kept: &str) -> Vec<Vec<Token>> {
+fn tokens_of(runs: &[&Attempt], kept: &str, program: Program) -> Vec<Vec<Token>> {
     let mut known = HashMap::new();
     let mut all = Vec::new();
     for run in runs {
         all.push(
             known
                 .entry(Arc::as_ptr(&run.spelling))
-                .or_insert_with(|| tokens::of(&run.spelling, kept))
+                .or_insert_with(|| tokens::of(&run.spelling, kept, program))
                 .clone(),
         );
     }

@@ -10,7 +10,7 @@ use super::rules::Ban;
 use super::spelling::{Spelling, is_scratch};
 use super::{CheckoutFacts, CommandForm, Doubt, TaskStep, difference, forms, review_replies};
 use crate::evidence::Cause;
-use crate::guard::Clean;
+use crate::guard::{self, Clean};
 use crate::shell::words::unquote;
 use crate::shell::{Purpose, Role, is_known_program, path};
 use crate::text;
@@ -106,6 +106,7 @@ pub(super) fn is_teachable(attempt: &Attempt) -> bool {
         && !attempt.failed()
         && spelling.run.is_in_checkout()
         && !is_experiment(spelling)
+        && spelling.run.through.iter().all(|launcher| guard::risky_phrase(launcher).is_none())
         && !cuts_corners(spelling)
 }
 
@@ -166,12 +167,8 @@ fn samples_of_server(runs: &[&Attempt], checkout: &CheckoutFacts) -> Option<Task
         let written = &run.spelling.run;
         let is_work = run.spelling.command.role == Role::Work && written.is_repeatable();
         let is_new = samples.iter().all(|sample| sample.task() != run.task());
-        if run.succeeded()
-            && is_work
-            && is_new
-            && !is_scratch(&written.line())
-            && samples.len() < MOST_SAMPLES
-        {
+        let is_safe = || !is_scratch(&written.line()) && guard::risk(&written.text).is_none();
+        if run.succeeded() && is_work && is_new && samples.len() < MOST_SAMPLES && is_safe() {
             samples.push(run);
         }
     }

@@ -114,7 +114,11 @@ pub(super) fn words_before_retry(case: &Case, history: &History) -> Vec<Quote> {
         let (moment, message) = in_session[0];
         quotes.push(Quote { text: message.clone(), occurrence: history.occurrence(moment) });
     }
-    if quotes.len() > 1 { quotes } else { Vec::new() }
+    // After "try again" and no more, it was the second try that helped.
+    let says_something =
+        |quote: &Quote| sentences::terms(&quote.text).iter().any(|term| !CUES.commonplace.contains(term));
+    quotes.sort_by_key(|quote| !says_something(quote));
+    if quotes.len() > 1 && says_something(&quotes[0]) { quotes } else { Vec::new() }
 }
 
 /// The one host whose sandbox is the cause, if that is so.

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::{History, Topic};
 use crate::search::CommandPattern;
+use crate::shell::Command;
 
 /// Counts of independent sessions.
 #[derive(Clone, Copy, Debug)]
@@ -36,7 +37,11 @@ impl History {
         }
         let mut reaching = HashSet::new();
         for attempt in &self.attempts {
-            if !moment.matches(&attempt.spelling.command, &[]) {
+            let mut launchers =
+                attempt.spelling.run.through.iter().filter_map(|launcher| Command::parse(launcher));
+            if !moment.matches(&attempt.spelling.command, &[])
+                && !launchers.any(|launcher| moment.matches(&launcher, &[]))
+            {
                 continue;
             }
             let first_edit = first_edits.get(&attempt.moment.thread);

@@ -153,7 +153,8 @@ impl<'s> Judged<'_, 's> {
             let is_to_the_point = sentence.terms.len() <= SHORT || self.theme.is_asked_in(sentence);
             let is_on_theme = !sentence.is_dated
                 && (self.theme.has_all_terms(sentence) && is_to_the_point || self.insists(sentence));
-            let is_wanted = wordings.is_empty() || wordings.len() < MOST_WORDINGS && is_on_theme;
+            let is_wanted = wordings.is_empty()
+                || wordings.len() < MOST_WORDINGS && is_on_theme && !self.goes_against(sentence);
             let gist = (sentence.is_question, &sentence.terms[..sentence.terms.len().min(SHORT)]);
             if is_wanted && quoted.insert(gist) {
                 let occurrence = self.history.occurrence(sentence.moment);
@@ -166,6 +167,14 @@ impl<'s> Judged<'_, 's> {
             }
         }
         wordings
+    }
+
+    /// "Let's commit" is no wording of "never commit unless I ask".
+    fn goes_against(&self, sentence: &Sentence) -> bool {
+        let clearest = self.theme.sentences[0];
+        let is_opposed =
+            |term: &String| clearest.forbids(term) == Some(true) && sentence.forbids(term) == Some(false);
+        sentence.tone() < Tone::Lasting && self.theme.terms.iter().all(is_opposed)
     }
 
     /// The kinds of work that most sessions mention with it, the most mentioned first.
@@ -227,6 +236,7 @@ impl<'s> Judged<'_, 's> {
             return Some(Doubt::OneOff);
         }
         let is_sound = match topic.kind {
+            TopicKind::Rule if !is_lasting && self.says_nothing_plainly(topic) => false,
             TopicKind::Rule if is_lasting && theme.sentences[0].tone() == Tone::Henceforth => true,
             TopicKind::Rule if self.sessions == 1 => self.is_about_work() && (is_lasting || is_reversal),
             TopicKind::Rule => self.is_about_work() || self.is_insisted_on_throughout(topic),
@@ -243,6 +253,15 @@ impl<'s> Judged<'_, 's> {
         } else {
             Some(Doubt::TooFewSessions)
         }
+    }
+
+    /// Whether even its clearest sentence only mentions a name, or is a long word on one day's work that a
+    /// second session happened to echo.
+    fn says_nothing_plainly(&self, topic: &Topic) -> bool {
+        let clearest = self.theme.sentences[0];
+        let is_mere_name = sentences::words(&topic.title).len() == 1 && clearest.terms.len() > 2;
+        let is_long = clearest.text.split(' ').count() > FEW_WORDS;
+        is_mere_name || self.sessions == 2 && is_long && self.theme.clause(clearest).tone < Tone::Order
     }
 
     /// Whether this one sentence is enough to make a rule.

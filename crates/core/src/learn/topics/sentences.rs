@@ -68,9 +68,8 @@ pub(super) fn all(history: &History) -> Vec<Sentence> {
             let is_inside_paste =
                 prose.len() > MOST_TYPED_LINES && position > 0 && position + 1 < prose.len();
             if is_inside_paste {
-                own.retain(|sentence| {
-                    sentence.tone() > Tone::Plain || sentence.text.ends_with(['.', '!', '?'])
-                });
+                let has_full_stop = |text: &str| text.ends_with(['.', '!', '?']) && !text.ends_with("...");
+                own.retain(|sentence| sentence.tone() > Tone::Plain || has_full_stop(&sentence.text));
             }
             for index in 1..own.len() {
                 let next = &own[index];

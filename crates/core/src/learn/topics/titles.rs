@@ -3,8 +3,9 @@
 
 use super::count::sessions;
 use super::cues::CUES;
-use super::sentences::{Clause, term};
+use super::sentences::{Clause, Sentence, term};
 use super::themes::Theme;
+use crate::text;
 use crate::words::is_unspaced;
 
 const MOST_WORDS: usize = 7;
@@ -27,18 +28,25 @@ pub(super) fn of(theme: &Theme) -> String {
         let has_rare_verb = words.first().is_some_and(|verb| count(verb) == 1);
         let flaws = [(strays, 2), (missing, 8), (usize::from(!is_order), 5), (usize::from(has_rare_verb), 1)];
         let flaws: usize = flaws.iter().map(|(count, weight)| count * weight).sum();
-        candidates.push((flaws + 2 * usize::from(sentence.is_question), words));
+        candidates.push((flaws + 2 * usize::from(sentence.is_question), sentence, words));
     }
-    let best =
-        candidates.into_iter().min_by_key(|(flaws, _)| *flaws).map(|(_, words)| words).unwrap_or_default();
-    let mut words: Vec<&str> = best.into_iter().map(String::as_str).collect();
-    for (position, word) in words.iter_mut().enumerate() {
-        if *word == "dont" || position == 0 && *word == "not" {
-            *word = "do not";
-        }
+    let Some((_, sentence, best)) = candidates.into_iter().min_by_key(|(flaws, ..)| *flaws) else {
+        return String::new();
+    };
+    let mut words = Vec::new();
+    for (position, word) in best.into_iter().enumerate() {
+        let is_negation = word == "dont" || position == 0 && word == "not";
+        words.push(if is_negation { "do not" } else { as_written(word, sentence) });
     }
     let is_unspaced = words.iter().any(|word| word.starts_with(is_unspaced));
     words.join(if is_unspaced { "" } else { " " })
+}
+
+/// `word` with the capitals that it has inside `sentence`, as "PR" and "I" do. Shouting is not kept.
+fn as_written<'s>(word: &'s str, sentence: &'s Sentence) -> &'s str {
+    let is_shouted = |written: &str| written.len() > 3 && !written.contains(char::is_lowercase);
+    let mut written = text::words(&sentence.text).skip(1);
+    written.find(|written| written.eq_ignore_ascii_case(word) && !is_shouted(written)).unwrap_or(word)
 }
 
 /// A clause's words as far as the last of `terms`, and on while they are shared, as in "table driven tests".
@@ -54,6 +62,13 @@ fn heart<'c>(clause: &'c Clause, terms: &[String], is_shared: impl Fn(&String) -
             break;
         }
         end += gap + 1;
+    }
+    // An order keeps its verb, and rather loses its condition: "use X whenever you have to ...".
+    let condition = clause.words[..end].iter().position(|word| CUES.conditions.contains(word));
+    if let Some(condition) =
+        condition.filter(|at| clause.is_direct && length(end) > MOST_WORDS && *at > first)
+    {
+        end = condition;
     }
     let is_unspaced = clause.words.iter().any(|word| word.starts_with(is_unspaced));
     let start = if is_unspaced || clause.is_direct && length(end) <= MOST_WORDS { 0 } else { first };

@@ -1,9 +1,12 @@
 //! The words of a command line, each with the slot that would stand for it.
 
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
 use super::cues::CUES;
 use super::graphql;
 use super::spelling::Spelling;
-use super::trials;
 use crate::guard::REDACTED;
 use crate::shell::words::{self, CUT, assigned_name, unquote};
 use crate::shell::{self, Purpose, Role};
@@ -28,6 +31,14 @@ pub(super) struct Token {
 /// Stands for a program that the project's build had just made.
 pub(super) const BUILT_PROGRAM: &str = "<binary>";
 
+/// What stands for the program of some runs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Program {
+    AsWritten,
+    /// Each session built it under a name of its own.
+    Built,
+}
+
 impl Token {
     /// One that never becomes a slot, and is the same as any other with this `key`.
     fn fixed(word: &str, general: String, key: String, is_export: bool) -> Token {
@@ -41,7 +52,7 @@ impl Token {
 }
 
 /// The words of `kept` never get a slot. Nor does a variable or a flag that it sets to another value.
-pub(super) fn of(spelling: &Spelling, kept: &str) -> Vec<Token> {
+pub(super) fn of(spelling: &Spelling, kept: &str, program: Program) -> Vec<Token> {
     let run = &spelling.run;
     let head = spelling.command.head();
     let head = words::split(&head, run.dialect);
@@ -55,8 +66,12 @@ pub(super) fn of(spelling: &Spelling, kept: &str) -> Vec<Token> {
     let mut tokens = Vec::new();
     let mut before = "";
     for (word, is_export) in exports.into_iter().chain(words) {
-        let is_program = tokens.len() == prefix_length;
-        if let Some((general, key)) = fixed_form(word, before, is_program, spelling) {
+        let fixed = if program == Program::Built && tokens.len() == prefix_length {
+            Some((BUILT_PROGRAM.to_owned(), BUILT_PROGRAM.to_owned()))
+        } else {
+            fixed_form(word, before, spelling)
+        };
+        if let Some((general, key)) = fixed {
             tokens.push(Token::fixed(word, general, key, is_export));
             before = word;
             continue;
@@ -89,10 +104,7 @@ pub(super) fn of(spelling: &Spelling, kept: &str) -> Vec<Token> {
 }
 
 /// How a word is shown and what it is compared by, if it needs no vote of the sessions.
-fn fixed_form(word: &str, before: &str, is_program: bool, spelling: &Spelling) -> Option<(String, String)> {
-    if is_program && trials::may_be_built(spelling) {
-        return Some((BUILT_PROGRAM.to_owned(), BUILT_PROGRAM.to_owned()));
-    }
+fn fixed_form(word: &str, before: &str, spelling: &Spelling) -> Option<(String, String)> {
     if is_private(word) {
         return None;
     }
@@ -105,7 +117,12 @@ fn fixed_form(word: &str, before: &str, is_program: bool, spelling: &Spelling) -
     if word.contains(['$', '<']) {
         return None;
     }
-    if !word.starts_with('-') && CUES.sample_flags.contains(before) {
+    // To some programs such a flag is a switch, and what follows it is one session's file or id.
+    let is_operand = || {
+        let kind = shell::slot(&unquote(word), "", spelling.command.purpose);
+        matches!(kind.as_deref(), Some("<file>" | "<path>")) && !word.contains('{') || looks_random(word)
+    };
+    if !word.starts_with('-') && CUES.sample_flags.contains(before) && !is_operand() {
         return Some((word.to_owned(), "<sample>".to_owned()));
     }
     let (name, _) = word.split_once('=')?;
@@ -159,16 +176,19 @@ fn general_query(word: &str) -> String {
     if !word.ends_with('\'') {
         return without_numbers(word);
     }
-    let mut parts = Vec::new();
-    for (position, part) in word.split('"').enumerate() {
-        let is_string = position % 2 == 1;
-        parts.push(match part {
-            _ if !is_string => with_number_slots(part),
-            _ if part.contains(' ') => "<text>".to_owned(),
-            _ => without_ids(part),
-        });
-    }
-    parts.join("\"")
+    static PART: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"(?s)""".*?"""|"(?:\\.|[^"\\])*"?|[^"]+"#).expect("valid pattern"));
+    let general = PART.replace_all(word, |part: &Captures| {
+        let part = &part[0];
+        if !part.starts_with('"') {
+            with_number_slots(part)
+        } else if part.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\') {
+            without_ids(part)
+        } else {
+            "\"<text>\"".to_owned()
+        }
+    });
+    general.into_owned()
 }
 
 /// The size of a page, as in `first: 100`, is as good for the next reader.
