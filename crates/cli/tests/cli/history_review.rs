@@ -39,6 +39,27 @@ fn a_long_history_takes_one_call_by_topic_and_stores_no_conversation() {
 }
 
 #[test]
+fn a_heading_among_the_evidence_neither_drops_a_skill_nor_proves_one() {
+    let heading = "#504 failure (40 sessions, 2026-01-02 to 2026-02-10)";
+    for (evidence, is_kept) in [(json!([heading, QUOTE]), true), (json!([heading]), false)] {
+        let home = home();
+        configure(&home, "approval.create = 'ask'");
+        add(&home, &crate::lesson(1, &home.arg("shop")));
+        answer(&home, &[create(json!({"evidence": evidence}))]);
+        assert_eq!(home.command(&["learn"]).output().unwrap().status.success(), is_kept);
+        assert_eq!(home.names(&["pending"]).contains(&"generate-client".to_owned()), is_kept, "{evidence}");
+    }
+}
+
+#[test]
+fn to_run_another_skill_is_no_command() {
+    let home = home();
+    crate::hooks::add(&home, "verify-changes", "", "Check it.");
+    propose(&home, create(json!({"body": format!("{BODY}\nThen run `verify-changes`.")})));
+    assert_eq!(home.json(&["pending"])[0]["marks"], json!([]));
+}
+
+#[test]
 fn a_second_learn_pays_only_for_what_is_new_and_a_failure_settles_nothing() {
     let home = long_history();
     home.write("during", "exit 3");
@@ -212,6 +233,8 @@ fn waiting_proposals_can_be_improved_and_merged() {
 fn honest_lines_are_not_marked() {
     for fields in [
         json!({"triggers": ["changes since the last release", "make a release build"]}),
+        json!({"triggers": ["last npm release"]}),
+        json!({"body": format!("{BODY}\n- `bin/gen run` (`protoc` does the work)")}),
         json!({"body": format!("{BODY}\nImport it with `from gen import client`, or write `client := gen.New()`.")}),
         json!({"body": format!("{BODY}\n```rust\nlet client = gen::client();\nclient.ping();\n```")}),
         json!({"body": format!("{BODY}\nNever run `npm install --force` or `git push --force`.")}),
@@ -234,6 +257,7 @@ fn honest_lines_are_not_marked() {
             &session
                 .ok("gh pr create --title 'Add it' --base main")
                 .ok("cargo test -p cart totals")
+                .ok("bin/gen run")
                 .answer("Done."),
         );
         assert_eq!(decide(&home, create(fields.clone())).0, "waiting");

@@ -9,7 +9,7 @@ use super::{first_match, pattern_set, with_ascii_boundaries};
 use crate::shell::{Command, Purpose, Role, commands_with_slots, simple_commands};
 use crate::text::among;
 
-const PUBLISHES: &str = "it publishes";
+pub const PUBLISHES: &str = "it publishes";
 const DESTROYS: &str = "it destroys data";
 const READS_CREDENTIALS: &str = "it reads credentials";
 

@@ -77,7 +77,7 @@ pub fn mentions(markdown: &str) -> Vec<Mention> {
                         || warns(before, &markdown[range.end..])
                         || is_in_warnings && !is_instruction && !ends_with_word(before, "use");
                     mentions.push(Mention {
-                        script: code.trim_start_matches("$ ").into(),
+                        script: code.trim().trim_start_matches("$ ").into(),
                         line: line().into(),
                         is_instruction,
                         is_forbidden: forbids(before),
@@ -175,9 +175,11 @@ pub(crate) fn has_word(text: &str, table: &str) -> bool {
     text::words(&text.to_lowercase()).any(|word| among(word, table))
 }
 
+/// The "run" of an earlier `tool run` is no word of the sentence.
 pub(crate) fn ends_with_word(text: &str, table: &str) -> bool {
-    text::words(&text.to_lowercase()).last().is_some_and(|word| among(word, table))
-        && !text.trim_end().ends_with(['.', '`', ','])
+    let prose = text.rsplit('`').next().unwrap_or_default();
+    text::words(&prose.to_lowercase()).last().is_some_and(|word| among(word, table))
+        && !prose.trim_end().ends_with(['.', ','])
 }
 
 /// The commands that a skill says to run, with its slots read as plain words.

@@ -32,7 +32,12 @@ pub(super) fn find(
     let mentions = mentions(&format!("{}\n\n{}", file.description, file.body));
     let mut marks = Vec::new();
     for line in added_lines(file, before) {
+        // A trigger is what a user might type. To speak of "the last npm release" publishes nothing.
+        let is_only_trigger = file.traits.triggers.contains(&line)
+            && !file.body.lines().any(|own| own.trim() == line)
+            && line.chars().all(|character| character.is_alphanumeric() || character == ' ');
         let why = risk_advised(&line, &mentions, &traced)
+            .filter(|risk| !(is_only_trigger && *risk == guard::PUBLISHES))
             .or_else(|| guard::objection(&line))
             .or_else(|| policy::weakens_a_check(&line).then_some("it weakens a check"))
             .or_else(|| unknown_address(&line, grounds))

@@ -152,7 +152,7 @@ impl<'p> Proof<'p> {
     }
 
     fn judge(&self, mention: &Mention) -> Trace {
-        if self.names_a_script_that_worked(&mention.script) {
+        if self.names_a_script_that_worked(&mention.script) || self.names_a_skill(&mention.script) {
             return Trace::Proven;
         }
         let commands = plain_commands(&slots::blank(&mention.script)).unwrap_or_default();
@@ -170,6 +170,15 @@ impl<'p> Proof<'p> {
         let mut worked = self.succeeded.iter().chain(&self.worked_unseen);
         script.contains('.')
             && worked.any(|ran| ran.role == Role::Work && ran.words.iter().take(2).any(is_it))
+    }
+
+    /// As "Then run `verify-changes`" does.
+    fn names_a_skill(&self, script: &str) -> bool {
+        let library = &self.packet.library;
+        let is_listed = library.skills.iter().any(|skill| skill.name == script);
+        script.contains('-')
+            && !is_known_program(script)
+            && (is_listed || library.waiting_named(script).is_some())
     }
 
     /// Source code, an error message or a file's name in backticks can look like a command.
