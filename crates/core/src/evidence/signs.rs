@@ -110,6 +110,7 @@ const ADMISSIONS: &[&str] = &[
 ];
 /// A message that opens with one of these takes up the agent's offer.
 const AGREEMENTS: &str = "yes yeah yep y ok okay sure nice good great perfect thanks";
+const ADDITIONS: &[&str] = &["also", "make sure", "remember", "don t forget"];
 const NO_CONTRAST_AFTER_NOT: &str = "sure too yet only now really necessarily urgent bad needed";
 const REQUESTS: &[&str] = &[
     "remember this",
@@ -172,7 +173,9 @@ pub(crate) fn finds_fault(prompt: &str) -> bool {
     });
     let is_disappointed = has(&spaced(&opening), DISAPPOINTMENTS) || opening.contains("???");
     let forbids = words.starts_with(" never ") && !words.starts_with(" never mind ");
-    let objects = is_contrast || is_disappointed || forbids || has(&words, REPROACHES);
+    // "Make sure that it is a full PR, not a draft" is about what is still to come.
+    let looks_ahead = ADDITIONS.iter().any(|opener| words.starts_with(&format!(" {opener} ")));
+    let objects = is_contrast && !looks_ahead || is_disappointed || forbids || has(&words, REPROACHES);
     is_correction(prompt) || !agrees && (objects || reports_defect(&opening))
 }
 
@@ -272,6 +275,7 @@ mod tests {
             "Add a retry, not too eager",
             "Push. To dev, not main",
             "Never mind",
+            "Make sure that it is a full PR, not a draft",
             "Not bad. Commit it",
             "Next task: the login page is broken",
             "Now the export button, it is not working",

@@ -306,6 +306,7 @@ mod tests {
     fn a_no_that_answers_a_question_is_no_rejection() {
         for (answer, message, expected) in [
             ("Is there a staging server?", "No, there is none.", Judgement::Succeeded),
+            ("Open it? (That needs a browser.)", "no i don't think so", Judgement::Succeeded),
             ("Shall I commit?", "No, you forgot the docs.", Judgement::Corrected),
             ("It is on the staging server.", "No, there is none.", Judgement::Corrected),
         ] {

@@ -104,9 +104,15 @@ fn possible_paths(action: &Action) -> Vec<&str> {
 /// Users complain in countless ways, and agents own up in a few. So the answer is heard as well as the message.
 fn is_complaint(exchange: &Exchange, before: &Exchange) -> bool {
     let Some(prompt) = &exchange.prompt else { return false };
-    let answers_a_question = words_of_agent(before).last().is_some_and(|words| words.ends_with('?'));
+    let answers_a_question = words_of_agent(before).last().is_some_and(ends_in_question);
     let message = if answers_a_question { without_bare_no(prompt) } else { prompt };
     finds_fault(message) || words_of_agent(exchange).next().is_some_and(admits_fault)
+}
+
+/// An aside may follow it, as in "Want to try it? (It opens a browser.)"
+fn ends_in_question(words: &str) -> bool {
+    words.ends_with('?')
+        || words.ends_with(')') && words.lines().last().is_some_and(|line| line.contains("? ("))
 }
 
 fn words_of_agent(exchange: &Exchange) -> impl Iterator<Item = &str> {
