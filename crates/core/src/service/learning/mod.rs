@@ -197,7 +197,9 @@ impl<'a, T: TranscriptSource> Learning<'a, T> {
             if self.reviewers.is_none() {
                 open.histories.clear();
             }
-            let personal = crate::service::personal::propose(workspace)?;
+            // Projects are compared in pairs, so one with nothing new is spared that.
+            let was_mined = mined.cost.is_some();
+            let personal = if was_mined { crate::service::personal::propose(workspace)? } else { Vec::new() };
             let mut new_proposals = proposals::pending(workspace)?;
             new_proposals.retain(|card| mined.proposed.contains(&card.name) || personal.contains(&card.name));
             self.learned.projects.push(LearnedInProject {
