@@ -20,7 +20,7 @@ use super::cues::CUES;
 use super::habits::FEWEST_SESSIONS;
 use super::history::Attempt;
 use super::particulars::{convention, is_own_flag, is_particular, is_setting, own_values};
-use super::tokens::{self, Program, Token, is_private, without_ids};
+use super::tokens::{self, ProgramForm, Token, is_private, without_ids};
 use super::{CheckoutFacts, CommandForm, TaskStep, intents};
 use crate::evidence::CommandRun;
 use crate::guard;
@@ -43,7 +43,7 @@ struct Family<'h> {
 
 /// The usual form of `runs`, which must not be empty. The words of `kept` never become slots.
 pub(super) fn usual(runs: &[&Attempt], kept: &str, checkout: &CheckoutFacts) -> CommandForm {
-    families(runs, kept, Program::AsWritten, checkout)[0].form()
+    families(runs, kept, ProgramForm::AsWritten, checkout)[0].form()
 }
 
 /// The usual form of a repair, whose operands are the point of it.
@@ -54,11 +54,15 @@ pub(super) fn of_step(runs: &[&Attempt], checkout: &CheckoutFacts) -> CommandFor
 
 /// The forms in which `runs` of one task worked and are still used. `None` if no two sessions agree.
 pub(super) fn step(runs: &[&Attempt], checkout: &CheckoutFacts) -> Option<TaskStep> {
-    step_with(runs, Program::AsWritten, checkout)
+    step_with(runs, ProgramForm::AsWritten, checkout)
 }
 
 /// As [`step`], for runs that may each have another name for their program.
-pub(super) fn step_with(runs: &[&Attempt], program: Program, checkout: &CheckoutFacts) -> Option<TaskStep> {
+pub(super) fn step_with(
+    runs: &[&Attempt],
+    program: ProgramForm,
+    checkout: &CheckoutFacts,
+) -> Option<TaskStep> {
     let total = sessions(runs);
     let chances = Chances::of(runs);
     let mut families = families(runs, "", program, checkout);
@@ -158,7 +162,7 @@ fn serves(runs: &[&Attempt]) -> bool {
 fn families<'h>(
     runs: &[&'h Attempt],
     kept: &str,
-    program: Program,
+    program: ProgramForm,
     checkout: &CheckoutFacts,
 ) -> Vec<Family<'h>> {
     let mut runs = runs.to_vec();
@@ -221,7 +225,7 @@ fn families<'h>(
 }
 
 /// The tokens of each run. Many runs are spelt alike, and those are taken apart once.
-fn tokens_of(runs: &[&Attempt], kept: &str, program: Program) -> Vec<Vec<Token>> {
+fn tokens_of(runs: &[&Attempt], kept: &str, program: ProgramForm) -> Vec<Vec<Token>> {
     let mut known = HashMap::new();
     let mut all = Vec::new();
     for run in runs {

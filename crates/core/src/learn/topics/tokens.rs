@@ -33,7 +33,7 @@ pub(super) const BUILT_PROGRAM: &str = "<binary>";
 
 /// What stands for the program of some runs.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Program {
+pub(super) enum ProgramForm {
     AsWritten,
     /// Each session built it under a name of its own.
     Built,
@@ -52,7 +52,7 @@ impl Token {
 }
 
 /// The words of `kept` never get a slot. Nor does a variable or a flag that it sets to another value.
-pub(super) fn of(spelling: &Spelling, kept: &str, program: Program) -> Vec<Token> {
+pub(super) fn of(spelling: &Spelling, kept: &str, program: ProgramForm) -> Vec<Token> {
     let run = &spelling.run;
     let head = spelling.command.head();
     let head = words::split(&head, run.dialect);
@@ -66,7 +66,7 @@ pub(super) fn of(spelling: &Spelling, kept: &str, program: Program) -> Vec<Token
     let mut tokens = Vec::new();
     let mut before = "";
     for (word, is_export) in exports.into_iter().chain(words) {
-        let fixed = if program == Program::Built && tokens.len() == prefix_length {
+        let fixed = if program == ProgramForm::Built && tokens.len() == prefix_length {
             Some((BUILT_PROGRAM.to_owned(), BUILT_PROGRAM.to_owned()))
         } else {
             fixed_form(word, before, spelling)

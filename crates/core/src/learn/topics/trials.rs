@@ -12,7 +12,7 @@ use super::cues::CUES;
 use super::habits::{FEWEST_SESSIONS, is_experiment};
 use super::history::{Attempt, History};
 use super::spelling::Spelling;
-use super::tokens::{BUILT_PROGRAM, Program};
+use super::tokens::{BUILT_PROGRAM, ProgramForm};
 use super::{CheckoutFacts, TaskShape, TaskStep, Topic, TopicKind, forms};
 use crate::guard;
 use crate::shell::words::unquote;
@@ -31,7 +31,7 @@ pub(super) fn find(history: &History, checkout: &CheckoutFacts) -> Option<Topic>
     let mut uses = Vec::new();
     for runs in group(trials.iter().map(|trial| trial.run), |run| subcommand(&run.spelling)).into_values() {
         if sessions(&runs) >= FEWEST_SESSIONS && is_spread_out(&runs) {
-            uses.extend(forms::step_with(&runs, Program::Built, checkout));
+            uses.extend(forms::step_with(&runs, ProgramForm::Built, checkout));
         }
     }
     // To run a program with no options of its own is no news.
