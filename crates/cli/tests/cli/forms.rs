@@ -102,6 +102,21 @@ fn a_check_shows_its_settings_but_not_each_way_of_narrowing_it() {
 }
 
 #[test]
+fn a_check_that_came_to_fail_is_given_with_its_cure_and_not_narrowed() {
+    let early = (1..=6).map(|day| {
+        let whole = working(day).ok("make lint").ok("go test ./...");
+        if day > 4 { whole.ok("STORE=disk go test ./cart") } else { whole }
+    });
+    let late = (7..=9).map(|day| {
+        let failed = working(day).ok("make lint").fail("go test ./...", "error: DATA_DIR is not set");
+        failed.ok("DATA_DIR=data go test ./...").ok("STORE=disk go test ./cart")
+    });
+    let bodies = bodies(&learned(early.chain(late)));
+    let checks = bodies.iter().find(|body| body.contains("make lint")).unwrap();
+    assert_says(checks, &["Run `DATA_DIR=data go test ./...`", "Also used: `STORE=disk go test ./cart`"]);
+}
+
+#[test]
 fn a_checks_folder_is_a_pitfall_of_the_checks() {
     let home = learned((1..=3).map(|day| {
         let lost = working(day)

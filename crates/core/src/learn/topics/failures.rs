@@ -369,21 +369,33 @@ impl<'r, 'h> Case<'r, 'h> {
     }
 }
 
-/// Takes out of each step the form that is known to fail, as long as one that works is left.
-pub(super) fn drop_failing_forms(topics: &mut [Topic]) {
-    let mut failing = HashSet::new();
+/// Takes out of each step the forms that are known to fail, as long as one that works is left. Where the
+/// cure only adds to such a form, the cured form takes its place: the next one may check far less.
+pub(super) fn replace_failing_forms(topics: &mut [Topic]) {
+    let place = |form: &CommandForm| (form.text.clone(), form.folder.clone());
+    let mut cures = HashMap::new();
     for topic in topics.iter().filter(|topic| topic.kind == TopicKind::Failure && topic.doubt.is_none()) {
         if let Some(pitfall) = &topic.pitfall
-            && pitfall.cure.as_ref().is_some_and(|cure| cure.difference.is_in_command_line())
+            && let Some(cure) = pitfall.cure.as_ref().filter(|cure| cure.difference.is_in_command_line())
             && pitfall.sandbox_of.is_none()
         {
-            failing.insert((pitfall.failing.text.clone(), pitfall.failing.folder.clone()));
+            cures.insert(place(&pitfall.failing), cure.working.clone());
         }
     }
-    let works = |form: &CommandForm| !failing.contains(&(form.text.clone(), form.folder.clone()));
     for step in topics.iter_mut().flat_map(|topic| &mut topic.steps) {
-        if step.forms.iter().any(works) {
-            step.forms.retain(works);
+        let mut forms: Vec<CommandForm> = Vec::new();
+        for form in &step.forms {
+            let working = match cures.get(&place(form)) {
+                None => form,
+                Some(cured) if cured.text.contains(&*form.text) => cured,
+                Some(_) => continue,
+            };
+            if forms.iter().all(|earlier| place(earlier) != place(working)) {
+                forms.push(working.clone());
+            }
+        }
+        if !forms.is_empty() {
+            step.forms = forms;
         }
     }
 }

@@ -111,7 +111,7 @@ pub fn find(history: &History, checkout: &CheckoutFacts) -> Vec<Topic> {
     topics.extend(neighbours::find(history));
     topics.extend(trials::find(history, checkout));
     own_skills::mark_covered(&mut topics, history);
-    failures::drop_failing_forms(&mut topics);
+    failures::replace_failing_forms(&mut topics);
     topics.sort_by(|a, b| b.rank.total_cmp(&a.rank).then_with(|| a.key.cmp(&b.key)));
     topics
 }
