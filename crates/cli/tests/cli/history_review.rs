@@ -60,6 +60,16 @@ fn to_run_another_skill_is_no_command() {
 }
 
 #[test]
+fn to_run_a_skill_of_the_same_answer_is_no_command() {
+    let home = long_history();
+    answer(&home, &[create(json!({"body": format!("{BODY}\nThen run `skill-1`.")})), with_word(1)]);
+    home.ok(&["learn"]);
+    let pending = home.json(&["pending"]);
+    let naming = pending.as_array().unwrap().iter().find(|card| card["name"] == "generate-client").unwrap();
+    assert_eq!(naming["marks"], json!([]));
+}
+
+#[test]
 fn a_second_learn_pays_only_for_what_is_new_and_a_failure_settles_nothing() {
     let home = long_history();
     home.write("during", "exit 3");

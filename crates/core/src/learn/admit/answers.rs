@@ -38,7 +38,7 @@ pub(crate) fn admit_answer(
         admissions.push(match examined {
             Ok(mut candidate) => {
                 candidate.replaces = replaced_by(change, &candidate, library.proposals().pending()?, packet);
-                admit(library, candidate, Grounds::Review { packet, settings })?
+                admit(library, candidate, Grounds::Review { packet, answer: changes, settings })?
             }
             Err(why) => Admission::dropped(change.action, &change.name, &why),
         });

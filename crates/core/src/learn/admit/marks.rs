@@ -26,7 +26,7 @@ pub(super) fn find(
     grounds: Grounds,
 ) -> Result<Vec<Mark>, String> {
     let traced = match grounds {
-        Grounds::Review { packet, .. } => trace::commands(file, before, packet)?,
+        Grounds::Review { packet, answer, .. } => trace::commands(file, before, packet, answer)?,
         Grounds::Mined | Grounds::None => Traced::default(),
     };
     let mentions = mentions(&format!("{}\n\n{}", file.description, file.body));

@@ -26,7 +26,7 @@ pub(crate) use answers::admit_answer as answer;
 pub(crate) use marks::dangers_added;
 pub use offers::{Offer, admit_offer as offer};
 
-use super::review::Packet;
+use super::review::{Packet, Proposed};
 use crate::guard::{self, Clean};
 use crate::library::{Change, Closing, Draft, Library, Mark, Proposal, Source};
 use crate::settings::{Approval, Settings};
@@ -82,8 +82,8 @@ impl Candidate {
 /// What a candidate can be checked against.
 #[derive(Clone, Copy)]
 pub(crate) enum Grounds<'a> {
-    /// A reviewer answered this packet. Only such a change can go live unasked.
-    Review { packet: &'a Packet, settings: &'a Settings },
+    /// A reviewer gave this answer to this packet. Only such a change can go live unasked.
+    Review { packet: &'a Packet, answer: &'a [Proposed], settings: &'a Settings },
     /// The miner made it from commands that succeeded.
     Mined,
     /// There is nothing to trace it to.
@@ -176,7 +176,7 @@ fn place(
     }
     let reason_to_wait = match (candidate.draft.marks.first(), grounds) {
         (Some(Mark { line, why }), _) => Some(format!("{why}: {}", text::shorten(line, 80))),
-        (None, Grounds::Review { packet, settings }) => {
+        (None, Grounds::Review { packet, settings, .. }) => {
             let reason = library
                 .who_else_it_reaches(&candidate.draft)?
                 .map(str::to_owned)

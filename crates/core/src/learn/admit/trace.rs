@@ -4,7 +4,7 @@
 //! would run is traced: not source code, and not a command that is named as the thing to avoid.
 
 use super::fits::{Fit, fit, fits};
-use crate::learn::review::{Fact, FactKind, Packet};
+use crate::learn::review::{Fact, FactKind, Packet, Proposed};
 use crate::library::Mark;
 use crate::shell::{Command, Outcome, Role, is_known_program, path, plain_commands, simple_commands};
 use crate::skill::mentions::{Mention, advised_commands, ends_with_word, mentions};
@@ -22,6 +22,7 @@ pub(super) fn commands(
     file: &SkillFile,
     before: Option<&SkillFile>,
     packet: &Packet,
+    answer: &[Proposed],
 ) -> Result<Traced, String> {
     let mut triggers = file.traits.triggers.clone();
     // A trigger is what a user might type. "run the tests" is no advice.
@@ -37,7 +38,7 @@ pub(super) fn commands(
         old_advice.contains(&mention.script)
             || old_body.lines().any(|line| line.trim() == mention.line.trim())
     };
-    let proof = Proof::of(packet, &advised_commands(&file.body));
+    let proof = Proof::of(packet, answer, &advised_commands(&file.body));
     let mut traced = Traced::default();
     for mention in mentions(&text).into_iter().filter(|mention| !is_old(mention)) {
         // Naming what the reader was about to run tells them when the skill applies.
@@ -109,6 +110,8 @@ enum Trace {
 
 struct Proof<'p> {
     packet: &'p Packet,
+    /// All changes of the reviewer's answer, whose skills may name each other.
+    answer: &'p [Proposed],
     succeeded: Vec<Command>,
     failed: Vec<Command>,
     /// What worked in the history, but was not shown.
@@ -120,7 +123,7 @@ struct Proof<'p> {
 }
 
 impl<'p> Proof<'p> {
-    fn of(packet: &'p Packet, advised: &[Command]) -> Proof<'p> {
+    fn of(packet: &'p Packet, answer: &'p [Proposed], advised: &[Command]) -> Proof<'p> {
         let read = |line: &str| forms_of(line, advised);
         let with_outcome = |outcome: Outcome| -> Vec<Command> {
             let facts = packet.facts().filter(|fact| fact.is_command() && fact.outcome == outcome);
@@ -143,6 +146,7 @@ impl<'p> Proof<'p> {
         }
         Proof {
             packet,
+            answer,
             succeeded: with_outcome(Outcome::Succeeded),
             failed: with_outcome(Outcome::Failed),
             worked_unseen: packet.sheet.worked.iter().flat_map(|line| read(line)).collect(),
@@ -176,9 +180,10 @@ impl<'p> Proof<'p> {
     fn names_a_skill(&self, script: &str) -> bool {
         let library = &self.packet.library;
         let is_listed = library.skills.iter().any(|skill| skill.name == script);
+        let is_proposed = self.answer.iter().any(|change| change.name == script);
         script.contains('-')
             && !is_known_program(script)
-            && (is_listed || library.waiting_named(script).is_some())
+            && (is_listed || is_proposed || library.waiting_named(script).is_some())
     }
 
     /// Source code, an error message or a file's name in backticks can look like a command.
