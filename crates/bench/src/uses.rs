@@ -20,7 +20,7 @@ use wellworn_core::upkeep::{Arrival, Judgement, Rubric, SkillTurn};
 use wellworn_hosts::{Depth, Listing};
 
 const TUNING: &str = include_str!("../labels/uses.tune.tsv");
-const HELD_OUT: &str = include_str!("../labels/uses.test.tsv");
+const TEST_SET: &str = include_str!("../labels/uses.test.tsv");
 const SKILLS: &str = include_str!("../labels/used-skills.jsonl");
 
 static POINTER: LazyLock<Regex> =
@@ -47,9 +47,9 @@ type UseCounts = BTreeMap<(UseVerdict, UseVerdict), usize>;
 
 /// `histories` holds each archive unpacked, as `ARCHIVE/sessions/N.jsonl`.
 pub fn run(histories: &Path, is_tuning: bool) -> Result<()> {
-    print("tuned on", &score(histories, TUNING, is_tuning)?);
+    print("tuning set", &score(histories, TUNING, is_tuning)?);
     if !is_tuning {
-        print("held out", &score(histories, HELD_OUT, false)?);
+        print("test set", &score(histories, TEST_SET, false)?);
     }
     Ok(())
 }
