@@ -70,6 +70,14 @@ fn to_run_a_skill_of_the_same_answer_is_no_command() {
 }
 
 #[test]
+fn a_skills_own_name_proves_no_command() {
+    let home = home();
+    propose(&home, create(json!({"body": format!("{BODY}\nThen run `generate-client`.")})));
+    let marks = &home.json(&["pending"])[0]["marks"];
+    assert_eq!(marks[0]["why"], "the evidence does not show this command succeeding", "{marks}");
+}
+
+#[test]
 fn a_second_learn_pays_only_for_what_is_new_and_a_failure_settles_nothing() {
     let home = long_history();
     home.write("during", "exit 3");

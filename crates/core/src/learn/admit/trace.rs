@@ -38,9 +38,12 @@ pub(super) fn commands(
         old_advice.contains(&mention.script)
             || old_body.lines().any(|line| line.trim() == mention.line.trim())
     };
-    let proof = Proof::of(packet, answer, &advised_commands(&file.body));
+    let proof = Proof::of(packet, &advised_commands(&file.body));
     let mut traced = Traced::default();
     for mention in mentions(&text).into_iter().filter(|mention| !is_old(mention)) {
+        if mention.script != file.name && names_a_skill(&mention.script, packet, answer) {
+            continue;
+        }
         // Naming what the reader was about to run tells them when the skill applies.
         let is_occasion = file.description.contains(&mention.line) && !mention.is_instruction;
         let why = match proof.judge(&mention) {
@@ -67,6 +70,14 @@ pub(super) fn commands(
         traced.marks.push(Mark { line: mention.line, why });
     }
     Ok(traced)
+}
+
+/// As "Then run `verify-changes`" does. The skills of one answer may name each other.
+fn names_a_skill(script: &str, packet: &Packet, answer: &[Proposed]) -> bool {
+    let is_listed = packet.library.skills.iter().any(|skill| skill.name == script);
+    let is_waiting = packet.library.waiting_named(script).is_some();
+    let is_proposed = answer.iter().any(|change| change.name == script);
+    script.contains('-') && !is_known_program(script) && (is_listed || is_waiting || is_proposed)
 }
 
 /// Whether a failed command is named as where an error came from, and not as advice: "`ERROR` from `npm test`"
@@ -110,8 +121,6 @@ enum Trace {
 
 struct Proof<'p> {
     packet: &'p Packet,
-    /// All changes of the reviewer's answer, whose skills may name each other.
-    answer: &'p [Proposed],
     succeeded: Vec<Command>,
     failed: Vec<Command>,
     /// What worked in the history, but was not shown.
@@ -123,7 +132,7 @@ struct Proof<'p> {
 }
 
 impl<'p> Proof<'p> {
-    fn of(packet: &'p Packet, answer: &'p [Proposed], advised: &[Command]) -> Proof<'p> {
+    fn of(packet: &'p Packet, advised: &[Command]) -> Proof<'p> {
         let read = |line: &str| forms_of(line, advised);
         let with_outcome = |outcome: Outcome| -> Vec<Command> {
             let facts = packet.facts().filter(|fact| fact.is_command() && fact.outcome == outcome);
@@ -146,7 +155,6 @@ impl<'p> Proof<'p> {
         }
         Proof {
             packet,
-            answer,
             succeeded: with_outcome(Outcome::Succeeded),
             failed: with_outcome(Outcome::Failed),
             worked_unseen: packet.sheet.worked.iter().flat_map(|line| read(line)).collect(),
@@ -156,7 +164,7 @@ impl<'p> Proof<'p> {
     }
 
     fn judge(&self, mention: &Mention) -> Trace {
-        if self.names_a_script_that_worked(&mention.script) || self.names_a_skill(&mention.script) {
+        if self.names_a_script_that_worked(&mention.script) {
             return Trace::Proven;
         }
         let commands = plain_commands(&slots::blank(&mention.script)).unwrap_or_default();
@@ -174,16 +182,6 @@ impl<'p> Proof<'p> {
         let mut worked = self.succeeded.iter().chain(&self.worked_unseen);
         script.contains('.')
             && worked.any(|ran| ran.role == Role::Work && ran.words.iter().take(2).any(is_it))
-    }
-
-    /// As "Then run `verify-changes`" does.
-    fn names_a_skill(&self, script: &str) -> bool {
-        let library = &self.packet.library;
-        let is_listed = library.skills.iter().any(|skill| skill.name == script);
-        let is_proposed = self.answer.iter().any(|change| change.name == script);
-        script.contains('-')
-            && !is_known_program(script)
-            && (is_listed || is_proposed || library.waiting_named(script).is_some())
     }
 
     /// Source code, an error message or a file's name in backticks can look like a command.

@@ -48,11 +48,11 @@ pub(super) fn read(answer: &str, packet: &Packet) -> Result<Vec<Proposed>, Strin
     let json = find_json(answer)?;
     let ReviewAnswer { mut changes } = serde_json::from_str(json)
         .map_err(|error| format!("the answer is not the JSON that was asked for: {error}"))?;
-    // One bad quote should not cost the nine good skills beside it. Admission drops that change alone.
     // A history is not sent twice, so to cite one of its headings, which proves nothing, must not cost a skill.
     for change in changes.iter_mut().filter(|_| packet.is_history) {
         change.evidence.retain(|quote| !quote.starts_with('#') || packet.has_span(quote));
     }
+    // One bad quote should not cost the nine good skills beside it. Admission drops that change alone.
     let may_drop_some = packet.max_changes > 1 && changes.iter().any(|change| change.check(packet).is_ok());
     for change in changes.iter().filter(|_| !may_drop_some) {
         let name = text::shorten(&change.name, 70);
