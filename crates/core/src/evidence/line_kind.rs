@@ -36,7 +36,7 @@ impl LineKind {
         if line == "FAIL" || Phrase::Failed.starts(line) {
             return LineKind::Failed;
         }
-        if Phrase::NoTests.starts(line) {
+        if Phrase::NoTests.starts(line) || Phrase::NoTestsEndings.ends(line) {
             return LineKind::NoTests;
         }
         // Findings and tallies have numbers. With no early exit, the compiler checks many bytes at a time.
@@ -144,8 +144,10 @@ fn tally(line: &str) -> Option<LineKind> {
         token.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase()
     };
     let mut kind = None;
+    let (mut has_passes, mut left_out, mut highest) = (false, 0, 0);
     for (index, token) in tokens.iter().enumerate() {
         let Ok(number) = token.trim_start_matches('(').trim_end_matches(',').parse::<u32>() else { continue };
+        highest = highest.max(number);
         let before = if index == 0 { "" } else { tokens[index - 1] };
         let ends_item = token.ends_with(',') || index + 1 == tokens.len();
         // "Failures: 1," and TAP's "# fail 1".
@@ -168,9 +170,14 @@ fn tally(line: &str) -> Option<LineKind> {
             kind = Some(LineKind::Passed);
         } else if number > 0 && List::SuccessNouns.has(&noun) {
             kind = Some(LineKind::Passed);
+            has_passes = true;
+        } else if List::LeftOutNouns.has(&noun) {
+            left_out = left_out.max(number);
         }
     }
-    kind
+    // As in "0 passed; 0 failed; 12 filtered out" and "Tests: 12 skipped, 12 total".
+    let is_all_left_out = !has_passes && left_out > 0 && left_out == highest;
+    if is_all_left_out { Some(LineKind::NoTests) } else { kind }
 }
 
 /// Whether a word may end in a digit, or in one and a comma. Most digits are inside paths and names.
@@ -192,6 +199,9 @@ mod tests {
             ("[pool] Task 2 failed: boom", Doubtful),
             ("===== 1 failed, 3 passed in 0.2s =====", Failed),
             ("test result: ok. 4 passed; 0 failed; 0 ignored", Passed),
+            ("test result: ok. 0 passed; 0 failed; 0 ignored; 0 measured; 12 filtered out", NoTests),
+            ("test result: ok. 2 passed; 0 failed; 0 ignored; 0 measured; 12 filtered out", Passed),
+            ("10 tests, 0 failures, 2 skipped", Passed),
             ("Tests run: 9, Failures: 1, Errors: 0", Failed),
             ("Tests run: 9, Failures: 0, Errors: 0", Passed),
             ("12 examples, 0 failures", Passed),

@@ -32,15 +32,18 @@ pub(super) fn run_through(shell: &Shell, status: Status, report: &Report, place:
         Status::Failed | Status::TimedOut => {}
         _ => return commands,
     }
-    doubt_empty_test_runs(&mut commands, report);
     let has_failed = matches!(status, Status::Failed | Status::TimedOut);
-    if !has_failed && !commands.iter().any(is_open) {
-        return commands;
+    if has_failed || commands.iter().any(is_open) {
+        read_output(&mut commands, status, report.reading());
     }
-    let report = report.reading();
-    let parts = split_into_parts(&commands, report.lines.as_deref().unwrap_or_default());
-    if has_failed {
-        blame(&mut commands, &parts, report);
+    doubt_empty_test_runs(&mut commands, report);
+    commands
+}
+
+fn read_output(commands: &mut [Ran], status: Status, report: &OutputReading) {
+    let parts = split_into_parts(commands, report.lines.as_deref().unwrap_or_default());
+    if matches!(status, Status::Failed | Status::TimedOut) {
+        blame(commands, &parts, report);
     }
     // If the shell gave up, the other commands may never have started.
     let has_aborted = report.errors.iter().any(|line| Phrase::Aborts.is_in(line));
@@ -51,18 +54,15 @@ pub(super) fn run_through(shell: &Shell, status: Status, report: &Report, place:
             read_part(&mut commands[part.commands.clone()], &lines[part.lines.clone()], part, report);
         }
     }
-    commands
 }
 
 /// A run that found no tests shows nothing of whether its command works, whatever its exit code.
 fn doubt_empty_test_runs(commands: &mut [Ran], report: &Report) {
-    for ran in commands {
-        if ran.outcome == Outcome::Succeeded && ran.command.purpose == Purpose::Test {
-            let lines = report.reading().lines.as_deref().unwrap_or_default();
-            let has = |kind: LineKind| lines.iter().any(|line| line.kind == kind);
-            if has(LineKind::NoTests) && !has(LineKind::Passed) {
-                ran.outcome = Outcome::Unknown;
-            }
+    for ran in commands.iter_mut().filter(|ran| ran.command.purpose == Purpose::Test) {
+        let looks_good = ran.outcome == Outcome::Succeeded || ran.seems_fine;
+        if looks_good && report.reading().has_run_no_tests {
+            ran.outcome = Outcome::Unknown;
+            ran.seems_fine = false;
         }
     }
 }
@@ -332,6 +332,30 @@ mod tests {
         assert_eq!(run("npm test | tail", Status::Ok, none), [": npm test: Unknown"]);
         let some = format!("{none}\nTests: 8 passed, 8 total");
         assert_eq!(run("pnpm -r test", Status::Ok, &some), [": pnpm -r test: Succeeded"]);
+    }
+
+    #[test]
+    fn a_filter_that_matches_no_test_is_no_success() {
+        let cargo = |passed: u32, filtered: u32| {
+            format!("test result: ok. {passed} passed; 0 failed; 0 ignored; {filtered} filtered out\n")
+        };
+        let built = "Finished `test` profile in 0.2s\n";
+        let go = "ok  \tshop/cart\t0.1s [no tests to run]\n";
+        for (script, none, some) in [
+            ("cargo test tax", format!("{built}{}{}", cargo(0, 12), cargo(0, 0)), cargo(2, 7)),
+            ("go test -run Tax ./...", format!("PASS\n{go}"), "ok  \tshop/tax\t0.1s".into()),
+            ("jest -t tax", "Tests: 12 skipped, 12 total\n".into(), "Tests: 2 passed, 2 total".into()),
+            ("pytest -k tax", "== 3 skipped in 0.1s ==\n".into(), "== 3 passed, 3 skipped ==".into()),
+        ] {
+            for script in [script.to_owned(), format!("{script} 2>&1 | tail")] {
+                assert!(run(&script, Status::Ok, &none)[0].ends_with("Unknown"), "{script}");
+                let both = format!("{none}{some}");
+                assert!(run(&script, Status::Ok, &both)[0].ends_with("Succeeded"), "{script}");
+            }
+        }
+        // A good run's last summary is that of the examples in its docs, of which there may be none.
+        assert_eq!(run("cargo test | tail -2", Status::Ok, &cargo(0, 0)), [": cargo test: Succeeded"]);
+        assert!(run("python -m unittest", Status::Ok, "Ran 0 tests in 0.0s\nOK")[0].ends_with("Unknown"));
     }
 
     #[test]

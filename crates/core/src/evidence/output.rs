@@ -38,6 +38,8 @@ pub(super) struct OutputReading {
     pub error_positions: Vec<usize>,
     /// `None` if there is no output to read. [`Report::condense`] leaves only some.
     pub lines: Option<Vec<OutputLine>>,
+    /// Whether a test runner says that it ran nothing, and none says otherwise.
+    pub has_run_no_tests: bool,
 }
 
 /// A line of output without its text.
@@ -139,9 +141,20 @@ impl OutputReading {
                 reading.error_positions.push(line.position);
             }
         }
+        reading.has_run_no_tests = has_run_no_tests(&texts, &lines);
         reading.lines = Some(lines);
         reading
     }
+}
+
+/// Go and Cargo print a summary for each package, so one that ran nothing is usual in a good run too.
+fn has_run_no_tests(texts: &[&str], lines: &[OutputLine]) -> bool {
+    let tells_of_passed_tests = |line: &OutputLine| {
+        line.kind == LineKind::Passed
+            && line.printed_by == Some(Purpose::Test)
+            && !texts[line.position].contains(" 0 pass")
+    };
+    lines.iter().any(|line| line.kind == LineKind::NoTests) && !lines.iter().any(tells_of_passed_tests)
 }
 
 impl OutputLine {

@@ -73,6 +73,7 @@ pub(crate) enum List {
     // Words of tallies such as "Found 2 errors" and "8 passed".
     FailureNouns,
     SuccessNouns,
+    LeftOutNouns,
     TallyOpeners,
     // Words that, in the name of a task, tell what it is for.
     NamesFix,
@@ -157,6 +158,8 @@ pub(crate) enum Phrase {
     Failed,
     Passed,
     NoTests,
+    /// At the end of a summary that would otherwise be a pass.
+    NoTestsEndings,
     // Anywhere in a summary or an error: which kind of check printed it.
     AboutTypes,
     AboutLint,
@@ -254,6 +257,10 @@ impl List {
 impl Phrase {
     pub fn starts(self, line: &str) -> bool {
         self.with_initial_of(line).any(|phrase| line.starts_with(phrase))
+    }
+
+    pub fn ends(self, line: &str) -> bool {
+        self.all().iter().any(|phrase| line.ends_with(phrase))
     }
 
     pub fn starts_in_any_case(self, line: &str) -> bool {
