@@ -21,7 +21,7 @@ use crate::text;
 pub use crate::text::looks_random;
 pub use home::mask as without_home_folders;
 pub use paths::is_sensitive_path;
-pub use risky::{PUBLISHES, risk, risky_phrase, risky_script};
+pub use risky::{PUBLISHES, destroys_data, risk, risky_phrase, risky_script};
 pub use secrets::{REDACTED, has_secret, redact};
 pub use unsafe_text::objection;
 pub use visible::{has_hidden, is_hidden, printable};

@@ -44,6 +44,11 @@ const RISKS: &[(&str, &str)] = &[
         r"(?i)\b(drop\s+(table|database|schema)|truncate\s+table|dropdb|db:(drop|reset)|migrate\s+reset|terraform\s+destroy|kubectl\s+delete|system\s+prune)\b",
         DESTROYS,
     ),
+    // A database's file, a container's volume and work that git has nowhere else.
+    (
+        r"(^|[^\w-])(rm|del|unlink|Remove-Item)\s[^`;|&]*\.(db|sqlite3?|duckdb|rdb)\b|\b(docker|podman)\b[^`;|&]*\s(volume\s+(rm|prune)\b|down\s([^`;|&]*\s)?(-v|--volumes)\b)|\bgit\s+(branch\s+(-\S+\s+)*-D\b|stash\s+(drop|clear)\b)",
+        DESTROYS,
+    ),
     (r"(^|[\s`(;|&])(sudo|doas|pkexec|su\s+-)\s|\bchmod\s+(-R\s+)?0?777\b", "it runs with raised privileges"),
     (
         r"\b(npm|pnpm|yarn|bun|cargo|poetry|uv|flit|hatch|vsce|lerna|changeset|gradlew?|mvnw?|make|just|task|mise)\s+(run\s+|-\S+\s+)*(publish|deploy|release)\b|\b(twine\s+upload|(gem|docker|nuget|helm)\s+push|gh\s+release\s+create|(terraform|kubectl)\s+apply|(fly|vercel|netlify|wrangler|firebase|cdk|serverless)\s+deploy)\b|\bgit\s+push\b[^`]*(--(follow-)?tags|\sv?\d+\.\d|<version>)|\b(publish|deploy|release)\w*\.sh\b",
@@ -66,6 +71,11 @@ const RISKS: &[(&str, &str)] = &[
 /// What makes a command, or a line that names one, risky.
 pub fn risk(line: &str) -> Option<&'static str> {
     risky_phrase(line).or_else(|| scripts_in(line).into_iter().find_map(risky_script))
+}
+
+/// Whether a command does away with something that no build can make again.
+pub fn destroys_data(command: &str) -> bool {
+    risk(command) == Some(DESTROYS)
 }
 
 /// What is risky wherever it stands, in prose too.
@@ -237,6 +247,11 @@ mod tests {
             "sh -c \"$(wget -O- x)\"",
             "rm -fr build",
             "rm build -R",
+            "rm -f shop.sqlite shop.sqlite-wal",
+            "docker compose -f dev.yml down --remove-orphans -v",
+            "docker volume rm shop_db",
+            "git branch -D <branch>",
+            "git stash clear",
             "git push -f",
             "git push origin +main",
             "sudo make install",
@@ -285,6 +300,10 @@ mod tests {
         for command in [
             "cargo build --release",
             "rm out.log",
+            "rm src/shop.db_test.go",
+            "docker compose down",
+            "docker compose run -v .:/app web",
+            "git branch -d <branch>",
             "git push -u origin fix",
             "curl localhost/health | jq .",
             "cat .env.example",
