@@ -167,6 +167,25 @@ fn a_reviewer_that_finds_nothing_leaves_the_drafts() {
 }
 
 #[test]
+fn a_lone_command_is_shown_as_it_was_corrected_and_with_its_day() {
+    let home = home();
+    for day in 1..=40 {
+        let mut session = Transcript::new(day, &home.arg("shop")).prompt("Try it.");
+        if day == 1 {
+            session = session.ok("PORT=1 ./serve.sh --seed");
+        } else if day == 2 {
+            session = session.ok("DB=a PORT=2 ./serve.sh").ok("DATABASE=a PORT=2 ./serve.sh");
+        }
+        add(&home, &session.ok("make lint").answer("Done."));
+    }
+    home.ok(&["learn"]);
+    let sent = prompts(&home).remove(0);
+    let line =
+        "DATABASE=a PORT=2 ./serve.sh [like it in 2 sessions, last 2026-01-03; this one only on 2026-01-03]";
+    assert!(sent.contains(line) && !sent.contains("DB=a"), "{sent}");
+}
+
+#[test]
 fn topics_show_nothing_that_exchanges_would_withhold() {
     let home = home();
     for day in 1..=40 {

@@ -176,8 +176,11 @@ impl Packer<'_> {
                 continue;
             }
             let is_repeat = !shown.insert(fact.subject.clone());
-            let counts =
+            let mut counts =
                 format!("like it in {} sessions, last {}", specimen.sessions, time::date(specimen.last_seen));
+            if let Some(at) = specimen.only_at {
+                counts += &format!("; this one only on {}", time::date(at));
+            }
             let kind = if fact.kind == FactKind::Look { FactKind::Check } else { fact.kind };
             let line = SummaryLine::Did {
                 fact: Fact { kind, outcome: Outcome::Succeeded, ..fact },

@@ -18,6 +18,8 @@ const SHORT_MESSAGE_CHARS: usize = 600;
 const FEWEST_BYTES: usize = 12;
 
 const FEWEST_SESSIONS_FOR_A_FILE: usize = 3;
+/// How many attempts later a command may be corrected.
+const REVISION_REACH: usize = 30;
 
 /// A real command that stands for something that several sessions did.
 pub struct Specimen<'h> {
@@ -27,6 +29,8 @@ pub struct Specimen<'h> {
     pub feature: String,
     pub sessions: usize,
     pub last_seen: Millis,
+    /// When it ran, if only one session wrote it this way.
+    pub only_at: Option<Millis>,
 }
 
 /// A file that many sessions changed. `**/NAME` stands for files of one name in several folders.
@@ -35,9 +39,12 @@ pub struct BusyFile {
     pub sessions: usize,
 }
 
+fn variable_names(spelling: &Spelling) -> impl Iterator<Item = String> {
+    spelling.variables.iter().filter_map(|variable| variable.split('=').next()).map(str::to_owned)
+}
+
 fn features(spelling: &Spelling) -> Vec<String> {
-    let variables =
-        spelling.variables.iter().filter_map(|variable| variable.split('=').next()).map(str::to_owned);
+    let variables = variable_names(spelling);
     let mut features = vec![String::new(), spelling.launcher()];
     features.extend(variables.chain(spelling.flags.iter().cloned()).chain(spelling.targets.iter().cloned()));
     features.sort();
@@ -59,11 +66,8 @@ impl History {
                 users.entry((attempt.task(), feature)).or_default().push(attempt);
             }
             // A variable that is set for many tasks is one habit.
-            for variable in &spelling.variables {
-                users
-                    .entry(("", variable.split('=').next().unwrap_or_default().to_owned()))
-                    .or_default()
-                    .push(attempt);
+            for name in variable_names(spelling) {
+                users.entry(("", name)).or_default().push(attempt);
             }
         }
         let mut recurring: Vec<_> =
@@ -82,9 +86,10 @@ impl History {
             let mut recent = users.clone();
             recent.sort_by_key(|user| Reverse(user.moment.at));
             recent.truncate(users.len().div_ceil(2));
-            let Some(best) = recent.into_iter().min_by_key(|user| user.spelling.run.text.len()) else {
-                continue;
-            };
+            let flaws = |user: &&Attempt| (self.was_revised(user), user.spelling.run.text.len());
+            let Some(best) = recent.into_iter().min_by_key(flaws) else { continue };
+            let alike = users.iter().filter(|user| Arc::ptr_eq(&user.spelling, &best.spelling));
+            let only_at = (super::count::sessions(alike) == 1).then_some(best.moment.at);
             for other in features(&best.spelling) {
                 shown.insert(("", other.clone()));
                 shown.insert((best.task(), other));
@@ -97,12 +102,25 @@ impl History {
                 feature,
                 sessions,
                 last_seen: last_time(&users),
+                only_at,
             };
             // The tenth form of one task is worth less than the first of another.
             specimens.push((Reverse(1000 * sessions / (*earlier + 1)), specimen));
         }
         specimens.sort_by_key(|(worth, _)| *worth);
         specimens.into_iter().map(|(_, specimen)| specimen).collect()
+    }
+
+    /// Whether the task's next run had another variable in place of one of its own. A program says nothing
+    /// of a variable that it does not know, so such a run may have exited 0 and yet been wrong.
+    fn was_revised(&self, run: &Attempt) -> bool {
+        if run.spelling.variables.is_empty() {
+            return false;
+        }
+        let next = self.after(run).take(REVISION_REACH).find(|later| later.task() == run.task());
+        let Some(next) = next else { return false };
+        let names = |run: &Attempt| variable_names(&run.spelling).collect::<HashSet<String>>();
+        !names(run).is_subset(&names(next)) && !names(next).is_subset(&names(run))
     }
 
     /// The busiest first.
