@@ -71,10 +71,7 @@ fn another_repository_is_named_but_not_a_copy_of_this_one() {
         }))
     };
     let body = only_body(&visiting(|day| format!("pages/{day}.md")));
-    assert!(
-        body.contains("`~/code/other`: used in 3 sessions, mostly `pages/`. 3 of them also committed"),
-        "{body}"
-    );
+    assert!(body.contains("`~/code/other`, mostly `pages/`. Work here has called for commits"), "{body}");
     assert_eq!(bodies(&visiting(|day| format!("src/{day}.ts"))), [""; 0]);
 }
 
@@ -107,7 +104,57 @@ fn the_chore_before_a_launch_is_offered_and_not_ordered() {
             .ok("curl localhost:3000/health")
     }));
     let body = only_body(&home);
-    assert!(body.contains("1. Optional (3 of 3 sessions did this). Run `rm -f shop.sqlite`."), "{body}");
+    let step = "1. Only for a fresh start, and with the user's consent, since it cannot be undone: `rm -f shop.sqlite`.";
+    assert!(body.contains(step), "{body}");
+    assert!(home.json(&["pending"])[0]["marks"].to_string().contains("it destroys data"));
+}
+
+#[test]
+fn a_command_in_a_folder_that_its_session_made_is_no_sample() {
+    let scripts = ["go build ./...", "make lint", "mkdir -p ~/copy && cd ~/copy/web && npm run e2e"];
+    let run = |(day, script)| session(day).prompt("Go on.").ok(&format!("wsl -e bash -lc '{script}'"));
+    let body = only_body(&learned((1..).zip(scripts).map(run)));
+    assert!(body.contains("make lint") && !body.contains("~/copy"), "{body}");
+}
+
+#[test]
+fn a_tool_that_was_dropped_when_the_user_objected_is_not_taught() {
+    let history = |remark: &'static str| {
+        learned((1..=12).map(move |day| {
+            let checked = session(day).prompt("Go on.").ok("npm run lint").ok("npm test");
+            match day {
+                1..=3 => checked.ok("proselint docs"),
+                4 => checked.ok("proselint docs").answer("Done.").prompt(remark).answer("I see."),
+                _ => checked,
+            }
+        }))
+    };
+    assert!(!only_body(&history("why are you still using proselint?")).contains("proselint"));
+    assert!(only_body(&history("why didn't you run proselint earlier?")).contains("proselint"));
+}
+
+#[test]
+fn a_form_that_mostly_runs_no_tests_is_not_taught() {
+    let filtered = "pnpm --filter api test -- --coverage=false";
+    let home = learned((1..=4).map(|day| {
+        let output =
+            if day == 1 { "Tests: 8 passed, 8 total" } else { "No tests found, exiting with code 0" };
+        session(day).prompt("Go on.").ok("pnpm lint").shell(filtered, 0, output).ok("pnpm --filter web test")
+    }));
+    let body = only_body(&home);
+    assert!(body.contains("pnpm --filter web test") && !body.contains("coverage"), "{body}");
+}
+
+#[test]
+fn a_flag_that_the_user_asked_for_only_at_times_is_no_part_of_a_rule() {
+    let wordings =
+        ["use the PR template", "open the PR, use the PR template", "use the PR template, as a draft"];
+    let home = learned((1..).zip(wordings).map(|(day, words)| {
+        let worked = session(day).prompt("Go on.").edit(&format!("src/{day}.ts")).answer("Done.");
+        worked.prompt(words).ok(&format!("gh pr create --draft --title 'Fix {day}'")).answer("Done.")
+    }));
+    let body = only_body(&home);
+    assert!(body.contains("use the PR template") && !body.contains("--draft"), "{body}");
 }
 
 #[test]

@@ -51,6 +51,9 @@ pub struct CommandRun {
     /// Its exit code was lost, and its output neither confirms a success nor speaks against one.
     #[serde(skip_serializing_if = "is_default")]
     pub seems_fine: bool,
+    /// It is a test run that did not fail, since it found nothing to run. Its outcome is unknown.
+    #[serde(skip_serializing_if = "is_default")]
+    pub ran_no_tests: bool,
     /// Up to three lines that tell why it failed, the most telling first. With an unknown outcome, they
     /// mean that its script failed and that it is one of the suspects.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -81,6 +84,7 @@ impl CommandRun {
             folder: keep(folder),
             outcome: ran.outcome,
             seems_fine: ran.seems_fine,
+            ran_no_tests: ran.ran_no_tests,
             errors: ran.errors.iter().map(|position| report.errors()[*position].clone()).collect(),
             sandbox,
             description: Clean::default(),

@@ -59,10 +59,10 @@ fn read_output(commands: &mut [Ran], status: Status, report: &OutputReading) {
 /// A run that found no tests shows nothing of whether its command works, whatever its exit code.
 fn doubt_empty_test_runs(commands: &mut [Ran], report: &Report) {
     for ran in commands.iter_mut().filter(|ran| ran.command.purpose == Purpose::Test) {
-        let looks_good = ran.outcome == Outcome::Succeeded || ran.seems_fine;
-        if looks_good && report.reading().has_run_no_tests {
+        if ran.outcome != Outcome::Failed && report.reading().has_run_no_tests {
             ran.outcome = Outcome::Unknown;
             ran.seems_fine = false;
+            ran.ran_no_tests = true;
         }
     }
 }

@@ -37,6 +37,7 @@ pub struct Ran {
     pub has_inline_input: bool,
     pub outcome: Outcome,
     pub seems_fine: bool,
+    pub ran_no_tests: bool,
     /// The positions, among its script's error lines, of those that are or may be about it.
     pub errors: Vec<usize>,
     pub(crate) exit: Exit,
@@ -312,6 +313,7 @@ impl<'p> Walk<'p> {
             has_inline_input: simple.has_inline_input || calls_function,
             outcome: Outcome::Unknown,
             seems_fine: false,
+            ran_no_tests: false,
             errors: Vec::new(),
             location,
             exit,

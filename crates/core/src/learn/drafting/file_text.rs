@@ -21,10 +21,8 @@ pub(super) fn pair(topic: &Topic) -> SkillText {
     let names: Vec<String> = topic.files.iter().map(|file| file_name(file).to_owned()).collect();
     let title = format!("Keep {} in step", text::list(&names, "and"));
     let body = format!(
-        "{} have changed together in {}, and hardly ever apart. When you change one, make the matching change \
-         in the other.\n",
+        "{} hardly ever change apart. When you change one, make the matching change in the other.\n",
         code_list(&topic.files, "and"),
-        count(topic.sessions, "session"),
     );
     text_of(title, &format!("when changing {}", code_list(&topic.files, "or")), body, topic)
 }
@@ -41,19 +39,16 @@ pub(super) fn document(topic: &Topic, sessions_with_code: usize) -> SkillText {
          the form of its other entries."
             .to_owned(),
     ];
-    let body = format!(
-        "Of {} that changed code, {} also updated {}.\n\n{}",
+    let title = format!("Keep {} up to date", topic.title);
+    let reason = format!(
+        "Of {} that changed code, {} also updated it.",
         count(sessions_with_code, "session"),
-        topic.sessions,
-        code(pattern),
-        numbered(&steps)
+        topic.sessions
     );
-    text_of(
-        format!("Keep {} up to date", topic.title),
-        "when changing code, before calling it done",
-        body,
-        topic,
-    )
+    SkillText {
+        reason,
+        ..text_of(title, "when changing code, before calling it done", numbered(&steps), topic)
+    }
 }
 
 pub(super) fn neighbours(topic: &Topic, neighbours: &[Neighbour]) -> SkillText {
@@ -62,12 +57,12 @@ pub(super) fn neighbours(topic: &Topic, neighbours: &[Neighbour]) -> SkillText {
         .to_owned();
     let mut names = Vec::new();
     for neighbour in neighbours {
-        body += &format!("- {}: used in {}", code(&neighbour.folder), count(neighbour.sessions, "session"));
+        body += &format!("- {}", code(&neighbour.folder));
         if !neighbour.parts.is_empty() {
             body += &format!(", mostly {}", code_list(&neighbour.parts, "and"));
         }
         if neighbour.committed_in > 1 {
-            body += &format!(". {} of them also committed a change there", neighbour.committed_in);
+            body += ". Work here has called for commits there too";
         }
         body += ".\n";
         names.push(file_name(&neighbour.folder).to_owned());

@@ -1,6 +1,7 @@
 //! Pieces of wording that all kinds of draft share.
 
 use crate::evidence::Cause;
+use crate::guard;
 use crate::learn::topics::{CommandForm, Quote, TaskStep};
 use crate::shell::Purpose;
 use crate::text::{self, code};
@@ -34,6 +35,10 @@ pub(super) fn step_to(aim: Option<&str>, step: &TaskStep) -> String {
         _ if !step.after_changing.is_empty() => {
             format!("After changing {}, run {}", code_list(&step.after_changing, "or"), command(usual))
         }
+        _ if guard::destroys_data(&usual.text) => {
+            let aim = if usual.is_chore { "Only for a fresh start, and" } else { "Only" };
+            format!("{aim} with the user's consent, since it cannot be undone: {}", command(usual))
+        }
         _ if restored_file(usual).is_some() => {
             format!("If you did not mean to change the file, run {}", command(usual))
         }
@@ -50,7 +55,9 @@ pub(super) fn step_to(aim: Option<&str>, step: &TaskStep) -> String {
         text.push('.');
     }
     for form in &step.forms[1..] {
-        let purpose = form.intent.as_deref().filter(|_| !is_check).unwrap_or("Also used");
+        let is_for_other_part = form.folder != usual.folder || form.packages != usual.packages;
+        let label = if is_for_other_part { "For another part" } else { "Also used" };
+        let purpose = form.intent.as_deref().filter(|_| !is_check).unwrap_or(label);
         text += &format!("\n   - {}: {}", capitalised(purpose.trim_end_matches('.')), command(form));
     }
     text
@@ -112,7 +119,8 @@ pub(super) fn error(line: &str) -> String {
         is_place || !word.contains(char::is_alphanumeric)
     };
     // The shell puts itself in front, as in "/bin/bash: line 1: " and "zsh:1: ".
-    let message = match line.split_once("1: ") {
+    let after_number = line.match_indices(": ").find(|(at, _)| line[..*at].ends_with(char::is_numeric));
+    let message = match after_number.map(|(at, _)| (&line[..at], &line[at + 2..])) {
         Some((shell, message)) if Cause::of(message) == Cause::NotFound && shell.split(' ').count() <= 3 => {
             message
         }
@@ -146,4 +154,14 @@ pub(super) fn error(line: &str) -> String {
         _ => &message,
     };
     code(&text::shorten(message.trim_end_matches([':', '.', ' ']), MOST_ERROR_CHARS))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn an_error_loses_the_shells_name_and_line() {
+        for line in ["zsh:1: ", "zsh:12: ", "/bin/bash: line 3: "] {
+            assert_eq!(super::error(&format!("{line}command not found: hk")), "`command not found: hk`");
+        }
+    }
 }

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use super::phrases::{self, command, done, numbered, quoted, task_words};
 use super::{Outline, SkillText, launcher_of, pitfall};
 use crate::evidence::Cause;
+use crate::guard;
 use crate::learn::topics::{Cure, Difference, Pitfall, Quote, Topic, TopicKind};
 use crate::shell::Purpose;
 use crate::text::{self, code, count};
@@ -229,15 +230,18 @@ fn explanation(topic: &Topic, lead: &str) -> String {
         _ => pitfall.errors.first().map(|error| error.line.to_string()).unwrap_or_default(),
     };
     let subject = &terms(&subject) - &terms(&format!("{} error failed", pitfall.failing.text));
-    let is_about_it = |quote: &&Quote| {
-        terms(&quote.text)
-            .iter()
-            .any(|term| term.len() > 2 && subject.iter().any(|own| own.starts_with(term)))
+    let is_about_it = |words: &str| {
+        terms(words).iter().any(|term| term.len() > 2 && subject.iter().any(|own| own.starts_with(term)))
     };
-    match topic.explanations.iter().find(is_about_it) {
-        Some(quote) => format!("{lead}An agent that met it said: {}\n", quoted(quote)),
-        None => String::new(),
-    }
+    let Some(quote) = topic.explanations.iter().find(|quote| is_about_it(&quote.text)) else {
+        return String::new();
+    };
+    // A short opening that does not name it is about the work in hand.
+    let sentences = quote.text.split_inclusive(". ");
+    let from_there: String = sentences.skip_while(|sentence| !is_about_it(sentence)).collect();
+    let text = if from_there.len() * 2 > quote.text.len() { &from_there } else { &*quote.text };
+    let quote = Quote { text: guard::clean(text), ..quote.clone() };
+    format!("{lead}An agent that met it said: {}\n", quoted(&quote))
 }
 
 /// A list item for each failure: the error, and then the way past it.

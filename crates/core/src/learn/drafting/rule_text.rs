@@ -6,7 +6,7 @@ use super::phrases::{self, capitalised, code_list, numbered, quoted};
 use super::subjects::names_a_type;
 use super::{Outline, SkillText};
 use crate::learn::topics::{Quote, TaskStep, TopicKind};
-use crate::text::count;
+use crate::text::{code, count};
 use crate::words::terms;
 
 const MOST_OTHER_WORDINGS: usize = 3;
@@ -52,6 +52,7 @@ pub(super) fn write(outline: &Outline) -> SkillText {
         match topic.kind {
             // One query out of a longer exchange with a forge makes no sense alone.
             TopicKind::Rule if step.forms[0].operation.is_some() => false,
+            TopicKind::Rule if has_occasional_flag(step, &topic.wordings) => false,
             TopicKind::Rule => step.forms[0].is_particular && (is_named || is_new),
             // If it is answered in a file, the branch that was made for that is no part of the answer.
             _ => is_named || is_new && (topic.files.is_empty() || step.forms[0].is_particular),
@@ -62,6 +63,9 @@ pub(super) fn write(outline: &Outline) -> SkillText {
         let is_pattern = topic.files.iter().all(|file| file.contains('*'));
         let model = if is_pattern { ", in the form of the files that are there" } else { "" };
         steps.insert(0, format!("Make the change in {}{model}.", code_list(&topic.files, "and")));
+    }
+    if let Some(guide) = document_named_in(&topic.wordings).filter(|_| !steps.is_empty()) {
+        steps.insert(0, format!("Read {}, and follow it.", code(guide)));
     }
     if !steps.is_empty() {
         body += &format!("\n## What was then done\n\n{}", numbered(&steps));
@@ -100,6 +104,25 @@ pub(super) fn write(outline: &Outline) -> SkillText {
         body,
         reason,
     }
+}
+
+/// Whether the user asked for one of its flags only now and then, as "use the template, and make it a draft"
+/// does for `--draft`. That is no part of the rule.
+fn has_occasional_flag(step: &TaskStep, wordings: &[Quote]) -> bool {
+    let flags = step.forms[0].text.split(' ').filter(|word| word.starts_with("--"));
+    flags.flat_map(terms).any(|flag| {
+        let asks_for_it = |wording: &Quote| terms(&wording.text).contains(&flag);
+        !asks_for_it(&wordings[0]) && wordings.iter().any(asks_for_it)
+    })
+}
+
+/// The document that every wording points to, as in "log it as per @notes/README.md".
+fn document_named_in(wordings: &[Quote]) -> Option<&str> {
+    let mut mentions = wordings[0].text.split(' ').filter_map(|word| word.strip_prefix('@'));
+    let is_guide = |path: &&str| {
+        crate::search::is_among(path, "docs") && wordings.iter().all(|wording| wording.text.contains(path))
+    };
+    mentions.find(is_guide)
 }
 
 /// A sentence may have a theme's two words by chance. More than a quarter of its terms must be in another wording.

@@ -2,7 +2,8 @@
 
 use super::phrases::{self, capitalised, code_list, numbered, quoted, task_words};
 use super::{Outline, SkillText, pitfall_text};
-use crate::learn::topics::{Quote, TaskStep, Topic, TopicKind};
+use crate::guard;
+use crate::learn::topics::{CommandForm, Quote, TaskStep, Topic, TopicKind};
 use crate::shell::Purpose;
 use crate::shell::tools::List;
 use crate::text::{self, code, count};
@@ -34,7 +35,8 @@ pub(super) fn write(outline: &Outline) -> SkillText {
         body += &format!("This goes with changes to {}.\n\n", code_list(&topic.files, "or"));
     }
     if machine(topic).is_some() {
-        body += "These have worked there. Take the one that fits, or follow their form.\n\n";
+        body += "These have worked there. Take the one that fits, or follow their form. Change or restart nothing \
+                 there unless the user has asked for that.\n\n";
         for form in topic.steps.iter().flat_map(|step| &step.forms) {
             body += &format!("- {}\n", phrases::command(form));
         }
@@ -92,8 +94,13 @@ fn step_of(step: &TaskStep, all: &[TaskStep]) -> String {
     // What a stock command or a query does, the other sessions may have done by other means.
     let is_own_work = form.is_particular && !form.only_looks && form.operation.is_none();
     let is_rare = is_own_work && step.sessions * 4 < most * 3;
-    if form.is_chore || is_rare {
-        return format!("Optional ({} of {most} sessions did this). {}", step.sessions, phrases::step(step));
+    // `gen` does all that `gen:api` does.
+    let whole = step.task.split_once(':').map(|(whole, _)| whole);
+    if step.purpose == Purpose::Generate && all.iter().any(|other| Some(&*other.task) == whole) {
+        return format!("To regenerate one part alone, run {} instead.", phrases::command(form));
+    }
+    if (form.is_chore || is_rare) && !guard::destroys_data(&form.text) {
+        return format!("Optional. {}", phrases::step(step));
     }
     phrases::step(step)
 }
@@ -231,6 +238,15 @@ fn title(outline: &Outline) -> String {
     }
 }
 
+/// `pnpm --filter web lint` is not `pnpm lint`, so a form is cut short only where its head stands whole in it.
+fn short_name(form: &CommandForm) -> &str {
+    match &form.operation {
+        Some(operation) => operation,
+        None if form.packages.is_empty() || form.text.contains(&*form.head) => &form.head,
+        None => form.text.split(" <").next().unwrap_or_default(),
+    }
+}
+
 /// Completes "use ...".
 fn when(outline: &Outline) -> String {
     let topic = outline.main;
@@ -238,7 +254,7 @@ fn when(outline: &Outline) -> String {
     steps.sort_by_key(|step| std::cmp::Reverse((step.is_gate, step.sessions)));
     let mut heads: Vec<&str> = Vec::new();
     for step in steps {
-        let head = &**step.forms[0].operation.as_ref().unwrap_or(&step.forms[0].head);
+        let head = short_name(&step.forms[0]);
         if heads.len() < 4 && !heads.contains(&head) {
             heads.push(head);
         }

@@ -16,6 +16,7 @@ const MOST_CHECKS: usize = 12;
 const GATE_REACH: usize = 20;
 /// A longer command does something of its own.
 const MOST_WORDS: usize = 8;
+const MOST_SLOTS: usize = 2;
 /// Agents run checks in any order as they work. This one finds a fault soonest.
 const ORDER: [Purpose; 7] = [
     Purpose::Dependencies,
@@ -128,7 +129,11 @@ pub(super) fn topic(mut checks: Vec<Habit>, history: &History, company: &Company
     checks.sort_by_key(|check| Reverse(check.step.sessions));
     checks.truncate(MOST_CHECKS);
     mark_gate(&mut checks, history);
-    checks.sort_by_key(|check| ORDER.iter().position(|purpose| *purpose == check.step.purpose));
+    checks.sort_by_key(|check| {
+        // A command with much to fill in records what the other checks found.
+        let is_record = check.step.forms[0].text.matches('<').count() > MOST_SLOTS;
+        (is_record, ORDER.iter().position(|purpose| *purpose == check.step.purpose))
+    });
 
     let mut topic = Topic::new(TopicKind::Checks, "checks".to_owned(), "the usual checks", &moments, history);
     topic.steps = checks.into_iter().map(|check| check.step).collect();

@@ -315,6 +315,11 @@ impl Family<'_> {
     fn is_known_to_work(&self) -> bool {
         let is_quiet_server =
             |run: &&&Attempt| run.spelling.command.purpose == Purpose::Serve && run.errors.is_empty();
+        // A form that mostly runs no tests passes whatever the code does.
+        let idle_in = sessions(self.runs.iter().filter(|run| run.ran_no_tests));
+        if idle_in > sessions(self.runs.iter().filter(|run| run.succeeded())) {
+            return false;
+        }
         self.runs.iter().any(|run| run.spelling.has_succeeded() || run.is_followed_by_probe)
             || sessions(self.runs.iter().filter(is_quiet_server)) >= FEWEST_SESSIONS
     }
@@ -377,6 +382,7 @@ impl Family<'_> {
             task: guard::clean(&spelling.task),
             purpose: spelling.command.purpose,
             folder: guard::clean(&without_ids(&spelling.run.folder)),
+            packages: spelling.command.packages().map(guard::clean).collect(),
             sessions: total,
             last_seen: last_time(&self.runs),
             is_particular: convention.is_some() || is_particular(spelling, &words, &own_values),

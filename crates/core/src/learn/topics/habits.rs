@@ -4,9 +4,10 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 
 use super::count::{Chances, commonest, group, is_spread_out, last_time, sessions};
-use super::cues::CUES;
+use super::cues::{CUES, has_negation};
 use super::history::{Attempt, History};
 use super::rules::Ban;
+use super::sentences::{self, Sentence};
 use super::spelling::{Spelling, is_scratch};
 use super::{CheckoutFacts, CommandForm, Doubt, TaskStep, difference, forms, review_replies};
 use crate::evidence::Cause;
@@ -52,7 +53,13 @@ impl<'h> Habit<'h> {
 }
 
 /// The commonest first.
-pub(super) fn find<'h>(history: &'h History, checkout: &CheckoutFacts, bans: &[Ban]) -> Vec<Habit<'h>> {
+pub(super) fn find<'h>(
+    history: &'h History,
+    checkout: &CheckoutFacts,
+    sentences: &[Sentence],
+    bans: &[Ban],
+) -> Vec<Habit<'h>> {
+    let all_sessions = Chances::of(&history.attempts);
     let by_task = history.by_task();
     let teachable = by_task.values().flatten().copied().filter(|run| is_teachable(run));
     let mut habits = Vec::new();
@@ -61,15 +68,18 @@ pub(super) fn find<'h>(history: &'h History, checkout: &CheckoutFacts, bans: &[B
         let gone = runs.iter().rev().find_map(|run| checkout.gone_from(&run.spelling));
         let current =
             runs.iter().copied().filter(|run| checkout.gone_from(&run.spelling).is_none()).collect();
-        let Some(mut habit) = habit(current, checkout) else {
+        let Some(mut habit) = habit(current, history, checkout) else {
             if gone.is_some() {
-                habits.extend(habit(runs, checkout).map(|habit| Habit { doubt: gone, ..habit }));
+                habits.extend(habit(runs, history, checkout).map(|habit| Habit { doubt: gone, ..habit }));
             }
             continue;
         };
         let last_seen = last_time(&habit.runs);
         if was_not_found(&habit, &by_task[habit.runs[0].task()]) {
             habit.doubt = Some(Doubt::Replaced(last_seen));
+        }
+        if all_sessions.have_dropped(habit.step.sessions, last_seen) && was_objected_to(&habit, sentences) {
+            habit.doubt = Some(Doubt::Reversed(last_seen));
         }
         for ban in bans.iter().filter(|ban| ban.covers(&habit.step.task)) {
             let sessions_since = sessions(habit.runs.iter().filter(|run| run.moment.at > ban.at));
@@ -130,7 +140,7 @@ pub(super) fn cuts_corners(spelling: &Spelling) -> bool {
         || spelling.is_check() && spelling.variables.iter().any(|variable| difference::dodges(variable))
 }
 
-fn habit<'h>(mut runs: Vec<&'h Attempt>, checkout: &CheckoutFacts) -> Option<Habit<'h>> {
+fn habit<'h>(mut runs: Vec<&'h Attempt>, history: &History, checkout: &CheckoutFacts) -> Option<Habit<'h>> {
     // An answer to a review is never a skill by itself, only the end of one.
     let answers_review = review_replies::is_answer(&runs.first()?.spelling);
     let needed = if answers_review { 2 } else { FEWEST_SESSIONS };
@@ -139,7 +149,7 @@ fn habit<'h>(mut runs: Vec<&'h Attempt>, checkout: &CheckoutFacts) -> Option<Hab
     }
     let mut step = match forms::step(&runs, checkout) {
         Some(step) if step.forms.iter().any(|form| !form.only_looks) => step,
-        agreed => samples_of_server(&runs, checkout).or(agreed)?,
+        agreed => samples_of_server(&runs, history, checkout).or(agreed)?,
     };
     // Of `git checkout`, only `git checkout -- one.lock` is the habit.
     let is_local_stock = runs[0].spelling.command.role != Role::Work && runs[0].spelling.server().is_none();
@@ -160,7 +170,7 @@ fn habit<'h>(mut runs: Vec<&'h Attempt>, checkout: &CheckoutFacts) -> Option<Hab
 
 /// Each session may run something else on another machine. What recurs is then the way there, which a
 /// few of the latest runs show.
-fn samples_of_server(runs: &[&Attempt], checkout: &CheckoutFacts) -> Option<TaskStep> {
+fn samples_of_server(runs: &[&Attempt], history: &History, checkout: &CheckoutFacts) -> Option<TaskStep> {
     runs[0].spelling.server()?;
     let mut samples: Vec<&Attempt> = Vec::new();
     for run in runs.iter().rev() {
@@ -168,7 +178,8 @@ fn samples_of_server(runs: &[&Attempt], checkout: &CheckoutFacts) -> Option<Task
         let is_work = run.spelling.command.role == Role::Work && written.is_repeatable();
         let is_new = samples.iter().all(|sample| sample.task() != run.task());
         let is_safe = || !is_scratch(&written.line()) && guard::risk(&written.text).is_none();
-        if run.succeeded() && is_work && is_new && samples.len() < MOST_SAMPLES && is_safe() {
+        let is_wanted = run.succeeded() && is_work && is_new && samples.len() < MOST_SAMPLES;
+        if is_wanted && is_safe() && !is_in_own_folder(run, history) {
             samples.push(run);
         }
     }
@@ -180,11 +191,37 @@ fn samples_of_server(runs: &[&Attempt], checkout: &CheckoutFacts) -> Option<Task
     Some(TaskStep { purpose: Purpose::Other, ..TaskStep::of(forms, sessions(runs)) })
 }
 
+/// Whether it ran on another machine in a folder that its own session had set up there. The next has no such folder.
+fn is_in_own_folder(run: &Attempt, history: &History) -> bool {
+    let folder = &run.spelling.run.remote_folder;
+    let sets_it_up = |earlier: &Attempt| {
+        let spelling = &earlier.spelling;
+        let made = spelling.command.arguments().pop().filter(|path| path.contains('/'));
+        spelling.command.role == Role::Chore
+            && spelling.server() == run.spelling.server()
+            && made.is_some_and(|path| folder.starts_with(&path))
+    };
+    let earlier = history.attempts[..run.index].iter().rev();
+    earlier.take_while(|earlier| earlier.moment.thread == run.moment.thread).any(sets_it_up)
+}
+
 /// Whether the last attempt at its task, from its usual folder, found no such program or script.
 fn was_not_found(habit: &Habit, attempts: &[&Attempt]) -> bool {
     let usual_folder = commonest(&habit.runs, |run| &run.spelling.run.folder).map(|(folder, _)| folder);
     attempts.last().is_some_and(|last| {
         last.failed() && last.cause() == Cause::NotFound && Some(&last.spelling.run.folder) == usual_folder
+    })
+}
+
+/// Whether the user spoke against its program in the last session that ran it, as in "why are you still using X?".
+/// Once is no rule, but it tells why later sessions did without.
+fn was_objected_to(habit: &Habit, sentences: &[Sentence]) -> bool {
+    let Some(program) = sentences::term(habit.spelling().command.program()) else { return false };
+    let last_session = habit.runs.last().map(|run| run.moment.session);
+    sentences.iter().filter(|sentence| Some(sentence.moment.session) == last_session).any(|sentence| {
+        let asks_why =
+            || CUES.objections.is_among(&sentences::words(&sentence.text)) && !has_negation(&sentence.text);
+        sentence.terms.contains(&program) && (asks_why() || sentence.forbids(&program) == Some(true))
     })
 }
 

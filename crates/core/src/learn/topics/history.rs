@@ -75,6 +75,7 @@ pub(super) struct Attempt {
     pub spelling: Arc<Spelling>,
     pub outcome: Outcome,
     pub seems_fine: bool,
+    pub ran_no_tests: bool,
     /// A local address answered straight after it.
     pub is_followed_by_probe: bool,
     /// The most telling first.
@@ -361,6 +362,7 @@ impl HistoryBuilder {
                 spelling,
                 outcome: run.outcome,
                 seems_fine: run.seems_fine,
+                ran_no_tests: run.ran_no_tests,
                 is_followed_by_probe: false,
                 errors,
                 sandbox: run.sandbox,

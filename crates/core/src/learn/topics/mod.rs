@@ -101,7 +101,7 @@ pub fn find(history: &History, checkout: &CheckoutFacts) -> Vec<Topic> {
     let sentences = sentences::all(history);
     let (said, bans) = rules::find(&sentences, history, &company);
     topics.extend(said);
-    let mut habits = habits::find(history, checkout, &bans);
+    let mut habits = habits::find(history, checkout, &sentences, &bans);
     let is_about_reviews =
         |habit: &mut habits::Habit| habit.doubt.is_none() && review_replies::is_step(habit);
     let review_steps: Vec<_> = habits.extract_if(.., is_about_reviews).collect();

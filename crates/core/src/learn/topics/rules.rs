@@ -174,7 +174,7 @@ impl<'s> Judged<'_, 's> {
         let clearest = self.theme.sentences[0];
         let is_opposed =
             |term: &String| clearest.forbids(term) == Some(true) && sentence.forbids(term) == Some(false);
-        sentence.tone() < Tone::Lasting && self.theme.terms.iter().all(is_opposed)
+        sentence.tone() < Tone::Lasting && self.theme.terms.iter().any(is_opposed)
     }
 
     /// The kinds of work that most sessions mention with it, the most mentioned first.

@@ -155,6 +155,8 @@ pub struct CommandForm {
     pub purpose: Purpose,
     /// Empty for the project's root.
     pub folder: Clean,
+    /// The parts of a workspace that it is limited to.
+    pub packages: Vec<Clean>,
     pub sessions: usize,
     pub last_seen: Millis,
     /// What agents most often said that it was for.
