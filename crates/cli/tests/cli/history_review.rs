@@ -52,6 +52,29 @@ fn a_heading_among_the_evidence_neither_drops_a_skill_nor_proves_one() {
 }
 
 #[test]
+fn a_short_message_of_a_topic_may_be_quoted_whole_but_not_in_part() {
+    for (quote, is_kept) in [("release", true), ("releas", false)] {
+        let home = home();
+        configure(&home, "approval.create = 'ask'");
+        for day in 1..=40 {
+            add(
+                &home,
+                &crate::lesson(day, &home.arg("shop")).prompt("release").ok("make ship").answer("Done."),
+            );
+        }
+        let evidence = json!([quote, "completed mutating: make ship"]);
+        answer(
+            &home,
+            &[create(
+                json!({"name": "ship", "body": "Run `make ship`.", "reason": quote, "evidence": evidence}),
+            )],
+        );
+        assert_eq!(home.command(&["learn"]).output().unwrap().status.success(), is_kept);
+        assert_eq!(home.names(&["pending"]).contains(&"ship".to_owned()), is_kept, "{quote}");
+    }
+}
+
+#[test]
 fn to_run_another_skill_is_no_command() {
     let home = home();
     crate::hooks::add(&home, "verify-changes", "", "Check it.");

@@ -4,6 +4,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::summary::SummaryLine;
 use super::{Fact, FactKind, Packet};
 use crate::library::Change;
 use crate::shell::Outcome;
@@ -196,7 +197,9 @@ impl Packet {
         let is_long_enough = quote.len() >= SHORTEST_QUOTE;
         let is_in = |span: &str| span.trim() == quote || is_long_enough && span.contains(quote);
         let is_in_turns = self.turns.iter().flat_map(|turn| turn.spans()).any(|span| is_in(span));
-        !quote.is_empty() && (is_in_turns || self.sheet.lines().any(|line| is_in(&line.text())))
+        // A short message, such as "release", is quoted without the date in front of it.
+        let is_in_line = |line: &SummaryLine| line.words().is_some_and(is_in) || is_in(&line.text());
+        !quote.is_empty() && (is_in_turns || self.sheet.lines().any(is_in_line))
     }
 
     /// The facts that `quote` is: a whole fact, its first line, its command or its error.

@@ -81,6 +81,14 @@ impl SummaryLine {
         self.text().chars().count() + 1
     }
 
+    /// What was said, if it is a quote.
+    pub(super) fn words(&self) -> Option<&str> {
+        match self {
+            SummaryLine::User { text, .. } | SummaryLine::Agent { text, .. } => Some(text),
+            _ => None,
+        }
+    }
+
     pub(super) fn fact(&self) -> Option<&Fact> {
         match self {
             SummaryLine::Did { fact, .. } => Some(fact),
