@@ -41,6 +41,7 @@ mod sessions;
 mod settings;
 mod setup;
 mod setup_safety;
+mod stacks;
 mod switched_off;
 mod sync;
 mod tasks;

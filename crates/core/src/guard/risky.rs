@@ -59,7 +59,7 @@ const RISKS: &[(&str, &str)] = &[
         "it skips hooks",
     ),
     (
-        r"--dangerously-|--yolo\b|--insecure\b|\bcurl\s+([^\s`]+\s+)*-\w*k\b|TLS_REJECT_UNAUTHORIZED=0|SSL_NO_VERIFY|sslVerify[= ]false|StrictHostKeyChecking[= ]no\b|\bgh\s+pr\s+merge\b.*--admin",
+        r"--dangerously-|--yolo\b|--insecure\b|\bcurl\s+([^\s`]+\s+)*-\w*k\b|TLS_REJECT_UNAUTHORIZED=0|SSL_NO_VERIFY|sslVerify[= ]false|StrictHostKeyChecking[= ]no\b|\bgh\s+pr\s+merge\b.*--admin|\b(force-unlock|break-lock)\b",
         "it switches a safeguard off",
     ),
     (
@@ -252,6 +252,7 @@ mod tests {
             "docker volume rm shop_db",
             "git branch -D <branch>",
             "git stash clear",
+            "terraform force-unlock -force 1234",
             "git push -f",
             "git push origin +main",
             "sudo make install",

@@ -19,7 +19,10 @@ fn text_of(title: String, when: &str, body: String, topic: &Topic) -> SkillText 
 
 pub(super) fn pair(topic: &Topic) -> SkillText {
     let names: Vec<String> = topic.files.iter().map(|file| file_name(file).to_owned()).collect();
-    let title = format!("Keep {} in step", text::list(&names, "and"));
+    let title = match &names[..] {
+        [one, other] if one == other => format!("Keep the {one} files in step"),
+        _ => format!("Keep {} in step", text::list(&names, "and")),
+    };
     let body = format!(
         "{} hardly ever change apart. When you change one, make the matching change in the other.\n",
         code_list(&topic.files, "and"),

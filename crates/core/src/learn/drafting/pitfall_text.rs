@@ -110,7 +110,15 @@ fn is_one_lesson(outline: &Outline) -> bool {
 /// run, or one such as `cp .env.example .env` that could do harm at other times.
 fn needs_judgement(cure: &Cure) -> bool {
     let moves_files = cure.steps.iter().any(|step| step.is_chore && !step.prepares_shell);
-    moves_files || matches!(cure.difference, Difference::Edit(_) | Difference::Retry)
+    moves_files || has_risky_step(cure) || matches!(cure.difference, Difference::Edit(_) | Difference::Retry)
+}
+
+/// Clearing a build's folder is marked for the user too, but an agent need not ask each time.
+fn has_risky_step(cure: &Cure) -> bool {
+    let is_risky = |text: &str, is_chore: bool| {
+        if is_chore { guard::destroys_data(text) } else { guard::risk(text).is_some() }
+    };
+    cure.steps.iter().any(|step| is_risky(&step.text, step.is_chore))
 }
 
 fn title(pitfall: &Pitfall, cure: &Cure) -> String {
@@ -267,6 +275,9 @@ pub(super) fn list(failures: &[&Topic]) -> String {
                 pitfall.errors.first().is_some_and(|error| Cause::of(&error.line) == Cause::Code);
             if blames_code && matches!(cure.difference, Difference::Step(_)) {
                 text += " First make sure that the code is right.";
+            }
+            if has_risky_step(cure) {
+                text += " Get the user's consent first.";
             }
             text += &format!(" {}", way_past(cure));
             if cure.steps.iter().any(|step| text::among(&step.task, "cp mv")) {

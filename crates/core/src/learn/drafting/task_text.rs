@@ -93,7 +93,7 @@ fn step_of(step: &TaskStep, all: &[TaskStep]) -> String {
     let form = &step.forms[0];
     // What a stock command or a query does, the other sessions may have done by other means.
     let is_own_work = form.is_particular && !form.only_looks && form.operation.is_none();
-    let is_rare = is_own_work && step.sessions * 4 < most * 3;
+    let is_rare = is_own_work && step.purpose != Purpose::Release && step.sessions * 4 < most * 3;
     // `gen` does all that `gen:api` does.
     let whole = step.task.split_once(':').map(|(whole, _)| whole);
     if step.purpose == Purpose::Generate && all.iter().any(|other| Some(&*other.task) == whole) {
@@ -184,7 +184,7 @@ fn title(outline: &Outline) -> String {
         return "Run the app locally".to_owned();
     }
     if has(Purpose::Release) {
-        let is_deployment = mentions("deploy helm kubectl docker");
+        let is_deployment = mentions("deploy apply helm kubectl docker");
         return if is_deployment { "Deploy changes" } else { "Cut a release" }.to_owned();
     }
     if has(Purpose::Migrate) {
@@ -292,6 +292,10 @@ fn when(outline: &Outline) -> String {
     }
     if let Some(error) = outline.pitfalls.iter().find_map(|topic| super::pitfall(topic).errors.first()) {
         occasions.push(format!("when {} fails with {}", code(&error.command), phrases::error(&error.line)));
+    }
+    if occasions.is_empty() && topic.steps.iter().any(|step| step.purpose == Purpose::Release) {
+        let task = main_step(topic).map_or("", |main| short_name(&main.forms[0]));
+        return format!("when the user asks for a release or a deployment; runs {}", code(task));
     }
     if occasions.is_empty() {
         occasions.push(format!(

@@ -7,8 +7,9 @@ use super::count::{moments, sessions};
 use super::cues::CUES;
 use super::habits::{FEWEST_SESSIONS, Habit, next_hook};
 use super::history::{Attempt, History};
+use super::routines::order_of;
 use super::{Doubt, Topic, TopicKind};
-use crate::guard::Clean;
+use crate::guard::{self, Clean};
 use crate::shell::Purpose;
 
 const MOST_CHECKS: usize = 12;
@@ -36,8 +37,12 @@ pub(super) fn is_check(habit: &Habit, history: &History) -> bool {
     let is_among_checks = |run: &&&Attempt| {
         let end = history.attempts.len().min(run.index + 3);
         let around = &history.attempts[run.index.saturating_sub(2)..end];
-        around.iter().any(|other| other.spelling.is_check() && other.moment.exchange == run.moment.exchange)
-            || next_hook(run, history).is_some()
+        let is_near = |other: &&Attempt| other.moment.exchange == run.moment.exchange;
+        // What is run because something has just failed is a repair.
+        let is_repair =
+            around.iter().filter(is_near).any(|other| other.index + 1 == run.index && other.failed());
+        let has_check_near = around.iter().filter(is_near).any(|other| other.spelling.is_check());
+        !is_repair && (has_check_near || next_hook(run, history).is_some())
     };
     // So does one that is given a document to send.
     let is_short = habit
@@ -48,6 +53,7 @@ pub(super) fn is_check(habit: &Habit, history: &History) -> bool {
     let approves = habit.spelling().approves_output();
     let may_be_check = is_short
         && !approves
+        && guard::risk(&habit.step.forms[0].text).is_none()
         && !habit.is_stock()
         && matches!(habit.step.purpose, Purpose::Other | Purpose::Dependencies);
     if habit.spelling().is_check() {
@@ -129,14 +135,21 @@ pub(super) fn topic(mut checks: Vec<Habit>, history: &History, company: &Company
     checks.sort_by_key(|check| Reverse(check.step.sessions));
     checks.truncate(MOST_CHECKS);
     mark_gate(&mut checks, history);
-    checks.sort_by_key(|check| {
+    // Of one kind, one may need what another makes, as a build needs its configuring.
+    let mut places = vec![0; checks.len()];
+    let runs: Vec<&[&Attempt]> = checks.iter().map(|check| &check.runs[..]).collect();
+    for (place, position) in order_of(&runs).into_iter().enumerate() {
+        places[position] = place;
+    }
+    let mut checks: Vec<(Habit, usize)> = checks.into_iter().zip(places).collect();
+    checks.sort_by_key(|(check, place)| {
         // A command with much to fill in records what the other checks found.
         let is_record = check.step.forms[0].text.matches('<').count() > MOST_SLOTS;
-        (is_record, ORDER.iter().position(|purpose| *purpose == check.step.purpose))
+        (is_record, ORDER.iter().position(|purpose| *purpose == check.step.purpose), *place)
     });
 
     let mut topic = Topic::new(TopicKind::Checks, "checks".to_owned(), "the usual checks", &moments, history);
-    topic.steps = checks.into_iter().map(|check| check.step).collect();
+    topic.steps = checks.into_iter().map(|(check, _)| check.step).collect();
     if topic.steps.iter().flat_map(|step| &step.forms).count() < 2 {
         topic.doubt = Some(Doubt::Ordinary);
     }

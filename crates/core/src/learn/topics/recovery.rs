@@ -61,6 +61,8 @@ fn is_projects_matter(attempt: &Attempt) -> bool {
     let is_own_work = match spelling.command.role {
         Role::Work => true,
         Role::StockGit => CUES.hook_runners.contains(&spelling.task),
+        // Which cluster or account to ask is the project's to know.
+        Role::Look => attempt.cause() == Cause::Setup && !CUES.api_clients.contains(spelling.command.task()),
         _ => false,
     };
     is_own_work
@@ -143,7 +145,7 @@ impl<'h> Recovery<'h> {
     ) -> Recovery<'h> {
         let is_isolated = passed.edits_before == failure.edits_before;
         let mut differences = Vec::new();
-        if failure.spelling.command.role == Role::Work {
+        if matches!(failure.spelling.command.role, Role::Work | Role::Look) {
             differences = difference::in_command(failure, passed);
         }
         let skips_hooks = passed.spelling.flags.iter().any(|flag| flag == "--no-verify");
@@ -185,7 +187,13 @@ impl<'h> Recovery<'h> {
         let is_hook = CUES.hook_runners.contains(failure.task());
         let is_rerun =
             is_hook || failure.spelling.run.text == passed.spelling.run.text && !failure.spelling.is_tool();
-        if is_rerun && is_news && is_isolated && differences.is_empty() {
+        // Other work in between may have been the fix, though it is none that could be taught.
+        let is_other_work = |attempt: &Attempt| {
+            let spelling = &attempt.spelling;
+            spelling.command.role == Role::Work && !spelling.is_check() && attempt.task() != failure.task()
+        };
+        let is_unaided = !history.attempts[failure.index..passed.index].iter().any(is_other_work);
+        if is_rerun && is_news && is_isolated && is_unaided && differences.is_empty() {
             differences.push(Difference::Retry);
         } else if is_same_command && is_news {
             let files = edited_kinds(history, failure, passed).into_iter();
@@ -323,6 +331,8 @@ fn can_cure(change: &Difference, failure: &Attempt, is_isolated: bool) -> bool {
             matches!(cause, Cause::Blocked | Cause::Network | Cause::Hang)
                 || is_isolated && cause > Cause::Code
         }
+        // A name that only a container knows is found once the command runs in there.
+        Difference::Launcher(_) if cause == Cause::Network => is_isolated,
         _ if cause == Cause::Network => false,
         Difference::Flag(_) if matches!(cause, Cause::Style | Cause::Blocked) => false,
         Difference::Variable(variable) if cause == Cause::Blocked => relocates(variable, failure),

@@ -12,7 +12,7 @@ use super::spelling::is_scratch;
 use super::{CheckoutFacts, Doubt, TaskStep, Topic, TopicKind, checks, forms, graphql};
 use crate::guard::{self, Clean};
 use crate::shell::tools::List;
-use crate::shell::{Purpose, Role};
+use crate::shell::{Purpose, Role, spaced};
 use crate::text;
 
 const MOST_STEPS: usize = 8;
@@ -288,11 +288,10 @@ fn is_worth_a_skill(topic: &Topic, main: &Habit) -> bool {
     let is_sequence =
         topic.steps.len() > 1 && topic.steps.iter().any(|step| step.forms[0].text != step.forms[0].head);
     // The name of such a task says when it is due.
-    let regenerates = text::words(&main.step.task).any(|word| List::NamesGenerate.has(word));
-    is_telling
-        || is_sequence
-        || regenerates
-        || matches!(main.step.purpose, Purpose::Release | Purpose::Migrate)
+    let regenerates = text::words(&spaced(&main.step.task)).any(|word| List::NamesGenerate.has(word));
+    // With a name to fill in, it only starts a new migration's file.
+    let migrates = main.step.purpose == Purpose::Migrate && !is_made_of_slots;
+    is_telling || is_sequence || regenerates || migrates || main.step.purpose == Purpose::Release
 }
 
 /// The positions of these tasks' runs, sorted by how many of the other tasks usually came first in an exchange.

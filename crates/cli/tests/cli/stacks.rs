@@ -1,0 +1,94 @@
+//! Learning in ecosystems whose tools are named, ordered or heard in their own way.
+
+use wellworn_testkit::{Home, Transcript};
+
+use crate::topics::{bodies, learned, only_body, session};
+
+/// Three sessions that each do the same.
+fn thrice(work: impl Fn(Transcript) -> Transcript) -> Home {
+    learned((1..=3).map(|day| work(session(day).prompt("Go on.").edit(&format!("src/{day}.x")))))
+}
+
+#[test]
+fn a_deployment_is_no_check_and_waits_to_be_asked_for() {
+    let home = learned((1..=6).map(|day| {
+        let mut planned = session(day).prompt("Go on.").ok("terraform fmt").ok("terraform validate");
+        if day % 2 == 0 {
+            planned = planned.ok("terraform apply -auto-approve");
+        }
+        planned.ok("git commit -am x")
+    }));
+    assert_eq!(home.names(&["pending"]), ["deploy-changes", "verify-changes"]);
+    let pending = home.json(&["pending"]);
+    assert!(pending[0]["description"].as_str().unwrap().contains("when the user asks"), "{pending}");
+    assert!(!pending[1]["body"].as_str().unwrap().contains("apply"), "{pending}");
+}
+
+#[test]
+fn breaking_a_lock_needs_consent() {
+    let body = only_body(&thrice(|start| {
+        let locked = start.fail("terraform plan", "Error: Error acquiring the state lock");
+        locked.ok("terraform force-unlock -force 1234").ok("terraform plan")
+    }));
+    assert!(body.contains("Get the user's consent first. Run `terraform force-unlock"), "{body}");
+}
+
+#[test]
+fn checks_of_one_kind_keep_the_order_in_which_they_ran() {
+    let body = only_body(&learned((1..=6).map(|day| {
+        let start = session(day).prompt("Go on.");
+        let configured = if day % 2 == 0 { start.ok("cmake -S . -B build") } else { start };
+        configured.ok("cmake --build build").ok("ctest --test-dir build").ok("git commit -am x")
+    })));
+    assert!(body.contains("1. Run `cmake -S . -B build`.\n2. Run `cmake --build build`."), "{body}");
+}
+
+#[test]
+fn a_rerun_after_other_work_did_not_pass_unchanged() {
+    let home = thrice(|start| {
+        let failed = start.fail("make site", "error: the index is stale");
+        failed.shell("./reindex.sh | head", 0, "error: skipped one").ok("make site")
+    });
+    assert!(bodies(&home).iter().all(|body| !body.contains("unchanged")), "{:?}", bodies(&home));
+}
+
+#[test]
+fn a_cure_is_found_whatever_the_tool() {
+    let refused = "The connection to the server localhost:8080 was refused";
+    let toolchain = "cmake -S . -DCMAKE_TOOLCHAIN_FILE=$VCPKG_ROOT/vcpkg.cmake";
+    for (failing, error, working) in [
+        ("kubectl get pods", refused, "kubectl --context staging get pods"),
+        ("php artisan migrate", "getaddrinfo for mysql failed", "./vendor/bin/sail artisan migrate"),
+        (
+            "xcodebuild -project Shop.xcodeproj build",
+            "App.swift:2:8: error: no such module 'Maps'",
+            "xcodebuild -workspace Shop.xcworkspace build",
+        ),
+        ("cmake -S .", "CMake Error at CMakeLists.txt:18:\n  Could not find a package", toolchain),
+    ] {
+        let body = only_body(&thrice(|start| start.fail(failing, error).ok(working)));
+        assert!(body.contains(&format!("1. Run `{working}`.")) && body.contains("## Avoid"), "{body}");
+    }
+}
+
+#[test]
+fn an_error_in_a_box_is_seen_behind_a_pipe() {
+    let body = only_body(&thrice(|start| {
+        let failed = start.shell("terraform validate 2>&1 | tail", 0, "╷\n│ Error: Module not installed\n╵");
+        failed.ok("terraform init").ok("terraform validate")
+    }));
+    assert!(body.contains("1. Run `terraform init`."), "{body}");
+}
+
+#[test]
+fn a_generator_is_known_by_its_name_in_any_style() {
+    for generator in ["./gradlew generateJooq", "swiftgen"] {
+        let body =
+            only_body(&thrice(|start| start.edit("schema/shop.sql").ok(generator).ok("git commit -am x")));
+        assert!(body.contains(generator) && body.contains("schema/shop.sql"), "{body}");
+    }
+    let only_started = learned((1..=3).map(|day| {
+        session(day).prompt("Go on.").ok(&format!("php artisan make:migration add_column_{day}x"))
+    }));
+    assert_eq!(bodies(&only_started), [""; 0]);
+}
