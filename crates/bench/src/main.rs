@@ -14,6 +14,7 @@ mod reading;
 mod recall;
 mod reviewing;
 mod routes;
+mod rule_weights;
 mod server;
 mod sync;
 mod timing;
@@ -58,6 +59,9 @@ pub struct Bench {
     /// Print the table that is shipped as `word_counts.txt`, and measure nothing
     #[arg(long)]
     word_counts: bool,
+    /// Print the table that is shipped as `rule_weights.txt`, and measure nothing
+    #[arg(long, requires = "histories")]
+    rule_weights: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -143,6 +147,10 @@ fn main() -> Result<()> {
     bench.peers = bench.peers.map(|peers| peers.canonicalize()).transpose()?;
     if bench.word_counts {
         print!("{}", wellworn_core::search::word_counts(&recall::skills(&bench)?));
+        return Ok(());
+    }
+    if let Some(histories) = bench.histories.as_ref().filter(|_| bench.rule_weights) {
+        print!("{}", rule_weights::table(histories)?);
         return Ok(());
     }
     ensure!(bench.binary().exists(), "build the binary first: cargo build --release");

@@ -4,6 +4,7 @@ mod admission;
 mod apis;
 mod background;
 mod copilot;
+mod corrections;
 mod cursor;
 mod discovery;
 mod doctor;

@@ -18,6 +18,10 @@ pub(super) fn write(outline: &Outline) -> SkillText {
     let clearest = quoted(&topic.wordings[0]);
     let sessions = count(topic.sessions, "session");
     let mut body = match topic.kind {
+        TopicKind::Rule if topic.sessions == 1 && topic.is_loosely_worded => {
+            "The user has corrected an agent with this. Where it applies, follow it without being reminded:"
+                .to_owned()
+        }
         TopicKind::Rule if topic.sessions == 1 => {
             "The user made this a rule. Follow it without being reminded:".to_owned()
         }
@@ -29,8 +33,8 @@ pub(super) fn write(outline: &Outline) -> SkillText {
         _ => format!("The user has asked for this in {sessions}:"),
     };
     body += &format!("\n\n> {clearest}\n");
-    let mut others: Vec<&Quote> =
-        topic.wordings[1..].iter().filter(|wording| is_like_the_others(wording, &topic.wordings)).collect();
+    let mut others: Vec<&Quote> = topic.wordings[1..].iter().collect();
+    others.retain(|wording| topic.is_loosely_worded || is_like_the_others(wording, &topic.wordings));
     // A question may only share its words, so it is quoted where orders are few.
     if others.iter().filter(|wording| !wording.text.ends_with('?')).count() > 1 {
         others.retain(|wording| !wording.text.ends_with('?'));
@@ -83,8 +87,8 @@ pub(super) fn write(outline: &Outline) -> SkillText {
             format!("Use when {when}, if the case fits what the user has said of such work: {clearest}"),
             format!("You said this in {sessions}."),
         ),
-        // A few words of a lone sentence may leave out what it is about.
-        TopicKind::Rule if topic.sessions == 1 => {
+        // A few words of one sentence may leave out what it is about.
+        TopicKind::Rule if topic.sessions == 1 || topic.is_loosely_worded => {
             (format!("Use when {when}. The user's rule: {clearest}"), format!("You said this in {sessions}."))
         }
         TopicKind::Rule => (

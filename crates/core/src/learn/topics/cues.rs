@@ -26,7 +26,8 @@ pub(in crate::learn) struct Cues {
     pub conditions: CueList,
     pub joiners: CueList,
     pub articles: CueList,
-    /// These two hold terms, not words.
+    /// These three hold terms, not words.
+    pub complaining: CueList,
     pub commonplace: CueList,
     pub occasions: Vec<(String, CueList)>,
     pub tree_movers: CueList,
@@ -97,6 +98,7 @@ impl Cues {
             conditions: list("conditions"),
             joiners: list("joiners"),
             articles: list("articles"),
+            complaining: list("complaining").as_terms(),
             commonplace: list("commonplace").as_terms(),
             occasions: occasions
                 .map(|(when, words)| (when.to_owned(), CueList::of(words).as_terms()))

@@ -30,6 +30,7 @@
 //! 6. `themes` groups the user's sentences by the uncommon words that they share, here "changeset".
 //!    `rules` judges each group. Both came after the agent had worked, and both made it run something that it had left out, so they are
 //!    a rule. None of that depends on the language; the lists in `cues.toml` only add evidence.
+//!    `corrections` then gathers what is left by how much it sounds like a rule.
 //!
 //! The result is three [`Topic`]s. The rule ranks first, because no error message would ever have told
 //! an agent of it. Then comes the failure, and last the task.
@@ -48,6 +49,7 @@ mod checkout;
 mod checks;
 mod command_names;
 mod company;
+mod corrections;
 mod count;
 pub(super) mod cues;
 mod difference;
@@ -69,6 +71,7 @@ mod recurrence;
 mod removals;
 mod review_replies;
 mod routines;
+mod rule_score;
 mod rules;
 mod sentences;
 mod spelling;
@@ -86,6 +89,7 @@ pub use difference::Difference;
 pub use history::{History, HistoryBuilder};
 pub(crate) use recurrence::{Recurrence, fixed_calls};
 pub use removals::Removal;
+pub use rule_score::features_by_sentence;
 pub(super) use sentences::terms as meaningful_terms;
 pub use topic::{
     CommandForm, Cure, Doubt, KnownError, Neighbour, Occurrence, Pitfall, Quote, TaskShape, TaskStep, Topic,

@@ -4,7 +4,6 @@
 //! the means of working, and the user insisted. Insisting shows in words such as "don't" and "why didn't
 //! you", but also in any language: the user stopped the agent to say it, or the agent then changed course.
 
-use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use super::command_names::CommandNames;
@@ -15,15 +14,17 @@ use super::habits::FEWEST_SESSIONS;
 use super::history::History;
 use super::sentences::{self, Sentence, Tone};
 use super::themes::{self, Theme};
-use super::{Doubt, Quote, TaskStep, Topic, TopicKind, titles};
+use super::{Doubt, Quote, TaskStep, Topic, TopicKind, corrections, titles};
 use crate::guard::Clean;
 use crate::time::Millis;
 use crate::{guard, text};
 
-const MOST_WORDINGS: usize = 6;
+pub(super) const MOST_WORDINGS: usize = 6;
 /// A sentence with more terms than this was not typed in haste to stop the agent.
 const SHORT: usize = 8;
 const FEW_WORDS: usize = 25;
+/// Below this score, "never" is that of "never show a user's old reviews".
+const PRODUCT_TALK: f32 = -2.0;
 
 /// Something that the user told agents to keep away from.
 pub(super) struct Ban {
@@ -53,7 +54,14 @@ struct Judged<'a, 's> {
 /// then each lasting one that is still left stands alone.
 pub(super) fn find(sentences: &[Sentence], history: &History, company: &Company) -> (Vec<Topic>, Vec<Ban>) {
     let names = CommandNames::of(history);
-    let mut found = Findings { history, company, names: &names, topics: Vec::new(), bans: Vec::new() };
+    let mut found = Findings {
+        history,
+        company,
+        names: &names,
+        topics: Vec::new(),
+        bans: Vec::new(),
+        rule_terms: Vec::new(),
+    };
     let all: Vec<&Sentence> = sentences.iter().collect();
     let lost_orders = found.judge(themes::find(&all, &names));
     let first_count = found.topics.len();
@@ -69,6 +77,7 @@ pub(super) fn find(sentences: &[Sentence], history: &History, company: &Company)
             found.topics.push(topic);
         }
     }
+    corrections::add(&mut found.topics, &found.rule_terms, sentences, history);
     (found.topics, found.bans)
 }
 
@@ -82,6 +91,8 @@ struct Findings<'a> {
     names: &'a CommandNames<'a>,
     topics: Vec<Topic>,
     bans: Vec<Ban>,
+    /// Those by which each sound rule was gathered.
+    rule_terms: Vec<Vec<String>>,
 }
 
 impl Findings<'_> {
@@ -96,6 +107,7 @@ impl Findings<'_> {
             let topic = judged.topic(self.company, is_reversal);
             let theme = judged.theme;
             if is_sound_rule(&topic) {
+                self.rule_terms.push(theme.terms.clone());
                 for term in &theme.terms {
                     if !CUES.commonplace.contains(term) && theme.forbids(term) {
                         self.bans.push(Ban { term: term.clone(), at: topic.last_seen });
@@ -122,9 +134,7 @@ impl<'s> Judged<'_, 's> {
         };
         let key = format!("said:{}", theme.terms.join("+"));
         let mut topic = Topic::new(kind, key, &titles::of(theme), &moments, self.history);
-        // More sentences may gather it by other terms, but its first sentence stays.
-        let first = theme.sentences.iter().min_by_key(|sentence| sentence.moment.at);
-        topic.other_keys.extend(first.map(|sentence| format!("said:{}", sentence.terms.join("+"))));
+        topic.other_keys.extend(theme.key_of_first_sentence());
         topic.wordings = self.wordings();
         // The words of a command's name are no occasions: `db push` has nothing to do with git.
         match theme.sentences.iter().find_map(|sentence| self.names.forbidden_in(sentence)) {
@@ -132,7 +142,7 @@ impl<'s> Judged<'_, 's> {
                 topic.occasions = vec![format!("about to run {}", text::code(&command))];
                 topic.forbidden = Some(guard::clean(&command));
             }
-            None => topic.occasions = self.occasions(),
+            None => topic.occasions = theme.occasions(),
         }
         if self.sessions > 1 {
             let is_wanted = |term: &String| {
@@ -175,20 +185,6 @@ impl<'s> Judged<'_, 's> {
         let is_opposed =
             |term: &String| clearest.forbids(term) == Some(true) && sentence.forbids(term) == Some(false);
         sentence.tone() < Tone::Lasting && self.theme.terms.iter().any(is_opposed)
-    }
-
-    /// The kinds of work that most sessions mention with it, the most mentioned first.
-    fn occasions(&self) -> Vec<String> {
-        let mut occasions = Vec::new();
-        for (occasion, terms) in &CUES.occasions {
-            let mentioned_in =
-                self.theme.sessions_where(|sentence| sentence.terms.iter().any(|term| terms.contains(term)));
-            if mentioned_in * 2 > self.sessions {
-                occasions.push((mentioned_in, occasion));
-            }
-        }
-        occasions.sort_by_key(|(mentioned_in, _)| Reverse(*mentioned_in));
-        occasions.into_iter().map(|(_, occasion)| occasion.clone()).collect()
     }
 
     fn insists(&self, sentence: &'s Sentence) -> bool {
@@ -271,7 +267,9 @@ impl<'s> Judged<'_, 's> {
         let is_prominent =
             std::ptr::eq(clause, &sentence.clauses[0]) || sentence.text.split(' ').count() <= FEW_WORDS;
         let is_for_later = sentence.tone() == Tone::Henceforth;
-        let says_so = (clause.tone >= Tone::Lasting && is_prominent || is_for_later) && !sentence.is_question;
+        let is_about_product = sentence.rule_score < PRODUCT_TALK;
+        let is_lasting_order = clause.tone >= Tone::Lasting && is_prominent && !is_about_product;
+        let says_so = (is_lasting_order || is_for_later) && !sentence.is_question;
         let forbids = sentence.terms.iter().any(|term| sentence.forbids(term) == Some(true));
         !sentence.is_dated && (says_so || forbids && self.names.is_swap(sentence))
     }

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::count::Happening;
 use super::cues::CUES;
 use super::history::{History, Moment};
+use super::rule_score;
 use crate::words::{each_word, stem};
 
 /// A longer sentence is pasted text, or a description of one piece of work.
@@ -23,6 +24,8 @@ pub(super) struct Sentence {
     /// The terms that are written as names are: in backticks, in a path or with a capital.
     pub names: HashSet<String>,
     pub is_question: bool,
+    /// See [`rule_score::of`].
+    pub rule_score: f32,
     /// It names a link, a ticket or a moment, and so would not make sense later.
     pub is_dated: bool,
 }
@@ -33,6 +36,8 @@ pub(super) struct Clause {
     pub tone: Tone,
     /// It opens as a request does, or with a word that has meaning, as an imperative does.
     pub is_direct: bool,
+    /// The "no" of "no obvious comments", which may as well be that of "no put it back".
+    pub opening_negation: Option<String>,
 }
 
 /// How plainly a clause says how to work, from least to most.
@@ -83,7 +88,7 @@ pub(super) fn all(history: &History) -> Vec<Sentence> {
     sentences
 }
 
-fn split(line: &str) -> Vec<&str> {
+pub(super) fn split(line: &str) -> Vec<&str> {
     let mut sentences = Vec::new();
     let mut start = 0;
     for (index, character) in line.char_indices() {
@@ -164,6 +169,7 @@ impl Sentence {
             clauses,
             terms,
             names,
+            rule_score: rule_score::of(text),
             is_question: text.ends_with(['?', '？']),
             is_dated: !is_for_later && (is_dated || CUES.for_now.is_among(&all_words)),
         })
@@ -267,7 +273,15 @@ impl Clause {
         };
         let is_imperative =
             rest.first().is_some_and(is_verb) && !CUES.copulas.is_among(&rest[..rest.len().min(6)]);
-        Clause { words: rest.to_vec(), tone, is_direct: is_request || is_imperative || tone >= Tone::Order }
+        let last_opener = words[..words.len() - rest.len()].last();
+        Clause {
+            words: rest.to_vec(),
+            tone,
+            is_direct: is_request || is_imperative || tone >= Tone::Order,
+            opening_negation: last_opener
+                .filter(|word| is_imperative && CUES.negations.contains(word))
+                .cloned(),
+        }
     }
 
     /// Whether it names `term` as what to work with, as in "review it with X".

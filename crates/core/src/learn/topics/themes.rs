@@ -118,6 +118,12 @@ impl<'s> Theme<'s> {
         if terms.is_empty() { None } else { Some(Theme { terms, sentences: vec![sentence] }) }
     }
 
+    /// More sentences may gather it by other terms, but its first sentence stays.
+    pub fn key_of_first_sentence(&self) -> Option<String> {
+        let first = self.sentences.iter().min_by_key(|sentence| sentence.moment.at)?;
+        Some(format!("said:{}", first.terms.join("+")))
+    }
+
     /// The part of `sentence` that is about this theme.
     pub fn clause(&self, sentence: &'s Sentence) -> &'s Clause {
         sentence.clause_about(&self.terms)
@@ -135,6 +141,20 @@ impl<'s> Theme<'s> {
 
     pub fn sessions_where(&self, holds: impl Fn(&'s Sentence) -> bool) -> usize {
         sessions(self.sentences.iter().filter(|sentence| holds(sentence)))
+    }
+
+    /// The kinds of work that most sessions mention with it, the most mentioned first.
+    pub fn occasions(&self) -> Vec<String> {
+        let mut occasions = Vec::new();
+        for (occasion, terms) in &CUES.occasions {
+            let mentioned_in =
+                self.sessions_where(|sentence| sentence.terms.iter().any(|term| terms.contains(term)));
+            if mentioned_in * 2 > sessions(&self.sentences) {
+                occasions.push((mentioned_in, occasion));
+            }
+        }
+        occasions.sort_by_key(|(mentioned_in, _)| Reverse(*mentioned_in));
+        occasions.into_iter().map(|(_, occasion)| occasion.clone()).collect()
     }
 
     /// For each term of its sentences, the number of sessions that used it.

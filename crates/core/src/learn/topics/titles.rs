@@ -3,6 +3,7 @@
 
 use super::count::sessions;
 use super::cues::CUES;
+use super::rule_score;
 use super::sentences::{Clause, Sentence, term};
 use super::themes::Theme;
 use crate::text;
@@ -33,8 +34,34 @@ pub(super) fn of(theme: &Theme) -> String {
     let Some((_, sentence, best)) = candidates.into_iter().min_by_key(|(flaws, ..)| *flaws) else {
         return String::new();
     };
+    joined(best, sentence)
+}
+
+/// The start of the clause that sounds most like a rule. With no other wording to show which words matter, none
+/// in front is left out: the title must not say the opposite.
+pub(super) fn of_correction(sentence: &Sentence) -> String {
+    let mut candidates = Vec::new();
+    for clause in &sentence.clauses {
+        let mut words: Vec<&String> = clause.opening_negation.iter().chain(&clause.words).collect();
+        let is_unspaced = words.iter().any(|word| word.starts_with(is_unspaced));
+        let has_meaning = words.iter().any(|word| term(word).is_some());
+        let score = rule_score::of(&joined(words.clone(), sentence));
+        if !is_unspaced {
+            words.retain(|word| !CUES.articles.contains(word));
+            if words.len() > MOST_WORDS {
+                words.truncate(MOST_WORDS);
+                while words.pop_if(|word| term(word).is_none()).is_some() {}
+            }
+        }
+        candidates.push((has_meaning, score, words));
+    }
+    let best = candidates.into_iter().max_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
+    joined(best.map(|(_, _, words)| words).unwrap_or_default(), sentence)
+}
+
+fn joined(title: Vec<&String>, sentence: &Sentence) -> String {
     let mut words = Vec::new();
-    for (position, word) in best.into_iter().enumerate() {
+    for (position, word) in title.into_iter().enumerate() {
         let is_negation = word == "dont" || position == 0 && word == "not";
         words.push(if is_negation { "do not" } else { as_written(word, sentence) });
     }

@@ -37,6 +37,8 @@ pub struct Topic {
     pub pitfall: Option<Pitfall>,
     /// What the user said, the clearest wording first. For a failure, what they said before it passed.
     pub wordings: Vec<Quote>,
+    /// Its wordings share no phrase, so its title comes from one of them alone.
+    pub is_loosely_worded: bool,
     /// The kinds of work that the wordings are about, as in "writing or running tests".
     pub occasions: Vec<String>,
     /// The command that the wordings forbid by name.
@@ -301,6 +303,7 @@ impl Topic {
             comes_before: None,
             pitfall: None,
             wordings: Vec::new(),
+            is_loosely_worded: false,
             occasions: Vec::new(),
             forbidden: None,
             explanations: Vec::new(),

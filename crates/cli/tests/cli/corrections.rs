@@ -1,0 +1,61 @@
+//! Rules that are said as corrections, with no "always" and no phrase in common.
+
+use wellworn_testkit::{Home, Transcript};
+
+use crate::mine;
+use crate::topics::{add, bodies, learned, only_body, session};
+
+fn corrected(day: i64, words: &str) -> Transcript {
+    let worked = session(day).prompt(&format!("Fix ticket {day}.")).edit(&format!("src/{day}.ts"));
+    worked.answer("Done.").prompt(words).edit(&format!("src/{day}.ts")).answer("Done.")
+}
+
+fn after(messages: &[&str]) -> Home {
+    learned((1..).zip(messages).map(|(day, words)| corrected(day, words)))
+}
+
+#[test]
+fn corrections_that_share_one_rare_word_are_one_rule() {
+    for messages in [
+        ["you put emojis in the log lines again", "no emojis in code, ever"],
+        ["otra vez has dejado comentarios obvios", "no pongas comentarios que repiten el código"],
+    ] {
+        let body = only_body(&after(&messages));
+        assert!(body.contains("in 2 sessions") && body.contains(messages[1]), "{body}");
+    }
+}
+
+#[test]
+fn talk_about_the_product_is_no_rule_whatever_its_words() {
+    let messages = [
+        "the banner is too wide again",
+        "never show the banner on checkout",
+        "never show a user's old reviews",
+    ];
+    assert_eq!(bodies(&after(&messages)), [""; 0]);
+}
+
+#[test]
+fn the_name_of_a_correction_keeps_its_no() {
+    assert_eq!(
+        after(&["you put emojis in the log lines again", "no emojis in code, ever"]).names(&["pending"]),
+        ["no-emojis-in-code"]
+    );
+}
+
+#[test]
+fn a_rejected_correction_stays_rejected_when_it_is_said_again() {
+    let home = after(&["Stop apologizing, it wastes my time."]);
+    let names = home.names(&["pending"]);
+    assert_eq!(names, ["stop-apologizing"]);
+    home.ok(&["reject", &names[0]]);
+    add(&home, [corrected(5, "you keep apologizing in every reply")]);
+    mine(&home);
+    assert_eq!(bodies(&home), [""; 0]);
+}
+
+#[test]
+fn a_correction_that_was_overturned_is_not_drafted() {
+    let body = only_body(&after(&["Stop using semicolons.", "Always use semicolons."]));
+    assert!(body.contains("Always use semicolons") && !body.contains("Stop"), "{body}");
+}
