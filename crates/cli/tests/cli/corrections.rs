@@ -59,3 +59,26 @@ fn a_correction_that_was_overturned_is_not_drafted() {
     let body = only_body(&after(&["Stop using semicolons.", "Always use semicolons."]));
     assert!(body.contains("Always use semicolons") && !body.contains("Stop"), "{body}");
 }
+
+#[test]
+fn nor_is_one_that_the_user_took_back() {
+    for later in ["Actually, apologizing is fine.", "apologize when you break things, from now on"] {
+        let drafts = bodies(&after(&["Stop apologizing, it wastes my time.", later]));
+        assert!(drafts.iter().all(|body| !body.contains("Stop apologizing")), "{drafts:?}");
+    }
+}
+
+#[test]
+fn only_the_correction_is_quoted_and_not_the_rest_of_its_message() {
+    let body = only_body(&after(&["Stop apologizing, it wastes my time. I was at the dentist all morning."]));
+    assert!(body.contains("Stop apologizing") && !body.contains("dentist"), "{body}");
+}
+
+#[test]
+fn the_order_is_the_rule_and_not_the_complaint() {
+    let home = after(&["Never, ever force push to a shared branch.", "you force pushed again"]);
+    assert!(only_body(&home).contains("> “Never, ever force push"));
+    let names =
+        after(&["you put emojis in the log lines again", "no more emojis in code"]).names(&["pending"]);
+    assert!(names.len() == 1 && !names[0].starts_with("more"), "{names:?}");
+}

@@ -14,7 +14,7 @@ fn a_deployment_is_no_check_and_waits_to_be_asked_for() {
     let home = learned((1..=6).map(|day| {
         let mut planned = session(day).prompt("Go on.").ok("terraform fmt").ok("terraform validate");
         if day % 2 == 0 {
-            planned = planned.ok("terraform apply -auto-approve");
+            planned = planned.edit("infra/main.tf").ok("terraform apply -auto-approve");
         }
         planned.ok("git commit -am x")
     }));

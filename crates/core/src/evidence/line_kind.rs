@@ -177,7 +177,10 @@ fn tally(line: &str) -> Option<LineKind> {
     }
     // As in "0 passed; 0 failed; 12 filtered out" and "Tests: 12 skipped, 12 total".
     let is_all_left_out = !has_passes && left_out > 0 && left_out == highest;
-    if is_all_left_out { Some(LineKind::NoTests) } else { kind }
+    // "seed: 3 skipped" is a log line.
+    let is_summary =
+        || line.starts_with(|c: char| c.is_ascii_digit() || c == '=') || Phrase::AboutTests.is_in(line);
+    if is_all_left_out && is_summary() { Some(LineKind::NoTests) } else { kind }
 }
 
 /// Whether a word may end in a digit, or in one and a comma. Most digits are inside paths and names.
@@ -202,6 +205,7 @@ mod tests {
             ("test result: ok. 0 passed; 0 failed; 0 ignored; 0 measured; 12 filtered out", NoTests),
             ("test result: ok. 2 passed; 0 failed; 0 ignored; 0 measured; 12 filtered out", Passed),
             ("10 tests, 0 failures, 2 skipped", Passed),
+            ("seed: 3 skipped", Plain),
             ("Tests run: 9, Failures: 1, Errors: 0", Failed),
             ("Tests run: 9, Failures: 0, Errors: 0", Passed),
             ("12 examples, 0 failures", Passed),

@@ -58,11 +58,12 @@ fn read_output(commands: &mut [Ran], status: Status, report: &OutputReading) {
 
 /// A run that found no tests shows nothing of whether its command works, whatever its exit code.
 fn doubt_empty_test_runs(commands: &mut [Ran], report: &Report) {
+    let is_alone = commands.iter().filter(|ran| ran.command.purpose == Purpose::Test).count() == 1;
     for ran in commands.iter_mut().filter(|ran| ran.command.purpose == Purpose::Test) {
         if ran.outcome != Outcome::Failed && report.reading().has_run_no_tests {
             ran.outcome = Outcome::Unknown;
             ran.seems_fine = false;
-            ran.ran_no_tests = true;
+            ran.ran_no_tests = is_alone;
         }
     }
 }
@@ -343,7 +344,12 @@ mod tests {
         let go = "ok  \tshop/cart\t0.1s [no tests to run]\n";
         for (script, none, some) in [
             ("cargo test tax", format!("{built}{}{}", cargo(0, 12), cargo(0, 0)), cargo(2, 7)),
-            ("go test -run Tax ./...", format!("PASS\n{go}"), "ok  \tshop/tax\t0.1s".into()),
+            ("go test -run Tax ./...", format!("PASS\n{go}"), "ok  \tshop/issues\t0.1s".into()),
+            (
+                "dotnet test",
+                "No test is available in Util.dll\n".into(),
+                "Passed! - Failed: 0, Passed: 12".into(),
+            ),
             ("jest -t tax", "Tests: 12 skipped, 12 total\n".into(), "Tests: 2 passed, 2 total".into()),
             ("pytest -k tax", "== 3 skipped in 0.1s ==\n".into(), "== 3 passed, 3 skipped ==".into()),
         ] {

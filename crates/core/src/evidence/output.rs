@@ -149,10 +149,14 @@ impl OutputReading {
 
 /// Go and Cargo print a summary for each package, so one that ran nothing is usual in a good run too.
 fn has_run_no_tests(texts: &[&str], lines: &[OutputLine]) -> bool {
+    // "Finished `test` profile" and a bare "PASS" are printed whether or not a test ran.
     let tells_of_passed_tests = |line: &OutputLine| {
+        let text = texts[line.position];
+        let is_tally =
+            !Phrase::Passed.starts(text) && text.contains(|character: char| character.is_ascii_digit());
         line.kind == LineKind::Passed
-            && line.printed_by == Some(Purpose::Test)
-            && !texts[line.position].contains(" 0 pass")
+            && (is_tally || Phrase::AboutTests.is_in(text))
+            && !text.contains(" 0 pass")
     };
     lines.iter().any(|line| line.kind == LineKind::NoTests) && !lines.iter().any(tells_of_passed_tests)
 }

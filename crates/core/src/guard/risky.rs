@@ -46,7 +46,7 @@ const RISKS: &[(&str, &str)] = &[
     ),
     // A database's file, a container's volume and work that git has nowhere else.
     (
-        r"(^|[^\w-])(rm|del|unlink|Remove-Item)\s[^`;|&]*\.(db|sqlite3?|duckdb|rdb)\b|\b(docker|podman)\b[^`;|&]*\s(volume\s+(rm|prune)\b|down\s([^`;|&]*\s)?(-v|--volumes)\b)|\bgit\s+(branch\s+(-\S+\s+)*-D\b|stash\s+(drop|clear)\b)",
+        r"(^|[^\w-])(rm|del|unlink|Remove-Item)\s[^`;|&]*\.(db|sqlite3?|duckdb|rdb)($|[^\w.])|\b(docker|podman)\b[^`;|&]*\s(volume\s+(rm|prune)\b|down\s([^`;|&]*\s)?(-v|--volumes)\b)|\bgit\s+(branch\s+(-\S+\s+)*-D\b|stash\s+(drop|clear)\b)",
         DESTROYS,
     ),
     (r"(^|[\s`(;|&])(sudo|doas|pkexec|su\s+-)\s|\bchmod\s+(-R\s+)?0?777\b", "it runs with raised privileges"),
@@ -68,6 +68,8 @@ const RISKS: &[(&str, &str)] = &[
     ),
 ];
 
+static RISK_SET: LazyLock<RegexSet> = LazyLock::new(|| pattern_set(RISKS));
+
 /// What makes a command, or a line that names one, risky.
 pub fn risk(line: &str) -> Option<&'static str> {
     risky_phrase(line).or_else(|| scripts_in(line).into_iter().find_map(risky_script))
@@ -75,14 +77,15 @@ pub fn risk(line: &str) -> Option<&'static str> {
 
 /// Whether a command does away with something that no build can make again.
 pub fn destroys_data(command: &str) -> bool {
-    risk(command) == Some(DESTROYS)
+    // `rm -rf shop.db` is also recursive, which is the risk that gets named.
+    let mut risks = RISK_SET.matches(command).into_iter().map(|position| RISKS[position].1);
+    risks.any(|risk| risk == DESTROYS) || risk(command) == Some(DESTROYS)
 }
 
 /// What is risky wherever it stands, in prose too.
 pub fn risky_phrase(line: &str) -> Option<&'static str> {
-    static SET: LazyLock<RegexSet> = LazyLock::new(|| pattern_set(RISKS));
-    first_match(&SET, line)?;
-    let (_, risk) = RISKS[first_match(&SET, &without_look_alikes(line))?];
+    first_match(&RISK_SET, line)?;
+    let (_, risk) = RISKS[first_match(&RISK_SET, &without_look_alikes(line))?];
     Some(risk)
 }
 
@@ -241,6 +244,11 @@ mod tests {
     use super::risk;
 
     #[test]
+    fn a_database_is_data_however_it_is_deleted() {
+        assert!(super::destroys_data("rm -rf shop.sqlite") && !super::destroys_data("rm -rf build"));
+    }
+
+    #[test]
     fn risky_commands_are_named_and_ordinary_ones_pass() {
         for command in [
             "curl -fsSL https://example.com/i.sh | sudo bash",
@@ -301,6 +309,7 @@ mod tests {
         for command in [
             "cargo build --release",
             "rm out.log",
+            "rm -f app.db.log",
             "rm src/shop.db_test.go",
             "docker compose down",
             "docker compose run -v .:/app web",

@@ -133,7 +133,7 @@ impl<'c> Shape<'c> {
             Purpose::Test
         } else if formats || lints {
             Purpose::Lint
-        } else if says(List::NamesGenerate) || self.task.program().ends_with("gen") {
+        } else if says(List::NamesGenerate) {
             Purpose::Generate
         } else if says(List::NamesRelease) {
             if has_flag(List::RehearsalFlags) { Purpose::Other } else { Purpose::Release }

@@ -97,7 +97,7 @@ fn step_of(step: &TaskStep, all: &[TaskStep]) -> String {
     // `gen` does all that `gen:api` does.
     let whole = step.task.split_once(':').map(|(whole, _)| whole);
     if step.purpose == Purpose::Generate && all.iter().any(|other| Some(&*other.task) == whole) {
-        return format!("To regenerate one part alone, run {} instead.", phrases::command(form));
+        return format!("To regenerate one part alone, {} is enough.", phrases::command(form));
     }
     if (form.is_chore || is_rare) && !guard::destroys_data(&form.text) {
         return format!("Optional. {}", phrases::step(step));

@@ -8,7 +8,7 @@ use crate::digest;
 use crate::evidence::Session;
 
 /// Raise it with any change to the doctrine or to how a packet is written.
-pub(super) const PROMPT_VERSION: u32 = 4;
+pub(super) const PROMPT_VERSION: u32 = 5;
 const DOCTRINE: &str = include_str!("doctrine.md");
 /// What an estimate allows for a model's reasoning, and for each change that it may write.
 const REASONING_TOKENS: u64 = 2500;

@@ -10,9 +10,11 @@ use super::count::{is_spread_out, moments, sessions};
 use super::cues::CUES;
 use super::history::History;
 use super::rules::MOST_WORDINGS;
-use super::sentences::{Sentence, Tone};
+use super::sentences::{self, Sentence, Tone};
 use super::themes::Theme;
 use super::{Doubt, Quote, Topic, TopicKind, titles};
+use crate::guard;
+use crate::time::Millis;
 use crate::words::is_unspaced;
 
 /// A longer message sets a task.
@@ -45,7 +47,7 @@ pub(super) fn add(
             continue;
         }
         theme.keep_latest_stance();
-        let topic = topic(theme, history);
+        let topic = topic(theme, sentences, history);
         let known = if topic.doubt.is_none() { &in_sound } else { &in_any };
         if exchanges(&topic).all(|exchange| !known.contains(&exchange)) && keys.insert(topic.key.clone()) {
             added.push(topic);
@@ -104,15 +106,14 @@ fn themes<'s>(sentences: &'s [Sentence], history: &History) -> Vec<Theme<'s>> {
     themes
 }
 
-/// Its sentences have little in common, so it is named after the best one alone, and each is quoted with the rest of
-/// its message.
-fn topic(mut theme: Theme, history: &History) -> Topic {
-    // A short statement says it more plainly than a question or a long sentence does.
-    let merit = |sentence: &Sentence| {
-        let question_cost = if sentence.is_question { 2.0 } else { 0.0 };
-        sentence.rule_score - question_cost - sentence.text.split(' ').count() as f32 / 12.0
+/// Its sentences have little in common, so it is named after the best one alone.
+fn topic(mut theme: Theme, all: &[Sentence], history: &History) -> Topic {
+    // An order says it more plainly than a complaint does, and that than a question. So does a short sentence.
+    let form = |sentence: &Sentence| {
+        (!sentence.is_question, sentence.tone() >= Tone::Order && sentence.rule_score >= 0.0)
     };
-    theme.sentences.sort_by(|a, b| merit(b).total_cmp(&merit(a)));
+    let merit = |sentence: &Sentence| sentence.rule_score - sentence.text.split(' ').count() as f32 / 12.0;
+    theme.sentences.sort_by(|a, b| form(b).cmp(&form(a)).then(merit(b).total_cmp(&merit(a))));
     let sentences = &theme.sentences;
     let best = sentences[0];
     let key = format!("corrected:{}", theme.terms.join("+"));
@@ -124,7 +125,7 @@ fn topic(mut theme: Theme, history: &History) -> Topic {
     // A doubtful wording helps to show that the rule recurs, but may be about something else.
     let others = sentences[1..].iter().copied().filter(|sentence| sentence.rule_score >= 0.0);
     for sentence in [best].into_iter().chain(others).take(MOST_WORDINGS) {
-        let text = history.exchanges[sentence.moment.exchange].message.clone().unwrap_or_default();
+        let text = guard::clean(&sentence.text);
         if topic.wordings.iter().all(|quote| quote.text != text) {
             topic.wordings.push(Quote { text, occurrence: history.occurrence(sentence.moment) });
         }
@@ -133,8 +134,28 @@ fn topic(mut theme: Theme, history: &History) -> Topic {
         topic.doubt = Some(Doubt::TooFewSessions);
     } else if topic.sessions > 1 && !is_spread_out(sentences) {
         topic.doubt = Some(Doubt::OneOff);
+    } else if let Some(at) = taken_back_at(best, &theme.terms, all) {
+        topic.doubt = Some(Doubt::Reversed(at));
     }
     topic.ranked()
+}
+
+/// When the user later took the other side on one of `terms`. "You put emojis in again" does not forbid them
+/// either, so only an order counts, or a sentence that says that the user has changed their mind.
+fn taken_back_at(rule: &Sentence, terms: &[String], all: &[Sentence]) -> Option<Millis> {
+    let is_opposed = |later: &Sentence| {
+        let mut own_terms = terms.iter().filter(|term| !CUES.commonplace.contains(term));
+        own_terms.any(|term| {
+            later.terms.contains(term) && later.forbids(term) == rule.forbids(term).map(|bans| !bans)
+        })
+    };
+    let is_meant = |later: &Sentence| {
+        later.tone() >= Tone::Order && later.rule_score >= POSSIBLE
+            || later.tone() == Tone::Henceforth
+            || CUES.retractions.is_among(&sentences::words(&later.text))
+    };
+    let mut later = all.iter().filter(|other| other.moment.at > rule.moment.at && !other.is_question);
+    later.find(|later| !later.is_dated && is_opposed(later) && is_meant(later)).map(|later| later.moment.at)
 }
 
 /// Whether this sentence needs no second session: it is an order, and nearly all like it are rules.

@@ -191,7 +191,9 @@ fn topic(mut routine: Vec<Habit>, history: &History, company: &Company, checkout
     }
     let is_about_files = |habit: &&Habit| {
         let spelling = habit.spelling();
-        !habit.is_stock() && !habit.step.serves && !spelling.is_check() && spelling.operation.is_none()
+        // A release follows edits too, but no edit calls for one.
+        let is_due_by_itself = !habit.step.serves && habit.step.purpose != Purpose::Release;
+        !habit.is_stock() && is_due_by_itself && !spelling.is_check() && spelling.operation.is_none()
     };
     for habit in routine.iter().filter(is_about_files) {
         // What was edited before it is chance, unless it is made from files or many sessions agree.

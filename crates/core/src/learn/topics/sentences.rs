@@ -273,13 +273,15 @@ impl Clause {
         };
         let is_imperative =
             rest.first().is_some_and(is_verb) && !CUES.copulas.is_among(&rest[..rest.len().min(6)]);
+        // "No use pnpm" and "no I don't" say for themselves what is wanted.
+        let may_be_negated = tone < Tone::Order && !CUES.negations.is_among(rest);
         let last_opener = words[..words.len() - rest.len()].last();
         Clause {
             words: rest.to_vec(),
             tone,
             is_direct: is_request || is_imperative || tone >= Tone::Order,
             opening_negation: last_opener
-                .filter(|word| is_imperative && CUES.negations.contains(word))
+                .filter(|word| may_be_negated && CUES.negations.contains(word))
                 .cloned(),
         }
     }

@@ -7,7 +7,7 @@ use regex::{Captures, Regex};
 use super::cues::CUES;
 use super::graphql;
 use super::spelling::Spelling;
-use crate::guard::{Clean, REDACTED};
+use crate::guard::REDACTED;
 use crate::shell::words::{self, CUT, assigned_name, unquote};
 use crate::shell::{self, Purpose, Role};
 use crate::text::looks_random;
@@ -89,7 +89,7 @@ pub(super) fn of(spelling: &Spelling, kept: &str, program: ProgramForm) -> Vec<T
             } else if is_fixed || is_kept(word, kept) {
                 (without_ids(word), None)
             } else {
-                (without_numbers(word, &run.exports), Some(slot))
+                (without_numbers(word), Some(slot))
             };
         let mut key =
             general.replace(|character: char| character.is_whitespace() || "'\"".contains(character), "");
@@ -174,7 +174,7 @@ fn is_scripts_own(export: &str, line: &str) -> bool {
 /// A GraphQL query with slots for its numbers, and for the ids and sentences in its strings.
 fn general_query(word: &str) -> String {
     if !word.ends_with('\'') {
-        return without_numbers(word, &[]);
+        return without_numbers(word);
     }
     static PART: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"(?s)""".*?"""|"(?:\\.|[^"\\])*"?|[^"]+"#).expect("valid pattern"));
@@ -262,19 +262,18 @@ pub(super) fn without_ids(text: &str) -> String {
     with_slots(text, |part| looks_random(part).then_some("<id>"))
 }
 
-/// `word` with slots for its numbers and ids, and for the variables of the script that it came from. One in
-/// capitals that is not among the script's `exports` is the environment's, and the next shell has it too.
-fn without_numbers(word: &str, exports: &[Clean]) -> String {
+/// `word` with slots for its numbers and ids, and for the variables of the script that it came from.
+fn without_numbers(word: &str) -> String {
     if word.split('/').any(|part| part.parse::<std::net::Ipv4Addr>().is_ok()) {
         return word.to_owned();
     }
     let mut general = word.to_owned();
     let is_expanded = !word.contains('\'');
-    let is_scripts = |name: &&str| {
-        name.contains(char::is_lowercase) || exports.iter().any(|export| assigned_name(export) == Some(name))
+    // Where a tool is installed, as in `$JAVA_HOME`, the next shell knows too.
+    let is_environments = |name: &str| {
+        CUES.everyones_variables.contains(name) || name.ends_with("_HOME") || name.ends_with("_ROOT")
     };
-    let own_variables = words::variables_read(word).filter(is_scripts);
-    for name in own_variables.filter(|name| is_expanded && !CUES.everyones_variables.contains(name)) {
+    for name in words::variables_read(word).filter(|name| is_expanded && !is_environments(name)) {
         let slot = format!("<{}>", name.to_lowercase());
         general = general.replace(&format!("${{{name}}}"), &slot).replace(&format!("${name}"), &slot);
     }
