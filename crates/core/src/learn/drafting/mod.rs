@@ -24,6 +24,8 @@ use crate::{text, time};
 pub(super) use gist::Gist;
 
 const MOST_FAILURES_KEPT: usize = 12;
+/// Trying a draft's moments takes a pass over the history. Those that rank lower wait for a later run anyway.
+const MOST_DRAFTS_TRIED: usize = 45;
 
 /// A skill that could be proposed.
 pub(super) struct SkillDraft {
@@ -81,8 +83,10 @@ pub(super) fn write(topics: &[Topic], history: &History) -> Vec<SkillDraft> {
     let mut left_out = Vec::new();
     for outline in outlines(&sound) {
         let mut draft = outline.draft();
-        let own_topics: Vec<&Topic> = outline.topics().collect();
-        moments::drop_misleading(&mut draft.file.traits.before, &own_topics, history);
+        if drafts.len() < MOST_DRAFTS_TRIED {
+            let own_topics: Vec<&Topic> = outline.topics().collect();
+            moments::drop_misleading(&mut draft.file.traits.before, &own_topics, history);
+        }
         for part in outline.routines.iter().chain(&outline.requests) {
             let objection = Some(Objection::Covered(draft.file.name.clone()));
             left_out.push(SkillDraft { objection, ..Outline::of(part).draft() });
