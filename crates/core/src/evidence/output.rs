@@ -152,11 +152,11 @@ fn has_run_no_tests(texts: &[&str], lines: &[OutputLine]) -> bool {
     // "Finished `test` profile" and a bare "PASS" are printed whether or not a test ran.
     let tells_of_passed_tests = |line: &OutputLine| {
         let text = texts[line.position];
+        // A line such as "ok. 0 passed; 0 failed" is a pass too, but of no test.
+        let counts_no_pass = text.contains(" 0 pass");
         let is_tally =
             !Phrase::Passed.starts(text) && text.contains(|character: char| character.is_ascii_digit());
-        line.kind == LineKind::Passed
-            && (is_tally || Phrase::AboutTests.is_in(text))
-            && !text.contains(" 0 pass")
+        line.kind == LineKind::Passed && (is_tally || Phrase::AboutTests.is_in(text)) && !counts_no_pass
     };
     lines.iter().any(|line| line.kind == LineKind::NoTests) && !lines.iter().any(tells_of_passed_tests)
 }

@@ -110,7 +110,7 @@ pub(super) fn write(outline: &Outline) -> SkillText {
     }
 }
 
-/// Whether the user asked for one of its flags only now and then, as "use the template, and make it a draft"
+/// Whether the user asked for one of the step's flags only now and then, as "use the template, and make it a draft"
 /// does for `--draft`. That is no part of the rule.
 fn has_occasional_flag(step: &TaskStep, wordings: &[Quote]) -> bool {
     let flags = step.forms[0].text.split(' ').filter(|word| word.starts_with("--"));

@@ -135,7 +135,7 @@ pub(super) fn topic(mut checks: Vec<Habit>, history: &History, company: &Company
     checks.sort_by_key(|check| Reverse(check.step.sessions));
     checks.truncate(MOST_CHECKS);
     mark_gate(&mut checks, history);
-    // Of one kind, one may need what another makes, as a build needs its configuring.
+    // Checks of one kind keep the sessions' order, since `cmake --build` needs what `cmake -B` made.
     let mut places = vec![0; checks.len()];
     let runs: Vec<&[&Attempt]> = checks.iter().map(|check| &check.runs[..]).collect();
     for (place, position) in order_of(&runs).into_iter().enumerate() {

@@ -61,7 +61,7 @@ fn features<'w>(words: &'w [String], sentence: &str) -> BTreeSet<Feature<'w>> {
         features.extend([(start, ""), (previous, start)]);
         previous = start;
     }
-    features.insert((previous, if sentence.ends_with(['?', '？']) { QUESTION } else { END }));
+    features.insert((previous, if sentences::is_question(sentence) { QUESTION } else { END }));
     features
 }
 

@@ -88,6 +88,10 @@ pub(super) fn all(history: &History) -> Vec<Sentence> {
     sentences
 }
 
+pub(super) fn is_question(sentence: &str) -> bool {
+    sentence.ends_with(['?', '？'])
+}
+
 pub(super) fn split(line: &str) -> Vec<&str> {
     let mut sentences = Vec::new();
     let mut start = 0;
@@ -170,7 +174,7 @@ impl Sentence {
             terms,
             names,
             rule_score: rule_score::of(text),
-            is_question: text.ends_with(['?', '？']),
+            is_question: is_question(text),
             is_dated: !is_for_later && (is_dated || CUES.for_now.is_among(&all_words)),
         })
     }

@@ -270,10 +270,10 @@ fn without_numbers(word: &str) -> String {
     let mut general = word.to_owned();
     let is_expanded = !word.contains('\'');
     // Where a tool is installed, as in `$JAVA_HOME`, the next shell knows too.
-    let is_environments = |name: &str| {
+    let is_set_in_any_shell = |name: &str| {
         CUES.everyones_variables.contains(name) || name.ends_with("_HOME") || name.ends_with("_ROOT")
     };
-    for name in words::variables_read(word).filter(|name| is_expanded && !is_environments(name)) {
+    for name in words::variables_read(word).filter(|name| is_expanded && !is_set_in_any_shell(name)) {
         let slot = format!("<{}>", name.to_lowercase());
         general = general.replace(&format!("${{{name}}}"), &slot).replace(&format!("${name}"), &slot);
     }
