@@ -3,6 +3,7 @@
 mod connect;
 mod review;
 mod route;
+mod row;
 mod tools;
 mod transcript;
 mod trimming;

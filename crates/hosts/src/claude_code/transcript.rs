@@ -2,85 +2,17 @@
 //! are paired by id.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use serde::Deserialize;
 use wellworn_core::evidence::{Action, Ending, Shell, StartedBy, Status};
 use wellworn_core::shell::path;
 
+use super::row::{ClaudeBlock, ClaudeRow};
 use super::{tools, trimming, typed};
 use crate::reading::{
-    Branches, CallRef, Depth, Json, LeadingLine, MessageContent, Reader, RecordId, Recorder, element,
-    nullable, unknown_record,
+    Branches, CallRef, Depth, Json, LeadingLine, Reader, Recorder, element, unknown_record,
 };
 
 /// How the name of a Bedrock profile begins.
 const PROFILE: &str = "arn:";
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-struct ClaudeRow<'a> {
-    r#type: Json<'a>,
-    uuid: Json<'a>,
-    parent_uuid: Json<'a>,
-    session_id: Json<'a>,
-    agent_id: Json<'a>,
-    timestamp: Json<'a>,
-    cwd: Json<'a>,
-    git_branch: Json<'a>,
-    entrypoint: Json<'a>,
-    is_meta: Json<'a>,
-    is_sidechain: Json<'a>,
-    is_compact_summary: Json<'a>,
-    is_api_error_message: Json<'a>,
-    tool_denial_kind: Json<'a>,
-    origin: Json<'a>,
-    prompt_source: Json<'a>,
-    requested_model: Json<'a>,
-    attachment: Json<'a>,
-    #[serde(deserialize_with = "nullable")]
-    message: ClaudeMessage<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-struct ClaudeMessage<'a> {
-    role: Json<'a>,
-    model: Json<'a>,
-    stop_reason: Json<'a>,
-    #[serde(deserialize_with = "nullable")]
-    content: MessageContent<ClaudeBlock<'a>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-struct ClaudeBlock<'a> {
-    r#type: Json<'a>,
-    text: Json<'a>,
-    id: Json<'a>,
-    name: Json<'a>,
-    input: Json<'a>,
-    tool_use_id: Json<'a>,
-    content: Json<'a>,
-    is_error: Json<'a>,
-}
-
-impl<'a> ClaudeRow<'a> {
-    fn id(&self) -> RecordId<'a> {
-        RecordId { id: self.uuid.name(), time: self.timestamp, time_is_kept: true }
-    }
-
-    fn has_block(&self, kind: &str) -> bool {
-        self.message.content.blocks.iter().any(|block| block.r#type.name() == kind)
-    }
-
-    fn text(&self) -> String {
-        let mut text = self.message.content.text.clone();
-        for block in self.message.content.blocks.iter().filter(|block| block.r#type.name() == "text") {
-            text.push('\n');
-            text.push_str(&block.text.text());
-        }
-        text
-    }
-}
 
 #[derive(Default)]
 pub(super) struct ClaudeReader {
@@ -102,7 +34,7 @@ impl Reader for ClaudeReader {
         } else {
             trimming::part_to_read(record)
         };
-        let row: ClaudeRow = serde_json::from_str(&part).or_else(|_| serde_json::from_str(record))?;
+        let row = ClaudeRow::parse(&part).or_else(|_| ClaudeRow::parse(record))?;
         if out.session.folder.is_none() && row.cwd.is_present() {
             describe_session(&row, out);
         }
@@ -190,7 +122,7 @@ fn is_skill_command(origin: Json) -> bool {
 
 impl ClaudeReader {
     fn user(&mut self, row: &ClaudeRow, out: &mut Recorder) {
-        for block in row.message.content.blocks.iter().filter(|block| block.r#type.name() == "tool_result") {
+        for block in row.message.blocks.iter().filter(|block| block.r#type.name() == "tool_result") {
             self.result(row, block, out);
             self.move_queued(row.cwd, out);
         }
@@ -290,8 +222,8 @@ impl ClaudeReader {
         if !model.is_empty() && known != model && !known.starts_with(PROFILE) {
             out.session.model = Some(model.to_owned());
         }
-        out.said(|| message.content.text.as_str().into());
-        for block in &message.content.blocks {
+        out.said(|| message.text.text());
+        for block in &message.blocks {
             match block.r#type.name() {
                 "text" => out.said(|| block.text.text()),
                 "tool_use" => {
@@ -305,7 +237,7 @@ impl ClaudeReader {
             }
         }
         // Older versions write no stop reason; there a call that follows opens the exchange again.
-        let ends_in_text = message.content.blocks.last().is_none_or(|block| block.r#type.name() == "text");
+        let ends_in_text = message.blocks.last().is_none_or(|block| block.r#type.name() == "text");
         let stop_reason = message.stop_reason.name();
         if stop_reason == "end_turn" || (ends_in_text && stop_reason != "tool_use") {
             out.end(Ending::Finished);

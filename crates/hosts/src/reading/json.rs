@@ -25,6 +25,11 @@ impl<'a> Json<'a> {
         Json(json.trim())
     }
 
+    /// For a value with no space around it.
+    pub(super) fn exactly(json: &'a str) -> Self {
+        Json(json)
+    }
+
     /// The value as it stands in the file.
     pub fn raw(self) -> &'a str {
         self.0
@@ -48,7 +53,8 @@ impl<'a> Json<'a> {
     }
 
     pub fn int(self) -> Option<i64> {
-        self.0.trim_matches('"').trim_end_matches(".0").parse().ok()
+        let number = self.0.trim_matches('"');
+        number.strip_suffix(".0").unwrap_or(number).parse().ok()
     }
 
     /// A time in milliseconds or in ISO 8601, or else 0.

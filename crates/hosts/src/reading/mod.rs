@@ -11,6 +11,7 @@ mod json;
 mod lines;
 mod other_agents;
 mod recorder;
+mod scanner;
 mod typed;
 
 use std::path::{Path, PathBuf};
@@ -25,6 +26,7 @@ pub use cursor::{Cursor, LeadingLine, RecordPosition};
 pub use json::{Json, MessageContent, nullable};
 use lines::Lines;
 pub use recorder::{CallRef, RecordId, Recorder};
+pub use scanner::JsonScanner;
 pub use typed::{Typed, element, without_machine_text};
 
 /// A file with no record of any host among this many lines is not a transcript.
