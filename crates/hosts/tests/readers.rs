@@ -167,6 +167,8 @@ fn a_codex_turn_ends_with_its_final_answer() {
         codex("event_msg", json!({"type": "task_started"})),
         prompt("Add a cart."),
         said("commentary", "Looking."),
+        // A child agent's report is neither the parent's words nor its answer.
+        said("final_answer", r#"{"author":"/root/explorer","recipient":"/root","content":"Found it."}"#),
         prompt("Only plan it."),
         codex("event_msg", json!({"type": "item_completed", "item": {"type": "Plan", "text": "Steps."}})),
         said("final_answer", "Steps."),

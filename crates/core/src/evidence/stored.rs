@@ -12,7 +12,7 @@ use crate::time::Millis;
 impl Evidence {
     /// Raise it when the stored form changes, or when transcripts are read better, so that those that
     /// still exist are read again. Evidence with no version is version 1.
-    pub const VERSION: u32 = 3;
+    pub const VERSION: u32 = 4;
 }
 
 #[derive(Serialize)]

@@ -94,6 +94,13 @@ struct UnconfirmedPrompt {
     time: String,
 }
 
+/// A child agent's report is written down as if the parent had said it: as JSON that names its author first.
+fn is_from_another_agent(content: Json) -> bool {
+    const ENVELOPE_START_BYTES: usize = 80;
+    let raw = content.raw();
+    raw[..raw.floor_char_boundary(ENVELOPE_START_BYTES)].contains(r#""text":"{\"author\":\"/"#)
+}
+
 impl Reader for Rollout {
     fn record(&mut self, record: &str, out: &mut Recorder) -> serde_json::Result<()> {
         if self.is_first_layout {
@@ -182,6 +189,9 @@ impl Rollout {
         }
         if kind == "message" && item.role.name() == "assistant" {
             self.confirm_prompt(out);
+            if is_from_another_agent(item.content) {
+                return;
+            }
             out.said(|| item.content.text());
             out.heard_at(time);
             // The line that closes a turn is written after its hooks have run, so a hook may not see it.

@@ -301,9 +301,12 @@ impl Recorder {
 
     fn push_call(&mut self, record: RecordId, id: &str, action: impl FnOnce() -> Action) -> CallRef {
         if self.session.exchanges.is_empty() {
-            let exchange =
-                Exchange { key: self.key(record, ""), at: record.time.time(), ..Exchange::default() };
-            self.session.exchanges.push(exchange);
+            self.session.exchanges.push(Exchange::default());
+        }
+        // An exchange with no prompt is known by its first call, even if the agent spoke before that.
+        if let [Exchange { key: 0, at: 0, .. }] = self.session.exchanges[..] {
+            self.session.exchanges[0].key = self.key(record, "");
+            self.session.exchanges[0].at = record.time.time();
         }
         let mut call = ToolCall::default();
         if self.depth >= Depth::Actions {

@@ -285,6 +285,10 @@ impl HistoryBuilder {
 
     /// Whether an earlier thread has this marker too. If so, the two are one session.
     fn is_copy(&mut self, marker: u64, thread: usize) -> bool {
+        // An exchange with neither a prompt nor a call has no key.
+        if marker == 0 {
+            return false;
+        }
         let first = *self.first_with.entry(marker).or_insert(thread);
         self.families.join(first, thread);
         first != thread
