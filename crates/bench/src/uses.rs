@@ -13,6 +13,7 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result, bail};
 use regex::Regex;
 use serde_json::Value;
+use wellworn_core::evidence::{Action, ToolCall};
 use wellworn_core::guard;
 use wellworn_core::search::{Failure, Symptom};
 use wellworn_core::shell::Place;
@@ -98,6 +99,14 @@ impl LabelledUse<'_> {
         let exchanges = &session.exchanges;
         let index =
             exchanges.iter().rposition(|exchange| exchange.at <= self.arrived_at).context("no turn")?;
+        // A glance at the top of a skill's file is no load, so it would never come to be judged.
+        let arrivals: Vec<&ToolCall> =
+            exchanges[index].calls().filter(|call| call.at == self.arrived_at).collect();
+        let loads_nothing =
+            |call: &&ToolCall| matches!(&call.action, Action::Shell(shell) if shell.skills_read().is_empty());
+        if self.arrival == Arrival::Chosen && !arrivals.is_empty() && arrivals.iter().all(loads_nothing) {
+            return Ok(Judgement::FollowingUnknown);
+        }
         let folder = session.folder.as_deref().unwrap_or("/");
         let turn = SkillTurn::of(&exchanges[index], exchanges.get(index + 1), &Place::new(folder, folder));
 

@@ -102,16 +102,19 @@ pub(crate) fn is_unspaced(c: char) -> bool {
     matches!(c, '\u{e00}'..='\u{e7f}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7a3}' | '\u{f900}'..='\u{faff}')
 }
 
+/// Whether a term turns up in prompts about anything.
+pub(crate) fn is_everyday(term: &str) -> bool {
+    EVERYDAY_WORDS.split_whitespace().any(|word| stem(word).as_deref() == Some(term))
+}
+
 /// Whether a trigger is so ordinary that it would match prompts about anything.
 pub fn is_broad_trigger(trigger: &str) -> bool {
-    let is_everyday =
-        |term: &String| EVERYDAY_WORDS.split_whitespace().any(|word| stem(word).as_ref() == Some(term));
     let terms = terms(trigger);
     let is_symbolic = trigger.len() > 1
         && trigger.contains(char::is_alphanumeric)
         && (trigger.starts_with('.') || trigger.ends_with(['+', '#']));
     // Two everyday words, as in "run the tests", are a request of their own.
-    !is_symbolic && (terms.is_empty() || terms.len() == 1 && terms.iter().all(is_everyday))
+    !is_symbolic && (terms.is_empty() || terms.len() == 1 && terms.iter().all(|term| is_everyday(term)))
 }
 
 #[cfg(test)]

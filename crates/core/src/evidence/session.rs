@@ -262,7 +262,7 @@ impl Shell {
             return names;
         }
         for command in commands_within(&self.script, self.dialect) {
-            if command.prints_files() {
+            if command.prints_files() && !command.prints_only_a_start() {
                 names.extend(command.arguments().iter().filter_map(|file| path::skill_name(file)));
             } else if command.program() == "wellworn" {
                 names.extend(command.words.iter().skip_while(|word| *word != "read").nth(1).cloned());

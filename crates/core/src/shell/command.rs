@@ -133,6 +133,19 @@ impl Command {
         List::Printers.has(&self.program().to_ascii_lowercase())
     }
 
+    /// Whether it asks for no more than a glance at the top of a file, as `head` and `sed -n 1,20p` do.
+    pub fn prints_only_a_start(&self) -> bool {
+        const GLANCE_LINES: usize = 60;
+        let last_line = |argument: &String| {
+            let number = argument.trim_start_matches(['-', 'n']).trim_end_matches('p');
+            number.strip_prefix("1,").unwrap_or(number).parse::<usize>().ok()
+        };
+        match self.arguments().iter().find_map(last_line) {
+            Some(last_line) => last_line <= GLANCE_LINES,
+            None => List::StartKeepers.has(self.program()),
+        }
+    }
+
     fn fits(&self, rule: Rule) -> bool {
         Shape::of(&self.task, &values(&self.words, unquote)).fits(rule)
     }

@@ -17,13 +17,15 @@ use std::collections::HashSet;
 use super::pointers::Pointers;
 use super::teaching::{Medium, TaughtStep, Teaching};
 use super::turn::{SkillTurn, TimedRun};
+use super::wish::Wish;
 use crate::evidence::{Cause, Ending, signature};
 use crate::search::Symptom;
-use crate::shell::{Command, Outcome};
+use crate::shell::{Command, Outcome, api};
 use crate::time::Millis;
 
 /// With this many tasks a skill is a routine, and running any of them is following it.
 const TASKS_OF_A_ROUTINE: usize = 3;
+const MANY_SKILLS: usize = 3;
 
 /// How a skill reached the agent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,6 +64,9 @@ pub enum Judgement {
 pub struct Rubric {
     teaching: Teaching,
     pointers: Pointers,
+    wish: Wish,
+    /// The commands that its title names. The others only lead up to those, or follow them.
+    main_commands: Vec<Command>,
     symptoms: Vec<Symptom>,
 }
 
@@ -87,7 +92,10 @@ impl Rubric {
     pub fn new(body: &str, symptoms: Vec<Symptom>) -> Rubric {
         let teaching = Teaching::of(body);
         let pointers = if teaching.steps.is_empty() { Pointers::of(body) } else { Pointers::default() };
-        Rubric { teaching, pointers, symptoms }
+        let wish = Wish::of(&teaching.title);
+        let commands = teaching.steps.iter().map(|step| &step.command);
+        let main_commands = commands.filter(|command| wish.names(command)).cloned().collect();
+        Rubric { teaching, pointers, wish, main_commands, symptoms }
     }
 
     /// Judges what was done in `turn` from the time `since` on, at which the skill arrived.
@@ -96,11 +104,16 @@ impl Rubric {
         let was_refused = turn.refused.iter().any(|(at, command)| *at >= since && self.is_following(command));
         let is_seen_to_follow = was_refused
             || runs.iter().any(|run| self.is_following(&run.command))
-            || turn.outside_paths.iter().any(|(at, path)| *at >= since && self.pointers.has_path_in(path));
+            || turn.outside_paths.iter().any(|(at, path)| *at >= since && self.pointers.has_path_in(path))
+            || arrival == Arrival::Sent && self.is_wish_kept(turn, &runs, since);
         if !is_seen_to_follow {
             match arrival {
-                Arrival::Chosen if self.teaching.medium != Medium::Commands => {
-                    if !self.has_gone_on_to_its_work(turn, since) {
+                Arrival::Chosen
+                    if self.teaching.medium != Medium::Commands && self.main_commands.is_empty() =>
+                {
+                    // Of several skills that left no trace, none can be blamed for a correction.
+                    let may_be_anothers_fault = turn.is_corrected && turn.skills_loaded >= MANY_SKILLS;
+                    if may_be_anothers_fault || !self.has_gone_on_to_its_work(turn, since) {
                         return Judgement::FollowingUnknown;
                     }
                 }
@@ -127,6 +140,14 @@ impl Rubric {
         }
     }
 
+    fn is_wish_kept(&self, turn: &SkillTurn, runs: &[&TimedRun], since: Millis) -> bool {
+        let is_carried_out =
+            |(at, call): &(Millis, String)| *at >= since && self.wish.is_carried_out_in(call);
+        self.teaching.steps.is_empty()
+            && (turn.written_calls.iter().any(is_carried_out)
+                || runs.iter().any(|run| self.wish.is_respected_by(&run.command, &turn.prompt)))
+    }
+
     /// For a skill that was loaded on purpose, and none of whose commands ran. Nothing shows that it was heeded,
     /// so the most that can be asked is that the agent went on to the kind of work that it teaches.
     fn has_gone_on_to_its_work(&self, turn: &SkillTurn, since: Millis) -> bool {
@@ -134,7 +155,9 @@ impl Rubric {
         match self.teaching.medium {
             Medium::Commands => false,
             Medium::McpTools => came_after(turn.last_mcp_call_at),
-            Medium::SourceCode => came_after(turn.last_edit_at),
+            Medium::SourceCode => {
+                turn.edited_files.iter().any(|(at, file)| *at >= since && self.wish.is_subject_of(file))
+            }
             // An agent that plans reads ahead, in the skills that it will need to carry the plan out.
             Medium::Prose if turn.proposes_plan && self.teaching.has_work_to_run() => {
                 came_after(turn.last_edit_at)
@@ -149,11 +172,20 @@ impl Rubric {
         let Some(step) = self.teaching.step_followed_by(command) else {
             return self.pointers.has_program_of(command);
         };
-        let tasks: HashSet<&str> = self.teaching.steps.iter().map(|step| step.command.task()).collect();
+        let is_it =
+            |main: &Command| main.task() == command.task() && api::target(main) == api::target(command);
+        if !self.main_commands.is_empty() && !self.main_commands.iter().any(is_it) {
+            return false;
+        }
         let mut earlier_steps =
             self.teaching.steps.iter().take_while(|earlier| earlier.command != step.command);
         let comes_after_a_fix = earlier_steps.any(|earlier| self.is_fix(earlier));
-        self.is_fix(step) || !comes_after_a_fix || tasks.len() >= TASKS_OF_A_ROUTINE
+        self.is_fix(step) || !comes_after_a_fix || self.is_routine()
+    }
+
+    fn is_routine(&self) -> bool {
+        let tasks: HashSet<&str> = self.teaching.steps.iter().map(|step| step.command.task()).collect();
+        tasks.len() >= TASKS_OF_A_ROUTINE
     }
 
     /// Whether a step is anything but the failing command as it always was.
@@ -251,10 +283,13 @@ mod tests {
         let audit =
             "Reread the diff.\nCompare it with the spec.\nList the gaps.\nMend them.\nRun `cargo test`.";
         let advice = "Ask one question at a time.";
-        let edited = || finished(call(Action::Edit(vec![FileChange::edited("/srv/shop/src/cart.rs")])));
+        let edited =
+            |file| finished(call(Action::Edit(vec![FileChange::edited(format!("/srv/shop/{file}"))])));
         let planned = || Exchange { proposes_plan: true, ..ran("ls") };
         for (body, exchange, expected) in [
-            (reference, edited(), Judgement::Succeeded),
+            (reference, edited("src/signals/cart.rs"), Judgement::Succeeded),
+            (reference, edited("src/cart.rs"), Judgement::FollowingUnknown),
+            (reference, edited("docs/signals.md"), Judgement::FollowingUnknown),
             (reference, ran("ls"), Judgement::FollowingUnknown),
             (notes, finished(call(Action::Tool("mcp__notes__add".into()))), Judgement::Succeeded),
             (notes, finished(Event::SkillInvoked("notes".into())), Judgement::FollowingUnknown),
@@ -286,6 +321,53 @@ mod tests {
         ] {
             assert_eq!(judge(body, Arrival::Sent, &exchange, None), expected, "{body}: {exchange:?}");
         }
+    }
+
+    #[test]
+    fn a_rule_with_no_commands_is_kept_if_a_call_shows_it() {
+        let co_author = "# Name yourself as co-author\n\nThe user made this a rule.";
+        let template = "# Use the PR template\n\nThe user made this a rule.";
+        let no_drafts = "# Never make draft PRs\n\nThe user made this a rule.";
+        let wait = "# Never commit unless I ask\n\nThe user made this a rule.";
+        let not_to_main = "# Never commit to main\n\nThe user made this a rule.";
+        for (body, prompt, script, is_kept) in [
+            (
+                co_author,
+                "Go on.",
+                "git commit -m 'Fix the cart' -m 'Co-authored-by: A <a@example.com>'",
+                true,
+            ),
+            (co_author, "Go on.", "git commit -m 'Show the author of a post'", false),
+            (template, "Go on.", "cat .github/PULL_REQUEST_TEMPLATE.md", true),
+            (no_drafts, "Go on.", "gh pr create --title 'Save a draft order'", true),
+            (no_drafts, "Go on.", "gh pr create --draft --fill", false),
+            (no_drafts, "Go on.", "gh pr view 7", false),
+            (wait, "Looks good, commit it.", "git commit -am 'Fix the cart'", true),
+            (wait, "Fix the cart.", "git commit -am 'Fix the cart'", false),
+            (not_to_main, "Commit it.", "git commit -am 'Fix the cart'", false),
+        ] {
+            let exchange = Exchange { prompt: Some(prompt.into()), ..ran(script) };
+            let expected = if is_kept { Judgement::Succeeded } else { Judgement::FollowingUnknown };
+            assert_eq!(judge(body, Arrival::Sent, &exchange, None), expected, "{body}: {script}");
+        }
+    }
+
+    #[test]
+    fn the_command_that_a_title_names_must_be_run() {
+        let body = "# Using git worktrees\n\nRun `git worktree add <path>`, and then run `make test` in it.";
+        assert_eq!(judge(body, Arrival::Chosen, &ran("make test"), None), Judgement::NotFollowed);
+        assert_eq!(judge(body, Arrival::Chosen, &ran("git worktree add ../a"), None), Judgement::Succeeded);
+    }
+
+    #[test]
+    fn a_correction_is_not_blamed_on_one_of_many_skills_that_left_no_trace() {
+        let loading = |names: &[&str]| {
+            let mut exchange = ran("ls");
+            exchange.events.extend(names.iter().map(|name| Event::SkillInvoked((*name).into())));
+            judge("Ask one question at a time.", Arrival::Chosen, &exchange, Some("That's wrong."))
+        };
+        assert_eq!(loading(&["ask"]), Judgement::Corrected);
+        assert_eq!(loading(&["ask", "plan", "style"]), Judgement::FollowingUnknown);
     }
 
     #[test]

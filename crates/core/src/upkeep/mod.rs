@@ -15,6 +15,7 @@ mod shared;
 mod teaching;
 mod turn;
 mod uses;
+mod wish;
 mod work_periods;
 
 pub(crate) use activity::FileWrite;

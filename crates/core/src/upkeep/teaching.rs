@@ -21,6 +21,8 @@ use crate::skill::mentions::{advised_commands, code_spans, mentions};
 pub(super) const MCP_PREFIX: &str = "mcp__";
 
 pub(super) struct Teaching {
+    /// Empty if the body starts with none.
+    pub title: String,
     pub steps: Vec<TaughtStep>,
     pub medium: Medium,
     body: String,
@@ -73,7 +75,12 @@ impl Teaching {
         for command in &advised {
             steps.push(TaughtStep::of(command, &advised, &warned_against, &stressed));
         }
-        Teaching { medium: Medium::of(body, steps.len()), steps, body: body.to_owned() }
+        Teaching {
+            title: title.to_owned(),
+            medium: Medium::of(body, steps.len()),
+            steps,
+            body: body.to_owned(),
+        }
     }
 
     /// The first step that `ran` follows, preferring one with a point.
@@ -222,6 +229,14 @@ impl TaughtStep {
         {
             return false;
         }
+        // A check may be run on any package, but another package's server is another program.
+        let is_taught_package = |name: &str| self.command.packages().any(|taught| taught == name);
+        if self.command.purpose == Purpose::Serve
+            && self.command.packages().next().is_some()
+            && !ran.packages().any(is_taught_package)
+        {
+            return false;
+        }
         let is_set_otherwise = |taught: &String| is_fixed_value(taught) && !has_assignment(ran, taught);
         if self.command.env.iter().any(is_set_otherwise) {
             return false;
@@ -318,6 +333,9 @@ mod tests {
                 false,
             ),
             ("Run `make seed`.", "make test", false),
+            ("Run `pnpm --filter api dev`.", "pnpm --filter api dev", true),
+            ("Run `pnpm --filter api dev`.", "pnpm --filter desktop dev", false),
+            ("Run `pnpm --filter api test`.", "pnpm --filter desktop test", true),
             ("Run `uv run pytest`.\n\n`pytest` fails with `bad interpreter`.", "pytest -q", false),
             ("Run `npm run db migrate`.", "npm run db dump", false),
             (by_verb, "cargo xtask docs check-links --all", true),

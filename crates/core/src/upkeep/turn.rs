@@ -8,6 +8,11 @@ use crate::time::Millis;
 
 /// What happened in one exchange.
 pub struct SkillTurn {
+    pub(super) prompt: String,
+    /// How many skills the agent or the user loaded.
+    pub(super) skills_loaded: usize,
+    /// Each script that it ran and each file that it read, as they were written.
+    pub(super) written_calls: Vec<(Millis, String)>,
     /// When each of the agent's calls was made.
     call_times: Vec<Millis>,
     /// When the agent last did anything but read a skill.
@@ -15,6 +20,8 @@ pub struct SkillTurn {
     pub(super) last_mcp_call_at: Option<Millis>,
     /// When it last changed a file of the project.
     pub(super) last_edit_at: Option<Millis>,
+    /// The files of the project that it changed with a tool for that.
+    pub(super) edited_files: Vec<(Millis, String)>,
     pub(super) proposes_plan: bool,
     pub(super) runs: Vec<TimedRun>,
     /// The paths outside the project that its calls named, as they were written.
@@ -35,10 +42,14 @@ pub(super) struct TimedRun {
 impl SkillTurn {
     pub fn of(exchange: &Exchange, next: Option<&Exchange>, place: &Place) -> SkillTurn {
         let mut turn = SkillTurn {
+            prompt: exchange.prompt.clone().unwrap_or_default(),
+            skills_loaded: exchange.skills_loaded().len(),
+            written_calls: Vec::new(),
             call_times: Vec::new(),
             last_work_at: None,
             last_mcp_call_at: None,
             last_edit_at: None,
+            edited_files: Vec::new(),
             proposes_plan: exchange.proposes_plan,
             runs: Vec::new(),
             outside_paths: Vec::new(),
@@ -49,6 +60,11 @@ impl SkillTurn {
         };
         for call in exchange.calls().filter(|call| !call.is_by_user) {
             turn.call_times.push(call.at);
+            match &call.action {
+                Action::Shell(shell) => turn.written_calls.push((call.at, shell.script.clone())),
+                Action::Read(file) => turn.written_calls.push((call.at, file.clone())),
+                _ => {}
+            }
             if call.skills_read().is_empty() {
                 turn.last_work_at = Some(call.at);
             }
@@ -71,7 +87,10 @@ impl SkillTurn {
                         }
                         turn.runs.push(TimedRun { at: call.at, command, run });
                     }
-                    StepKind::Created(_) | StepKind::Edited(_) => turn.last_edit_at = Some(call.at),
+                    StepKind::Created(file) | StepKind::Edited(file) => {
+                        turn.last_edit_at = Some(call.at);
+                        turn.edited_files.push((call.at, file.to_string()));
+                    }
                     StepKind::Refused(script) => {
                         for command in simple_commands(&script).unwrap_or_default() {
                             turn.refused.push((call.at, command));
