@@ -95,6 +95,9 @@ fn a_task_is_found_behind_its_launchers() {
         ("timeout -k 5 60 python3 -u -m pytest", "pytest"),
         ("bash build.sh -c fast", "build.sh"),
         ("pnpm --filter web exec tsc", "tsc"),
+        ("pnpm --filter web vitest run", "vitest run"),
+        ("pnpm with-env prisma migrate dev", "prisma migrate dev"),
+        ("pnpm add vitest", "pnpm add"),
     ] {
         assert_eq!(command(text).task(), task, "{text}");
     }
@@ -137,6 +140,21 @@ fn roles() {
 }
 
 #[test]
+fn a_glance_at_a_skills_file_does_not_load_it() {
+    for (script, is_loaded) in [
+        ("cat skills/ship/SKILL.md", true),
+        ("sed -n '1,220p' skills/ship/SKILL.md", true),
+        ("head -n 300 skills/ship/SKILL.md", true),
+        ("head skills/ship/SKILL.md", false),
+        ("head -20 skills/ship/SKILL.md", false),
+        ("sed -n 1,12p skills/ship/SKILL.md", false),
+    ] {
+        let shell = wellworn_core::evidence::Shell { script: script.into(), ..Default::default() };
+        assert_eq!(shell.skills_read() == ["ship"], is_loaded, "{script}");
+    }
+}
+
+#[test]
 fn purposes() {
     for (text, purpose) in [
         ("cargo fmt", Purpose::Fix),
@@ -150,6 +168,9 @@ fn purposes() {
         ("bundle install", Purpose::Dependencies),
         ("flutter pub get", Purpose::Dependencies),
         ("bin/rails db:migrate", Purpose::Migrate),
+        ("bin/rails db:test:prepare", Purpose::Migrate),
+        ("npx supabase test db", Purpose::Test),
+        ("npx wrangler types", Purpose::Generate),
     ] {
         assert_eq!(command(text).purpose, purpose, "{text}");
     }

@@ -16,6 +16,7 @@ pub struct Transcript {
     start: i64,
     folder: String,
     events: Vec<ScriptedEvent>,
+    created_files: Vec<String>,
 }
 
 /// Ten in the morning, UTC, `day` days after the start of 2026.
@@ -26,7 +27,13 @@ pub(crate) fn start_of_session(day: i64) -> i64 {
 impl Transcript {
     /// `day` dates the session, counting from the start of 2026, and also gives it its ids.
     pub fn new(day: i64, folder: &str) -> Transcript {
-        Transcript { day, start: start_of_session(day), folder: folder.to_owned(), events: Vec::new() }
+        Transcript {
+            day,
+            start: start_of_session(day),
+            folder: folder.to_owned(),
+            events: Vec::new(),
+            created_files: Vec::new(),
+        }
     }
 
     /// Its first prompt is typed at this time, in milliseconds.
@@ -67,6 +74,12 @@ impl Transcript {
 
     pub fn edit(self, file: &str) -> Transcript {
         self.with(ScriptedEvent::Edit(file.to_owned()))
+    }
+
+    /// Only Claude Code's format tells this from an edit.
+    pub fn create(mut self, file: &str) -> Transcript {
+        self.created_files.push(file.to_owned());
+        self.edit(file)
     }
 
     pub fn answer(self, text: &str) -> Transcript {
@@ -114,6 +127,7 @@ impl Transcript {
             match event {
                 ScriptedEvent::Prompt(text) => vec![row("user", json!(text), Value::Null)],
                 ScriptedEvent::Answer(text) => vec![row("assistant", json!([{"type": "text", "text": text}]), json!("end_turn"))],
+                ScriptedEvent::Edit(file) if self.created_files.contains(file) => call("Write", json!({"file_path": format!("{}/{file}", self.folder)}), "File created successfully".into(), false),
                 ScriptedEvent::Edit(file) => call("Edit", json!({"file_path": format!("{}/{file}", self.folder)}), "Updated.".into(), false),
                 ScriptedEvent::Shell { script, exit: 0, output, .. } => call("Bash", json!({"command": script}), output.clone(), false),
                 ScriptedEvent::Shell { script, exit, output, .. } => call("Bash", json!({"command": script}), format!("Exit code {exit}\n{output}"), true),

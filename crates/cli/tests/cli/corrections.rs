@@ -82,3 +82,23 @@ fn the_order_is_the_rule_and_not_the_complaint() {
         after(&["you put emojis in the log lines again", "no more emojis in code"]).names(&["pending"]);
     assert!(names.len() == 1 && !names[0].starts_with("more"), "{names:?}");
 }
+
+#[test]
+fn a_correction_that_was_put_as_a_question_can_be_taken_back_too() {
+    let asked =
+        ["why are there emojis in the log lines again?", "why did you put emojis in the commit again?"];
+    assert_eq!(bodies(&after(&asked)).len(), 1);
+    let drafts = bodies(&after(&[asked[0], asked[1], "Actually, emojis are fine."]));
+    assert!(drafts.iter().all(|body| !body.contains("why")), "{drafts:?}");
+}
+
+#[test]
+fn a_sentence_that_only_points_at_something_is_no_rule() {
+    assert_eq!(bodies(&after(&["we dont merge those."])), [""; 0]);
+}
+
+#[test]
+fn a_rule_is_named_by_the_clause_that_says_what_to_do() {
+    let names = after(&["check small screens before you say it is done, every time"]).names(&["pending"]);
+    assert!(names[0].starts_with("check-small-screens"), "{names:?}");
+}

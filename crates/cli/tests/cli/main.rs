@@ -25,6 +25,7 @@ mod mining;
 mod moment;
 mod off_the_record;
 mod outcomes;
+mod outdated;
 mod overview;
 mod packages;
 mod personal;

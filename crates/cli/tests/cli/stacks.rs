@@ -92,3 +92,88 @@ fn a_generator_is_known_by_its_name_in_any_style() {
     }));
     assert_eq!(bodies(&only_started), [""; 0]);
 }
+
+#[test]
+fn a_release_is_asked_for_names_its_version_file_and_holds_no_other_commit() {
+    let home = learned((1..=8).map(|day| {
+        let fixed = session(day).prompt("Go on.").edit(&format!("src/{day}.rs")).ok("git commit -am x");
+        if day % 2 == 1 {
+            return fixed.ok(&format!("git push -u origin fix/{day}"));
+        }
+        let raised = fixed.answer("Done.").prompt("Cut it.").edit("Cargo.toml").ok("./scripts/notes.sh");
+        raised
+            .ok("git add -A")
+            .ok("git commit -m v")
+            .ok(&format!("git tag v1.{day}.0"))
+            .ok("git push --follow-tags")
+    }));
+    let release = &home.json(&["pending"])[0];
+    assert_eq!(release["description"], "Cut a release: use when the user asks for a release.");
+    let body = release["body"].as_str().unwrap();
+    assert!(body.contains("1. Update `Cargo.toml` for the new version."), "{body}");
+    assert!(
+        body.contains("git push --follow-tags") && !body.contains("origin") && !body.contains("git add"),
+        "{body}"
+    );
+    assert!(!release["before"].to_string().contains("git commit"), "{release}");
+}
+
+#[test]
+fn types_that_another_package_exports_need_its_build() {
+    let body = only_body(&thrice(|start| {
+        let failed =
+            start.fail("pnpm -F web typecheck", "a.ts(1,2): error TS2339: Property 'x' does not exist");
+        failed.ok("pnpm -F db build").ok("pnpm -F web typecheck")
+    }));
+    assert!(body.contains("TS2339") && body.contains("1. Run `pnpm -F db build`."), "{body}");
+}
+
+#[test]
+fn a_step_that_cures_one_error_does_not_take_the_credit_for_another() {
+    let no_user = "Error: no such table: users";
+    let home = learned((1..=5).map(|day| {
+        let start = session(day).prompt("Go on.");
+        match day {
+            1 => start.fail("make e2e", no_user).ok("make codegen").ok("make seed").ok("make e2e"),
+            2 => start.fail("make e2e", no_user).ok("make seed").ok("make e2e"),
+            _ => start
+                .fail("make lint", "Error: Cannot find module './gen'")
+                .ok("make codegen")
+                .ok("make lint"),
+        }
+    }));
+    let has_cure = |body: &String| body.contains("no such table") && body.contains("`make seed`");
+    assert!(bodies(&home).iter().any(has_cure), "{:#?}", bodies(&home));
+}
+
+#[test]
+fn a_flag_that_only_lost_its_value_was_not_missing() {
+    let home = thrice(|start| {
+        let failed = start.fail("crew send --json hello", "error: unknown argument hello");
+        failed.ok("crew send --json")
+    });
+    assert!(bodies(&home).iter().all(|body| !body.contains("Without `--json`")), "{:#?}", bodies(&home));
+}
+
+#[test]
+fn a_formatter_is_taught_with_a_slot_though_its_file_was_always_the_same() {
+    let body = only_body(&thrice(|start| start.ok("gofmt -w cart/sum.go").ok("go test ./...")));
+    assert!(body.contains("`gofmt -w <file>`"), "{body}");
+}
+
+#[test]
+fn trying_one_feature_by_hand_is_no_check() {
+    let home = learned((1..=10).map(|day| {
+        let tested = session(day).prompt("Go on.").ok("make lint").ok("make test");
+        let tried = if day <= 3 { tested.ok("stripe trigger invoice.paid") } else { tested };
+        tried.ok("git commit -am x")
+    }));
+    let checks = bodies(&home).into_iter().find(|body| body.contains("make lint")).unwrap();
+    assert!(!checks.contains("stripe"), "{checks}");
+}
+
+#[test]
+fn sessions_that_start_with_the_agents_words_are_not_taken_for_one() {
+    let home = learned((1..=3).map(|day| session(day).answer("Going on.").ok("make lint").ok("make test")));
+    assert_eq!(home.json(&["pending"])[0]["evidence"]["sessions"], 3);
+}

@@ -49,6 +49,15 @@ fn two_files_that_never_change_apart_are_a_task() {
 }
 
 #[test]
+fn a_source_file_that_few_sessions_edit_may_have_its_own_document() {
+    let home = learned((1..=8).map(|day| match day % 2 {
+        0 => change(day, &["src/metrics.ts", "docs/metrics.md"]),
+        _ => change(day, &[&format!("src/{day}.ts")]),
+    }));
+    assert_eq!(home.names(&["pending"]), ["keep-metrics-md-and-metrics-ts-in-step"]);
+}
+
+#[test]
 fn a_document_that_changes_with_all_sorts_of_code_is_kept_up_to_date() {
     let changelog = learned((1..=5).map(|day| change(day, &[&format!("src/{day}.ts"), "CHANGELOG.md"])));
     assert_eq!(changelog.names(&["pending"]), ["keep-changelog-md-up-to-date"]);

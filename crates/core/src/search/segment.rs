@@ -21,7 +21,7 @@ use crate::time::Millis;
 use crate::words::each_word;
 
 /// Raise it with any change to the layout, the card or the weights.
-const FORMAT: u64 = u64::from_le_bytes(*b"wwindex2");
+const FORMAT: u64 = u64::from_le_bytes(*b"wwindex3");
 const HEADER_WORDS: usize = 6;
 const ROW_WORDS: usize = 5;
 const POSTINGS_A_BUCKET: usize = 64;

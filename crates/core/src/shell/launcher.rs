@@ -73,6 +73,9 @@ fn launcher_length(values: &[String]) -> Option<usize> {
     if facts.is_in(List::Interpreters) {
         return script_file_index(facts, values);
     }
+    if facts.is_in(List::ProgramRunners) {
+        return package_program_index(facts, values);
+    }
     // A program that we do not know, in front of a tool with subcommands that we do, is a launcher.
     if program.is_script || facts.is_known() || values.len() <= 2 {
         return None;
@@ -80,6 +83,15 @@ fn launcher_length(values: &[String]) -> Option<usize> {
     let behind = ListSet::of(&values[1]);
     let has_tool_behind = behind.has(List::Tools) || behind.has(List::DeepTools) || behind.has(List::Runners);
     if has_tool_behind { Some(1) } else { None }
+}
+
+/// Where the program is in `pnpm --filter web vitest run`.
+fn package_program_index(runner: &ProgramFacts, values: &[String]) -> Option<usize> {
+    let mut index = 1;
+    while values.get(index)?.starts_with('-') {
+        index += flag_length(runner, &values[index]);
+    }
+    if List::PackagePrograms.has(&values[index]) { Some(index) } else { None }
 }
 
 /// Where the file is in `python -u tools/seed.py`.

@@ -87,7 +87,10 @@ impl<'c> Shape<'c> {
 
     /// As `cargo nextest --version` does, and `cargo install ripgrep --version 14` does not.
     fn asks_about_program(&self) -> bool {
-        self.task.arguments.len() == 1 && matches!(self.flags[..], ["--version" | "-version" | "-V" | "-h"])
+        // `+nightly` only picks the toolchain.
+        let toolchains = self.operands.iter().filter(|operand| operand.starts_with('+')).count();
+        self.task.arguments.len() == 1 + toolchains
+            && matches!(self.flags[..], ["--version" | "-version" | "-V" | "-h"])
     }
 
     pub fn fits(&self, rule: Rule) -> bool {
@@ -127,7 +130,8 @@ impl<'c> Shape<'c> {
             Purpose::Fix
         } else if says(List::NamesTypes) && !says(List::NamesGenerate) || lints && has_word("type") {
             Purpose::Types
-        } else if says(List::NamesMigrate) {
+        } else if says(List::NamesMigrate) && words(&name).nth(1) != Some("test") {
+            // `db:test:prepare` changes a database, and `test:db` tests one.
             Purpose::Migrate
         } else if says(List::NamesTest) && !has_word("install") {
             Purpose::Test

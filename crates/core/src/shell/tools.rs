@@ -19,6 +19,10 @@ pub(crate) enum List {
     DeepTools,
     /// Programs that run what the project defines, such as `make`.
     Runners,
+    /// Runners that also start an installed program by its name, as in `pnpm vitest`.
+    ProgramRunners,
+    /// The programs that are started so. Any other name is taken for the project's own task.
+    PackagePrograms,
     /// Programs that run the file that they are given.
     Interpreters,
     /// Launchers whose command runs on another machine or in a container.

@@ -30,6 +30,15 @@ pub(super) fn pair(topic: &Topic) -> SkillText {
     text_of(title, &format!("when changing {}", code_list(&topic.files, "or")), body, topic)
 }
 
+pub(super) fn change_note(topic: &Topic) -> SkillText {
+    let body = format!(
+        "Before you commit a change that users will notice, add a file such as {} that tells of it. Name it and \
+         write it as those beside it are.\n",
+        code(&topic.files[0])
+    );
+    text_of("Add a note for the changelog".to_owned(), "before committing a change", body, topic)
+}
+
 pub(super) fn document(topic: &Topic, sessions_with_code: usize) -> SkillText {
     let pattern = &topic.files[0];
     let document = match pattern.strip_prefix("**/") {

@@ -291,6 +291,7 @@ impl<'t> Outline<'t> {
             TopicKind::Failure | TopicKind::Episode => pitfall_text::write(self),
             TopicKind::Rule | TopicKind::Request => rule_text::write(self),
             TopicKind::Task | TopicKind::Checks => match &self.main.shape {
+                TaskShape::ChangeNote => file_text::change_note(self.main),
                 TaskShape::Pair => file_text::pair(self.main),
                 TaskShape::Document { sessions_with_code } => {
                     file_text::document(self.main, *sessions_with_code)
@@ -300,6 +301,7 @@ impl<'t> Outline<'t> {
                     review_text::write(self, *is_mended, *is_pushed)
                 }
                 TaskShape::Trial => task_text::trial(self),
+                TaskShape::Release { version_files } => task_text::release(self, version_files),
                 TaskShape::Commands | TaskShape::NewFile => task_text::write(self),
             },
         };

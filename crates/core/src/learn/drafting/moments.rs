@@ -28,12 +28,8 @@ const PULL_REQUEST_TEMPLATE: &str = "pull_request_template*";
 const PUSH: &str = "git push";
 const COMMIT: &str = "git commit";
 /// An agent that lacks the routine reaches a review's comments in its own way, not by the routine's steps.
-const TURNING_TO_A_REVIEW: [&str; 4] = [
-    "gh pr comment",
-    "gh pr view --comments",
-    "gh api <repo>/pulls/<number>/comments",
-    "gh api <text>reviewThreads<text>",
-];
+const TURNING_TO_A_REVIEW: [&str; 3] =
+    ["gh pr view --comments", "gh api <repo>/pulls/<number>/comments", "gh api <text>reviewThreads<text>"];
 const ASKING_TO_ANSWER_A_REVIEW: [&str; 5] =
     ["review comment", "review thread", "review feedback", "pr comment", "pr feedback"];
 /// A shorter word of a query is in many other queries too.
@@ -146,7 +142,9 @@ pub(in crate::learn) fn before(topic: &Topic, other_topics: &[&Topic], body: &st
 /// The main one of its `topics` comes first. What the user asked for keeps all its moments.
 pub(super) fn drop_misleading(before: &mut Vec<String>, topics: &[&Topic], history: &History) {
     let is_users_wish = topics.iter().any(|topic| matches!(topic.kind, TopicKind::Rule | TopicKind::Request));
-    if topics[0].kind != TopicKind::Task || is_users_wish {
+    // Every change is to have a note, and the commits that lacked one are the reason for the skill.
+    if topics[0].kind != TopicKind::Task || is_users_wish || matches!(topics[0].shape, TaskShape::ChangeNote)
+    {
         return;
     }
     before.retain(|entry| {
@@ -237,6 +235,9 @@ fn closing_command(routine: &Topic) -> Option<String> {
         // The first file is created, and the others are to change with it.
         [_created, _, ..] if matches!(routine.shape, TaskShape::NewFile) => &files[..1],
         [_, _] => &files[..],
+        [_] if matches!(routine.shape, TaskShape::ChangeNote) => {
+            return Some(CommandPattern::text_unless_only(COMMIT, DOCS));
+        }
         [_document] => return routine.comes_before.as_ref().map(ToString::to_string),
         _ => return None,
     };

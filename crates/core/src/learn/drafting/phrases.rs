@@ -126,6 +126,8 @@ pub(super) fn error(line: &str) -> String {
         }
         _ => line,
     };
+    // A test runner's dots may stand in front.
+    let message = if message.starts_with("....") { message.trim_start_matches('.') } else { message };
     let mut words = Vec::new();
     for word in message.split(' ').skip_while(is_position) {
         let is_own_path = word.contains('/') && (word.contains(['~', '<']) || word.matches('/').count() > 2);

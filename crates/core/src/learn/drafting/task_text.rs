@@ -2,7 +2,7 @@
 
 use super::phrases::{self, capitalised, code_list, numbered, quoted, task_words};
 use super::{Outline, SkillText, pitfall_text};
-use crate::guard;
+use crate::guard::{self, Clean};
 use crate::learn::topics::{CommandForm, Quote, TaskStep, Topic, TopicKind};
 use crate::shell::Purpose;
 use crate::shell::tools::List;
@@ -34,9 +34,13 @@ pub(super) fn write(outline: &Outline) -> SkillText {
     } else if !topic.files.is_empty() {
         body += &format!("This goes with changes to {}.\n\n", code_list(&topic.files, "or"));
     }
-    if machine(topic).is_some() {
-        body += "These have worked there. Take the one that fits, or follow their form. Change or restart nothing \
-                 there unless the user has asked for that.\n\n";
+    if let Some(launcher) = machine(topic) {
+        body += "These have worked there. Take the one that fits, or follow their form.";
+        // That one is the user's own machine.
+        if launcher != "wsl" {
+            body += " Change or restart nothing there unless the user has asked for that.";
+        }
+        body += "\n\n";
         for form in topic.steps.iter().flat_map(|step| &step.forms) {
             body += &format!("- {}\n", phrases::command(form));
         }
@@ -46,6 +50,15 @@ pub(super) fn write(outline: &Outline) -> SkillText {
         body += &numbered(&steps);
     }
     finish(outline, title(outline), &when(outline), body)
+}
+
+pub(super) fn release(outline: &Outline, version_files: &[Clean]) -> SkillText {
+    let mut steps = Vec::new();
+    if !version_files.is_empty() {
+        steps.push(format!("Update {} for the new version.", code_list(version_files, "and")));
+    }
+    steps.extend(outline.main.steps.iter().map(phrases::step));
+    finish(outline, "Cut a release".to_owned(), "when the user asks for a release", numbered(&steps))
 }
 
 /// A build, and then the ways in which sessions tried what it made.

@@ -16,7 +16,9 @@ use serde::{Deserialize, Serialize};
 use super::facts::{Fact, FactKind, Ground};
 use crate::guard::{self, Clean};
 use crate::learn::drafting::moments;
-use crate::learn::topics::{CommandForm, Cure, Difference, Doubt, Pitfall, Quote, Topic, TopicKind};
+use crate::learn::topics::{
+    CommandForm, Cure, Difference, Doubt, Pitfall, Quote, TaskShape, Topic, TopicKind,
+};
 use crate::library::Failure;
 use crate::shell::Outcome;
 use crate::skill::OnFailure;
@@ -122,6 +124,9 @@ impl TopicSummary {
             return None;
         }
         writer.files("Files changed with it", &topic.files);
+        if let TaskShape::Release { version_files } = &topic.shape {
+            writer.files("Files changed for it", version_files);
+        }
         if let Some(next) = &topic.comes_before {
             writer.finding(format!("It usually comes before: {next}"));
         }

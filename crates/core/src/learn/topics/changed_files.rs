@@ -1,12 +1,12 @@
 //! What a change to the code is not complete without, and no compiler asks for.
 //!
-//! There are three signs of that: a file that is edited whenever one of a kind is created, two files
-//! that are hardly ever edited apart, and a document that is edited with code of every sort.
+//! There are four signs of that: a file that is edited whenever one of a kind is created, a folder of notes on
+//! changes, two files that are hardly ever edited apart, and a document that is edited with code of every sort.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::company::{Company, MOST_FILES_AN_EXCHANGE, file_kinds};
-use super::count::{group, is_spread_out, moments, sessions};
+use super::count::{Chances, group, is_spread_out, moments, sessions};
 use super::cues::CUES;
 use super::habits::FEWEST_SESSIONS;
 use super::history::{History, Moment};
@@ -27,11 +27,28 @@ struct ChangeSet<'h> {
     paths: BTreeSet<&'h str>,
 }
 
-pub(super) fn find(history: &History, company: &Company, checkout: &CheckoutFacts) -> Vec<Topic> {
+/// A pair is left out if one of `routines` goes with both of its files.
+pub(super) fn find(
+    routines: &[Topic],
+    history: &History,
+    company: &Company,
+    checkout: &CheckoutFacts,
+) -> Vec<Topic> {
     let changes = change_sets(history, checkout);
     let mut topics = new_files(history, company, checkout);
-    topics.extend(pairs(&changes, history, company));
-    topics.extend(documents(&changes, history));
+    let is_in_routine = |pair: &Topic| {
+        let mut sound = routines.iter().filter(|routine| routine.doubt.is_none());
+        sound.any(|routine| pair.files.iter().all(|file| routine.files.contains(file)))
+    };
+    topics.extend(pairs(&changes, history, company).into_iter().filter(|pair| !is_in_routine(pair)));
+    let has_change_notes = topics.iter().any(|topic| matches!(topic.shape, TaskShape::ChangeNote));
+    for mut document in documents(&changes, history) {
+        // The changelog is then put together from the notes, and not edited by hand.
+        if has_change_notes && document.title.to_lowercase().starts_with("change") {
+            document.doubt = Some(Doubt::Replaced(document.last_seen));
+        }
+        topics.push(document.ranked());
+    }
     topics
 }
 
@@ -59,14 +76,22 @@ fn new_files(history: &History, company: &Company, checkout: &CheckoutFacts) -> 
         let Some(kind) = kind.filter(|_| sessions(&edits) >= FEWEST_SESSIONS) else { continue };
         let moments = moments(&edits);
         let folder = kind.split('*').next().unwrap_or_default();
+        let topic = Topic::new(TopicKind::Task, format!("files:{kind}"), &kind, &moments, history);
+        let is_gone = edits.iter().all(|edit| checkout.lacks_file(&edit.path));
         let mut files = vec![guard::clean(&kind)];
+        let is_note = !crate::search::is_among(&kind, "code")
+            && CUES.change_note_folders.contains(file_name(folder.trim_end_matches('/')));
+        if is_note && !is_gone {
+            topics.push(Topic { shape: TaskShape::ChangeNote, files, ..topic }.ranked());
+            continue;
+        }
         for file in company.files(&moments) {
             // Any agent adds a new module to its index, which is a file of the same language.
             if !file.contains('*') && !file.starts_with(folder) && ending(&file) != ending(&kind) {
                 files.push(file);
             }
         }
-        let doubt = if edits.iter().all(|edit| checkout.lacks_file(&edit.path)) {
+        let doubt = if is_gone {
             Some(Doubt::Gone(guard::clean(&kind)))
         } else if files.len() == 1 {
             Some(Doubt::Ordinary)
@@ -75,13 +100,12 @@ fn new_files(history: &History, company: &Company, checkout: &CheckoutFacts) -> 
         } else {
             None
         };
-        let topic = Topic::new(TopicKind::Task, format!("files:{kind}"), &kind, &moments, history);
         topics.push(Topic { shape: TaskShape::NewFile, files, doubt, ..topic }.ranked());
     }
     topics
 }
 
-/// Two files that mirror each other, as a file of strings and its translation do. Source files do not
+/// Two files that mirror each other, as a file of strings and its translation do. Two source files do not
 /// count, since the compiler or a test tells when one was forgotten.
 fn pairs(changes: &[ChangeSet], history: &History, company: &Company) -> Vec<Topic> {
     let mut changes_of = BTreeMap::<&str, Vec<&ChangeSet>>::new();
@@ -90,10 +114,11 @@ fn pairs(changes: &[ChangeSet], history: &History, company: &Company) -> Vec<Top
             changes_of.entry(path).or_default().push(change);
         }
     }
+    let all_sessions = sessions(changes.iter().map(|change| change.moment));
     changes_of.retain(|path, changes| {
-        sessions_of(changes) >= FEWEST_SESSIONS_FOR_A_PAIR
-            && is_by_hand(path)
-            && !company.is_main_language(path)
+        // A source file that most sessions edit comes beside any other by chance.
+        let is_hub = company.is_main_language(path) && sessions_of(changes) * 2 > all_sessions;
+        sessions_of(changes) >= FEWEST_SESSIONS_FOR_A_PAIR && is_by_hand(path) && !is_hub
     });
     let mut paired = HashSet::new();
     let mut topics = Vec::new();
@@ -105,8 +130,10 @@ fn pairs(changes: &[ChangeSet], history: &History, company: &Company) -> Vec<Top
             let commoner = sessions_of(own_changes).max(sessions_of(other_changes));
             let are_inseparable = sessions(&together) >= FEWEST_SESSIONS_FOR_A_PAIR
                 && sessions(&together) * 5 >= commoner * 4
+                && together.len() * 3 >= own_changes.len().max(other_changes.len()) * 2
                 && is_spread_out(&together);
-            if !are_inseparable || paired.contains(path) || paired.contains(&other) {
+            let are_sources = company.is_main_language(path) && company.is_main_language(other);
+            if !are_inseparable || are_sources || paired.contains(path) || paired.contains(&other) {
                 continue;
             }
             paired.extend([*path, other]);
@@ -131,6 +158,7 @@ fn documents(changes: &[ChangeSet], history: &History) -> Vec<Topic> {
         }
     }
     let coded_in = sessions_of(&code_changes);
+    let coding = Chances::of(code_changes.iter().map(|change| change.moment));
     let mut topics = Vec::new();
     for (name, own_changes) in changes_of {
         let updated_in = sessions_of(&own_changes);
@@ -154,10 +182,13 @@ fn documents(changes: &[ChangeSet], history: &History) -> Vec<Topic> {
         let mut topic = Topic::new(TopicKind::Task, format!("files:**/{name}"), name, &moments, history);
         topic.shape = TaskShape::Document { sessions_with_code: coded_in };
         topic.files = vec![common_pattern(&own_paths)];
+        if coding.have_given_up(updated_in, topic.last_seen) {
+            topic.doubt = Some(Doubt::Replaced(topic.last_seen));
+        }
         if updated_in * 2 >= coded_in {
             topic.comes_before = Some(guard::clean("git commit"));
         }
-        topics.push(topic.ranked());
+        topics.push(topic);
     }
     topics
 }

@@ -7,10 +7,10 @@ use super::count::{moments, sessions};
 use super::cues::CUES;
 use super::habits::{FEWEST_SESSIONS, Habit, next_hook};
 use super::history::{Attempt, History};
-use super::routines::order_of;
+use super::routines::lateness_of;
 use super::{Doubt, Topic, TopicKind};
 use crate::guard::{self, Clean};
-use crate::shell::Purpose;
+use crate::shell::{Purpose, is_known_program};
 
 const MOST_CHECKS: usize = 12;
 /// How many attempts may lie between a check and the commit that it was for.
@@ -60,6 +60,13 @@ pub(super) fn is_check(habit: &Habit, history: &History) -> bool {
         return true;
     }
     if !may_be_check {
+        return false;
+    }
+    // A check needs no data. What is given some, and is run in few sessions, tries one feature by hand.
+    let has_data = habit.step.forms[0].own_values.iter().any(|value| !value.contains('/'));
+    let is_stock_tool =
+        is_known_program(habit.spelling().command.program()) && !habit.spelling().command.is_project_task();
+    if has_data && !is_stock_tool && habit.step.sessions * 3 < sessions(&history.attempts) {
         return false;
     }
     // A tool that is run all day long comes beside a check now and then in every session.
@@ -136,16 +143,13 @@ pub(super) fn topic(mut checks: Vec<Habit>, history: &History, company: &Company
     checks.truncate(MOST_CHECKS);
     mark_gate(&mut checks, history);
     // Checks of one kind keep the sessions' order, since `cmake --build` needs what `cmake -B` made.
-    let mut places = vec![0; checks.len()];
     let runs: Vec<&[&Attempt]> = checks.iter().map(|check| &check.runs[..]).collect();
-    for (place, position) in order_of(&runs).into_iter().enumerate() {
-        places[position] = place;
-    }
-    let mut checks: Vec<(Habit, usize)> = checks.into_iter().zip(places).collect();
-    checks.sort_by_key(|(check, place)| {
+    let lateness = lateness_of(&runs);
+    let mut checks: Vec<(Habit, i64)> = checks.into_iter().zip(lateness).collect();
+    checks.sort_by_key(|(check, lateness)| {
         // A command with much to fill in records what the other checks found.
         let is_record = check.step.forms[0].text.matches('<').count() > MOST_SLOTS;
-        (is_record, ORDER.iter().position(|purpose| *purpose == check.step.purpose), *place)
+        (is_record, ORDER.iter().position(|purpose| *purpose == check.step.purpose), *lateness)
     });
 
     let mut topic = Topic::new(TopicKind::Checks, "checks".to_owned(), "the usual checks", &moments, history);

@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::count::{is_spread_out, moments, sessions};
-use super::cues::CUES;
+use super::cues::{CUES, has_negation};
 use super::history::History;
 use super::rules::MOST_WORDINGS;
 use super::sentences::{self, Sentence, Tone};
@@ -146,7 +146,7 @@ fn taken_back_at(rule: &Sentence, terms: &[String], all: &[Sentence]) -> Option<
     let is_opposed = |later: &Sentence| {
         let mut own_terms = terms.iter().filter(|term| !CUES.commonplace.contains(term));
         own_terms.any(|term| {
-            later.terms.contains(term) && later.forbids(term) == rule.forbids(term).map(|bans| !bans)
+            later.terms.contains(term) && later.forbids(term) == stance(rule, term).map(|bans| !bans)
         })
     };
     let is_meant = |later: &Sentence| {
@@ -156,6 +156,12 @@ fn taken_back_at(rule: &Sentence, terms: &[String], all: &[Sentence]) -> Option<
     };
     let mut later = all.iter().filter(|other| other.moment.at > rule.moment.at && !other.is_question);
     later.find(|later| !later.is_dated && is_opposed(later) && is_meant(later)).map(|later| later.moment.at)
+}
+
+/// Whether `sentence` is against `term`. A question turns it round: "why is there an unwrap?" is against one,
+/// and "why didn't you add a test?" is for one.
+fn stance(sentence: &Sentence, term: &str) -> Option<bool> {
+    if sentence.is_question { Some(!has_negation(&sentence.text)) } else { sentence.forbids(term) }
 }
 
 /// Whether this sentence needs no second session: it is an order, and nearly all like it are rules.

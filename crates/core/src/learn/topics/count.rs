@@ -87,10 +87,28 @@ impl Chances {
     /// Whether something fell out of use. If six of the first ten sessions did it, it is most unlikely
     /// that the next five all happened not to. A long habit outlasts a few sessions about something else.
     pub fn have_dropped(&self, sessions: usize, last_seen: Millis) -> bool {
-        let earlier = self.0.partition_point(|start| *start <= last_seen);
-        let later = self.0.len() - earlier;
+        self.later_than(last_seen) * 4 >= sessions && self.of_going_without(sessions, last_seen) < UNLIKELY
+    }
+
+    /// How likely it is that all sessions since `last_seen` did without what so many `sessions` did until then.
+    pub fn of_going_without(&self, sessions: usize, last_seen: Millis) -> f64 {
+        let later = self.later_than(last_seen);
+        let earlier = self.0.len() - later;
         let share = sessions.min(earlier) as f64 / (earlier + 1) as f64;
-        later * 4 >= sessions && (1.0 - share).powf(later as f64) < UNLIKELY
+        (1.0 - share).powf(later as f64)
+    }
+
+    /// As [`Chances::have_dropped`], for when nothing is known to have taken its place. Then most sessions must
+    /// have done it, and those that did without must be more than one sitting.
+    pub fn have_given_up(&self, sessions: usize, last_seen: Millis) -> bool {
+        let (earlier, later) = self.0.split_at(self.0.len() - self.later_than(last_seen));
+        let is_spread_out =
+            later.first().zip(later.last()).is_some_and(|(first, last)| last - first >= ONE_SITTING);
+        sessions * 2 > earlier.len() && is_spread_out && self.have_dropped(sessions, last_seen)
+    }
+
+    fn later_than(&self, time: Millis) -> usize {
+        self.0.len() - self.0.partition_point(|start| *start <= time)
     }
 }
 

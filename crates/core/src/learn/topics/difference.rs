@@ -54,7 +54,10 @@ pub(super) fn in_command(failure: &Attempt, success: &Attempt) -> Vec<Difference
         differences.push(Difference::Folder(new.run.folder.to_string()));
     }
     differences.extend(missing_from(&new.variables, &old.variables).map(Difference::Variable));
-    differences.extend(missing_from(&new.flags, &old.flags).map(Difference::Flag));
+    // `--json` was not missing from `--json '{…}'`.
+    let was_there = |flag: &String| old.all_flags().any(|own| flag_name(own) == flag);
+    differences
+        .extend(missing_from(&new.flags, &old.flags).filter(|flag| !was_there(flag)).map(Difference::Flag));
     let mut dropped: Vec<&str> = old.all_flags().map(|flag| flag_name(flag)).collect();
     dropped.retain(|name| new.all_flags().all(|flag| flag_name(flag) != *name));
     let without = |name: &&str| Difference::WithoutFlag((*name).to_owned());

@@ -96,8 +96,13 @@ pub(super) fn find(history: &History, recoveries: &[Recovery], checkout: &Checko
 /// Gives each recovery to the one of its differences that most sessions share.
 fn vote<'r, 'h>(recoveries: &'r [Recovery<'h>]) -> Vec<(String, &'r Difference, Vec<&'r Recovery<'h>>)> {
     let mut votes = BTreeMap::<String, (&Difference, Vec<&Recovery>)>::new();
+    let by_error = group(recoveries, |recovery| error_key(recovery.failure));
     for recovery in recoveries {
+        let same_error = &by_error[&error_key(recovery.failure)];
         for difference in &recovery.differences {
+            if is_bystander(difference, recovery, same_error) {
+                continue;
+            }
             votes
                 .entry(difference.key(recovery.failure))
                 .or_insert((difference, Vec::new()))
@@ -136,6 +141,20 @@ fn vote<'r, 'h>(recoveries: &'r [Recovery<'h>]) -> Vec<(String, &'r Difference, 
         cases.push((key, difference, voters));
     }
     cases
+}
+
+/// A step that cures many errors is also run, now and then, in the middle of curing another. It is such a
+/// bystander if no other session took it for this error, and several took another of this recovery's steps.
+fn is_bystander(difference: &Difference, recovery: &Recovery, same_error: &[&Recovery]) -> bool {
+    let is_step = |difference: &&Difference| matches!(difference, Difference::Step(_));
+    let recurs = |step: &Difference| {
+        same_error.iter().any(|other| {
+            other.failure.moment.session != recovery.failure.moment.session
+                && other.differences.contains(step)
+        })
+    };
+    let mut other_steps = recovery.differences.iter().filter(is_step).filter(|other| *other != difference);
+    is_step(&difference) && other_steps.any(recurs) && !recurs(difference)
 }
 
 /// Whether two signatures start and end alike, and differ in no more than a name.

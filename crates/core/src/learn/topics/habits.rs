@@ -9,7 +9,7 @@ use super::history::{Attempt, History};
 use super::rules::Ban;
 use super::sentences::{self, Sentence};
 use super::spelling::{Spelling, is_scratch};
-use super::{CheckoutFacts, CommandForm, Doubt, TaskStep, difference, forms, review_replies};
+use super::{CheckoutFacts, CommandForm, Doubt, TaskStep, difference, forms, review_replies, successors};
 use crate::evidence::Cause;
 use crate::guard::{self, Clean};
 use crate::shell::words::unquote;
@@ -75,10 +75,13 @@ pub(super) fn find<'h>(
             continue;
         };
         let last_seen = last_time(&habit.runs);
-        if was_not_found(&habit, &by_task[habit.runs[0].task()]) {
+        let attempts = &by_task[habit.runs[0].task()];
+        let is_dropped = all_sessions.have_dropped(habit.step.sessions, last_seen);
+        let has_broken = attempts.last().is_some_and(|last| last.failed() && last.cause() != Cause::Code);
+        if was_not_found(&habit, attempts) || is_dropped && has_broken {
             habit.doubt = Some(Doubt::Replaced(last_seen));
         }
-        if all_sessions.have_dropped(habit.step.sessions, last_seen) && was_objected_to(&habit, sentences) {
+        if is_dropped && was_objected_to(&habit, sentences) {
             habit.doubt = Some(Doubt::Reversed(last_seen));
         }
         for ban in bans.iter().filter(|ban| ban.covers(&habit.step.task)) {
@@ -92,6 +95,7 @@ pub(super) fn find<'h>(
     habits.sort_by_key(|habit| Reverse(habit.step.sessions));
     drop_alternatives(&mut habits);
     mark_replaced(&mut habits);
+    successors::hand_over(&mut habits, &by_task, checkout);
     habits
 }
 

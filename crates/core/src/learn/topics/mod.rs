@@ -75,6 +75,7 @@ mod rule_score;
 mod rules;
 mod sentences;
 mod spelling;
+mod successors;
 mod surroundings;
 mod themes;
 mod titles;
@@ -98,24 +99,42 @@ pub use topic::{
 
 /// Every topic of a history, the most valuable first. Weak and stale ones have a [`Topic::doubt`].
 pub fn find(history: &History, checkout: &CheckoutFacts) -> Vec<Topic> {
-    let company = company::Company::of(history, checkout);
-    let recoveries = recovery::all(history);
-    let mut topics = failures::find(history, &recoveries, checkout);
-    topics.extend(episodes::find(history, &recoveries, checkout));
-    let sentences = sentences::all(history);
-    let (said, bans) = rules::find(&sentences, history, &company);
-    topics.extend(said);
-    let mut habits = habits::find(history, checkout, &sentences, &bans);
-    let is_about_reviews =
-        |habit: &mut habits::Habit| habit.doubt.is_none() && review_replies::is_step(habit);
-    let review_steps: Vec<_> = habits.extract_if(.., is_about_reviews).collect();
-    topics.extend(review_replies::topic(&review_steps, &sentences, history, checkout));
-    topics.extend(routines::find(habits, history, &company, checkout));
-    topics.extend(changed_files::find(history, &company, checkout));
-    topics.extend(neighbours::find(history));
-    topics.extend(trials::find(history, checkout));
+    let (sentences, company) =
+        rayon::join(|| sentences::all(history), || company::Company::of(history, checkout));
+    let (mut topics, said_and_done) = rayon::join(
+        || failures_and_episodes(history, checkout),
+        || rules_and_tasks(&sentences, &company, history, checkout),
+    );
+    topics.extend(said_and_done);
     own_skills::mark_covered(&mut topics, history);
     failures::replace_failing_forms(&mut topics);
     topics.sort_by(|a, b| b.rank.total_cmp(&a.rank).then_with(|| a.key.cmp(&b.key)));
+    topics
+}
+
+fn failures_and_episodes(history: &History, checkout: &CheckoutFacts) -> Vec<Topic> {
+    let recoveries = recovery::all(history);
+    let mut topics = failures::find(history, &recoveries, checkout);
+    topics.extend(episodes::find(history, &recoveries, checkout));
+    topics
+}
+
+/// Rules come first, since one may ban a command that would otherwise be a task.
+fn rules_and_tasks(
+    sentences: &[sentences::Sentence],
+    company: &company::Company,
+    history: &History,
+    checkout: &CheckoutFacts,
+) -> Vec<Topic> {
+    let (mut topics, bans) = rules::find(sentences, history, company);
+    let mut habits = habits::find(history, checkout, sentences, &bans);
+    let is_about_reviews =
+        |habit: &mut habits::Habit| habit.doubt.is_none() && review_replies::is_step(habit);
+    let review_steps: Vec<_> = habits.extract_if(.., is_about_reviews).collect();
+    topics.extend(review_replies::topic(&review_steps, sentences, history, checkout));
+    topics.extend(routines::find(habits, history, company, checkout));
+    topics.extend(changed_files::find(&topics, history, company, checkout));
+    topics.extend(neighbours::find(history));
+    topics.extend(trials::find(history, checkout));
     topics
 }

@@ -356,7 +356,8 @@ fn can_repair(failure: &Attempt, step: &Attempt) -> bool {
                 || failure.cause() == Cause::Style
         }
         (Role::Work, Purpose::Build) => {
-            may_lack_something
+            // Types that another package exports are missing until that is built.
+            (may_lack_something || failed_purpose == Purpose::Types)
                 && (step.spelling.targets != failure.spelling.targets || step.task() != failure.task())
         }
         (Role::Work, purpose) => !purpose.is_check() && step.task() != failure.task(),

@@ -14,9 +14,6 @@ use super::spelling::Spelling;
 use super::{CheckoutFacts, Doubt, TaskShape, TaskStep, Topic, TopicKind, forms, graphql};
 use crate::shell::Role;
 
-/// To fetch the comments is little to teach, unless much of the work starts that way.
-const FEWEST_SESSIONS_THAT_ONLY_FETCH: usize = 2 * FEWEST_SESSIONS;
-
 pub(super) fn is_step(habit: &Habit) -> bool {
     is_fetch(habit) || is_answer(habit.spelling())
 }
@@ -91,7 +88,8 @@ pub(super) fn topic(
     topic.steps = steps;
     if topic.sessions < FEWEST_SESSIONS {
         topic.doubt = Some(Doubt::TooFewSessions);
-    } else if answers.is_empty() && topic.sessions < FEWEST_SESSIONS_THAT_ONLY_FETCH {
+    } else if answers.is_empty() {
+        // Any agent can read a review. It is the replying and resolving that gets forgotten.
         topic.doubt = Some(Doubt::Ordinary);
     }
     Some(topic.ranked())

@@ -6,16 +6,17 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::company::Company;
 use super::count::{Sets, commonest, group, moments, sessions};
 use super::habits::{FEWEST_SESSIONS, Habit, next_hook, sessions_together};
-use super::history::{Attempt, History};
+use super::history::{Attempt, History, Moment};
 use super::particulars::has_own_switch;
 use super::spelling::is_scratch;
-use super::{CheckoutFacts, Doubt, TaskStep, Topic, TopicKind, checks, forms, graphql};
+use super::{CheckoutFacts, Doubt, TaskShape, TaskStep, Topic, TopicKind, checks, forms, graphql};
 use crate::guard::{self, Clean};
 use crate::shell::tools::List;
 use crate::shell::{Purpose, Role, spaced};
 use crate::text;
 
 const MOST_STEPS: usize = 8;
+const TAG: &str = "git tag";
 /// How many attempts before a launch may prepare for it.
 const PREPARATION_REACH: usize = 3;
 
@@ -76,7 +77,10 @@ fn run_together(habits: Vec<Habit>) -> Vec<Vec<Habit>> {
         }
         for (release, stock) in [(one, other), (other, one)] {
             let is_release = habits[release].step.purpose == Purpose::Release;
-            let is_stock = habits[stock].spelling().command.role == Role::StockGit;
+            // A custom such as signing off holds for every commit, and keeps a skill of its own.
+            let is_stock = habits[stock].spelling().command.role == Role::StockGit
+                && habits[stock].step.forms[0].convention.is_none()
+                && &*habits[stock].step.task != "git add";
             let always_comes =
                 together >= FEWEST_SESSIONS && together * 4 >= habits[release].step.sessions * 3;
             if is_release && is_stock && always_comes && in_a_release.insert(stock) {
@@ -161,6 +165,10 @@ fn take_own_checks<'h>(routines: &mut [Vec<Habit<'h>>], checks: Vec<Habit<'h>>) 
 }
 
 fn topic(mut routine: Vec<Habit>, history: &History, company: &Company, checkout: &CheckoutFacts) -> Topic {
+    let tagging = routine.iter().find(|habit| &*habit.step.task == TAG).map(|habit| moments(&habit.runs));
+    if let Some(releases) = &tagging {
+        narrow_to(releases, &mut routine, checkout);
+    }
     // The routine is named after its commonest step that says something of the project.
     routine.sort_by_key(|habit| {
         (
@@ -186,13 +194,14 @@ fn topic(mut routine: Vec<Habit>, history: &History, company: &Company, checkout
         Topic::new(TopicKind::Task, format!("task:{name}"), &main.step.task, &moments(&main.runs), history);
     topic.other_keys = routine[1..].iter().map(|habit| format!("task:{}", habit.step.task)).collect();
     // A command with much to fill in records one piece of work. Like a release, it is no gate for every commit.
-    if main.step.forms[0].text.matches('<').count() <= 1 && main.step.purpose != Purpose::Release {
+    let is_release = routine.iter().any(|habit| habit.step.purpose == Purpose::Release);
+    if main.step.forms[0].text.matches('<').count() <= 1 && !is_release {
         topic.comes_before = usual_hook(main, history);
     }
     let is_about_files = |habit: &&Habit| {
         let spelling = habit.spelling();
         // A release follows edits too, but no edit calls for one.
-        let is_due_by_itself = !habit.step.serves && habit.step.purpose != Purpose::Release;
+        let is_due_by_itself = !habit.step.serves && !is_release;
         !habit.is_stock() && is_due_by_itself && !spelling.is_check() && spelling.operation.is_none()
     };
     for habit in routine.iter().filter(is_about_files) {
@@ -201,6 +210,9 @@ fn topic(mut routine: Vec<Habit>, history: &History, company: &Company, checkout
         if topic.files.is_empty() && follows_edits {
             topic.files = company.files_before(&habit.runs);
         }
+    }
+    if let Some(releases) = &tagging {
+        topic.shape = TaskShape::Release { version_files: company.files(releases) };
     }
     for position in order_of(&routine.iter().map(|habit| &habit.runs[..]).collect::<Vec<_>>()) {
         topic.steps.push(routine[position].step.clone());
@@ -219,6 +231,18 @@ fn topic(mut routine: Vec<Habit>, history: &History, company: &Company, checkout
         topic.doubt = Some(Doubt::Ordinary);
     }
     topic.ranked()
+}
+
+/// Git is run all day. Only the way in which it was run in the exchanges of these `releases` belongs to them.
+fn narrow_to(releases: &[Moment], routine: &mut [Habit], checkout: &CheckoutFacts) {
+    for habit in routine.iter_mut().filter(|habit| habit.spelling().command.role == Role::StockGit) {
+        let mut runs = habit.runs.clone();
+        runs.retain(|run| releases.iter().any(|release| release.exchange == run.moment.exchange));
+        if let Some(step) = forms::step(&runs, checkout) {
+            habit.step = step;
+            habit.runs = runs;
+        }
+    }
 }
 
 /// The chore that many sessions did, in the very same words, just before they started `server`.
@@ -298,6 +322,14 @@ fn is_worth_a_skill(topic: &Topic, main: &Habit) -> bool {
 
 /// The positions of these tasks' runs, sorted by how many of the other tasks usually came first in an exchange.
 pub(super) fn order_of(tasks: &[&[&Attempt]]) -> Vec<usize> {
+    let lateness = lateness_of(tasks);
+    let mut positions: Vec<usize> = (0..tasks.len()).collect();
+    positions.sort_by_key(|position| lateness[*position]);
+    positions
+}
+
+/// For each task, how many of the others it mostly comes after, less how many it mostly comes before.
+pub(super) fn lateness_of(tasks: &[&[&Attempt]]) -> Vec<i64> {
     // For each task, where it first ran in each exchange.
     let mut firsts: Vec<HashMap<usize, usize>> = Vec::new();
     for runs in tasks {
@@ -312,7 +344,5 @@ pub(super) fn order_of(tasks: &[&[&Attempt]]) -> Vec<usize> {
             lateness[position] += orders.sum::<i64>().signum();
         }
     }
-    let mut positions: Vec<usize> = (0..tasks.len()).collect();
-    positions.sort_by_key(|position| lateness[*position]);
-    positions
+    lateness
 }

@@ -26,7 +26,7 @@ pub(super) struct Sentence {
     pub is_question: bool,
     /// See [`rule_score::of`].
     pub rule_score: f32,
-    /// It names a link, a ticket or a moment, and so would not make sense later.
+    /// It names a link, a ticket or a moment, or only points at "those", and so would not make sense later.
     pub is_dated: bool,
 }
 
@@ -164,6 +164,7 @@ impl Sentence {
         if !is_prose || terms.is_empty() {
             return None;
         }
+        is_dated |= terms.len() == 1 && all_words.last().is_some_and(|last| CUES.pointers.contains(last));
         let clauses = clauses(&prose);
         let is_for_later = clauses.iter().any(|clause| clause.tone == Tone::Henceforth);
         Some(Sentence {

@@ -44,7 +44,9 @@ pub(super) fn of_correction(sentence: &Sentence) -> String {
     for clause in &sentence.clauses {
         let mut words: Vec<&String> = clause.opening_negation.iter().chain(&clause.words).collect();
         let is_unspaced = words.iter().any(|word| word.starts_with(is_unspaced));
-        let has_meaning = words.iter().any(|word| term(word).is_some());
+        // "Every time" sounds like a rule, and does not say which.
+        let has_meaning =
+            words.iter().filter_map(|word| term(word)).any(|term| !CUES.complaining.contains(&term));
         let score = rule_score::of(&joined(words.clone(), sentence));
         if !is_unspaced {
             words.retain(|word| !CUES.articles.contains(word));

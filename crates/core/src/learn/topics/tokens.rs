@@ -81,16 +81,20 @@ pub(super) fn of(spelling: &Spelling, kept: &str, program: ProgramForm) -> Vec<T
         let is_prefix = tokens.len() < prefix_length && assigned_name(word).is_none();
         let is_probed_address = spelling.is_probe && CUES.local_hosts.iter().any(|host| word.contains(host));
         let is_fixed = is_prefix || is_probed_address || head.contains(&word) || is_bare_flag(word);
-        let (general, slot) =
-            if is_private(word) || !is_fixed && NEVER_SHARED.iter().any(|kind| slot.contains(kind)) {
-                (slot.clone(), Some(slot))
-            } else if is_bare_flag(word) {
-                (word.to_owned(), None)
-            } else if is_fixed || is_kept(word, kept) {
-                (without_ids(word), None)
-            } else {
-                (without_numbers(word), Some(slot))
-            };
+        // A formatter is given whichever files have changed, however often that was the same one.
+        let is_formatted = spelling.command.purpose == Purpose::Fix && crate::search::is_among(word, "code");
+        let (general, slot) = if is_private(word)
+            || !is_fixed && is_formatted
+            || !is_fixed && NEVER_SHARED.iter().any(|kind| slot.contains(kind))
+        {
+            (slot.clone(), Some(slot))
+        } else if is_bare_flag(word) {
+            (word.to_owned(), None)
+        } else if is_fixed || is_kept(word, kept) {
+            (without_ids(word), None)
+        } else {
+            (without_numbers(word), Some(slot))
+        };
         let mut key =
             general.replace(|character: char| character.is_whitespace() || "'\"".contains(character), "");
         // Each script has its own name for one and the same thing.
@@ -269,9 +273,9 @@ fn without_numbers(word: &str) -> String {
     }
     let mut general = word.to_owned();
     let is_expanded = !word.contains('\'');
-    // Where a tool is installed, as in `$JAVA_HOME`, the next shell knows too.
     let is_set_in_any_shell = |name: &str| {
-        CUES.everyones_variables.contains(name) || name.ends_with("_HOME") || name.ends_with("_ROOT")
+        CUES.everyones_variables.contains(name)
+            || CUES.installation_endings.iter().any(|ending| name.ends_with(ending))
     };
     for name in words::variables_read(word).filter(|name| is_expanded && !is_set_in_any_shell(name)) {
         let slot = format!("<{}>", name.to_lowercase());

@@ -73,10 +73,14 @@ pub enum TaskShape {
     Commands,
     /// Its steps fetch a review's comments, and may then answer them.
     ReviewReplies { is_mended: bool, is_pushed: bool },
+    /// Its steps tag a new version, which is first written into these files.
+    Release { version_files: Vec<Clean> },
     /// Its first step builds a program, and each of the others is a way to try it.
     Trial,
     /// The first of its files is created, and the others then change too.
     NewFile,
+    /// A file of its one kind is created for each change, to say what has changed.
+    ChangeNote,
     /// Its two files change together.
     Pair,
     /// Its one file is kept up to date with the code.
