@@ -102,3 +102,25 @@ fn a_rule_is_named_by_the_clause_that_says_what_to_do() {
     let names = after(&["check small screens before you say it is done, every time"]).names(&["pending"]);
     assert!(names[0].starts_with("check-small-screens"), "{names:?}");
 }
+
+#[test]
+fn a_message_that_the_agent_saved_in_its_own_memory_is_a_rule() {
+    let saved = |words: &str, note: &str| {
+        let worked = session(1).prompt("Fix ticket 1.").edit("src/1.ts").answer("Done.");
+        learned([worked
+            .prompt(words)
+            .create(&format!("../../home/ada/.claude/projects/shop/memory/{note}.md"))])
+    };
+    let words = "The invoice gets a PDF preview first. Accounts want to see that.";
+    let home = saved(words, "feedback_preview_invoices");
+    assert_eq!(home.names(&["pending"]), ["preview-invoices"]);
+    assert!(only_body(&home).contains(words));
+
+    for (words, note) in [
+        (words, "project_invoice_design"),
+        (words, "feedback_squash_merges"),
+        ("Does the invoice get a preview? Accounts want an invoice preview.", "feedback_preview_invoices"),
+    ] {
+        assert_eq!(bodies(&saved(words, note)), [""; 0], "{note}");
+    }
+}

@@ -16,6 +16,8 @@ const REMARK_CHARS: usize = 400;
 const REMARKS_AN_EXCHANGE: usize = 8;
 const DESCRIPTION_CHARS: usize = 100;
 const SUBJECT_CHARS: usize = 200;
+/// A note that comes later is about the work, and not about the message that began it.
+const CALLS_TO_MAKE_A_NOTE: usize = 5;
 
 impl Evidence {
     /// All of a session's evidence, without a look at the disk. `root` is the working tree that the
@@ -105,9 +107,29 @@ fn without_steps(exchange: &Exchange) -> ExchangeRecord {
         key: exchange.key,
         at: exchange.at,
         ending: exchange.ending,
-        prompt: exchange.prompt.as_deref().map(user_words),
+        prompt: exchange
+            .prompt
+            .as_deref()
+            .map(|prompt| UserWords { noted_as: note_made_in(exchange), ..user_words(prompt) }),
         ..ExchangeRecord::default()
     }
+}
+
+/// Agents that have a memory of their own keep it as Markdown files in a folder of that name, beside an index.
+fn note_made_in(exchange: &Exchange) -> Option<Clean> {
+    for call in exchange.calls().take(CALLS_TO_MAKE_A_NOTE).filter(|call| call.status == Status::Ok) {
+        let Action::Edit(changes) = &call.action else { continue };
+        for change in changes {
+            let mut parts = change.path.rsplit(['/', '\\']);
+            let name =
+                parts.next().and_then(|file| file.strip_suffix(".md")).filter(|name| *name != "MEMORY");
+            let is_in_memory = parts.next() == Some("memory") && parts.any(|folder| folder.starts_with('.'));
+            if let Some(name) = name.filter(|_| is_in_memory) {
+                return Some(short(name));
+            }
+        }
+    }
+    None
 }
 
 fn add_step(evidence: &mut Evidence, heading: &ExchangeRecord, step: Step) {
@@ -128,11 +150,11 @@ fn user_words(prompt: &str) -> UserWords {
     let digest = digest::key(&[&whole]);
     let length = whole.chars().count();
     if length <= PROMPT_CHARS {
-        return UserWords { text: whole, is_cut: false, digest };
+        return UserWords { text: whole, is_cut: false, digest, noted_as: None };
     }
     let start: String = whole.chars().take(PROMPT_CHARS / 2).collect();
     let end: String = whole.chars().skip(length - PROMPT_CHARS / 2).collect();
-    UserWords { text: guard::clean(&format!("{start} … {end}")), is_cut: true, digest }
+    UserWords { text: guard::clean(&format!("{start} … {end}")), is_cut: true, digest, noted_as: None }
 }
 
 /// The start of what the agent said, in whole sentences if they are short enough.

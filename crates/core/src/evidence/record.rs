@@ -56,6 +56,9 @@ pub struct UserWords {
     pub is_cut: bool,
     /// Of the whole masked message.
     pub digest: u64,
+    /// The name of the file in which the agent at once made a note for its own memory, as `no-inline-imports`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub noted_as: Option<Clean>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,7 +2,8 @@
 //!
 //! "Why is there an unwrap in library code?" and "unwrap again" share one word, as thousands of sentences do.
 //! But both are short answers to the agent's work, both [sound like a rule](super::rule_score), and the user has
-//! hardly said "unwrap" in any other way. Together that makes them one rule.
+//! hardly said "unwrap" in any other way. Together that makes them one rule. One sentence is enough if
+//! the agent at once made a note of it in its own memory.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -86,7 +87,9 @@ fn themes<'s>(sentences: &'s [Sentence], history: &History) -> Vec<Theme<'s>> {
             themes.push(Theme { terms: key.to_vec(), sentences: own });
         }
     }
-    let likely = possible.iter().filter(|sentence| sentence.rule_score >= LIKELY);
+    let is_likely =
+        |sentence: &Sentence| sentence.rule_score >= LIKELY || noted_title(sentence, history).is_some();
+    let likely = possible.iter().filter(|sentence| is_likely(sentence));
     themes.extend(likely.filter_map(|sentence| Theme::of_one(sentence)));
     let weight =
         |theme: &Theme| theme.sentences.iter().map(|sentence| sentence.rule_score - POSSIBLE).sum::<f32>();
@@ -117,20 +120,25 @@ fn topic(mut theme: Theme, all: &[Sentence], history: &History) -> Topic {
     let sentences = &theme.sentences;
     let best = sentences[0];
     let key = format!("corrected:{}", theme.terms.join("+"));
-    let mut topic =
-        Topic::new(TopicKind::Rule, key, &titles::of_correction(best), &moments(sentences), history);
+    let agents_title = noted_title(best, history);
+    let is_sure = agents_title.is_some() || is_enough_alone(best);
+    let title = agents_title.unwrap_or_else(|| titles::of_correction(best));
+    let mut topic = Topic::new(TopicKind::Rule, key, &title, &moments(sentences), history);
     topic.other_keys.extend(theme.key_of_first_sentence());
     topic.is_loosely_worded = true;
     topic.occasions = theme.occasions();
     // A doubtful wording helps to show that the rule recurs, but may be about something else.
     let others = sentences[1..].iter().copied().filter(|sentence| sentence.rule_score >= 0.0);
     for sentence in [best].into_iter().chain(others).take(MOST_WORDINGS) {
-        let text = guard::clean(&sentence.text);
+        // The note is of the whole message, and one sentence may be only half of the rule.
+        let message = history.exchanges[sentence.moment.exchange].message.clone();
+        let whole = message.filter(|_| noted_title(sentence, history).is_some());
+        let text = whole.unwrap_or_else(|| guard::clean(&sentence.text));
         if topic.wordings.iter().all(|quote| quote.text != text) {
             topic.wordings.push(Quote { text, occurrence: history.occurrence(sentence.moment) });
         }
     }
-    if topic.sessions == 1 && !is_enough_alone(best) {
+    if topic.sessions == 1 && !is_sure {
         topic.doubt = Some(Doubt::TooFewSessions);
     } else if topic.sessions > 1 && !is_spread_out(sentences) {
         topic.doubt = Some(Doubt::OneOff);
@@ -173,12 +181,32 @@ fn is_enough_alone(sentence: &Sentence) -> bool {
     (is_sure || says_it_lasts) && !sentence.is_question
 }
 
+/// The agent's own name for this sentence, if it at once made a note of it for later sessions. It understood the
+/// sentence better than any score does. A word in common shows that the note is about this, and not the day's work.
+fn noted_title(sentence: &Sentence, history: &History) -> Option<String> {
+    let exchange = &history.exchanges[sentence.moment.exchange];
+    // After a question, the note holds the agent's answer.
+    if exchange.message.as_ref()?.contains(['?', '？']) {
+        return None;
+    }
+    let mut words = sentences::words(exchange.noted_as.as_ref()?);
+    let kind = words.first()?;
+    let is_on_conduct = CUES.notes_on_conduct.contains(kind);
+    let may_be_rule = is_on_conduct || !CUES.notes_on_facts.contains(kind) && sentence.rule_score >= POSSIBLE;
+    if is_on_conduct {
+        words.remove(0);
+    }
+    let is_about_it =
+        words.iter().filter_map(|word| sentences::term(word)).any(|term| sentence.terms.contains(&term));
+    if may_be_rule && is_about_it { Some(words.join(" ")) } else { None }
+}
+
 fn may_correct(sentence: &Sentence, history: &History) -> bool {
     let exchange = &history.exchanges[sentence.moment.exchange];
     // A program that types for the user signs its message, as with `[AUTO_CONTINUE]`.
     let is_remark =
         |message: &str| message.chars().count() <= LONGEST_MESSAGE_CHARS && !message.ends_with(']');
-    sentence.rule_score >= POSSIBLE
+    (sentence.rule_score >= POSSIBLE || noted_title(sentence, history).is_some())
         && !sentence.is_dated
         && exchange.follows_work
         && exchange.message.as_deref().is_some_and(is_remark)

@@ -28,6 +28,8 @@ pub(in crate::learn) struct Cues {
     pub joiners: CueList,
     pub articles: CueList,
     pub pointers: CueList,
+    pub notes_on_conduct: CueList,
+    pub notes_on_facts: CueList,
     /// These three hold terms, not words.
     pub complaining: CueList,
     pub commonplace: CueList,
@@ -104,6 +106,8 @@ impl Cues {
             joiners: list("joiners"),
             articles: list("articles"),
             pointers: list("pointers"),
+            notes_on_conduct: list("notes_on_conduct"),
+            notes_on_facts: list("notes_on_facts"),
             complaining: list("complaining").as_terms(),
             commonplace: list("commonplace").as_terms(),
             occasions: occasions

@@ -57,6 +57,8 @@ pub(super) struct ExchangeSpan {
     pub key: u64,
     /// What a person typed, unless it is a brief or a pasted document.
     pub message: Option<Clean>,
+    /// The name of the note that the agent made of it.
+    pub noted_as: Option<Clean>,
     /// The agent had already done something in this conversation.
     pub follows_work: bool,
     /// The user had just stopped the agent, or refused it something.
@@ -323,6 +325,7 @@ impl HistoryBuilder {
         self.history.exchanges.push(ExchangeSpan {
             moment: start,
             key: exchange.key,
+            noted_as: exchange.prompt.as_ref().and_then(|words| words.noted_as.clone()),
             message: exchange
                 .prompt
                 .filter(|words| {
