@@ -132,7 +132,9 @@ fn pairs(changes: &[ChangeSet], history: &History, company: &Company) -> Vec<Top
                 && sessions(&together) * 5 >= commoner * 4
                 && together.len() * 3 >= own_changes.len().max(other_changes.len()) * 2
                 && is_spread_out(&together);
-            let are_sources = company.is_main_language(path) && company.is_main_language(other);
+            let is_source =
+                |path: &str| company.is_main_language(path) || crate::search::is_among(path, "code");
+            let are_sources = is_source(path) && is_source(other);
             if !are_inseparable || are_sources || paired.contains(path) || paired.contains(&other) {
                 continue;
             }

@@ -130,9 +130,10 @@ fn topic(mut theme: Theme, all: &[Sentence], history: &History) -> Topic {
     // A doubtful wording helps to show that the rule recurs, but may be about something else.
     let others = sentences[1..].iter().copied().filter(|sentence| sentence.rule_score >= 0.0);
     for sentence in [best].into_iter().chain(others).take(MOST_WORDINGS) {
-        // The note is of the whole message, and one sentence may be only half of the rule.
-        let message = history.exchanges[sentence.moment.exchange].message.clone();
-        let whole = message.filter(|_| noted_title(sentence, history).is_some());
+        // A note is of the whole message. And a complaint, such as "a commit again", may read as its own opposite
+        // without the order that goes with it.
+        let is_part = noted_title(sentence, history).is_some() || !is_order(sentence);
+        let whole = history.exchanges[sentence.moment.exchange].message.clone().filter(|_| is_part);
         let text = whole.unwrap_or_else(|| guard::clean(&sentence.text));
         if topic.wordings.iter().all(|quote| quote.text != text) {
             topic.wordings.push(Quote { text, occurrence: history.occurrence(sentence.moment) });
@@ -174,11 +175,13 @@ fn stance(sentence: &Sentence, term: &str) -> Option<bool> {
 
 /// Whether this sentence needs no second session: it is an order, and nearly all like it are rules.
 fn is_enough_alone(sentence: &Sentence) -> bool {
-    let is_order =
-        sentence.tone() >= Tone::Obligation || sentence.clauses.iter().any(|clause| clause.is_direct);
-    let is_sure = sentence.rule_score >= SURE && is_order && sentence.terms.len() > 1;
+    let is_sure = sentence.rule_score >= SURE && is_order(sentence) && sentence.terms.len() > 1;
     let says_it_lasts = sentence.rule_score >= LIKELY && sentence.tone() >= Tone::Lasting;
     (is_sure || says_it_lasts) && !sentence.is_question
+}
+
+fn is_order(sentence: &Sentence) -> bool {
+    sentence.tone() >= Tone::Obligation || sentence.clauses.iter().any(|clause| clause.is_direct)
 }
 
 /// The agent's own name for this sentence, if it at once made a note of it for later sessions. It understood the

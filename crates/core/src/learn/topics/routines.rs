@@ -16,7 +16,7 @@ use crate::shell::{Purpose, Role, spaced};
 use crate::text;
 
 const MOST_STEPS: usize = 8;
-const TAG: &str = "git tag";
+const TAGGING: [&str; 3] = ["git tag", "gh release create", "glab release create"];
 /// How many attempts before a launch may prepare for it.
 const PREPARATION_REACH: usize = 3;
 
@@ -165,7 +165,8 @@ fn take_own_checks<'h>(routines: &mut [Vec<Habit<'h>>], checks: Vec<Habit<'h>>) 
 }
 
 fn topic(mut routine: Vec<Habit>, history: &History, company: &Company, checkout: &CheckoutFacts) -> Topic {
-    let tagging = routine.iter().find(|habit| &*habit.step.task == TAG).map(|habit| moments(&habit.runs));
+    let tagging =
+        routine.iter().find(|habit| TAGGING.contains(&&*habit.step.task)).map(|habit| moments(&habit.runs));
     if let Some(releases) = &tagging {
         narrow_to(releases, &mut routine, checkout);
     }
