@@ -97,6 +97,7 @@ fn a_task_is_found_behind_its_launchers() {
         ("pnpm --filter web exec tsc", "tsc"),
         ("pnpm --filter web vitest run", "vitest run"),
         ("pnpm with-env prisma migrate dev", "prisma migrate dev"),
+        ("pnpm run prisma db push", "prisma db push"),
         ("pnpm add vitest", "pnpm add"),
     ] {
         assert_eq!(command(text).task(), task, "{text}");
@@ -145,6 +146,8 @@ fn a_glance_at_a_skills_file_does_not_load_it() {
         ("cat skills/ship/SKILL.md", true),
         ("sed -n '1,220p' skills/ship/SKILL.md", true),
         ("head -n 300 skills/ship/SKILL.md", true),
+        ("head -n -5 skills/ship/SKILL.md", true),
+        ("nl -w 4 skills/ship/SKILL.md", true),
         ("head skills/ship/SKILL.md", false),
         ("head -20 skills/ship/SKILL.md", false),
         ("sed -n 1,12p skills/ship/SKILL.md", false),

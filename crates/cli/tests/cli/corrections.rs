@@ -93,6 +93,25 @@ fn a_correction_that_was_put_as_a_question_can_be_taken_back_too() {
 }
 
 #[test]
+fn an_order_for_what_was_missed_takes_nothing_back() {
+    let drafts = bodies(&after(&[
+        "why did you skip the docstrings again?",
+        "why are the docstrings missing again?",
+        "Actually, add docstrings to this module first.",
+    ]));
+    assert!(drafts.concat().contains("docstrings"), "{drafts:?}");
+}
+
+#[test]
+fn asking_the_agent_to_forget_a_rule_does_not_draft_it() {
+    let worked = session(1).prompt("Fix ticket 1.").edit("src/1.ts").answer("Done.");
+    let forgotten = worked
+        .prompt("Forget the invoice preview rule, delete it from your memory.")
+        .edit("../../home/ada/.claude/projects/shop/memory/feedback_preview_invoices.md");
+    assert_eq!(bodies(&learned([forgotten])), [""; 0]);
+}
+
+#[test]
 fn a_sentence_that_only_points_at_something_is_no_rule() {
     assert_eq!(bodies(&after(&["we dont merge those."])), [""; 0]);
 }

@@ -24,6 +24,20 @@ fn a_check_that_the_latest_sessions_replaced_gives_way_to_its_successor() {
 }
 
 #[test]
+fn a_task_with_another_job_is_no_successor() {
+    for (file, task) in [
+        ("src/a.rs", "make deploy-latest"),
+        ("src/a.rs", "make reset-test-db"),
+        ("docs/a.md", "make test-docs"),
+    ] {
+        let before = (1..=10).map(|day| checked(day, &["make lint", "make test"]));
+        let since = [11, 12].map(|day| session(day).prompt("Go on.").edit(file).ok("make lint").ok(task));
+        let body = only_body(&learned(before.chain(since)));
+        assert!(body.contains("`make test`") && !body.contains(task), "{body}");
+    }
+}
+
+#[test]
 fn a_check_that_all_sessions_ran_and_then_none_did_is_left_out() {
     let body = only_body(&learned((1..=12).map(|day| {
         let checks = ["make build", "make test", "make lint"];
@@ -42,6 +56,7 @@ fn a_task_that_broke_and_was_never_run_again_is_left_out() {
         ))
     };
     assert_eq!(history(work(6).ok(deploy)).len(), 1);
+    assert_eq!(history(work(6).fail(deploy, "Error: connection timed out")).len(), 1);
     assert_eq!(history(work(6).fail(deploy, "Error: app staging has been removed")), [""; 0]);
 }
 
@@ -61,4 +76,11 @@ fn notes_on_changes_take_the_place_of_editing_the_changelog() {
     }));
     assert!(only_body(&home).contains("add a file such as `changelog.d/*.md`"));
     assert_eq!(home.json(&["pending"])[0]["before"][0], "git commit unless only docs");
+}
+
+#[test]
+fn a_changelog_that_is_edited_beside_the_notes_is_still_kept() {
+    let home =
+        learned((1..=7).map(|day| work(day).edit("CHANGELOG.md").create(&format!(".changeset/{day}.md"))));
+    assert!(home.names(&["pending"]).iter().any(|name| name == "keep-changelog-md-up-to-date"));
 }

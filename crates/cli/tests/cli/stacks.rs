@@ -177,3 +177,12 @@ fn sessions_that_start_with_the_agents_words_are_not_taken_for_one() {
     let home = learned((1..=3).map(|day| session(day).answer("Going on.").ok("make lint").ok("make test")));
     assert_eq!(home.json(&["pending"])[0]["evidence"]["sessions"], 3);
 }
+
+#[test]
+fn the_code_that_is_released_is_no_file_of_versions() {
+    let drafts = bodies(&learned((1..=6).map(|day| {
+        let edited = session(day).prompt("Go on.").edit("src/app.ts").edit("VERSION.txt");
+        edited.ok("npm run deploy").ok(&format!("git tag v1.2.{day}")).ok("git push --tags")
+    })));
+    assert!(drafts.concat().contains("Update `VERSION.txt` for the new version"), "{drafts:?}");
+}

@@ -115,15 +115,17 @@ fn without_steps(exchange: &Exchange) -> ExchangeRecord {
     }
 }
 
-/// Agents that have a memory of their own keep it as Markdown files in a folder of that name, beside an index.
+/// Agents that have a memory of their own keep it as Markdown files in a folder of that name, beside an index, as in
+/// `~/.claude/projects/shop/memory`. Only a new note counts, since an old one may be edited to take its rule back.
 fn note_made_in(exchange: &Exchange) -> Option<Clean> {
     for call in exchange.calls().take(CALLS_TO_MAKE_A_NOTE).filter(|call| call.status == Status::Ok) {
         let Action::Edit(changes) = &call.action else { continue };
-        for change in changes {
+        for change in changes.iter().filter(|change| change.kind == ChangeKind::Created) {
             let mut parts = change.path.rsplit(['/', '\\']);
             let name =
                 parts.next().and_then(|file| file.strip_suffix(".md")).filter(|name| *name != "MEMORY");
-            let is_in_memory = parts.next() == Some("memory") && parts.any(|folder| folder.starts_with('.'));
+            let is_in_memory =
+                parts.next() == Some("memory") && parts.take(3).any(|folder| folder.starts_with('.'));
             if let Some(name) = name.filter(|_| is_in_memory) {
                 return Some(short(name));
             }

@@ -136,13 +136,20 @@ impl Command {
     /// Whether it asks for no more than a glance at the top of a file, as `head` and `sed -n 1,20p` do.
     pub fn prints_only_a_start(&self) -> bool {
         const GLANCE_LINES: usize = 60;
-        let last_line = |argument: &String| {
-            let number = argument.trim_start_matches(['-', 'n']).trim_end_matches('p');
-            number.strip_prefix("1,").unwrap_or(number).parse::<usize>().ok()
-        };
-        match self.arguments().iter().find_map(last_line) {
-            Some(last_line) => last_line <= GLANCE_LINES,
-            None => List::StartKeepers.has(self.program()),
+        let arguments = self.arguments();
+        let is_few = |count: &str| count.parse::<usize>().is_ok_and(|count| count <= GLANCE_LINES);
+        if !List::StartKeepers.has(self.program()) {
+            return arguments
+                .iter()
+                .filter_map(|range| range.strip_prefix("1,")?.strip_suffix('p'))
+                .any(is_few);
+        }
+        match arguments.iter().position(|argument| argument == "-n") {
+            Some(flag) => arguments.get(flag + 1).is_some_and(|count| is_few(count)),
+            None => {
+                let counts = arguments.iter().map(|argument| argument.trim_start_matches(['-', 'n']));
+                counts.filter(|count| count.parse::<usize>().is_ok()).all(is_few)
+            }
         }
     }
 

@@ -85,13 +85,17 @@ fn launcher_length(values: &[String]) -> Option<usize> {
     if has_tool_behind { Some(1) } else { None }
 }
 
-/// Where the program is in `pnpm --filter web vitest run`.
+/// Where the program is in `pnpm --filter web vitest run`. A script that is named after one, as in `pnpm run tsc`,
+/// is the same task.
 fn package_program_index(runner: &ProgramFacts, values: &[String]) -> Option<usize> {
     let mut index = 1;
     while values.get(index)?.starts_with('-') {
         index += flag_length(runner, &values[index]);
     }
-    if List::PackagePrograms.has(&values[index]) { Some(index) } else { None }
+    if values[index] == "run" {
+        index += 1;
+    }
+    if List::PackagePrograms.has(values.get(index)?) { Some(index) } else { None }
 }
 
 /// Where the file is in `python -u tools/seed.py`.

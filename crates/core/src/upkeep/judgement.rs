@@ -93,8 +93,12 @@ impl Rubric {
         let teaching = Teaching::of(body);
         let pointers = if teaching.steps.is_empty() { Pointers::of(body) } else { Pointers::default() };
         let wish = Wish::of(&teaching.title);
+        // "Fix cargo clippy errors" names what failed, and not what to do about it.
+        let has_failed =
+            |command: &Command| symptoms.iter().any(|symptom| symptom.command.task == command.task());
         let commands = teaching.steps.iter().map(|step| &step.command);
-        let main_commands = commands.filter(|command| wish.names(command)).cloned().collect();
+        let main_commands =
+            commands.filter(|command| wish.names(command) && !has_failed(command)).cloned().collect();
         Rubric { teaching, pointers, wish, main_commands, symptoms }
     }
 
@@ -344,6 +348,13 @@ mod tests {
             (no_drafts, "Go on.", "gh pr view 7", false),
             (wait, "Looks good, commit it.", "git commit -am 'Fix the cart'", true),
             (wait, "Fix the cart.", "git commit -am 'Fix the cart'", false),
+            (no_drafts, "Go on.", "gh pr create -d --fill", false),
+            ("# Never create PRs", "Go on.", "gh pr create --fill", false),
+            (wait, "Fix the cart, but don't commit yet.", "git commit -am 'Fix the cart'", false),
+            ("# Ask before git push", "Fix the cart.", "git push origin main", false),
+            ("# Ask before git push", "Push it.", "git push origin main", true),
+            ("# Use pnpm instead of npm install", "Go on.", "npm install left-pad", false),
+            ("# Use git rebase", "Go on.", "git rebase", true),
             (not_to_main, "Commit it.", "git commit -am 'Fix the cart'", false),
         ] {
             let exchange = Exchange { prompt: Some(prompt.into()), ..ran(script) };
@@ -357,6 +368,19 @@ mod tests {
         let body = "# Using git worktrees\n\nRun `git worktree add <path>`, and then run `make test` in it.";
         assert_eq!(judge(body, Arrival::Chosen, &ran("make test"), None), Judgement::NotFollowed);
         assert_eq!(judge(body, Arrival::Chosen, &ran("git worktree add ../a"), None), Judgement::Succeeded);
+    }
+
+    #[test]
+    fn a_title_may_name_the_command_that_failed() {
+        let body = "# Run cargo clippy\n\nRun `make proto`, and then run `cargo clippy`.";
+        let failure = crate::search::Failure {
+            command: crate::guard::clean("cargo clippy"),
+            error: crate::guard::clean("error: cannot read the generated module cart"),
+        };
+        let rubric = Rubric::new(body, vec![Symptom::of(&failure).unwrap()]);
+        let turn =
+            SkillTurn::of(&ran("make proto && cargo clippy"), None, &Place::new("/srv/shop", "/srv/shop"));
+        assert_eq!(rubric.judge(&turn, Arrival::Sent, 0), Judgement::Succeeded);
     }
 
     #[test]

@@ -14,6 +14,8 @@ use crate::words::{each_word, is_everyday, stem, terms};
 
 const NEGATIONS: &str = "never not don no avoid stop";
 const EXCEPTIONS: &str = "unless without until";
+/// What follows one of these is the thing to avoid.
+const CONTRASTS: [&str; 3] = [" instead of ", " rather than ", " over "];
 /// Two words count as side by side with one between them, as in `rebase origin/main`.
 const REACH: usize = 3;
 /// All that is chosen about a pull request shows in its command. The branch of a commit does not.
@@ -38,11 +40,13 @@ enum WishKind {
 impl Wish {
     pub fn of(title: &str) -> Wish {
         let kind = match (has_word(title, NEGATIONS), has_word(title, EXCEPTIONS)) {
+            (false, _) if has_word(title, "ask") => WishKind::BanUnlessAsked,
             (false, _) => WishKind::Order,
             (true, false) => WishKind::Ban,
             (true, true) => WishKind::BanUnlessAsked,
         };
-        let mut terms = terms_in_order(title);
+        let contrast = CONTRASTS.iter().find_map(|contrast| title.find(contrast));
+        let mut terms = terms_in_order(&title[..contrast.unwrap_or(title.len())]);
         terms.retain(|term| !is_everyday(term));
         Wish { terms, kind }
     }
@@ -66,13 +70,14 @@ impl Wish {
         if self.kind != WishKind::Order || self.terms.len() < 2 {
             return false;
         }
-        // Stemming every word of every script is slow, and a stem starts as its word does.
+        // Stemming every word of every script is slow, and a stem starts as its word does, but for "verifi" and the like.
         let lowered = call.to_lowercase();
         let may_be_there = |term: &String| lowered.contains(term.trim_end_matches('i'));
         if !self.terms.iter().any(may_be_there) {
             return false;
         }
-        terms_in_order(call).windows(REACH).any(|near| {
+        let in_call = terms_in_order(call);
+        in_call.windows(in_call.len().clamp(1, REACH)).any(|near| {
             let mut present = self.terms.iter().filter(|term| near.contains(term));
             present.next().is_some_and(|first| present.any(|second| second != first))
         })
@@ -87,15 +92,24 @@ impl Wish {
         match self.kind {
             _ if command.role != Role::StockGit => false,
             WishKind::Order => false,
-            WishKind::BanUnlessAsked => terms_in_order(prompt).contains(&subject),
-            WishKind::Ban => {
-                let mut choices = command.arguments().into_iter().filter(|word| !word.contains(' '));
-                let is_banned = |word: String| {
-                    term_of(word.trim_start_matches('-')).is_some_and(|term| self.terms.contains(&term))
-                };
-                command.task().ends_with(OPENS_PULL_REQUEST) && !choices.any(is_banned)
+            WishKind::BanUnlessAsked => {
+                let mut clauses = prompt.split(['.', ',', ';', '\n']);
+                clauses
+                    .any(|clause| terms_in_order(clause).contains(&subject) && !has_word(clause, NEGATIONS))
             }
+            WishKind::Ban => command.task().ends_with(OPENS_PULL_REQUEST) && self.is_avoided_by(command),
         }
+    }
+
+    /// Whether the ban is on one way of running `command`, and none of its arguments chooses that way.
+    fn is_avoided_by(&self, command: &Command) -> bool {
+        let own = terms_in_order(command.task());
+        let ways: Vec<&String> = self.terms.iter().filter(|term| !own.contains(term)).collect();
+        let is_banned = |word: &String| match word.strip_prefix('-') {
+            Some(letter) if letter.len() == 1 => ways.iter().any(|way| way.starts_with(letter)),
+            _ => term_of(word.trim_start_matches('-')).is_some_and(|term| ways.contains(&&term)),
+        };
+        !ways.is_empty() && !command.arguments().iter().filter(|word| !word.contains(' ')).any(is_banned)
     }
 }
 

@@ -41,10 +41,14 @@ pub(super) fn find(
         sound.any(|routine| pair.files.iter().all(|file| routine.files.contains(file)))
     };
     topics.extend(pairs(&changes, history, company).into_iter().filter(|pair| !is_in_routine(pair)));
-    let has_change_notes = topics.iter().any(|topic| matches!(topic.shape, TaskShape::ChangeNote));
+    let notes = topics.iter().find(|topic| matches!(topic.shape, TaskShape::ChangeNote));
+    let noting: HashSet<u64> =
+        notes.iter().flat_map(|notes| &notes.occurrences).map(|note| note.session).collect();
     for mut document in documents(&changes, history) {
         // The changelog is then put together from the notes, and not edited by hand.
-        if has_change_notes && document.title.to_lowercase().starts_with("change") {
+        let editing: HashSet<u64> = document.occurrences.iter().map(|edit| edit.session).collect();
+        let is_given_up = noting.intersection(&editing).count() * 2 < noting.len();
+        if is_given_up && document.title.to_lowercase().starts_with("change") {
             document.doubt = Some(Doubt::Replaced(document.last_seen));
         }
         topics.push(document.ranked());
@@ -79,8 +83,10 @@ fn new_files(history: &History, company: &Company, checkout: &CheckoutFacts) -> 
         let topic = Topic::new(TopicKind::Task, format!("files:{kind}"), &kind, &moments, history);
         let is_gone = edits.iter().all(|edit| checkout.lacks_file(&edit.path));
         let mut files = vec![guard::clean(&kind)];
-        let is_note = !crate::search::is_among(&kind, "code")
-            && CUES.change_note_folders.contains(file_name(folder.trim_end_matches('/')));
+        let name = folder.trim_end_matches('/');
+        let is_for_notes =
+            CUES.change_note_folders.contains(file_name(name)) || CUES.top_change_note_folders.contains(name);
+        let is_note = is_for_notes && !crate::search::is_among(&kind, "code");
         if is_note && !is_gone {
             topics.push(Topic { shape: TaskShape::ChangeNote, files, ..topic }.ranked());
             continue;

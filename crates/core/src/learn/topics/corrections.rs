@@ -133,7 +133,9 @@ fn topic(mut theme: Theme, all: &[Sentence], history: &History) -> Topic {
         // A note is of the whole message. And a complaint, such as "a commit again", may read as its own opposite
         // without the order that goes with it.
         let is_part = noted_title(sentence, history).is_some() || !is_order(sentence);
-        let whole = history.exchanges[sentence.moment.exchange].message.clone().filter(|_| is_part);
+        let is_dated = |other: &Sentence| other.moment.exchange == sentence.moment.exchange && other.is_dated;
+        let message = history.exchanges[sentence.moment.exchange].message.clone();
+        let whole = message.filter(|_| is_part && !all.iter().any(is_dated));
         let text = whole.unwrap_or_else(|| guard::clean(&sentence.text));
         if topic.wordings.iter().all(|quote| quote.text != text) {
             topic.wordings.push(Quote { text, occurrence: history.occurrence(sentence.moment) });
@@ -168,9 +170,14 @@ fn taken_back_at(rule: &Sentence, terms: &[String], all: &[Sentence]) -> Option<
 }
 
 /// Whether `sentence` is against `term`. A question turns it round: "why is there an unwrap?" is against one,
-/// and "why didn't you add a test?" is for one.
+/// while "why didn't you add a test?" and "why is the test missing?" are for one.
 fn stance(sentence: &Sentence, term: &str) -> Option<bool> {
-    if sentence.is_question { Some(!has_negation(&sentence.text)) } else { sentence.forbids(term) }
+    if !sentence.is_question {
+        return sentence.forbids(term);
+    }
+    let is_missed =
+        has_negation(&sentence.text) || CUES.omissions.is_among(&sentences::words(&sentence.text));
+    Some(!is_missed)
 }
 
 /// Whether this sentence needs no second session: it is an order, and nearly all like it are rules.
@@ -195,7 +202,8 @@ fn noted_title(sentence: &Sentence, history: &History) -> Option<String> {
     let mut words = sentences::words(exchange.noted_as.as_ref()?);
     let kind = words.first()?;
     let is_on_conduct = CUES.notes_on_conduct.contains(kind);
-    let may_be_rule = is_on_conduct || !CUES.notes_on_facts.contains(kind) && sentence.rule_score >= POSSIBLE;
+    let may_be_rule =
+        is_on_conduct || (!CUES.notes_on_facts.contains(kind) && sentence.rule_score >= POSSIBLE);
     if is_on_conduct {
         words.remove(0);
     }

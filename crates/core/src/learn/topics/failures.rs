@@ -96,11 +96,15 @@ pub(super) fn find(history: &History, recoveries: &[Recovery], checkout: &Checko
 /// Gives each recovery to the one of its differences that most sessions share.
 fn vote<'r, 'h>(recoveries: &'r [Recovery<'h>]) -> Vec<(String, &'r Difference, Vec<&'r Recovery<'h>>)> {
     let mut votes = BTreeMap::<String, (&Difference, Vec<&Recovery>)>::new();
-    let by_error = group(recoveries, |recovery| error_key(recovery.failure));
+    let recurring = recurring_steps(recoveries);
     for recovery in recoveries {
-        let same_error = &by_error[&error_key(recovery.failure)];
+        let recurs = |step: &Difference| recurring.contains(&(error_key(recovery.failure), step));
+        let has_usual_cure = recovery.differences.iter().any(recurs);
         for difference in &recovery.differences {
-            if is_bystander(difference, recovery, same_error) {
+            // A step that cures many errors is also run, now and then, in the middle of curing another.
+            let is_bystander =
+                has_usual_cure && matches!(difference, Difference::Step(_)) && !recurs(difference);
+            if is_bystander {
                 continue;
             }
             votes
@@ -143,18 +147,21 @@ fn vote<'r, 'h>(recoveries: &'r [Recovery<'h>]) -> Vec<(String, &'r Difference, 
     cases
 }
 
-/// A step that cures many errors is also run, now and then, in the middle of curing another. It is such a
-/// bystander if no other session took it for this error, and several took another of this recovery's steps.
-fn is_bystander(difference: &Difference, recovery: &Recovery, same_error: &[&Recovery]) -> bool {
-    let is_step = |difference: &&Difference| matches!(difference, Difference::Step(_));
-    let recurs = |step: &Difference| {
-        same_error.iter().any(|other| {
-            other.failure.moment.session != recovery.failure.moment.session
-                && other.differences.contains(step)
-        })
-    };
-    let mut other_steps = recovery.differences.iter().filter(is_step).filter(|other| *other != difference);
-    is_step(&difference) && other_steps.any(recurs) && !recurs(difference)
+/// Each error and step such that more than one session took that step for that error.
+fn recurring_steps<'r>(recoveries: &'r [Recovery]) -> HashSet<(ErrorKey<'r>, &'r Difference)> {
+    let mut first_sessions = HashMap::new();
+    let mut recurring = HashSet::new();
+    for recovery in recoveries {
+        let session = recovery.failure.moment.session;
+        for step in recovery.differences.iter().filter(|difference| matches!(difference, Difference::Step(_)))
+        {
+            let key = (error_key(recovery.failure), step);
+            if *first_sessions.entry(key).or_insert(session) != session {
+                recurring.insert(key);
+            }
+        }
+    }
+    recurring
 }
 
 /// Whether two signatures start and end alike, and differ in no more than a name.

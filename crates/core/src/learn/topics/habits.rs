@@ -77,7 +77,9 @@ pub(super) fn find<'h>(
         let last_seen = last_time(&habit.runs);
         let attempts = &by_task[habit.runs[0].task()];
         let is_dropped = all_sessions.have_dropped(habit.step.sessions, last_seen);
-        let has_broken = attempts.last().is_some_and(|last| last.failed() && last.cause() != Cause::Code);
+        let is_lasting =
+            |cause| !matches!(cause, Cause::Code | Cause::Style | Cause::Network | Cause::Blocked);
+        let has_broken = attempts.last().is_some_and(|last| last.failed() && is_lasting(last.cause()));
         if was_not_found(&habit, attempts) || is_dropped && has_broken {
             habit.doubt = Some(Doubt::Replaced(last_seen));
         }
@@ -95,7 +97,7 @@ pub(super) fn find<'h>(
     habits.sort_by_key(|habit| Reverse(habit.step.sessions));
     drop_alternatives(&mut habits);
     mark_replaced(&mut habits);
-    successors::hand_over(&mut habits, &by_task, checkout);
+    successors::hand_over(&mut habits, &by_task, history, checkout);
     habits
 }
 

@@ -213,7 +213,10 @@ fn topic(mut routine: Vec<Habit>, history: &History, company: &Company, checkout
         }
     }
     if let Some(releases) = &tagging {
-        topic.shape = TaskShape::Release { version_files: company.files(releases) };
+        let mut version_files = company.files(releases);
+        // The rest is the work that was being released.
+        version_files.retain(|file| !company.is_main_language(file) || file.contains("version"));
+        topic.shape = TaskShape::Release { version_files };
     }
     for position in order_of(&routine.iter().map(|habit| &habit.runs[..]).collect::<Vec<_>>()) {
         topic.steps.push(routine[position].step.clone());

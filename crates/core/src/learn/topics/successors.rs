@@ -9,17 +9,19 @@ use std::collections::BTreeMap;
 
 use super::count::{Chances, last_time, sessions};
 use super::habits::{Habit, is_teachable};
-use super::history::Attempt;
+use super::history::{Attempt, History};
 use super::{CheckoutFacts, Doubt, TaskStep, forms};
 use crate::shell::Purpose;
 
 /// The most that the chance may be that the latest sessions all happened to do without a check.
 const UNLIKELY: f64 = 0.1;
 
-/// `by_task` has every attempt of the history, oldest first.
+/// `by_task` has every attempt of the history, oldest first. A habit that is handed over keeps its old runs, which
+/// say when it is due.
 pub(super) fn hand_over(
     habits: &mut [Habit],
     by_task: &BTreeMap<&str, Vec<&Attempt>>,
+    history: &History,
     checkout: &CheckoutFacts,
 ) {
     let is_check = |purpose: Purpose| purpose.is_check() || purpose == Purpose::Fix;
@@ -35,7 +37,7 @@ pub(super) fn hand_over(
         let is_new =
             |runs: &&Vec<&Attempt>| runs[0].moment.at > last_seen && !taught.contains(&runs[0].task());
         if let Some(step) =
-            by_task.values().filter(is_new).find_map(|runs| as_successor(runs, habit, checkout))
+            by_task.values().filter(is_new).find_map(|runs| as_successor(runs, habit, history, checkout))
         {
             habit.step.task = step.task;
             habit.step.forms = step.forms;
@@ -45,13 +47,29 @@ pub(super) fn hand_over(
     }
 }
 
-/// The step that `runs` make, if their task has the habit's name in its own and is run in the same folder.
-fn as_successor(runs: &[&Attempt], habit: &Habit, checkout: &CheckoutFacts) -> Option<TaskStep> {
+/// The step that `runs` make, if their task has the habit's name in its own, and does the same job in the same folder.
+fn as_successor(
+    runs: &[&Attempt],
+    habit: &Habit,
+    history: &History,
+    checkout: &CheckoutFacts,
+) -> Option<TaskStep> {
     let name = habit.step.task.rsplit(' ').next().unwrap_or_default();
+    // Work on prose alone may have a check of its own, such as `make test-docs`.
+    let follows_code = |run: &&Attempt| {
+        let edits = &history.edits[history.exchanges[run.moment.exchange].edits.clone()];
+        edits.iter().any(|edit| crate::search::is_among(&edit.path, "code"))
+    };
+    if !runs.iter().any(follows_code) {
+        return None;
+    }
+    // Nothing is known of what an alias such as `cargo xclippy` does, beyond its name.
+    let does_same_job = |run: &Attempt| match run.spelling.command.purpose {
+        Purpose::Other => run.task().ends_with(name),
+        purpose => purpose == habit.step.purpose && run.task().contains(name),
+    };
     let is_variant = |run: &&Attempt| {
-        run.task().contains(name)
-            && run.spelling.run.folder == habit.step.forms[0].folder
-            && is_teachable(run)
+        does_same_job(run) && run.spelling.run.folder == habit.step.forms[0].folder && is_teachable(run)
     };
     let variants: Vec<&Attempt> = runs.iter().copied().filter(is_variant).collect();
     if sessions(&variants) > 1 { forms::step(&variants, checkout) } else { None }
