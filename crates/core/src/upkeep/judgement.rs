@@ -349,12 +349,12 @@ mod tests {
             (wait, "Looks good, commit it.", "git commit -am 'Fix the cart'", true),
             (wait, "Fix the cart.", "git commit -am 'Fix the cart'", false),
             (no_drafts, "Go on.", "gh pr create -d --fill", false),
-            ("# Never create PRs", "Go on.", "gh pr create --fill", false),
+            ("# Never create PRs\n\nA rule.", "Go on.", "gh pr create --fill", false),
             (wait, "Fix the cart, but don't commit yet.", "git commit -am 'Fix the cart'", false),
-            ("# Ask before git push", "Fix the cart.", "git push origin main", false),
-            ("# Ask before git push", "Push it.", "git push origin main", true),
-            ("# Use pnpm instead of npm install", "Go on.", "npm install left-pad", false),
-            ("# Use git rebase", "Go on.", "git rebase", true),
+            ("# Ask before git push\n\nA rule.", "Fix the cart.", "git push origin main", false),
+            ("# Ask before git push\n\nA rule.", "Push it.", "git push origin main", true),
+            ("# Use pnpm instead of npm install\n\nA rule.", "Go on.", "npm install left-pad", false),
+            ("# Use git rebase\n\nA rule.", "Go on.", "git rebase", true),
             (not_to_main, "Commit it.", "git commit -am 'Fix the cart'", false),
         ] {
             let exchange = Exchange { prompt: Some(prompt.into()), ..ran(script) };
