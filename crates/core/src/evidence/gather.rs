@@ -18,6 +18,8 @@ const DESCRIPTION_CHARS: usize = 100;
 const SUBJECT_CHARS: usize = 200;
 /// A note that comes later is about the work, and not about the message that began it.
 const CALLS_TO_MAKE_A_NOTE: usize = 5;
+/// How far above `memory` the agent's own hidden folder may be. Further up, it may only hold a working tree.
+const FOLDERS_ABOVE_MEMORY: usize = 3;
 
 impl Evidence {
     /// All of a session's evidence, without a look at the disk. `root` is the working tree that the
@@ -124,8 +126,8 @@ fn note_made_in(exchange: &Exchange) -> Option<Clean> {
             let mut parts = change.path.rsplit(['/', '\\']);
             let name =
                 parts.next().and_then(|file| file.strip_suffix(".md")).filter(|name| *name != "MEMORY");
-            let is_in_memory =
-                parts.next() == Some("memory") && parts.take(3).any(|folder| folder.starts_with('.'));
+            let is_in_memory = parts.next() == Some("memory")
+                && parts.take(FOLDERS_ABOVE_MEMORY).any(|folder| folder.starts_with('.'));
             if let Some(name) = name.filter(|_| is_in_memory) {
                 return Some(short(name));
             }

@@ -147,6 +147,7 @@ impl Command {
         match arguments.iter().position(|argument| argument == "-n") {
             Some(flag) => arguments.get(flag + 1).is_some_and(|count| is_few(count)),
             None => {
+                // The count is as in `head -20` or `head -n20`. With none, the default is short.
                 let counts = arguments.iter().map(|argument| argument.trim_start_matches(['-', 'n']));
                 counts.filter(|count| count.parse::<usize>().is_ok()).all(is_few)
             }

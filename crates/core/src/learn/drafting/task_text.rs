@@ -36,7 +36,7 @@ pub(super) fn write(outline: &Outline) -> SkillText {
     }
     if let Some(launcher) = machine(topic) {
         body += "These have worked there. Take the one that fits, or follow their form.";
-        // That one is the user's own machine.
+        // WSL is on the user's own machine, so it needs no such care.
         if launcher != "wsl" {
             body += " Change or restart nothing there unless the user has asked for that.";
         }

@@ -14,7 +14,7 @@ use super::rules::MOST_WORDINGS;
 use super::sentences::{self, Sentence, Tone};
 use super::themes::Theme;
 use super::{Doubt, Quote, Topic, TopicKind, titles};
-use crate::guard;
+use crate::guard::{self, Clean};
 use crate::time::Millis;
 use crate::words::is_unspaced;
 
@@ -130,13 +130,7 @@ fn topic(mut theme: Theme, all: &[Sentence], history: &History) -> Topic {
     // A doubtful wording helps to show that the rule recurs, but may be about something else.
     let others = sentences[1..].iter().copied().filter(|sentence| sentence.rule_score >= 0.0);
     for sentence in [best].into_iter().chain(others).take(MOST_WORDINGS) {
-        // A note is of the whole message. And a complaint, such as "a commit again", may read as its own opposite
-        // without the order that goes with it.
-        let is_part = noted_title(sentence, history).is_some() || !is_order(sentence);
-        let is_dated = |other: &Sentence| other.moment.exchange == sentence.moment.exchange && other.is_dated;
-        let message = history.exchanges[sentence.moment.exchange].message.clone();
-        let whole = message.filter(|_| is_part && !all.iter().any(is_dated));
-        let text = whole.unwrap_or_else(|| guard::clean(&sentence.text));
+        let text = wording(sentence, all, history);
         if topic.wordings.iter().all(|quote| quote.text != text) {
             topic.wordings.push(Quote { text, occurrence: history.occurrence(sentence.moment) });
         }
@@ -149,6 +143,21 @@ fn topic(mut theme: Theme, all: &[Sentence], history: &History) -> Topic {
         topic.doubt = Some(Doubt::Reversed(at));
     }
     topic.ranked()
+}
+
+/// The words to quote for `sentence`. Its whole message is quoted if the agent made a note of that, or if it is only a
+/// complaint: "a commit again" reads as its own opposite without the order that goes with it. But a message with
+/// words for one task, such as "for now", is never quoted whole.
+fn wording(sentence: &Sentence, all: &[Sentence], history: &History) -> Clean {
+    let exchange = sentence.moment.exchange;
+    let needs_its_message = noted_title(sentence, history).is_some() || !is_order(sentence);
+    if needs_its_message
+        && let Some(message) = &history.exchanges[exchange].message
+        && !all.iter().any(|other| other.moment.exchange == exchange && other.is_dated)
+    {
+        return message.clone();
+    }
+    guard::clean(&sentence.text)
 }
 
 /// When the user later took the other side on one of `terms`. "You put emojis in again" does not forbid them

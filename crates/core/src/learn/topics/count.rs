@@ -87,11 +87,12 @@ impl Chances {
     /// Whether something fell out of use. If six of the first ten sessions did it, it is most unlikely
     /// that the next five all happened not to. A long habit outlasts a few sessions about something else.
     pub fn have_dropped(&self, sessions: usize, last_seen: Millis) -> bool {
-        self.later_than(last_seen) * 4 >= sessions && self.of_going_without(sessions, last_seen) < UNLIKELY
+        self.later_than(last_seen) * 4 >= sessions
+            && self.probability_of_absence(sessions, last_seen) < UNLIKELY
     }
 
     /// How likely it is that all sessions since `last_seen` did without what so many `sessions` did until then.
-    pub fn of_going_without(&self, sessions: usize, last_seen: Millis) -> f64 {
+    pub fn probability_of_absence(&self, sessions: usize, last_seen: Millis) -> f64 {
         let later = self.later_than(last_seen);
         let earlier = self.0.len() - later;
         let share = sessions.min(earlier) as f64 / (earlier + 1) as f64;

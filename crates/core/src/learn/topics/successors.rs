@@ -31,7 +31,7 @@ pub(super) fn hand_over(
     for habit in habits.iter_mut().filter(|habit| habit.doubt.is_none() && is_check(habit.step.purpose)) {
         // A run that failed, or that had other flags, shows as well that the command was still in use.
         let last_seen = last_time(&by_task[habit.runs[0].task()]);
-        if checking.of_going_without(habit.step.sessions, last_seen) > UNLIKELY {
+        if checking.probability_of_absence(habit.step.sessions, last_seen) > UNLIKELY {
             continue;
         }
         let is_new =
